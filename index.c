@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Growing and shrinking the index. rhashtable would not do: its buckets are
+ * charged to no cgroup, and it rehashes in a worker that the user does not pay.
+ */
+#include <linux/string.h>
+
+#include "index.h"
+
+/* Enough to keep up with a chunk of requests, each of which may ask for two. */
+#define RESIZE_STEPS	80
+
+void index_init(struct index *index, const u64 key[2])
+{
+	unsigned int bit;
+
+	memset(index, 0, sizeof(*index));
+	index->key[0] = key[0] | 1;
+	index->key[1] = key[1];
+	index->size = INDEX_MIN_BUCKETS;
+	index->mask = INDEX_MIN_BUCKETS - 1;
+	index->capacity = INDEX_MIN_BUCKETS;
+	for (bit = 0; bit < INDEX_MIN_BITS; bit++)
+		index->levels[bit].buckets = index->first_buckets;
+}
+
+/* @memory is index_level_bytes() long, and need not be zeroed. */
+void index_give_level(struct index *index, void *memory)
+{
+	index->levels[__fls(index->capacity)] = (struct index_level){ memory, index->capacity };
+	index->capacity *= 2;
+}
+
+/* Takes back the last level given, or returns NULL if none is left. */
+void *index_take_level(struct index *index)
+{
+	if (index->capacity == INDEX_MIN_BUCKETS)
+		return NULL;
+	index->capacity /= 2;
+	return index->levels[__fls(index->capacity)].buckets;
+}
+
+/* Opens one more bucket, for half the nodes of the one without its top bit. */
+static void split(struct index *index)
+{
+	u32 number = index->size++, top = 1U << __fls(number);
+	struct index_node **low = index_bucket_at(index, number - top);
+	struct index_node **high = index_bucket_at(index, number);
+	struct index_node *node;
+
+	index->mask = 2 * top - 1;
+	for (node = *low; node; node = node->next) {
+		if (index_hash(index, node->id) & top) {
+			*high = node;
+			high = &node->next;
+		} else {
+			*low = node;
+			low = &node->next;
+		}
+	}
+	*low = NULL;
+	*high = NULL;
+}
+
+/* Undoes the last split, unless that would make too long a chain. */
+static bool merge(struct index *index)
+{
+	u32 number = index->size - 1, top = 1U << __fls(number);
+	struct index_node **high = index_bucket_at(index, number);
+
+	if (*high) {
+		struct index_node **low = index_bucket_at(index, number - top);
+		unsigned int length = index_chain_length(high);
+
+		for (; *low; low = &(*low)->next)
+			length++;
+		if (length > INDEX_CHAIN_MAX)
+			return false;
+		*low = *high;
+	}
+	index->size = number;
+	if (number == top)
+		index->mask = top - 1;
+	return true;
+}
+
+/* Does a bounded amount of the resizing that the count of nodes calls for. */
+void index_resize(struct index *index)
+{
+	int steps = RESIZE_STEPS;
+
+	while (index->count > INDEX_LOAD * index->size && index->size < index->capacity &&
+	       steps-- > 0)
+		split(index);
+	while (index->count < index->size / 2 && index->size > INDEX_MIN_BUCKETS && steps-- > 0)
+		if (!merge(index))
+			break;
+}
