@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Named wheels: each a device of its own, at /dev/timewheels/NAME. */
+#ifndef TIMEWHEEL_NAMED_H
+#define TIMEWHEEL_NAMED_H
+
+#include <linux/fs.h>
+
+#include "queue.h"
+
+int named_init(const struct file_operations *fops);
+void named_exit(void);
+struct queue *named_open(unsigned int minor);
+
+/* Names are whole fields of TIMEWHEEL_NAME_SIZE bytes, as the user sent them. */
+int named_create(const struct timewheel_create *create);
+int named_destroy(const char *name, bool force);
+int named_set_max(const char *name, u64 max);
+
+#endif

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/err.h>
+#include <linux/hashtable.h>
+#include <linux/log2.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/mutex.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "quota.h"
+
+static unsigned long max_user_bytes = SZ_1G;
+module_param(max_user_bytes, ulong, 0644);
+MODULE_PARM_DESC(max_user_bytes, "Memory for one user's private and user wheels (default 1 GiB)");
+
+struct quota {
+	atomic_long_t bytes;
+	kuid_t uid;
+	unsigned int wheels;	/* under quotas_lock */
+	struct hlist_node link;	/* likewise */
+};
+
+static DEFINE_MUTEX(quotas_lock);
+static DEFINE_HASHTABLE(quotas, 8);
+
+/* Returns NULL if there is no memory. */
+struct quota *quota_get(kuid_t uid)
+{
+	/* Ahead of need: a cgroup at its limit must not hold up other users. */
+	struct quota *fresh = kzalloc(sizeof(*fresh), GFP_TIMEWHEEL), *quota;
+
+	if (!fresh)
+		return NULL;
+
+	mutex_lock(&quotas_lock);
+	hash_for_each_possible(quotas, quota, link, __kuid_val(uid))
+		if (uid_eq(quota->uid, uid))
+			break;
+	if (!quota) {
+		swap(quota, fresh);
+		quota->uid = uid;
+		hash_add(quotas, &quota->link, __kuid_val(uid));
+	}
+	quota->wheels++;
+	mutex_unlock(&quotas_lock);
+
+	kfree(fresh);
+	return quota;
+}
+
+void quota_put(struct quota *quota)
+{
+	if (!quota)
+		return;
+
+	mutex_lock(&quotas_lock);
+	if (!--quota->wheels) {
+		WARN_ON_ONCE(atomic_long_read(&quota->bytes));
+		hash_del(&quota->link);
+		kfree(quota);
+	}
+	mutex_unlock(&quotas_lock);
+}
+
+static bool charge(struct quota *quota, size_t bytes, unsigned long limit)
+{
+	long used = atomic_long_read(&quota->bytes);
+
+	do {
+		if (bytes > limit || (unsigned long)used > limit - bytes)
+			return false;
+	} while (!atomic_long_try_cmpxchg(&quota->bytes, &used, used + bytes));
+	return true;
+}
+
+/*
+ * Returns memory that is not zeroed, or -EDQUOT or -ENOMEM as a pointer. A
+ * power of two up to a page is aligned to its size.
+ */
+void *quota_alloc(struct quota *quota, size_t bytes, bool unlimited)
+{
+	void *memory;
+
+	if (quota && !charge(quota, bytes, unlimited ? ULONG_MAX : READ_ONCE(max_user_bytes)))
+		return ERR_PTR(-EDQUOT);
+
+	/* kmalloc would round an odd size up to a power of two. */
+	if (bytes > PAGE_SIZE && !is_power_of_2(bytes))
+		memory = __vmalloc(bytes, GFP_TIMEWHEEL);
+	else
+		memory = kvmalloc(bytes, GFP_TIMEWHEEL);
+	if (memory)
+		return memory;
+
+	quota_free(quota, NULL, bytes);
+	return ERR_PTR(-ENOMEM);
+}
+
+void quota_free(struct quota *quota, void *memory, size_t bytes)
+{
+	kvfree(memory);
+	if (quota)
+		atomic_long_sub(bytes, &quota->bytes);
+}

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Events are copied to the reader under the queue's lock, with page faults
+ * disabled, and are delivered only once the copy has worked. Taking one out
+ * first and putting it back after a fault could revive a cancelled timer:
+ *
+ *	reader				writer
+ *	takes timer 7, faults
+ *					cancels 7, finds none, succeeds
+ *	gets EFAULT, puts 7 back
+ */
+#include <linux/sched/signal.h>
+#include <linux/uaccess.h>
+#include <linux/uio.h>
+
+#include "client.h"
+#include "compat.h"
+#include "timers.h"
+
+/* How one hold of the lock went. */
+struct piece {
+	size_t copied;
+	size_t to_fault_in;	/* before another can succeed */
+	bool more;		/* another may copy something */
+	bool left_rest;		/* of a line that it began */
+};
+
+/* Copies whole units only. Returns the bytes copied. */
+static size_t copy_units(const void *from, size_t bytes, size_t unit, struct iov_iter *to,
+			 struct piece *piece)
+{
+	size_t copied, torn;
+
+	pagefault_disable();
+	copied = copy_to_iter(from, bytes, to);
+	pagefault_enable();
+	if (unlikely(copied < bytes)) {
+		torn = copied % unit;
+		iov_iter_revert(to, torn);
+		copied -= torn;
+		piece->to_fault_in = unit;
+	}
+	piece->copied = copied;
+	return copied;
+}
+
+static int take_records(struct client *client, struct iov_iter *to, struct piece *piece)
+{
+	struct timewheel_event events[QUEUE_CHUNK] __uninitialized;
+	size_t room = iov_iter_count(to) / sizeof(*events), copied;
+	struct queue *queue = client->queue;
+	unsigned int count;
+
+	if (!room)
+		return -EINVAL;
+	count = timers_peek(queue, &client->opener, events, min_t(size_t, room, QUEUE_CHUNK));
+	if (!count)
+		return -EAGAIN;
+
+	copied = copy_units(events, count * sizeof(*events), sizeof(*events), to, piece);
+	timers_deliver(queue, copied / sizeof(*events));
+	piece->more = room > count && !list_empty(&queue->wheel->due);
+	return 0;
+}
+
+static int take_text(struct client *client, struct iov_iter *to, struct piece *piece)
+{
+	size_t unread = client->event_unread, bytes;
+	struct timewheel_event event;
+	bool fresh = !unread;
+
+	if (!iov_iter_count(to))
+		return 0;
+	if (fresh) {
+		if (!timers_peek(client->queue, &client->opener, &event, 1))
+			return -EAGAIN;
+		unread = text_format_event(client->event, &event);
+		client->event_length = unread;
+	}
+
+	bytes = min(unread, iov_iter_count(to));
+	if (!copy_units(client->event + client->event_length - unread, bytes, bytes, to, piece))
+		return 0;
+	client->event_unread = unread - bytes;
+	piece->left_rest = fresh && client->event_unread;
+	timers_deliver(client->queue, fresh);
+	return 0;
+}
+
+static int take(struct client *client, struct iov_iter *to, bool records_only,
+		struct piece *piece)
+{
+	struct queue *queue = client->queue;
+	int err = queue_enter(queue);
+
+	if (!err) {
+		/* Events that a killed reader takes are lost. */
+		if (fatal_signal_pending(current))
+			err = -EINTR;
+		else if (client->binary)
+			err = take_records(client, to, piece);
+		else if (!records_only)
+			err = take_text(client, to, piece);
+		/* We may have used up the only wake-up, and may now stall on a fault. */
+		queue_pass_wake_up(queue);
+	}
+	queue_leave(queue);
+
+	/* One wake-up might go to a reader of another file, which cannot have it. */
+	if (piece->left_rest && atomic_read(&client->blocked_readers))
+		wake_up_interruptible_all(&queue->readers);
+	return err;
+}
+
+static __poll_t readiness(struct client *client)
+{
+	struct queue *queue = client->queue;
+	__poll_t events = EPOLLOUT | EPOLLWRNORM;
+
+	spin_lock_bh(&queue->lock);
+	if (queue->dead)
+		events = EPOLLHUP;
+	else if (client->event_unread || !list_empty(&queue->wheel->due))
+		events |= EPOLLIN | EPOLLRDNORM;
+	spin_unlock_bh(&queue->lock);
+	return events;
+}
+
+static int wait_for_event(struct client *client)
+{
+	int err;
+
+	atomic_inc(&client->blocked_readers);
+	err = wait_event_interruptible_exclusive(client->queue->readers,
+						 readiness(client) & (EPOLLIN | EPOLLHUP));
+	atomic_dec(&client->blocked_readers);
+	return err;
+}
+
+ssize_t client_read(struct kiocb *iocb, struct iov_iter *to)
+{
+	bool may_block = !(iocb->ki_filp->f_flags & O_NONBLOCK) && !(iocb->ki_flags & IOCB_NOWAIT);
+	struct client *client = iocb->ki_filp->private_data;
+	size_t done = 0;
+	int err;
+
+	for (;;) {
+		struct piece piece = {};
+
+		err = take(client, to, done, &piece);
+		done += piece.copied;
+		if (err == -EAGAIN && may_block && !done)
+			err = wait_for_event(client);
+		else if (piece.to_fault_in)
+			err = fault_in_iov_iter_writeable(to, piece.to_fault_in) ? -EFAULT : 0;
+		else if (!piece.more)
+			break;
+		if (err)
+			break;
+		cond_resched();
+	}
+	return done ? (ssize_t)done : err;
+}
+
+__poll_t client_poll(struct file *file, poll_table *table)
+{
+	struct client *client = file->private_data;
+
+	if (!(file->f_mode & FMODE_READ)) {
+		poll_wait(file, &client->queue->writers, table);
+		return readiness(client) & ~(EPOLLIN | EPOLLRDNORM);
+	}
+	poll_wait(file, &client->queue->readers, table);
+	return readiness(client);
+}
