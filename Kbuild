@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 obj-m := timewheel.o
 timewheel-y := chardev.o read.o write.o ioctl.o text.o report.o named.o user.o \
-	       timers.o query.o queue.o settings.o quota.o pool.o index.o wheel.o
+	       timers.o query.o queue.o pace.o settings.o quota.o pool.o index.o wheel.o
 
 subdir-ccflags-y := -I$(src) -I$(src)/include/uapi
 

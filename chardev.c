@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* /dev/timewheel and /dev/timewheels/NAME: opening, closing and module entry. */
 #include <linux/capability.h>
-#include <linux/major.h>
-#include <linux/miscdevice.h>
+#include <linux/cdev.h>
+#include <linux/device.h>
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/time_namespace.h>
@@ -11,6 +11,8 @@
 #include "named.h"
 #include "report.h"
 #include "user.h"
+
+#define NR_MINORS	(MINORMASK + 1)
 
 static struct opener current_opener(void)
 {
@@ -29,7 +31,7 @@ static struct opener current_opener(void)
 
 static struct queue *open_wheel(struct inode *inode, struct file *file, bool unlimited)
 {
-	if (imajor(inode) != MISC_MAJOR)
+	if (iminor(inode) >= NAMED_FIRST_MINOR)
 		return named_open(iminor(inode));
 	if (file->f_mode & FMODE_READ && file->f_mode & FMODE_WRITE)
 		return queue_create(TIMEWHEEL_KIND_PRIVATE, &(struct timewheel_settings){},
@@ -58,12 +60,25 @@ static int client_open(struct inode *inode, struct file *file)
 	return 0;
 }
 
+/* An exclusive poller may have been woken, and be leaving without a read. */
+static void pass_wake_up(struct file *file)
+{
+	struct client *client = file->private_data;
+
+	if (!(file->f_mode & FMODE_READ))
+		return;
+	if (!queue_enter(client->queue))
+		queue_pass_wake_up(client->queue);
+	queue_leave(client->queue);
+}
+
 /*
  * Only here can close() return an error, but this runs for every duplicate,
  * and a shell closes one after each command that writes part of a line.
  */
 static int client_flush(struct file *file, fl_owner_t owner)
 {
+	pass_wake_up(file);
 	return file_count(file) == 1 ? client_end_text(file->private_data) : 0;
 }
 
@@ -74,11 +89,7 @@ static int client_release(struct inode *inode, struct file *file)
 
 	/* The last reference may have gone without a close(). */
 	client_end_text(client);
-
-	/* An exclusive poller may have been woken, and have left without reading. */
-	if (!queue_enter(queue) && file->f_mode & FMODE_READ)
-		queue_pass_wake_up(queue);
-	queue_leave(queue);
+	pass_wake_up(file);
 
 	if (queue->kind == TIMEWHEEL_KIND_USER)
 		user_wheel_close(queue);
@@ -110,24 +121,55 @@ static const struct file_operations client_fops = {
 	.show_fdinfo = client_show_fdinfo,
 };
 
-static struct miscdevice timewheel_device = {
-	.minor = MISC_DYNAMIC_MINOR,
+static struct class timewheel_class = {
 	.name = KBUILD_MODNAME,
-	.fops = &client_fops,
-	.mode = 0600,
 };
 
-static int __init timewheel_init(void)
+/* Not a misc device, whose open() would reclaim memory under a global mutex. */
+static dev_t first_number;
+static struct cdev *cdev;
+
+static int add_cdev(void)
 {
 	int err;
 
-	report_init();
-	err = named_init(&client_fops);
+	cdev = cdev_alloc();
+	if (!cdev)
+		return -ENOMEM;
+	cdev->owner = THIS_MODULE;
+	cdev->ops = &client_fops;
+	err = cdev_add(cdev, first_number, NR_MINORS);
+	if (err)
+		kobject_put(&cdev->kobj);
+	return err;
+}
+
+static int __init timewheel_init(void)
+{
+	int err = alloc_chrdev_region(&first_number, 0, NR_MINORS, KBUILD_MODNAME);
+
 	if (err)
 		return err;
-	err = misc_register(&timewheel_device);
+	err = class_register(&timewheel_class);
 	if (err)
-		named_exit();
+		goto unregister_numbers;
+	err = PTR_ERR_OR_ZERO(device_create(&timewheel_class, NULL, first_number, NULL,
+					    KBUILD_MODNAME));
+	if (err)
+		goto unregister_class;
+	report_init();
+	named_init(&timewheel_class, MAJOR(first_number));
+
+	/* Last, because files can be opened from here on. */
+	err = add_cdev();
+	if (!err)
+		return 0;
+
+	device_destroy(&timewheel_class, first_number);
+unregister_class:
+	class_unregister(&timewheel_class);
+unregister_numbers:
+	unregister_chrdev_region(first_number, NR_MINORS);
 	return err;
 }
 module_init(timewheel_init);
@@ -135,8 +177,10 @@ module_init(timewheel_init);
 /* Every wheel pins the module, so none is left by now. */
 static void __exit timewheel_exit(void)
 {
-	misc_deregister(&timewheel_device);
-	named_exit();
+	cdev_del(cdev);
+	device_destroy(&timewheel_class, first_number);
+	class_unregister(&timewheel_class);
+	unregister_chrdev_region(first_number, NR_MINORS);
 }
 module_exit(timewheel_exit);
 

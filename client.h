@@ -28,7 +28,9 @@ struct client {
 	u8 event_length;
 	u8 event_unread;
 
+	/* Whether anyone may be waiting for the rest of that line. */
 	atomic_t blocked_readers;
+	bool polled;
 };
 
 /* read.c */

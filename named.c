@@ -10,8 +10,6 @@
 #include "named.h"
 #include "report.h"
 
-#define NR_MINORS	(MINORMASK + 1)
-
 /* udev picks rules by device name: a wheel called "fuse" must not get 0666. */
 #define DEVICE_PREFIX	"wheel-"
 
@@ -29,11 +27,9 @@ struct named {
 static DEFINE_MUTEX(named_lock);
 static DEFINE_XARRAY_ALLOC(by_minor);
 static u32 next_minor;
-static int major;
 
-static struct class named_class = {
-	.name = KBUILD_MODNAME,
-};
+static struct class *named_class;
+static unsigned int named_major;
 
 static char *named_devnode(DEVNODE_CONST struct device *device, umode_t *mode,
 			   kuid_t *uid, kgid_t *gid)
@@ -89,12 +85,12 @@ static int publish(struct named *named)
 
 	if (find(named->name))
 		return -EEXIST;
-	err = xa_alloc_cyclic(&by_minor, &minor, named, XA_LIMIT(0, MINORMASK), &next_minor,
-			      GFP_KERNEL);
+	err = xa_alloc_cyclic(&by_minor, &minor, named, XA_LIMIT(NAMED_FIRST_MINOR, MINORMASK),
+			      &next_minor, GFP_KERNEL);
 	if (err < 0)
 		return err == -EBUSY ? -ENOSPC : err;
 
-	named->device.devt = MKDEV(major, minor);
+	named->device.devt = MKDEV(named_major, minor);
 	err = dev_set_name(&named->device, DEVICE_PREFIX "%s", named->name) ?:
 	      device_add(&named->device);
 	if (err)
@@ -128,7 +124,7 @@ int named_create(const struct timewheel_create *create)
 	named->gid = gid;
 	named->mode = create->mode ?: 0600;
 	device_initialize(&named->device);
-	named->device.class = &named_class;
+	named->device.class = named_class;
 	named->device.type = &named_type;
 	dev_set_drvdata(&named->device, queue);
 
@@ -206,24 +202,10 @@ struct queue *named_open(unsigned int minor)
 	return queue;
 }
 
-int named_init(const struct file_operations *fops)
+void named_init(struct class *class, unsigned int major)
 {
-	int err = class_register(&named_class);
-
-	if (err)
-		return err;
-	/* Nor is a node from before a reload likely to meet its number again. */
+	named_class = class;
+	named_major = major;
+	/* A node from before a reload is then unlikely to meet its number again. */
 	next_minor = get_random_u32() & MINORMASK;
-	major = __register_chrdev(0, 0, NR_MINORS, KBUILD_MODNAME, fops);
-	if (major < 0) {
-		class_unregister(&named_class);
-		return major;
-	}
-	return 0;
-}
-
-void named_exit(void)
-{
-	__unregister_chrdev(major, 0, NR_MINORS, KBUILD_MODNAME);
-	class_unregister(&named_class);
 }

@@ -3,12 +3,14 @@
 #ifndef TIMEWHEEL_NAMED_H
 #define TIMEWHEEL_NAMED_H
 
-#include <linux/fs.h>
+#include <linux/device.h>
 
 #include "queue.h"
 
-int named_init(const struct file_operations *fops);
-void named_exit(void);
+/* Minor 0 is /dev/timewheel. */
+#define NAMED_FIRST_MINOR	1
+
+void named_init(struct class *class, unsigned int major);
 struct queue *named_open(unsigned int minor);
 
 /* Names are whole fields of TIMEWHEEL_NAME_SIZE bytes, as the user sent them. */

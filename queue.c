@@ -6,17 +6,15 @@
 #include <linux/sched.h>
 
 #include "compat.h"
+#include "pace.h"
 #include "queue.h"
 
 #define CREATE_TRACE_POINTS
 #include "trace.h"
 
-/* Entries moved by one hrtimer callback, and by a system call in passing. */
-#define CALLBACK_BUDGET	128
-#define CALLER_BUDGET	16
-
-/* Between callbacks while work is left over, so that the CPU gets on too. */
-#define PAUSE_NS	(10 * NSEC_PER_USEC)
+/* Entries moved by a callback; by a system call in passing, or on a crowded CPU. */
+#define FULL_BUDGET	128
+#define SMALL_BUDGET	16
 
 /* Written over memory that waits for the lock to be dropped. */
 struct discarded {
@@ -60,7 +58,7 @@ static void arm(struct queue *queue)
 		when = tick * queue->settings.tick_ns;
 	} else {
 		queue->armed_tick = 0;
-		when = read_clock(&queue->settings) + PAUSE_NS;
+		when = read_clock(&queue->settings) + pace_pause();
 	}
 	hrtimer_start(&queue->hrtimer, when, HRTIMER_MODE_ABS_SOFT);
 }
@@ -83,6 +81,7 @@ static void arm_and_unlock(struct queue *queue) __releases(&queue->lock)
 static enum hrtimer_restart hrtimer_expired(struct hrtimer *hrtimer)
 {
 	struct queue *queue = container_of(hrtimer, struct queue, hrtimer);
+	s64 start = ktime_get();
 
 	spin_lock_bh(&queue->lock);
 	if (queue->dead) {
@@ -91,7 +90,8 @@ static enum hrtimer_restart hrtimer_expired(struct hrtimer *hrtimer)
 	}
 	queue->counters.callbacks++;
 	queue->armed_tick = WHEEL_NEVER;
-	turn(queue, CALLBACK_BUDGET);
+	turn(queue, pace_is_crowded(start) ? SMALL_BUDGET : FULL_BUDGET);
+	pace_charge(start);
 	arm_and_unlock(queue);
 	return HRTIMER_NORESTART;
 }
@@ -105,7 +105,7 @@ int queue_enter(struct queue *queue) __acquires(&queue->lock)
 	spin_lock_bh(&queue->lock);
 	if (unlikely(queue->dead))
 		return -ENODEV;
-	turn(queue, CALLER_BUDGET);
+	turn(queue, SMALL_BUDGET);
 	return 0;
 }
 
@@ -258,7 +258,7 @@ struct queue *queue_create(u32 kind, const struct timewheel_settings *asked, boo
 
 	/* A user wheel counts always, as its next opener may have a limit. */
 	if (kind == TIMEWHEEL_KIND_USER || !unlimited) {
-		quota = quota_get(current_euid());
+		quota = quota_get();
 		if (!quota)
 			return ERR_PTR(-ENOMEM);
 	}

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/cred.h>
 #include <linux/err.h>
 #include <linux/hashtable.h>
 #include <linux/log2.h>
@@ -7,6 +8,7 @@
 #include <linux/mutex.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
+#include <linux/user_namespace.h>
 #include <linux/vmalloc.h>
 
 #include "quota.h"
@@ -25,11 +27,24 @@ struct quota {
 static DEFINE_MUTEX(quotas_lock);
 static DEFINE_HASHTABLE(quotas, 8);
 
-/* Returns NULL if there is no memory. */
-struct quota *quota_get(kuid_t uid)
+/* A user answers for the namespaces they made, or subordinate UIDs would each add a quota. */
+static kuid_t responsible_user(void)
+{
+	const struct user_namespace *ns;
+	kuid_t uid = current_euid();
+
+	for (ns = current_user_ns(); ns; ns = ns->parent)
+		if (!uid_eq(ns->owner, GLOBAL_ROOT_UID))
+			uid = ns->owner;
+	return uid;
+}
+
+/* The caller's quota, or NULL if there is no memory. */
+struct quota *quota_get(void)
 {
 	/* Ahead of need: a cgroup at its limit must not hold up other users. */
 	struct quota *fresh = kzalloc(sizeof(*fresh), GFP_TIMEWHEEL), *quota;
+	kuid_t uid = responsible_user();
 
 	if (!fresh)
 		return NULL;

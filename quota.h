@@ -5,7 +5,6 @@
 
 #include <linux/gfp.h>
 #include <linux/types.h>
-#include <linux/uidgid.h>
 
 /* A full cgroup or host fails the call, quietly, and kills nobody. */
 #define GFP_TIMEWHEEL	(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
@@ -13,7 +12,7 @@
 /* Wherever one is taken, NULL stands for memory that counts against nobody. */
 struct quota;
 
-struct quota *quota_get(kuid_t uid);
+struct quota *quota_get(void);
 void quota_put(struct quota *quota);
 void *quota_alloc(struct quota *quota, size_t bytes, bool unlimited);
 void quota_free(struct quota *quota, void *memory, size_t bytes);

@@ -19,6 +19,7 @@
 
 /* How one hold of the lock went. */
 struct piece {
+	size_t most_records;
 	size_t copied;
 	size_t to_fault_in;	/* before another can succeed */
 	bool more;		/* another may copy something */
@@ -53,7 +54,7 @@ static int take_records(struct client *client, struct iov_iter *to, struct piece
 
 	if (!room)
 		return -EINVAL;
-	count = timers_peek(queue, &client->opener, events, min_t(size_t, room, QUEUE_CHUNK));
+	count = timers_peek(queue, &client->opener, events, min(room, piece->most_records));
 	if (!count)
 		return -EAGAIN;
 
@@ -107,7 +108,8 @@ static int take(struct client *client, struct iov_iter *to, bool records_only,
 	queue_leave(queue);
 
 	/* One wake-up might go to a reader of another file, which cannot have it. */
-	if (piece->left_rest && atomic_read(&client->blocked_readers))
+	if (piece->left_rest &&
+	    (atomic_read(&client->blocked_readers) || READ_ONCE(client->polled)))
 		wake_up_interruptible_all(&queue->readers);
 	return err;
 }
@@ -137,22 +139,35 @@ static int wait_for_event(struct client *client)
 	return err;
 }
 
+/*
+ * By a real write: fault_in_iov_iter_writeable() accepts some pages that a copy
+ * cannot write to, such as a shadow stack, and the read would go round for ever.
+ */
+static int fault_in(struct iov_iter *to, size_t bytes)
+{
+	size_t zeroed = iov_iter_zero(bytes, to);
+
+	iov_iter_revert(to, zeroed);
+	return zeroed == bytes ? 0 : -EFAULT;
+}
+
 ssize_t client_read(struct kiocb *iocb, struct iov_iter *to)
 {
 	bool may_block = !(iocb->ki_filp->f_flags & O_NONBLOCK) && !(iocb->ki_flags & IOCB_NOWAIT);
 	struct client *client = iocb->ki_filp->private_data;
+	struct piece piece = {};
 	size_t done = 0;
 	int err;
 
 	for (;;) {
-		struct piece piece = {};
-
+		/* Some CPUs report less than they copied, so try only what was faulted in. */
+		piece = (struct piece){ .most_records = piece.to_fault_in ? 1 : QUEUE_CHUNK };
 		err = take(client, to, done, &piece);
 		done += piece.copied;
 		if (err == -EAGAIN && may_block && !done)
 			err = wait_for_event(client);
 		else if (piece.to_fault_in)
-			err = fault_in_iov_iter_writeable(to, piece.to_fault_in) ? -EFAULT : 0;
+			err = fault_in(to, piece.to_fault_in);
 		else if (!piece.more)
 			break;
 		if (err)
@@ -170,6 +185,7 @@ __poll_t client_poll(struct file *file, poll_table *table)
 		poll_wait(file, &client->queue->writers, table);
 		return readiness(client) & ~(EPOLLIN | EPOLLRDNORM);
 	}
+	WRITE_ONCE(client->polled, true);
 	poll_wait(file, &client->queue->readers, table);
 	return readiness(client);
 }
