@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: MIT
+# Kbuild builds the module; this file is everything around it. Try "make help".
+
+VERSION := $(shell sed -n 's/^MODULE_VERSION("\(.*\)");/\1/p' chardev.c)
+KDIR ?= /lib/modules/$(shell uname -r)/build
+KERNEL ?= stock
+JOBS := -j$(shell nproc)
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter \
+	    -Wno-missing-field-initializers -Wno-sign-compare $(WERROR)
+USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Ilib -Iinclude/uapi
+COMPILE = $(CC) $(USER_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+BUILD ?= build
+LIBRARY := $(BUILD)/libtimewheel.a
+MAKEFLAGS += --no-print-directory
+
+# $(call objects,FOLDER...): an object for each C file there
+objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(addsuffix /*.c,$(1))))
+
+.PHONY: module tools examples demo shell clean help
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+module: ## timewheel.ko, for the running kernel or for KDIR=
+	@test -f "$(KDIR)/Makefile" || { \
+		echo "There are no kernel headers in $(KDIR)."; \
+		echo "Install linux-headers-$$(uname -r) (Debian, Ubuntu) or kernel-devel (Fedora),"; \
+		echo "or pass KDIR=. 'make demo' needs neither."; exit 1; } >&2
+	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" modules
+
+tools: $(BUILD)/timewheel $(LIBRARY) $(BUILD)/libtimewheel.so ## the command and the library
+
+$(BUILD)/objects/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -fPIC -MMD -MP -c -o $@ $<
+
+$(LIBRARY): $(call objects,lib)
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/libtimewheel.so: $(call objects,lib) lib/libtimewheel.map
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,libtimewheel.so.1 \
+		-Wl,--version-script=lib/libtimewheel.map -o $@.1 $(filter %.o,$^)
+	ln -sf libtimewheel.so.1 $@
+
+$(BUILD)/timewheel: $(call objects,cli) $(LIBRARY)
+	$(LINK)
+
+examples: $(addprefix $(BUILD)/examples/,orders orders-demo idle idle-demo) ## the examples
+
+$(BUILD)/examples/orders: $(addprefix $(BUILD)/objects/examples/orders/,main.o orders.o)
+$(BUILD)/examples/orders-demo: $(addprefix $(BUILD)/objects/examples/orders/,demo.o orders.o)
+$(BUILD)/examples/orders $(BUILD)/examples/orders-demo: LDLIBS += -lsqlite3
+$(BUILD)/examples/idle: $(BUILD)/objects/examples/idle/server.o
+$(BUILD)/examples/idle-demo: $(BUILD)/objects/examples/idle/demo.o
+$(addprefix $(BUILD)/examples/,orders orders-demo idle idle-demo): $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o,$^) $(LIBRARY) $(LDLIBS)
+
+JOB ?= tour
+demo: ## a tour in a throwaway guest; or JOB=orders, idle or recurring
+	@test -f examples/$(JOB)/demo.sh || \
+		{ echo "JOB is one of tour, orders, idle and recurring." >&2; exit 1; }
+	@scripts/packages guest examples
+	@$(MAKE) -s $(JOBS) tools examples
+	@tests/guest/run --kernel $(KERNEL) --icount examples/$(JOB)/demo.sh
+
+shell: ## a root prompt in a guest with the module loaded; KERNEL= picks its kernel
+	@scripts/packages guest
+	@$(MAKE) -s $(JOBS) tools
+	@tests/guest/run --kernel $(KERNEL)
+
+include packaging/install.mk tests/tests.mk bench/bench.mk
+
+clean: ## remove what was built, but not the cached kernels
+	$(RM) -r $(BUILD) *.ko *.o *.mod *.mod.c .*.cmd .*.o Module.symvers modules.order
+
+help: ## this list
+	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 15
+
+-include $(wildcard $(BUILD)/objects/*/*.d $(BUILD)/objects/*/*/*.d)

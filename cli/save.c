@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: MIT
+/* save: a wheel into a file that is replaced whole or not at all. */
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "clock.h"
+#include "saved.h"
+
+struct gathering {
+	struct batch *timers;
+	int64_t wall_offset;
+};
+
+static void gather(const struct timewheel_timer *timer, void *context)
+{
+	struct gathering *gathering = context;
+	int64_t deadline = timer->deadline_ns + gathering->wall_offset;
+	struct timewheel_request request = {
+		.flags = TIMEWHEEL_WALL_CLOCK,
+		.id = timer->id,
+		.when_ns = deadline < 0 ? 0 : deadline,
+		.period_ns = timer->period_ns,
+		.data = timer->data,
+	};
+	struct fault fault;
+
+	if (!batch_add(gathering->timers, &request, gathering->timers->count, &fault))
+		check(-ENOMEM, "save the wheel");
+}
+
+static void read_wheel(const struct invocation *call, struct saved *saved)
+{
+	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_READ);
+	struct stat node = { .st_uid = geteuid(), .st_gid = getegid(), .st_mode = 0600 };
+	struct gathering gathering = { &saved->timers };
+
+	if (call->options[OPTION_WHEEL] && fstat(timewheel_fd(wheel), &node))
+		check(-errno, "look at the wheel's node");
+	saved->uid = node.st_uid;
+	saved->gid = node.st_gid;
+	saved->mode = node.st_mode & 0777;
+	saved->settings = status_of(wheel).settings;
+	gathering.wall_offset = wall_clock_offset(saved->settings.clock);
+	for_each_timer(wheel, gather, &gathering);
+	timewheel_close(wheel);
+
+	/* A listing runs from the newest timer back; equal deadlines go oldest first. */
+	batch_drop_repeats(&saved->timers);
+	for (size_t i = 0; i < saved->timers.count; i++)
+		saved->timers.requests[i].reserved = ~saved->timers.requests[i].reserved;
+	batch_sort_by_deadline(&saved->timers);
+}
+
+/* A new file is private, since ids and data are; an old one keeps its permissions. */
+static int write_and_close(int fd, const struct stat *old, const struct saved *saved)
+{
+	FILE *file = fdopen(fd, "w");
+	int err = 0;
+
+	if (!file)
+		return errno;
+	if (old && fchown(fd, old->st_uid, old->st_gid) == 0)
+		fchmod(fd, old->st_mode & 0777);
+	saved_write(file, saved);
+	if (fflush(file) || ferror(file) || fsync(fd))
+		err = errno;
+	if (fclose(file) && !err)
+		err = errno;
+	return err;
+}
+
+static int sync_folder_of(char *path)
+{
+	int fd = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC), err;
+
+	if (fd < 0)
+		return errno == EACCES ? 0 : errno;
+	err = fsync(fd) && errno != EINVAL ? errno : 0;
+	close(fd);
+	return err;
+}
+
+static void replace_file(const char *path, const struct saved *saved)
+{
+	char *target = realpath(path, NULL) ?: strdup(path), *draft;
+	struct stat old;
+	bool exists = stat(path, &old) == 0;
+	sigset_t all, before;
+	int fd, err;
+
+	if (exists && !S_ISREG(old.st_mode))
+		fail(EXIT_BAD_INPUT, "'%s' is not an ordinary file; name one to save to", path);
+	if (!target || asprintf(&draft, "%s.XXXXXX", target) < 0)
+		fail(EXIT_REFUSED, "cannot save the wheel: %s", explain(-ENOMEM));
+
+	/* So that an interrupt leaves no draft behind. */
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before);
+	fd = mkostemp(draft, O_CLOEXEC);
+	err = fd < 0 ? errno : write_and_close(fd, exists ? &old : NULL, saved);
+	if (!err && rename(draft, target))
+		err = errno;
+	if (err && fd >= 0)
+		unlink(draft);
+	if (err)
+		fail(EXIT_REFUSED, "cannot write '%s': %s. Any earlier file is untouched; check "
+		     "that the folder exists, is writable and has room.", path, strerror(err));
+	sigprocmask(SIG_SETMASK, &before, NULL);
+
+	err = sync_folder_of(target);
+	if (err)
+		fail(EXIT_REFUSED, "'%s' may not have reached the disk: %s", path, strerror(err));
+	free(draft);
+	free(target);
+}
+
+int command_save(const struct invocation *call)
+{
+	struct saved saved = {};
+	size_t count;
+
+	if (strcmp(call->operands[0], "-") == 0)
+		fail(EXIT_BAD_INPUT, "save replaces a file, and cannot write to a stream; name one");
+	read_wheel(call, &saved);
+	replace_file(call->operands[0], &saved);
+	count = saved.timers.count;
+	if (call->options[OPTION_JSON])
+		printf("{\"timers\":%zu}\n", count);
+	else
+		printf("saved %zu timer%s\n", count, count == 1 ? "" : "s");
+	batch_free(&saved.timers);
+	return 0;
+}

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+/* Creating, changing and destroying shared wheels. */
+#include "node.h"
+
+/* Read-write, since any other open would make the caller's user wheel busy. */
+static int administer(unsigned long command, void *argument)
+{
+	int fd = node_open(DEVICE_PATH, O_RDWR), err;
+
+	if (fd < 0)
+		return fd == -ENOENT ? -ENODEV : fd;
+	err = node_ioctl(fd, command, argument);
+	close(fd);
+	return err;
+}
+
+int timewheel_create_named(const char *name, const struct timewheel_settings *settings,
+			   uint32_t uid, uint32_t gid, uint32_t mode)
+{
+	struct timewheel_create create = { .uid = uid, .gid = gid, .mode = mode };
+	int err = node_copy_name(create.name, name);
+
+	if (settings)
+		create.settings = *settings;
+	return err ? err : administer(TIMEWHEEL_IOC_CREATE, &create);
+}
+
+int timewheel_change_max(const char *name, uint64_t max)
+{
+	struct timewheel_set_max change = { .max = max };
+	int err = node_copy_name(change.name, name);
+
+	return err ? err : administer(TIMEWHEEL_IOC_SET_MAX, &change);
+}
+
+int timewheel_destroy_named(const char *name, unsigned int flags)
+{
+	struct timewheel_destroy destroy = { .flags = flags };
+	int err = node_copy_name(destroy.name, name);
+
+	return err ? err : administer(TIMEWHEEL_IOC_DESTROY, &destroy);
+}
+
+int timewheel_destroy_user(uint32_t uid, unsigned int flags)
+{
+	struct timewheel_destroy destroy = { .uid = uid, .flags = flags };
+
+	return administer(TIMEWHEEL_IOC_DESTROY, &destroy);
+}
+
+int timewheel_next_user(uint32_t *uid, struct timewheel_status *status)
+{
+	struct timewheel_user user = { .uid = *uid };
+	int err = administer(TIMEWHEEL_IOC_NEXT_USER, &user);
+
+	if (err)
+		return err;
+	*uid = user.uid;
+	*status = user.status;
+	return 0;
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* Inside the library: finding and opening the device's nodes. */
+#ifndef TIMEWHEEL_NODE_H
+#define TIMEWHEEL_NODE_H
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "timewheel.h"
+
+#define DEVICE_PATH	"/dev/timewheel"
+#define NAMED_FOLDER	"/dev/timewheels/"
+
+static inline int node_ioctl(int fd, unsigned long command, void *argument)
+{
+	return ioctl(fd, command, argument) < 0 ? -errno : 0;
+}
+
+/* Returns a descriptor that speaks binary. */
+static inline int node_open(const char *path, int flags)
+{
+	uint32_t format = TIMEWHEEL_FORMAT_BINARY;
+	int fd = open(path, flags | O_CLOEXEC | O_NOCTTY), err;
+
+	if (fd < 0)
+		return errno == ENXIO ? -ENODEV : -errno;
+	err = node_ioctl(fd, TIMEWHEEL_IOC_SET_FORMAT, &format);
+	if (!err)
+		return fd;
+	close(fd);
+	return err == -ENOTTY ? -ENODEV : err;
+}
+
+/* Checked here too, since a name becomes part of a path. @field is zeroed. */
+static inline int node_copy_name(char *field, const char *name)
+{
+	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-");
+
+	if (!length || length > TIMEWHEEL_NAME_MAX || name[length])
+		return -EINVAL;
+	memcpy(field, name, length + 1);
+	return 0;
+}
+
+#endif

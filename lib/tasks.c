@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A task's timer has the task's place in a table for its id, and a serial
+ * number for its data. An event whose serial is not the task's is stale.
+ */
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "timewheel.h"
+
+#define BATCH		256
+#define NO_PLACE	SIZE_MAX
+
+struct timewheel_task {
+	int64_t touched;
+	uint64_t delay;		/* 0 if touching does nothing */
+	uint64_t serial;	/* 0 if not set */
+	bool periodic;
+	uint32_t count;
+	size_t place;
+	struct timewheel_tasks *tasks;
+	timewheel_task_fn *function;
+	void *argument;
+};
+
+struct place {
+	struct timewheel_task *task;
+	size_t next_free;
+};
+
+struct timewheel_tasks {
+	struct timewheel *wheel;
+	unsigned int clock;
+	bool dispatching;
+	uint64_t last_serial;
+	struct place *places;
+	size_t nr_places, first_free;
+	/* Read from the wheel; those from next_event on are still to be handled. */
+	int next_event, nr_events;
+	struct timewheel_event events[BATCH];
+};
+
+int timewheel_tasks_new(struct timewheel_tasks **tasks, const struct timewheel_settings *settings)
+{
+	struct timewheel_tasks *fresh;
+	int err;
+
+	*tasks = NULL;
+	if (settings && settings->lease_ns)
+		return -EINVAL;
+	fresh = calloc(1, sizeof(*fresh));
+	if (!fresh)
+		return -ENOMEM;
+	err = timewheel_open_private(&fresh->wheel, settings, TIMEWHEEL_OPEN_NONBLOCK);
+	if (err) {
+		free(fresh);
+		return err;
+	}
+	fresh->clock = settings ? settings->clock : TIMEWHEEL_CLOCK_MONOTONIC;
+	fresh->first_free = NO_PLACE;
+	*tasks = fresh;
+	return 0;
+}
+
+void timewheel_tasks_free(struct timewheel_tasks *tasks)
+{
+	if (!tasks)
+		return;
+	for (size_t i = 0; i < tasks->nr_places; i++)
+		free(tasks->places[i].task);
+	free(tasks->places);
+	timewheel_close(tasks->wheel);
+	free(tasks);
+}
+
+int timewheel_tasks_fd(const struct timewheel_tasks *tasks)
+{
+	return timewheel_fd(tasks->wheel);
+}
+
+int64_t timewheel_tasks_now(const struct timewheel_tasks *tasks)
+{
+	return timewheel_now(tasks->clock);
+}
+
+static void vacate(struct timewheel_tasks *tasks, size_t place)
+{
+	tasks->places[place] = (struct place){ .next_free = tasks->first_free };
+	tasks->first_free = place;
+}
+
+static int add_places(struct timewheel_tasks *tasks)
+{
+	size_t wanted = tasks->nr_places ? 2 * tasks->nr_places : BATCH;
+	struct place *places = reallocarray(tasks->places, wanted, sizeof(*places));
+
+	if (!places)
+		return -ENOMEM;
+	tasks->places = places;
+	for (size_t place = wanted; place > tasks->nr_places; place--)
+		vacate(tasks, place - 1);
+	tasks->nr_places = wanted;
+	return 0;
+}
+
+int timewheel_task_new(struct timewheel_task **task, struct timewheel_tasks *tasks,
+		       timewheel_task_fn *function, void *argument)
+{
+	struct place *place;
+
+	*task = NULL;
+	if (!function)
+		return -EINVAL;
+	if (tasks->first_free == NO_PLACE && add_places(tasks))
+		return -ENOMEM;
+	*task = malloc(sizeof(**task));
+	if (!*task)
+		return -ENOMEM;
+
+	**task = (struct timewheel_task){
+		.place = tasks->first_free,
+		.tasks = tasks,
+		.function = function,
+		.argument = argument,
+	};
+	place = &tasks->places[tasks->first_free];
+	place->task = *task;
+	tasks->first_free = place->next_free;
+	return 0;
+}
+
+void timewheel_task_free(struct timewheel_task *task)
+{
+	if (!task)
+		return;
+	timewheel_task_cancel(task);
+	vacate(task->tasks, task->place);
+	free(task);
+}
+
+static int arm(struct timewheel_task *task, uint64_t when, uint64_t period, unsigned int flags,
+	       uint64_t delay)
+{
+	struct timewheel_tasks *tasks = task->tasks;
+	int err = timewheel_set(tasks->wheel, task->place, when, period, tasks->last_serial + 1,
+				flags);
+
+	if (err)
+		return err;
+	task->serial = ++tasks->last_serial;
+	task->periodic = period;
+	task->delay = delay;
+	task->touched = INT64_MIN;
+	return 0;
+}
+
+int timewheel_task_after(struct timewheel_task *task, uint64_t delay_ns)
+{
+	return arm(task, delay_ns, 0, 0, delay_ns);
+}
+
+int timewheel_task_at(struct timewheel_task *task, uint64_t when_ns, uint64_t period_ns,
+		      unsigned int flags)
+{
+	if (flags != TIMEWHEEL_ABSOLUTE && flags != TIMEWHEEL_WALL_CLOCK)
+		return -EINVAL;
+	return arm(task, when_ns, period_ns, flags, 0);
+}
+
+int timewheel_task_every(struct timewheel_task *task, uint64_t period_ns)
+{
+	return period_ns ? arm(task, period_ns, period_ns, 0, 0) : -EINVAL;
+}
+
+/* The device never refuses a plain cancel on a private wheel. */
+void timewheel_task_cancel(struct timewheel_task *task)
+{
+	if (task->serial)
+		timewheel_cancel(task->tasks->wheel, task->place, 0);
+	task->serial = 0;
+}
+
+void timewheel_task_touch(struct timewheel_task *task, int64_t now_ns)
+{
+	task->touched = now_ns;
+}
+
+uint32_t timewheel_task_count(const struct timewheel_task *task)
+{
+	return task->count;
+}
+
+/* Returns 1 if the task ran, 0 if not, or an error that leaves the event unhandled. */
+static int handle(struct timewheel_tasks *tasks, const struct timewheel_event *event)
+{
+	struct timewheel_task *task = tasks->places[event->id].task;
+
+	if (!task || task->serial != event->data)
+		return 0;
+
+	if (task->delay && task->touched != INT64_MIN) {
+		int64_t now = timewheel_tasks_now(tasks);
+		/* A touch from the future, such as another clock's, counts as one now. */
+		int64_t deadline = (task->touched < now ? task->touched : now) +
+				   (int64_t)task->delay;
+
+		if (deadline > now)
+			return arm(task, deadline, 0, TIMEWHEEL_ABSOLUTE, task->delay);
+	}
+
+	if (!task->periodic)
+		task->serial = 0;
+	task->count = event->count;
+	task->function(task, task->argument);
+	return 1;
+}
+
+/* Stops once it meets what came due meanwhile, or tasks could keep it here for ever. */
+static int run_due(struct timewheel_tasks *tasks)
+{
+	uint64_t last_serial = tasks->last_serial;
+	int64_t start = timewheel_tasks_now(tasks);
+	bool caught_up = false;
+	int ran = 0, result;
+
+	while (!caught_up && ran < INT_MAX - BATCH) {
+		if (tasks->next_event == tasks->nr_events) {
+			result = timewheel_read(tasks->wheel, tasks->events, BATCH);
+			if (result < 0)
+				return result == -EAGAIN ? ran : result;
+			tasks->next_event = 0;
+			tasks->nr_events = result;
+			caught_up = result < BATCH;
+		}
+		for (; tasks->next_event < tasks->nr_events; tasks->next_event++) {
+			const struct timewheel_event *event = &tasks->events[tasks->next_event];
+
+			caught_up |= event->data > last_serial || event->deadline_ns > start;
+			result = handle(tasks, event);
+			if (result < 0)
+				return result;
+			ran += result;
+		}
+	}
+	return ran;
+}
+
+int timewheel_tasks_dispatch(struct timewheel_tasks *tasks, int timeout_ms)
+{
+	struct pollfd readable = { .fd = timewheel_fd(tasks->wheel), .events = POLLIN };
+	int ran;
+
+	if (tasks->dispatching)
+		return -EDEADLK;
+	if (timeout_ms && tasks->next_event == tasks->nr_events &&
+	    poll(&readable, 1, timeout_ms) < 0)
+		return -errno;
+
+	tasks->dispatching = true;
+	ran = run_due(tasks);
+	tasks->dispatching = false;
+	return ran;
+}

@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * libtimewheel: /dev/timewheel from C and C++. <linux/timewheel.h> has the
+ * records and the rules that timers follow.
+ *
+ * Errors. A function that returns int gives -errno on failure, and otherwise 0
+ * unless it says more. Opening gives -ENOENT if there is no such node, and
+ * -ENODEV if the node is not the device. No function prints or exits.
+ *
+ * Threads. The library has no global state. Any number of threads may use one
+ * struct timewheel at once, as long as none closes it meanwhile. A struct
+ * timewheel_tasks and its tasks belong to one thread at a time; give each
+ * thread its own. After fork() only one side may use or free a set of tasks.
+ * Every descriptor is close-on-exec.
+ */
+#ifndef TIMEWHEEL_H
+#define TIMEWHEEL_H
+
+#include <linux/timewheel.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TIMEWHEEL_MILLISECOND	1000000ULL
+#define TIMEWHEEL_SECOND	(1000 * TIMEWHEEL_MILLISECOND)
+#define TIMEWHEEL_MINUTE	(60 * TIMEWHEEL_SECOND)
+#define TIMEWHEEL_HOUR		(60 * TIMEWHEEL_MINUTE)
+#define TIMEWHEEL_DAY		(24 * TIMEWHEEL_HOUR)
+
+/* Wheels */
+
+struct timewheel;
+
+#define TIMEWHEEL_OPEN_READ	1	/* events and queries */
+#define TIMEWHEEL_OPEN_WRITE	2	/* requests */
+#define TIMEWHEEL_OPEN_NONBLOCK	4
+
+/* Always readable and writable. @settings may be NULL for the defaults. */
+int timewheel_open_private(struct timewheel **wheel, const struct timewheel_settings *settings,
+			   unsigned int flags);
+int timewheel_open_user(struct timewheel **wheel, unsigned int flags);
+int timewheel_open_named(struct timewheel **wheel, const char *name, unsigned int flags);
+void timewheel_close(struct timewheel *wheel);
+
+/* For any event loop: readable while an event waits. Do not close it. */
+int timewheel_fd(const struct timewheel *wheel);
+
+/*
+ * Applies requests in order, in one system call if all succeed. Returns the
+ * error of the first that fails. @applied, unless NULL, gets how many did not.
+ */
+int timewheel_submit(struct timewheel *wheel, const struct timewheel_request *requests,
+		     size_t count, size_t *applied);
+
+/* One request each. @flags are those of struct timewheel_request. */
+int timewheel_set(struct timewheel *wheel, uint64_t id, uint64_t when_ns, uint64_t period_ns,
+		  uint64_t data, unsigned int flags);
+int timewheel_cancel(struct timewheel *wheel, uint64_t id, unsigned int flags);
+int timewheel_ack(struct timewheel *wheel, uint64_t id, uint64_t receipt, unsigned int flags);
+int timewheel_clear(struct timewheel *wheel);
+
+/* Returns how many events it took, at least 1; or -EAGAIN, or -EINTR. */
+int timewheel_read(struct timewheel *wheel, struct timewheel_event *events, size_t most);
+
+int timewheel_configure(struct timewheel *wheel, const struct timewheel_settings *settings);
+int timewheel_get_version(struct timewheel *wheel);	/* returns it */
+int timewheel_get_status(struct timewheel *wheel, struct timewheel_status *status);
+int timewheel_get_timer(struct timewheel *wheel, uint64_t id, struct timewheel_timer *timer);
+
+/* Start with *@cursor at 0. Returns how many it filled in, and 0 at the end. */
+int timewheel_list_timers(struct timewheel *wheel, uint64_t *cursor,
+			  struct timewheel_timer *timers, size_t most);
+
+/* The time on a TIMEWHEEL_CLOCK_*, as deadlines count it; or -EINVAL. */
+int64_t timewheel_now(unsigned int clock);
+
+/* Administration, with CAP_SYS_ADMIN. -ENOENT is for the wheel; no device is -ENODEV. */
+
+/* @settings may be NULL. A @mode of 0 means 0600. */
+int timewheel_create_named(const char *name, const struct timewheel_settings *settings,
+			   uint32_t uid, uint32_t gid, uint32_t mode);
+int timewheel_change_max(const char *name, uint64_t max);
+
+/* @flags is TIMEWHEEL_DESTROY_FORCE or 0. */
+int timewheel_destroy_named(const char *name, unsigned int flags);
+int timewheel_destroy_user(uint32_t uid, unsigned int flags);
+
+/* The first user wheel from *@uid on, whose owner it leaves there; or -ENOENT. */
+int timewheel_next_user(uint32_t *uid, struct timewheel_status *status);
+
+/* Tasks: functions to run later, on a private wheel */
+
+struct timewheel_tasks;
+struct timewheel_task;
+
+/* May set, touch, cancel or free any task, its own included. */
+typedef void timewheel_task_fn(struct timewheel_task *task, void *argument);
+
+/* @settings may be NULL, and has no lease. */
+int timewheel_tasks_new(struct timewheel_tasks **tasks, const struct timewheel_settings *settings);
+
+/* Frees its tasks too, without running them. Not from a task's function. */
+void timewheel_tasks_free(struct timewheel_tasks *tasks);
+
+/* Readable when there is something to dispatch. Use it level-triggered. */
+int timewheel_tasks_fd(const struct timewheel_tasks *tasks);
+
+/* The time on their clock, for timewheel_task_touch() and timewheel_task_at(). */
+int64_t timewheel_tasks_now(const struct timewheel_tasks *tasks);
+
+/*
+ * Runs what is due, after waiting up to @timeout_ms (-1: for ever) for the
+ * descriptor. Returns how many tasks ran, which can be 0 before the timeout.
+ *
+ * -EINTR: a signal ended the wait. -EDEADLK: called from a task's function.
+ * -ENOMEM, -EDQUOT, -ENOSPC: a touched task could not be re-armed. Nothing is
+ * lost, but call again even if the descriptor is not readable.
+ */
+int timewheel_tasks_dispatch(struct timewheel_tasks *tasks, int timeout_ms);
+
+/* A task is not set at first. It can be set any number of times until freed. */
+int timewheel_task_new(struct timewheel_task **task, struct timewheel_tasks *tasks,
+		       timewheel_task_fn *function, void *argument);
+void timewheel_task_free(struct timewheel_task *task);
+
+/*
+ * Each replaces what the task was set to before, or fails and changes nothing.
+ * @flags is TIMEWHEEL_ABSOLUTE or TIMEWHEEL_WALL_CLOCK. A @period_ns of 0 runs
+ * the task once.
+ */
+int timewheel_task_after(struct timewheel_task *task, uint64_t delay_ns);
+int timewheel_task_at(struct timewheel_task *task, uint64_t when_ns, uint64_t period_ns,
+		      unsigned int flags);
+int timewheel_task_every(struct timewheel_task *task, uint64_t period_ns);
+
+/* The task will not run, even if it is in the batch being dispatched. */
+void timewheel_task_cancel(struct timewheel_task *task);
+
+/*
+ * Makes a task set by timewheel_task_after() wait its whole delay from @now_ns.
+ * This is one store. It does nothing to any other task, or one that has run.
+ */
+void timewheel_task_touch(struct timewheel_task *task, int64_t now_ns);
+
+/* The periods that the task's latest run stands for: over 1 if some were missed. */
+uint32_t timewheel_task_count(const struct timewheel_task *task);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <kunit/test.h>
+#include <linux/slab.h>
+
+#include "pool.c"
+
+#define NR_OBJECTS	400
+
+struct fixture {
+	struct pool pool;
+	unsigned int blocks;
+	u64 *objects[NR_OBJECTS];
+};
+
+static int set_up(struct kunit *test)
+{
+	struct fixture *fixture = kunit_kzalloc(test, sizeof(*fixture), GFP_KERNEL);
+
+	if (!fixture)
+		return -ENOMEM;
+	test->priv = fixture;
+	pool_init(&fixture->pool, 88);
+	for (unsigned int i = 0; i < NR_OBJECTS; i++) {
+		if (!pool_has_room(&fixture->pool)) {
+			void *block = kmalloc(POOL_BLOCK_BYTES, GFP_KERNEL);
+
+			if (!block)
+				return -ENOMEM;
+			pool_give_block(&fixture->pool, block);
+			fixture->blocks++;
+		}
+		fixture->objects[i] = pool_alloc(&fixture->pool);
+		memset64(fixture->objects[i], i, 88 / 8);
+	}
+	return 0;
+}
+
+static void tear_down(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+	void *block;
+
+	while (fixture && (block = pool_take_block(&fixture->pool)))
+		kfree(block);
+}
+
+static void free_object(struct fixture *fixture, unsigned int i)
+{
+	void *block = pool_free(&fixture->pool, fixture->objects[i]);
+
+	fixture->objects[i] = NULL;
+	fixture->blocks -= !!block;
+	kfree(block);
+}
+
+static void objects_do_not_overlap_and_all_blocks_but_one_come_back(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+
+	for (unsigned int step = 0; step < NR_OBJECTS; step++) {
+		unsigned int i = step * 7 % NR_OBJECTS;
+
+		KUNIT_EXPECT_EQ(test, fixture->objects[i][0], i);
+		KUNIT_EXPECT_EQ(test, fixture->objects[i][10], i);
+		free_object(fixture, i);
+	}
+	KUNIT_EXPECT_EQ(test, fixture->blocks, 1);
+}
+
+static void a_walk_survives_the_freeing_of_its_block(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+	unsigned int found, left = NR_OBJECTS;
+	void *objects[5];
+	u64 cursor = 0;
+
+	do {
+		found = pool_walk(&fixture->pool, &cursor, objects, ARRAY_SIZE(objects));
+		for (unsigned int i = 0; i < found; i++) {
+			KUNIT_ASSERT_EQ(test, *(u64 *)objects[i], --left);
+			free_object(fixture, left);
+		}
+	} while (found);
+	KUNIT_EXPECT_EQ(test, left, 0);
+}
+
+#ifdef CONFIG_KASAN_GENERIC
+static void kasan_sees_a_freed_object(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+	u8 *shadow = kasan_mem_to_shadow(fixture->objects[1]), before[11], after[11];
+
+	__memcpy(before, shadow, sizeof(before));
+	free_object(fixture, 1);
+	__memcpy(after, shadow, sizeof(after));
+	KUNIT_EXPECT_NULL(test, memchr_inv(before, 0, sizeof(before)));
+	KUNIT_EXPECT_NULL(test, memchr(after, 0, sizeof(after)));
+}
+#else
+static void kasan_sees_a_freed_object(struct kunit *test)
+{
+	KUNIT_FAIL(test, "this kernel has no CONFIG_KASAN_GENERIC");
+}
+#endif
+
+static struct kunit_case pool_cases[] = {
+	KUNIT_CASE(objects_do_not_overlap_and_all_blocks_but_one_come_back),
+	KUNIT_CASE(a_walk_survives_the_freeing_of_its_block),
+	KUNIT_CASE(kasan_sees_a_freed_object),
+	{}
+};
+
+static struct kunit_suite pool_suite = {
+	.name = "timewheel-pool",
+	.init = set_up,
+	.exit = tear_down,
+	.test_cases = pool_cases,
+};
+
+kunit_test_suite(pool_suite);

@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <kunit/test.h>
+#include <linux/module.h>
+#include <linux/prandom.h>
+#include <linux/sched.h>
+
+#include "wheel.c"
+
+#define LAST_TICK	(1ULL << 50)
+#define AMPLE		INT_MAX
+#define NR_ENTRIES	96
+
+static unsigned int seed = 1;
+module_param(seed, uint, 0);
+
+static struct wheel *new_wheel(struct kunit *test, unsigned int slots, u64 hand)
+{
+	struct wheel *wheel = kunit_kmalloc(test, wheel_bytes(slots, LAST_TICK), GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_NULL(test, wheel);
+	wheel_init(wheel, slots, LAST_TICK, hand);
+	return wheel;
+}
+
+static struct wheel_entry *new_entries(struct kunit *test, size_t count)
+{
+	struct wheel_entry *entries = kunit_kcalloc(test, count, sizeof(*entries), GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_NULL(test, entries);
+	return entries;
+}
+
+static void slots_and_rounds_are_those_of_the_classic_wheel(struct kunit *test)
+{
+	struct wheel_entry *entries = new_entries(test, 2);
+	struct wheel *wheel = new_wheel(test, 8, 2);
+	u64 rounds;
+	u32 slot;
+
+	wheel_add(wheel, &entries[0], 2 + 3, false);
+	wheel_add(wheel, &entries[1], 2 + 10, false);
+	wheel_locate(wheel, &entries[0], &slot, &rounds);
+	KUNIT_EXPECT_EQ(test, slot, 5);
+	KUNIT_EXPECT_EQ(test, rounds, 0);
+	wheel_locate(wheel, &entries[1], &slot, &rounds);
+	KUNIT_EXPECT_EQ(test, slot, 4);
+	KUNIT_EXPECT_EQ(test, rounds, 1);
+
+	for (u64 now = 3; now < 20; now++) {
+		wheel_turn(wheel, now, AMPLE);
+		KUNIT_EXPECT_EQ(test, wheel_due_count(wheel), (now >= 5) + (now >= 12));
+	}
+}
+
+static void a_far_entry_takes_one_turn_a_ring(struct kunit *test)
+{
+	struct wheel_entry *entry = new_entries(test, 1);
+
+	for (unsigned int slots = 8; slots <= 4096; slots *= 8) {
+		for (u64 distance = 1; distance < LAST_TICK / 2; distance = distance * 7 + 3) {
+			struct wheel *wheel = new_wheel(test, slots, 12345);
+			unsigned int turns = 0;
+
+			KUNIT_EXPECT_EQ(test, wheel->next, WHEEL_NEVER);
+			wheel_add(wheel, entry, 12345 + distance, false);
+			for (; !wheel_due_count(wheel) && turns < 100; turns++)
+				wheel_turn(wheel, wheel->next, AMPLE);
+			KUNIT_EXPECT_EQ(test, wheel->hand, 12345 + distance);
+			KUNIT_EXPECT_LE(test, turns, wheel->nr_rings);
+			KUNIT_EXPECT_EQ(test, wheel->next, WHEEL_NEVER);
+			kunit_kfree(test, wheel);
+		}
+	}
+}
+
+static void a_crowded_slot_drains_within_the_budget(struct kunit *test)
+{
+	const unsigned int count = 2000, budget = 50;
+	struct wheel_entry *entries = new_entries(test, count), *entry;
+	struct wheel *wheel = new_wheel(test, 8, 0);
+	unsigned int i, distance = 0;
+
+	for (i = 0; i < count; i++) {
+		wheel_add(wheel, &entries[i], 1000, false);
+		distance += entries[i].ring;
+	}
+	while (!wheel_due_count(wheel)) {
+		unsigned int before = distance;
+
+		wheel_turn(wheel, 5000, budget);
+		for (distance = 0, i = 0; i < count; i++)
+			distance += entries[i].ring;
+		KUNIT_ASSERT_LE(test, before - distance, budget);
+	}
+	i = 0;
+	list_for_each_entry(entry, &wheel->due, link)
+		KUNIT_ASSERT_PTR_EQ(test, entry, &entries[i++]);
+	KUNIT_EXPECT_EQ(test, i, count);
+}
+
+static void the_finest_wheel_has_rings_enough(struct kunit *test)
+{
+	KUNIT_EXPECT_LE(test, rings_needed(WHEEL_MIN_SLOTS, S64_MAX / 10000 + 1), WHEEL_MAX_RINGS);
+}
+
+/* The reference: an entry is due from its tick on, in the order of (tick, serial). */
+struct modelled {
+	struct wheel_entry entry;
+	u64 tick, serial;
+	bool added, marked;
+};
+
+struct model {
+	struct kunit *test;
+	struct wheel *wheel;
+	struct rnd_state random;
+	u64 now, last_serial;
+	struct modelled entries[NR_ENTRIES];
+};
+
+static bool comes_before(const struct modelled *a, const struct modelled *b)
+{
+	return a->tick < b->tick || (a->tick == b->tick && a->serial < b->serial);
+}
+
+/* Far cheaper than an assertion that holds, of which there are millions. */
+#define HOLDS(condition) do {						\
+	if (!(condition))						\
+		KUNIT_ASSERT_TRUE_MSG(model->test, false, "%s", #condition); \
+} while (0)
+
+static unsigned int check_ring(struct model *model, unsigned int level)
+{
+	const struct wheel *wheel = model->wheel;
+	const struct wheel_ring *ring = &wheel->rings[level];
+	unsigned int index, count = 0;
+	struct wheel_entry *entry;
+
+	for_each_set_bit(index, ring->occupied, ring->mask + 1) {
+		struct wheel_tally tally = {};
+
+		HOLDS(!list_empty(&ring->slots[index]));
+		list_for_each_entry(entry, &ring->slots[index], link) {
+			u64 tick = entry->tick;
+
+			HOLDS(entry->ring == level && slot_index(ring, tick) == index);
+			HOLDS(tick < ring->end && tick >> ring->shift > wheel->hand >> ring->shift);
+			HOLDS(wheel->next <= max(work_tick(ring, tick), wheel->hand));
+			tally.by_mark[entry->marked]++;
+			count++;
+		}
+		HOLDS(level || memcmp(&tally, &wheel->tallies[index], sizeof(tally)) == 0);
+	}
+	return count;
+}
+
+static void check_against_model(struct model *model)
+{
+	const struct wheel *wheel = model->wheel;
+	const struct modelled *modelled, *previous = NULL;
+	unsigned int due[2] = {}, waiting = 0, listed = 0;
+
+	HOLDS(wheel->hand <= model->now);
+	for (modelled = model->entries; modelled < model->entries + NR_ENTRIES; modelled++) {
+		if (modelled->added && modelled->tick <= wheel->hand)
+			due[modelled->marked]++;
+		else if (modelled->added)
+			waiting++;
+	}
+	list_for_each_entry(modelled, &wheel->due, entry.link) {
+		HOLDS(modelled->added && modelled->tick <= wheel->hand);
+		HOLDS(!previous || comes_before(previous, modelled));
+		previous = modelled;
+		listed++;
+	}
+	HOLDS(listed == due[0] + due[1]);
+	HOLDS(wheel->due_tally.by_mark[0] == due[0] && wheel->due_tally.by_mark[1] == due[1]);
+	for (unsigned int level = 0; level < wheel->nr_rings; level++)
+		waiting -= check_ring(model, level);
+	HOLDS(waiting == 0);
+}
+
+static u32 random_below(struct model *model, u32 limit)
+{
+	return prandom_u32_state(&model->random) % limit;
+}
+
+/* As likely to have any number of bits as any other. */
+static u64 random_distance(struct model *model, unsigned int bits)
+{
+	u64 value = (u64)prandom_u32_state(&model->random) << 32 | random_below(model, U32_MAX);
+
+	return value & ((1ULL << random_below(model, bits + 1)) - 1);
+}
+
+static void change_an_entry(struct model *model, unsigned int bits)
+{
+	struct modelled *modelled = &model->entries[random_below(model, NR_ENTRIES)];
+	u64 anothers_tick = model->entries[random_below(model, NR_ENTRIES)].tick;
+
+	if (modelled->added)
+		wheel_del(model->wheel, &modelled->entry);
+	modelled->added = random_below(model, 8);
+	if (!modelled->added)
+		return;
+	/* Shared ticks, reached from different rings, are what tests the order. */
+	modelled->tick = random_below(model, 3) ? model->now + random_distance(model, bits) :
+						  max(model->now, anothers_tick);
+	modelled->serial = ++model->last_serial;
+	modelled->marked = random_below(model, 2);
+	wheel_add(model->wheel, &modelled->entry, modelled->tick, modelled->marked);
+}
+
+static void pass_time(struct model *model, unsigned int bits, int most_budget)
+{
+	struct wheel *wheel = model->wheel;
+	int budget = 1 + random_below(model, most_budget);
+
+	if (random_below(model, 2) && wheel->next - model->now < 1ULL << bits)
+		model->now = wheel->next;
+	else
+		model->now += random_distance(model, random_below(model, 20) ? 3 : bits);
+	wheel_turn(wheel, model->now, budget);
+	HOLDS(wheel->next <= model->now || wheel->hand == model->now);
+	HOLDS(wheel->next > model->now || budget < 100000);
+}
+
+static void run_model(struct kunit *test, unsigned int slots, unsigned int bits, int most_budget)
+{
+	struct model *model = kunit_kzalloc(test, sizeof(*model), GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_NULL(test, model);
+	model->test = test;
+	prandom_seed_state(&model->random, seed + slots + bits);
+	model->now = random_distance(model, 40);
+	model->wheel = new_wheel(test, slots, model->now);
+	for (int step = 0; step < 2500; step++) {
+		if (random_below(model, 3))
+			change_an_entry(model, bits);
+		else
+			pass_time(model, bits, most_budget);
+		check_against_model(model);
+		cond_resched();
+	}
+
+	/* The smallest budget must still get everything out. */
+	model->now = LAST_TICK;
+	for (int turns = 0; model->wheel->hand < LAST_TICK; turns++) {
+		HOLDS(turns < 4 * NR_ENTRIES * WHEEL_MAX_RINGS);
+		wheel_turn(model->wheel, model->now, 1);
+	}
+	check_against_model(model);
+}
+
+static void run_geometries(struct kunit *test, int most_budget)
+{
+	static const unsigned int slots[] = { 8, 16, 256, 4096 }, bits[] = { 7, 16, 38 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(slots); i++)
+		for (size_t j = 0; j < ARRAY_SIZE(bits); j++)
+			run_model(test, slots[i], bits[j], most_budget);
+}
+
+static void it_agrees_with_the_model(struct kunit *test)
+{
+	run_geometries(test, AMPLE);
+}
+
+static void it_agrees_with_the_model_when_starved(struct kunit *test)
+{
+	run_geometries(test, 4);
+}
+
+static struct kunit_case wheel_cases[] = {
+	KUNIT_CASE(slots_and_rounds_are_those_of_the_classic_wheel),
+	KUNIT_CASE(a_far_entry_takes_one_turn_a_ring),
+	KUNIT_CASE(a_crowded_slot_drains_within_the_budget),
+	KUNIT_CASE(the_finest_wheel_has_rings_enough),
+	KUNIT_CASE(it_agrees_with_the_model),
+	KUNIT_CASE(it_agrees_with_the_model_when_starved),
+	{}
+};
+
+static struct kunit_suite wheel_suite = { .name = "timewheel-wheel", .test_cases = wheel_cases };
+kunit_test_suite(wheel_suite);
+
+MODULE_DESCRIPTION("KUnit suites for timewheel");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: MIT
+# The test programs, and the targets that run them through tests/run.
+
+.PHONY: check test test-all test-install test-programs lint
+
+FUZZERS := $(addprefix $(BUILD)/tests/fuzz-,text table saved)
+TEST_PROGRAMS := $(addprefix $(BUILD)/tests/,device storm frozen frozen-32) $(FUZZERS)
+RUN_TESTS = @$(MAKE) -s $(JOBS) test-programs && tests/run $(if $(filter /%,$(KERNEL)),--kernel $(KERNEL))
+
+check: ## a few of the tests, in under a minute
+	@scripts/packages guest examples test
+	$(RUN_TESTS) check
+
+test: ## KUnit, the device, the tools and the examples, in guests
+	@scripts/packages guest examples test
+	$(RUN_TESTS) test
+
+test-all: ## those, and more kernels, races, long fuzzing, coverage and planted bugs
+	@scripts/packages guest examples test cross
+	$(RUN_TESTS) all
+
+test-install: deb ## the packages under systemd, udev and DKMS, across a reboot
+	@scripts/packages guest install
+	@tests/install/run
+
+lint: ## checkpatch, W=1, sparse, clang-tidy, shellcheck, flake8, mypy and mandoc
+	@scripts/packages guest examples test bench lint
+	@scripts/lint
+
+test-programs: tools examples $(TEST_PROGRAMS)
+
+$(BUILD)/tests/device: LDLIBS += -lcmocka -luring -pthread
+$(BUILD)/tests/device: $(call objects,tests/device) $(LIBRARY) | $(BUILD)/tests
+	$(LINK)
+
+$(BUILD)/tests/storm: LDLIBS += -pthread
+$(BUILD)/tests/storm: $(call objects,tests/storm) $(LIBRARY) | $(BUILD)/tests
+	$(LINK)
+
+$(BUILD)/tests/frozen-32: CFLAGS += -m32 -static
+$(BUILD)/tests/frozen $(BUILD)/tests/frozen-32: $(wildcard tests/abi/*.c) \
+		include/uapi/linux/timewheel.h | $(BUILD)/tests
+	$(COMPILE) -idirafter /usr/include/x86_64-linux-gnu -o $@ $(filter %.c,$^)
+
+PARSERS := $(addprefix cli/,parse.c batch.c clock.c) lib/device.c
+$(BUILD)/tests/fuzz-text: text.c
+$(BUILD)/tests/fuzz-text: USER_FLAGS += -I. -Itests/shim
+$(BUILD)/tests/fuzz-table: cli/table.c cli/csv.c $(PARSERS)
+$(BUILD)/tests/fuzz-saved: cli/saved.c $(PARSERS)
+$(FUZZERS): $(BUILD)/tests/fuzz-%: tests/fuzz/%.c $(wildcard *.h cli/*.h) | $(BUILD)/tests
+	clang $(USER_FLAGS) -Icli -O1 -g -fsanitize=fuzzer,address,undefined \
+		-fno-sanitize-recover=all -o $@ $(filter %.c,$^)
+
+$(BUILD)/tests:
+	mkdir -p $@
