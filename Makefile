@@ -65,7 +65,9 @@ demo: ## a tour in a throwaway guest; or JOB=orders, idle or recurring
 		{ echo "JOB is one of tour, orders, idle and recurring." >&2; exit 1; }
 	@scripts/packages guest examples
 	@$(MAKE) -s $(JOBS) tools examples
-	@tests/guest/run --kernel $(KERNEL) --icount examples/$(JOB)/demo.sh
+	@tests/guest/run --kernel $(KERNEL) --icount --timeout 3600 --with examples \
+		--with $(BUILD)/examples $(if $(filter recurring,$(JOB)),--with python3) \
+		examples/$(JOB)/demo.sh
 
 shell: ## a root prompt in a guest with the module loaded; KERNEL= picks its kernel
 	@scripts/packages guest

@@ -42,7 +42,8 @@ static char *named_devnode(DEVNODE_CONST struct device *device, umode_t *mode,
 		*uid = named->uid;
 	if (gid)
 		*gid = named->gid;
-	return kasprintf(GFP_KERNEL, "timewheels/%s", named->name);
+	/* On failure the driver core would quietly use another name. */
+	return kasprintf(GFP_KERNEL | __GFP_NOFAIL, "timewheels/%s", named->name);
 }
 
 static void named_release(struct device *device)

@@ -8,7 +8,8 @@
 #define MIN_PAUSE_NS	(10 * NSEC_PER_USEC)
 #define BURST_NS	NSEC_PER_MSEC
 
-/* A callback that seems to take longer was preempted, or its vCPU was. */
+/* The hrtimer's own work is unseen, and a long callback was really preempted. */
+#define MIN_CHARGE_NS	(6 * NSEC_PER_USEC)
 #define MAX_CHARGE_NS	(200 * NSEC_PER_USEC)
 
 /*
@@ -26,7 +27,7 @@ bool pace_is_crowded(s64 now)
 /* For a callback that has run since @start, by ktime_get(). */
 void pace_charge(s64 start)
 {
-	s64 spent = min_t(s64, ktime_get() - start, MAX_CHARGE_NS);
+	s64 spent = clamp_t(s64, ktime_get() - start, MIN_CHARGE_NS, MAX_CHARGE_NS);
 	s64 before = this_cpu_read(even_at);
 
 	this_cpu_write(even_at, max(before, start) + 2 * spent);

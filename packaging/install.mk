@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: MIT
+# Installation and packages.
+
+.PHONY: install uninstall install-module install-dkms-source deb
+
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+FILL_IN := sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|'
+
+# MODE:SOURCE:DESTINATION. A source that ends in .in has the paths filled in.
+INSTALLED := \
+	755:$(BUILD)/timewheel:$(PREFIX)/bin/timewheel \
+	644:$(LIBRARY):$(LIBDIR)/libtimewheel.a \
+	644:$(BUILD)/libtimewheel.so.1:$(LIBDIR)/libtimewheel.so.1 \
+	644:lib/timewheel.pc.in:$(LIBDIR)/pkgconfig/timewheel.pc \
+	644:lib/timewheel.h:$(PREFIX)/include/timewheel.h \
+	644:include/uapi/linux/timewheel.h:$(PREFIX)/include/linux/timewheel.h \
+	$(foreach n,1 3 4,644:man/timewheel.$(n):$(PREFIX)/share/man/man$(n)/timewheel.$(n)) \
+	644:packaging/completion.bash:$(PREFIX)/share/bash-completion/completions/timewheel \
+	644:packaging/udev.rules:$(PREFIX)/lib/udev/rules.d/60-timewheel.rules \
+	644:packaging/sysusers.conf:$(PREFIX)/lib/sysusers.d/timewheel.conf \
+	644:packaging/modules-load.conf:$(PREFIX)/lib/modules-load.d/timewheel.conf \
+	644:packaging/timewheel@.service.in:$(PREFIX)/lib/systemd/system/timewheel@.service \
+	755:packaging/timewheel-unit:$(PREFIX)/libexec/timewheel-unit
+
+install: tools ## the tools, headers, manuals and system files, under DESTDIR and PREFIX
+	@set -e; for entry in $(INSTALLED); do \
+		source=$${entry#*:}; to="$(DESTDIR)$${source#*:}"; source=$${source%%:*}; \
+		echo "install $$to"; \
+		install -D -m $${entry%%:*} $$source "$$to"; \
+		case $$source in *.in) $(FILL_IN) $$source >"$$to" ;; esac; \
+	done
+	ln -sf libtimewheel.so.1 "$(DESTDIR)$(LIBDIR)/libtimewheel.so"
+	@test -n "$(DESTDIR)" || echo "To finish, as root: ldconfig && systemd-sysusers"
+
+uninstall: ## remove what install put there
+	@for entry in $(INSTALLED); do rm -fv "$(DESTDIR)$${entry##*:}"; done
+	$(RM) "$(DESTDIR)$(LIBDIR)/libtimewheel.so"
+
+install-module: module ## timewheel.ko into /lib/modules, for one kernel and without DKMS
+	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" INSTALL_MOD_PATH="$(DESTDIR)" modules_install
+	test -n "$(DESTDIR)" || depmod -a
+
+install-dkms-source:
+	install -D -m 644 -t "$(DESTDIR)/usr/src/timewheel-$(VERSION)" \
+		Kbuild $(filter-out %.mod.c,$(wildcard *.[ch]))
+	install -D -m 644 -t "$(DESTDIR)/usr/src/timewheel-$(VERSION)/include/uapi/linux" \
+		include/uapi/linux/timewheel.h
+
+deb: ## Debian packages in build/deb, with the module under DKMS
+	@scripts/packages deb
+	@packaging/build-deb $(VERSION) $(BUILD)/deb

@@ -5,6 +5,7 @@
 
 FUZZERS := $(addprefix $(BUILD)/tests/fuzz-,text table saved)
 TEST_PROGRAMS := $(addprefix $(BUILD)/tests/,device storm frozen frozen-32) $(FUZZERS)
+SHIM_FLAGS := -I. -I$(BUILD)/shim -include tests/shim.h
 RUN_TESTS = @$(MAKE) -s $(JOBS) test-programs && tests/run $(if $(filter /%,$(KERNEL)),--kernel $(KERNEL))
 
 check: ## a few of the tests, in under a minute
@@ -19,8 +20,8 @@ test-all: ## those, and more kernels, races, long fuzzing, coverage and planted 
 	@scripts/packages guest examples test cross
 	$(RUN_TESTS) all
 
-test-install: deb ## the packages under systemd, udev and DKMS, across a reboot
-	@scripts/packages guest install
+test-install: ## the packages under systemd, udev and DKMS, across a reboot
+	@scripts/packages guest deb install
 	@tests/install/run
 
 lint: ## checkpatch, W=1, sparse, clang-tidy, shellcheck, flake8, mypy and mandoc
@@ -43,13 +44,17 @@ $(BUILD)/tests/frozen $(BUILD)/tests/frozen-32: $(wildcard tests/abi/*.c) \
 	$(COMPILE) -idirafter /usr/include/x86_64-linux-gnu -o $@ $(filter %.c,$^)
 
 PARSERS := $(addprefix cli/,parse.c batch.c clock.c) lib/device.c
-$(BUILD)/tests/fuzz-text: text.c
-$(BUILD)/tests/fuzz-text: USER_FLAGS += -I. -Itests/shim
+$(BUILD)/tests/fuzz-text: text.c tests/shim.h | $(BUILD)/shim
+$(BUILD)/tests/fuzz-text: USER_FLAGS += $(SHIM_FLAGS)
 $(BUILD)/tests/fuzz-table: cli/table.c cli/csv.c $(PARSERS)
 $(BUILD)/tests/fuzz-saved: cli/saved.c $(PARSERS)
 $(FUZZERS): $(BUILD)/tests/fuzz-%: tests/fuzz/%.c $(wildcard *.h cli/*.h) | $(BUILD)/tests
 	clang $(USER_FLAGS) -Icli -O1 -g -fsanitize=fuzzer,address,undefined \
 		-fno-sanitize-recover=all -o $@ $(filter %.c,$^)
+
+$(BUILD)/shim:
+	mkdir -p $@/linux
+	cd $@/linux && touch $(addsuffix .h,bitmap bitops ctype hash list math64 minmax overflow)
 
 $(BUILD)/tests:
 	mkdir -p $@

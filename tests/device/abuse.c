@@ -93,21 +93,21 @@ TEST(a_huge_write_can_be_killed)
 	kill_and_join(bystander);
 }
 
-/* Each needs a whole callback's budget at the same moment, in ring after ring. */
+/* All have timers to move at the same moment. The bystander waits for one short round. */
 TEST(thousands_of_wheels_share_the_cpu)
 {
 	pid_t bystander = start_bystander(20 * MS);
 	int64_t deadline = now() + 5 * SECOND;
-	static int wheels[4000];
+	static int wheels[2000];
 
 	assert_ok(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 8192, 8192 }));
 	for (size_t i = 0; i < ARRAY_SIZE(wheels); i++) {
 		wheels[i] = open_binary(DEVICE, O_RDWR);
-		set_many(wheels[i], 126, 0, deadline, .flags = TIMEWHEEL_ABSOLUTE);
+		set_many(wheels[i], 1000, 0, deadline, .flags = TIMEWHEEL_ABSOLUTE);
 	}
-	sleep_until(deadline + 100 * MS);
+	sleep_until(deadline + 5 * SECOND);
 	for (size_t i = 0; i < ARRAY_SIZE(wheels); i++) {
-		assert_int_equal(counter(wheels[i], due), 126);
+		assert_int_equal(counter(wheels[i], due), 1000);
 		close(wheels[i]);
 	}
 	kill_and_join(bystander);

@@ -43,7 +43,6 @@ static void destroy_all_wheels(void)
 static void run_isolated(void **state)
 {
 	const struct test *test = *state;
-	int64_t start = now();
 	int status = -1;
 	pid_t child;
 
@@ -62,8 +61,6 @@ static void run_isolated(void **state)
 		;
 	destroy_all_wheels();
 	write_file(MAX_USER_BYTES, "%d", 1 << 30);
-	if (now() - start > 5 * SECOND)
-		printf("# %s took %lld s of guest time\n", test->name, (now() - start) / SECOND);
 	if (status)
 		printf("\n");
 	assert_ok(status);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Needs --cpus 1, and must come last: the guest's files are gone after a suspend. */
+/* Needs a guest booted with --suspend. */
 #include "harness.h"
 
 TEST(only_boottime_counts_a_suspend)

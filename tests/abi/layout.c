@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: MIT
+/* Every released size, offset and number. Add to this; never change it. */
+#include <linux/timewheel.h>
+#include <stddef.h>
+
+#define PIN(name, value)	_Static_assert((name) == (value), #name)
+#define SIZE(type, bytes)	PIN(sizeof(struct timewheel_##type), bytes)
+#define AT(type, field, offset, bytes)				\
+	_Static_assert(offsetof(struct timewheel_##type, field) == (offset) && \
+		       sizeof(((struct timewheel_##type *)0)->field) == (bytes), #type "." #field)
+
+SIZE(request, 40);
+AT(request, op, 0, 2);
+AT(request, flags, 2, 2);
+AT(request, id, 8, 8);
+AT(request, when_ns, 16, 8);
+AT(request, period_ns, 24, 8);
+AT(request, data, 32, 8);
+
+SIZE(event, 48);
+AT(event, id, 0, 8);
+AT(event, data, 8, 8);
+AT(event, deadline_ns, 16, 8);
+AT(event, receipt, 24, 8);
+AT(event, count, 32, 4);
+AT(event, attempt, 36, 4);
+
+SIZE(settings, 64);
+AT(settings, tick_ns, 0, 8);
+AT(settings, lease_ns, 8, 8);
+AT(settings, max, 16, 8);
+AT(settings, slots, 24, 4);
+AT(settings, clock, 28, 4);
+
+SIZE(counters, 176);
+AT(counters, pending, 0, 8);
+AT(counters, due, 8, 8);
+AT(counters, leased, 16, 8);
+AT(counters, bytes, 24, 8);
+AT(counters, set, 32, 8);
+AT(counters, replaced, 40, 8);
+AT(counters, cancelled, 48, 8);
+AT(counters, delivered, 56, 8);
+AT(counters, redelivered, 64, 8);
+AT(counters, acked, 72, 8);
+AT(counters, refused, 80, 8);
+AT(counters, callbacks, 88, 8);
+AT(counters, behind, 96, 8);
+
+SIZE(status, 256);
+AT(status, instance, 0, 8);
+AT(status, kind, 8, 4);
+AT(status, settings, 16, 64);
+AT(status, counters, 80, 176);
+
+SIZE(timer, 64);
+AT(timer, id, 0, 8);
+AT(timer, data, 8, 8);
+AT(timer, deadline_ns, 16, 8);
+AT(timer, period_ns, 24, 8);
+AT(timer, rounds, 32, 8);
+AT(timer, slot, 40, 4);
+AT(timer, state, 44, 4);
+AT(timer, attempt, 48, 4);
+
+SIZE(list, 40);
+AT(list, cursor, 0, 8);
+AT(list, timers, 8, 8);
+AT(list, capacity, 16, 4);
+AT(list, count, 20, 4);
+
+SIZE(create, 128);
+AT(create, name, 0, 40);
+AT(create, settings, 40, 64);
+AT(create, uid, 104, 4);
+AT(create, gid, 108, 4);
+AT(create, mode, 112, 4);
+
+SIZE(destroy, 64);
+AT(destroy, name, 0, 40);
+AT(destroy, uid, 40, 4);
+AT(destroy, flags, 44, 4);
+
+SIZE(set_max, 64);
+AT(set_max, name, 0, 40);
+AT(set_max, max, 40, 8);
+
+SIZE(user, 272);
+AT(user, uid, 0, 4);
+AT(user, status, 16, 256);
+
+PIN(TIMEWHEEL_HORIZON_NS, 3155760000000000000);
+PIN(TIMEWHEEL_FORMAT_TEXT, 0);
+PIN(TIMEWHEEL_FORMAT_BINARY, 1);
+PIN(TIMEWHEEL_OP_SET, 1);
+PIN(TIMEWHEEL_OP_CANCEL, 2);
+PIN(TIMEWHEEL_OP_ACK, 3);
+PIN(TIMEWHEEL_ABSOLUTE, 1);
+PIN(TIMEWHEEL_WALL_CLOCK, 2);
+PIN(TIMEWHEEL_NEW, 4);
+PIN(TIMEWHEEL_EXISTING, 8);
+PIN(TIMEWHEEL_CLOCK_MONOTONIC, 0);
+PIN(TIMEWHEEL_CLOCK_BOOTTIME, 1);
+PIN(TIMEWHEEL_TICK_MIN_NS, 10000);
+PIN(TIMEWHEEL_TICK_MAX_NS, 3600000000000);
+PIN(TIMEWHEEL_SLOTS_MAX, 4096);
+PIN(TIMEWHEEL_TIMERS_MAX, 2147483648);
+PIN(TIMEWHEEL_KIND_PRIVATE, 1);
+PIN(TIMEWHEEL_KIND_USER, 2);
+PIN(TIMEWHEEL_KIND_NAMED, 3);
+PIN(TIMEWHEEL_STATE_PENDING, 1);
+PIN(TIMEWHEEL_STATE_DUE, 2);
+PIN(TIMEWHEEL_STATE_LEASED, 3);
+PIN(TIMEWHEEL_NAME_MAX, 32);
+PIN(TIMEWHEEL_NAME_SIZE, 40);
+PIN(TIMEWHEEL_DESTROY_FORCE, 1);
+PIN(TIMEWHEEL_IOC_MAGIC, 0xd7);
+PIN(TIMEWHEEL_IOC_SET_FORMAT, 0x4004d701);
+PIN(TIMEWHEEL_IOC_VERSION, 0x8004d702);
+PIN(TIMEWHEEL_IOC_STATUS, 0x8100d703);
+PIN(TIMEWHEEL_IOC_GET, 0xc040d704);
+PIN(TIMEWHEEL_IOC_LIST, 0xc028d705);
+PIN(TIMEWHEEL_IOC_CLEAR, 0xd706);
+PIN(TIMEWHEEL_IOC_CONFIGURE, 0x4040d707);
+PIN(TIMEWHEEL_IOC_CREATE, 0x4080d710);
+PIN(TIMEWHEEL_IOC_DESTROY, 0x4040d711);
+PIN(TIMEWHEEL_IOC_SET_MAX, 0x4040d712);
+PIN(TIMEWHEEL_IOC_NEXT_USER, 0xc110d713);

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Usage, in a guest: storm SECONDS [SEED]
+ *
+ * Everything at once, in rounds. Each has a ledger on one kind of wheel, chaos
+ * on others, and a CPU going away; and ends with the module loaded anew.
+ */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "storm.h"
+
+#define OPEN_FLAGS	(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE | TIMEWHEEL_OPEN_NONBLOCK)
+#define LEDGER_USER	1000
+
+static struct timewheel *open_wheel(int round, unsigned int *seed)
+{
+	struct timewheel_settings settings = {
+		.tick_ns = 10000 << below(seed, 10),
+		.slots = 8 << below(seed, 6),
+		.clock = below(seed, 2),
+		.lease_ns = round / 3 % 2 * 20 * TIMEWHEEL_MILLISECOND,
+	};
+	struct timewheel *wheel;
+
+	if (round % 3 == 0) {
+		require(timewheel_create_named("ledger", &settings, 0, 0, 0) == 0);
+		require(timewheel_open_named(&wheel, "ledger", OPEN_FLAGS) == 0);
+	} else if (round % 3 == 1) {
+		require(timewheel_open_private(&wheel, &settings, OPEN_FLAGS) == 0);
+	} else {
+		require(chmod("/dev/timewheel", 0666) == 0 && seteuid(LEDGER_USER) == 0);
+		require(timewheel_open_user(&wheel, OPEN_FLAGS) == 0);
+		require(seteuid(0) == 0);
+	}
+	return wheel;
+}
+
+static pid_t start_chaos(unsigned int seed, atomic_ulong *calls)
+{
+	pid_t child = fork();
+
+	require(child >= 0);
+	if (!child)
+		chaos_work(seed, calls);
+	return child;
+}
+
+static void end_with(pid_t child, int wanted)
+{
+	int status;
+
+	if (wanted)
+		kill(child, wanted);
+	require(waitpid(child, &status, 0) == child && status == wanted);
+}
+
+static void plug_cpu(const char *online)
+{
+	int fd = open("/sys/devices/system/cpu/cpu1/online", O_WRONLY);
+
+	require(write(fd, online, 1) == 1);
+	close(fd);
+}
+
+static bool unload(void)
+{
+	return syscall(SYS_delete_module, "timewheel", O_NONBLOCK) == 0;
+}
+
+/* Unloads while a process still opens and closes, so that the two race. */
+static void reload(void)
+{
+	int module = open("/run/timewheel.ko", O_RDONLY), tries = 0;
+	pid_t opener = fork();
+
+	require(opener >= 0);
+	for (int i = 0; !opener; i++, usleep(500))
+		close(open("/dev/timewheel", i % 2 ? O_RDWR : O_RDONLY));
+	timewheel_destroy_named("ledger", TIMEWHEEL_DESTROY_FORCE);
+	timewheel_destroy_named("chaos", TIMEWHEEL_DESTROY_FORCE);
+	timewheel_destroy_user(0, TIMEWHEEL_DESTROY_FORCE);
+	timewheel_destroy_user(LEDGER_USER, TIMEWHEEL_DESTROY_FORCE);
+	for (; !unload(); usleep(1000))
+		require(errno == EWOULDBLOCK && ++tries < 10000);
+	require(syscall(SYS_finit_module, module, "", 0) == 0);
+	end_with(opener, SIGKILL);
+	close(module);
+}
+
+static uint64_t run_round(int round, unsigned int *seed, atomic_ulong *calls)
+{
+	struct timewheel *wheel = open_wheel(round, seed);
+	struct ledger *ledger = ledger_new(wheel, round / 6 % 2);
+	pid_t workers[LEDGER_PROCESSES], chaos[2];
+	uint64_t timers;
+
+	for (int i = 0; i < LEDGER_PROCESSES; i++) {
+		unsigned int own_seed = rand_r(seed);
+
+		workers[i] = fork();
+		require(workers[i] >= 0);
+		if (!workers[i]) {
+			ledger_work(ledger, i, own_seed);
+			_exit(0);
+		}
+	}
+	chaos[0] = start_chaos(rand_r(seed), calls);
+	for (int i = 0; i < 4; i++) {
+		chaos[1] = start_chaos(rand_r(seed), calls);
+		usleep(500000);
+		require(!unload());
+		if (i == 1 || i == 2)
+			plug_cpu(i == 1 ? "0" : "1");
+		end_with(chaos[1], SIGKILL);
+	}
+	ledger_stop(ledger);
+	end_with(chaos[0], SIGKILL);
+	for (int i = 0; i < LEDGER_PROCESSES; i++)
+		end_with(workers[i], 0);
+
+	timers = ledger_balance(ledger);
+	timewheel_close(wheel);
+	reload();
+	return timers;
+}
+
+int main(int argc, char **argv)
+{
+	atomic_ulong *calls = mmap(NULL, sizeof(*calls), PROT_READ | PROT_WRITE,
+				   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	unsigned int first_seed = argc > 2 ? atoi(argv[2]) : 1, seed = first_seed;
+	int64_t end = timewheel_now(TIMEWHEEL_CLOCK_MONOTONIC);
+	unsigned long timers = 0;
+	int rounds = 0;
+
+	if (argc < 2)
+		errx(2, "usage: storm SECONDS [SEED]");
+	end += atoi(argv[1]) * (int64_t)TIMEWHEEL_SECOND;
+	while (timewheel_now(TIMEWHEEL_CLOCK_MONOTONIC) < end)
+		timers += run_round(rounds++, &seed, calls);
+	printf("# seed %u: %d rounds, %lu timers accounted for, %lu random calls\n", first_seed,
+	       rounds, timers, (unsigned long)*calls);
+	return !timers || !*calls;
+}
