@@ -160,11 +160,9 @@ static bool read_heading(struct csv *csv, struct csv_row *row, struct layout *la
 		if (looks_like_data(row)) {
 			if (!has_header)
 				*layout = layout_of(NULL, first_column(row));
-			if (faulted)
-				continue;
-			if (add_row(row, layout, batch, fault))
+			if (!faulted && add_row(row, layout, batch, fault))
 				return true;
-			if (has_header)
+			if (begins_like_a_value(row->fields[first_column(row)]))
 				return false;
 			faulted = true;
 		} else if (row->count > first_column(row) + 1 && (!faulted || names_a_role(row))) {

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef BENCH_H
+#define BENCH_H
+
+#include <err.h>
+#include <errno.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define MS	1000000LL
+#define SECOND	(1000 * MS)
+#define BATCH	256
+
+/* A library does nothing until it is called, and must not then wait out its rounding. */
+#define LIBRARY_LEAD_NS	(10 * MS)
+
+#define require(condition) do {							\
+	if (!(condition))							\
+		errx(1, "%s:%d: %s (errno %d)", __FILE__, __LINE__, #condition, errno); \
+} while (0)
+
+struct operation {
+	uint64_t id;	/* for those that find a timer by id */
+	uint32_t index;	/* for those that keep timers in the caller's array */
+	int64_t ns;	/* a delay, or a time on the monotonic clock */
+};
+
+/* Each takes up to BATCH operations. */
+typedef void operate_fn(const struct operation *operations, size_t count);
+
+/* One way to keep timers. It has one instance at a time, and never closes it. */
+struct facility {
+	const char *name;
+	void (*open)(size_t timers);
+	operate_fn *set, *reset, *cancel, *set_at;
+	size_t (*collect)(void);	/* waits for expiries and counts them */
+	bool works_ahead;		/* of a deadline, in interrupts */
+};
+
+extern const struct facility batched_wheel, unbatched_wheel, native_wheel;
+extern const struct facility timerfds, posix_timers, uring_timeouts;
+extern const struct facility libev, libuv, libevent;
+
+#define for_each(op, operations, count) \
+	for (const struct operation *op = (operations); op < (operations) + (count); op++)
+
+static inline struct timespec timespec_of(int64_t ns)
+{
+	return (struct timespec){ ns / SECOND, ns % SECOND };
+}
+
+/* meter.c */
+int64_t now(void);
+void sleep_until(int64_t when);
+int64_t busy_time(void);
+int64_t settled_free_bytes(void);
+int64_t free_bytes(void);
+void result(const char *name, const char *what, size_t timers, double value);
+
+/* costs.c and figures.c */
+void measure_costs(const struct facility *facility, size_t timers, bool sequential, bool icount);
+void measure_longest_step(const struct facility *facility, size_t timers);
+void measure_figures(bool icount);
+void load_the_lock(void);
+double libev_again_cost(void);
+
+#endif

@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: MIT
+"""The command: wheels, requests, reports and refusals."""
+import os
+import re
+from pathlib import Path
+
+from guest import DEVICE, GuestTest
+
+
+class Command(GuestTest):
+    def test_set_get_list_cancel_clear(self):
+        self.tool("set 18446744073709551615 2100-01-31T09:00:00.25+01:00 --every 1d --data 7")
+        self.tool("set 1 1h30m")
+        self.tool("set 2 0")
+        timer = self.report("get 18446744073709551615")
+        self.assertRegex(timer["deadline"], r"2100-01-31T08:00:00\.25\dZ")
+        self.assertEqual((timer["period_ns"], timer["data"]), (86400 * 10**9, 7))
+        self.assertEqual([(timer["id"], timer["state"]) for timer in self.report("list")],
+                         [(2, "due"), (1, "pending"), (2**64 - 1, "pending")])
+        self.assertRegex(self.tool("get 1"), r"\n1 +pending +\S+Z +1h(30m|29m\d+s) +- +0\n")
+        self.tool("cancel 1 --existing")
+        self.assertIn("no timer 1", self.refusal("get 1", 3))
+        self.tool("clear")
+        self.assertEqual(self.report("list"), [])
+
+    def test_status_has_counters_and_a_histogram(self):
+        Path(DEVICE).write_text("set 1 0\nset 2 30m\nset 3 40m\nset 4 100d\n")
+        status = self.report("status")
+        self.assertEqual((status["pending"], status["due"], status["kind"]), (3, 1, "user"))
+        self.assertEqual([row["timers"] for row in status["histogram"]],
+                         [0, 0, 0, 0, 2, 0, 0, 0, 1])
+        self.assertRegex(self.tool("status"), r"within 1h +2 #{40}\n(.*\n)+ +later +1 #{20}\n")
+
+    def test_create_wheels_set_max_destroy(self):
+        self.tool("create a --tick 10ms --slots 20 --clock boottime --max 1 --lease 1m "
+                  "--owner nobody --group 77 --mode 640")
+        node = os.stat("/dev/timewheels/a")
+        self.assertEqual((node.st_uid, node.st_gid, node.st_mode & 0o777), (65534, 77, 0o640))
+        status = self.report("-w a status")
+        self.assertEqual([status[key] for key in ("tick_ns", "slots", "clock", "lease_ns")],
+                         [10**7, 32, "boottime", 60 * 10**9])
+        self.tool("-w a set 1 1h")
+        self.assertIn("full", self.refusal("-w a set 2 1h", 1))
+        self.tool("set-max a 2")
+        self.tool("-w a set 2 1h")
+        self.tool("set 1 1h")
+        self.assertEqual([(row["name"], row["pending"]) for row in self.report("wheels")],
+                         [("a", 2), ("0", 1)])
+        self.assertNotIn("\nuser", self.tool("wheels", user=1000))
+        self.assertIn("exists already", self.refusal("create a", 1))
+        self.assertIn("--force", self.refusal("destroy a", 1))
+        self.tool("destroy a --force")
+        self.tool("destroy --user root --force")
+        self.assertEqual(self.report("wheels"), [])
+
+    def test_acknowledging(self):
+        self.tool("create a --lease 1h")
+        self.tool("-w a set 1 0")
+        receipt = self.report("-w a watch -n 1")["receipt"]
+        self.assertIn("not yet acknowledged", self.refusal("-w a cancel 1 --existing", 1))
+        self.tool(f"-w a ack 1 {receipt} --existing")
+        self.assertIn("stale", self.refusal(f"-w a ack 1 {receipt} --existing", 3))
+
+    def test_refusals_name_cause_and_remedy(self):
+        self.tool("set 1 1h")
+        for line, status, words in [
+            ("", 2, "--help"), ("frob", 2, "no command 'frob'"), ("set 1", 2, "too few"),
+            ("set 1 5", 2, "no unit"), ("set 1 -5s", 2, "negative"), ("set x 1s", 2, "digits"),
+            ("set 1 1800000000", 2, "take an @"), ("set 1 40000d", 2, "100 years"),
+            ("set 1 2027-02-30", 2, "calendar"), ("set 1 01/02/2027", 2, "year first"),
+            ("set 1 1s --every", 2, "needs a value"), ("set 1 1s --ev 1s", 2, "--every?"),
+            ("set 1 1s --new", 1, "leave out --new"), ("list --force", 2, "takes no --force"),
+            ("-w ../null list", 2, "a-z"), ("-w none list", 3, "timewheel create"),
+            ("create a --tick 1us", 2, "10us to 1h"), ("create a --lease 1us", 2, "a tick"),
+            ("create a --mode 999", 2, "octal"), ("create a --owner none", 2, "no user"),
+            ("destroy none", 3, "no wheel"), ("set '\x1b[2J' 1s", 2, "'?[2J'"),
+        ]:
+            self.assertIn(words, self.refusal(line, status), line)
+        self.assertEqual(self.report("status")["set"], 1)
+
+    def test_refusals_for_an_ordinary_user(self):
+        self.tool("create a")
+        self.assertIn("group 'timewheel'", self.refusal("list", 1, user=1000))
+        self.assertIn("sudo", self.refusal("create b", 1, user=1000))
+        self.assertIn("its mode", self.refusal("-w a list", 1, user=1000, group=1000))
+
+    def test_every_command_has_an_example(self):
+        commands = re.findall(r"^  ([a-z][a-z-]*)\b.*\n(?:   .*\n)", self.tool("--help"), re.M)
+        self.assertEqual(len(commands), 16)
+        for command in commands:
+            self.assertRegex(self.tool(f"{command} --help"), f"Example: timewheel .*{command}")
+
+    def test_output_that_cannot_be_written_is_a_failure(self):
+        self.shell("timewheel list > /dev/full", status=1)

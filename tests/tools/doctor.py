@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: MIT
+"""timewheel doctor. Its last test leaves the kernel refusing unsigned modules."""
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from guest import DEVICE, TOP, GuestTest
+
+
+class Doctor(GuestTest):
+    def setUp(self):
+        """Makes a root whose /etc and /lib/modules are the test's to write."""
+        super().setUp()
+        self.shell(f"""mkdir -p etc dev proc sys lib/modules/{os.uname().release}
+            cp -L --parents $(ldd {TOP}/build/timewheel | grep -o '/[^ ]*') .
+            cp {TOP}/build/timewheel .; cp -a {DEVICE} dev/""")
+
+    def problems(self, user=0):
+        done = subprocess.run(
+            ["unshare", "-m", "sh", "-c", "mount -t proc proc proc && mount -t sysfs sys sys && "
+             f"chroot --userspec={user}:{user} --groups= . /timewheel doctor --json"],
+            stdout=subprocess.PIPE)
+        report = json.loads(done.stdout)
+        self.assertEqual(done.returncode, not report["ok"])
+        return [problem["problem"] for problem in report["problems"]]
+
+    def install_module(self):
+        Path(f"lib/modules/{os.uname().release}/modules.dep").write_text("extra/timewheel.ko:\n")
+
+    def test_all_is_well(self):
+        self.assertEqual(self.problems(), [])
+        self.assertIn("All is well", self.tool("doctor"))
+
+    def test_permissions(self):
+        self.assertEqual(self.problems(1000), ["no-rule"])
+        self.shell("chgrp 77 dev/timewheel; chmod 660 dev/timewheel")
+        Path("etc/passwd").write_text("me:x:1000:1000::/:/bin/sh\n")
+        Path("etc/group").write_text('time"wheel:x:77:\n')
+        self.assertEqual(self.problems(1000), ["not-in-group"])
+        Path("etc/group").write_text("timewheel:x:77:me\n")
+        self.assertEqual(self.problems(1000), ["old-login"])
+
+    def test_nodes(self):
+        self.shell("rm dev/timewheel; mknod dev/timewheel c 1 3")
+        self.assertEqual(self.problems(), ["stale-node"])
+        os.unlink("dev/timewheel")
+        self.assertEqual(self.problems(), ["no-node"])
+        Path(".dockerenv").touch()
+        self.assertEqual(self.problems(), ["container"])
+
+    def test_module_not_loaded(self):
+        self.shell("rmmod timewheel; rm dev/timewheel")
+        self.addCleanup(self.shell, f"rm {DEVICE}; insmod /run/timewheel.ko")
+        self.assertEqual(self.problems(), ["not-built"])
+        self.install_module()
+        self.assertEqual(self.problems(), ["not-loaded"])
+
+        self.shell(f"echo 'set 1 1s' | tee {DEVICE} dev/timewheel")
+        self.assertEqual(self.problems(), ["regular-file", "not-loaded"])
+        self.assertIn("doctor", self.refusal("set 2 1s", 4))
+        self.assertEqual(Path(DEVICE).read_text(), "set 1 1s\n")
+
+    def test_with_a_rejected_key(self):
+        self.install_module()
+        self.shell("rmmod timewheel; echo 1 > /sys/module/module/parameters/sig_enforce")
+        self.assertIn("Key was rejected",
+                      self.run_program(["insmod", "/run/timewheel.ko"], 1).stderr)
+        self.assertEqual(self.problems(), ["not-loaded", "signature"])

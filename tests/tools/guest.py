@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: MIT
+"""What the tests that run in a guest share."""
+import json
+import os
+import shlex
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+TOP = Path(__file__).resolve().parents[2]
+DEVICE = "/dev/timewheel"
+
+
+class GuestTest(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        os.chmod(folder.name, 0o755)
+        os.chdir(folder.name)
+        self.addCleanup(self.remove_wheels)
+
+    def remove_wheels(self):
+        os.chdir(TOP)
+        for node in Path("/dev/timewheels").glob("*"):
+            self.tool(f"destroy {node.name} --force")
+        if os.path.exists(DEVICE):
+            Path(DEVICE).write_text("clear\n")
+
+    def run_program(self, arguments, status=0, **options):
+        done = subprocess.run(arguments, capture_output=True, text=True, errors="replace",
+                              timeout=200, **options)
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        return done
+
+    def shell(self, script, shell="bash", **options):
+        return self.run_program([*shell.split(), "-c", script], **options).stdout
+
+    def tool(self, line, **options):
+        return self.run_program(["timewheel", *shlex.split(line)], **options).stdout
+
+    def report(self, line, **options):
+        return json.loads(self.tool("--json " + line, **options))
+
+    def refusal(self, line, status, **options):
+        return self.run_program(["timewheel", *shlex.split(line)], status, **options).stderr
+
+    def start(self, arguments, **options):
+        process = subprocess.Popen(arguments, text=True, **options)
+        self.addCleanup(process.__exit__, None, None, None)
+        self.addCleanup(process.kill)
+        return process
+
+    def wait_until(self, condition):
+        for _ in range(1200):
+            if condition():
+                return
+            time.sleep(0.05)
+        self.fail("waited a minute in vain")

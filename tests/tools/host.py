@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: MIT
+"""Building, installing and the guest runner. These run on the host, and load nothing there."""
+import os
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+TOP = Path(__file__).resolve().parents[2]
+
+
+class Host(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def shell(self, script, status=0):
+        done = subprocess.run(["bash", "-ec", script], cwd=TOP, text=True, stdout=subprocess.PIPE,
+                              stderr=subprocess.STDOUT, env={**os.environ, "T": str(self.folder)})
+        self.assertEqual(done.returncode, status, done.stdout)
+        return done.stdout
+
+    def test_install_serves_c_and_cxx_and_uninstall_undoes_it(self):
+        output = self.shell("""make -s install DESTDIR=$T/root PREFIX=/opt/tw
+            export PKG_CONFIG_SYSROOT_DIR=$T/root PKG_CONFIG_PATH=$T/root/opt/tw/lib/pkgconfig
+            flags="-Wall -Werror -pedantic $(pkg-config --cflags --libs timewheel)"
+            cc -std=c99 tests/tools/consumer.c -o $T/shared $flags
+            c++ -x c++ tests/tools/consumer.c -o $T/static -static $flags
+            readelf -d $T/shared; grep Exec $T/root/opt/tw/lib/systemd/system/*""")
+        self.assertIn("[libtimewheel.so.1]", output)
+        self.assertIn("ExecStart=/opt/tw/libexec/timewheel-unit", output)
+        self.shell("make -s uninstall DESTDIR=$T/root PREFIX=/opt/tw")
+        self.assertEqual(self.shell("find $T/root ! -type d"), "")
+
+    def test_the_library_exports_what_was_released(self):
+        exported = re.findall(r" T (\S+)", self.shell("nm -D build/libtimewheel.so"))
+        self.assertEqual(sorted(exported), (TOP / "tests/abi/symbols").read_text().split())
+
+    def test_missing_headers_name_their_package(self):
+        self.assertIn("linux-headers-", self.shell("make KDIR=$T", 2))
+
+    def test_completion(self):
+        script = """. packaging/completion.bash
+            try() { COMP_WORDS=(timewheel "$@"); COMP_CWORD=$#
+                _timewheel timewheel "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo $COMPREPLY; }
+            try -w a res; try set 1 1s --ev; try create a --clock b"""
+        self.assertEqual(self.shell(script).split(), ["restore", "--every", "boottime"])
+
+    def test_a_guest_fails_by_status_warning_or_hang(self):
+        run = "tests/guest/run --kernel ${KERNEL:-stock} --icount"
+        self.shell(f"{run} bash -c 'exit 7'", 7)
+        self.shell(f"{run} bash -c 'echo WARNING: on purpose >/dev/kmsg'", 126)
+        self.shell(f"{run} --timeout 3 bash -c 'while :; do :; done'", 124)

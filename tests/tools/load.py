@@ -1,0 +1,85 @@
+# SPDX-License-Identifier: MIT
+"""timewheel load."""
+import os
+import pty
+import subprocess
+from pathlib import Path
+
+from guest import GuestTest
+
+PLAIN = "1,2100-01-31T09:00:00.5Z\n2,2100-02-01T09:00:00.5Z,1d,7\n"
+TIMERS = [(1, "2100-01-31T09:00:00", 0, 0), (2, "2100-02-01T09:00:00", 86400 * 10**9, 7)]
+BERLIN = {**os.environ, "TZ": "CET-1CEST,M3.5.0,M10.5.0/3"}
+
+
+class Load(GuestTest):
+    def timers(self):
+        return [(timer["id"], timer["deadline"][:19], timer["period_ns"], timer["data"])
+                for timer in self.report("list")]
+
+    def write(self, content):
+        Path("file").write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    def test_files_as_they_are_exported(self):
+        for content in [
+            PLAIN, PLAIN[:-1], "\ufeff" + PLAIN.replace("\n", "\r\n"), PLAIN.replace("\n", "\r"),
+            "Unpaid orders, by date\nExported,2026-01-31\n\nid;when;every;data\n;;;\n"
+            + PLAIN.replace(",", ";"),
+            "2026 export,,,\noid,deadline,period,payload\n" + PLAIN,
+            ("id\twhen\n" + PLAIN.replace(",", "\t")).encode("utf-16"),
+            '"1","2100-01-31 10:00:00.5+01","",NULL\n 2 , "2100-02-01 10:00:00.5" ,24h,7.0\n\n',
+            "data,When,ID,every\n\\N,2100/1/31 10:00:00.5 AM,1,\n7,21000201T090000.5Z,2,1d\n",
+            ",id,when\n,1,@4105069200.5\n,2,2100-02-01 09:00:00.5 UTC,1d,7,,,\n",
+        ]:
+            with self.subTest(content):
+                self.write(content)
+                self.assertEqual(self.report("load file", env=BERLIN)["timers"], 2)
+                self.assertEqual(self.timers(), TIMERS)
+            self.tool("clear")
+
+    def test_a_fault_is_named_and_nothing_is_set(self):
+        for content, words in [
+            (PLAIN + "1.2E+17,1h\n", "line 3: id '1.2E+17' has lost digits"),
+            (PLAIN + "\n3,01/02/2027\n", "line 4: when '01/02/2027' is an ambiguous date"),
+            (PLAIN + "3,2027-10-31 02:30\n", "clocks go back"),
+            (PLAIN + "3,2027-03-28 02:30\n", "clocks go forward"),
+            (PLAIN + "3,2300-01-01\n", "100 years"), (PLAIN + "3,46418.375\n", "no unit"),
+            (PLAIN + "1,1h\n", "line 3: id 1 is also on line 1"),
+            (PLAIN + "3\n", "when '' is missing"), (PLAIN + "3,1h,,,x\n", "column 5"),
+            (PLAIN + '3,"1h\n', "never closed"), (PLAIN + "3," + "1" * 5000, "bytes long"),
+            ("1x,1h\n" + PLAIN.replace("1,", "4,", 1), "line 1: id '1x'"),
+            ("x1,1h\n", "line 1: id 'x1'"), ("1,000,30m\n", "line 1: when '000'"),
+            ("1 30m\n2 1h\n", "no rows"), (b"PK\3\4\0\0", "as CSV"),
+        ]:
+            with self.subTest(content[-40:]):
+                self.write(content)
+                self.assertIn(words, self.refusal("load file", 2, env=BERLIN))
+        self.assertIn("cannot read", self.refusal("load .", 2))
+        self.assertEqual(self.timers(), [])
+
+    def test_an_empty_export_sets_nothing(self):
+        for content in "", "id,when\n":
+            self.assertEqual(self.report("load -", input=content)["timers"], 0)
+
+    def test_overdue_rows_come_oldest_first(self):
+        self.tool("load -", input="1,0\n2,2021-01-01\n3,2020-01-01\n4,2021-01-01\n")
+        self.assertEqual(self.tool("watch -n 4 -- printenv TIMEWHEEL_ID"), "3\n2\n4\n1\n")
+
+    def test_room_is_checked_first(self):
+        self.tool("create a --max 2")
+        self.tool("-w a set 1 1h")
+        self.assertIn("would hold 3", self.refusal("-w a load -", 1, input="2,1h\n3,1h\n"))
+        self.assertEqual(self.report("-w a status")["set"], 1)
+        self.tool("-w a load -", input="1,1h\n2,1h\n")
+
+    def test_a_million_rows_show_progress_and_fit_in_100_mb(self):
+        thousand = "".join(f"#{n:03},2100-01-01 09:{n % 60:02}:00Z\n" for n in range(1000))
+        self.write("".join(thousand.replace("#", str(n)) for n in range(1, 1001)))
+        terminal, device = pty.openpty()
+        load = self.start(["prlimit", "--as=100000000", "timewheel", "load", "file"],
+                          stdout=subprocess.PIPE, stderr=device)
+        self.assertEqual(load.communicate()[0], "set 1000000 timers\n")
+        self.assertRegex(os.read(terminal, 4096).decode(), r"checked 2 MiB.*set 16384 timers")
+        os.close(terminal)
+        os.close(device)
+        self.assertEqual(self.report("get 1000999")["deadline"][:15], "2100-01-01T09:3")

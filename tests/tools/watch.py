@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: MIT
+"""timewheel watch."""
+import signal
+from pathlib import Path
+
+from guest import DEVICE, GuestTest
+
+
+class Watch(GuestTest):
+    def test_it_takes_no_more_than_count(self):
+        Path(DEVICE).write_text("set 1 0 data=9\nset 2 20ms\nset 3 20ms\n")
+        self.assertEqual(self.tool("watch -n 2"), "1 data=9 count=1\n2 data=0 count=1\n")
+        self.assertEqual(self.report("watch -n 1")["id"], 3)
+
+    def test_the_command_gets_the_event_and_no_shell(self):
+        self.tool("set 4 2020-01-01T00:00:00.5Z --data 5")
+        self.tool("set 5 0")
+        self.assertRegex(self.tool("watch -n 1 -- printenv TIMEWHEEL_ID TIMEWHEEL_DATA "
+                                   "TIMEWHEEL_COUNT TIMEWHEEL_DEADLINE"),
+                         r"^4\n5\n1\n2020-01-01T00:00:00\.50\dZ\n$")
+        self.assertEqual(self.tool("watch -n 1 -- echo '$HOME;*' -n"), "$HOME;* -n\n")
+
+    def test_only_success_is_acknowledged(self):
+        self.tool("create a --lease 200ms")
+        self.tool("-w a set 1 0")
+        self.assertIn("comes again", self.refusal("-w a watch -n 1 -- false", 1))
+        self.assertEqual(self.tool("-w a watch -n 1 -- printenv TIMEWHEEL_ATTEMPT"), "2\n")
+        self.assertEqual(self.report("-w a list"), [])
+
+    def test_a_missing_command_takes_no_event(self):
+        self.tool("set 1 0")
+        self.assertIn("no such program", self.refusal("watch -- no-such-program", 2))
+        self.assertEqual(self.report("status")["due"], 1)
+
+    def test_sigterm_lets_the_command_finish(self):
+        self.tool("create a --lease 1h")
+        Path("/dev/timewheels/a").write_text("set 1 0\nset 2 0\n")
+        watch = self.start(["timewheel", "-w", "a", "watch", "--", "sh", "-c", "echo; read x"],
+                           stdin=-1, stdout=-1)
+        watch.stdout.readline()
+        watch.send_signal(signal.SIGTERM)
+        self.assertEqual(watch.communicate("\n\n", 60)[0], "")
+        self.assertEqual(watch.returncode, 0)
+        self.assertEqual([(timer["id"], timer["state"]) for timer in self.report("-w a list")],
+                         [(2, "due")])
+
+    def test_it_ends_when_its_output_or_its_wheel_does(self):
+        self.tool("create a")
+        self.tool("-w a set 1 0")
+        self.assertEqual(self.shell("timewheel -w a watch | head -n 1"), "1 data=0 count=1\n")
+        watch = self.start(["timewheel", "-w", "a", "watch"], stdout=-1, stderr=-1)
+        self.tool("-w a set 2 0")
+        watch.stdout.readline()
+        self.tool("destroy a --force")
+        self.assertIn("destroyed", watch.communicate(timeout=60)[1])
+        self.assertEqual(watch.returncode, 3)
