@@ -89,10 +89,9 @@ void index_resize(struct index *index)
 {
 	int steps = RESIZE_STEPS;
 
-	while (index->count > INDEX_LOAD * index->size && index->size < index->capacity &&
-	       steps-- > 0)
+	while (index_is_crowded(index) && steps-- > 0)
 		split(index);
-	while (index->count < index->size / 2 && index->size > INDEX_MIN_BUCKETS && steps-- > 0)
+	while (index_is_sparse(index) && steps-- > 0)
 		if (!merge(index))
 			break;
 }

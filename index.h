@@ -106,6 +106,16 @@ static inline void index_remove(struct index *index, struct index_node **link)
 	index->count--;
 }
 
+static inline bool index_is_crowded(const struct index *index)
+{
+	return index->count > INDEX_LOAD * index->size && index->size < index->capacity;
+}
+
+static inline bool index_is_sparse(const struct index *index)
+{
+	return index->count < index->size / 2 && index->size > INDEX_MIN_BUCKETS;
+}
+
 /* If so, index_give_level() must come before the next index_add(). */
 static inline bool index_needs_level(const struct index *index)
 {

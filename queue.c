@@ -130,7 +130,8 @@ void queue_leave(struct queue *queue) __releases(&queue->lock)
 		return;
 	}
 
-	index_resize(&queue->index);
+	if (index_is_crowded(&queue->index) || index_is_sparse(&queue->index))
+		index_resize(&queue->index);
 	while (index_has_spare_level(&queue->index)) {
 		void *level = index_take_level(&queue->index);
 

@@ -106,25 +106,37 @@ static int check_presence(u16 flags, struct index_node *node)
 	return 0;
 }
 
-static int set(struct queue *queue, const struct opener *opener,
-	       const struct timewheel_request *request, struct index_node **bucket)
+static int check_set(const struct queue *queue, const struct opener *opener,
+		     const struct timewheel_request *request, struct index_node *node, s64 *deadline)
 {
-	struct index_node **link = index_find(bucket, request->id);
-	struct timer *timer;
-	s64 deadline;
 	int err;
 
 	if (request->flags & ~(TIME_FLAGS | PRESENCE_FLAGS) ||
 	    (request->flags & PRESENCE_FLAGS) == PRESENCE_FLAGS)
 		return -EINVAL;
-	err = find_deadline(queue, opener, request, &deadline);
+	err = find_deadline(queue, opener, request, deadline);
 	if (err)
 		return err;
 	if (request->period_ns > TIMEWHEEL_HORIZON_NS)
 		return -ERANGE;
-	err = check_presence(request->flags, *link);
-	if (err)
-		return err;
+	return check_presence(request->flags, node);
+}
+
+static int set(struct queue *queue, const struct opener *opener,
+	       const struct timewheel_request *request, struct index_node **bucket)
+{
+	struct index_node **link = index_find(bucket, request->id);
+	s64 deadline = queue->now + request->when_ns;
+	struct timer *timer;
+
+	/* The usual request is seen to be sound at a glance. */
+	if (unlikely(request->flags ||
+		     (request->when_ns | request->period_ns) > TIMEWHEEL_HORIZON_NS)) {
+		int err = check_set(queue, opener, request, *link, &deadline);
+
+		if (err)
+			return err;
+	}
 
 	if (*link) {
 		timer = timer_of(*link);

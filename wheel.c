@@ -105,60 +105,17 @@ void wheel_init(struct wheel *wheel, unsigned int slots, u64 last_tick, u64 hand
 	move_hand(wheel, hand);
 }
 
-static unsigned int slot_index(const struct wheel_ring *ring, u64 tick)
-{
-	return (tick >> ring->shift) & ring->mask;
-}
-
 /* When the slot of @tick first needs a turn: to expire, or to start draining. */
 static u64 work_tick(const struct wheel_ring *ring, u64 tick)
 {
 	return ring->shift ? ((tick >> ring->shift) - 1) << ring->shift : tick;
 }
 
-/* An entry whose tick the hand has passed goes to the end of the due list. */
-void wheel_add(struct wheel *wheel, struct wheel_entry *entry, u64 tick, bool marked)
+/* For wheel_add(), when the slot of @tick gets its first entry. */
+void wheel_occupy(struct wheel *wheel, struct wheel_ring *ring, u64 tick)
 {
-	struct wheel_ring *ring = wheel->rings;
-	unsigned int level = 0, index;
-	struct list_head *slot;
-
-	for (; tick >= ring->end; ring++)
-		level++;
-	*entry = (struct wheel_entry){ .ring = level, .marked = marked, .tick = tick };
-
-	if (tick <= wheel->hand) {
-		wheel->due_tally.by_mark[marked]++;
-		wheel->newly_due = true;
-		list_add_tail(&entry->link, &wheel->due);
-		return;
-	}
-
-	index = slot_index(ring, tick);
-	slot = &ring->slots[index];
-	if (!level)
-		wheel->tallies[index].by_mark[marked]++;
-	if (list_empty(slot)) {
-		__set_bit(index, ring->occupied);
-		wheel->next = min(wheel->next, work_tick(ring, tick));
-	}
-	list_add_tail(&entry->link, slot);
-}
-
-/* Leaves wheel->next alone: a needless turn costs less than a search here. */
-void wheel_del(struct wheel *wheel, struct wheel_entry *entry)
-{
-	struct wheel_ring *ring = &wheel->rings[entry->ring];
-
-	if (wheel_is_due(wheel, entry)) {
-		wheel->due_tally.by_mark[entry->marked]--;
-	} else {
-		if (!entry->ring)
-			wheel->tallies[entry->tick & ring->mask].by_mark[entry->marked]--;
-		if (entry->link.next == entry->link.prev)
-			__clear_bit(slot_index(ring, entry->tick), ring->occupied);
-	}
-	__list_del_entry(&entry->link);
+	__set_bit(slot_index(ring, tick), ring->occupied);
+	wheel->next = min(wheel->next, work_tick(ring, tick));
 }
 
 /* The tick at which the first occupied slot of @ring begins. */
@@ -237,15 +194,27 @@ static int drain(struct wheel *wheel, unsigned int level, u64 begin, int budget)
 	struct wheel_ring *outer = &wheel->rings[level], *inner = outer - 1;
 	struct list_head *slot = &outer->slots[slot_index(outer, begin)];
 
-	for (; budget > 0 && !list_empty(slot); budget--) {
-		struct wheel_entry *entry = list_last_entry(slot, struct wheel_entry, link);
-		unsigned int index = slot_index(inner, entry->tick);
+	while (budget > 0 && !list_empty(slot)) {
+		struct wheel_entry *last = list_last_entry(slot, struct wheel_entry, link);
+		struct wheel_entry *entry = last;
+		unsigned int index = slot_index(inner, last->tick);
+		u32 moved = 0, marked = 0;
 
-		if (level == 1)
-			wheel->tallies[index].by_mark[entry->marked]++;
-		entry->ring = level - 1;
+		/* Neighbours bound for one slot go together: a crowd has one deadline. */
+		do {
+			entry->ring = level - 1;
+			marked += entry->marked;
+			entry = list_prev_entry(entry, link);
+		} while (++moved < budget && &entry->link != slot &&
+			 slot_index(inner, entry->tick) == index);
+
+		list_bulk_move_tail(inner->slots[index].next, entry->link.next, &last->link);
 		__set_bit(index, inner->occupied);
-		list_move(&entry->link, &inner->slots[index]);
+		if (level == 1) {
+			wheel->tallies[index].by_mark[false] += moved - marked;
+			wheel->tallies[index].by_mark[true] += marked;
+		}
+		budget -= (int)moved;
 	}
 	if (list_empty(slot))
 		__clear_bit(slot_index(outer, begin), outer->occupied);

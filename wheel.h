@@ -6,6 +6,7 @@
 #ifndef TIMEWHEEL_WHEEL_H
 #define TIMEWHEEL_WHEEL_H
 
+#include <linux/bitops.h>
 #include <linux/limits.h>
 #include <linux/list.h>
 #include <linux/types.h>
@@ -49,8 +50,7 @@ struct wheel {
 
 size_t wheel_bytes(unsigned int slots, u64 last_tick);
 void wheel_init(struct wheel *wheel, unsigned int slots, u64 last_tick, u64 hand);
-void wheel_add(struct wheel *wheel, struct wheel_entry *entry, u64 tick, bool marked);
-void wheel_del(struct wheel *wheel, struct wheel_entry *entry);
+void wheel_occupy(struct wheel *wheel, struct wheel_ring *ring, u64 tick);
 void wheel_turn(struct wheel *wheel, u64 now, int budget);
 void wheel_locate(const struct wheel *wheel, const struct wheel_entry *entry,
 		  u32 *slot, u64 *rounds);
@@ -63,6 +63,51 @@ static inline bool wheel_is_due(const struct wheel *wheel, const struct wheel_en
 static inline u32 wheel_due_count(const struct wheel *wheel)
 {
 	return wheel->due_tally.by_mark[0] + wheel->due_tally.by_mark[1];
+}
+
+static inline unsigned int slot_index(const struct wheel_ring *ring, u64 tick)
+{
+	return (tick >> ring->shift) & ring->mask;
+}
+
+/* An entry whose tick the hand has passed goes to the end of the due list. */
+static __always_inline void wheel_add(struct wheel *wheel, struct wheel_entry *entry, u64 tick,
+				      bool marked)
+{
+	struct wheel_ring *ring = wheel->rings;
+	struct list_head *list = &wheel->due;
+	unsigned int level = 0;
+
+	if (tick <= wheel->hand) {
+		wheel->due_tally.by_mark[marked]++;
+		wheel->newly_due = true;
+	} else {
+		for (; tick >= ring->end; ring++)
+			level++;
+		if (!level)
+			wheel->tallies[tick & ring->mask].by_mark[marked]++;
+		list = &ring->slots[slot_index(ring, tick)];
+		if (list_empty(list))
+			wheel_occupy(wheel, ring, tick);
+	}
+	*entry = (struct wheel_entry){ .ring = level, .marked = marked, .tick = tick };
+	list_add_tail(&entry->link, list);
+}
+
+/* Leaves wheel->next alone: a needless turn costs less than a search here. */
+static __always_inline void wheel_del(struct wheel *wheel, struct wheel_entry *entry)
+{
+	struct wheel_ring *ring = &wheel->rings[entry->ring];
+
+	if (wheel_is_due(wheel, entry)) {
+		wheel->due_tally.by_mark[entry->marked]--;
+	} else {
+		if (!entry->ring)
+			wheel->tallies[entry->tick & ring->mask].by_mark[entry->marked]--;
+		if (entry->link.next == entry->link.prev)
+			__clear_bit(slot_index(ring, entry->tick), ring->occupied);
+	}
+	__list_del_entry(&entry->link);
 }
 
 #endif

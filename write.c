@@ -25,7 +25,8 @@ static int write_records(struct client *client, struct iov_iter *from, size_t *d
 
 	for (;;) {
 		size_t wanted = min(iov_iter_count(from), sizeof(requests));
-		size_t copied = copy_from_iter(requests, wanted, from);
+		/* Plainly in bounds, so spare each call the walk of hardened usercopy. */
+		size_t copied = _copy_from_iter(requests, wanted, from);
 
 		err = timers_submit(client->queue, &client->opener, requests,
 				    copied / sizeof(*requests), &applied);

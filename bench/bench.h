@@ -64,6 +64,7 @@ void result(const char *name, const char *what, size_t timers, double value);
 /* costs.c and figures.c */
 void measure_costs(const struct facility *facility, size_t timers, bool sequential, bool icount);
 void measure_longest_step(const struct facility *facility, size_t timers);
+void run_for_profile(const struct facility *facility, size_t timers);
 void measure_figures(bool icount);
 void load_the_lock(void);
 double libev_again_cost(void);

@@ -4,6 +4,7 @@
  * of its own, so that no facility needs code to tear itself down.
  */
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -233,5 +234,28 @@ void measure_longest_step(const struct facility *facility, size_t timers)
 		least = run.totals[0] < least ? run.totals[0] : least;
 	}
 	result(facility->name, "longest step", timers, least);
+	free(run.first);
+}
+
+/* Takes the name of each operation while it lasts, by which perf sorts its samples. */
+void run_for_profile(const struct facility *facility, size_t timers)
+{
+	struct run run = prepare(facility, timers, false);
+	int64_t deadline = now() + EXPIRY_AHEAD_NS;
+
+	open_warm(&run);
+	prctl(PR_SET_NAME, "set");
+	set_all(&run, facility->set);
+	prctl(PR_SET_NAME, "reset");
+	cost_of(facility->reset, run.again, timers, INT64_MAX);
+	prctl(PR_SET_NAME, "cancel");
+	cost_of(facility->cancel, run.again, timers, INT64_MAX);
+
+	prctl(PR_SET_NAME, "bench");
+	for (size_t i = 0; i < timers; i++)
+		run.first[i].ns = deadline;
+	set_all(&run, facility->set_at);
+	prctl(PR_SET_NAME, "read");
+	collect_at(&run, deadline);
 	free(run.first);
 }

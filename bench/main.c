@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Usage: bench guest|host|native|lock, or bench guest TIMERS for timewheel alone
+ * Usage: bench guest|host|native|lock|profile, or bench guest TIMERS for timewheel alone
  *
  * Prints rows of name, measure, timers and value. Times are in nanoseconds,
  * which in a guest booted with --icount are instructions.
@@ -9,6 +9,8 @@
 #include <sys/resource.h>
 
 #include "bench.h"
+
+#define PROFILED_TIMERS	1000000
 
 static const size_t sizes[] = { 1000, 100000, 1000000 };
 
@@ -84,8 +86,10 @@ int main(int argc, char **argv)
 		compare_natively();
 	} else if (strcmp(mode, "lock") == 0) {
 		load_the_lock();
+	} else if (strcmp(mode, "profile") == 0) {
+		run_for_profile(&batched_wheel, PROFILED_TIMERS);
 	} else {
-		errx(2, "usage: bench guest [TIMERS] | host | native | lock");
+		errx(2, "usage: bench guest [TIMERS] | host | native | lock | profile");
 	}
 	return 0;
 }

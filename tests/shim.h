@@ -64,6 +64,7 @@ struct list_head {
 };
 
 #define list_last_entry(head, type, member) container_of((head)->prev, type, member)
+#define list_prev_entry(entry, member) container_of((entry)->member.prev, typeof(*(entry)), member)
 
 static inline void join_links(struct list_head *before, struct list_head *after)
 {
@@ -92,10 +93,12 @@ static inline void __list_del_entry(struct list_head *link)
 	join_links(link->prev, link->next);
 }
 
-static inline void list_move(struct list_head *link, struct list_head *head)
+static inline void list_bulk_move_tail(struct list_head *head, struct list_head *first,
+				       struct list_head *last)
 {
-	__list_del_entry(link);
-	list_add_tail(link, head->next);
+	join_links(first->prev, last->next);
+	join_links(head->prev, first);
+	join_links(last, head);
 }
 
 static inline void list_splice_tail_init(struct list_head *list, struct list_head *head)

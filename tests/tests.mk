@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The test programs, and the targets that run them through tests/run.
 
-.PHONY: check test test-all test-install test-programs lint
+.PHONY: check test test-all test-install test-programs lint lint-flags
 
 FUZZERS := $(addprefix $(BUILD)/tests/fuzz-,text table saved)
 TEST_PROGRAMS := $(addprefix $(BUILD)/tests/,device storm frozen frozen-32) $(FUZZERS)
@@ -58,3 +58,6 @@ $(BUILD)/shim:
 
 $(BUILD)/tests:
 	mkdir -p $@
+
+lint-flags: $(BUILD)/shim
+	@echo $(filter-out -DVERSION%,$(USER_FLAGS)) -DVERSION=__VERSION__ -Icli
