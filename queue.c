@@ -156,7 +156,7 @@ void queue_leave(struct queue *queue) __releases(&queue->lock)
  *
  * Return: 0, -EDQUOT, -ENOMEM or -ENODEV.
  */
-int queue_grow(struct queue *queue, bool unlimited)
+int queue_grow(struct queue *queue, bool unlimited) __must_hold(&queue->lock)
 {
 	bool for_index = index_needs_level(&queue->index);
 	size_t bytes = for_index ? index_level_bytes(&queue->index) : POOL_BLOCK_BYTES;

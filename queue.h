@@ -86,7 +86,7 @@ void queue_shut_down(struct queue *queue);
 
 int queue_enter(struct queue *queue) __acquires(&queue->lock);
 void queue_leave(struct queue *queue) __releases(&queue->lock);
-int queue_grow(struct queue *queue, bool unlimited);
+int queue_grow(struct queue *queue, bool unlimited) __must_hold(&queue->lock);
 void queue_discard(struct queue *queue, void *memory, size_t bytes);
 
 static inline struct queue *queue_get(struct queue *queue)

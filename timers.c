@@ -107,7 +107,8 @@ static int check_presence(u16 flags, struct index_node *node)
 }
 
 static int check_set(const struct queue *queue, const struct opener *opener,
-		     const struct timewheel_request *request, struct index_node *node, s64 *deadline)
+		     const struct timewheel_request *request, struct index_node *node,
+		     s64 *deadline)
 {
 	int err;
 

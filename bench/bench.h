@@ -46,7 +46,7 @@ extern const struct facility timerfds, posix_timers, uring_timeouts;
 extern const struct facility libev, libuv, libevent;
 
 #define for_each(op, operations, count) \
-	for (const struct operation *op = (operations); op < (operations) + (count); op++)
+	for (const struct operation *(op) = (operations); (op) < (operations) + (count); (op)++)
 
 static inline struct timespec timespec_of(int64_t ns)
 {

@@ -85,8 +85,11 @@ static double cost_of(operate_fn *operate, const struct operation *operations, s
 
 		operate(operations + done, piece);
 		done += piece;
-		if (done == check && (check *= 2, now() - start > patience))
+		if (done < check)
+			continue;
+		if (now() - start > patience)
 			break;
+		check *= 2;
 	}
 	return (double)(now() - start) / (double)done;
 }

@@ -4,7 +4,8 @@
 
 #include "bench.h"
 
-#define MILLION	1000000
+#define MILLION		1000000
+#define EMPTY_WHEELS	200
 
 static struct timewheel *open_wheel(const struct timewheel_settings *settings)
 {
@@ -46,13 +47,13 @@ static int64_t next_lateness(struct timewheel *wheel)
 
 static void measure_memory(void)
 {
-	struct timewheel *wheels[200];
+	struct timewheel *wheels[EMPTY_WHEELS];
 	int64_t empty = settled_free_bytes(), full;
 
 	for (size_t i = 0; i < ARRAY_SIZE(wheels); i++)
 		wheels[i] = open_wheel(NULL);
 	result("timewheel", "empty wheel", 0,
-	       (double)(empty - free_bytes()) / (double)ARRAY_SIZE(wheels));
+	       (double)(empty - free_bytes()) / EMPTY_WHEELS);
 
 	empty = free_bytes();
 	set_many(wheels[0], MILLION, now() + 600 * SECOND, 1200 * SECOND);
@@ -148,7 +149,8 @@ void load_the_lock(void)
 		for (int count = 0; count < MILLION;)
 			count += timewheel_read(wheel, events, BATCH);
 		set_many(wheel, MILLION, now() + 600 * SECOND, 1200 * SECOND);
-		submit_many(wheel, (struct timewheel_request){ TIMEWHEEL_OP_CANCEL }, MILLION / 2, 0);
+		submit_many(wheel, (struct timewheel_request){ TIMEWHEEL_OP_CANCEL },
+			    MILLION / 2, 0);
 		require(timewheel_clear(wheel) == 0);
 		set_many(wheel, MILLION, now() + 600 * SECOND, 0);
 		timewheel_close(wheel);

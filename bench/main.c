@@ -60,7 +60,9 @@ static void compare_with_the_device(bool icount)
 
 static void compare_natively(void)
 {
-	static const struct facility *const facilities[] = { &native_wheel, &libev, &libuv, &libevent };
+	static const struct facility *const facilities[] = {
+		&native_wheel, &libev, &libuv, &libevent,
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(facilities); i++) {
 		measure_costs(facilities[i], 1000000, true, false);

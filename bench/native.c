@@ -55,13 +55,14 @@ static void submit(const struct operation *operations, size_t count, int64_t tic
 	struct index_node **buckets[CHUNK];
 
 	for (size_t piece; count; operations += piece, count -= piece) {
-		piece = min(count, (size_t)CHUNK);
+		piece = count < CHUNK ? count : CHUNK;
 		for (size_t i = 0; i < piece; i++) {
 			buckets[i] = index_bucket(ids, operations[i].id);
 			__builtin_prefetch(buckets[i]);
 		}
 		for (size_t i = 0; i < piece; i++)
-			apply(&operations[i], buckets[i], tick < 0 ? operations[i].ns / MS + 1 : tick);
+			apply(&operations[i], buckets[i],
+			      tick < 0 ? operations[i].ns / MS + 1 : tick);
 		index_resize(ids);
 	}
 }
@@ -89,9 +90,12 @@ static size_t collect(void)
 	wheel_turn(wheel, EXPIRY_TICK, BUDGET);
 	for (; count < CHUNK && !list_empty(&wheel->due); count++) {
 		struct timer *timer = container_of(wheel->due.next, struct timer, entry.link);
+		struct index_node **link = index_find(index_bucket(ids, timer->node.id),
+						      timer->node.id);
 
+		require(*link);
 		wheel_del(wheel, &timer->entry);
-		index_remove(ids, index_find(index_bucket(ids, timer->node.id), timer->node.id));
+		index_remove(ids, link);
 	}
 	index_resize(ids);
 	return count;

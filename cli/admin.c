@@ -16,7 +16,8 @@ static uint32_t numeric_id(const char *kind, const char *name)
 	uint64_t id;
 
 	if (parse_number(name, &id) || id >= UINT32_MAX)
-		fail(EXIT_BAD_INPUT, "there is no %s '%s'; give its name or its number", kind, name);
+		fail(EXIT_BAD_INPUT, "there is no %s '%s'; give its name or its number",
+		     kind, name);
 	return id;
 }
 
@@ -39,7 +40,8 @@ static uint32_t mode_from(const char *text)
 	unsigned long mode = strtoul(text, NULL, 8);
 
 	if (text[strspn(text, "01234567")] || !mode || mode > 0777)
-		fail(EXIT_BAD_INPUT, "--mode '%s' is not in octal from 1 to 777, such as 660", text);
+		fail(EXIT_BAD_INPUT, "--mode '%s' is not in octal from 1 to 777, such as 660",
+		     text);
 	return mode;
 }
 
@@ -89,7 +91,8 @@ int command_create(const struct invocation *call)
 	check_name(name);
 	err = timewheel_create_named(name, &settings, uid, gid, mode);
 	if (err == -EEXIST)
-		fail(EXIT_REFUSED, "the wheel '%s' exists already; use it, or destroy it first", name);
+		fail(EXIT_REFUSED, "the wheel '%s' exists already; use it, or destroy it first",
+		     name);
 	check_admin(err, "create", name);
 	return 0;
 }
@@ -103,7 +106,8 @@ int command_destroy(const struct invocation *call)
 	if (call->options[OPTION_USER]) {
 		err = timewheel_destroy_user(uid_from(name), flags);
 		if (err == -ENOENT)
-			fail(EXIT_NOT_FOUND, "user '%s' has no wheel; see 'timewheel wheels'", name);
+			fail(EXIT_NOT_FOUND, "user '%s' has no wheel; see 'timewheel wheels'",
+			     name);
 	} else {
 		check_name(name);
 		err = timewheel_destroy_named(name, flags);

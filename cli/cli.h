@@ -47,7 +47,7 @@ struct timewheel *open_wheel(const struct invocation *call, unsigned int flags);
 
 /* listing.c */
 typedef void timer_fn(const struct timewheel_timer *timer, void *context);
-void for_each_timer(struct timewheel *wheel, timer_fn *function, void *context);
+void visit_timers(struct timewheel *wheel, timer_fn *function, void *context);
 struct timewheel_status status_of(struct timewheel *wheel);
 
 /* json.c */

@@ -105,6 +105,7 @@ static bool read_line(struct csv *csv, struct csv_row *row, struct fault *fault)
 		csv->separator = 0;
 	for (;;) {
 		int character = advance(csv);
+		bool ends_row = character == '\n' || character == EOF;
 
 		if (end == row->text + sizeof(row->text))
 			return fault_at(fault, row->line, "the row is over %zu bytes long%s",
@@ -119,15 +120,14 @@ static bool read_line(struct csv *csv, struct csv_row *row, struct fault *fault)
 		} else if (character == '"' && (quoted || blank)) {
 			quoted = !quoted;
 			blank = false;
-		} else if (quoted ||
-			   !(character == '\n' || character == EOF || is_separator(csv, character))) {
+		} else if (quoted || !(ends_row || is_separator(csv, character))) {
 			*end++ = (char)character;
 			blank &= character == ' ';
 		} else if (!end_field(row, index++, start, end)) {
 			return fault_at(fault, row->line, "over %d columns", CSV_MAX_FIELDS);
-		} else if (character == '\n' || character == EOF) {
-			return true;
 		} else {
+			if (ends_row)
+				return true;
 			start = ++end;
 			blank = true;
 		}

@@ -103,17 +103,19 @@ static void examine_missing_module(struct findings *findings)
 	struct utsname host;
 
 	if (in_container()) {
-		report(findings, "container", "on the host, run 'sudo modprobe timewheel', and start "
-		       "the container with --device " DEVICE_PATH,
+		report(findings, "container",
+		       "on the host, run 'sudo modprobe timewheel', and start the container with "
+		       "--device /dev/timewheel",
 		       "this is a container, and its host has not loaded the module");
 		return;
 	}
 	uname(&host);
 	snprintf(path, sizeof(path), "/lib/modules/%s/modules.dep", host.release);
 	if (!has_line_with(path, "/timewheel.ko"))
-		report(findings, "not-built", "install linux-headers-$(uname -r) and timewheel-dkms, "
-		       "then run 'sudo dkms autoinstall'; or in the source, 'make && sudo insmod "
-		       "timewheel.ko'", "the module is not loaded, and not built for this kernel, %s",
+		report(findings, "not-built",
+		       "install linux-headers-$(uname -r) and timewheel-dkms, then run 'sudo dkms "
+		       "autoinstall'; or in the source, 'make && sudo insmod timewheel.ko'",
+		       "the module is not loaded, and not built for this kernel, %s",
 		       host.release);
 	else
 		report(findings, "not-loaded", "run 'sudo modprobe timewheel'",
@@ -147,9 +149,10 @@ static void examine_permission(struct findings *findings, const struct stat *nod
 		report(findings, "old-login", "log in again, or restart the service",
 		       "you joined the group '%s' after this process's login", group->gr_name);
 	else
-		report(findings, "not-in-group", "run 'sudo usermod -aG GROUP $USER' with that "
-		       "group, and log in again", "you are not in the group '%s' (%u), which may use "
-		       DEVICE_PATH, group ? group->gr_name : "?", node->st_gid);
+		report(findings, "not-in-group",
+		       "run 'sudo usermod -aG GROUP $USER' with that group, and log in again",
+		       "you are not in the group '%s' (%u), which may use /dev/timewheel",
+		       group ? group->gr_name : "?", node->st_gid);
 }
 
 static void examine_opening(struct findings *findings, const struct stat *node)
@@ -193,17 +196,22 @@ int command_doctor(const struct invocation *call)
 	if (findings.json)
 		printf("{\"problems\":[");
 	if (has_node && !S_ISCHR(node.st_mode))
-		report(&findings, "regular-file", "run 'sudo rm " DEVICE_PATH "', load the module "
-		       "anew, and send any requests in that file again", DEVICE_PATH " is a regular "
-		       "file, made by a write while the module was not loaded");
+		report(&findings, "regular-file",
+		       "run 'sudo rm /dev/timewheel', load the module anew, and send any requests "
+		       "in that file again",
+		       "/dev/timewheel is a regular file, made by a write while the module was not "
+		       "loaded");
 	if (!loaded)
 		examine_missing_module(&findings);
 	else if (!has_node && in_container())
-		report(&findings, "container", "start it with --device " DEVICE_PATH ", and --device "
-		       NAMED_FOLDER "NAME for a named wheel", "this container was not given the device");
+		report(&findings, "container",
+		       "start it with --device /dev/timewheel, and --device /dev/timewheels/NAME "
+		       "for a named wheel",
+		       "this container was not given the device");
 	else if (!has_node)
-		report(&findings, "no-node", "in a service, turn PrivateDevices= off; else run 'sudo "
-		       "mknod -m 600 " DEVICE_PATH " c $(tr : \" \" </sys/class/timewheel/timewheel/dev)'",
+		report(&findings, "no-node",
+		       "in a service, turn PrivateDevices= off; else run 'sudo mknod -m 600 "
+		       "/dev/timewheel c $(tr : \" \" </sys/class/timewheel/timewheel/dev)'",
 		       "the module is loaded, but this /dev has no node for it");
 	else if (S_ISCHR(node.st_mode))
 		examine_node(&findings, &node);

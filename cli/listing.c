@@ -17,7 +17,7 @@ struct timewheel_status status_of(struct timewheel *wheel)
 	return status;
 }
 
-void for_each_timer(struct timewheel *wheel, timer_fn *function, void *context)
+void visit_timers(struct timewheel *wheel, timer_fn *function, void *context)
 {
 	struct timewheel_timer timers[512];
 	uint64_t cursor = 0;
@@ -66,7 +66,8 @@ static void print_timer(const struct view *view, const struct timewheel_timer *t
 	if (!view->json) {
 		printf("%-12llu %-8s %-24s %-14s %-10s %llu\n", timer->id, state, deadline.text,
 		       format_wait(wait).text,
-		       timer->period_ns ? format_duration(timer->period_ns).text : "-", timer->data);
+		       timer->period_ns ? format_duration(timer->period_ns).text : "-",
+		       timer->data);
 		return;
 	}
 	printf("{\"id\":%llu,\"state\":\"%s\",\"deadline\":\"%s\",\"in_ns\":%" PRId64 ",",
@@ -129,7 +130,7 @@ int command_list(const struct invocation *call)
 	struct view view = view_of(call, wheel);
 	struct collection all = {};
 
-	for_each_timer(wheel, collect, &all);
+	visit_timers(wheel, collect, &all);
 	timewheel_close(wheel);
 	if (all.count)
 		qsort(all.timers, all.count, sizeof(*all.timers), by_deadline);

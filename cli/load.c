@@ -85,7 +85,8 @@ static void check_room(const struct invocation *call, const struct batch *batch)
 	timewheel_close(wheel);
 	if (needed > status.settings.max && needed > held)
 		fail(EXIT_REFUSED, "the wheel would hold %llu timers, and its max is %llu; raise "
-		     "that with 'timewheel set-max'. Nothing was set.", needed, status.settings.max);
+		     "that with 'timewheel set-max'. Nothing was set.", needed,
+		     status.settings.max);
 }
 
 static void set_all(const struct invocation *call, struct batch *batch)
@@ -171,7 +172,7 @@ static void note_other_settings(const char *name, const struct timewheel_setting
 	timewheel_close(wheel);
 	if (settings.tick_ns != saved->tick_ns || settings.lease_ns != saved->lease_ns ||
 	    settings.clock != saved->clock)
-		note("the wheel keeps its own settings; the saved one had tick %s, lease %s, clock %s",
+		note("the wheel keeps its own settings; the file has tick %s, lease %s, clock %s",
 		     format_duration(saved->tick_ns).text, format_duration(saved->lease_ns).text,
 		     clock_name(saved->clock));
 }

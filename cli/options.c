@@ -60,9 +60,11 @@ char **read_options(int argc, char **argv, struct invocation *call)
 		if (letter == ':')
 			fail(EXIT_BAD_INPUT, "%s needs a value", word);
 		if (letter == '?' && isdigit(optopt))
-			fail(EXIT_BAD_INPUT, "'%s' is negative; numbers and delays start at 0", word);
+			fail(EXIT_BAD_INPUT, "'%s' is negative; numbers and delays start at 0",
+			     word);
 		if (letter == '?')
-			fail(EXIT_BAD_INPUT, "there is no option '%s'; see 'timewheel --help'", word);
+			fail(EXIT_BAD_INPUT, "there is no option '%s'; see 'timewheel --help'",
+			     word);
 		if (letter)
 			option = letter == 'w' ? OPTION_WHEEL :
 				 letter == 'n' ? OPTION_COUNT : OPTION_HELP;

@@ -46,7 +46,7 @@ const char *explain(int err)
 {
 	switch (-err) {
 	case ENOSPC:
-		return "the wheel is full; cancel timers, read those due, or use 'timewheel set-max'";
+		return "the wheel is full; cancel timers, read some, or use 'timewheel set-max'";
 	case EDQUOT:
 		return "your wheels have used up their memory; cancel timers, or have root raise "
 		       "/sys/module/timewheel/parameters/max_user_bytes";
@@ -111,8 +111,8 @@ struct timewheel *open_wheel(const struct invocation *call, unsigned int flags)
 	if (err == -ENOENT || err == -ENODEV)
 		fail_without_device();
 	if (name && err == -EACCES)
-		fail(EXIT_REFUSED, "you lack permission for " NAMED_FOLDER "%s: requests need write "
-		     "access, events and queries read access; join its group or change its mode",
+		fail(EXIT_REFUSED, "you lack permission for " NAMED_FOLDER "%s: requests need "
+		     "write access, and all else read access; join its group or change its mode",
 		     name);
 	if (err == -EACCES || err == -EPERM)
 		fail(EXIT_REFUSED, "you lack permission for " DEVICE_PATH "; join the group "

@@ -48,7 +48,7 @@ static void read_wheel(const struct invocation *call, struct saved *saved)
 	saved->mode = node.st_mode & 0777;
 	saved->settings = status_of(wheel).settings;
 	gathering.wall_offset = wall_clock_offset(saved->settings.clock);
-	for_each_timer(wheel, gather, &gathering);
+	visit_timers(wheel, gather, &gathering);
 	timewheel_close(wheel);
 
 	/* A listing runs from the newest timer back; equal deadlines go oldest first. */
@@ -127,7 +127,7 @@ int command_save(const struct invocation *call)
 	size_t count;
 
 	if (strcmp(call->operands[0], "-") == 0)
-		fail(EXIT_BAD_INPUT, "save replaces a file, and cannot write to a stream; name one");
+		fail(EXIT_BAD_INPUT, "save cannot write to a stream; name a file");
 	read_wheel(call, &saved);
 	replace_file(call->operands[0], &saved);
 	count = saved.timers.count;

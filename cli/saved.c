@@ -71,7 +71,7 @@ struct reader {
 	unsigned int nr_words;
 };
 
-static bool damaged(struct reader *reader)
+static bool reject(struct reader *reader)
 {
 	if (reader->line == 1)
 		return fault_at(reader->fault, 0, "this is not a file that 'timewheel save' wrote");
@@ -93,14 +93,14 @@ static bool read_line(struct reader *reader)
 	if (strcmp(text + length, "\n") != 0 && strcmp(text + length, "\r\n") != 0)
 		return feof(reader->file) && reader->line > 1 ?
 		       fault_at(reader->fault, reader->line, "the file is cut short here") :
-		       damaged(reader);
+		       reject(reader);
 
 	text[length] = '\0';
 	reader->crc_before_line = reader->crc;
 	reader->crc = add_to_crc(add_to_crc(reader->crc, text), "\n");
 	for (reader->nr_words = 0; text && reader->nr_words < MAX_WORDS; reader->nr_words++)
 		reader->words[reader->nr_words] = strsep(&text, " ");
-	return !text || damaged(reader);
+	return !text || reject(reader);
 }
 
 static bool line_is(const struct reader *reader, const char *key, unsigned int values)
@@ -110,7 +110,7 @@ static bool line_is(const struct reader *reader, const char *key, unsigned int v
 
 static bool read_value(struct reader *reader, const char *key)
 {
-	return read_line(reader) && (line_is(reader, key, 1) || damaged(reader));
+	return read_line(reader) && (line_is(reader, key, 1) || reject(reader));
 }
 
 static bool number_in(struct reader *reader, unsigned int word, uint64_t most, __u64 *value)
@@ -118,7 +118,7 @@ static bool number_in(struct reader *reader, unsigned int word, uint64_t most, _
 	uint64_t number;
 
 	if (parse_number(reader->words[word], &number) || number > most)
-		return damaged(reader);
+		return reject(reader);
 	*value = number;
 	return true;
 }
@@ -140,7 +140,7 @@ static bool read_settings(struct reader *reader, struct saved *saved)
 	if (!read_number(reader, "tick_ns", TIMEWHEEL_TICK_MAX_NS, &settings->tick_ns) ||
 	    !read_number(reader, "slots", TIMEWHEEL_SLOTS_MAX, &slots) ||
 	    !read_value(reader, "clock") ||
-	    !(parse_clock(reader->words[1], &settings->clock) || damaged(reader)) ||
+	    !(parse_clock(reader->words[1], &settings->clock) || reject(reader)) ||
 	    !read_number(reader, "max", TIMEWHEEL_TIMERS_MAX, &settings->max) ||
 	    !read_number(reader, "lease_ns", TIMEWHEEL_HORIZON_NS, &settings->lease_ns) ||
 	    !read_number(reader, "owner", UINT32_MAX, &uid) ||
@@ -148,7 +148,7 @@ static bool read_settings(struct reader *reader, struct saved *saved)
 	    !read_number(reader, "mode", 777, &digits))
 		return false;
 	if (strpbrk(reader->words[1], "89"))
-		return damaged(reader);
+		return reject(reader);
 
 	settings->slots = slots;
 	saved->uid = uid;
@@ -162,13 +162,13 @@ static bool read_end(struct reader *reader, size_t timers)
 	__u64 count = 0, crc = 0;
 
 	if (!line_is(reader, "end", 2))
-		return damaged(reader);
+		return reject(reader);
 	if (!number_in(reader, 1, UINT64_MAX, &count) || !number_in(reader, 2, UINT32_MAX, &crc))
 		return false;
 	if (count != timers || crc != reader->crc_before_line)
 		return fault_at(reader->fault, 0, "the file is damaged: its checksum does not fit");
 	reader->line++;
-	return getc(reader->file) == EOF || damaged(reader);
+	return getc(reader->file) == EOF || reject(reader);
 }
 
 bool saved_read(FILE *file, struct saved *saved, struct fault *fault)

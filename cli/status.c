@@ -22,11 +22,12 @@ struct histogram {
 static void add_to_histogram(const struct timewheel_timer *timer, void *context)
 {
 	struct histogram *histogram = context;
+	int64_t wait = timer->deadline_ns - histogram->now;
 	size_t bin = 0;
 
 	if (timer->state != TIMEWHEEL_STATE_PENDING)
 		return;
-	while (bin < ARRAY_SIZE(bounds) && timer->deadline_ns - histogram->now > (int64_t)bounds[bin])
+	while (bin < ARRAY_SIZE(bounds) && wait > (int64_t)bounds[bin])
 		bin++;
 	histogram->counts[bin]++;
 }
@@ -86,7 +87,7 @@ int command_status(const struct invocation *call)
 	const char *kind = status.kind == TIMEWHEEL_KIND_USER ? "user" : "named";
 	struct histogram histogram = { timewheel_now(settings->clock) };
 
-	for_each_timer(wheel, add_to_histogram, &histogram);
+	visit_timers(wheel, add_to_histogram, &histogram);
 	timewheel_close(wheel);
 
 	if (call->options[OPTION_JSON]) {

@@ -167,7 +167,8 @@ static bool read_heading(struct csv *csv, struct csv_row *row, struct layout *la
 			faulted = true;
 		} else if (row->count > first_column(row) + 1 && (!faulted || names_a_role(row))) {
 			*layout = layout_of(row, first_column(row));
-			has_header = names_a_role(row) || row->count <= first_column(row) + NR_ROLES;
+			has_header = names_a_role(row) ||
+				     row->count <= first_column(row) + NR_ROLES;
 			faulted = false;
 		}
 	}

@@ -47,7 +47,8 @@ static bool can_run(const char *program)
 	for (;; folder++) {
 		int length = (int)strcspn(folder, ":");
 
-		snprintf(path, sizeof(path), "%.*s%s%s", length, folder, length ? "/" : "", program);
+		snprintf(path, sizeof(path), "%.*s%s%s", length, folder, length ? "/" : "",
+			 program);
 		if (is_executable(path))
 			return true;
 		folder += length;
@@ -134,8 +135,8 @@ static void print_event(const struct watch *watch, const struct timewheel_event 
 		putchar('\n');
 	}
 	if (fflush(stdout))
-		fail(EXIT_REFUSED, "cannot print timer %llu (data=%llu): %s", event->id, event->data,
-		     strerror(errno));
+		fail(EXIT_REFUSED, "cannot print timer %llu (data=%llu): %s", event->id,
+		     event->data, strerror(errno));
 }
 
 static void export_text(const char *name, const char *value)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The test programs, and the targets that run them through tests/run.
 
-.PHONY: check test test-all test-install test-programs lint lint-flags
+.PHONY: check test test-all test-install test-programs lint user-flags shim-flags
 
 FUZZERS := $(addprefix $(BUILD)/tests/fuzz-,text table saved)
 TEST_PROGRAMS := $(addprefix $(BUILD)/tests/,device storm frozen frozen-32) $(FUZZERS)
@@ -59,5 +59,8 @@ $(BUILD)/shim:
 $(BUILD)/tests:
 	mkdir -p $@
 
-lint-flags: $(BUILD)/shim
+user-flags:
 	@echo $(filter-out -DVERSION%,$(USER_FLAGS)) -DVERSION=__VERSION__ -Icli
+
+shim-flags: $(BUILD)/shim
+	@echo $(USER_FLAGS) $(SHIM_FLAGS)

@@ -39,13 +39,18 @@ static int64_t quiet_ns;
 static uint16_t port;
 static int epoll, closed;
 
+static int watch(int fd, struct client *client)
+{
+	return epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ EPOLLIN, { client } });
+}
+
 static void connect_client(struct client *client)
 {
 	struct sockaddr_in address = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) } };
 
 	client->fd = socket(AF_INET, SOCK_STREAM, 0);
 	if (connect(client->fd, (struct sockaddr *)&address, sizeof(address)) ||
-	    epoll_ctl(epoll, EPOLL_CTL_ADD, client->fd, &(struct epoll_event){ EPOLLIN, { client } }))
+	    watch(client->fd, client))
 		err(1, "connect");
 }
 
@@ -91,8 +96,7 @@ int main(int argc, char **argv)
 	port = atoi(argv[1]);
 	quiet_ns = atoi(argv[2]) * (int64_t)TIMEWHEEL_MILLISECOND;
 	epoll = epoll_create1(0);
-	if (timewheel_tasks_new(&tasks, NULL) ||
-	    epoll_ctl(epoll, EPOLL_CTL_ADD, timewheel_tasks_fd(tasks), &(struct epoll_event){ EPOLLIN }))
+	if (timewheel_tasks_new(&tasks, NULL) || watch(timewheel_tasks_fd(tasks), NULL))
 		errx(1, "cannot use /dev/timewheel");
 	for (int i = 0; i < CLIENTS; i++) {
 		clients[i].kind = i % 4 < TALKING ? i % 4 : TALKING;
@@ -113,7 +117,8 @@ int main(int argc, char **argv)
 	printf("%-20s %7s   %s\n", "clients that", "closed", "after the quiet spell by");
 	for (int kind = 0; kind < NR_KINDS; kind++) {
 		printf("%-20s %7d   %.3f to %.3f ms\n", results[kind].name, results[kind].closed,
-		       (double)results[kind].least_late / 1e6, (double)results[kind].most_late / 1e6);
+		       (double)results[kind].least_late / 1e6,
+		       (double)results[kind].most_late / 1e6);
 		wrong |= results[kind].least_late < 0 || results[kind].most_late > ALLOWED_LATE_NS;
 	}
 	puts(wrong ? "Some were closed early or late." : "None was closed early, and none late.");

@@ -98,7 +98,8 @@ static void run_cron_job(struct timewheel_task *task, void *argument)
 	scan(way, "SELECT oid FROM t_order WHERE status = 'unpaid' AND create_time <= ?1 LIMIT ?2",
 	     "UPDATE t_order SET status = 'cancelled', close_time = ?2"
 	     " WHERE oid = ?1 AND status = 'unpaid'", way->shop.time_to_pay);
-	scan(way, "SELECT oid FROM t_order WHERE status = 'finished' AND finish_time <= ?1 LIMIT ?2",
+	scan(way, "SELECT oid FROM t_order WHERE status = 'finished' AND finish_time <= ?1"
+	     " LIMIT ?2",
 	     "UPDATE t_order SET status = 'rated', stars = 5, close_time = ?2"
 	     " WHERE oid = ?1 AND status = 'finished'", way->shop.time_to_rate);
 }

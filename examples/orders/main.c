@@ -34,10 +34,11 @@ static void *expire_orders(void *argument)
 static bool serve(struct shop *shop, char *line)
 {
 	const char *verb = strsep(&line, " ");
-	long long oid = line ? strtoll(line, &line, 10) : 0;
-	long stars = line ? strtol(line, &line, 10) : 0;
+	char *rest = line ? line : "";
+	long long oid = strtoll(rest, &rest, 10);
+	long stars = strtol(rest, &rest, 10);
 
-	if (oid <= 0 || line[strspn(line, " \r\n")])
+	if (oid <= 0 || rest[strspn(rest, " \r\n")])
 		return false;
 	if (strcmp(verb, "place") == 0)
 		return order_place(shop, oid);

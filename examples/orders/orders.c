@@ -143,26 +143,32 @@ bool order_rate(struct shop *shop, int64_t oid, int stars)
 			    " WHERE oid = ?1 AND status = 'finished'", oid, stars, wall_clock()));
 }
 
+static void set_all_timers(struct shop *shop)
+{
+	static const char sql[] =
+		"SELECT oid, status = 'finished', coalesce(finish_time, create_time)"
+		" FROM t_order WHERE status IN ('unpaid', 'finished')";
+	sqlite3_stmt *waiting;
+
+	check_db(shop, sqlite3_prepare_v2(shop->db, sql, -1, &waiting, NULL));
+	while (sqlite3_step(waiting) == SQLITE_ROW)
+		set_timer(shop, sqlite3_column_int64(waiting, 0), sqlite3_column_int(waiting, 1),
+			  sqlite3_column_int64(waiting, 2));
+	check_db(shop, sqlite3_finalize(waiting));
+}
+
 /* Another instance means a reboot or a new wheel, which has none of our timers. */
 void shop_recover(struct shop *shop)
 {
 	struct timewheel_status status;
-	sqlite3_stmt *waiting;
 
 	check_wheel(timewheel_get_status(shop->wheel, &status));
 	if (!status.settings.lease_ns)
 		errx(1, "the wheel needs a lease, or a crash could lose an event");
 	execute(shop, "BEGIN IMMEDIATE");
-	if (run(shop, "INSERT INTO t_wheel VALUES (1, ?1) ON CONFLICT (only)"
-		" DO UPDATE SET instance = ?1 WHERE instance != ?1", (int64_t)status.instance, 0, 0)) {
-		check_db(shop, sqlite3_prepare_v2(shop->db,
-			"SELECT oid, status = 'finished', coalesce(finish_time, create_time)"
-			" FROM t_order WHERE status IN ('unpaid', 'finished')", -1, &waiting, NULL));
-		while (sqlite3_step(waiting) == SQLITE_ROW)
-			set_timer(shop, sqlite3_column_int64(waiting, 0),
-				  sqlite3_column_int(waiting, 1), sqlite3_column_int64(waiting, 2));
-		check_db(shop, sqlite3_finalize(waiting));
-	}
+	if (run(shop, "INSERT INTO t_wheel VALUES (1, ?1) ON CONFLICT (only) DO UPDATE"
+		" SET instance = ?1 WHERE instance != ?1", (int64_t)status.instance, 0, 0))
+		set_all_timers(shop);
 	execute(shop, "COMMIT");
 }
 

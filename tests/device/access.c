@@ -102,7 +102,7 @@ static void be_nobody(void)
 
 TEST(the_mode_of_a_node_rules)
 {
-	static test_fn *const roles[] = { be_only_a_writer, be_only_a_reader, be_nobody };
+	static void (*const roles[])(void) = { be_only_a_writer, be_only_a_reader, be_nobody };
 	pid_t child;
 
 	assert_ok(timewheel_create_named("test", NULL, 1001, 1000, 0420));

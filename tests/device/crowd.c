@@ -11,7 +11,7 @@
 struct record {
 	atomic_int deliveries;
 	atomic_bool handled;
-	_Atomic int64_t not_again_before[4];	/* by attempt, from 1 */
+	atomic_llong not_again_before[4];	/* by attempt, from 1 */
 };
 
 static void write_share(int writer)

@@ -127,9 +127,11 @@ static int read_records(int fd)
 
 	set_many(fd, 100, EARLIER, 0);
 	bytes = failing(read(fd, events, sizeof(events)));
-	for (long i = 0; i < 100; i++)
-		assert_int_equal(i < bytes / (long)sizeof(*events) ? events[i].id : next_event(fd).id,
-				 EARLIER + i);
+	for (long i = 0; i < 100; i++) {
+		if (i >= bytes / (long)sizeof(*events))
+			events[i] = next_event(fd);
+		assert_int_equal(events[i].id, EARLIER + i);
+	}
 	return bytes < 0 ? (int)bytes : 0;
 }
 
@@ -168,11 +170,13 @@ TEST(configuring_survives_faults)
 
 static int create(int fd)
 {
-	int err = (int)failing(ioctl(fd, TIMEWHEEL_IOC_CREATE, &(struct timewheel_create){ "test" }));
+	struct timewheel_create wheel = { "test" };
+	int err = (int)failing(ioctl(fd, TIMEWHEEL_IOC_CREATE, &wheel));
 
 	if (!err)
 		write_file(NODE, "set 1 1h\n");
-	assert_int_equal(timewheel_destroy_named("test", TIMEWHEEL_DESTROY_FORCE), err ? -ENOENT : 0);
+	assert_int_equal(timewheel_destroy_named("test", TIMEWHEEL_DESTROY_FORCE),
+			 err ? -ENOENT : 0);
 	assert_errno(access(SYSFS, F_OK), ENOENT);
 	return err;
 }

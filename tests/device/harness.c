@@ -227,6 +227,14 @@ void write_file(const char *path, const char *format, ...)
 	close(fd);
 }
 
+/* True in the child. */
+bool forked(pid_t *child)
+{
+	*child = fork();
+	assert_int_not_equal(*child, -1);
+	return !*child;
+}
+
 void join(pid_t child)
 {
 	int status = -1;

@@ -104,7 +104,8 @@ int submit(int fd, struct timewheel_request request);
 
 /* Repeats a request with ids @step apart. Returns how many were applied. */
 size_t submit_many(int fd, struct timewheel_request request, size_t count, uint64_t step);
-#define set_many(fd, count, ...) assert_int_equal(submit_many(fd, SET(__VA_ARGS__), count, 1), count)
+#define set_many(fd, count, ...) \
+	assert_int_equal(submit_many(fd, SET(__VA_ARGS__), count, 1), count)
 
 /* Events */
 bool is_readable(int fd);
@@ -122,7 +123,8 @@ const char *read_file(const char *path);
 void write_file(const char *path, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Processes. "IN_CHILD(pid) { ... }" runs the block in a new one. */
-#define IN_CHILD(pid)	for ((pid) = fork(); (pid) == 0; _exit(0))
+#define IN_CHILD(pid)	for (; forked(&(pid)); _exit(0))
+bool forked(pid_t *child);
 void join(pid_t child);
 void kill_and_join(pid_t child);
 void await_sleep(pid_t child);

@@ -52,7 +52,6 @@ static void run_isolated(void **state)
 		setenv("CMOCKA_TEST_ABORT", "1", 1);
 		signal(SIGSEGV, SIG_DFL);
 		setbuf(stdout, NULL);
-		alarm(getenv("TIMEWHEEL_PATIENCE") ? atoi(getenv("TIMEWHEEL_PATIENCE")) : 0);
 		test->function();
 	}
 	waitpid(child, &status, 0);

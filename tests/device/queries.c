@@ -35,7 +35,8 @@ TEST(settings_are_checked_and_rounded)
 	assert_ok(set(fd, 1, 0));
 	assert_int_equal(control(fd, TIMEWHEEL_IOC_CONFIGURE, SETTINGS()), -EBUSY);
 	next_event(fd);
-	assert_ok(control(fd, TIMEWHEEL_IOC_CONFIGURE, SETTINGS(.clock = TIMEWHEEL_CLOCK_BOOTTIME)));
+	assert_ok(control(fd, TIMEWHEEL_IOC_CONFIGURE,
+			  SETTINGS(.clock = TIMEWHEEL_CLOCK_BOOTTIME)));
 	assert_ok(set(fd, 2, 5 * MS));
 	assert_int_equal(next_event(fd).id, 2);
 	assert_int_equal(control(named_wheel(), TIMEWHEEL_IOC_CONFIGURE, SETTINGS()), -EPERM);

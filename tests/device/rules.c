@@ -156,8 +156,7 @@ TEST(exactly_one_of_reader_and_canceller_wins)
 	}
 	for (int id = 0; id < 3000; id++) {
 		assert_ok(set(fd, id, 0));
-		if (id >= 10 && cancel(fd, id - id % 10, .flags = TIMEWHEEL_EXISTING) == 0)
-			wins[id - id % 10]++;
+		wins[id - id % 3] += !cancel(fd, id - id % 3, .flags = TIMEWHEEL_EXISTING);
 	}
 	assert_ok(set(fd, 3000, 0));
 	join(reader);
@@ -199,7 +198,8 @@ static void step_wall_clock(int64_t ns)
 {
 	int64_t time = time_on(CLOCK_REALTIME) + ns;
 
-	assert_ok(clock_settime(CLOCK_REALTIME, &(struct timespec){ time / SECOND, time % SECOND }));
+	assert_ok(clock_settime(CLOCK_REALTIME,
+				&(struct timespec){ time / SECOND, time % SECOND }));
 }
 
 TEST(a_wall_clock_deadline_is_converted_once)

@@ -34,7 +34,7 @@ TEST(lines_set_and_cancel)
 TEST(spelling_makes_no_difference)
 {
 	static const char *const spellings[] = {
-		"SET 007 0MS DATA=010\n", " \tset  7\t0 data=10 \n", "set 7 0 data=10\r\n",
+		"SET 007 0MS DATA=010\n", " \tset  7\t0 data=10\t\n", "set 7 0 data=10\r\n",
 		"\xef\xbb\xbfset 7 0 data=10\n", "\n\r\n# cancel 7\nset 7 0 data=10 # every=1s\n\n",
 	};
 	int fd = text_wheel();
@@ -54,7 +54,8 @@ TEST(malformed_lines_change_nothing)
 		"set 1 1s data=", "set 1 1s data=1 data=2", "set 1 1s every=5", "set 1 1s newer",
 		"set 1 1s new existing", "set 1 1s receipt=1", "set 18446744073709551616 1s",
 		"sett 1 1s", "cancel", "cancel 1 2", "cancel 1 new", "ack 1", "ack 1 receipt=x",
-		"clear 1", "config tick=0", "config tick=9us", "config slots=0", "config slots=4097",
+		"clear 1", "config tick=0", "config tick=9us", "config slots=0",
+		"config slots=4097",
 		"config slots=4294967304", "config clock=realtime", "config max=0",
 		"config lease=1us", "config colour=red", "set 1 1s\rclear",
 	};
@@ -118,7 +119,8 @@ TEST(however_a_stream_is_cut_the_result_is_the_same)
 	int fd = text_wheel();
 
 	for (int id = 0; id < 100; id++)
-		length += sprintf(stream + length, "Set %d 1h\r\n\ncancel %d\nset %d 0 data=%d # c\n",
+		length += sprintf(stream + length,
+				  "Set %d 1h\r\n\ncancel %d\nset %d 0 data=%d # c\n",
 				  id + 100, id + 100, id, id * 7);
 	for (size_t most = 1; most < 10000; most *= 3) {
 		for (size_t done = 0, piece; done < length; done += piece) {

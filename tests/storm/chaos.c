@@ -62,7 +62,8 @@ static long write_text(int fd, unsigned int *seed)
 {
 	static const char *const pieces[] = {
 		"set 1 0\n", "set 2 1ms every=1ns\n", "set 3", " 2ms\n", "cancel 1\n", "clear\n",
-		"clear\nconfig tick=10us slots=8 lease=1ms\n", "clear\nconfig clock=boottime lease=0\n",
+		"clear\nconfig tick=10us slots=8 lease=1ms\n",
+		"clear\nconfig clock=boottime lease=0\n",
 		"ack 1 receipt=1\n", "#", "\r\n", "\xef\xbb\xbf", "9999999999", "@", " ",
 	};
 	char text[1024] = "", *end = text;

@@ -98,9 +98,10 @@ static void *read_events(void *argument)
 			poll(&(struct pollfd){ timewheel_fd(ledger->wheel), POLLIN }, 1, 20);
 		for (struct timewheel_event *event = events; event < events + count; event++) {
 			require(event->deadline_ns <= now);
-			if (!event->receipt || (below(&worker->seed, 8) &&
-						!timewheel_ack(ledger->wheel, event->id, event->receipt,
-							       TIMEWHEEL_EXISTING)))
+			if (event->receipt && !below(&worker->seed, 8))
+				continue;
+			if (!event->receipt || !timewheel_ack(ledger->wheel, event->id,
+							      event->receipt, TIMEWHEEL_EXISTING))
 				record(ledger, event->data, DELIVERED);
 		}
 	}

@@ -81,8 +81,9 @@ static void reload(void)
 	pid_t opener = fork();
 
 	require(opener >= 0);
-	for (int i = 0; !opener; i++, usleep(500))
-		close(open("/dev/timewheel", i % 2 ? O_RDWR : O_RDONLY));
+	if (!opener)
+		for (int i = 0;; i++, usleep(500))
+			close(open("/dev/timewheel", i % 2 ? O_RDWR : O_RDONLY));
 	timewheel_destroy_named("ledger", TIMEWHEEL_DESTROY_FORCE);
 	timewheel_destroy_named("chaos", TIMEWHEEL_DESTROY_FORCE);
 	timewheel_destroy_user(0, TIMEWHEEL_DESTROY_FORCE);

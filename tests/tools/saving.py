@@ -18,7 +18,8 @@ class Saving(GuestTest):
                          [10**7, 64, "boottime", 1000, 30 * 10**9])
         self.assertEqual((node.st_uid, node.st_gid, node.st_mode & 0o777), (1001, 1002, 0o640))
         last = self.report(f"-w a get {2**64 - 1}")
-        self.assertEqual((last["deadline"][:21], last["data"]), ("2100-01-01T00:00:00.5", 2**64 - 1))
+        self.assertEqual((last["deadline"][:21], last["data"]),
+                         ("2100-01-01T00:00:00.5", 2**64 - 1))
 
         daily = self.report("-w a watch -n 1")
         self.assertEqual((daily["id"], daily["data"]), (30, 3))
