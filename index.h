@@ -12,7 +12,7 @@
 
 #define INDEX_MIN_BITS	6
 #define INDEX_MAX_BITS	28	/* the last level is 1 GiB, within kvmalloc's reach */
-#define INDEX_MIN_BUCKETS (1U << INDEX_MIN_BITS)
+#define INDEX_MIN_BUCKETS ((u32)BIT(INDEX_MIN_BITS))
 #define INDEX_LOAD	2	/* nodes for each bucket before it grows */
 
 /*

@@ -13,7 +13,7 @@
 #include "trace.h"
 
 /* Entries moved by a callback; by a system call in passing, or on a crowded CPU. */
-#define FULL_BUDGET	128
+#define FULL_BUDGET	256
 #define SMALL_BUDGET	16
 
 /* Written over memory that waits for the lock to be dropped. */

@@ -9,7 +9,7 @@
 #include "wheel.h"
 
 #define DEFAULT_TICK_NS	NSEC_PER_MSEC
-#define DEFAULT_MAX	(1U << 24)
+#define DEFAULT_MAX	BIT(24)
 /* The least whose round is time enough to drain a million timers. */
 #define DEFAULT_SLOTS	256
 

@@ -6,7 +6,7 @@
 
 #define SLOTS		256
 #define LAST_TICK	(INT64_MAX / MS)
-#define BUDGET		128
+#define BUDGET		256
 #define CHUNK		32
 #define EXPIRY_TICK	40000
 

@@ -6,7 +6,7 @@
 
 #include "wheel.c"
 
-#define LAST_TICK	(1ULL << 50)
+#define LAST_TICK	BIT_ULL(50)
 #define AMPLE		INT_MAX
 #define NR_ENTRIES	96
 

@@ -1,0 +1,123 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: MIT
+"""Usage: report.py FOLDER
+
+Prints the rows that bench/run left in FOLDER as Markdown tables, and draws the plots there.
+"""
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+Rows = dict[tuple[str, str, int], float]  # by name, measure and timers
+
+BATCHED, UNBATCHED = "timewheel, 256 a call", "timewheel, one a call"
+KERNEL_PEERS = ["a timerfd each", "POSIX timers", "io_uring, 256 a call"]
+OPERATIONS = ["set", "reset", "cancel", "expire"]
+
+
+def read(path: Path) -> Rows:
+    fields = (line.split("\t") for line in path.read_text().splitlines())
+    return {(name, what, int(timers)): float(value) for name, what, timers, value in fields}
+
+
+def table(title: str, heading: list[str], lines: Iterable[list[str]]) -> None:
+    print(f"### {title}\n")
+    for cells in [heading, ["---"] + ["--:"] * (len(heading) - 1), *lines]:
+        print(f"| {' | '.join(cells)} |")
+    print()
+
+
+def runs(rows: Rows, what: str = "set") -> list[tuple[str, int]]:
+    return [(name, timers) for name, measure, timers in rows if measure == what]
+
+
+def print_costs(rows: Rows, unit: str) -> None:
+    table(f"{unit.capitalize()} an operation", ["", "timers", *OPERATIONS, "bytes a timer"],
+          ([name, f"{timers:,}",
+            *(f"{rows[name, what, timers]:,.0f}" for what in [*OPERATIONS, "bytes"])]
+           for name, timers in sorted(runs(rows), key=lambda run: run[1])))
+
+
+def print_ratios(rows: Rows) -> None:
+    def line(what: str) -> list[str]:
+        cost, peer = min((rows[peer, what, 100000], peer) for peer in KERNEL_PEERS
+                         if (peer, what, 100000) in rows)
+        return [what, peer, *(f"{cost / rows[ours, what, 100000]:.2f}"
+                              for ours in (BATCHED, UNBATCHED)),
+                f"{rows[BATCHED, what, 10**7] / rows[BATCHED, what, 1000] - 1:+.0%}"]
+
+    table("Against the best kernel peer at 100,000 timers",
+          ["", "peer", "times cheaper, batched", "one a call", "10,000,000 against 1,000"],
+          map(line, OPERATIONS))
+
+
+def print_figures(rows: Rows, unit: str) -> None:
+    forms = {
+        ("timewheel", "given back"): ("memory given back after cancelling a million", 1, "%"),
+        ("timewheel", "empty wheel"): ("an empty wheel", 1024, "KiB"),
+        ("timewheel", "first of a million"): ("the first of a million due in one tick, late by",
+                                              1e6, "ms"),
+        ("timewheel", "lock"): ("longest hold of a wheel's lock", 1, unit),
+        ("timewheel", "48-hour callbacks"): ("callbacks for one 48-hour timer", 1, ""),
+        ("timewheel", "48-hour lateness"): ("that timer, late by", 1e6, "ms"),
+        ("timewheel", "touch"): ("`timewheel_task_touch`", 1, unit),
+        ("libev", "touch"): ("`ev_timer_again` on a lone timer", 1, unit),
+    }
+    values = {(name, what): value for (name, what, _), value in rows.items()}
+    table("Other figures", ["", ""],
+          ([label, f"{round(values[key] / scale, 2):,g} {suffix}".strip()]
+           for key, (label, scale, suffix) in forms.items() if key in values))
+
+
+def print_native(rows: Rows) -> None:
+    table("Nanoseconds in user space, with a million timers",
+          ["", "ids", *OPERATIONS, "longest step"],
+          ([name, order, *(f"{rows[name, what + suffix, timers]:,.0f}" for what in OPERATIONS),
+            "" if suffix else f"{rows[name, 'longest step', timers]:,.0f}"]
+           for order, suffix in (("sequential", " in order"), ("random", ""))
+           for name, timers in runs(rows)))
+
+
+def plot_costs(rows: Rows, unit: str, path: Path) -> None:
+    figure = Figure(figsize=(11, 4), layout="constrained")
+    plots = figure.subplots(1, len(OPERATIONS), sharey=True)
+    for plot, what in zip(plots, OPERATIONS):
+        for name in dict(runs(rows)):
+            sizes = [timers for other, timers in runs(rows) if other == name]
+            plot.loglog(sizes, [rows[name, what, timers] for timers in sizes], label=name,
+                        marker=".", linewidth=2.5 if name in (BATCHED, UNBATCHED) else 1,
+                        linestyle="-" if name in (BATCHED, UNBATCHED, *KERNEL_PEERS) else "--")
+        plot.set(title=what, xlabel="timers")
+    plots[0].set_ylabel(f"{unit} an operation")
+    plots[-1].legend(fontsize="small")
+    figure.savefig(path, dpi=90)
+
+
+def plot_lateness(rows: Rows, path: Path) -> None:
+    figure = Figure(figsize=(7, 3), layout="constrained")
+    plot = figure.subplots()
+    for name in dict(runs(rows, "lateness")):
+        late = [value / 1000 for (other, _, _), value in rows.items() if other == name]
+        plot.hist(late, bins=range(0, int(max(late)) + 20, 10), histtype="step", log=True,
+                  label=f"{name}: {min(late):.0f} to {max(late):.0f} µs")
+    plot.set(xlabel="from the deadline to the return of read(), in µs", ylabel="timers")
+    plot.legend()
+    figure.savefig(path, dpi=90)
+
+
+def main(folder: Path) -> None:
+    in_guest = (folder / "guest.tsv").exists()
+    rows = read(folder / ("guest.tsv" if in_guest else "host.tsv"))
+    unit = "instructions" if in_guest else "nanoseconds"
+    print_costs(rows, unit)
+    print_ratios(rows)
+    print_figures(rows, unit)
+    print_native(read(folder / "native.tsv"))
+    plot_costs(rows, unit, folder / "cost.png")
+    plot_lateness(rows, folder / "lateness.png")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
