@@ -90,10 +90,11 @@ static int destroy(const struct timewheel_destroy *wheel)
 {
 	bool force = wheel->flags & TIMEWHEEL_DESTROY_FORCE;
 
-	if (wheel->flags & ~TIMEWHEEL_DESTROY_FORCE || !is_zeroed(wheel->reserved))
+	if (wheel->flags & ~(TIMEWHEEL_DESTROY_FORCE | TIMEWHEEL_DESTROY_USER) ||
+	    !is_zeroed(wheel->reserved))
 		return -EINVAL;
-	if (is_zeroed(wheel->name))
-		return user_wheel_destroy(wheel->uid, force);
+	if (wheel->flags & TIMEWHEEL_DESTROY_USER)
+		return is_zeroed(wheel->name) ? user_wheel_destroy(wheel->uid, force) : -EINVAL;
 	return wheel->uid ? -EINVAL : named_destroy(wheel->name, force);
 }
 
@@ -110,8 +111,6 @@ static int run(struct client *client, unsigned int command, union argument *arg)
 	case TIMEWHEEL_IOC_STATUS:
 		return query_status(queue, &arg->status);
 	case TIMEWHEEL_IOC_GET:
-		if (!is_zeroed(arg->timer.reserved))
-			return -EINVAL;
 		return query_timer(queue, &client->opener, &arg->timer);
 	case TIMEWHEEL_IOC_LIST:
 		if (!arg->list.capacity || !is_zeroed(arg->list.reserved))

@@ -25,12 +25,17 @@ bool pace_is_crowded(s64 now)
 }
 
 /* For a callback that has run since @start, by ktime_get(). */
-void pace_charge(s64 start)
+void pace_charge(s64 start, bool will_pause)
 {
-	s64 spent = clamp_t(s64, ktime_get() - start, MIN_CHARGE_NS, MAX_CHARGE_NS);
-	s64 before = this_cpu_read(even_at);
+	s64 spent = min_t(s64, ktime_get() - start, MAX_CHARGE_NS);
+	s64 owed = this_cpu_read(even_at) - start;
 
-	this_cpu_write(even_at, max(before, start) + 2 * spent);
+	/* Nothing holds back one that is done, so its charges would add up without end. */
+	if (will_pause)
+		spent = max_t(s64, spent, MIN_CHARGE_NS);
+	else if (owed > BURST_NS)
+		return;
+	this_cpu_write(even_at, start + max_t(s64, owed, 0) + 2 * spent);
 }
 
 /* How long a wheel with work left over waits for its next callback. */

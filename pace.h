@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Keeps the callbacks of all wheels together to about half of each CPU. A
- * budget for each callback is not enough, as one user can open many wheels.
+ * Keeps the draining of all wheels together to about half of each CPU. A budget
+ * for each callback is not enough, as one user can open many wheels.
  */
 #ifndef TIMEWHEEL_PACE_H
 #define TIMEWHEEL_PACE_H
@@ -9,7 +9,7 @@
 #include <linux/types.h>
 
 bool pace_is_crowded(s64 now);
-void pace_charge(s64 start);
+void pace_charge(s64 start, bool will_pause);
 s64 pace_pause(void);
 
 #endif

@@ -16,6 +16,9 @@
 #define FULL_BUDGET	256
 #define SMALL_BUDGET	16
 
+/* The armed_tick of a wheel that has work left over. */
+#define PAUSED		0
+
 /* Written over memory that waits for the lock to be dropped. */
 struct discarded {
 	struct discarded *next;
@@ -50,6 +53,9 @@ static void arm(struct queue *queue)
 	u64 tick = queue->wheel->next;
 	s64 when;
 
+	/* System calls may have done the work that a pause was for. */
+	if (queue->armed_tick == PAUSED && tick > queue->now_tick)
+		queue->armed_tick = WHEEL_NEVER;
 	if (tick >= queue->armed_tick || queue->changing_clock)
 		return;
 
@@ -57,7 +63,7 @@ static void arm(struct queue *queue)
 		queue->armed_tick = tick;
 		when = tick * queue->settings.tick_ns;
 	} else {
-		queue->armed_tick = 0;
+		queue->armed_tick = PAUSED;
 		when = read_clock(&queue->settings) + pace_pause();
 	}
 	hrtimer_start(&queue->hrtimer, when, HRTIMER_MODE_ABS_SOFT);
@@ -91,7 +97,7 @@ static enum hrtimer_restart hrtimer_expired(struct hrtimer *hrtimer)
 	queue->counters.callbacks++;
 	queue->armed_tick = WHEEL_NEVER;
 	turn(queue, pace_is_crowded(start) ? SMALL_BUDGET : FULL_BUDGET);
-	pace_charge(start);
+	pace_charge(start, queue->wheel->next <= queue->now_tick);
 	arm_and_unlock(queue);
 	return HRTIMER_NORESTART;
 }

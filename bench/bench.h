@@ -39,6 +39,7 @@ struct facility {
 	operate_fn *set, *reset, *cancel, *set_at;
 	size_t (*collect)(void);	/* waits for expiries and counts them */
 	bool works_ahead;		/* of a deadline, in interrupts */
+	size_t most_timers;		/* if more take too long to set */
 };
 
 extern const struct facility batched_wheel, unbatched_wheel, native_wheel;

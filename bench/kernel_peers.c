@@ -134,9 +134,10 @@ static size_t read_signals(void)
 	return bytes / sizeof(*signals);
 }
 
+/* Each new one searches a table of 512 chains, so a million take an emulator too long. */
 const struct facility posix_timers = {
 	"POSIX timers", open_signalfd, set_posix, reset_posix, delete_posix, set_posix_at,
-	read_signals,
+	read_signals, .most_timers = 250000,
 };
 
 static struct io_uring ring;

@@ -33,6 +33,23 @@ static size_t raise_limits(void)
 	return least;
 }
 
+static void measure_sizes(const struct facility *facility, size_t limit, bool icount)
+{
+	bool limited = facility == &timerfds || facility == &posix_timers;
+
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		size_t timers = sizes[i];
+
+		if (facility->most_timers && timers > facility->most_timers)
+			timers = facility->most_timers;
+		/* Even a small run is weighed with 100,000. */
+		if (limited && (timers > limit - 1000 || limit < 101000))
+			warnx("%s: ulimit allows only %zu", facility->name, limit);
+		else
+			measure_costs(facility, timers, false, icount);
+	}
+}
+
 static void compare_with_the_device(bool icount)
 {
 	static const struct facility *const facilities[] = {
@@ -41,18 +58,8 @@ static void compare_with_the_device(bool icount)
 	};
 	size_t limit = raise_limits();
 
-	for (size_t i = 0; i < ARRAY_SIZE(facilities); i++) {
-		bool limited = facilities[i] == &timerfds || facilities[i] == &posix_timers;
-		size_t held;
-
-		for (size_t size = 0; size < ARRAY_SIZE(sizes); size++) {
-			held = sizes[size] < 100000 ? 100000 : sizes[size];
-			if (limited && held + 1000 > limit)
-				warnx("%s: ulimit allows only %zu", facilities[i]->name, limit);
-			else
-				measure_costs(facilities[i], sizes[size], false, icount);
-		}
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(facilities); i++)
+		measure_sizes(facilities[i], limit, icount);
 	measure_costs(&batched_wheel, 10000000, false, icount);
 	measure_costs(&unbatched_wheel, 10000000, false, icount);
 	measure_figures(icount);

@@ -38,10 +38,9 @@ const char *clock_name(unsigned int clock)
 
 bool parse_clock(const char *name, uint32_t *clock)
 {
-	for (*clock = 0; *clock <= TIMEWHEEL_CLOCK_BOOTTIME; ++*clock)
-		if (strcasecmp(name, clock_name(*clock)) == 0)
-			return true;
-	return false;
+	*clock = strcasecmp(name, "boottime") == 0 ? TIMEWHEEL_CLOCK_BOOTTIME :
+						     TIMEWHEEL_CLOCK_MONOTONIC;
+	return strcasecmp(name, clock_name(*clock)) == 0;
 }
 
 /* ISO 8601 in UTC, to the millisecond. */

@@ -64,7 +64,7 @@ const char *parse_number(const char *text, uint64_t *value)
 	if (!*rest)
 		return NULL;
 	if (rest > text && strpbrk(rest, "eE") && !rest[strspn(rest, DIGITS ".,eE+")])
-		return "has lost digits to rounding; export the column as text";
+		return "may have lost digits to rounding; export the column as text";
 	return "is not a whole number from 0 up, in plain digits";
 }
 

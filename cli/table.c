@@ -43,20 +43,35 @@ static unsigned int first_column(const struct csv_row *row)
 	return column;
 }
 
-/* Columns called by a role's name have that role, and the others that of their place. */
+static unsigned int column_named(const struct csv_row *header, enum role role)
+{
+	for (unsigned int column = 0; header && column < header->count; column++)
+		if (strcasecmp(header->fields[column], role_names[role]) == 0)
+			return column;
+	return CSV_MAX_FIELDS;
+}
+
+static bool names_id_and_when(const struct csv_row *header)
+{
+	return column_named(header, ID) < CSV_MAX_FIELDS &&
+	       column_named(header, WHEN) < CSV_MAX_FIELDS;
+}
+
+/*
+ * Columns called by a role's name have that role, and the others that of their
+ * place. But in "id,when,grace" the third was not meant as a period.
+ */
 static struct layout layout_of(const struct csv_row *header, unsigned int first)
 {
+	bool by_name = names_id_and_when(header);
 	struct layout layout;
 
-	for (enum role role = ID; role < NR_ROLES; role++) {
-		layout.columns[role] = CSV_MAX_FIELDS;
-		for (unsigned int column = 0; header && column < header->count; column++)
-			if (strcasecmp(header->fields[column], role_names[role]) == 0)
-				layout.columns[role] = column;
-	}
+	for (enum role role = ID; role < NR_ROLES; role++)
+		layout.columns[role] = column_named(header, role);
 	for (enum role role = ID; role < NR_ROLES; role++)
 		if (layout.columns[role] == CSV_MAX_FIELDS &&
-		    role_of(&layout, first + role) == NR_ROLES)
+		    role_of(&layout, first + role) == NR_ROLES &&
+		    !(by_name && header && *cell(header, first + role)))
 			layout.columns[role] = first + role;
 	return layout;
 }
@@ -108,7 +123,7 @@ static bool add_row(const struct csv_row *row, const struct layout *layout, stru
 	for (unsigned int column = 0; column < row->count; column++)
 		if (*cell(row, column) && role_of(layout, column) == NR_ROLES)
 			return fault_at(fault, row->line,
-					"'%.60s' in column %u is none of id, when, every and data",
+					"'%.60s' in column %u is not id, when, every or data",
 					row->fields[column], column + 1);
 	return batch_add(batch, &request, row->line, fault);
 }
@@ -120,33 +135,28 @@ static bool begins_like_a_value(const char *text)
 }
 
 /* Errs towards data: a mistyped first row must be a fault, not a title that is skipped. */
-static bool looks_like_data(const struct csv_row *row)
+static bool looks_like_data(const struct csv_row *row, bool under_header)
 {
 	unsigned int first = first_column(row);
-	const char *id = row->fields[first];
 
-	if (first + 1 == row->count)
-		return begins_like_a_value(id) && !id[strcspn(id, " ")];
-	return begins_like_a_value(id) || begins_like_a_value(row->fields[first + 1]);
-}
-
-static bool names_a_role(const struct csv_row *row)
-{
-	for (unsigned int column = 0; column < row->count; column++)
-		for (enum role role = ID; role < NR_ROLES; role++)
-			if (strcasecmp(row->fields[column], role_names[role]) == 0)
-				return true;
+	if (first + 1 == row->count && !under_header && strchr(row->fields[first], ' '))
+		return false;
+	for (unsigned int column = first; column < row->count; column++)
+		if (under_header ? !!strpbrk(row->fields[column], "0123456789") :
+				   begins_like_a_value(row->fields[column]))
+			return true;
 	return false;
 }
 
 /*
- * Leaves the first row of data in @row and in @batch, or no row if there is
- * none. A bad row is forgiven if a header follows: it was "Exported,2027-01-31".
+ * Leaves the first row of data in @batch, if there is one. A bad row is forgiven
+ * if a header with id and when follows: it was "Exported,2027-01-31". Rows under
+ * such a header are skipped only if they have no digit, as a row of units.
  */
 static bool read_heading(struct csv *csv, struct csv_row *row, struct layout *layout,
 			 struct batch *batch, unsigned int *heading_rows, struct fault *fault)
 {
-	bool has_header = false, faulted = false;
+	bool has_header = false, by_name = false, faulted = false;
 	struct fault later;
 
 	for (*heading_rows = 0; *heading_rows <= MAX_HEADING_ROWS; ++*heading_rows) {
@@ -157,19 +167,22 @@ static bool read_heading(struct csv *csv, struct csv_row *row, struct layout *la
 		if (!row->count)
 			break;
 
-		if (looks_like_data(row)) {
+		if (names_id_and_when(row)) {
+			*layout = layout_of(row, first_column(row));
+			has_header = true;
+			by_name = true;
+			faulted = false;
+		} else if (looks_like_data(row, by_name)) {
 			if (!has_header)
 				*layout = layout_of(NULL, first_column(row));
 			if (!faulted && add_row(row, layout, batch, fault))
 				return true;
-			if (begins_like_a_value(row->fields[first_column(row)]))
+			if (by_name || begins_like_a_value(row->fields[first_column(row)]))
 				return false;
 			faulted = true;
-		} else if (row->count > first_column(row) + 1 && (!faulted || names_a_role(row))) {
+		} else if (!by_name && row->count > first_column(row) + 1) {
 			*layout = layout_of(row, first_column(row));
-			has_header = names_a_role(row) ||
-				     row->count <= first_column(row) + NR_ROLES;
-			faulted = false;
+			has_header = true;
 		}
 	}
 	return !faulted && fault_at(fault, 0, "no rows of id,when[,every[,data]] were found");

@@ -4,6 +4,7 @@
  * time, and looks for signals and a closed output only between two.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
@@ -22,6 +23,7 @@
 #include "parse.h"
 
 struct watch {
+	const struct invocation *call;
 	struct timewheel *wheel;
 	unsigned int clock;
 	char **command;		/* NULL to print */
@@ -154,7 +156,8 @@ static void export_number(const char *name, uint64_t value)
 }
 
 /* In a child, since the C library never frees the strings that setenv() replaces. */
-static noreturn void execute(const struct watch *watch, const struct timewheel_event *event)
+static noreturn void execute(const struct watch *watch, const struct timewheel_event *event,
+			     int failures)
 {
 	export_number("TIMEWHEEL_ID", event->id);
 	export_number("TIMEWHEEL_DATA", event->data);
@@ -164,24 +167,37 @@ static noreturn void execute(const struct watch *watch, const struct timewheel_e
 	export_text("TIMEWHEEL_DEADLINE", deadline_of(watch, event).text);
 	sigprocmask(SIG_SETMASK, &watch->original_mask, NULL);
 	execvp(watch->command[0], watch->command);
-	note("cannot run '%s': %s", watch->command[0], strerror(errno));
-	_exit(127);
+	_exit(write(failures, &errno, sizeof(errno)) < 0 ? 126 : 127);
+}
+
+/* Every later event would go the same way, so stop, and put this one back if it is gone. */
+static noreturn void give_up(const struct watch *watch, const struct timewheel_event *event,
+			     int error)
+{
+	struct timewheel *wheel;
+
+	note("cannot run '%s' for timer %llu (data=%llu): %s%s", watch->command[0], event->id,
+	     event->data, strerror(error),
+	     error == ENOENT ? "; check its #! line, and for CRLF line ends" : "");
+	wheel = open_wheel(watch->call, TIMEWHEEL_OPEN_WRITE);
+	timewheel_set(wheel, event->id, event->deadline_ns < 0 ? 0 : event->deadline_ns, 0,
+		      event->data, TIMEWHEEL_ABSOLUTE | TIMEWHEEL_NEW);
+	exit(EXIT_REFUSED);
 }
 
 static bool run_command(const struct watch *watch, const struct timewheel_event *event)
 {
-	int status = 0;
-	pid_t child;
+	int status = 0, error, failures[2];
+	pid_t child = pipe2(failures, O_CLOEXEC) ? -1 : fork();
 
-	/* The event is ours now, so wait out a shortage of processes. */
-	while ((child = fork()) < 0) {
-		note("cannot start '%s' for timer %llu, trying again: %s", watch->command[0],
-		     event->id, strerror(errno));
-		if (poll(&(struct pollfd){ watch->signals, POLLIN }, 1, 1000) > 0)
-			return false;
-	}
+	if (child < 0)
+		give_up(watch, event, errno);
 	if (!child)
-		execute(watch, event);
+		execute(watch, event, failures[1]);
+	close(failures[1]);
+	if (read(failures[0], &error, sizeof(error)) > 0)
+		give_up(watch, event, error);
+	close(failures[0]);
 	if (waitpid(child, &status, 0) < 0)
 		check(-errno, "wait for the command");
 
@@ -201,6 +217,7 @@ int command_watch(const struct invocation *call)
 	const char *count = call->options[OPTION_COUNT];
 	uint64_t left = count ? number_from("-n", count) : UINT64_MAX;
 	struct watch watch = {
+		.call = call,
 		.command = *call->operands ? call->operands : NULL,
 		.json = call->options[OPTION_JSON],
 	};

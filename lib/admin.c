@@ -43,7 +43,7 @@ int timewheel_destroy_named(const char *name, unsigned int flags)
 
 int timewheel_destroy_user(uint32_t uid, unsigned int flags)
 {
-	struct timewheel_destroy destroy = { .uid = uid, .flags = flags };
+	struct timewheel_destroy destroy = { .uid = uid, .flags = flags | TIMEWHEEL_DESTROY_USER };
 
 	return administer(TIMEWHEEL_IOC_DESTROY, &destroy);
 }

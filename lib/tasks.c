@@ -2,6 +2,9 @@
 /*
  * A task's timer has the task's place in a table for its id, and a serial
  * number for its data. An event whose serial is not the task's is stale.
+ *
+ * A task that can be touched has a period of a century, which keeps its timer
+ * in the wheel past delivery. Re-arming is then a replacement, and cannot fail.
  */
 #include <errno.h>
 #include <limits.h>
@@ -38,9 +41,8 @@ struct timewheel_tasks {
 	uint64_t last_serial;
 	struct place *places;
 	size_t nr_places, first_free;
-	/* Read from the wheel; those from next_event on are still to be handled. */
-	int next_event, nr_events;
 	struct timewheel_event events[BATCH];
+	struct timewheel_request cancels[BATCH];
 };
 
 int timewheel_tasks_new(struct timewheel_tasks **tasks, const struct timewheel_settings *settings)
@@ -145,7 +147,8 @@ static int arm(struct timewheel_task *task, uint64_t when, uint64_t period, unsi
 	       uint64_t delay)
 {
 	struct timewheel_tasks *tasks = task->tasks;
-	int err = timewheel_set(tasks->wheel, task->place, when, period, tasks->last_serial + 1,
+	int err = timewheel_set(tasks->wheel, task->place, when,
+				delay ? TIMEWHEEL_HORIZON_NS : period, tasks->last_serial + 1,
 				flags);
 
 	if (err)
@@ -193,13 +196,13 @@ uint32_t timewheel_task_count(const struct timewheel_task *task)
 	return task->count;
 }
 
-/* Returns 1 if the task ran, 0 if not, or an error that leaves the event unhandled. */
-static int handle(struct timewheel_tasks *tasks, const struct timewheel_event *event)
+/* Returns whether the task ran. */
+static bool handle(struct timewheel_tasks *tasks, const struct timewheel_event *event)
 {
 	struct timewheel_task *task = tasks->places[event->id].task;
 
 	if (!task || task->serial != event->data)
-		return 0;
+		return false;
 
 	if (task->delay && task->touched != INT64_MIN) {
 		int64_t now = timewheel_tasks_now(tasks);
@@ -207,15 +210,34 @@ static int handle(struct timewheel_tasks *tasks, const struct timewheel_event *e
 		int64_t deadline = (task->touched < now ? task->touched : now) +
 				   (int64_t)task->delay;
 
-		if (deadline > now)
-			return arm(task, deadline, 0, TIMEWHEEL_ABSOLUTE, task->delay);
+		if (deadline > now) {
+			arm(task, deadline, 0, TIMEWHEEL_ABSOLUTE, task->delay);
+			return false;
+		}
 	}
 
 	if (!task->periodic)
 		task->serial = 0;
 	task->count = event->count;
 	task->function(task, task->argument);
-	return 1;
+	return true;
+}
+
+/* Removes the timers that a batch left behind, unless they have been set anew. */
+static void cancel_spent(struct timewheel_tasks *tasks, int count)
+{
+	size_t spent = 0;
+
+	for (int i = 0; i < count; i++) {
+		const struct timewheel_task *task = tasks->places[tasks->events[i].id].task;
+
+		if (!task || !task->serial)
+			tasks->cancels[spent++] = (struct timewheel_request){
+				.op = TIMEWHEEL_OP_CANCEL,
+				.id = tasks->events[i].id,
+			};
+	}
+	timewheel_submit(tasks->wheel, tasks->cancels, spent, NULL);
 }
 
 /* Stops once it meets what came due meanwhile, or tasks could keep it here for ever. */
@@ -224,26 +246,21 @@ static int run_due(struct timewheel_tasks *tasks)
 	uint64_t last_serial = tasks->last_serial;
 	int64_t start = timewheel_tasks_now(tasks);
 	bool caught_up = false;
-	int ran = 0, result;
+	int ran = 0;
 
 	while (!caught_up && ran < INT_MAX - BATCH) {
-		if (tasks->next_event == tasks->nr_events) {
-			result = timewheel_read(tasks->wheel, tasks->events, BATCH);
-			if (result < 0)
-				return result == -EAGAIN ? ran : result;
-			tasks->next_event = 0;
-			tasks->nr_events = result;
-			caught_up = result < BATCH;
-		}
-		for (; tasks->next_event < tasks->nr_events; tasks->next_event++) {
-			const struct timewheel_event *event = &tasks->events[tasks->next_event];
+		int count = timewheel_read(tasks->wheel, tasks->events, BATCH);
+
+		if (count < 0)
+			return count == -EAGAIN ? ran : count;
+		caught_up = count < BATCH;
+		for (int i = 0; i < count; i++) {
+			const struct timewheel_event *event = &tasks->events[i];
 
 			caught_up |= event->data > last_serial || event->deadline_ns > start;
-			result = handle(tasks, event);
-			if (result < 0)
-				return result;
-			ran += result;
+			ran += handle(tasks, event);
 		}
+		cancel_spent(tasks, count);
 	}
 	return ran;
 }
@@ -255,8 +272,7 @@ int timewheel_tasks_dispatch(struct timewheel_tasks *tasks, int timeout_ms)
 
 	if (tasks->dispatching)
 		return -EDEADLK;
-	if (timeout_ms && tasks->next_event == tasks->nr_events &&
-	    poll(&readable, 1, timeout_ms) < 0)
+	if (timeout_ms && poll(&readable, 1, timeout_ms) < 0)
 		return -errno;
 
 	tasks->dispatching = true;

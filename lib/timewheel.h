@@ -50,7 +50,7 @@ int timewheel_fd(const struct timewheel *wheel);
 
 /*
  * Applies requests in order, in one system call if all succeed. Returns the
- * error of the first that fails. @applied, unless NULL, gets how many did not.
+ * error of the first that fails. @applied, unless NULL, gets how many took effect.
  */
 int timewheel_submit(struct timewheel *wheel, const struct timewheel_request *requests,
 		     size_t count, size_t *applied);
@@ -116,8 +116,6 @@ int64_t timewheel_tasks_now(const struct timewheel_tasks *tasks);
  * descriptor. Returns how many tasks ran, which can be 0 before the timeout.
  *
  * -EINTR: a signal ended the wait. -EDEADLK: called from a task's function.
- * -ENOMEM, -EDQUOT, -ENOSPC: a touched task could not be re-armed. Nothing is
- * lost, but call again even if the descriptor is not readable.
  */
 int timewheel_tasks_dispatch(struct timewheel_tasks *tasks, int timeout_ms);
 

@@ -22,7 +22,7 @@ enum kind { SILENT, RETURNING, TALKING, NR_KINDS };
 static struct client {
 	enum kind kind;
 	int fd, steps;
-	int64_t last_active;
+	int64_t active_from, active_until;	/* around its last connect or send */
 } clients[CLIENTS];
 
 static struct {
@@ -61,11 +61,12 @@ static void step(struct timewheel_task *task, void *argument)
 
 	if (client->steps && client->kind == RETURNING)
 		close(client->fd);
-	client->last_active = timewheel_tasks_now(tasks);
+	client->active_from = timewheel_tasks_now(tasks);
 	if (!client->steps || client->kind == RETURNING)
 		connect_client(client);
 	else if (send(client->fd, "x", 1, MSG_NOSIGNAL) != 1)
 		errx(1, "an active connection was closed");
+	client->active_until = timewheel_tasks_now(tasks);
 	if (++client->steps < steps[client->kind] && timewheel_task_after(task, quiet_ns / 2))
 		errx(1, "cannot set a timer");
 }
@@ -73,7 +74,7 @@ static void step(struct timewheel_task *task, void *argument)
 static void hear(struct client *client)
 {
 	typeof(*results) *result = &results[client->kind];
-	int64_t late = timewheel_tasks_now(tasks) - client->last_active - quiet_ns;
+	int64_t late = timewheel_tasks_now(tasks) - client->active_from - quiet_ns;
 	char byte;
 
 	if (recv(client->fd, &byte, 1, MSG_DONTWAIT) > 0)
@@ -82,6 +83,7 @@ static void hear(struct client *client)
 	closed++;
 	result->closed++;
 	result->least_late = late < result->least_late ? late : result->least_late;
+	late -= client->active_until - client->active_from;
 	result->most_late = late > result->most_late ? late : result->most_late;
 }
 

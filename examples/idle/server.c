@@ -95,9 +95,8 @@ static void *serve(void *unused)
 		err(1, "epoll");
 
 	for (;;) {
-		/* After a failure to re-arm, try again soon. */
-		int count = epoll_wait(epoll, ready, 256, result < 0 ? 10 : -1);
-		bool due = result < 0;
+		int count = epoll_wait(epoll, ready, 256, -1);
+		bool due = false;
 
 		for (int i = 0; i < count; i++) {
 			if (ready[i].data.ptr == &listener)
@@ -109,7 +108,7 @@ static void *serve(void *unused)
 		}
 		/* Last, since a timeout frees a connection that @ready may point to. */
 		if (due)
-			result = timewheel_tasks_dispatch(tasks, 0);
+			timewheel_tasks_dispatch(tasks, 0);
 	}
 }
 

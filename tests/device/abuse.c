@@ -112,3 +112,19 @@ TEST(thousands_of_wheels_share_the_cpu)
 	}
 	kill_and_join(bystander);
 }
+
+TEST(busy_wheels_leave_no_debt_for_another)
+{
+	int busy[120], other = private_wheel(.slots = 8);
+	int64_t end = now() + 500 * MS;
+	struct timewheel_event event;
+
+	for (size_t i = 0; i < ARRAY_SIZE(busy); i++) {
+		busy[i] = open_binary(DEVICE, O_RDWR);
+		assert_ok(set(busy[i], 1, 0, .period_ns = MS));
+	}
+	for (size_t i = 0; now() < end; i = (i + 1) % ARRAY_SIZE(busy))
+		assert_int_equal(read(busy[i], &event, sizeof(event)), sizeof(event));
+	set_many(other, 300, 0, 50 * MS);
+	next_within(other, MS);
+}

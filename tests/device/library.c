@@ -179,7 +179,7 @@ static void fill_the_wheel(struct timewheel_task *task, void *argument)
 	struct probe *others = ((struct probe *)argument)->other;
 
 	assert_ok(timewheel_task_after(task, HOUR));
-	assert_ok(timewheel_task_after(others[1].task, HOUR));
+	assert_int_equal(timewheel_task_after(others[1].task, HOUR), -ENOSPC);
 }
 
 TEST(a_touched_task_survives_a_full_wheel)
@@ -194,7 +194,5 @@ TEST(a_touched_task_survives_a_full_wheel)
 	assert_ok(timewheel_task_after(others[0].task, 500 * MS));
 	sleep_for(510 * MS);
 	timewheel_task_touch(others[0].task, now());
-	assert_int_equal(timewheel_tasks_dispatch(tasks, 0), -ENOSPC);
-	timewheel_task_cancel(others[1].task);
 	dispatch_until(&others[0].runs, 1);
 }

@@ -52,8 +52,6 @@ TEST(bad_ioctls_are_refused)
 	assert_int_equal(control(fd, TIMEWHEEL_IOC_STATUS, NULL), -EFAULT);
 	assert_int_equal(control(fd, TIMEWHEEL_IOC_CONFIGURE, NULL), -EFAULT);
 	assert_errno(ioctl(fd, TIMEWHEEL_IOC_GET, &timer), ENOENT);
-	timer.reserved[2] = 1;
-	assert_errno(ioctl(fd, TIMEWHEEL_IOC_GET, &timer), EINVAL);
 	assert_int_equal(control(fd, TIMEWHEEL_IOC_LIST, &(struct timewheel_list){}), -EINVAL);
 	assert_int_equal(control(fd, TIMEWHEEL_IOC_LIST, &(struct timewheel_list){ .capacity = 1 }),
 			 -EFAULT);

@@ -78,7 +78,8 @@ TEST(bad_administration_is_refused)
 		{ "a", .gid = -1 }, { "a", .reserved[2] = 1 }, { "a", .settings.tick_ns = 1 },
 	};
 	static const struct timewheel_destroy worse[] = {
-		{ "Test" }, { "test", .uid = 1 }, { "test", .flags = 2 },
+		{ "" }, { "Test" }, { "test", .uid = 1 }, { "test", .flags = 4 },
+		{ "test", .flags = TIMEWHEEL_DESTROY_USER },
 		{ "test", .reserved[1] = 1 },
 	};
 	int fd = private_wheel(), named = named_wheel();

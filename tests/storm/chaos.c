@@ -83,7 +83,11 @@ static long call_ioctl(int fd, unsigned int *seed)
 	};
 	unsigned long command = commands[below(seed, ARRAY_SIZE(commands))];
 	struct timewheel_timer listed[50];
-	uint64_t words[40] = {};
+	union {
+		uint64_t words[40];
+		struct timewheel_destroy destroy;
+	} argument = {};
+	uint64_t *words = argument.words;
 
 	for (int count = (int)below(seed, 4); count > 0; count--)
 		words[below(seed, 1 + _IOC_SIZE(command) / 8)] = any_number(seed);
@@ -91,10 +95,10 @@ static long call_ioctl(int fd, unsigned int *seed)
 		words[1] = below(seed, 10) ? (uintptr_t)listed : 8;
 		words[2] = below(seed, ARRAY_SIZE(listed));
 	} else if (_IOC_NR(command) >= 16 && command != TIMEWHEEL_IOC_NEXT_USER) {
-		/* No name is a user's wheel, and the ledger's user is not root. */
+		/* With no name it may destroy root's wheel, which is never the ledger's. */
 		strncpy((char *)words, below(seed, 4) ? "chaos" : "", TIMEWHEEL_NAME_SIZE);
 		if (command == TIMEWHEEL_IOC_DESTROY)
-			words[5] = (uint64_t)!below(seed, 4) << 32;
+			argument.destroy.flags = below(seed, 4);
 	}
 	return ioctl(fd, command, below(seed, 30) ? words : NULL);
 }

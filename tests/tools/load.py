@@ -29,6 +29,8 @@ class Load(GuestTest):
             ("id\twhen\n" + PLAIN.replace(",", "\t")).encode("utf-16"),
             '"1","2100-01-31 10:00:00.5+01","",NULL\n 2 , "2100-02-01 10:00:00.5" ,24h,7.0\n\n',
             "data,When,ID,every\n\\N,2100/1/31 10:00:00.5 AM,1,\n7,21000201T090000.5Z,2,1d\n",
+            "every,data,id,when\nperiod,payload,order,time\n\\N,NULL,1,2100-01-31T09:00:00.5Z\n"
+            "1d,7,2,2100-02-01T09:00:00.5Z\n",
             ",id,when\n,1,@4105069200.5\n,2,2100-02-01 09:00:00.5 UTC,1d,7,,,\n",
         ]:
             with self.subTest(content):
@@ -39,7 +41,7 @@ class Load(GuestTest):
 
     def test_a_fault_is_named_and_nothing_is_set(self):
         for content, words in [
-            (PLAIN + "1.2E+17,1h\n", "line 3: id '1.2E+17' has lost digits"),
+            (PLAIN + "1.2E+17,1h\n", "line 3: id '1.2E+17' may have lost digits"),
             (PLAIN + "\n3,01/02/2027\n", "line 4: when '01/02/2027' is an ambiguous date"),
             (PLAIN + "3,2027-10-31 02:30\n", "clocks go back"),
             (PLAIN + "3,2027-03-28 02:30\n", "clocks go forward"),
@@ -49,6 +51,8 @@ class Load(GuestTest):
             (PLAIN + '3,"1h\n', "never closed"), (PLAIN + "3," + "1" * 5000, "bytes long"),
             ("1x,1h\n" + PLAIN.replace("1,", "4,", 1), "line 1: id '1x'"),
             ("x1,1h\n", "line 1: id 'x1'"), ("1,000,30m\n", "line 1: when '000'"),
+            ("id,when\n1 30m\n2,1h\n", "line 2: id"), ("id,when\nORD-1,Jan 5\n", "line 2: id"),
+            ("id,when,grace\n1,30m,5m\n", "'5m' in column 3"),
             ("1 30m\n2 1h\n", "no rows"), (b"PK\3\4\0\0", "as CSV"),
         ]:
             with self.subTest(content[-40:]):

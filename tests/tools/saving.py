@@ -45,6 +45,15 @@ class Saving(GuestTest):
         self.assertEqual((timer["deadline"][:21], timer["data"]), ("2100-01-01T00:00:00.5", 5))
         self.assertEqual(self.report("-w a status")["max"], 2)
 
+    def test_the_unit_keeps_timers_beyond_its_max(self):
+        unit = f"STATE_DIRECTORY=. MAX=1 {TOP}/packaging/timewheel-unit"
+        self.shell(f"""set -e; {unit} start a; timewheel set-max a 2
+            printf 'set 1 1h\\nset 2 1h\\n' >/dev/timewheels/a; {unit} stop a; {unit} start a""")
+        self.assertEqual([(row["pending"], row["max"]) for row in self.report("wheels")], [(2, 1)])
+        self.shell(f"{unit} stop a; echo >>a.wheel; {unit} start a", status=1)
+        self.assertEqual(self.report("wheels"), [])
+        self.assertTrue(os.path.exists("a.wheel"))
+
     def test_a_user_wheel_is_saved_too(self):
         self.tool("set 1 1h")
         self.tool("save file")

@@ -30,7 +30,11 @@ class Watch(GuestTest):
     def test_a_missing_command_takes_no_event(self):
         self.tool("set 1 0")
         self.assertIn("no such program", self.refusal("watch -- no-such-program", 2))
-        self.assertEqual(self.report("status")["due"], 1)
+        Path("script").write_bytes(b"#!/bin/sh\r\n")
+        Path("script").chmod(0o755)
+        self.tool("set 2 0")
+        self.assertIn("CRLF", self.refusal("watch -- ./script", 1))
+        self.assertEqual(self.report("status")["due"], 2)
 
     def test_sigterm_lets_the_command_finish(self):
         self.tool("create a --lease 1h")

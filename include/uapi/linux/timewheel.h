@@ -220,7 +220,7 @@ struct timewheel_status {
  * @slot: diagnostic: the tick it waits for, modulo the slots
  * @state: TIMEWHEEL_STATE_*, divided as the counters are
  * @attempt: deliveries of its current occurrence so far
- * @reserved: zero
+ * @reserved: zero today
  */
 struct timewheel_timer {
 	__u64 id;
@@ -277,12 +277,14 @@ struct timewheel_create {
 
 /* Destroy a wheel although it is open or holds timers, which else is EBUSY. */
 #define TIMEWHEEL_DESTROY_FORCE		1
+/* Destroy a user wheel, not a named one. */
+#define TIMEWHEEL_DESTROY_USER		2
 
 /**
  * struct timewheel_destroy - a named wheel or a user wheel to end
- * @name: the named wheel, or all NULs for a user wheel
- * @uid: whose user wheel; zero if there is a @name
- * @flags: TIMEWHEEL_DESTROY_FORCE or 0
+ * @name: the named wheel; all NULs with TIMEWHEEL_DESTROY_USER
+ * @uid: whose wheel, with TIMEWHEEL_DESTROY_USER; else zero
+ * @flags: the two flags above
  * @reserved: zero
  */
 struct timewheel_destroy {
@@ -322,7 +324,7 @@ struct timewheel_user {
 #define TIMEWHEEL_IOC_SET_FORMAT _IOW(TIMEWHEEL_IOC_MAGIC, 1, __u32)
 #define TIMEWHEEL_IOC_VERSION	_IOR(TIMEWHEEL_IOC_MAGIC, 2, __u32)
 
-/* On a file open for reading, else EBADF. GET takes an id: ENOENT if unused. */
+/* On a file open for reading, else EBADF. GET reads only the id: ENOENT if unused. */
 #define TIMEWHEEL_IOC_STATUS	_IOR(TIMEWHEEL_IOC_MAGIC, 3, struct timewheel_status)
 #define TIMEWHEEL_IOC_GET	_IOWR(TIMEWHEEL_IOC_MAGIC, 4, struct timewheel_timer)
 #define TIMEWHEEL_IOC_LIST	_IOWR(TIMEWHEEL_IOC_MAGIC, 5, struct timewheel_list)
