@@ -201,42 +201,39 @@ void measure_costs(const struct facility *facility, size_t timers, bool sequenti
 	free(run.first);
 }
 
-static void note_step(const struct run *run, int64_t start)
-{
-	double step = (double)(now() - start);
-
-	if (step > run->totals[0])
-		run->totals[0] = step;
-}
-
 static void step_through(const struct run *run)
 {
 	const struct facility *facility = run->facility;
 	operate_fn *const steps[] = { facility->set, facility->reset, facility->cancel };
-	int64_t start;
+	double *fastest = run->totals;
 
 	open_warm(run);
 	for (size_t kind = 0; kind < ARRAY_SIZE(steps); kind++) {
 		for_each(operation, kind ? run->again : run->first, run->timers) {
-			start = now();
+			int64_t start = now();
+			double took;
+
 			steps[kind](operation, 1);
-			note_step(run, start);
+			took = (double)(now() - start);
+			*fastest = *fastest && *fastest < took ? *fastest : took;
+			fastest++;
 		}
 	}
 }
 
-/* The least of five worst cases, since the host interrupts some. */
+/* Each step counts with the best of three runs, since the host interrupts some. */
 void measure_longest_step(const struct facility *facility, size_t timers)
 {
 	struct run run = prepare(facility, timers, false);
-	double least = 1e18;
+	double longest = 0;
 
-	for (int i = 0; i < 5; i++) {
-		run.totals[0] = 0;
+	run.totals = shared(3 * timers * sizeof(double));
+	for (int i = 0; i < 3; i++)
 		in_child(step_through, &run);
-		least = run.totals[0] < least ? run.totals[0] : least;
-	}
-	result(facility->name, "longest step", timers, least);
+	for (size_t i = 0; i < 3 * timers; i++)
+		longest = run.totals[i] > longest ? run.totals[i] : longest;
+	result(facility->name, "longest step", timers, longest);
+	munmap(run.totals, 3 * timers * sizeof(double));
 	free(run.first);
 }
 
