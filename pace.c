@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/ktime.h>
 #include <linux/minmax.h>
 #include <linux/percpu.h>
-#include <linux/timekeeping.h>
 
 #include "pace.h"
 
