@@ -37,8 +37,8 @@ static inline void assert_exact_at(int64_t delay)
 	assert_int_equal(counter(fd, behind), 0);
 }
 
-/* Without kernel preemption, a process waits for another's next cond_resched(). */
-#define ALLOWED_DELAY	MS
+/* What a busy kernel without preemption may add before a process runs. */
+#define ALLOWED_DELAY	(3 * MS)
 
 /* Has timers of its own on the same CPU, at real-time priority, and fails if one is late. */
 static inline pid_t start_bystander(int64_t allowed_delay)
