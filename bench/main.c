@@ -7,6 +7,7 @@
  */
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "bench.h"
 
@@ -14,12 +15,27 @@
 
 static const size_t sizes[] = { 1000, 100000, 1000000 };
 
-/* Returns how many descriptors and POSIX timers a process may then have. */
+/* These belong to the host, so they are obeyed and never raised. */
+static size_t within_sysctl(const char *path, size_t wanted)
+{
+	FILE *file = fopen(path, "r");
+	char text[32];
+	size_t limit;
+
+	require(file && fgets(text, sizeof(text), file));
+	fclose(file);
+	limit = strtoul(text, NULL, 10);
+	return limit < wanted ? limit : wanted;
+}
+
+/* Returns how many watched descriptors and POSIX timers a process may then have. */
 static size_t raise_limits(void)
 {
 	static const int resources[] = { RLIMIT_NOFILE, RLIMIT_SIGPENDING };
-	size_t least = 1 << 20;
+	size_t least = within_sysctl("/proc/sys/fs/epoll/max_user_watches", 1 << 20);
 
+	if (geteuid())
+		least = within_sysctl("/proc/sys/fs/file-max", least);
 	for (size_t i = 0; i < ARRAY_SIZE(resources); i++) {
 		struct rlimit limit = { 1 << 20, 1 << 20 };
 
@@ -44,7 +60,7 @@ static void measure_sizes(const struct facility *facility, size_t limit, bool ic
 			timers = facility->most_timers;
 		/* Even a small run is weighed with 100,000. */
 		if (limited && (timers > limit - 1000 || limit < 101000))
-			warnx("%s: ulimit allows only %zu", facility->name, limit);
+			warnx("%s: ulimit or sysctl allows only %zu", facility->name, limit);
 		else
 			measure_costs(facility, timers, false, icount);
 	}
