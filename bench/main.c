@@ -58,6 +58,9 @@ static void measure_sizes(const struct facility *facility, size_t limit, bool ic
 
 		if (facility->most_timers && timers > facility->most_timers)
 			timers = facility->most_timers;
+		/* One batch of removals among a million would hold a real CPU for many seconds. */
+		if (facility == &uring_timeouts && timers > sizes[1] && !icount)
+			break;
 		/* Even a small run is weighed with 100,000. */
 		if (limited && (timers > limit - 1000 || limit < 101000))
 			warnx("%s: ulimit or sysctl allows only %zu", facility->name, limit);
