@@ -33,8 +33,11 @@ static void submit_many(struct timewheel *wheel, struct timewheel_request reques
 
 static void set_many(struct timewheel *wheel, size_t count, int64_t deadline, int64_t spread)
 {
-	submit_many(wheel, (struct timewheel_request){ TIMEWHEEL_OP_SET, TIMEWHEEL_ABSOLUTE,
-						       .when_ns = deadline }, count, spread);
+	struct timewheel_request set = {
+		TIMEWHEEL_OP_SET, TIMEWHEEL_ABSOLUTE, .when_ns = deadline,
+	};
+
+	submit_many(wheel, set, count, spread);
 }
 
 static int64_t next_lateness(struct timewheel *wheel)

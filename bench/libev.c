@@ -8,6 +8,11 @@ static ev_timer *timers;
 static int64_t loop_time;
 static size_t expired;
 
+static double seconds(int64_t ns)
+{
+	return (double)ns * (1.0 / SECOND);
+}
+
 static void count_expiry(struct ev_loop *unused, ev_timer *timer, int events)
 {
 	expired++;
@@ -26,7 +31,7 @@ static void start(const struct operation *operations, size_t count, int64_t orig
 	for_each(operation, operations, count) {
 		ev_timer *timer = &timers[operation->index];
 
-		ev_timer_init(timer, count_expiry, (double)(operation->ns - origin) * 1e-9, 0);
+		ev_timer_init(timer, count_expiry, seconds(operation->ns - origin), 0);
 		ev_timer_start(loop, timer);
 	}
 }
@@ -44,7 +49,7 @@ static void set_at(const struct operation *operations, size_t count)
 static void reset(const struct operation *operations, size_t count)
 {
 	for_each(operation, operations, count) {
-		timers[operation->index].repeat = (double)operation->ns * 1e-9;
+		timers[operation->index].repeat = seconds(operation->ns);
 		ev_timer_again(loop, &timers[operation->index]);
 	}
 }

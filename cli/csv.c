@@ -125,11 +125,11 @@ static bool read_line(struct csv *csv, struct csv_row *row, struct fault *fault)
 			blank &= character == ' ';
 		} else if (!end_field(row, index++, start, end)) {
 			return fault_at(fault, row->line, "over %d columns", CSV_MAX_FIELDS);
-		} else {
-			if (ends_row)
-				return true;
+		} else if (!ends_row) {
 			start = ++end;
 			blank = true;
+		} else {
+			return true;
 		}
 	}
 }

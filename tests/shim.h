@@ -63,8 +63,15 @@ struct list_head {
 	struct list_head *next, *prev;
 };
 
+static inline struct list_head *link_at(void *entry, size_t offset)
+{
+	return entry + offset;
+}
+
 #define list_last_entry(head, type, member) container_of((head)->prev, type, member)
-#define list_prev_entry(entry, member) container_of((entry)->member.prev, typeof(*(entry)), member)
+#define list_prev_entry(entry, member) \
+	list_last_entry(link_at(entry, offsetof(typeof(*(entry)), member)), \
+			typeof(*(entry)), member)
 
 static inline void join_links(struct list_head *before, struct list_head *after)
 {
