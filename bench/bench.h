@@ -39,7 +39,7 @@ struct facility {
 	operate_fn *set, *reset, *cancel, *set_at;
 	size_t (*collect)(void);	/* waits for expiries and counts them */
 	bool works_ahead;		/* of a deadline, in interrupts */
-	size_t most_timers;		/* if more take too long to set */
+	size_t most_in_guest, most_on_host;	/* timers; 0 for any number */
 };
 
 extern const struct facility batched_wheel, unbatched_wheel, native_wheel;
@@ -57,6 +57,7 @@ static inline struct timespec timespec_of(int64_t ns)
 /* meter.c */
 int64_t now(void);
 void sleep_until(int64_t when);
+int64_t sum_of(const char *path, const char *key);
 int64_t busy_time(void);
 int64_t settled_free_bytes(void);
 int64_t free_bytes(void);

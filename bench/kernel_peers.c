@@ -137,7 +137,7 @@ static size_t read_signals(void)
 /* Each new one searches a table of 512 chains, so a million take an emulator too long. */
 const struct facility posix_timers = {
 	"POSIX timers", open_signalfd, set_posix, reset_posix, delete_posix, set_posix_at,
-	read_signals, .most_timers = 250000,
+	read_signals, .most_in_guest = 250000, .most_on_host = 250000,
 };
 
 static struct io_uring ring;
@@ -213,7 +213,8 @@ static size_t reap_timeouts(void)
 	return reap(1);
 }
 
+/* One batch of removals among a million would hold a real CPU for many seconds. */
 const struct facility uring_timeouts = {
 	"io_uring, 256 a call", open_ring, set_timeouts, update_timeouts, remove_timeouts,
-	set_timeouts_at, reap_timeouts,
+	set_timeouts_at, reap_timeouts, .most_on_host = 100000,
 };

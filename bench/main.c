@@ -18,13 +18,8 @@ static const size_t sizes[] = { 1000, 100000, 1000000 };
 /* These belong to the host, so they are obeyed and never raised. */
 static size_t within_sysctl(const char *path, size_t wanted)
 {
-	FILE *file = fopen(path, "r");
-	char text[32];
-	size_t limit;
+	size_t limit = sum_of(path, "");
 
-	require(file && fgets(text, sizeof(text), file));
-	fclose(file);
-	limit = strtoul(text, NULL, 10);
 	return limit < wanted ? limit : wanted;
 }
 
@@ -52,15 +47,11 @@ static size_t raise_limits(void)
 static void measure_sizes(const struct facility *facility, size_t limit, bool icount)
 {
 	bool limited = facility == &timerfds || facility == &posix_timers;
+	size_t most = (icount ? facility->most_in_guest : facility->most_on_host) ?: SIZE_MAX;
+	size_t timers = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
-		size_t timers = sizes[i];
-
-		if (facility->most_timers && timers > facility->most_timers)
-			timers = facility->most_timers;
-		/* One batch of removals among a million would hold a real CPU for many seconds. */
-		if (facility == &uring_timeouts && timers > sizes[1] && !icount)
-			break;
+	for (size_t i = 0; i < ARRAY_SIZE(sizes) && timers < most; i++) {
+		timers = sizes[i] < most ? sizes[i] : most;
 		/* Even a small run is weighed with 100,000. */
 		if (limited && (timers > limit - 1000 || limit < 101000))
 			warnx("%s: ulimit or sysctl allows only %zu", facility->name, limit);

@@ -21,7 +21,7 @@ void sleep_until(int64_t when)
 }
 
 /* Adds up the number after @key, on each line that begins with it. */
-static int64_t sum_of(const char *path, const char *key)
+int64_t sum_of(const char *path, const char *key)
 {
 	FILE *file = fopen(path, "r");
 	int64_t sum = 0;

@@ -63,6 +63,7 @@ struct list_head {
 	struct list_head *next, *prev;
 };
 
+/* checkpatch takes (entry)->member.prev in a macro for a fault of precedence. */
 static inline struct list_head *link_at(void *entry, size_t offset)
 {
 	return entry + offset;
