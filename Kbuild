@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 obj-m := timewheel.o
-timewheel-y := chardev.o read.o write.o ioctl.o text.o report.o named.o user.o \
-	       timers.o query.o queue.o pace.o settings.o quota.o pool.o index.o wheel.o
+timewheel-y := chardev.o wheel.o
+timewheel-y += $(addprefix device/,calls.o core.o ioctl.o named.o pace.o quota.o read.o report.o \
+				   user.o write.o)
+timewheel-y += $(addprefix engine/,engine.o index.o pool.o query.o settings.o text.o timers.o \
+				   words.o)
 
 subdir-ccflags-y := -I$(src) -I$(src)/include/uapi
 
-# Probes for compat.h: $(call timewheel-probe,NAME,header,pattern)
+# Probes for device/compat.h: $(call timewheel-probe,NAME,header,pattern)
 timewheel-probe = $(shell grep -qs '$(3)' $(srctree)/include/linux/$(2) && echo -DHAVE_$(1))
 subdir-ccflags-y += $(call timewheel-probe,HRTIMER_SETUP,hrtimer.h,void hrtimer_setup\>)
 subdir-ccflags-y += $(call timewheel-probe,CONST_DEVNODE,device.h,devnode..const struct)

@@ -9,7 +9,7 @@ JOBS := -j$(shell nproc)
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter \
 	    -Wno-missing-field-initializers -Wno-sign-compare $(WERROR)
-USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Ilib -Iinclude/uapi
+USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I. -Ilib -Iinclude/uapi
 COMPILE = $(CC) $(USER_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 BUILD ?= build
@@ -18,6 +18,9 @@ MAKEFLAGS += --no-print-directory
 
 # $(call objects,FOLDER...): an object for each C file there
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(addsuffix /*.c,$(1))))
+
+LIBRARY_SOURCES := $(wildcard lib/*.c engine/*.c) wheel.c
+LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/objects/%.o)
 
 .PHONY: module tools examples demo shell clean help
 .DELETE_ON_ERROR:
@@ -36,12 +39,12 @@ $(BUILD)/objects/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -fPIC -MMD -MP -c -o $@ $<
 
-$(LIBRARY): $(call objects,lib)
+$(LIBRARY): $(LIBRARY_OBJECTS)
 	$(RM) $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/libtimewheel.so: $(call objects,lib) lib/libtimewheel.map
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,libtimewheel.so.1 \
+$(BUILD)/libtimewheel.so: $(LIBRARY_OBJECTS) lib/libtimewheel.map
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -Wl,-soname,libtimewheel.so.1 \
 		-Wl,--version-script=lib/libtimewheel.map -o $@.1 $(filter %.o,$^)
 	ln -sf libtimewheel.so.1 $@
 
@@ -77,9 +80,10 @@ shell: ## a root prompt in a guest with the module loaded; KERNEL= picks its ker
 include packaging/install.mk tests/tests.mk bench/bench.mk
 
 clean: ## remove what was built, but not the cached kernels
-	$(RM) -r $(BUILD) *.ko *.o *.mod *.mod.c .*.cmd .*.o Module.symvers modules.order
+	$(RM) -r $(BUILD) *.ko *.o *.mod *.mod.c .*.cmd .*.o Module.symvers modules.order \
+		$(foreach folder,device engine,$(folder)/*.o $(folder)/.*.cmd)
 
 help: ## this list
 	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 15
 
--include $(wildcard $(BUILD)/objects/*/*.d $(BUILD)/objects/*/*/*.d)
+-include $(wildcard $(BUILD)/objects/*.d $(BUILD)/objects/*/*.d $(BUILD)/objects/*/*/*.d)

@@ -7,20 +7,20 @@
 #include <linux/slab.h>
 #include <linux/time_namespace.h>
 
-#include "client.h"
-#include "named.h"
-#include "report.h"
-#include "user.h"
+#include "device/client.h"
+#include "device/named.h"
+#include "device/report.h"
+#include "device/user.h"
 
 #define NR_MINORS	(MINORMASK + 1)
 
-static struct opener current_opener(void)
+static struct tw_opener current_opener(void)
 {
 	struct timespec64 monotonic = {}, boottime = {};
 
 	timens_add_monotonic(&monotonic);
 	timens_add_boottime(&boottime);
-	return (struct opener){
+	return (struct tw_opener){
 		.clock_offset = {
 			[TIMEWHEEL_CLOCK_MONOTONIC] = timespec64_to_ns(&monotonic),
 			[TIMEWHEEL_CLOCK_BOOTTIME] = timespec64_to_ns(&boottime),
@@ -29,31 +29,31 @@ static struct opener current_opener(void)
 	};
 }
 
-static struct queue *open_wheel(struct inode *inode, struct file *file, bool unlimited)
+static struct tw_wheel *open_wheel(struct inode *inode, struct file *file, bool unlimited)
 {
-	if (iminor(inode) >= NAMED_FIRST_MINOR)
-		return named_open(iminor(inode));
+	if (iminor(inode) >= TW_NAMED_FIRST_MINOR)
+		return tw_named_open(iminor(inode));
 	if (file->f_mode & FMODE_READ && file->f_mode & FMODE_WRITE)
-		return queue_create(TIMEWHEEL_KIND_PRIVATE, &(struct timewheel_settings){},
+		return tw_wheel_create(TIMEWHEEL_KIND_PRIVATE, &(struct timewheel_settings){},
 				    unlimited);
-	return user_wheel_open(unlimited);
+	return tw_user_wheel_open(unlimited);
 }
 
 static int client_open(struct inode *inode, struct file *file)
 {
-	struct client *client = kzalloc(sizeof(*client), GFP_TIMEWHEEL);
-	struct queue *queue;
+	struct tw_client *client = kzalloc(sizeof(*client), GFP_TIMEWHEEL);
+	struct tw_wheel *wheel;
 
 	if (!client)
 		return -ENOMEM;
 	client->opener = current_opener();
-	queue = open_wheel(inode, file, client->opener.unlimited);
-	if (IS_ERR(queue)) {
+	wheel = open_wheel(inode, file, client->opener.unlimited);
+	if (IS_ERR(wheel)) {
 		kfree(client);
-		return PTR_ERR(queue);
+		return PTR_ERR(wheel);
 	}
 
-	client->queue = queue;
+	client->wheel = wheel;
 	mutex_init(&client->line_lock);
 	file->private_data = client;
 	file->f_mode |= FMODE_NOWAIT;
@@ -63,38 +63,39 @@ static int client_open(struct inode *inode, struct file *file)
 /* An exclusive poller may have been woken, and be leaving without a read. */
 static void pass_wake_up(struct file *file)
 {
-	struct client *client = file->private_data;
+	struct tw_client *client = file->private_data;
 
-	if (!(file->f_mode & FMODE_READ))
+	if (!(file->f_mode & FMODE_READ) || tw_wheel_enter(client->wheel))
 		return;
-	if (!queue_enter(client->queue))
-		queue_pass_wake_up(client->queue);
-	queue_leave(client->queue);
+	tw_engine_repeat_news(&client->wheel->engine);
+	tw_wheel_leave(client->wheel);
 }
 
 /*
  * Only here can close() return an error, but this runs for every duplicate,
- * and a shell closes one after each command that writes part of a line.
+ * and a shell closes one after each command that writes part of a line. Nothing
+ * but file_count() tells the last close from those. If a passing reference
+ * misleads it, release ends the text instead, and only the error is lost.
  */
 static int client_flush(struct file *file, fl_owner_t owner)
 {
 	pass_wake_up(file);
-	return file_count(file) == 1 ? client_end_text(file->private_data) : 0;
+	return file_count(file) == 1 ? tw_client_end_text(file->private_data) : 0;
 }
 
 static int client_release(struct inode *inode, struct file *file)
 {
-	struct client *client = file->private_data;
-	struct queue *queue = client->queue;
+	struct tw_client *client = file->private_data;
+	struct tw_wheel *wheel = client->wheel;
 
 	/* The last reference may have gone without a close(). */
-	client_end_text(client);
+	tw_client_end_text(client);
 	pass_wake_up(file);
 
-	if (queue->kind == TIMEWHEEL_KIND_USER)
-		user_wheel_close(queue);
+	if (wheel->kind == TIMEWHEEL_KIND_USER)
+		tw_user_wheel_close(wheel);
 	else
-		queue_put(queue);
+		tw_wheel_put(wheel);
 	mutex_destroy(&client->line_lock);
 	kfree(client);
 	return 0;
@@ -102,9 +103,9 @@ static int client_release(struct inode *inode, struct file *file)
 
 static void client_show_fdinfo(struct seq_file *seq, struct file *file)
 {
-	struct client *client = file->private_data;
+	struct tw_client *client = file->private_data;
 
-	report_fdinfo(seq, client->queue);
+	tw_report_fdinfo(seq, client->wheel);
 }
 
 static const struct file_operations client_fops = {
@@ -112,10 +113,10 @@ static const struct file_operations client_fops = {
 	.open = client_open,
 	.flush = client_flush,
 	.release = client_release,
-	.read_iter = client_read,
-	.write_iter = client_write,
-	.poll = client_poll,
-	.unlocked_ioctl = client_ioctl,
+	.read_iter = tw_client_read,
+	.write_iter = tw_client_write,
+	.poll = tw_client_poll,
+	.unlocked_ioctl = tw_client_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 	.llseek = noop_llseek,
 	.show_fdinfo = client_show_fdinfo,
@@ -157,8 +158,8 @@ static int __init timewheel_init(void)
 					    KBUILD_MODNAME));
 	if (err)
 		goto unregister_class;
-	report_init();
-	named_init(&timewheel_class, MAJOR(first_number));
+	tw_report_init();
+	tw_named_init(&timewheel_class, MAJOR(first_number));
 
 	/* Last, because files can be opened from here on. */
 	err = add_cdev();

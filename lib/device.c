@@ -1,26 +1,106 @@
 // SPDX-License-Identifier: MIT
-/* The thin layer: one open wheel. */
-#include <limits.h>
+/* The back end for wheels in the kernel. */
 #include <stdlib.h>
-#include <time.h>
 
+#include "backend.h"
 #include "node.h"
 
 #define READ_WRITE	(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE)
 
-/* The kernel cuts a call short at 2 GiB, which is no whole number of records. */
-#define MOST_PER_CALL	((size_t)1 << 24)
-
 /* Two descriptors only for a user wheel, as a read-write open makes a private one. */
-struct timewheel {
-	int read_fd;
+struct device {
+	struct timewheel wheel;
 	int write_fd;
 };
 
-static size_t at_most_per_call(size_t count)
+static struct device *device_of(struct timewheel *wheel)
 {
-	return count < MOST_PER_CALL ? count : MOST_PER_CALL;
+	return (struct device *)wheel;
 }
+
+static void device_close(struct timewheel *wheel)
+{
+	if (device_of(wheel)->write_fd != wheel->fd)
+		close(device_of(wheel)->write_fd);
+	close(wheel->fd);
+	free(wheel);
+}
+
+static int device_submit(struct timewheel *wheel, const struct timewheel_request *requests,
+			 size_t count)
+{
+	ssize_t bytes = write(device_of(wheel)->write_fd, requests, count * sizeof(*requests));
+
+	return bytes < 0 ? -errno : (int)(bytes / sizeof(*requests));
+}
+
+static int device_clear(struct timewheel *wheel)
+{
+	return node_ioctl(device_of(wheel)->write_fd, TIMEWHEEL_IOC_CLEAR, NULL);
+}
+
+static int device_read(struct timewheel *wheel, struct timewheel_event *events, size_t most)
+{
+	ssize_t bytes = read(wheel->fd, events, most * sizeof(*events));
+
+	return bytes < 0 ? -errno : (int)(bytes / sizeof(*events));
+}
+
+static int device_configure(struct timewheel *wheel, const struct timewheel_settings *settings)
+{
+	return node_ioctl(device_of(wheel)->write_fd, TIMEWHEEL_IOC_CONFIGURE, (void *)settings);
+}
+
+static int device_get_version(struct timewheel *wheel)
+{
+	uint32_t version = 0;
+	int err = node_ioctl(wheel->fd, TIMEWHEEL_IOC_VERSION, &version);
+
+	return err ? err : (int)version;
+}
+
+static int device_get_status(struct timewheel *wheel, struct timewheel_status *status)
+{
+	return node_ioctl(wheel->fd, TIMEWHEEL_IOC_STATUS, status);
+}
+
+static int device_get_timer(struct timewheel *wheel, struct timewheel_timer *timer)
+{
+	return node_ioctl(wheel->fd, TIMEWHEEL_IOC_GET, timer);
+}
+
+static int device_list_timers(struct timewheel *wheel, uint64_t *cursor,
+			      struct timewheel_timer *timers, size_t most)
+{
+	struct timewheel_list list = { *cursor, (uintptr_t)timers, most };
+	int err = node_ioctl(wheel->fd, TIMEWHEEL_IOC_LIST, &list);
+
+	if (err)
+		return err;
+	*cursor = list.cursor;
+	return (int)list.count;
+}
+
+static int64_t device_get_time(struct timewheel *wheel)
+{
+	struct timewheel_status status = {};
+	int err = device_get_status(wheel, &status);
+
+	return err ? err : timewheel_now(status.settings.clock);
+}
+
+static const struct tw_backend device_backend = {
+	.close = device_close,
+	.submit = device_submit,
+	.clear = device_clear,
+	.read = device_read,
+	.configure = device_configure,
+	.get_version = device_get_version,
+	.get_status = device_get_status,
+	.get_timer = device_get_timer,
+	.list_timers = device_list_timers,
+	.get_time = device_get_time,
+};
 
 static int open_flags(unsigned int flags)
 {
@@ -41,16 +121,18 @@ static int open_flags(unsigned int flags)
 static int open_path(struct timewheel **wheel, const char *path, unsigned int flags)
 {
 	int mode = open_flags(flags), fd = mode < 0 ? mode : node_open(path, mode);
+	struct device *device;
 
 	*wheel = NULL;
 	if (fd < 0)
 		return fd;
-	*wheel = malloc(sizeof(**wheel));
-	if (!*wheel) {
+	device = malloc(sizeof(*device));
+	if (!device) {
 		close(fd);
 		return -ENOMEM;
 	}
-	**wheel = (struct timewheel){ fd, fd };
+	*device = (struct device){ { &device_backend, fd }, fd };
+	*wheel = &device->wheel;
 	return 0;
 }
 
@@ -82,7 +164,7 @@ int timewheel_open_user(struct timewheel **wheel, unsigned int flags)
 	fd = err ? err : node_open(DEVICE_PATH, O_WRONLY);
 	if (fd < 0)
 		return abandon(wheel, fd);
-	(*wheel)->write_fd = fd;
+	device_of(*wheel)->write_fd = fd;
 	return 0;
 }
 
@@ -93,139 +175,4 @@ int timewheel_open_named(struct timewheel **wheel, const char *name, unsigned in
 
 	*wheel = NULL;
 	return err ? err : open_path(wheel, path, flags);
-}
-
-void timewheel_close(struct timewheel *wheel)
-{
-	if (!wheel)
-		return;
-	if (wheel->write_fd != wheel->read_fd)
-		close(wheel->write_fd);
-	close(wheel->read_fd);
-	free(wheel);
-}
-
-int timewheel_fd(const struct timewheel *wheel)
-{
-	return wheel->read_fd;
-}
-
-int timewheel_submit(struct timewheel *wheel, const struct timewheel_request *requests,
-		     size_t count, size_t *applied)
-{
-	size_t done = 0;
-	int err = 0;
-
-	/* After a short write, writing the rest tells why it stopped. */
-	while (!err && done < count) {
-		ssize_t bytes = write(wheel->write_fd, requests + done,
-				      at_most_per_call(count - done) * sizeof(*requests));
-
-		if (bytes < 0)
-			err = -errno;
-		else
-			done += bytes / sizeof(*requests);
-	}
-	if (applied)
-		*applied = done;
-	return err;
-}
-
-static int submit_one(struct timewheel *wheel, struct timewheel_request *request,
-		      unsigned int flags)
-{
-	if (flags > UINT16_MAX)
-		return -EINVAL;
-	request->flags = flags;
-	return write(wheel->write_fd, request, sizeof(*request)) < 0 ? -errno : 0;
-}
-
-int timewheel_set(struct timewheel *wheel, uint64_t id, uint64_t when_ns, uint64_t period_ns,
-		  uint64_t data, unsigned int flags)
-{
-	struct timewheel_request request = {
-		.op = TIMEWHEEL_OP_SET,
-		.id = id,
-		.when_ns = when_ns,
-		.period_ns = period_ns,
-		.data = data,
-	};
-
-	return submit_one(wheel, &request, flags);
-}
-
-int timewheel_cancel(struct timewheel *wheel, uint64_t id, unsigned int flags)
-{
-	struct timewheel_request request = { .op = TIMEWHEEL_OP_CANCEL, .id = id };
-
-	return submit_one(wheel, &request, flags);
-}
-
-int timewheel_ack(struct timewheel *wheel, uint64_t id, uint64_t receipt, unsigned int flags)
-{
-	struct timewheel_request request = { .op = TIMEWHEEL_OP_ACK, .id = id, .data = receipt };
-
-	return submit_one(wheel, &request, flags);
-}
-
-int timewheel_clear(struct timewheel *wheel)
-{
-	return node_ioctl(wheel->write_fd, TIMEWHEEL_IOC_CLEAR, NULL);
-}
-
-int timewheel_read(struct timewheel *wheel, struct timewheel_event *events, size_t most)
-{
-	ssize_t bytes = read(wheel->read_fd, events, at_most_per_call(most) * sizeof(*events));
-
-	return bytes < 0 ? -errno : (int)(bytes / sizeof(*events));
-}
-
-int timewheel_configure(struct timewheel *wheel, const struct timewheel_settings *settings)
-{
-	return node_ioctl(wheel->write_fd, TIMEWHEEL_IOC_CONFIGURE, (void *)settings);
-}
-
-int timewheel_get_version(struct timewheel *wheel)
-{
-	uint32_t version = 0;
-	int err = node_ioctl(wheel->read_fd, TIMEWHEEL_IOC_VERSION, &version);
-
-	return err ? err : (int)version;
-}
-
-int timewheel_get_status(struct timewheel *wheel, struct timewheel_status *status)
-{
-	return node_ioctl(wheel->read_fd, TIMEWHEEL_IOC_STATUS, status);
-}
-
-int timewheel_get_timer(struct timewheel *wheel, uint64_t id, struct timewheel_timer *timer)
-{
-	*timer = (struct timewheel_timer){ .id = id };
-	return node_ioctl(wheel->read_fd, TIMEWHEEL_IOC_GET, timer);
-}
-
-int timewheel_list_timers(struct timewheel *wheel, uint64_t *cursor,
-			  struct timewheel_timer *timers, size_t most)
-{
-	struct timewheel_list list = {
-		.cursor = *cursor,
-		.timers = (uintptr_t)timers,
-		.capacity = at_most_per_call(most),
-	};
-	int err = node_ioctl(wheel->read_fd, TIMEWHEEL_IOC_LIST, &list);
-
-	if (err)
-		return err;
-	*cursor = list.cursor;
-	return (int)list.count;
-}
-
-int64_t timewheel_now(unsigned int clock)
-{
-	struct timespec now;
-
-	if (clock != TIMEWHEEL_CLOCK_MONOTONIC && clock != TIMEWHEEL_CLOCK_BOOTTIME)
-		return -EINVAL;
-	clock_gettime(clock == TIMEWHEEL_CLOCK_BOOTTIME ? CLOCK_BOOTTIME : CLOCK_MONOTONIC, &now);
-	return now.tv_sec * (int64_t)TIMEWHEEL_SECOND + now.tv_nsec;
 }

@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "engine/words.h"
 #include "timewheel.h"
 
 #define DEVICE_PATH	"/dev/timewheel"
@@ -37,11 +38,9 @@ static inline int node_open(const char *path, int flags)
 /* Checked here too, since a name becomes part of a path. @field is zeroed. */
 static inline int node_copy_name(char *field, const char *name)
 {
-	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-");
-
-	if (!length || length > TIMEWHEEL_NAME_MAX || name[length])
+	if (!tw_name_is_valid(name))
 		return -EINVAL;
-	memcpy(field, name, length + 1);
+	memcpy(field, name, strlen(name) + 1);
 	return 0;
 }
 

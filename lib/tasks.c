@@ -37,6 +37,7 @@ struct place {
 struct timewheel_tasks {
 	struct timewheel *wheel;
 	unsigned int clock;
+	bool manual_clock;
 	bool dispatching;
 	uint64_t last_serial;
 	struct place *places;
@@ -45,7 +46,11 @@ struct timewheel_tasks {
 	struct timewheel_request cancels[BATCH];
 };
 
-int timewheel_tasks_new(struct timewheel_tasks **tasks, const struct timewheel_settings *settings)
+typedef int open_fn(struct timewheel **wheel, const struct timewheel_settings *settings,
+		    unsigned int flags);
+
+static int new_tasks(struct timewheel_tasks **tasks, const struct timewheel_settings *settings,
+		     open_fn *open_wheel, unsigned int flags)
 {
 	struct timewheel_tasks *fresh;
 	int err;
@@ -56,15 +61,32 @@ int timewheel_tasks_new(struct timewheel_tasks **tasks, const struct timewheel_s
 	fresh = calloc(1, sizeof(*fresh));
 	if (!fresh)
 		return -ENOMEM;
-	err = timewheel_open_private(&fresh->wheel, settings, TIMEWHEEL_OPEN_NONBLOCK);
+	err = open_wheel(&fresh->wheel, settings, flags | TIMEWHEEL_OPEN_NONBLOCK);
 	if (err) {
 		free(fresh);
 		return err;
 	}
 	fresh->clock = settings ? settings->clock : TIMEWHEEL_CLOCK_MONOTONIC;
+	fresh->manual_clock = flags & TIMEWHEEL_OPEN_MANUAL_CLOCK;
 	fresh->first_free = NO_PLACE;
 	*tasks = fresh;
 	return 0;
+}
+
+int timewheel_tasks_new(struct timewheel_tasks **tasks, const struct timewheel_settings *settings)
+{
+	return new_tasks(tasks, settings, timewheel_open_private, 0);
+}
+
+int timewheel_tasks_new_in_process(struct timewheel_tasks **tasks,
+				   const struct timewheel_settings *settings, unsigned int flags)
+{
+	return new_tasks(tasks, settings, timewheel_open_in_process, flags);
+}
+
+int timewheel_tasks_advance(struct timewheel_tasks *tasks, uint64_t ns)
+{
+	return timewheel_advance(tasks->wheel, ns);
 }
 
 void timewheel_tasks_free(struct timewheel_tasks *tasks)
@@ -85,7 +107,7 @@ int timewheel_tasks_fd(const struct timewheel_tasks *tasks)
 
 int64_t timewheel_tasks_now(const struct timewheel_tasks *tasks)
 {
-	return timewheel_now(tasks->clock);
+	return tasks->manual_clock ? timewheel_get_time(tasks->wheel) : timewheel_now(tasks->clock);
 }
 
 static void vacate(struct timewheel_tasks *tasks, size_t place)

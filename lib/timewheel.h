@@ -37,15 +37,33 @@ struct timewheel;
 #define TIMEWHEEL_OPEN_READ	1	/* events and queries */
 #define TIMEWHEEL_OPEN_WRITE	2	/* requests */
 #define TIMEWHEEL_OPEN_NONBLOCK	4
+#define TIMEWHEEL_OPEN_MANUAL_CLOCK 8	/* in-process wheels only */
 
 /* Always readable and writable. @settings may be NULL for the defaults. */
 int timewheel_open_private(struct timewheel **wheel, const struct timewheel_settings *settings,
 			   unsigned int flags);
 int timewheel_open_user(struct timewheel **wheel, unsigned int flags);
 int timewheel_open_named(struct timewheel **wheel, const char *name, unsigned int flags);
+
+/*
+ * As a private wheel, but in this process: it needs no module and starts no
+ * thread. After fork() only one side may use it.
+ */
+int timewheel_open_in_process(struct timewheel **wheel, const struct timewheel_settings *settings,
+			      unsigned int flags);
 void timewheel_close(struct timewheel *wheel);
 
-/* For any event loop: readable while an event waits. Do not close it. */
+/* The time on the wheel's clock, as deadlines count it. A manual clock starts at 0. */
+int64_t timewheel_get_time(struct timewheel *wheel);
+
+/* Moves a manual clock on. -EINVAL: it is no such clock. -ERANGE: past 100 years in all. */
+int timewheel_advance(struct timewheel *wheel, uint64_t ns);
+
+/*
+ * For any event loop: readable while an event waits. Do not close it. That of an
+ * in-process wheel is only for polling, and on a real clock can be readable with
+ * no event, so that timewheel_read() gets to do the wheel's own work.
+ */
 int timewheel_fd(const struct timewheel *wheel);
 
 /*
@@ -101,6 +119,13 @@ typedef void timewheel_task_fn(struct timewheel_task *task, void *argument);
 
 /* @settings may be NULL, and has no lease. */
 int timewheel_tasks_new(struct timewheel_tasks **tasks, const struct timewheel_settings *settings);
+
+/* The same on an in-process wheel. @flags is TIMEWHEEL_OPEN_MANUAL_CLOCK or 0. */
+int timewheel_tasks_new_in_process(struct timewheel_tasks **tasks,
+				   const struct timewheel_settings *settings, unsigned int flags);
+
+/* As timewheel_advance(). It runs no task; dispatch afterwards. */
+int timewheel_tasks_advance(struct timewheel_tasks *tasks, uint64_t ns);
 
 /* Frees its tasks too, without running them. Not from a task's function. */
 void timewheel_tasks_free(struct timewheel_tasks *tasks);

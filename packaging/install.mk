@@ -44,6 +44,8 @@ install-module: module ## timewheel.ko into /lib/modules, for one kernel and wit
 install-dkms-source:
 	install -D -m 644 -t "$(DESTDIR)/usr/src/timewheel-$(VERSION)" \
 		Kbuild $(filter-out %.mod.c,$(wildcard *.[ch]))
+	install -D -m 644 -t "$(DESTDIR)/usr/src/timewheel-$(VERSION)/device" device/*.[ch]
+	install -D -m 644 -t "$(DESTDIR)/usr/src/timewheel-$(VERSION)/engine" engine/*.[ch]
 	install -D -m 644 -t "$(DESTDIR)/usr/src/timewheel-$(VERSION)/include/uapi/linux" \
 		include/uapi/linux/timewheel.h
 

@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: MIT
 # The test programs, and the targets that run them through tests/run.
 
-.PHONY: check test test-all test-install test-programs lint user-flags shim-flags
+.PHONY: check test test-all test-install test-programs lint user-flags
 
 FUZZERS := $(addprefix $(BUILD)/tests/fuzz-,text table saved)
 TEST_PROGRAMS := $(addprefix $(BUILD)/tests/,device storm frozen frozen-32) $(FUZZERS)
-SHIM_FLAGS := -I. -I$(BUILD)/shim -include tests/shim.h
 RUN_TESTS = @$(MAKE) -s $(JOBS) test-programs && tests/run $(if $(filter /%,$(KERNEL)),--kernel $(KERNEL))
 
 check: ## a few of the tests, in under a minute
@@ -43,24 +42,16 @@ $(BUILD)/tests/frozen $(BUILD)/tests/frozen-32: $(wildcard tests/abi/*.c) \
 		include/uapi/linux/timewheel.h | $(BUILD)/tests
 	$(COMPILE) -idirafter /usr/include/x86_64-linux-gnu -o $@ $(filter %.c,$^)
 
-PARSERS := $(addprefix cli/,parse.c batch.c clock.c) lib/device.c
-$(BUILD)/tests/fuzz-text: text.c tests/shim.h | $(BUILD)/shim
-$(BUILD)/tests/fuzz-text: USER_FLAGS += $(SHIM_FLAGS)
+PARSERS := $(addprefix cli/,parse.c batch.c clock.c) $(LIBRARY_SOURCES)
+$(BUILD)/tests/fuzz-text: engine/text.c engine/words.c
 $(BUILD)/tests/fuzz-table: cli/table.c cli/csv.c $(PARSERS)
 $(BUILD)/tests/fuzz-saved: cli/saved.c $(PARSERS)
-$(FUZZERS): $(BUILD)/tests/fuzz-%: tests/fuzz/%.c $(wildcard *.h cli/*.h) | $(BUILD)/tests
+$(FUZZERS): $(BUILD)/tests/fuzz-%: tests/fuzz/%.c $(wildcard *.h engine/*.h cli/*.h) | $(BUILD)/tests
 	clang $(USER_FLAGS) -Icli -O1 -g -fsanitize=fuzzer,address,undefined \
 		-fno-sanitize-recover=all -o $@ $(filter %.c,$^)
-
-$(BUILD)/shim:
-	mkdir -p $@/linux
-	cd $@/linux && touch $(addsuffix .h,bitmap bitops ctype hash list math64 minmax overflow)
 
 $(BUILD)/tests:
 	mkdir -p $@
 
 user-flags:
 	@echo $(filter-out -DVERSION%,$(USER_FLAGS)) -DVERSION=__VERSION__ -Icli
-
-shim-flags: $(BUILD)/shim
-	@echo $(USER_FLAGS) $(SHIM_FLAGS)

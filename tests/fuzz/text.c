@@ -1,23 +1,23 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: MIT
 /* A line parses alike whole and byte by byte, and a request means what it prints as. */
 #include <assert.h>
 
-#include "text.h"
+#include "engine/text.h"
 
-static int parse(const char *bytes, size_t length, size_t piece, struct text_command *command)
+static int parse(const char *bytes, size_t length, size_t piece, struct tw_text_command *command)
 {
-	struct text_line line = {};
+	struct tw_text_line line = {};
 
 	memset(command, 0, sizeof(*command));
 	for (size_t done = 0; done < length; done += piece)
-		if (text_append(&line, bytes + done, piece))
+		if (tw_text_append(&line, bytes + done, piece))
 			return -1;
-	return text_parse(&line, command);
+	return tw_text_parse(&line, command);
 }
 
 static void check_round_trip(const struct timewheel_request *request)
 {
-	struct text_command again;
+	struct tw_text_command again;
 	char text[256];
 	int length = snprintf(text, sizeof(text), "set %llu %lluns every=%lluns data=%llu",
 			      request->id, request->when_ns, request->period_ns, request->data);
@@ -29,7 +29,7 @@ static void check_round_trip(const struct timewheel_request *request)
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 {
-	struct text_command whole, cut;
+	struct tw_text_command whole, cut;
 	int err = parse(bytes, size, size, &whole);
 
 	assert(parse(bytes, size, 1, &cut) == err);

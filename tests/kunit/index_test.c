@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <kunit/test.h>
 
-#include "index.c"
+#include "engine/index.c"
 
 #define NR_NODES	5000
 
 struct fixture {
-	struct index index;
-	struct index_node nodes[NR_NODES];
+	struct tw_index index;
+	struct tw_index_node nodes[NR_NODES];
 };
 
 static int set_up(struct kunit *test)
@@ -17,89 +17,89 @@ static int set_up(struct kunit *test)
 
 	if (!fixture)
 		return -ENOMEM;
-	index_init(&fixture->index, key);
+	tw_index_init(&fixture->index, key);
 	test->priv = fixture;
 	return 0;
 }
 
-static struct index_node **link_of(struct index *index, u64 id)
+static struct tw_index_node **link_of(struct tw_index *index, u64 id)
 {
-	return index_find(index_bucket(index, id), id);
+	return tw_index_find(tw_index_bucket(index, id), id);
 }
 
 static void add(struct kunit *test, unsigned int node, u64 id)
 {
 	struct fixture *fixture = test->priv;
-	struct index *index = &fixture->index;
+	struct tw_index *index = &fixture->index;
 
-	if (index_needs_level(index)) {
-		void *level = kunit_kmalloc(test, index_level_bytes(index), GFP_KERNEL);
+	if (tw_index_needs_level(index)) {
+		void *level = kunit_kmalloc(test, tw_index_level_bytes(index), GFP_KERNEL);
 
 		KUNIT_ASSERT_NOT_NULL(test, level);
-		index_give_level(index, memset(level, 0xa5, index_level_bytes(index)));
+		tw_index_give_level(index, memset(level, 0xa5, tw_index_level_bytes(index)));
 	}
 	KUNIT_ASSERT_NULL(test, *link_of(index, id));
-	index_add(index, link_of(index, id), &fixture->nodes[node], id);
-	index_resize(index);
+	tw_index_add(index, link_of(index, id), &fixture->nodes[node], id);
+	tw_index_resize(index);
 }
 
 static void remove_node(struct kunit *test, unsigned int node)
 {
 	struct fixture *fixture = test->priv;
-	struct index *index = &fixture->index;
-	struct index_node **link = link_of(index, fixture->nodes[node].id);
+	struct tw_index *index = &fixture->index;
+	struct tw_index_node **link = link_of(index, fixture->nodes[node].id);
 
 	KUNIT_ASSERT_PTR_EQ(test, *link, &fixture->nodes[node]);
-	index_remove(index, link);
-	index_resize(index);
-	while (index_has_spare_level(index))
-		kunit_kfree(test, index_take_level(index));
+	tw_index_remove(index, link);
+	tw_index_resize(index);
+	while (tw_index_has_spare_level(index))
+		kunit_kfree(test, tw_index_take_level(index));
 }
 
-static unsigned int longest_chain(const struct index *index)
+static unsigned int longest_chain(const struct tw_index *index)
 {
 	unsigned int longest = 0;
 
 	for (u32 number = 0; number < index->size; number++)
-		longest = max(longest, index_chain_length(index_bucket_at(index, number)));
+		longest = max(longest, tw_index_chain_length(tw_index_bucket_at(index, number)));
 	return longest;
 }
 
 static void patterned_ids_spread_and_memory_comes_back(struct kunit *test)
 {
 	static const u64 strides[] = { 1, 1000, 1ULL << 20, 1ULL << 32, 1ULL << 51 };
-	struct index *index = &((struct fixture *)test->priv)->index;
+	struct tw_index *index = &((struct fixture *)test->priv)->index;
 
 	for (size_t i = 0; i < ARRAY_SIZE(strides); i++) {
 		for (unsigned int node = 0; node < NR_NODES; node++)
 			add(test, node, node * strides[i]);
-		KUNIT_EXPECT_EQ(test, index->size, NR_NODES / INDEX_LOAD);
+		KUNIT_EXPECT_EQ(test, index->size, NR_NODES / TW_INDEX_LOAD);
 		KUNIT_EXPECT_LE(test, longest_chain(index), 16);
 		for (unsigned int node = 0; node < NR_NODES; node++)
 			remove_node(test, node);
-		KUNIT_EXPECT_EQ(test, index->capacity, INDEX_MIN_BUCKETS);
+		KUNIT_EXPECT_EQ(test, index->capacity, TW_INDEX_MIN_BUCKETS);
 	}
 }
 
 /* One who knows the key fills two buckets, and waits for shrinking to join them. */
 static void shrinking_never_makes_too_long_a_chain(struct kunit *test)
 {
-	struct index *index = &((struct fixture *)test->priv)->index;
+	struct tw_index *index = &((struct fixture *)test->priv)->index;
 	unsigned int node = 0, crowd = 1000;
 	u64 id = 0;
 
 	for (; node < crowd; id++)
-		if (index_hash(index, id) % INDEX_MIN_BUCKETS)
+		if (tw_index_hash(index, id) % TW_INDEX_MIN_BUCKETS)
 			add(test, node++, id);
 	for (u32 bucket = 0; bucket <= 256; bucket += 256)
-		for (int held = 0; held < INDEX_CHAIN_MAX / 2 + 1; id++)
-			if (index_hash(index, id) % 512 == (bucket ? INDEX_MIN_BUCKETS * 2 : 0)) {
+		for (int held = 0; held < TW_INDEX_CHAIN_MAX / 2 + 1; id++)
+			if (tw_index_hash(index, id) % 512 == (bucket ? TW_INDEX_MIN_BUCKETS * 2 : 0)) {
 				add(test, node++, id);
 				held++;
 			}
 	while (crowd)
 		remove_node(test, --crowd);
-	KUNIT_EXPECT_LE(test, longest_chain(index), INDEX_CHAIN_MAX);
+	KUNIT_EXPECT_LE(test, longest_chain(index), TW_INDEX_CHAIN_MAX);
 	while (node > 1000)
 		remove_node(test, --node);
 }

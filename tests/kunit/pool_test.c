@@ -2,12 +2,12 @@
 #include <kunit/test.h>
 #include <linux/slab.h>
 
-#include "pool.c"
+#include "engine/pool.c"
 
 #define NR_OBJECTS	400
 
 struct fixture {
-	struct pool pool;
+	struct tw_pool pool;
 	unsigned int blocks;
 	u64 *objects[NR_OBJECTS];
 };
@@ -19,17 +19,17 @@ static int set_up(struct kunit *test)
 	if (!fixture)
 		return -ENOMEM;
 	test->priv = fixture;
-	pool_init(&fixture->pool, 88);
+	tw_pool_init(&fixture->pool, 88, 1);
 	for (unsigned int i = 0; i < NR_OBJECTS; i++) {
-		if (!pool_has_room(&fixture->pool)) {
-			void *block = kmalloc(POOL_BLOCK_BYTES, GFP_KERNEL);
+		if (!tw_pool_has_room(&fixture->pool)) {
+			void *block = kmalloc(TW_POOL_BLOCK_BYTES, GFP_KERNEL);
 
 			if (!block)
 				return -ENOMEM;
-			pool_give_block(&fixture->pool, block);
+			tw_pool_give_block(&fixture->pool, block);
 			fixture->blocks++;
 		}
-		fixture->objects[i] = pool_alloc(&fixture->pool);
+		fixture->objects[i] = tw_pool_alloc(&fixture->pool);
 		memset64(fixture->objects[i], i, 88 / 8);
 	}
 	return 0;
@@ -40,13 +40,13 @@ static void tear_down(struct kunit *test)
 	struct fixture *fixture = test->priv;
 	void *block;
 
-	while (fixture && (block = pool_take_block(&fixture->pool)))
+	while (fixture && (block = tw_pool_take_block(&fixture->pool)))
 		kfree(block);
 }
 
 static void free_object(struct fixture *fixture, unsigned int i)
 {
-	void *block = pool_free(&fixture->pool, fixture->objects[i]);
+	void *block = tw_pool_free(&fixture->pool, fixture->objects[i]);
 
 	fixture->objects[i] = NULL;
 	fixture->blocks -= !!block;
@@ -75,7 +75,7 @@ static void a_walk_survives_the_freeing_of_its_block(struct kunit *test)
 	u64 cursor = 0;
 
 	do {
-		found = pool_walk(&fixture->pool, &cursor, objects, ARRAY_SIZE(objects));
+		found = tw_pool_walk(&fixture->pool, &cursor, objects, ARRAY_SIZE(objects));
 		for (unsigned int i = 0; i < found; i++) {
 			KUNIT_ASSERT_EQ(test, *(u64 *)objects[i], --left);
 			free_object(fixture, left);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <kunit/test.h>
 
-#include "text.c"
+#include "engine/text.c"
+#include "engine/words.c"
 
 static void durations_are_exact_or_rounded_up(struct kunit *test)
 {
@@ -31,9 +32,9 @@ static void durations_are_exact_or_rounded_up(struct kunit *test)
 static void the_longest_event_fits(struct kunit *test)
 {
 	struct timewheel_event event = { U64_MAX, U64_MAX, 0, U64_MAX, U32_MAX, U32_MAX };
-	char line[TEXT_EVENT_SIZE + 1] = "";
+	char line[TW_TEXT_EVENT_SIZE + 1] = "";
 
-	text_format_event(line, &event);
+	tw_text_format_event(line, &event);
 	KUNIT_EXPECT_STREQ(test, line,
 			   "18446744073709551615 data=18446744073709551615 count=4294967295 receipt=18446744073709551615 attempt=4294967295\n");
 }

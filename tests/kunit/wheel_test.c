@@ -13,18 +13,18 @@
 static unsigned int seed = 1;
 module_param(seed, uint, 0);
 
-static struct wheel *new_wheel(struct kunit *test, unsigned int slots, u64 hand)
+static struct tw_rings *new_wheel(struct kunit *test, unsigned int slots, u64 hand)
 {
-	struct wheel *wheel = kunit_kmalloc(test, wheel_bytes(slots, LAST_TICK), GFP_KERNEL);
+	struct tw_rings *rings = kunit_kmalloc(test, tw_rings_bytes(slots, LAST_TICK), GFP_KERNEL);
 
-	KUNIT_ASSERT_NOT_NULL(test, wheel);
-	wheel_init(wheel, slots, LAST_TICK, hand);
-	return wheel;
+	KUNIT_ASSERT_NOT_NULL(test, rings);
+	tw_rings_init(rings, slots, LAST_TICK, hand);
+	return rings;
 }
 
-static struct wheel_entry *new_entries(struct kunit *test, size_t count)
+static struct tw_entry *new_entries(struct kunit *test, size_t count)
 {
-	struct wheel_entry *entries = kunit_kcalloc(test, count, sizeof(*entries), GFP_KERNEL);
+	struct tw_entry *entries = kunit_kcalloc(test, count, sizeof(*entries), GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, entries);
 	return entries;
@@ -32,43 +32,43 @@ static struct wheel_entry *new_entries(struct kunit *test, size_t count)
 
 static void slots_and_rounds_are_those_of_the_classic_wheel(struct kunit *test)
 {
-	struct wheel_entry *entries = new_entries(test, 2);
-	struct wheel *wheel = new_wheel(test, 8, 2);
+	struct tw_entry *entries = new_entries(test, 2);
+	struct tw_rings *rings = new_wheel(test, 8, 2);
 	u64 rounds;
 	u32 slot;
 
-	wheel_add(wheel, &entries[0], 2 + 3, false);
-	wheel_add(wheel, &entries[1], 2 + 10, false);
-	wheel_locate(wheel, &entries[0], &slot, &rounds);
+	tw_rings_add(rings, &entries[0], 2 + 3, false);
+	tw_rings_add(rings, &entries[1], 2 + 10, false);
+	tw_rings_locate(rings, &entries[0], &slot, &rounds);
 	KUNIT_EXPECT_EQ(test, slot, 5);
 	KUNIT_EXPECT_EQ(test, rounds, 0);
-	wheel_locate(wheel, &entries[1], &slot, &rounds);
+	tw_rings_locate(rings, &entries[1], &slot, &rounds);
 	KUNIT_EXPECT_EQ(test, slot, 4);
 	KUNIT_EXPECT_EQ(test, rounds, 1);
 
 	for (u64 now = 3; now < 20; now++) {
-		wheel_turn(wheel, now, AMPLE);
-		KUNIT_EXPECT_EQ(test, wheel_due_count(wheel), (now >= 5) + (now >= 12));
+		tw_rings_turn(rings, now, AMPLE);
+		KUNIT_EXPECT_EQ(test, tw_rings_due_count(rings), (now >= 5) + (now >= 12));
 	}
 }
 
 static void a_far_entry_takes_one_turn_a_ring(struct kunit *test)
 {
-	struct wheel_entry *entry = new_entries(test, 1);
+	struct tw_entry *entry = new_entries(test, 1);
 
 	for (unsigned int slots = 8; slots <= 4096; slots *= 8) {
 		for (u64 distance = 1; distance < LAST_TICK / 2; distance = distance * 7 + 3) {
-			struct wheel *wheel = new_wheel(test, slots, 12345);
+			struct tw_rings *rings = new_wheel(test, slots, 12345);
 			unsigned int turns = 0;
 
-			KUNIT_EXPECT_EQ(test, wheel->next, WHEEL_NEVER);
-			wheel_add(wheel, entry, 12345 + distance, false);
-			for (; !wheel_due_count(wheel) && turns < 100; turns++)
-				wheel_turn(wheel, wheel->next, AMPLE);
-			KUNIT_EXPECT_EQ(test, wheel->hand, 12345 + distance);
-			KUNIT_EXPECT_LE(test, turns, wheel->nr_rings);
-			KUNIT_EXPECT_EQ(test, wheel->next, WHEEL_NEVER);
-			kunit_kfree(test, wheel);
+			KUNIT_EXPECT_EQ(test, rings->next, TW_NEVER);
+			tw_rings_add(rings, entry, 12345 + distance, false);
+			for (; !tw_rings_due_count(rings) && turns < 100; turns++)
+				tw_rings_turn(rings, rings->next, AMPLE);
+			KUNIT_EXPECT_EQ(test, rings->hand, 12345 + distance);
+			KUNIT_EXPECT_LE(test, turns, rings->nr_rings);
+			KUNIT_EXPECT_EQ(test, rings->next, TW_NEVER);
+			kunit_kfree(test, rings);
 		}
 	}
 }
@@ -76,43 +76,43 @@ static void a_far_entry_takes_one_turn_a_ring(struct kunit *test)
 static void a_crowded_slot_drains_within_the_budget(struct kunit *test)
 {
 	const unsigned int count = 2000, budget = 50;
-	struct wheel_entry *entries = new_entries(test, count), *entry;
-	struct wheel *wheel = new_wheel(test, 8, 0);
+	struct tw_entry *entries = new_entries(test, count), *entry;
+	struct tw_rings *rings = new_wheel(test, 8, 0);
 	unsigned int i, distance = 0;
 
 	for (i = 0; i < count; i++) {
-		wheel_add(wheel, &entries[i], 1000, false);
+		tw_rings_add(rings, &entries[i], 1000, false);
 		distance += entries[i].ring;
 	}
-	while (!wheel_due_count(wheel)) {
+	while (!tw_rings_due_count(rings)) {
 		unsigned int before = distance;
 
-		wheel_turn(wheel, 5000, budget);
+		tw_rings_turn(rings, 5000, budget);
 		for (distance = 0, i = 0; i < count; i++)
 			distance += entries[i].ring;
 		KUNIT_ASSERT_LE(test, before - distance, budget);
 	}
 	i = 0;
-	list_for_each_entry(entry, &wheel->due, link)
+	list_for_each_entry(entry, &rings->due, link)
 		KUNIT_ASSERT_PTR_EQ(test, entry, &entries[i++]);
 	KUNIT_EXPECT_EQ(test, i, count);
 }
 
 static void the_finest_wheel_has_rings_enough(struct kunit *test)
 {
-	KUNIT_EXPECT_LE(test, rings_needed(WHEEL_MIN_SLOTS, S64_MAX / 10000 + 1), WHEEL_MAX_RINGS);
+	KUNIT_EXPECT_LE(test, rings_needed(TW_MIN_SLOTS, S64_MAX / 10000 + 1), TW_MAX_RINGS);
 }
 
 /* The reference: an entry is due from its tick on, in the order of (tick, serial). */
 struct modelled {
-	struct wheel_entry entry;
+	struct tw_entry entry;
 	u64 tick, serial;
-	bool added, marked;
+	bool added, has_receipt;
 };
 
 struct model {
 	struct kunit *test;
-	struct wheel *wheel;
+	struct tw_rings *rings;
 	struct rnd_state random;
 	u64 now, last_serial;
 	struct modelled entries[NR_ENTRIES];
@@ -131,51 +131,51 @@ static bool comes_before(const struct modelled *a, const struct modelled *b)
 
 static unsigned int check_ring(struct model *model, unsigned int level)
 {
-	const struct wheel *wheel = model->wheel;
-	const struct wheel_ring *ring = &wheel->rings[level];
+	const struct tw_rings *rings = model->rings;
+	const struct tw_ring *ring = &rings->ring[level];
 	unsigned int index, count = 0;
-	struct wheel_entry *entry;
+	struct tw_entry *entry;
 
 	for_each_set_bit(index, ring->occupied, ring->mask + 1) {
-		struct wheel_tally tally = {};
+		struct tw_tally tally = {};
 
 		HOLDS(!list_empty(&ring->slots[index]));
 		list_for_each_entry(entry, &ring->slots[index], link) {
 			u64 tick = entry->tick;
 
-			HOLDS(entry->ring == level && slot_index(ring, tick) == index);
-			HOLDS(tick < ring->end && tick >> ring->shift > wheel->hand >> ring->shift);
-			HOLDS(wheel->next <= max(work_tick(ring, tick), wheel->hand));
-			tally.by_mark[entry->marked]++;
+			HOLDS(entry->ring == level && tw_slot_index(ring, tick) == index);
+			HOLDS(tick < ring->end && tick >> ring->shift > rings->hand >> ring->shift);
+			HOLDS(rings->next <= max(work_tick(ring, tick), rings->hand));
+			tally.by_receipt[entry->has_receipt]++;
 			count++;
 		}
-		HOLDS(level || memcmp(&tally, &wheel->tallies[index], sizeof(tally)) == 0);
+		HOLDS(level || memcmp(&tally, &rings->tallies[index], sizeof(tally)) == 0);
 	}
 	return count;
 }
 
 static void check_against_model(struct model *model)
 {
-	const struct wheel *wheel = model->wheel;
+	const struct tw_rings *rings = model->rings;
 	const struct modelled *modelled, *previous = NULL;
 	unsigned int due[2] = {}, waiting = 0, listed = 0;
 
-	HOLDS(wheel->hand <= model->now);
+	HOLDS(rings->hand <= model->now);
 	for (modelled = model->entries; modelled < model->entries + NR_ENTRIES; modelled++) {
-		if (modelled->added && modelled->tick <= wheel->hand)
-			due[modelled->marked]++;
+		if (modelled->added && modelled->tick <= rings->hand)
+			due[modelled->has_receipt]++;
 		else if (modelled->added)
 			waiting++;
 	}
-	list_for_each_entry(modelled, &wheel->due, entry.link) {
-		HOLDS(modelled->added && modelled->tick <= wheel->hand);
+	list_for_each_entry(modelled, &rings->due, entry.link) {
+		HOLDS(modelled->added && modelled->tick <= rings->hand);
 		HOLDS(!previous || comes_before(previous, modelled));
 		previous = modelled;
 		listed++;
 	}
 	HOLDS(listed == due[0] + due[1]);
-	HOLDS(wheel->due_tally.by_mark[0] == due[0] && wheel->due_tally.by_mark[1] == due[1]);
-	for (unsigned int level = 0; level < wheel->nr_rings; level++)
+	HOLDS(rings->due_tally.by_receipt[0] == due[0] && rings->due_tally.by_receipt[1] == due[1]);
+	for (unsigned int level = 0; level < rings->nr_rings; level++)
 		waiting -= check_ring(model, level);
 	HOLDS(waiting == 0);
 }
@@ -199,7 +199,7 @@ static void change_an_entry(struct model *model, unsigned int bits)
 	u64 anothers_tick = model->entries[random_below(model, NR_ENTRIES)].tick;
 
 	if (modelled->added)
-		wheel_del(model->wheel, &modelled->entry);
+		tw_rings_del(model->rings, &modelled->entry);
 	modelled->added = random_below(model, 8);
 	if (!modelled->added)
 		return;
@@ -207,22 +207,22 @@ static void change_an_entry(struct model *model, unsigned int bits)
 	modelled->tick = random_below(model, 3) ? model->now + random_distance(model, bits) :
 						  max(model->now, anothers_tick);
 	modelled->serial = ++model->last_serial;
-	modelled->marked = random_below(model, 2);
-	wheel_add(model->wheel, &modelled->entry, modelled->tick, modelled->marked);
+	modelled->has_receipt = random_below(model, 2);
+	tw_rings_add(model->rings, &modelled->entry, modelled->tick, modelled->has_receipt);
 }
 
 static void pass_time(struct model *model, unsigned int bits, int most_budget)
 {
-	struct wheel *wheel = model->wheel;
+	struct tw_rings *rings = model->rings;
 	int budget = 1 + random_below(model, most_budget);
 
-	if (random_below(model, 2) && wheel->next - model->now < 1ULL << bits)
-		model->now = wheel->next;
+	if (random_below(model, 2) && rings->next - model->now < 1ULL << bits)
+		model->now = rings->next;
 	else
 		model->now += random_distance(model, random_below(model, 20) ? 3 : bits);
-	wheel_turn(wheel, model->now, budget);
-	HOLDS(wheel->next <= model->now || wheel->hand == model->now);
-	HOLDS(wheel->next > model->now || budget < 100000);
+	tw_rings_turn(rings, model->now, budget);
+	HOLDS(rings->next <= model->now || rings->hand == model->now);
+	HOLDS(rings->next > model->now || budget < 100000);
 }
 
 static void run_model(struct kunit *test, unsigned int slots, unsigned int bits, int most_budget)
@@ -233,7 +233,7 @@ static void run_model(struct kunit *test, unsigned int slots, unsigned int bits,
 	model->test = test;
 	prandom_seed_state(&model->random, seed + slots + bits);
 	model->now = random_distance(model, 40);
-	model->wheel = new_wheel(test, slots, model->now);
+	model->rings = new_wheel(test, slots, model->now);
 	for (int step = 0; step < 2500; step++) {
 		if (random_below(model, 3))
 			change_an_entry(model, bits);
@@ -245,9 +245,9 @@ static void run_model(struct kunit *test, unsigned int slots, unsigned int bits,
 
 	/* The smallest budget must still get everything out. */
 	model->now = LAST_TICK;
-	for (int turns = 0; model->wheel->hand < LAST_TICK; turns++) {
-		HOLDS(turns < 4 * NR_ENTRIES * WHEEL_MAX_RINGS);
-		wheel_turn(model->wheel, model->now, 1);
+	for (int turns = 0; model->rings->hand < LAST_TICK; turns++) {
+		HOLDS(turns < 4 * NR_ENTRIES * TW_MAX_RINGS);
+		tw_rings_turn(model->rings, model->now, 1);
 	}
 	check_against_model(model);
 }

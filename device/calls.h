@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Whole calls on a wheel, in as many holds of its lock as they take. Any may give -ENODEV. */
+#ifndef TIMEWHEEL_CALLS_H
+#define TIMEWHEEL_CALLS_H
+
+#include "core.h"
+
+int tw_wheel_submit(struct tw_wheel *wheel, const struct tw_opener *opener,
+		    const struct timewheel_request *requests, unsigned int count,
+		    unsigned int *applied);
+int tw_wheel_clear(struct tw_wheel *wheel);
+int tw_wheel_set_max(struct tw_wheel *wheel, u64 max);
+
+int tw_wheel_status(struct tw_wheel *wheel, struct timewheel_status *status);
+int tw_wheel_get_timer(struct tw_wheel *wheel, const struct tw_opener *opener,
+		       struct timewheel_timer *out);
+int tw_wheel_list(struct tw_wheel *wheel, const struct tw_opener *opener,
+		  struct timewheel_list *list);
+
+#endif

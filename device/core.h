@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A wheel in the kernel: an engine, with a lock, an hrtimer and a lifetime. */
+#ifndef TIMEWHEEL_CORE_H
+#define TIMEWHEEL_CORE_H
+
+#include <linux/hrtimer.h>
+#include <linux/kref.h>
+#include <linux/spinlock.h>
+#include <linux/uidgid.h>
+#include <linux/wait.h>
+
+#include "engine/engine.h"
+#include "engine/words.h"
+#include "quota.h"
+
+/* What was true of the process that opened a file, at that moment. */
+struct tw_opener {
+	s64 clock_offset[TW_NR_CLOCKS];	/* its time namespace less the host's */
+	bool unlimited;			/* by max_user_bytes */
+};
+
+struct tw_wheel {
+	/*
+	 * Guards everything down to the hrtimer, and only core.c touches it. It
+	 * is taken in softirq context, and never held over an allocation, a free
+	 * or a page fault.
+	 */
+	spinlock_t lock;
+	bool dead;		/* the engine is not to be touched */
+	bool changing_clock;	/* the hrtimer is not to be touched */
+	u64 armed_tick;		/* the hrtimer runs no later than this */
+	struct tw_engine engine;
+	struct hrtimer hrtimer;
+
+	wait_queue_head_t readers;
+	/* Files that cannot read wait apart, so as to take no reader's wake-up. */
+	wait_queue_head_t writers;
+	/* One for each open file, and one for the table of user or named wheels. */
+	struct kref refs;
+
+	/* Constant. */
+	struct tw_quota *quota;
+	u32 kind;
+	kuid_t owner;
+};
+
+struct tw_wheel *tw_wheel_create(u32 kind, const struct timewheel_settings *settings,
+				 bool unlimited);
+void tw_wheel_put(struct tw_wheel *wheel);
+int tw_wheel_configure(struct tw_wheel *wheel, const struct timewheel_settings *settings,
+		       bool unlimited);
+bool tw_wheel_in_use(struct tw_wheel *wheel);
+void tw_wheel_shut_down(struct tw_wheel *wheel);
+
+/*
+ * The ways to the engine. Entering also gives it the time, and leaving does all
+ * that changes call for, which may sleep. Locking is only for a look. For a
+ * wheel that was destroyed both give -ENODEV, without the lock.
+ */
+int __must_check tw_wheel_enter(struct tw_wheel *wheel);
+void tw_wheel_leave(struct tw_wheel *wheel);
+int __must_check tw_wheel_lock(struct tw_wheel *wheel);
+void tw_wheel_unlock(struct tw_wheel *wheel);
+
+static inline struct tw_wheel *tw_wheel_get(struct tw_wheel *wheel)
+{
+	kref_get(&wheel->refs);
+	return wheel;
+}
+
+/* For calls that need no lock otherwise. It may die just after saying no. */
+static inline bool tw_wheel_is_dead(const struct tw_wheel *wheel)
+{
+	return READ_ONCE(wheel->dead);
+}
+
+static inline s64 tw_wheel_clock_offset(const struct tw_wheel *wheel,
+					const struct tw_opener *opener)
+{
+	return opener->clock_offset[wheel->engine.settings.clock];
+}
+
+#endif

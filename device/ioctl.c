@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The ioctls: who may call each, and its argument's way in and out. */
+#include <linux/capability.h>
+#include <linux/string.h>
+#include <linux/uaccess.h>
+
+#include "calls.h"
+#include "client.h"
+#include "named.h"
+#include "user.h"
+
+union argument {
+	u32 number;
+	struct timewheel_status status;
+	struct timewheel_timer timer;
+	struct timewheel_list list;
+	struct timewheel_settings settings;
+	struct timewheel_create create;
+	struct timewheel_destroy destroy;
+	struct timewheel_set_max set_max;
+	struct timewheel_user user;
+};
+
+#define is_zeroed(array) ({					\
+	typeof(array) *field = &(array);			\
+	!memchr_inv(field, 0, sizeof(*field));			\
+})
+
+static int check_access(struct file *file, unsigned int command)
+{
+	struct tw_client *client = file->private_data;
+
+	switch (command) {
+	case TIMEWHEEL_IOC_SET_FORMAT:
+	case TIMEWHEEL_IOC_VERSION:
+	case TIMEWHEEL_IOC_CONFIGURE:
+		return 0;
+	case TIMEWHEEL_IOC_STATUS:
+	case TIMEWHEEL_IOC_GET:
+	case TIMEWHEEL_IOC_LIST:
+		return file->f_mode & FMODE_READ ? 0 : -EBADF;
+	case TIMEWHEEL_IOC_CLEAR:
+		return file->f_mode & FMODE_WRITE ? 0 : -EBADF;
+	case TIMEWHEEL_IOC_CREATE:
+	case TIMEWHEEL_IOC_DESTROY:
+	case TIMEWHEEL_IOC_SET_MAX:
+	case TIMEWHEEL_IOC_NEXT_USER:
+		if (client->wheel->kind == TIMEWHEEL_KIND_NAMED)
+			return -ENOTTY;
+		return capable(CAP_SYS_ADMIN) ? 0 : -EPERM;
+	default:
+		return -ENOTTY;
+	}
+}
+
+static int set_format(struct tw_client *client, u32 format)
+{
+	struct tw_text_progress *progress = &client->line.progress;
+	int err;
+
+	if (format != TIMEWHEEL_FORMAT_TEXT && format != TIMEWHEEL_FORMAT_BINARY)
+		return -EINVAL;
+	if (mutex_lock_killable(&client->line_lock))
+		return -EINTR;
+
+	err = tw_wheel_enter(client->wheel);
+	if (!err) {
+		if (progress->length || progress->in_comment || client->event_unread)
+			err = -EBUSY;
+		else
+			WRITE_ONCE(client->binary, format == TIMEWHEEL_FORMAT_BINARY);
+		tw_wheel_leave(client->wheel);
+	}
+
+	mutex_unlock(&client->line_lock);
+	return err;
+}
+
+static int configure(struct tw_client *client, const struct timewheel_settings *settings)
+{
+	int err;
+
+	if (mutex_lock_killable(&client->line_lock))
+		return -EINTR;
+	err = tw_wheel_configure(client->wheel, settings, client->opener.unlimited);
+	mutex_unlock(&client->line_lock);
+	return err;
+}
+
+static int destroy(const struct timewheel_destroy *wheel)
+{
+	bool force = wheel->flags & TIMEWHEEL_DESTROY_FORCE;
+
+	if (wheel->flags & ~(TIMEWHEEL_DESTROY_FORCE | TIMEWHEEL_DESTROY_USER) ||
+	    !is_zeroed(wheel->reserved))
+		return -EINVAL;
+	if (wheel->flags & TIMEWHEEL_DESTROY_USER)
+		return is_zeroed(wheel->name) ? tw_user_wheel_destroy(wheel->uid, force) : -EINVAL;
+	return wheel->uid ? -EINVAL : tw_named_destroy(wheel->name, force);
+}
+
+static int run(struct tw_client *client, unsigned int command, union argument *arg)
+{
+	struct tw_wheel *wheel = client->wheel;
+
+	switch (command) {
+	case TIMEWHEEL_IOC_SET_FORMAT:
+		return set_format(client, arg->number);
+	case TIMEWHEEL_IOC_VERSION:
+		arg->number = TIMEWHEEL_VERSION;
+		return 0;
+	case TIMEWHEEL_IOC_STATUS:
+		return tw_wheel_status(wheel, &arg->status);
+	case TIMEWHEEL_IOC_GET:
+		return tw_wheel_get_timer(wheel, &client->opener, &arg->timer);
+	case TIMEWHEEL_IOC_LIST:
+		if (!arg->list.capacity || !is_zeroed(arg->list.reserved))
+			return -EINVAL;
+		return tw_wheel_list(wheel, &client->opener, &arg->list);
+	case TIMEWHEEL_IOC_CLEAR:
+		return tw_wheel_clear(wheel);
+	case TIMEWHEEL_IOC_CONFIGURE:
+		return configure(client, &arg->settings);
+	case TIMEWHEEL_IOC_CREATE:
+		return is_zeroed(arg->create.reserved) ? tw_named_create(&arg->create) : -EINVAL;
+	case TIMEWHEEL_IOC_DESTROY:
+		return destroy(&arg->destroy);
+	case TIMEWHEEL_IOC_SET_MAX:
+		if (!is_zeroed(arg->set_max.reserved))
+			return -EINVAL;
+		return tw_named_set_max(arg->set_max.name, arg->set_max.max);
+	case TIMEWHEEL_IOC_NEXT_USER:
+		return is_zeroed(arg->user.reserved) ? tw_user_wheel_next(&arg->user) : -EINVAL;
+	default:
+		return -ENOTTY;
+	}
+}
+
+long tw_client_ioctl(struct file *file, unsigned int command, unsigned long argument)
+{
+	struct tw_client *client = file->private_data;
+	void __user *address = (void __user *)argument;
+	size_t bytes = _IOC_SIZE(command);
+	union argument arg;
+	int err;
+
+	if (tw_wheel_is_dead(client->wheel))
+		return -ENODEV;
+	err = check_access(file, command);
+	if (err)
+		return err;
+	if (WARN_ON_ONCE(bytes > sizeof(arg)))
+		return -ENOTTY;
+
+	memset(&arg, 0, sizeof(arg));
+	if (_IOC_DIR(command) & _IOC_WRITE && copy_from_user(&arg, address, bytes))
+		return -EFAULT;
+	err = run(client, command, &arg);
+	if (!err && _IOC_DIR(command) & _IOC_READ && copy_to_user(address, &arg, bytes))
+		return -EFAULT;
+	return err;
+}

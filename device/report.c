@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/device.h>
+
+#include "calls.h"
+#include "engine/words.h"
+#include "report.h"
+
+#define VALUE_SIZE	24
+
+struct field {
+	struct device_attribute attribute;
+	size_t offset;	/* in struct timewheel_status */
+};
+
+static void format(const struct field *field, const struct timewheel_status *status,
+		   char value[VALUE_SIZE])
+{
+	static const char *const kinds[] = {
+		[TIMEWHEEL_KIND_PRIVATE] = "private",
+		[TIMEWHEEL_KIND_USER] = "user",
+		[TIMEWHEEL_KIND_NAMED] = "named",
+	};
+
+	switch (field->offset) {
+	case offsetof(struct timewheel_status, instance):
+		snprintf(value, VALUE_SIZE, "%016llx", status->instance);
+		break;
+	case offsetof(struct timewheel_status, kind):
+		snprintf(value, VALUE_SIZE, "%s", kinds[status->kind]);
+		break;
+	case offsetof(struct timewheel_status, settings.slots):
+		snprintf(value, VALUE_SIZE, "%u", status->settings.slots);
+		break;
+	case offsetof(struct timewheel_status, settings.clock):
+		snprintf(value, VALUE_SIZE, "%s", tw_clock_name(status->settings.clock));
+		break;
+	default:
+		snprintf(value, VALUE_SIZE, "%llu",
+			 *(const u64 *)((const char *)status + field->offset));
+	}
+}
+
+static ssize_t field_show(struct device *device, struct device_attribute *attribute, char *buffer)
+{
+	struct timewheel_status status;
+	char value[VALUE_SIZE];
+	int err = tw_wheel_status(dev_get_drvdata(device), &status);
+
+	if (err)
+		return err;
+	format(container_of(attribute, struct field, attribute), &status, value);
+	return sysfs_emit(buffer, "%s\n", value);
+}
+
+#define FIELD(name, member) \
+	{ __ATTR(name, 0444, field_show, NULL), offsetof(struct timewheel_status, member) }
+
+static struct field fields[] = {
+	FIELD(instance, instance),
+	FIELD(kind, kind),
+	FIELD(tick_ns, settings.tick_ns),
+	FIELD(slots, settings.slots),
+	FIELD(clock, settings.clock),
+	FIELD(max, settings.max),
+	FIELD(lease_ns, settings.lease_ns),
+	FIELD(pending, counters.pending),
+	FIELD(due, counters.due),
+	FIELD(leased, counters.leased),
+	FIELD(bytes, counters.bytes),
+	FIELD(set, counters.set),
+	FIELD(replaced, counters.replaced),
+	FIELD(cancelled, counters.cancelled),
+	FIELD(delivered, counters.delivered),
+	FIELD(redelivered, counters.redelivered),
+	FIELD(acked, counters.acked),
+	FIELD(refused, counters.refused),
+	FIELD(callbacks, counters.callbacks),
+	FIELD(behind, counters.behind),
+};
+
+static struct attribute *attributes[ARRAY_SIZE(fields) + 1];
+static const struct attribute_group group = { .attrs = attributes };
+const struct attribute_group *tw_report_groups[] = { &group, NULL };
+
+void tw_report_init(void)
+{
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(fields); i++)
+		attributes[i] = &fields[i].attribute.attr;
+}
+
+/* A destroyed wheel shows nothing. */
+void tw_report_fdinfo(struct seq_file *seq, struct tw_wheel *wheel)
+{
+	struct timewheel_status status;
+	char value[VALUE_SIZE];
+	size_t i;
+
+	if (tw_wheel_status(wheel, &status))
+		return;
+	for (i = 0; i < ARRAY_SIZE(fields); i++) {
+		format(&fields[i], &status, value);
+		seq_printf(seq, "%s:\t%s\n", fields[i].attribute.attr.name, value);
+	}
+}

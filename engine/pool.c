@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Blocks are found by serial in a treap: a search tree in which each block also
+ * outranks its children by a random number. The kernel's rbtree would do, but
+ * cannot go into the library.
+ */
+#include "pool.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#ifndef __KERNEL__
+#include <sanitizer/asan_interface.h>
+#endif
+#endif
+
+#define PLACES		64U	/* the bits of a free mask */
+
+struct tw_block {
+	u64 free;
+	u64 serial;
+	struct list_head room_link;
+	struct tw_block *older, *newer;
+	u32 rank;
+	/* A timer of 64 bytes then lies in one cache line. */
+	u8 objects[] __aligned(64);
+};
+
+#define OBJECT_AREA	(TW_POOL_BLOCK_BYTES - sizeof(struct tw_block))
+
+/*
+ * Without this a freed timer would be usable memory to the checkers. All that
+ * KASAN exports to modules works on whole allocations, so nothing but writing its
+ * shadow can poison a part of one. Production kernels compile none of it.
+ */
+static void set_usable(void *memory, size_t bytes, bool usable)
+{
+#if defined(CONFIG_KASAN_GENERIC)
+	__memset(kasan_mem_to_shadow(memory), usable ? 0 : 0xff, bytes >> KASAN_SHADOW_SCALE_SHIFT);
+#elif defined(ASAN_POISON_MEMORY_REGION)
+	(usable ? __asan_unpoison_memory_region : __asan_poison_memory_region)(memory, bytes);
+#endif
+}
+
+/* @block has the highest serial yet. */
+static void plant(struct tw_pool *pool, struct tw_block *block)
+{
+	u64 mixed = (block->serial ^ pool->key) * GOLDEN_RATIO_64;
+	struct tw_block **link = &pool->root;
+
+	block->rank = (mixed ^ mixed >> 32) * GOLDEN_RATIO_64 >> 32;
+	while (*link && (*link)->rank > block->rank)
+		link = &(*link)->newer;
+	block->older = *link;
+	block->newer = NULL;
+	*link = block;
+}
+
+static void uproot(struct tw_pool *pool, const struct tw_block *block)
+{
+	struct tw_block **link = &pool->root, *older = block->older, *newer = block->newer;
+
+	while (*link != block)
+		link = block->serial < (*link)->serial ? &(*link)->older : &(*link)->newer;
+	while (older && newer) {
+		if (older->rank > newer->rank) {
+			*link = older;
+			link = &older->newer;
+			older = *link;
+		} else {
+			*link = newer;
+			link = &newer->older;
+			newer = *link;
+		}
+	}
+	*link = older ?: newer;
+}
+
+static struct tw_block *last_block_up_to(const struct tw_pool *pool, u64 serial)
+{
+	struct tw_block *block = pool->root, *found = NULL;
+
+	while (block) {
+		if (block->serial <= serial) {
+			found = block;
+			block = block->newer;
+		} else {
+			block = block->older;
+		}
+	}
+	return found;
+}
+
+/* @object_bytes is a multiple of 8. */
+void tw_pool_init(struct tw_pool *pool, unsigned int object_bytes, u64 key)
+{
+	unsigned int objects = min_t(unsigned int, OBJECT_AREA / object_bytes, PLACES);
+
+	INIT_LIST_HEAD(&pool->with_room);
+	pool->root = NULL;
+	pool->key = key;
+	pool->last_serial = 0;
+	pool->all_free = ~0ULL >> (PLACES - objects);
+	pool->object_bytes = object_bytes;
+}
+
+/* @memory is TW_POOL_BLOCK_BYTES long, and aligned to that. */
+void tw_pool_give_block(struct tw_pool *pool, void *memory)
+{
+	struct tw_block *block = memory;
+
+	block->free = pool->all_free;
+	block->serial = ++pool->last_serial;
+	list_add(&block->room_link, &pool->with_room);
+	plant(pool, block);
+	set_usable(block->objects, OBJECT_AREA, false);
+}
+
+static void *remove_block(struct tw_pool *pool, struct tw_block *block)
+{
+	if (block->free)
+		list_del(&block->room_link);
+	uproot(pool, block);
+	set_usable(block->objects, OBJECT_AREA, true);
+	return block;
+}
+
+/* Takes back any block, whatever it holds, or returns NULL if none is left. */
+void *tw_pool_take_block(struct tw_pool *pool)
+{
+	struct tw_block *oldest = pool->root;
+
+	while (oldest && oldest->older)
+		oldest = oldest->older;
+	return oldest ? remove_block(pool, oldest) : NULL;
+}
+
+static void *object_at(const struct tw_pool *pool, struct tw_block *block, size_t place)
+{
+	return block->objects + place * pool->object_bytes;
+}
+
+void *tw_pool_alloc(struct tw_pool *pool)
+{
+	struct tw_block *block = list_first_entry(&pool->with_room, struct tw_block, room_link);
+	void *object = object_at(pool, block, __ffs64(block->free));
+
+	block->free &= block->free - 1;
+	if (!block->free)
+		list_del(&block->room_link);
+	set_usable(object, pool->object_bytes, true);
+	return object;
+}
+
+/*
+ * Returns the block if the owner is to free it. The only block with room stays
+ * even when empty, or one timer coming and going would allocate every time.
+ */
+void *tw_pool_free(struct tw_pool *pool, void *object)
+{
+	unsigned int offset = (unsigned long)object % TW_POOL_BLOCK_BYTES;
+	struct tw_block *block = object - offset;
+	unsigned int place = (offset - (unsigned int)sizeof(*block)) / pool->object_bytes;
+
+	set_usable(object, pool->object_bytes, false);
+	if (!block->free)
+		list_add_tail(&block->room_link, &pool->with_room);
+	block->free |= 1ULL << place;
+	if (block->free != pool->all_free || list_is_singular(&pool->with_room))
+		return NULL;
+	return remove_block(pool, block);
+}
+
+/**
+ * tw_pool_walk() - find the next few objects in use
+ * @pool: the pool, which may have changed in any way since the last call
+ * @cursor: 0 to start, and updated; any value is safe
+ * @objects: where to put them
+ * @most: the room there
+ *
+ * The walk goes from the newest block to the oldest, so that it ends however
+ * fast objects are added.
+ *
+ * Return: how many were found; fewer than @most only at the end.
+ */
+unsigned int tw_pool_walk(const struct tw_pool *pool, u64 *cursor, void **objects,
+			  unsigned int most)
+{
+	u64 limit = *cursor - 1;
+	struct tw_block *block = last_block_up_to(pool, limit / PLACES);
+	unsigned int found = 0;
+
+	for (; block; block = last_block_up_to(pool, block->serial - 1)) {
+		u64 used = pool->all_free & ~block->free;
+
+		if (block->serial == limit / PLACES)
+			used &= ~0ULL >> (PLACES - 1 - limit % PLACES);
+		while (used && found < most) {
+			unsigned int place = fls64(used) - 1;
+
+			used ^= 1ULL << place;
+			objects[found++] = object_at(pool, block, place);
+			*cursor = block->serial * PLACES + place;
+		}
+		if (found == most)
+			break;
+	}
+	return found;
+}

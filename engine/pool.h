@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * Objects of one size, cut from aligned blocks, so that the allocator and the
+ * cgroup are visited once a block. Objects never move, which gives listings a
+ * stable order. The owner locks the pool and supplies the blocks.
+ */
+#ifndef TIMEWHEEL_POOL_H
+#define TIMEWHEEL_POOL_H
+
+#include "base.h"
+
+#define TW_POOL_BLOCK_BYTES	4096
+
+struct tw_block;
+
+struct tw_pool {
+	struct list_head with_room;
+	struct tw_block *root;	/* of a tree of all blocks, by serial */
+	u64 key;		/* secret, so that no user can shape the tree */
+	u64 last_serial;	/* one a block, so 58 bits never run out */
+	u64 all_free;		/* the free mask of an empty block */
+	unsigned int object_bytes;
+};
+
+void tw_pool_init(struct tw_pool *pool, unsigned int object_bytes, u64 key);
+void tw_pool_give_block(struct tw_pool *pool, void *memory);
+void *tw_pool_take_block(struct tw_pool *pool);
+void *tw_pool_alloc(struct tw_pool *pool);
+void *tw_pool_free(struct tw_pool *pool, void *object);
+unsigned int tw_pool_walk(const struct tw_pool *pool, u64 *cursor, void **objects,
+			  unsigned int most);
+
+/* If not, tw_pool_give_block() must come before the next tw_pool_alloc(). */
+static inline bool tw_pool_has_room(const struct tw_pool *pool)
+{
+	return !list_empty(&pool->with_room);
+}
+
+#endif

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "settings.h"
+#include "wheel.h"
+#include "words.h"
+
+#define DEFAULT_TICK_NS	NSEC_PER_MSEC
+#define DEFAULT_MAX	BIT(24)
+/* The least whose round is time enough to drain a million timers. */
+#define DEFAULT_SLOTS	256
+
+/* Fills in the defaults and rounds the slots, or returns -EINVAL. */
+int tw_settings_complete(struct timewheel_settings *settings)
+{
+	settings->tick_ns = settings->tick_ns ?: DEFAULT_TICK_NS;
+	settings->max = settings->max ?: DEFAULT_MAX;
+	settings->slots = settings->slots ?: DEFAULT_SLOTS;
+
+	if (settings->tick_ns < TIMEWHEEL_TICK_MIN_NS ||
+	    settings->tick_ns > TIMEWHEEL_TICK_MAX_NS ||
+	    (settings->lease_ns && settings->lease_ns < settings->tick_ns) ||
+	    settings->lease_ns > TIMEWHEEL_HORIZON_NS ||
+	    settings->max > TIMEWHEEL_TIMERS_MAX ||
+	    settings->slots > TIMEWHEEL_SLOTS_MAX ||
+	    settings->clock >= TW_NR_CLOCKS ||
+	    memchr_inv(settings->reserved, 0, sizeof(settings->reserved)))
+		return -EINVAL;
+
+	settings->slots = roundup_pow_of_two(max_t(u32, settings->slots, TW_MIN_SLOTS));
+	return 0;
+}

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Tracepoints. Times are nanoseconds on the wheel's clock, as the host has it. */
+#ifndef __KERNEL__
+#define trace_timewheel_set(...)	((void)0)
+#define trace_timewheel_cancel(...)	((void)0)
+#define trace_timewheel_deliver(...)	((void)0)
+#define trace_timewheel_expire(...)	((void)0)
+#else
+#undef TRACE_SYSTEM
+#define TRACE_SYSTEM timewheel
+
+#if !defined(TIMEWHEEL_TRACE_H) || defined(TRACE_HEADER_MULTI_READ)
+#define TIMEWHEEL_TRACE_H
+
+#include <linux/tracepoint.h>
+
+#include "engine.h"
+
+DECLARE_EVENT_CLASS(timewheel_timer,
+	TP_PROTO(const struct tw_engine *engine, const struct tw_timer *timer),
+	TP_ARGS(engine, timer),
+	TP_STRUCT__entry(__field(u64, wheel)
+			 __field(u64, id)
+			 __field(s64, deadline)
+			 __field(u64, period)
+			 __field(s64, tick_end)
+			 __field(s64, now)),
+	TP_fast_assign(__entry->wheel = engine->instance;
+		       __entry->id = timer->node.id;
+		       __entry->deadline = timer->deadline;
+		       __entry->period = timer->period;
+		       __entry->tick_end = (u64)timer->entry.tick * engine->settings.tick_ns;
+		       __entry->now = engine->now;),
+	TP_printk("wheel=%016llx id=%llu deadline=%lld period=%llu tick_end=%lld now=%lld",
+		  __entry->wheel, __entry->id, __entry->deadline, __entry->period,
+		  __entry->tick_end, __entry->now)
+);
+
+DEFINE_EVENT(timewheel_timer, timewheel_set,
+	TP_PROTO(const struct tw_engine *engine, const struct tw_timer *timer),
+	TP_ARGS(engine, timer)
+);
+
+DEFINE_EVENT(timewheel_timer, timewheel_cancel,
+	TP_PROTO(const struct tw_engine *engine, const struct tw_timer *timer),
+	TP_ARGS(engine, timer)
+);
+
+DEFINE_EVENT(timewheel_timer, timewheel_deliver,
+	TP_PROTO(const struct tw_engine *engine, const struct tw_timer *timer),
+	TP_ARGS(engine, timer)
+);
+
+/* Timers expire a slot at a time: all with a tick_end up to the hand are due. */
+TRACE_EVENT(timewheel_expire,
+	TP_PROTO(const struct tw_engine *engine, u32 timers),
+	TP_ARGS(engine, timers),
+	TP_STRUCT__entry(__field(u64, wheel)
+			 __field(s64, hand)
+			 __field(s64, now)
+			 __field(u32, timers)
+			 __field(bool, behind)),
+	TP_fast_assign(__entry->wheel = engine->instance;
+		       __entry->hand = engine->rings->hand * engine->settings.tick_ns;
+		       __entry->now = engine->now;
+		       __entry->timers = timers;
+		       __entry->behind = engine->lagging;),
+	TP_printk("wheel=%016llx timers=%u hand=%lld now=%lld behind=%d",
+		  __entry->wheel, __entry->timers, __entry->hand, __entry->now, __entry->behind)
+);
+
+#endif
+
+#undef TRACE_INCLUDE_PATH
+#define TRACE_INCLUDE_PATH engine
+#undef TRACE_INCLUDE_FILE
+#define TRACE_INCLUDE_FILE trace
+#include <trace/define_trace.h>
+#endif

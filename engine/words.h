@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Numbers, durations and names, as the device, the library and the command all read them. */
+#ifndef TIMEWHEEL_WORDS_H
+#define TIMEWHEEL_WORDS_H
+
+#include "base.h"
+
+#define TW_NR_CLOCKS	2
+
+/* Plain digits that fit 64 bits. */
+bool tw_parse_number(const char *text, size_t length, u64 *value);
+
+/*
+ * Both round up, so as never to be early, and saturate, to be refused as too
+ * far. A decimal is DIGITS[.DIGITS] of @unit. A duration is 0, or decimals with
+ * units in any letter case.
+ */
+bool tw_parse_decimal(const char *text, size_t length, u64 unit, u64 *ns);
+bool tw_parse_duration(const char *text, size_t length, u64 *ns);
+
+const char *tw_clock_name(u32 clock);
+bool tw_name_is_valid(const char *name);
+
+#endif

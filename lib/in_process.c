@@ -1,0 +1,410 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The back end for a wheel in the calling process: an engine behind a mutex.
+ *
+ * With no thread to turn it, the descriptor stands in for the hrtimer. It is a
+ * timerfd set for the engine's next turn, which the next call then makes. A
+ * manual clock has an eventfd, as only calls move it.
+ */
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/random.h>
+#include <sys/timerfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "backend.h"
+#include "engine/query.h"
+#include "engine/settings.h"
+#include "engine/timers.h"
+
+/* Values of armed_tick besides ticks. */
+#define READABLE	0
+#define UNKNOWN		(TW_NEVER - 1)
+
+struct process_wheel {
+	struct timewheel wheel;
+	bool manual;
+	s64 wall_at_open;
+
+	/* Guards the rest, and changes to the descriptor. */
+	pthread_mutex_t lock;
+	s64 manual_now;
+	u64 armed_tick;		/* the descriptor is readable from then on */
+	struct tw_engine engine;
+};
+
+static s64 wall_clock(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+static s64 read_clock(const struct process_wheel *own)
+{
+	return own->manual ? own->manual_now : timewheel_now(own->engine.settings.clock);
+}
+
+/* A manual clock takes no time, so its turns are never left unfinished. */
+static void turn(struct process_wheel *own, int budget)
+{
+	struct tw_engine *engine = &own->engine;
+
+	do
+		tw_engine_turn(engine, read_clock(own), budget);
+	while (own->manual && tw_engine_next_turn(engine) <= engine->now_tick);
+}
+
+static struct process_wheel *enter(struct timewheel *wheel)
+{
+	struct process_wheel *own = (struct process_wheel *)wheel;
+
+	pthread_mutex_lock(&own->lock);
+	turn(own, TW_SMALL_BUDGET);
+	return own;
+}
+
+/* One reading cannot block, whatever the file's flags, since only we empty an eventfd. */
+static void set_eventfd(struct process_wheel *own, u64 tick)
+{
+	eventfd_t count;
+
+	if (tick == READABLE)
+		eventfd_write(own->wheel.fd, 1);
+	else if (own->armed_tick == READABLE)
+		eventfd_read(own->wheel.fd, &count);
+}
+
+/* The timerfd counts suspend, so on the monotonic clock a delay is at worst too short. */
+static void set_timerfd(struct process_wheel *own, u64 tick)
+{
+	struct pollfd polled = { own->wheel.fd, POLLIN };
+	s64 delay = 0;
+
+	if (tick == READABLE)
+		delay = 1;
+	else if (tick != TW_NEVER)
+		delay = max_t(s64, tick * own->engine.settings.tick_ns - read_clock(own), 1);
+	timerfd_settime(polled.fd, 0, &(struct itimerspec){
+		.it_value = { min_t(s64, delay / NSEC_PER_SEC, INT32_MAX), delay % NSEC_PER_SEC }
+	}, NULL);
+	/* Its interrupt is microseconds away, and the caller may poll sooner. */
+	if (tick == READABLE)
+		poll(&polled, 1, 1);
+}
+
+/* A tick that is too early is left while it lies ahead: it costs one needless wake-up. */
+static void arm(struct process_wheel *own)
+{
+	const struct tw_engine *engine = &own->engine;
+	u64 tick = own->manual ? TW_NEVER : tw_engine_next_turn(engine);
+
+	if (tw_engine_has_event(engine) || tick <= engine->now_tick)
+		tick = READABLE;
+	if (tick == own->armed_tick || (own->armed_tick != UNKNOWN &&
+					engine->now_tick < own->armed_tick && own->armed_tick < tick))
+		return;
+	(own->manual ? set_eventfd : set_timerfd)(own, tick);
+	own->armed_tick = tick;
+}
+
+/* Returns @result. A thread that is cancelled must not take the lock with it. */
+static int leave(struct process_wheel *own, int result)
+{
+	struct tw_spent *spent = tw_engine_tidy(&own->engine), *next;
+	int cancellation;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+	arm(own);
+	pthread_mutex_unlock(&own->lock);
+	pthread_setcancelstate(cancellation, NULL);
+	for (; spent; spent = next) {
+		next = spent->next;
+		free(spent);
+	}
+	return result;
+}
+
+static void process_close(struct timewheel *wheel)
+{
+	struct process_wheel *own = (struct process_wheel *)wheel;
+	struct tw_spent *spent;
+
+	while ((spent = tw_engine_dismantle(&own->engine)))
+		free(spent);
+	pthread_mutex_destroy(&own->lock);
+	close(wheel->fd);
+	free(own);
+}
+
+static int grow(struct tw_engine *engine)
+{
+	size_t bytes = tw_engine_wanted_bytes(engine);
+	void *memory = aligned_alloc(min_t(size_t, bytes, TW_POOL_BLOCK_BYTES), bytes);
+
+	if (!memory)
+		return -ENOMEM;
+	tw_engine_give(engine, memory, bytes);
+	return 0;
+}
+
+/* Reading the wall clock first errs late. */
+static struct tw_offsets offsets_of(const struct process_wheel *own)
+{
+	s64 wall;
+
+	if (own->manual)
+		return (struct tw_offsets){ .wall = own->wall_at_open };
+	wall = wall_clock();
+	return (struct tw_offsets){ .wall = wall - read_clock(own) };
+}
+
+static int process_submit(struct timewheel *wheel, const struct timewheel_request *requests,
+			  size_t count)
+{
+	size_t done = 0;
+	int err = 0;
+
+	while (!err && done < count) {
+		unsigned int chunk = min_t(size_t, count - done, TW_CHUNK), applied = 0;
+		struct process_wheel *own = enter(wheel);
+		struct tw_offsets offsets = offsets_of(own);
+
+		do
+			err = tw_timers_submit(&own->engine, &offsets, requests + done, chunk,
+					       &applied);
+		while (err == TW_NEEDS_MEMORY && !(err = grow(&own->engine)));
+		own->engine.counters.refused += !!err;
+		done += leave(own, (int)applied);
+	}
+	return done ? (int)done : err;
+}
+
+static int process_clear(struct timewheel *wheel)
+{
+	struct process_wheel *own;
+	u64 cursor = 0;
+
+	do
+		own = enter(wheel);
+	while (leave(own, tw_timers_clear_some(&own->engine, &cursor)));
+	return 0;
+}
+
+/* Returns how many events it took; or, if none, -EAGAIN once no turn is left unfinished. */
+static int take(struct timewheel *wheel, struct timewheel_event *events, size_t most, bool woken)
+{
+	struct process_wheel *own = enter(wheel);
+	struct tw_engine *engine = &own->engine;
+	unsigned int count;
+
+	if (woken)
+		own->armed_tick = UNKNOWN;
+	if (!tw_engine_has_event(engine))
+		turn(own, TW_FULL_BUDGET);
+	count = tw_timers_peek(engine, 0, events, min_t(size_t, most, TW_CHUNK));
+	tw_timers_deliver(engine, count);
+	return leave(own, count || tw_engine_next_turn(engine) <= engine->now_tick ? (int)count :
+										     -EAGAIN);
+}
+
+/* Reading a timerfd blocks, fails and restarts as reading the device does. It empties it too. */
+static int wait_for_turn(struct process_wheel *own)
+{
+	struct pollfd polled = { own->wheel.fd, POLLIN };
+	u64 expiries;
+
+	if (fcntl(polled.fd, F_GETFL) & O_NONBLOCK)
+		return -EAGAIN;
+	if (own->manual)
+		return poll(&polled, 1, -1) < 0 ? -errno : 0;
+	return read(polled.fd, &expiries, sizeof(expiries)) < 0 ? -errno : 0;
+}
+
+static int process_read(struct timewheel *wheel, struct timewheel_event *events, size_t most)
+{
+	struct process_wheel *own = (struct process_wheel *)wheel;
+	bool woken = false;
+	size_t done = 0;
+
+	if (!most)
+		return -EINVAL;
+	for (;;) {
+		int count = take(wheel, events + done, most - done, woken);
+
+		woken = false;
+		done += max(count, 0);
+		if (done == most || (done && count < TW_CHUNK))
+			return (int)done;
+		if (count < 0) {
+			int err = wait_for_turn(own);
+
+			if (err)
+				return err;
+			woken = !own->manual;
+		}
+	}
+}
+
+/* Completes @settings, and gets rings for them. */
+static int prepare_rings(struct timewheel_settings *settings, void **rings)
+{
+	int err = tw_settings_complete(settings);
+
+	if (err)
+		return err;
+	*rings = malloc(tw_engine_rings_bytes(settings));
+	return *rings ? 0 : -ENOMEM;
+}
+
+static int process_configure(struct timewheel *wheel, const struct timewheel_settings *asked)
+{
+	struct timewheel_settings settings;
+	struct process_wheel *own;
+	void *rings;
+	int err;
+
+	if (!asked)
+		return -EFAULT;
+	settings = *asked;
+	err = prepare_rings(&settings, &rings);
+	if (err)
+		return err;
+	own = enter(wheel);
+	err = tw_engine_configure(&own->engine, &settings, rings);
+	if (err)
+		free(rings);
+	else if (own->armed_tick != READABLE)
+		own->armed_tick = UNKNOWN;
+	turn(own, TW_SMALL_BUDGET);
+	return leave(own, err);
+}
+
+static int process_get_version(struct timewheel *wheel)
+{
+	return TIMEWHEEL_VERSION;
+}
+
+static int process_get_status(struct timewheel *wheel, struct timewheel_status *status)
+{
+	struct process_wheel *own = enter(wheel);
+
+	tw_query_status(&own->engine, TIMEWHEEL_KIND_PRIVATE, status);
+	return leave(own, 0);
+}
+
+static int process_get_timer(struct timewheel *wheel, struct timewheel_timer *timer)
+{
+	struct process_wheel *own = enter(wheel);
+
+	return leave(own, tw_query_timer(&own->engine, 0, timer));
+}
+
+static int process_list_timers(struct timewheel *wheel, uint64_t *cursor,
+			       struct timewheel_timer *timers, size_t most)
+{
+	unsigned int found;
+	u64 at = *cursor;
+	size_t done = 0;
+
+	if (!most)
+		return -EINVAL;
+	do {
+		struct process_wheel *own = enter(wheel);
+
+		found = tw_query_list(&own->engine, 0, &at, timers + done, most - done);
+		done += leave(own, (int)found);
+	} while (found == TW_LIST_CHUNK);
+	*cursor = at;
+	return (int)done;
+}
+
+static int64_t process_get_time(struct timewheel *wheel)
+{
+	struct process_wheel *own = enter(wheel);
+	s64 now = own->engine.now;
+
+	leave(own, 0);
+	return now;
+}
+
+/* Within the horizon, as the engine's sums of times need. */
+static int process_advance(struct timewheel *wheel, uint64_t ns)
+{
+	struct process_wheel *own = enter(wheel);
+
+	if (!own->manual)
+		return leave(own, -EINVAL);
+	if (ns > TIMEWHEEL_HORIZON_NS - own->manual_now)
+		return leave(own, -ERANGE);
+	own->manual_now += ns;
+	turn(own, TW_FULL_BUDGET);
+	return leave(own, 0);
+}
+
+static const struct tw_backend process_backend = {
+	.close = process_close,
+	.submit = process_submit,
+	.clear = process_clear,
+	.read = process_read,
+	.configure = process_configure,
+	.get_version = process_get_version,
+	.get_status = process_get_status,
+	.get_timer = process_get_timer,
+	.list_timers = process_list_timers,
+	.get_time = process_get_time,
+	.advance = process_advance,
+};
+
+static int open_descriptor(unsigned int flags)
+{
+	int nonblock = flags & TIMEWHEEL_OPEN_NONBLOCK ? O_NONBLOCK : 0;
+	int fd = flags & TIMEWHEEL_OPEN_MANUAL_CLOCK ? eventfd(0, O_CLOEXEC | nonblock) :
+		 timerfd_create(CLOCK_BOOTTIME, O_CLOEXEC | nonblock);
+
+	return fd < 0 ? -errno : fd;
+}
+
+int timewheel_open_in_process(struct timewheel **wheel, const struct timewheel_settings *asked,
+			      unsigned int flags)
+{
+	struct timewheel_settings settings = asked ? *asked : (struct timewheel_settings){};
+	struct process_wheel *own;
+	struct tw_secrets secrets;
+	void *rings;
+	int fd, err;
+
+	*wheel = NULL;
+	if (flags & ~(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE | TIMEWHEEL_OPEN_NONBLOCK |
+		      TIMEWHEEL_OPEN_MANUAL_CLOCK))
+		return -EINVAL;
+	if (getentropy(&secrets, sizeof(secrets)))
+		return -errno;
+	err = prepare_rings(&settings, &rings);
+	if (err)
+		return err;
+	own = malloc(sizeof(*own));
+	fd = own ? open_descriptor(flags) : -ENOMEM;
+	if (fd < 0) {
+		free(own);
+		free(rings);
+		return fd;
+	}
+
+	*own = (struct process_wheel){
+		.wheel = { &process_backend, fd },
+		.manual = flags & TIMEWHEEL_OPEN_MANUAL_CLOCK,
+		.wall_at_open = wall_clock(),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.armed_tick = TW_NEVER,
+	};
+	tw_engine_init(&own->engine, &settings, rings, &secrets);
+	own->engine.counters.bytes += sizeof(*own);
+	*wheel = &own->wheel;
+	return 0;
+}
