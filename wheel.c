@@ -251,7 +251,7 @@ void tw_rings_turn(struct tw_rings *rings, u64 now, int budget)
 
 /* Where a wheel of one ring would keep @entry, and the turns it would sit out. */
 void tw_rings_locate(const struct tw_rings *rings, const struct tw_entry *entry,
-		  u32 *slot, u64 *rounds)
+		     u32 *slot, u64 *rounds)
 {
 	unsigned int slots = rings->ring[0].mask / 2 + 1;
 	u64 tick = entry->tick;

@@ -50,7 +50,7 @@ void tw_rings_init(struct tw_rings *rings, unsigned int slots, u64 last_tick, u6
 void tw_rings_occupy(struct tw_rings *rings, struct tw_ring *ring, u64 tick);
 void tw_rings_turn(struct tw_rings *rings, u64 now, int budget);
 void tw_rings_locate(const struct tw_rings *rings, const struct tw_entry *entry,
-		  u32 *slot, u64 *rounds);
+		     u32 *slot, u64 *rounds);
 
 static inline bool tw_rings_is_due(const struct tw_rings *rings, const struct tw_entry *entry)
 {
@@ -69,7 +69,7 @@ static inline unsigned int tw_slot_index(const struct tw_ring *ring, u64 tick)
 
 /* An entry whose tick the hand has passed goes to the end of the due list. */
 static __always_inline void tw_rings_add(struct tw_rings *rings, struct tw_entry *entry, u64 tick,
-				      bool has_receipt)
+					 bool has_receipt)
 {
 	struct tw_ring *ring = rings->ring;
 	struct list_head *list = &rings->due;

@@ -27,7 +27,7 @@ static int write_records(struct tw_client *client, struct iov_iter *from, size_t
 		size_t copied = _copy_from_iter(requests, wanted, from);
 
 		err = tw_wheel_submit(client->wheel, &client->opener, requests,
-				    copied / sizeof(*requests), &applied);
+				      copied / sizeof(*requests), &applied);
 		*done += applied * sizeof(*requests);
 		if (err)
 			return err;

@@ -92,7 +92,7 @@ static inline unsigned int tw_index_chain_length(struct tw_index_node *const *bu
 
 /* @link is the empty one that tw_index_find() returned. */
 static inline void tw_index_add(struct tw_index *index, struct tw_index_node **link,
-			     struct tw_index_node *node, u64 id)
+				struct tw_index_node *node, u64 id)
 {
 	node->id = id;
 	node->next = NULL;

@@ -106,8 +106,9 @@ static void arm(struct process_wheel *own)
 
 	if (tw_engine_has_event(engine) || tick <= engine->now_tick)
 		tick = READABLE;
-	if (tick == own->armed_tick || (own->armed_tick != UNKNOWN &&
-					engine->now_tick < own->armed_tick && own->armed_tick < tick))
+	if (tick == own->armed_tick ||
+	    (own->armed_tick != UNKNOWN && own->armed_tick > engine->now_tick &&
+	     own->armed_tick < tick))
 		return;
 	(own->manual ? set_eventfd : set_timerfd)(own, tick);
 	own->armed_tick = tick;

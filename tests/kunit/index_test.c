@@ -93,7 +93,8 @@ static void shrinking_never_makes_too_long_a_chain(struct kunit *test)
 			add(test, node++, id);
 	for (u32 bucket = 0; bucket <= 256; bucket += 256)
 		for (int held = 0; held < TW_INDEX_CHAIN_MAX / 2 + 1; id++)
-			if (tw_index_hash(index, id) % 512 == (bucket ? TW_INDEX_MIN_BUCKETS * 2 : 0)) {
+			if (tw_index_hash(index, id) % 512 ==
+			    (bucket ? TW_INDEX_MIN_BUCKETS * 2 : 0)) {
 				add(test, node++, id);
 				held++;
 			}
