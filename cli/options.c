@@ -1,55 +1,140 @@
 // SPDX-License-Identifier: MIT
-/* The command line: options, and the values in it. */
 #include <ctype.h>
 #include <getopt.h>
 #include <string.h>
 
-#include "cli.h"
-#include "parse.h"
+#include "cli/messages.h"
+#include "cli/options.h"
 
-static const struct option options[NR_OPTIONS + 1] = {
-	[OPTION_WHEEL] = { "wheel", required_argument },
-	[OPTION_COUNT] = { "count", required_argument },
-	[OPTION_JSON] = { "json" },
-	[OPTION_TICK] = { "tick", required_argument },
-	[OPTION_SLOTS] = { "slots", required_argument },
-	[OPTION_CLOCK] = { "clock", required_argument },
-	[OPTION_MAX] = { "max", required_argument },
-	[OPTION_LEASE] = { "lease", required_argument },
-	[OPTION_OWNER] = { "owner", required_argument },
-	[OPTION_GROUP] = { "group", required_argument },
-	[OPTION_MODE] = { "mode", required_argument },
-	[OPTION_FORCE] = { "force" },
-	[OPTION_USER] = { "user" },
-	[OPTION_EVERY] = { "every", required_argument },
-	[OPTION_DATA] = { "data", required_argument },
-	[OPTION_NEW] = { "new" },
-	[OPTION_EXISTING] = { "existing" },
-	[OPTION_HELP] = { "help" },
-	[OPTION_VERSION] = { "version" },
+const struct option_spec option_specs[NR_OPTIONS] = {
+	[OPTION_WHEEL] = {
+		.name = "wheel", .letter = 'w', .value = "NAME", .by_default = "your user wheel",
+		.purpose = "use this named wheel",
+	},
+	[OPTION_JSON] = {
+		.name = "json",
+		.purpose = "report as JSON",
+	},
+	[OPTION_EVERY] = {
+		.name = "every", .value = "D", .by_default = "once",
+		.purpose = "repeat with this period",
+	},
+	[OPTION_DATA] = {
+		.name = "data", .value = "N", .by_default = "0",
+		.purpose = "a 64-bit number that comes back in the event",
+	},
+	[OPTION_NEW] = {
+		.name = "new",
+		.purpose = "fail if the timer exists",
+	},
+	[OPTION_EXISTING] = {
+		.name = "existing",
+		.purpose = "fail if the timer is gone or a reader has it; for ack, if the "
+			   "receipt is stale",
+	},
+	[OPTION_COUNT] = {
+		.name = "count", .letter = 'n', .value = "COUNT", .by_default = "no limit",
+		.purpose = "stop after this many events",
+	},
+	[OPTION_TICK] = {
+		.name = "tick", .value = "D", .by_default = "1ms",
+		.purpose = "the wheel's resolution, 10us to 1h",
+	},
+	[OPTION_SLOTS] = {
+		.name = "slots", .value = "N", .by_default = "256",
+		.purpose = "slots in a ring, rounded up to a power of two",
+	},
+	[OPTION_CLOCK] = {
+		.name = "clock", .value = "C", .by_default = "monotonic",
+		.purpose = "monotonic, or boottime to count time in suspend",
+	},
+	[OPTION_MAX] = {
+		.name = "max", .value = "N", .by_default = "16777216",
+		.purpose = "the most timers that the wheel may hold",
+	},
+	[OPTION_LEASE] = {
+		.name = "lease", .value = "D", .by_default = "0",
+		.purpose = "deliver an event again unless it is acknowledged in this time; 0 "
+			   "for no lease",
+	},
+	[OPTION_OWNER] = {
+		.name = "owner", .value = "U", .by_default = "your user",
+		.purpose = "the owner of the node, by name or number",
+	},
+	[OPTION_GROUP] = {
+		.name = "group", .value = "G", .by_default = "your group",
+		.purpose = "the group of the node, by name or number",
+	},
+	[OPTION_MODE] = {
+		.name = "mode", .value = "M", .by_default = "600",
+		.purpose = "the permissions of the node, in octal: read takes events, write "
+			   "sets timers",
+	},
+	[OPTION_FORCE] = {
+		.name = "force",
+		.purpose = "destroy the wheel even if it is open or holds timers",
+	},
+	[OPTION_USER] = {
+		.name = "user",
+		.purpose = "NAME is a user, whose user wheel is destroyed",
+	},
+	[OPTION_HELP] = {
+		.name = "help", .letter = 'h',
+		.purpose = "show the help, or with a command its options and an example",
+	},
+	[OPTION_VERSION] = {
+		.name = "version",
+		.purpose = "show the version",
+	},
 };
 
-const char *option_name(enum option_name option)
+struct getopt_tables {
+	struct option names[NR_OPTIONS + 1];
+	char letters[sizeof("-:") + 2UL * NR_OPTIONS];
+};
+
+static void fill_getopt_tables(struct getopt_tables *tables)
 {
-	return options[option].name;
+	char *end = stpcpy(tables->letters, "-:");
+
+	for (enum option_name option = 0; option < NR_OPTIONS; option++) {
+		const struct option_spec *spec = &option_specs[option];
+
+		tables->names[option].name = spec->name;
+		tables->names[option].has_arg = spec->value ? required_argument : no_argument;
+		if (spec->letter)
+			*end++ = spec->letter;
+		if (spec->letter && spec->value)
+			*end++ = ':';
+	}
+}
+
+static enum option_name option_with_letter(int letter)
+{
+	enum option_name option = 0;
+
+	while (option_specs[option].letter != letter)
+		option++;
+	return option;
 }
 
 /* getopt takes abbreviations, which a later option could make mean something else. */
 static void check_spelled_out(const char *word, int option)
 {
-	if (strcspn(word + 2, "=") != strlen(options[option].name))
+	if (strcspn(word + 2, "=") != strlen(option_specs[option].name))
 		fail(EXIT_BAD_INPUT, "there is no option '%s'; did you mean --%s?", word,
-		     options[option].name);
+		     option_specs[option].name);
 }
 
-/* Returns the words that are not options, which it gathers at the start of @argv. */
 char **read_options(int argc, char **argv, struct invocation *call)
 {
+	struct getopt_tables tables = {};
 	int words = 0, option = 0;
 
+	fill_getopt_tables(&tables);
 	for (;;) {
 		const char *word = argv[optind];
-		int letter = getopt_long(argc, argv, "-:w:n:h", options, &option);
+		int letter = getopt_long(argc, argv, tables.letters, tables.names, &option);
 
 		if (letter == -1)
 			break;
@@ -66,8 +151,7 @@ char **read_options(int argc, char **argv, struct invocation *call)
 			fail(EXIT_BAD_INPUT, "there is no option '%s'; see 'timewheel --help'",
 			     word);
 		if (letter)
-			option = letter == 'w' ? OPTION_WHEEL :
-				 letter == 'n' ? OPTION_COUNT : OPTION_HELP;
+			option = option_with_letter(letter);
 		else
 			check_spelled_out(word, option);
 		call->options[option] = optarg ?: "";
@@ -76,33 +160,4 @@ char **read_options(int argc, char **argv, struct invocation *call)
 		argv[words++] = argv[optind++];
 	argv[words] = NULL;
 	return argv;
-}
-
-uint64_t number_from(const char *what, const char *text)
-{
-	uint64_t value = 0;
-	const char *fault = parse_number(text, &value);
-
-	if (fault)
-		fail(EXIT_BAD_INPUT, "%s '%s' %s", what, text, fault);
-	return value;
-}
-
-uint64_t duration_from(const char *what, const char *text)
-{
-	uint64_t ns = 0;
-	const char *fault = parse_duration(text, &ns);
-
-	if (fault)
-		fail(EXIT_BAD_INPUT, "%s '%s' %s", what, text, fault);
-	return ns;
-}
-
-void check_name(const char *name)
-{
-	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-");
-
-	if (!length || length > TIMEWHEEL_NAME_MAX || name[length])
-		fail(EXIT_BAD_INPUT, "'%s' is not a wheel's name: use 1 to %d of a-z 0-9 _ -", name,
-		     TIMEWHEEL_NAME_MAX);
 }

@@ -42,16 +42,18 @@ $(BUILD)/tests/frozen $(BUILD)/tests/frozen-32: $(wildcard tests/abi/*.c) \
 		include/uapi/linux/timewheel.h | $(BUILD)/tests
 	$(COMPILE) -idirafter /usr/include/x86_64-linux-gnu -o $@ $(filter %.c,$^)
 
-PARSERS := $(addprefix cli/,parse.c batch.c clock.c) $(LIBRARY_SOURCES)
+PARSERS := $(addprefix cli/formats/,batch.c fault.c numbers.c parse_times.c) cli/clock.c \
+	   $(LIBRARY_SOURCES)
 $(BUILD)/tests/fuzz-text: engine/text.c engine/words.c
-$(BUILD)/tests/fuzz-table: cli/table.c cli/csv.c $(PARSERS)
-$(BUILD)/tests/fuzz-saved: cli/saved.c $(PARSERS)
-$(FUZZERS): $(BUILD)/tests/fuzz-%: tests/fuzz/%.c $(wildcard *.h engine/*.h cli/*.h) | $(BUILD)/tests
-	clang $(USER_FLAGS) -Icli -O1 -g -fsanitize=fuzzer,address,undefined \
-		-fno-sanitize-recover=all -o $@ $(filter %.c,$^)
+$(BUILD)/tests/fuzz-table: $(addprefix cli/formats/,table.c rows.c text.c) $(PARSERS)
+$(BUILD)/tests/fuzz-saved: cli/formats/saved.c $(PARSERS)
+$(FUZZERS): $(BUILD)/tests/fuzz-%: tests/fuzz/%.c $(wildcard *.h engine/*.h cli/*.h cli/*/*.h) \
+		| $(BUILD)/tests
+	clang $(USER_FLAGS) $(CLI_FLAGS) -O1 -g -fsanitize=fuzzer,address,undefined \
+		-fno-sanitize-recover=all -o $@ $(filter %.c,$^) $(CLI_LIBS)
 
 $(BUILD)/tests:
 	mkdir -p $@
 
 user-flags:
-	@echo $(filter-out -DVERSION%,$(USER_FLAGS)) -DVERSION=__VERSION__ -Icli
+	@echo $(filter-out -DVERSION%,$(USER_FLAGS)) -DVERSION=__VERSION__ $(CLI_FLAGS)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* A file for load is refused with a cause, or gives requests that the device would take. */
+/* A file for load is refused with a cause, or gives timers that the device would take. */
 #include <assert.h>
 
-#include "table.h"
+#include "cli/formats/table.h"
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 {
@@ -13,12 +13,12 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 
 	if (table_read(file, &batch, &heading_rows, &fault)) {
 		for (size_t i = 0; i < batch.count; i++) {
-			const struct timewheel_request *request = &batch.requests[i];
+			const struct batch_timer *timer = &batch.timers[i];
 
-			assert(!i || request[-1].id < request->id);
-			assert(request->period_ns <= TIMEWHEEL_HORIZON_NS);
-			assert(request->flags == TIMEWHEEL_WALL_CLOCK ||
-			       (!request->flags && request->when_ns <= TIMEWHEEL_HORIZON_NS));
+			assert(!i || timer[-1].id < timer->id);
+			assert(timer->period_ns <= TIMEWHEEL_HORIZON_NS);
+			assert(timer->flags == TIMEWHEEL_WALL_CLOCK ||
+			       (!timer->flags && timer->when_ns <= TIMEWHEEL_HORIZON_NS));
 		}
 	} else {
 		assert(*fault.cause);

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from guest import DEVICE, GuestTest
+from guest import DEVICE, TOP, GuestTest
 
 
 class Command(GuestTest):
@@ -89,6 +89,36 @@ class Command(GuestTest):
         self.assertEqual(len(commands), 16)
         for command in commands:
             self.assertRegex(self.tool(f"{command} --help"), f"Example: timewheel .*{command}")
+
+    def options_in_help(self, command=""):
+        """Each option's default, or None for one that takes no value."""
+        text = re.sub(r"\n {21}", " ", self.tool(f"{command} --help"))
+        found = re.findall(r"^  (?:-\w,|   ) --([a-z-]+)( [A-Z]+ (?!is))? *(.+)$", text, re.M)
+        return {name: re.search(r".\(default: (.+)\)$", words)[1] if value else None
+                for name, value, words in found}
+
+    def test_help_and_manual_give_every_option_and_its_default(self):
+        options = self.options_in_help()
+        declared = re.findall(r"^\tOPTION_(\w+),", (TOP / "cli/options.h").read_text(), re.M)
+        self.assertEqual(list(options), [name.lower().replace("_", "-") for name in declared])
+        manual = re.findall(r"^\.It (?:Fl \w , )?Fl -([a-z-]+).*\n((?:(?!\.It|\.El).*\n)+)",
+                            (TOP / "man/timewheel.1").read_text(), re.M)
+        self.assertEqual({name: (re.findall(r"Default: (.+)\.", words) or [None])[0]
+                          for name, words in manual}, options)
+
+        explained = {"version"}
+        for command in re.findall(r"^  ([a-z][a-z-]*)\b.*\n   ", self.tool("--help"), re.M):
+            explained.update(self.options_in_help(command))
+        self.assertEqual(explained, set(options))
+
+    def test_the_defaults_in_the_help_are_the_real_ones(self):
+        defaults = self.options_in_help("create")
+        self.tool("create a")
+        self.tool("create b " + " ".join(f"--{name} {defaults[name]}" for name in
+                                         ("tick", "slots", "clock", "max", "lease", "mode")))
+        self.tool("-w a save a")
+        self.tool("-w b save b")
+        self.assertEqual(Path("a").read_text(), Path("b").read_text())
 
     def test_output_that_cannot_be_written_is_a_failure(self):
         self.shell("timewheel list > /dev/full", status=1)

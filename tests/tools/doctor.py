@@ -16,14 +16,17 @@ class Doctor(GuestTest):
             cp -L --parents $(ldd {TOP}/build/timewheel | grep -o '/[^ ]*') .
             cp {TOP}/build/timewheel .; cp -a {DEVICE} dev/""")
 
-    def problems(self, user=0):
+    def findings(self, user=0):
         done = subprocess.run(
             ["unshare", "-m", "sh", "-c", "mount -t proc proc proc && mount -t sysfs sys sys && "
              f"chroot --userspec={user}:{user} --groups= . /timewheel doctor --json"],
             stdout=subprocess.PIPE)
         report = json.loads(done.stdout)
         self.assertEqual(done.returncode, not report["ok"])
-        return [problem["problem"] for problem in report["problems"]]
+        return report["problems"]
+
+    def problems(self, user=0):
+        return [problem["problem"] for problem in self.findings(user)]
 
     def install_module(self):
         Path(f"lib/modules/{os.uname().release}/modules.dep").write_text("extra/timewheel.ko:\n")
@@ -40,6 +43,13 @@ class Doctor(GuestTest):
         self.assertEqual(self.problems(1000), ["not-in-group"])
         Path("etc/group").write_text("timewheel:x:77:me\n")
         self.assertEqual(self.problems(1000), ["old-login"])
+
+    def test_json_keeps_utf8_and_stays_valid_without_it(self):
+        self.shell("chgrp 77 dev/timewheel; chmod 660 dev/timewheel")
+        for name, shown in [("équipe-订单".encode(), "équipe-订单"), (b'a\\"\x1b', 'a\\"\x1b'),
+                            (b"caf\xe9", "caf\ufffd")]:
+            Path("etc/group").write_bytes(name + b":x:77:\n")
+            self.assertIn(f"group '{shown}'", self.findings(1000)[0]["cause"])
 
     def test_nodes(self):
         self.shell("rm dev/timewheel; mknod dev/timewheel c 1 3")

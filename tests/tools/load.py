@@ -31,6 +31,9 @@ class Load(GuestTest):
             "data,When,ID,every\n\\N,2100/1/31 10:00:00.5 AM,1,\n7,21000201T090000.5Z,2,1d\n",
             "every,data,id,when\nperiod,payload,order,time\n\\N,NULL,1,2100-01-31T09:00:00.5Z\n"
             "1d,7,2,2100-02-01T09:00:00.5Z\n",
+            '"Unpaid" orders\n5" disks\n"a, ""b""\nc"\n' + PLAIN,
+            ("\ufeff订单 \ud800 " + "😀" * 1500 + "\n" + PLAIN).encode("utf-16-be", "surrogatepass"),
+            "Impayés\n".encode("latin-1") + PLAIN.encode(),
             ",id,when\n,1,@4105069200.5\n,2,2100-02-01 09:00:00.5 UTC,1d,7,,,\n",
         ]:
             with self.subTest(content):
@@ -53,6 +56,9 @@ class Load(GuestTest):
             ("x1,1h\n", "line 1: id 'x1'"), ("1,000,30m\n", "line 1: when '000'"),
             ("id,when\n1 30m\n2,1h\n", "line 2: id"), ("id,when\nORD-1,Jan 5\n", "line 2: id"),
             ("id,when,grace\n1,30m,5m\n", "'5m' in column 3"),
+            (PLAIN + '"3" 4,1h\n', "line 3: id '3 4'"),
+            (PLAIN.encode("utf-16") + b"3", "line 3: a NUL"),
+            ((PLAIN + "三,1h\n").encode("utf-16"), "line 3: id '三'"),
             ("1 30m\n2 1h\n", "no rows"), (b"PK\3\4\0\0", "as CSV"),
         ]:
             with self.subTest(content[-40:]):

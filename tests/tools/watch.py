@@ -20,6 +20,17 @@ class Watch(GuestTest):
                          r"^4\n5\n1\n2020-01-01T00:00:00\.50\dZ\n$")
         self.assertEqual(self.tool("watch -n 1 -- echo '$HOME;*' -n"), "$HOME;* -n\n")
 
+    def test_a_script_with_no_first_line_runs_in_the_shell(self):
+        Path("script").write_text('echo "$TIMEWHEEL_ID $# $1"\n')
+        Path("script").chmod(0o755)
+        self.tool("set 4 0")
+        self.assertEqual(self.tool("watch -n 1 -- ./script 'a;b *'"), "4 1 a;b *\n")
+
+    def test_the_command_can_be_signalled(self):
+        self.tool("set 4 0")
+        self.assertEqual(self.tool("watch -n 1 -- grep SigBlk /proc/self/status"),
+                         "SigBlk:\t0000000000000000\n")
+
     def test_only_success_is_acknowledged(self):
         self.tool("create a --lease 200ms")
         self.tool("-w a set 1 0")

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: MIT
+#include <grp.h>
+#include <pwd.h>
+#include <timewheel.h>
+
+#include "cli/arguments.h"
+#include "cli/formats/numbers.h"
+#include "cli/formats/times.h"
+#include "cli/messages.h"
+#include "engine/words.h"
+
+uint64_t number_from(const char *what, const char *text)
+{
+	uint64_t value = 0;
+	const char *fault = parse_number(text, &value);
+
+	if (fault)
+		fail(EXIT_BAD_INPUT, "%s '%s' %s", what, text, fault);
+	return value;
+}
+
+uint64_t duration_from(const char *what, const char *text)
+{
+	uint64_t ns = 0;
+	const char *fault = parse_duration(text, &ns);
+
+	if (fault)
+		fail(EXIT_BAD_INPUT, "%s '%s' %s", what, text, fault);
+	return ns;
+}
+
+uint64_t count_from(const char *what, const char *text, uint64_t most)
+{
+	uint64_t count = number_from(what, text);
+
+	if (!count || count > most)
+		fail(EXIT_BAD_INPUT, "%s %s is out of range; use 1 to %llu", what, text,
+		     (unsigned long long)most);
+	return count;
+}
+
+static uint32_t numeric_id(const char *kind, const char *name)
+{
+	uint64_t id;
+
+	if (parse_number(name, &id) || id >= UINT32_MAX)
+		fail(EXIT_BAD_INPUT, "there is no %s '%s'; give its name or its number",
+		     kind, name);
+	return id;
+}
+
+uint32_t uid_from(const char *name)
+{
+	const struct passwd *user = getpwnam(name);
+
+	return user ? user->pw_uid : numeric_id("user", name);
+}
+
+uint32_t gid_from(const char *name)
+{
+	const struct group *group = getgrnam(name);
+
+	return group ? group->gr_gid : numeric_id("group", name);
+}
+
+void check_name(const char *name)
+{
+	if (!tw_name_is_valid(name))
+		fail(EXIT_BAD_INPUT, "'%s' is not a wheel's name: use 1 to %d of a-z 0-9 _ -", name,
+		     TIMEWHEEL_NAME_MAX);
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* Values on the command line. A bad one ends the program; @what names it in the message. */
+#ifndef CLI_ARGUMENTS_H
+#define CLI_ARGUMENTS_H
+
+#include <stdint.h>
+
+uint64_t number_from(const char *what, const char *text);
+uint64_t duration_from(const char *what, const char *text);
+/* From 1 to @most. */
+uint64_t count_from(const char *what, const char *text, uint64_t most);
+uint32_t uid_from(const char *name);
+uint32_t gid_from(const char *name);
+void check_name(const char *name);
+
+#endif

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* A command. Each is defined in commands/, reports its own failures and exits on them. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include <stdbool.h>
+
+#include "cli/options.h"
+
+struct command {
+	const char *name;
+	const char *usage;	/* what follows the name, if anything */
+	const char *purpose;
+	const char *example;
+	int least_operands, most_operands;
+	bool takes[NR_OPTIONS];
+	int (*run)(const struct invocation *call);	/* returns the exit status */
+};
+
+extern const struct command set_command;
+extern const struct command cancel_command;
+extern const struct command ack_command;
+extern const struct command clear_command;
+extern const struct command get_command;
+extern const struct command list_command;
+extern const struct command status_command;
+extern const struct command watch_command;
+extern const struct command load_command;
+extern const struct command save_command;
+extern const struct command restore_command;
+extern const struct command create_command;
+extern const struct command destroy_command;
+extern const struct command set_max_command;
+extern const struct command wheels_command;
+extern const struct command doctor_command;
+
+#endif

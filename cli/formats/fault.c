@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: MIT
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "cli/formats/fault.h"
+
+bool fault_at(struct fault *fault, uint32_t line, const char *format, ...)
+{
+	va_list arguments;
+
+	fault->line = line;
+	va_start(arguments, format);
+	vsnprintf(fault->cause, sizeof(fault->cause), format, arguments);
+	va_end(arguments);
+	return false;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Why a file was refused. */
+#ifndef CLI_FORMATS_FAULT_H
+#define CLI_FORMATS_FAULT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct fault {
+	uint32_t line;	/* 0 if it is the file as a whole */
+	char cause[256];
+};
+
+/* Returns false, for the caller to pass on. */
+bool fault_at(struct fault *fault, uint32_t line, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+#endif

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: MIT
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+#include <timewheel.h>
+
+#include "cli/formats/times.h"
+
+#define SECOND	((int64_t)TIMEWHEEL_SECOND)
+
+/* ISO 8601 in UTC, to the millisecond. */
+struct words format_time(int64_t wall_ns)
+{
+	int64_t ns = wall_ns < 0 ? 0 : wall_ns;
+	time_t seconds = ns / SECOND;
+	struct words words;
+	struct tm utc;
+	size_t length;
+
+	length = strftime(words.text, sizeof(words.text), "%FT%T", gmtime_r(&seconds, &utc));
+	snprintf(words.text + length, sizeof(words.text) - length, ".%03dZ",
+		 (int)(ns % SECOND / 1000000));
+	return words;
+}
+
+/* Exact, and in the form that parse_duration() takes. */
+struct words format_duration(uint64_t ns)
+{
+	static const struct {
+		const char *name;
+		uint64_t ns;
+	} units[] = {
+		{ "d", TIMEWHEEL_DAY }, { "h", TIMEWHEEL_HOUR }, { "m", TIMEWHEEL_MINUTE },
+		{ "s", TIMEWHEEL_SECOND }, { "ms", TIMEWHEEL_MILLISECOND }, { "us", 1000 },
+		{ "ns", 1 },
+	};
+	struct words words = { "0" };
+	size_t length = 0;
+
+	for (size_t i = 0; ns; i++) {
+		if (ns >= units[i].ns)
+			length += snprintf(words.text + length, sizeof(words.text) - length,
+					   "%" PRIu64 "%s", ns / units[i].ns, units[i].name);
+		ns %= units[i].ns;
+	}
+	return words;
+}

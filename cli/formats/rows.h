@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* Rows and fields from a CSV file, as a database or a spreadsheet exports it. */
+#ifndef CLI_FORMATS_ROWS_H
+#define CLI_FORMATS_ROWS_H
+
+#include <csv.h>
+
+#include "cli/formats/text.h"
+
+#define ROW_MAX_FIELDS		64
+#define ROW_MAX_CHARACTERS	4096
+
+struct rows {
+	struct text text;
+	struct csv_parser parser;
+	bool ended;
+	int separator;			/* of the last row */
+	bool separator_is_known;	/* else each row's first comma, semicolon or tab is it */
+};
+
+/* Fields are unquoted and trimmed. Empty ones at the end do not count. */
+struct row {
+	uint32_t line;
+	unsigned int count;
+	const char *fields[ROW_MAX_FIELDS];
+	char text[4 * ROW_MAX_CHARACTERS];
+};
+
+bool rows_open(struct rows *rows, FILE *file, struct fault *fault);
+/* Skips blank rows. At the end it succeeds with a row of no fields. */
+bool rows_next(struct rows *rows, struct row *row, struct fault *fault);
+void rows_close(struct rows *rows);
+
+#endif

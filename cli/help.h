@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* What --help prints. */
+#ifndef CLI_HELP_H
+#define CLI_HELP_H
+
+#include "cli/command.h"
+
+/* @commands ends in NULL. */
+void print_general_help(const struct command *const *commands);
+void print_command_help(const struct command *command);
+
+#endif

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/* What load and restore share: all of a file is checked, and then its timers are set. */
+#ifndef CLI_LOADING_H
+#define CLI_LOADING_H
+
+#include <stdio.h>
+
+#include "cli/formats/batch.h"
+#include "cli/options.h"
+
+struct input {
+	const char *path;
+	FILE *file;	/* to read from; it shows the progress */
+	FILE *source;
+	size_t bytes;
+};
+
+/* A @path of "-" is standard input. */
+void input_open(struct input *input, const char *path);
+/* Ends the program with @fault, unless the file was @sound. */
+void input_close(struct input *input, bool sound, const struct fault *fault);
+
+/* Sets the timers in the batch's order, if the wheel has room for all of them. */
+void set_all(const struct invocation *call, const struct batch *batch);
+
+#endif

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: MIT
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/messages.h"
+
+/* Messages quote files and arguments, which must not get to steer the terminal. */
+static void print_message(const char *format, va_list arguments)
+{
+	char message[1024];
+
+	vsnprintf(message, sizeof(message), format, arguments);
+	for (char *at = message; *at; at++)
+		if (iscntrl((unsigned char)*at))
+			*at = '?';
+	fprintf(stderr, "timewheel: %s\n", message);
+}
+
+void note(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print_message(format, arguments);
+	va_end(arguments);
+}
+
+void fail(int status, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print_message(format, arguments);
+	va_end(arguments);
+	exit(status);
+}
+
+/* For the errors that mean the same whatever was asked. */
+const char *explain(int err)
+{
+	switch (-err) {
+	case ENOSPC:
+		return "the wheel is full; cancel timers, read some, or use 'timewheel set-max'";
+	case EDQUOT:
+		return "your wheels have used up their memory; cancel timers, or have root raise "
+		       "/sys/module/timewheel/parameters/max_user_bytes";
+	case ENOMEM:
+		return "the host or this cgroup is out of memory; free some or raise memory.max";
+	case ERANGE:
+		return "it is more than 100 years ahead; check the date and the system clock";
+	case ENODEV:
+		return "the wheel was destroyed; create it again and set its timers anew";
+	default:
+		return strerror(-err);
+	}
+}
+
+void check(int err, const char *action)
+{
+	if (err < 0)
+		fail(err == -ENODEV ? EXIT_NOT_FOUND : EXIT_REFUSED, "cannot %s: %s", action,
+		     explain(err));
+}
+
+const char *plural(size_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+void show_progress(const char *verb, size_t done, const char *unit)
+{
+	if (isatty(STDERR_FILENO))
+		fprintf(stderr, "%s %zu %s\033[K\r", verb, done, unit);
+}
+
+void end_progress(void)
+{
+	if (isatty(STDERR_FILENO))
+		fputs("\033[K", stderr);
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* The options: one table, from which they are both parsed and explained. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+enum option_name {
+	OPTION_WHEEL,
+	OPTION_JSON,
+	OPTION_EVERY,
+	OPTION_DATA,
+	OPTION_NEW,
+	OPTION_EXISTING,
+	OPTION_COUNT,
+	OPTION_TICK,
+	OPTION_SLOTS,
+	OPTION_CLOCK,
+	OPTION_MAX,
+	OPTION_LEASE,
+	OPTION_OWNER,
+	OPTION_GROUP,
+	OPTION_MODE,
+	OPTION_FORCE,
+	OPTION_USER,
+	OPTION_HELP,
+	OPTION_VERSION,
+	NR_OPTIONS
+};
+
+struct option_spec {
+	const char *name;
+	const char *value;	/* what the help calls it; NULL for a switch */
+	const char *purpose;
+	const char *by_default;	/* NULL for a switch */
+	char letter;
+};
+
+extern const struct option_spec option_specs[NR_OPTIONS];
+
+struct invocation {
+	const char *options[NR_OPTIONS];	/* NULL if not given; "" for a switch */
+	char **operands;			/* after the command's name; ends in NULL */
+};
+
+/* Returns the words that are not options, which it gathers at the start of @argv. */
+char **read_options(int argc, char **argv, struct invocation *call);
+
+#endif

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* Reaching the wheel that a command is about. A failure is explained, and ends the program. */
+#ifndef CLI_WHEEL_H
+#define CLI_WHEEL_H
+
+#include <timewheel.h>
+
+#include "cli/options.h"
+
+#define DEVICE_PATH	"/dev/timewheel"
+#define NAMED_FOLDER	"/dev/timewheels/"
+#define SYSFS_PREFIX	"/sys/class/timewheel/wheel-"
+
+struct timewheel *open_wheel(const struct invocation *call, unsigned int flags);
+/* For checks that a caller without read access goes without: returns NULL, and says nothing. */
+struct timewheel *open_wheel_if_readable(const struct invocation *call);
+/* Like check(), for the result of creating, changing or destroying the wheel @name. */
+void check_admin(int err, const char *action, const char *name);
+
+typedef void timer_fn(const struct timewheel_timer *timer, void *context);
+void visit_timers(struct timewheel *wheel, timer_fn *function, void *context);
+struct timewheel_status status_of(struct timewheel *wheel);
+const char *kind_of(const struct timewheel_status *status);
+
+#endif
