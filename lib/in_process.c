@@ -37,11 +37,11 @@ struct process_wheel {
 	struct tw_engine engine;
 };
 
-static s64 wall_clock(void)
+static s64 time_on(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_REALTIME, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
@@ -154,15 +154,24 @@ static int grow(struct tw_engine *engine)
 	return 0;
 }
 
-/* Reading the wall clock first errs late. */
+/*
+ * The wall clock less the wheel's. Time that passes between the two readings makes a
+ * deadline late, never early. The coarse clocks stand still between the kernel's
+ * ticks, so theirs is exact unless a tick comes in between.
+ */
+static s64 sample_wall_offset(const struct process_wheel *own)
+{
+	bool boottime = own->engine.settings.clock == TIMEWHEEL_CLOCK_BOOTTIME;
+	s64 wall = time_on(boottime ? CLOCK_REALTIME : CLOCK_REALTIME_COARSE);
+
+	return wall - time_on(boottime ? CLOCK_BOOTTIME : CLOCK_MONOTONIC_COARSE);
+}
+
 static struct tw_offsets offsets_of(const struct process_wheel *own)
 {
-	s64 wall;
-
 	if (own->manual)
 		return (struct tw_offsets){ .wall = own->wall_at_open };
-	wall = wall_clock();
-	return (struct tw_offsets){ .wall = wall - read_clock(own) };
+	return (struct tw_offsets){ .wall = max(sample_wall_offset(own), sample_wall_offset(own)) };
 }
 
 static int process_submit(struct timewheel *wheel, const struct timewheel_request *requests,
@@ -400,7 +409,7 @@ int timewheel_open_in_process(struct timewheel **wheel, const struct timewheel_s
 	*own = (struct process_wheel){
 		.wheel = { &process_backend, fd },
 		.manual = flags & TIMEWHEEL_OPEN_MANUAL_CLOCK,
-		.wall_at_open = wall_clock(),
+		.wall_at_open = time_on(CLOCK_REALTIME),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.armed_tick = TW_NEVER,
 	};
