@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The device with default settings, through the library. */
+/* The device and the in-process wheel with default settings, through the library. */
 #include <timewheel.h>
 
 #include "bench.h"
@@ -57,6 +57,17 @@ static size_t read_batch(void)
 const struct facility batched_wheel = {
 	"timewheel, 256 a call", open_wheel, set_batch, set_batch, cancel_batch, set_batch_at,
 	read_batch, true,
+};
+
+static void open_in_process(size_t timers)
+{
+	require(timewheel_open_in_process(&wheel, NULL, 0) == 0);
+}
+
+/* It moves timers inwards only when called, so those moves count as part of expiry. */
+const struct facility native_wheel = {
+	"timewheel, in the process", open_in_process, set_batch, set_batch, cancel_batch,
+	set_batch_at, read_batch,
 };
 
 static void set_each(const struct operation *operations, size_t count)
