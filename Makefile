@@ -57,14 +57,16 @@ $(BUILD)/timewheel: LDLIBS += $(CLI_LIBS)
 $(BUILD)/timewheel: $(call objects,cli cli/commands cli/formats) $(LIBRARY)
 	$(LINK)
 
-examples: $(addprefix $(BUILD)/examples/,orders orders-demo idle idle-demo) ## the examples
+EXAMPLES := $(addprefix $(BUILD)/examples/,orders orders-demo idle idle-demo order-timeout)
+examples: $(EXAMPLES) ## the examples
 
 $(BUILD)/examples/orders: $(addprefix $(BUILD)/objects/examples/orders/,main.o orders.o)
 $(BUILD)/examples/orders-demo: $(addprefix $(BUILD)/objects/examples/orders/,demo.o orders.o)
 $(BUILD)/examples/orders $(BUILD)/examples/orders-demo: LDLIBS += -lsqlite3
 $(BUILD)/examples/idle: $(BUILD)/objects/examples/idle/server.o
 $(BUILD)/examples/idle-demo: $(BUILD)/objects/examples/idle/demo.o
-$(addprefix $(BUILD)/examples/,orders orders-demo idle idle-demo): $(LIBRARY)
+$(BUILD)/examples/order-timeout: $(BUILD)/objects/examples/testing/order_timeout.o
+$(EXAMPLES): $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o,$^) $(LIBRARY) $(LDLIBS)
 
