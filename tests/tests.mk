@@ -2,10 +2,15 @@
 # The test programs, and the targets that run them through tests/run.
 
 .PHONY: check test test-all test-install test-programs lint user-flags
+.PHONY: quick quick-programs asan-programs tsan-programs
 
 FUZZERS := $(addprefix $(BUILD)/tests/fuzz-,text table saved)
 TEST_PROGRAMS := $(addprefix $(BUILD)/tests/,device storm frozen frozen-32) $(FUZZERS)
 RUN_TESTS = @$(MAKE) -s $(JOBS) test-programs && tests/run $(if $(filter /%,$(KERNEL)),--kernel $(KERNEL))
+
+quick: ## the engine, library and parsers under sanitizers, with no guest
+	@scripts/packages quick
+	@$(MAKE) -s $(JOBS) quick-programs && tests/run quick
 
 check: ## a few of the tests, in under a minute
 	@scripts/packages guest examples test
@@ -27,10 +32,34 @@ lint: ## checkpatch, W=1, sparse, clang-tidy, shellcheck, flake8, mypy and mando
 	@scripts/packages guest examples test bench lint
 	@scripts/lint
 
-test-programs: tools examples $(TEST_PROGRAMS)
+test-programs: tools examples quick-programs $(TEST_PROGRAMS)
+
+quick-programs: asan-programs tsan-programs $(FUZZERS) $(BUILD)/examples/order-timeout
+
+# $(call sanitized,FOLDER,SANITIZERS,PROGRAMS): a build of its own, the library included
+sanitized = BUILD=$(BUILD)/$(1) CC=clang $(addprefix $(BUILD)/$(1)/tests/,$(3)) \
+	CFLAGS='-O1 -g -fsanitize=$(2) -fno-sanitize-recover=all'
+
+# The pool poisons freed timers if that macro is defined, which clang 14 does not do.
+asan-programs: SANITIZERS := address,undefined -D__SANITIZE_ADDRESS__
+asan-programs:
+	$(MAKE) $(call sanitized,asan,$(SANITIZERS),in-process engine)
+
+tsan-programs:
+	$(MAKE) $(call sanitized,tsan,thread,in-process)
+
+$(call objects,tests/kunit): USER_FLAGS += -Itests/kunit-host
+$(BUILD)/tests/engine: $(call objects,tests/kunit tests/kunit-host) | $(BUILD)/tests
+	$(LINK)
+
+RULE_TESTS := $(call objects,tests/harness tests/rules)
+
+$(BUILD)/tests/in-process: LDLIBS += -lcmocka -lev -pthread
+$(BUILD)/tests/in-process: $(RULE_TESTS) $(call objects,tests/in-process) $(LIBRARY) | $(BUILD)/tests
+	$(LINK)
 
 $(BUILD)/tests/device: LDLIBS += -lcmocka -luring -pthread
-$(BUILD)/tests/device: $(call objects,tests/device) $(LIBRARY) | $(BUILD)/tests
+$(BUILD)/tests/device: $(RULE_TESTS) $(call objects,tests/device) $(LIBRARY) | $(BUILD)/tests
 	$(LINK)
 
 $(BUILD)/tests/storm: LDLIBS += -pthread

@@ -1,40 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* libtimewheel, on the real device. */
+/* What libtimewheel does only with the device. */
+#include <sched.h>
+#include <sys/mount.h>
+
 #include "harness.h"
 
 #define READ_WRITE (TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE)
-
-TEST(the_thin_layer_reaches_the_whole_device)
-{
-	struct timewheel_request batch[] = { SET(1, 0), SET(2, HOUR), SET(3, HOUR) };
-	struct timewheel_timer timers[4];
-	struct timewheel_status status;
-	struct timewheel_event event;
-	struct timewheel *wheel;
-	uint64_t cursor = 0;
-	size_t applied;
-
-	assert_ok(timewheel_open_private(&wheel, SETTINGS(.max = 2, .lease_ns = HOUR),
-					 TIMEWHEEL_OPEN_NONBLOCK));
-	assert_int_equal(fcntl(timewheel_fd(wheel), F_GETFD), FD_CLOEXEC);
-	assert_int_equal(timewheel_get_version(wheel), TIMEWHEEL_VERSION);
-	assert_int_equal(timewheel_submit(wheel, batch, 3, &applied), -ENOSPC);
-	assert_int_equal(applied, 2);
-	assert_int_equal(timewheel_read(wheel, &event, 1), 1);
-	assert_int_equal(timewheel_read(wheel, &event, 1), -EAGAIN);
-	assert_int_equal(timewheel_cancel(wheel, 1, TIMEWHEEL_EXISTING), -EBUSY);
-	assert_ok(timewheel_ack(wheel, 1, event.receipt, TIMEWHEEL_EXISTING));
-	assert_int_equal(timewheel_set(wheel, 2, 0, 0, 0, 1 << 16), -EINVAL);
-	assert_ok(timewheel_set(wheel, 2, HOUR, MINUTE, 7, 0));
-	assert_ok(timewheel_get_timer(wheel, 2, timers));
-	assert_int_equal(timers[0].period_ns, MINUTE);
-	assert_int_equal(timewheel_list_timers(wheel, &cursor, timers, 4), 1);
-	assert_int_equal(timewheel_list_timers(wheel, &cursor, timers, 4), 0);
-	assert_ok(timewheel_clear(wheel));
-	assert_ok(timewheel_get_status(wheel, &status));
-	assert_int_equal(status.counters.cancelled, 1);
-	timewheel_close(wheel);
-}
 
 TEST(opening_gives_the_wheel_asked_for_or_an_error)
 {
@@ -55,144 +26,55 @@ TEST(opening_gives_the_wheel_asked_for_or_an_error)
 	assert_int_equal(timewheel_now(2), -EINVAL);
 }
 
-static struct timewheel_tasks *tasks;
-
-struct probe {
-	struct timewheel_task *task;
-	int runs;
-	int64_t ran_at;
-	struct probe *other;
-};
-
-static void count_run(struct timewheel_task *task, void *argument)
+TEST(the_device_has_no_manual_clock)
 {
-	struct probe *probe = argument;
+	unsigned int flags = READ_WRITE | TIMEWHEEL_OPEN_MANUAL_CLOCK;
+	struct timewheel *wheel;
 
-	assert_ptr_equal(task, probe->task);
-	probe->runs++;
-	probe->ran_at = now();
+	assert_ok(timewheel_create_named("test", NULL, 0, 0, 0));
+	assert_int_equal(timewheel_open_private(&wheel, NULL, flags), -EINVAL);
+	assert_int_equal(timewheel_open_user(&wheel, flags), -EINVAL);
+	assert_int_equal(timewheel_open_named(&wheel, "test", flags), -EINVAL);
 }
 
-static void prepare(struct probe *probe, timewheel_task_fn *function)
+TEST(a_missing_device_stays_an_error)
 {
-	if (!tasks)
-		assert_ok(timewheel_tasks_new(&tasks, NULL));
-	assert_ok(timewheel_task_new(&probe->task, tasks, function, probe));
+	struct timewheel_tasks *tasks;
+	struct timewheel *wheel;
+
+	assert_ok(unshare(CLONE_NEWNS));
+	assert_ok(mount(NULL, "/dev", NULL, MS_PRIVATE, NULL));
+	assert_ok(mount("none", "/dev", "tmpfs", 0, NULL));
+	become(1000);
+	assert_int_equal(timewheel_open_private(&wheel, NULL, 0), -ENOENT);
+	assert_int_equal(timewheel_open_user(&wheel, READ_WRITE), -ENOENT);
+	assert_int_equal(timewheel_tasks_new(&tasks, NULL), -ENOENT);
+	assert_ok(timewheel_open_in_process(&wheel, NULL, 0));
+	assert_ok(timewheel_tasks_new_in_process(&tasks, NULL, 0));
 }
 
-static void dispatch_until(const int *runs, int wanted)
+static void note_time(struct timewheel_task *task, void *ran_at)
 {
-	while (*runs < wanted)
-		assert_between(timewheel_tasks_dispatch(tasks, -1), 0, 1000);
-}
-
-TEST(tasks_run_after_at_and_every)
-{
-	struct probe after = {}, at = {}, every = {};
-	int64_t start = now();
-
-	prepare(&after, count_run);
-	prepare(&at, count_run);
-	prepare(&every, count_run);
-	assert_int_equal(timewheel_tasks_dispatch(tasks, 0), 0);
-	assert_ok(timewheel_task_after(after.task, 30 * MS));
-	assert_int_equal(timewheel_task_after(after.task, UINT64_MAX), -ERANGE);
-	assert_ok(timewheel_task_at(at.task, start + 20 * MS, 0, TIMEWHEEL_ABSOLUTE));
-	assert_ok(timewheel_task_every(every.task, 10 * MS));
-	dispatch_until(&every.runs, 8);
-	assert_int_equal(after.runs, 1);
-	assert_int_equal(at.runs, 1);
-	assert_true(after.ran_at >= start + 30 * MS && at.ran_at >= start + 20 * MS);
-
-	sleep_for(100 * MS);
-	assert_int_equal(timewheel_tasks_dispatch(tasks, 0), 1);
-	assert_true(timewheel_task_count(every.task) >= 9);
-	timewheel_tasks_free(tasks);
-}
-
-static void disturb_others(struct timewheel_task *task, void *argument)
-{
-	struct probe *others = ((struct probe *)argument)->other;
-
-	timewheel_task_cancel(others[0].task);
-	assert_ok(timewheel_task_after(others[1].task, HOUR));
-	timewheel_task_free(others[2].task);
-	prepare(&others[2], count_run);
-	assert_int_equal(timewheel_tasks_dispatch(tasks, 0), -EDEADLK);
-	timewheel_task_free(task);
-}
-
-TEST(a_task_withdrawn_from_its_batch_does_not_run)
-{
-	struct probe others[4] = {}, first = { .other = others };
-
-	prepare(&first, disturb_others);
-	assert_ok(timewheel_task_after(first.task, 0));
-	for (int i = 0; i < 4; i++) {
-		prepare(&others[i], count_run);
-		assert_ok(timewheel_task_after(others[i].task, 0));
-	}
-	assert_int_equal(timewheel_tasks_dispatch(tasks, 0), 2);
-	for (int i = 0; i < 4; i++)
-		assert_int_equal(others[i].runs, i == 3);
-}
-
-static void set_self_again(struct timewheel_task *task, void *argument)
-{
-	count_run(task, argument);
-	assert_ok(timewheel_task_at(task, 0, 0, TIMEWHEEL_ABSOLUTE));
-}
-
-TEST(dispatch_returns_although_tasks_keep_setting_themselves)
-{
-	static struct probe probes[1000];
-
-	for (size_t i = 0; i < ARRAY_SIZE(probes); i++) {
-		prepare(&probes[i], set_self_again);
-		assert_ok(timewheel_task_after(probes[i].task, 0));
-	}
-	assert_between(timewheel_tasks_dispatch(tasks, 0), 1000, 1300);
-	for (size_t i = 0; i < ARRAY_SIZE(probes); i++)
-		assert_between(probes[i].runs, 1, 2);
+	*(int64_t *)ran_at = now();
 }
 
 TEST(touch_postpones_without_a_request)
 {
-	struct probe idle = {};
-	int64_t touched;
+	struct timewheel_tasks *tasks;
+	struct timewheel_task *task;
+	int64_t touched, ran_at = 0;
 
-	prepare(&idle, count_run);
-	assert_ok(timewheel_task_after(idle.task, 500 * MS));
+	assert_ok(timewheel_tasks_new(&tasks, NULL));
+	assert_ok(timewheel_task_new(&task, tasks, note_time, &ran_at));
+	assert_ok(timewheel_task_after(task, 500 * MS));
 	sleep_for(550 * MS);
 	touched = timewheel_tasks_now(tasks);
-	timewheel_task_touch(idle.task, touched);
-	dispatch_until(&idle.runs, 1);
-	assert_true(idle.ran_at >= touched + 500 * MS);
+	timewheel_task_touch(task, touched);
+	while (!ran_at)
+		assert_between(timewheel_tasks_dispatch(tasks, -1), 0, 1);
+	assert_true(ran_at >= touched + 500 * MS);
 	assert_between(counter(timewheel_tasks_fd(tasks), set), 1, 2);
 
-	timewheel_task_touch(idle.task, now());
+	timewheel_task_touch(task, now());
 	assert_int_equal(timers_in(timewheel_tasks_fd(tasks)), 0);
-}
-
-static void fill_the_wheel(struct timewheel_task *task, void *argument)
-{
-	struct probe *others = ((struct probe *)argument)->other;
-
-	assert_ok(timewheel_task_after(task, HOUR));
-	assert_int_equal(timewheel_task_after(others[1].task, HOUR), -ENOSPC);
-}
-
-TEST(a_touched_task_survives_a_full_wheel)
-{
-	struct probe others[2] = {}, filler = { .other = others };
-
-	assert_ok(timewheel_tasks_new(&tasks, SETTINGS(.max = 2)));
-	prepare(&filler, fill_the_wheel);
-	prepare(&others[0], count_run);
-	prepare(&others[1], count_run);
-	assert_ok(timewheel_task_after(filler.task, 0));
-	assert_ok(timewheel_task_after(others[0].task, 500 * MS));
-	sleep_for(510 * MS);
-	timewheel_task_touch(others[0].task, now());
-	dispatch_until(&others[0].runs, 1);
 }

@@ -96,6 +96,17 @@ static void kasan_sees_a_freed_object(struct kunit *test)
 	KUNIT_EXPECT_NULL(test, memchr_inv(before, 0, sizeof(before)));
 	KUNIT_EXPECT_NULL(test, memchr(after, 0, sizeof(after)));
 }
+#elif defined(ASAN_POISON_MEMORY_REGION)
+static void kasan_sees_a_freed_object(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+	u8 *object = (u8 *)fixture->objects[1];
+
+	KUNIT_EXPECT_NULL(test, __asan_region_is_poisoned(object, 88));
+	free_object(fixture, 1);
+	for (int i = 0; i < 88; i++)
+		KUNIT_EXPECT_TRUE(test, __asan_address_is_poisoned(object + i));
+}
 #else
 static void kasan_sees_a_freed_object(struct kunit *test)
 {

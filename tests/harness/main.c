@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Usage: device NAME...   Runs the suites or single tests of those names, and prints TAP. */
-#include <glob.h>
+/* Usage: PROGRAM NAME...   Runs the suites or single tests of those names, and prints TAP. */
 #include <sys/prctl.h>
 
-#include "harness.h"
+#include "common.h"
 
-#define MAX_TESTS	256
+#define MAX_TESTS	512
 
 static struct test {
 	char suite[32];
@@ -23,21 +22,6 @@ void register_test(const char *file, const char *name, test_fn *function)
 	*test = (struct test){ .name = name, .function = function };
 	snprintf(test->suite, sizeof(test->suite), "%.*s", (int)strcspn(basename(file), "."),
 		 basename(file));
-}
-
-static void destroy_all_wheels(void)
-{
-	struct timewheel_status status;
-	glob_t nodes = {};
-	uint32_t uid = 0;
-
-	glob("/dev/timewheels/*", 0, NULL, &nodes);
-	for (size_t i = 0; i < nodes.gl_pathc; i++)
-		assert_ok(timewheel_destroy_named(basename(nodes.gl_pathv[i]),
-						  TIMEWHEEL_DESTROY_FORCE));
-	globfree(&nodes);
-	while (timewheel_next_user(&uid, &status) == 0)
-		assert_ok(timewheel_destroy_user(uid, TIMEWHEEL_DESTROY_FORCE));
 }
 
 static void run_isolated(void **state)
@@ -58,16 +42,10 @@ static void run_isolated(void **state)
 	kill(-child, SIGKILL);
 	while (wait(NULL) > 0)
 		;
-	destroy_all_wheels();
-	write_file(MAX_USER_BYTES, "%d", 1 << 30);
+	clean_up_after_test();
 	if (status)
 		printf("\n");
 	assert_ok(status);
-
-	/* A reference that is left is a wheel that leaked. io_uring lets go of files late. */
-	for (int i = 0; i < 500 && atoi(read_file("/sys/module/timewheel/refcnt")); i++)
-		sleep_for(10 * MS);
-	assert_string_equal(read_file("/sys/module/timewheel/refcnt"), "0\n");
 }
 
 int main(int argc, char **argv)
@@ -87,5 +65,5 @@ int main(int argc, char **argv)
 	}
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	cmocka_set_message_output(CM_OUTPUT_TAP);
-	return !count || _cmocka_run_group_tests("device", chosen, count, NULL, NULL);
+	return !count || _cmocka_run_group_tests(argv[0], chosen, count, NULL, NULL);
 }

@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Takes the same random steps on the device and on an in-process wheel with a
+ * manual clock, and wants the same answers. Needs --icount. SEED= picks other steps.
+ *
+ * A step starts at a multiple of STEP, where the manual clock stands while the
+ * device's runs on a little. That cannot change an answer: each step has a place
+ * in the tick to itself, and what counts from "now" is a whole number of ticks.
+ *
+ * To cover a new feature, add to random_request() or to actions[].
+ */
+#include <sched.h>
+
+#include "../rules/wheels.h"
+
+#define STEP		MS
+#define TICK		SECOND
+#define FIRST_STEP	20	/* by when the device has done the work of a tick */
+#define IDS		48
+#define MOST_IN_BATCH	40
+
+/* In a timer's data: its deadline counts from "now", so the device's is a little later. */
+#define RELATIVE	1
+
+enum { ON_DEVICE, IN_PROCESS, SIDES };
+
+struct side {
+	struct timewheel *wheel;
+	uint64_t receipts[IDS][2];	/* the latest, and the one before */
+	unsigned short random[3];	/* the same on both sides */
+	int64_t time;
+};
+
+/* All that a step reveals, less what may differ. */
+struct answer {
+	int result;
+	size_t applied;
+	struct timewheel_event events[IDS];
+	struct timewheel_timer timers[IDS];
+	struct timewheel_status status;
+	bool readable;
+};
+
+static uint64_t below(struct side *side, uint64_t limit)
+{
+	return nrand48(side->random) % limit;
+}
+
+static bool one_in(struct side *side, uint64_t times)
+{
+	return !below(side, times);
+}
+
+static int64_t some_ticks(struct side *side)
+{
+	return (int64_t)below(side, 1 << below(side, 9)) * TICK;
+}
+
+static int64_t some_steps(struct side *side)
+{
+	int64_t ticks = some_ticks(side);
+
+	return ticks + (int64_t)below(side, TICK / STEP) * STEP;
+}
+
+static void make_set(struct side *side, struct timewheel_request *request)
+{
+	bool relative = one_in(side, 2);
+
+	request->op = TIMEWHEEL_OP_SET;
+	request->data = below(side, 1000) << 1 | (relative ? RELATIVE : 0);
+	if (relative) {
+		request->when_ns = some_ticks(side);
+	} else {
+		request->flags |= TIMEWHEEL_ABSOLUTE;
+		request->when_ns = side->time - TICK + some_steps(side);
+		if (one_in(side, 4))
+			request->when_ns -= request->when_ns % TICK;
+	}
+	if (one_in(side, 4))
+		request->period_ns = relative ? some_ticks(side) : some_steps(side);
+	if (one_in(side, 12))
+		request->flags |= TIMEWHEEL_NEW;
+}
+
+static void spoil(struct side *side, struct timewheel_request *request)
+{
+	switch (below(side, 4)) {
+	case 0:
+		request->op = UINT16_MAX;
+		break;
+	case 1:
+		request->flags |= TIMEWHEEL_ABSOLUTE | TIMEWHEEL_WALL_CLOCK;
+		break;
+	case 2:
+		request->when_ns = UINT64_MAX;
+		break;
+	default:
+		request->period_ns = TIMEWHEEL_HORIZON_NS + 1;
+	}
+}
+
+static struct timewheel_request random_request(struct side *side)
+{
+	struct timewheel_request request = { .id = below(side, IDS) };
+	uint64_t kind = below(side, 8);
+
+	if (one_in(side, 10))
+		request.flags = TIMEWHEEL_EXISTING;
+	if (kind < 4) {
+		make_set(side, &request);
+	} else if (kind < 5) {
+		request.op = TIMEWHEEL_OP_CANCEL;
+	} else {
+		request.op = TIMEWHEEL_OP_ACK;
+		request.data = side->receipts[request.id][one_in(side, 4)];
+	}
+	if (one_in(side, 40))
+		spoil(side, &request);
+	return request;
+}
+
+static int64_t comparable(int64_t deadline, uint64_t data)
+{
+	return data & RELATIVE ? deadline / STEP * STEP : deadline;
+}
+
+static void submit_some(struct side *side, struct answer *answer)
+{
+	struct timewheel_request batch[MOST_IN_BATCH];
+	size_t count = 1 + below(side, one_in(side, 4) ? MOST_IN_BATCH : 3);
+
+	for (size_t i = 0; i < count; i++)
+		batch[i] = random_request(side);
+	answer->result = timewheel_submit(side->wheel, batch, count, &answer->applied);
+}
+
+static void read_some(struct side *side, struct answer *answer)
+{
+	answer->result = timewheel_read(side->wheel, answer->events,
+					1 + below(side, one_in(side, 4) ? IDS : 3));
+	for (int i = 0; i < answer->result; i++) {
+		struct timewheel_event *event = &answer->events[i];
+
+		assert_between(event->id, 0, IDS - 1);
+		side->receipts[event->id][1] = side->receipts[event->id][0];
+		side->receipts[event->id][0] = event->receipt;
+		event->receipt = !!event->receipt;
+		event->deadline_ns = comparable(event->deadline_ns, event->data);
+	}
+}
+
+static void note_timer(struct answer *answer, struct timewheel_timer timer)
+{
+	assert_between(timer.id, 0, IDS - 1);
+	timer.deadline_ns = comparable(timer.deadline_ns, timer.data);
+	answer->timers[timer.id] = timer;
+}
+
+static void get_one(struct side *side, struct answer *answer)
+{
+	struct timewheel_timer timer;
+
+	answer->result = timewheel_get_timer(side->wheel, below(side, IDS), &timer);
+	if (!answer->result)
+		note_timer(answer, timer);
+}
+
+static void list_all(struct side *side, struct answer *answer)
+{
+	size_t most = 1 + below(side, IDS);
+	struct timewheel_timer timers[IDS];
+	uint64_t cursor = 0;
+
+	while ((answer->result = timewheel_list_timers(side->wheel, &cursor, timers, most)) > 0)
+		for (int i = 0; i < answer->result; i++)
+			note_timer(answer, timers[i]);
+}
+
+static void configure(struct side *side, struct answer *answer)
+{
+	struct timewheel_settings settings = { .tick_ns = TICK };
+
+	settings.slots = 1 << below(side, 7);
+	settings.max = one_in(side, 3) ? IDS / 2 : 0;
+	settings.lease_ns = below(side, 3) * 2 * TICK;
+	answer->result = timewheel_configure(side->wheel, &settings);
+}
+
+static void start_over(struct side *side, struct answer *answer)
+{
+	assert_ok(timewheel_clear(side->wheel));
+	configure(side, answer);
+}
+
+static const struct action {
+	const char *name;
+	void (*take)(struct side *side, struct answer *answer);
+	unsigned int weight;
+} actions[] = {
+	{ "submit", submit_some, 100 },
+	{ "read", read_some, 70 },
+	{ "get", get_one, 10 },
+	{ "list", list_all, 20 },
+	{ "configure", configure, 1 },
+	{ "start over", start_over, 1 },
+};
+
+static const struct action *random_action(struct side *side)
+{
+	const struct action *chosen = actions;
+	unsigned int total = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(actions); i++) {
+		total += actions[i].weight;
+		if (below(side, total) < actions[i].weight)
+			chosen = &actions[i];
+	}
+	return chosen;
+}
+
+/* Returns the name of what it did. */
+static const char *take_step(struct side *side, struct answer *answer)
+{
+	const struct action *action = random_action(side);
+
+	memset(answer, 0, sizeof(*answer));
+	action->take(side, answer);
+	answer->readable = polls_readable(timewheel_fd(side->wheel), 0);
+	answer->status = status_of(side->wheel);
+	answer->status.instance = 0;
+	answer->status.counters.bytes = 0;
+	answer->status.counters.callbacks = 0;
+	answer->status.counters.behind = 0;
+	return action->name;
+}
+
+static void compare_step(struct side *sides, int64_t time)
+{
+	static struct answer answers[SIDES];
+	const char *name;
+
+	assert_ok(timewheel_advance(sides[IN_PROCESS].wheel, time - sides[IN_PROCESS].time));
+	sides[ON_DEVICE].time = time;
+	sides[IN_PROCESS].time = time;
+	take_step(&sides[IN_PROCESS], &answers[IN_PROCESS]);
+
+	assert_true(now() < time);
+	sleep_until(time);
+	name = take_step(&sides[ON_DEVICE], &answers[ON_DEVICE]);
+	assert_between(now() - time, 0, STEP - 1);
+
+#define SAME(field) do {								\
+	if (memcmp(&answers[0].field, &answers[1].field, sizeof(answers[0].field)) != 0)	\
+		printf("# %s, step %lld: other " #field "\n", name, time % TICK / STEP);	\
+	assert_memory_equal(&answers[0].field, &answers[1].field, sizeof(answers[0].field)); \
+} while (0)
+	SAME(result);
+	SAME(applied);
+	SAME(events);
+	SAME(timers);
+	SAME(status);
+	SAME(readable);
+}
+
+/* Adds the counters that show how much was covered to @sum. */
+static void compare_run(unsigned int seed, struct timewheel_counters *sum)
+{
+	const struct timewheel_settings settings = { TICK, seed % 2 * 3 * TICK, .slots = 8 };
+	struct side sides[SIDES] = { { .random = { 1, seed, seed >> 16 } } };
+	struct timewheel_counters counters;
+	/* The same place in the inner rings, whenever the test starts. */
+	int64_t tick = (now() / TICK / 64 + 1) * 64 * TICK;
+
+	printf("# seed %u\n", seed);
+	srandom(seed);
+	sides[IN_PROCESS] = sides[ON_DEVICE];
+	sides[ON_DEVICE].wheel = open_private(&settings);
+	assert_ok(timewheel_open_in_process(&sides[IN_PROCESS].wheel, &settings,
+					    TIMEWHEEL_OPEN_NONBLOCK | TIMEWHEEL_OPEN_MANUAL_CLOCK));
+	for (int64_t step = FIRST_STEP; step < TICK / STEP; step++) {
+		if (random() % 6 == 0)
+			tick += (random() % 20 ? 1 : 20) * TICK;
+		compare_step(sides, tick + step * STEP);
+	}
+
+	counters = status_of(sides[ON_DEVICE].wheel).counters;
+	sum->delivered += counters.delivered;
+	sum->redelivered += counters.redelivered;
+	sum->acked += counters.acked;
+	sum->refused += counters.refused;
+	timewheel_close(sides[ON_DEVICE].wheel);
+	timewheel_close(sides[IN_PROCESS].wheel);
+}
+
+TEST(both_back_ends_give_the_same_answers)
+{
+	unsigned int first = strtoul(getenv("SEED") ?: "1", NULL, 0);
+	struct timewheel_counters sum = {};
+
+	assert_ok(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
+	for (unsigned int run = 0; run < 16; run++)
+		compare_run(first + run, &sum);
+	printf("# %llu delivered, %llu again, %llu acked, %llu refused\n", sum.delivered,
+	       sum.redelivered, sum.acked, sum.refused);
+	assert_true(sum.delivered > 1000 && sum.redelivered > 100 && sum.acked > 100 &&
+		    sum.refused > 100);
+}

@@ -1,0 +1,6 @@
+/* SPDX-License-Identifier: MIT */
+#include <stdlib.h>
+
+/* Only for a power of two, which the kernel aligns to its size. */
+#define kmalloc(bytes, flags)	aligned_alloc(bytes, bytes)
+#define kfree			free

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+/* Leases: receipts, acks and redelivery. */
+#include "wheels.h"
+
+TEST(an_ack_ends_a_timer)
+{
+	struct timewheel *wheel = private_wheel(.lease_ns = HOUR, .max = 1);
+	struct timewheel_event event;
+
+	assert_ok(set(wheel, 1, 0));
+	assert_int_equal(ack(wheel, 1, 0, .flags = TIMEWHEEL_EXISTING), -ENOENT);
+	event = next_event(wheel);
+	assert_int_not_equal(event.receipt, 0);
+	assert_int_equal(event.attempt, 1);
+	assert_quiet(wheel);
+	assert_int_equal(timer_of(wheel, 1).state, TIMEWHEEL_STATE_LEASED);
+	assert_int_equal(timer_of(wheel, 1).attempt, 1);
+	assert_int_equal(counter(wheel, leased), 1);
+	assert_int_equal(set(wheel, 2, 0), -ENOSPC);
+
+	assert_ok(ack(wheel, 1, event.receipt + 1));
+	assert_int_equal(timers_in(wheel), 1);
+	assert_ok(ack(wheel, 1, event.receipt, .flags = TIMEWHEEL_EXISTING));
+	assert_int_equal(timers_in(wheel), 0);
+	assert_ok(ack(wheel, 1, event.receipt));
+	assert_int_equal(counter(wheel, acked), 1);
+}
+
+TEST(without_an_ack_it_comes_again)
+{
+	struct timewheel *wheel = private_wheel(.lease_ns = 50 * MS);
+	struct timewheel_event first, again;
+	int64_t start;
+
+	assert_ok(set(wheel, 1, 0, .period_ns = MS, .data = 7));
+	sleep_for(10 * MS);
+	start = now();
+	first = next_event(wheel);
+	again = next_event(wheel);
+	assert_true(now() >= start + 50 * MS);
+	assert_int_not_equal(again.receipt, first.receipt);
+	assert_memory_equal(&again, (&(struct timewheel_event){
+		1, 7, first.deadline_ns, again.receipt, first.count, 2 }), sizeof(again));
+	assert_int_equal(counter(wheel, redelivered), 1);
+	assert_int_equal(ack(wheel, 1, first.receipt, .flags = TIMEWHEEL_EXISTING), -ENOENT);
+}
+
+TEST(a_receipt_outlasts_its_lease)
+{
+	struct timewheel *wheel = private_wheel(.lease_ns = 5 * MS);
+	uint64_t receipt;
+
+	assert_ok(set(wheel, 1, 0));
+	receipt = next_event(wheel).receipt;
+	await_readable(wheel);
+	assert_int_equal(counter(wheel, due), 1);
+	assert_int_equal(counter(wheel, leased), 0);
+	assert_int_equal(cancel(wheel, 1, .flags = TIMEWHEEL_EXISTING), -EBUSY);
+	assert_ok(ack(wheel, 1, receipt, .flags = TIMEWHEEL_EXISTING));
+	assert_quiet(wheel);
+}
+
+TEST(set_and_cancel_void_a_receipt)
+{
+	struct timewheel *wheel = private_wheel(.lease_ns = HOUR);
+	struct timewheel_event event;
+
+	assert_ok(set(wheel, 1, 0));
+	event = next_event(wheel);
+	assert_int_equal(set(wheel, 1, 0, .flags = TIMEWHEEL_EXISTING), -EBUSY);
+	assert_int_equal(cancel(wheel, 1, .flags = TIMEWHEEL_EXISTING), -EBUSY);
+	assert_int_equal(set(wheel, 1, 0, .flags = TIMEWHEEL_NEW), -EEXIST);
+	assert_ok(set(wheel, 1, 0));
+	assert_ok(ack(wheel, 1, event.receipt));
+	assert_int_equal(next_event(wheel).attempt, 1);
+	assert_ok(cancel(wheel, 1));
+	assert_int_equal(counter(wheel, leased), 0);
+	assert_int_equal(counter(wheel, acked), 0);
+}
+
+TEST(periods_passed_before_the_ack_form_the_next_event)
+{
+	struct timewheel *wheel = private_wheel(.lease_ns = HOUR);
+	struct timewheel_event first, next;
+
+	assert_ok(set(wheel, 1, 0, .period_ns = 10 * MS));
+	first = next_event(wheel);
+	sleep_for(55 * MS);
+	assert_quiet(wheel);
+	assert_ok(ack(wheel, 1, first.receipt));
+	assert_true(is_readable(wheel));
+	next = next_event(wheel);
+	assert_int_equal(next.deadline_ns, first.deadline_ns + first.count * 10 * MS);
+	assert_between(next.count, 5, (now() - next.deadline_ns) / (10 * MS) + 1);
+	assert_int_equal(next.attempt, 1);
+}
+
+TEST(receipts_differ_within_a_batch_and_between_wheels)
+{
+	struct timewheel *wheel = private_wheel(.lease_ns = HOUR);
+	struct timewheel *other = private_wheel(.lease_ns = HOUR);
+	struct timewheel_event events[100];
+
+	set_many(wheel, 100, 0, 0);
+	assert_ok(set(other, 0, 0));
+	assert_int_equal(next_events(wheel, events, 100), 100);
+	assert_int_not_equal(next_event(other).receipt, events[0].receipt);
+	for (int i = 0; i < 100; i++) {
+		for (int j = 0; j < i; j++)
+			assert_int_not_equal(events[i].receipt, events[j].receipt);
+		assert_ok(ack(wheel, i, events[i].receipt, .flags = TIMEWHEEL_EXISTING));
+	}
+}
+
+TEST(only_leased_wheels_pay_for_leases)
+{
+	struct timewheel *plain = private_wheel();
+	struct timewheel *leased = private_wheel(.lease_ns = HOUR);
+
+	set_many(plain, 5000, 0, HOUR);
+	set_many(leased, 5000, 0, HOUR);
+	assert_between(counter(leased, bytes) - counter(plain, bytes), 5000 * 20L, 5000 * 30L);
+	assert_int_equal(ack(plain, 1, 1, .flags = TIMEWHEEL_EXISTING), -ENOENT);
+}

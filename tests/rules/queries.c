@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+/* Settings, counters and listings. */
+#include "wheels.h"
+
+TEST(a_new_wheel_has_the_default_settings)
+{
+	struct timewheel_status status;
+	struct timewheel *wheel;
+
+	assert_ok(open_wheel(&wheel, NULL, 0));
+	status = status_of(wheel);
+	assert_int_equal(timewheel_get_version(wheel), 1);
+	assert_int_equal(status.kind, TIMEWHEEL_KIND_PRIVATE);
+	assert_memory_equal(&status.settings, SETTINGS(MS, 0, 1 << 24, 256),
+			    sizeof(status.settings));
+	assert_between(status.counters.bytes, 1, 32 << 10);
+}
+
+TEST(settings_are_checked_and_rounded)
+{
+	static const struct timewheel_settings bad[] = {
+		{ .tick_ns = 10 * US - 1 }, { .tick_ns = HOUR + 1 }, { .slots = 4097 },
+		{ .clock = 2 }, { .max = (1ULL << 31) + 1 }, { .lease_ns = MS - 1 },
+		{ .lease_ns = TIMEWHEEL_HORIZON_NS + 1 }, { .reserved[3] = 1 },
+	};
+	struct timewheel *wheel = private_wheel(.slots = 1, .tick_ns = HOUR, .max = 1ULL << 31);
+
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		assert_int_equal(timewheel_configure(wheel, &bad[i]), -EINVAL);
+	assert_int_equal(status_of(wheel).settings.slots, 8);
+	assert_int_equal(status_of(private_wheel(.slots = 2049)).settings.slots, 4096);
+
+	assert_ok(set(wheel, 1, 0));
+	assert_int_equal(timewheel_configure(wheel, SETTINGS()), -EBUSY);
+	next_event(wheel);
+	assert_ok(timewheel_configure(wheel, SETTINGS(.clock = TIMEWHEEL_CLOCK_BOOTTIME)));
+	assert_ok(set(wheel, 2, 5 * MS));
+	assert_int_equal(next_event(wheel).id, 2);
+}
+
+TEST(clear_and_cancel_give_the_memory_back)
+{
+	struct timewheel *wheel = private_wheel();
+	uint64_t empty = counter(wheel, bytes);
+
+	set_many(wheel, 20000, 0, HOUR);
+	assert_between(counter(wheel, bytes) - empty, 20000 * 64L, 20000 * 74L);
+	set_many(wheel, 100, 0, 0);
+	assert_ok(timewheel_clear(wheel));
+	assert_quiet(wheel);
+	assert_int_equal(counter(wheel, cancelled), 20000);
+	assert_between(counter(wheel, bytes) - empty, 0, PAGE);
+
+	set_many(wheel, 20000, 0, HOUR);
+	assert_int_equal(submit_many(wheel, REQUEST(TIMEWHEEL_OP_CANCEL), 20000, 1), 20000);
+	assert_between(counter(wheel, bytes) - empty, 0, PAGE);
+}
+
+TEST(counters_tell_the_story)
+{
+	struct timewheel *wheel = private_wheel();
+	struct timewheel_counters counters;
+
+	set_many(wheel, 10, 0, HOUR);
+	set_many(wheel, 4, 0, 0);
+	assert_ok(cancel(wheel, 9));
+	next_event(wheel);
+	assert_int_equal(timer_of(wheel, 1).state, TIMEWHEEL_STATE_DUE);
+	assert_int_equal(timer_of(wheel, 8).state, TIMEWHEEL_STATE_PENDING);
+	counters = status_of(wheel).counters;
+	assert_memory_equal(&counters, (&(struct timewheel_counters){
+		.pending = 5, .due = 3, .bytes = counters.bytes, .set = 14, .replaced = 4,
+		.cancelled = 1, .delivered = 1 }), sizeof(counters));
+	assert_int_not_equal(status_of(wheel).instance, 0);
+	assert_int_not_equal(status_of(wheel).instance, status_of(private_wheel()).instance);
+}
+
+static atomic_bool listed;
+
+static void *churn(void *wheel)
+{
+	struct timewheel_event events[256];
+
+	for (uint64_t round = 0; !listed; round++) {
+		uint64_t first = 100000 + round % 7 * 3000;
+
+		set_many(wheel, 3000, first, round % 2 ? HOUR : MS);
+		set_many(wheel, 200, round * 200 % 4000, HOUR + round);
+		submit_many(wheel, REQUEST(TIMEWHEEL_OP_CANCEL, .id = 100000 + round % 5 * 3000),
+			    6000, 1);
+		while (timewheel_read(wheel, events, ARRAY_SIZE(events)) > 0)
+			;
+	}
+	return NULL;
+}
+
+TEST(a_listing_amid_changes_has_every_lasting_timer)
+{
+	struct timewheel *wheel = private_wheel();
+	struct timewheel_timer timers[37];
+	pthread_t churner;
+
+	for (int id = 0; id < 4000; id += 20) {
+		set_many(wheel, 20, id, HOUR);
+		set_many(wheel, 70, 100000 + id * 4, HOUR);
+	}
+	assert_ok(pthread_create(&churner, NULL, churn, wheel));
+	for (int listings = 0; listings < 5 || !counter(wheel, delivered); listings++) {
+		bool seen[4000] = {};
+		uint64_t cursor = 0;
+		int count;
+
+		do {
+			count = timewheel_list_timers(wheel, &cursor, timers, ARRAY_SIZE(timers));
+			assert_between(count, 0, ARRAY_SIZE(timers));
+			for (int i = 0; i < count; i++)
+				if (timers[i].id < ARRAY_SIZE(seen))
+					seen[timers[i].id] = true;
+		} while (count);
+		assert_null(memchr(seen, false, sizeof(seen)));
+	}
+	listed = true;
+	assert_ok(pthread_join(churner, NULL));
+}

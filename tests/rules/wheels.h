@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT */
+/* Wheels through the library, so that one test serves the device and the in-process wheel. */
+#ifndef WHEELS_H
+#define WHEELS_H
+
+#include "../harness/common.h"
+
+/* Non-blocking, on the program's back end. */
+#define private_wheel(...) open_private(SETTINGS(__VA_ARGS__))
+
+static inline struct timewheel *open_private(const struct timewheel_settings *settings)
+{
+	struct timewheel *wheel;
+
+	assert_ok(open_wheel(&wheel, settings, TIMEWHEEL_OPEN_NONBLOCK));
+	return wheel;
+}
+
+static inline struct timewheel_status status_of(struct timewheel *wheel)
+{
+	struct timewheel_status status;
+
+	assert_ok(timewheel_get_status(wheel, &status));
+	return status;
+}
+
+static inline struct timewheel_timer timer_of(struct timewheel *wheel, uint64_t id)
+{
+	struct timewheel_timer timer;
+
+	assert_ok(timewheel_get_timer(wheel, id, &timer));
+	return timer;
+}
+
+static inline uint64_t timers_in(struct timewheel *wheel)
+{
+	struct timewheel_counters counters = status_of(wheel).counters;
+
+	return counters.pending + counters.due + counters.leased;
+}
+
+static inline int submit(struct timewheel *wheel, struct timewheel_request request)
+{
+	return timewheel_submit(wheel, &request, 1, NULL);
+}
+
+/* Repeats a request with ids @step apart. Returns how many were applied. */
+static inline size_t submit_many(struct timewheel *wheel, struct timewheel_request request,
+				 size_t count, uint64_t step)
+{
+	struct timewheel_request *batch = calloc(count, sizeof(*batch));
+	size_t applied;
+
+	assert_non_null(batch);
+	for (size_t i = 0; i < count; i++) {
+		batch[i] = request;
+		batch[i].id += i * step;
+	}
+	timewheel_submit(wheel, batch, count, &applied);
+	free(batch);
+	return applied;
+}
+
+/* Whether a descriptor that polled readable did so for an event. */
+static inline bool woke_for_an_event(struct timewheel *wheel)
+{
+	return !wakes_for_own_work || counter(wheel, due);
+}
+
+static inline bool is_readable(struct timewheel *wheel)
+{
+	return polls_readable(timewheel_fd(wheel), 0) && woke_for_an_event(wheel);
+}
+
+/* At its timeout poll() looks once more, which would hide a missing wake-up. */
+static inline void await_readable(struct timewheel *wheel)
+{
+	int64_t start = now();
+
+	do {
+		assert_true(polls_readable(timewheel_fd(wheel), 30000));
+		assert_between(now() - start, 0, 29 * SECOND);
+	} while (!woke_for_an_event(wheel));
+}
+
+static inline size_t next_events(struct timewheel *wheel, struct timewheel_event *events,
+				 size_t most)
+{
+	int count;
+
+	await_readable(wheel);
+	count = timewheel_read(wheel, events, most);
+	assert_between(count, 1, most);
+	return count;
+}
+
+static inline struct timewheel_event next_event(struct timewheel *wheel)
+{
+	struct timewheel_event event;
+
+	next_events(wheel, &event, 1);
+	return event;
+}
+
+static inline void assert_quiet(struct timewheel *wheel)
+{
+	struct timewheel_event event;
+
+	assert_false(is_readable(wheel));
+	assert_int_equal(timewheel_read(wheel, &event, 1), -EAGAIN);
+}
+
+#endif
