@@ -121,7 +121,7 @@ static void *set_and_cancel(void *unused)
 		int id = next_id++;
 
 		assert_ok(set(wheel, id, id % 7 * MS));
-		if (id % 3 == 0 && !cancel(wheel, id, .flags = TIMEWHEEL_EXISTING))
+		if (id % 3 == 0 && timewheel_cancel(wheel, id, TIMEWHEEL_EXISTING) == 0)
 			end(id);
 	}
 	return NULL;

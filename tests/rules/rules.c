@@ -219,7 +219,8 @@ TEST(beyond_a_hundred_years_is_refused)
 	static const uint64_t too_far[] = { INT64_MAX, UINT64_MAX, 1ULL << 63 };
 	struct timewheel *wheel = private_wheel(.tick_ns = 10 * US, .slots = 8);
 
-	assert_ok(set(wheel, 1, TIMEWHEEL_HORIZON_NS, .period_ns = TIMEWHEEL_HORIZON_NS, .data = 5));
+	assert_ok(set(wheel, 1, TIMEWHEEL_HORIZON_NS, .period_ns = TIMEWHEEL_HORIZON_NS,
+		      .data = 5));
 	assert_int_equal(set(wheel, 1, TIMEWHEEL_HORIZON_NS + 1), -ERANGE);
 	assert_int_equal(set(wheel, 1, 0, .period_ns = TIMEWHEEL_HORIZON_NS + 1), -ERANGE);
 	for (size_t i = 0; i < ARRAY_SIZE(too_far); i++)

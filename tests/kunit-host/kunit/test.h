@@ -60,13 +60,20 @@ void kunit_kfree(struct kunit *test, void *memory);
 
 /* What the suites use of the kernel, and the engine does not. */
 #define module_param(...)
-#define MODULE_DESCRIPTION(text)
-#define MODULE_LICENSE(text)
+#define MODULE_DESCRIPTION(...)
+#define MODULE_LICENSE(...)
 #define cond_resched()
 #define BIT_ULL(number)			(1ULL << (number))
-#define for_each_set_bit(bit, map, size)		\
-	for ((bit) = 0; (bit) < (size); (bit)++)	\
-		if ((map)[(bit) / BITS_PER_LONG] & BIT((bit) % BITS_PER_LONG))
+#define for_each_set_bit(bit, map, size) \
+	for ((bit) = 0; ((bit) = next_set_bit(map, size, bit)) < (size); (bit)++)
+
+static inline unsigned int next_set_bit(const unsigned long *map, unsigned int size,
+					unsigned int bit)
+{
+	while (bit < size && !(map[bit / BITS_PER_LONG] & BIT(bit % BITS_PER_LONG)))
+		bit++;
+	return bit;
+}
 
 static inline void memset64(u64 *words, u64 value, size_t count)
 {
