@@ -79,6 +79,7 @@ void tw_rings_init(struct tw_rings *rings, unsigned int slots, u64 last_tick, u6
 	memset(rings, 0, tw_rings_bytes(slots, last_tick));
 	rings->nr_rings = rings_needed(slots, last_tick);
 	rings->next = TW_NEVER;
+	rings->urgent = TW_NEVER;
 	INIT_LIST_HEAD(&rings->due);
 	rings->tallies = (void *)(slot + total_slots(slots, rings->nr_rings));
 	bitmap = (void *)(rings->tallies + 2 * (size_t)slots);
@@ -109,8 +110,14 @@ static u64 work_tick(const struct tw_ring *ring, u64 tick)
 /* For tw_rings_add(), when the slot of @tick gets its first entry. */
 void tw_rings_occupy(struct tw_rings *rings, struct tw_ring *ring, u64 tick)
 {
+	u64 work = work_tick(ring, tick), begin = tick >> ring->shift << ring->shift;
+
 	__set_bit(tw_slot_index(ring, tick), ring->occupied);
-	rings->next = min(rings->next, work_tick(ring, tick));
+	if (work < rings->next || begin < rings->urgent) {
+		rings->next = min(rings->next, work);
+		rings->urgent = min(rings->urgent, begin);
+		rings->sooner = true;
+	}
 }
 
 /* The tick at which the first occupied slot of @ring begins. */
@@ -240,6 +247,7 @@ void tw_rings_turn(struct tw_rings *rings, u64 now, int budget)
 		u64 expiry = expire_until(rings, min(now, outer.barrier - 1), &budget);
 
 		rings->next = min(expiry, outer.next);
+		rings->urgent = min(expiry, outer.barrier);
 		if (rings->next > now || budget <= 0)
 			return;
 		/* A hand that has moved may have freed a more urgent slot. */

@@ -35,9 +35,12 @@ struct tw_tally {
 struct tw_rings {
 	u64 hand;		/* entries up to this tick are due */
 	u64 next;		/* turning has nothing to do before this tick */
+	u64 urgent;		/* and what it has to do makes nothing late before this */
 	struct list_head due;
 	struct tw_tally due_tally;
-	bool newly_due;		/* set here, cleared by the owner */
+	/* Both are set here, and cleared by the owner. */
+	bool newly_due;
+	bool sooner;		/* adding has lowered next or urgent */
 	unsigned int nr_rings;
 	/* One for each slot of ring 0, so that expiry walks no list. */
 	struct tw_tally *tallies;
@@ -105,6 +108,13 @@ static __always_inline void tw_rings_del(struct tw_rings *rings, struct tw_entry
 			__clear_bit(tw_slot_index(ring, entry->tick), ring->occupied);
 	}
 	__list_del_entry(&entry->link);
+}
+
+/* For an entry that has been copied to @entry. It keeps its place in the order. */
+static inline void tw_rings_moved(struct tw_entry *entry)
+{
+	entry->link.prev->next = &entry->link;
+	entry->link.next->prev = &entry->link;
 }
 
 #endif

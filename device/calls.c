@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched/signal.h>
+#include <linux/slab.h>
 #include <linux/timekeeping.h>
 #include <linux/uaccess.h>
 
@@ -18,45 +19,53 @@ static struct tw_offsets offsets_for(const struct tw_wheel *wheel, const struct 
 }
 
 /*
- * Leaves the wheel to get the memory that its engine wants, and enters again if
- * it succeeds. Anything may change meanwhile, so the request starts afresh.
+ * The quota is charged only here, under the lock, so that two writers who fetch
+ * a block for one need are not both charged.
  */
-static int grow(struct tw_wheel *wheel, bool unlimited)
+static int adopt_block(struct tw_wheel *wheel, void *block, bool unlimited)
 {
-	size_t bytes = tw_engine_wanted_bytes(&wheel->engine);
-	void *memory;
-	int err;
+	bool wanted = tw_engine_wants_block(&wheel->engine);
+	int err = wanted ? tw_quota_charge(wheel->quota, TW_BLOCK_BYTES, unlimited) : 0;
 
-	tw_wheel_leave(wheel);
-	memory = tw_quota_alloc(wheel->quota, bytes, unlimited);
-	if (IS_ERR(memory))
-		return PTR_ERR(memory);
-	err = tw_wheel_enter(wheel);
-	if (err)
-		tw_quota_free(wheel->quota, memory, bytes);
+	if (wanted && !err)
+		tw_engine_give_block(&wheel->engine, block);
 	else
-		tw_engine_give(&wheel->engine, memory, bytes);
+		tw_engine_spend(&wheel->engine, block, 0);
 	return err;
 }
 
 /* Applies up to TW_CHUNK requests in order. Returns why it stopped at *@applied, or 0. */
 int tw_wheel_submit(struct tw_wheel *wheel, const struct tw_opener *opener,
 		    const struct timewheel_request *requests, unsigned int count,
-		    unsigned int *applied)
+		    unsigned int *applied, bool may_sleep)
 {
-	int err;
+	int lack = 0;	/* why the last block could not be had */
+	void *block = NULL;
 
-	*applied = 0;
-	for (err = tw_wheel_enter(wheel); !err; err = grow(wheel, opener->unlimited)) {
-		struct tw_offsets offsets = offsets_for(wheel, opener);
+	for (*applied = 0;;) {
+		unsigned int before = *applied;
+		struct tw_offsets offsets;
+		int err = tw_wheel_enter(wheel);
 
-		err = tw_timers_submit(&wheel->engine, &offsets, requests, count, applied);
-		if (err != TW_NEEDS_MEMORY) {
-			tw_wheel_leave(wheel);
-			break;
+		if (err) {
+			kfree(block);
+			return err;
 		}
+		if (block)
+			lack = adopt_block(wheel, block, opener->unlimited);
+		/* Even after a lack, since another writer may have met the need. */
+		offsets = offsets_for(wheel, opener);
+		err = tw_timers_submit(&wheel->engine, &offsets, requests, count, applied);
+		tw_wheel_leave(wheel);
+		if (err != TW_NEEDS_MEMORY)
+			return err;
+		if (lack && *applied == before)
+			return lack;
+
+		block = kmalloc(TW_BLOCK_BYTES, may_sleep ? GFP_TIMEWHEEL : GFP_TIMEWHEEL_NOWAIT);
+		if (!block)
+			lack = may_sleep ? -ENOMEM : -EAGAIN;
 	}
-	return err;
 }
 
 /* For each piece of a long call, which a fatal signal ends. */

@@ -7,7 +7,7 @@
 
 int tw_wheel_submit(struct tw_wheel *wheel, const struct tw_opener *opener,
 		    const struct timewheel_request *requests, unsigned int count,
-		    unsigned int *applied);
+		    unsigned int *applied, bool may_sleep);
 int tw_wheel_clear(struct tw_wheel *wheel);
 int tw_wheel_set_max(struct tw_wheel *wheel, u64 max);
 

@@ -18,7 +18,7 @@ struct tw_client {
 	/* Changes under both line_lock and the wheel's lock. */
 	bool binary;
 
-	/* Also keeps configurations apart. Never held over a user copy. */
+	/* Never held over a user copy. */
 	struct mutex line_lock;
 	struct tw_text_line line;
 	bool was_sent_newline;
@@ -32,6 +32,10 @@ struct tw_client {
 	atomic_t blocked_readers;
 	bool polled;
 };
+
+/* With IOCB_NOWAIT a call ends after about this many records, or bytes of text. */
+#define TW_NOWAIT_RECORDS	1024
+#define TW_NOWAIT_TEXT		4096
 
 /* read.c */
 ssize_t tw_client_read(struct kiocb *iocb, struct iov_iter *to);

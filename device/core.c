@@ -3,23 +3,14 @@
 #include <linux/poll.h>
 #include <linux/random.h>
 #include <linux/sched.h>
+#include <linux/slab.h>
 
-#include "compat.h"
 #include "core.h"
 #include "engine/settings.h"
 #include "pace.h"
 
 #define CREATE_TRACE_POINTS
 #include "engine/trace.h"
-
-/* The armed_tick of a wheel that has work left over. */
-#define PAUSED		0
-
-static s64 read_clock(const struct tw_wheel *wheel)
-{
-	return wheel->engine.settings.clock == TIMEWHEEL_CLOCK_BOOTTIME ? ktime_get_boottime() :
-									  ktime_get();
-}
 
 /* sparse cannot follow a lock that only success returns with, so lockdep alone checks it. */
 static __always_inline int lock(struct tw_wheel *wheel)
@@ -49,85 +40,60 @@ void tw_wheel_unlock(struct tw_wheel *wheel)
 	unlock(wheel);
 }
 
-/* Reprograms the hrtimer only if the next work has moved earlier. */
-static __always_inline void arm(struct tw_wheel *wheel)
+int tw_wheel_enter(struct tw_wheel *wheel)
 {
-	const struct tw_engine *engine = &wheel->engine;
-	u64 tick = tw_engine_next_turn(engine);
-	s64 when;
+	struct tw_engine *engine = &wheel->engine;
+	int err = lock(wheel);
 
-	/* System calls may have done the work that a pause was for. */
-	if (wheel->armed_tick == PAUSED && tick > engine->now_tick)
-		wheel->armed_tick = TW_NEVER;
-	if (tick >= wheel->armed_tick || wheel->changing_clock)
-		return;
-
-	if (tick > engine->now_tick) {
-		wheel->armed_tick = tick;
-		when = tick * engine->settings.tick_ns;
-	} else {
-		wheel->armed_tick = PAUSED;
-		when = read_clock(wheel) + tw_pace_pause();
-	}
-	hrtimer_start(&wheel->hrtimer, when, HRTIMER_MODE_ABS_SOFT);
+	if (!err)
+		tw_engine_turn(engine, tw_read_clock(engine->settings.clock), TW_SMALL_BUDGET);
+	return err;
 }
 
-/* Ends a hold of the lock, and wakes one reader if there is news for it. */
-static __always_inline void arm_and_unlock(struct tw_wheel *wheel)
+static void plan_next_turn(struct tw_wheel *wheel)
 {
+	struct tw_plan plan = tw_engine_plan(&wheel->engine);
+
+	if (plan.when != S64_MAX)
+		tw_pace_schedule(tw_quota_pacer(wheel->share), &wheel->turn,
+				 wheel->engine.settings.clock, plan.when, plan.deadline);
+}
+
+static __always_inline void leave(struct tw_wheel *wheel, bool replan)
+{
+	struct tw_spent *spent = tw_engine_tidy(&wheel->engine), *next;
 	bool news = tw_engine_take_news(&wheel->engine);
 
-	arm(wheel);
+	lockdep_assert_held(&wheel->lock);
+	if (replan || tw_engine_needs_plan(&wheel->engine))
+		plan_next_turn(wheel);
 	unlock(wheel);
 
 	/* Sleepers queue up first and then look under the lock, so none is missed. */
 	if (news && waitqueue_active(&wheel->readers))
 		wake_up_interruptible_poll(&wheel->readers, EPOLLIN | EPOLLRDNORM);
-}
-
-static enum hrtimer_restart hrtimer_expired(struct hrtimer *hrtimer)
-{
-	struct tw_wheel *wheel = container_of(hrtimer, struct tw_wheel, hrtimer);
-	struct tw_engine *engine = &wheel->engine;
-	s64 start = ktime_get();
-
-	if (lock(wheel))
-		return HRTIMER_NORESTART;
-	engine->counters.callbacks++;
-	wheel->armed_tick = TW_NEVER;
-	tw_engine_turn(engine, read_clock(wheel),
-		       tw_pace_is_crowded(start) ? TW_SMALL_BUDGET : TW_FULL_BUDGET);
-	tw_pace_charge(start, tw_engine_next_turn(engine) <= engine->now_tick);
-	arm_and_unlock(wheel);
-	return HRTIMER_NORESTART;
-}
-
-int tw_wheel_enter(struct tw_wheel *wheel)
-{
-	int err = lock(wheel);
-
-	if (!err)
-		tw_engine_turn(&wheel->engine, read_clock(wheel), TW_SMALL_BUDGET);
-	return err;
-}
-
-void tw_wheel_leave(struct tw_wheel *wheel)
-{
-	struct tw_spent *spent = tw_engine_tidy(&wheel->engine), *next;
-
-	lockdep_assert_held(&wheel->lock);
-	arm_and_unlock(wheel);
 	for (; spent; spent = next) {
 		next = spent->next;
 		tw_quota_free(wheel->quota, spent, spent->bytes);
 	}
 }
 
-static void set_up_hrtimer(struct tw_wheel *wheel, u32 clock)
+void tw_wheel_leave(struct tw_wheel *wheel)
 {
-	hrtimer_setup(&wheel->hrtimer, hrtimer_expired,
-		      clock == TIMEWHEEL_CLOCK_BOOTTIME ? CLOCK_BOOTTIME : CLOCK_MONOTONIC,
-		      HRTIMER_MODE_ABS_SOFT);
+	leave(wheel, false);
+}
+
+/* Holds no reference: RCU keeps the structure, and the pacer's end waits for us. */
+static void run_turn(struct tw_turn *turn)
+{
+	struct tw_wheel *wheel = container_of(turn, struct tw_wheel, turn);
+	struct tw_engine *engine = &wheel->engine;
+
+	if (lock(wheel))
+		return;
+	engine->counters.callbacks++;
+	tw_engine_turn(engine, tw_read_clock(engine->settings.clock), TW_FULL_BUDGET);
+	leave(wheel, true);
 }
 
 static struct tw_wheel *alloc_wheel(struct tw_quota *quota,
@@ -145,6 +111,7 @@ static struct tw_wheel *alloc_wheel(struct tw_quota *quota,
 		return rings;
 	}
 
+	BUILD_BUG_ON(sizeof(*wheel) > PAGE_SIZE);	/* or kfree_rcu() could not free it */
 	memset(wheel, 0, sizeof(*wheel));
 	wheel->quota = quota;
 	get_random_bytes(&secrets, sizeof(secrets));
@@ -157,7 +124,7 @@ static struct tw_wheel *alloc_wheel(struct tw_quota *quota,
 struct tw_wheel *tw_wheel_create(u32 kind, const struct timewheel_settings *asked, bool unlimited)
 {
 	struct timewheel_settings settings = *asked;
-	struct tw_quota *quota = NULL;
+	struct tw_quota *share;
 	struct tw_wheel *wheel;
 	int err;
 
@@ -165,15 +132,15 @@ struct tw_wheel *tw_wheel_create(u32 kind, const struct timewheel_settings *aske
 	if (err)
 		return ERR_PTR(err);
 
+	/* Many users may write to a named wheel, so none of them answers for it. */
+	share = tw_quota_get(kind != TIMEWHEEL_KIND_NAMED, run_turn);
+	if (!share)
+		return ERR_PTR(-ENOMEM);
 	/* A user wheel counts always, as its next opener may have a limit. */
-	if (kind == TIMEWHEEL_KIND_USER || !unlimited) {
-		quota = tw_quota_get();
-		if (!quota)
-			return ERR_PTR(-ENOMEM);
-	}
-	wheel = alloc_wheel(quota, &settings, unlimited);
+	wheel = alloc_wheel(kind == TIMEWHEEL_KIND_USER || !unlimited ? share : NULL, &settings,
+			    unlimited);
 	if (IS_ERR(wheel)) {
-		tw_quota_put(quota);
+		tw_quota_put(share);
 		return wheel;
 	}
 
@@ -181,18 +148,13 @@ struct tw_wheel *tw_wheel_create(u32 kind, const struct timewheel_settings *aske
 	init_waitqueue_head(&wheel->readers);
 	init_waitqueue_head(&wheel->writers);
 	kref_init(&wheel->refs);
-	set_up_hrtimer(wheel, settings.clock);
-	wheel->armed_tick = TW_NEVER;
+	wheel->share = share;
 	wheel->kind = kind;
 	wheel->owner = current_euid();
 	return wheel;
 }
 
-/*
- * Gives an empty private wheel new settings. The caller keeps two of these
- * from overlapping. Timers may be set as soon as the lock is dropped, but the
- * hrtimer can only change clock outside it, so arming waits until the end.
- */
+/* Gives an empty private wheel new settings. */
 int tw_wheel_configure(struct tw_wheel *wheel, const struct timewheel_settings *asked,
 		       bool unlimited)
 {
@@ -214,24 +176,11 @@ int tw_wheel_configure(struct tw_wheel *wheel, const struct timewheel_settings *
 	err = tw_wheel_enter(wheel);
 	if (!err) {
 		err = tw_engine_configure(&wheel->engine, &settings, rings);
-		wheel->changing_clock = !err;
 		tw_wheel_leave(wheel);
 	}
-	if (err) {
-		tw_quota_free(wheel->quota, rings, tw_engine_rings_bytes(&settings));
-		return err;
-	}
-
-	hrtimer_cancel(&wheel->hrtimer);
-	set_up_hrtimer(wheel, settings.clock);
-
-	err = tw_wheel_enter(wheel);
 	if (err)
-		return err;
-	wheel->changing_clock = false;
-	wheel->armed_tick = TW_NEVER;
-	tw_wheel_leave(wheel);
-	return 0;
+		tw_quota_free(wheel->quota, rings, tw_engine_rings_bytes(&settings));
+	return err;
 }
 
 /* Whether it holds timers, or anyone but the caller has a reference. */
@@ -251,8 +200,8 @@ bool tw_wheel_in_use(struct tw_wheel *wheel)
 
 /*
  * Ends the wheel now, although files may still refer to it. Whoever takes the
- * lock after us sees it dead and touches nothing, so neither the hrtimer nor
- * the timers' memory needs the lock, and freeing may take its time.
+ * lock after us sees it dead and touches nothing, so the timers' memory needs
+ * no lock, and freeing it may take its time.
  */
 void tw_wheel_shut_down(struct tw_wheel *wheel)
 {
@@ -261,11 +210,11 @@ void tw_wheel_shut_down(struct tw_wheel *wheel)
 	if (lock(wheel))
 		return;
 	WRITE_ONCE(wheel->dead, true);
+	tw_pace_cancel(&wheel->turn);
 	unlock(wheel);
 
 	wake_up_all(&wheel->readers);
 	wake_up_all(&wheel->writers);
-	hrtimer_cancel(&wheel->hrtimer);
 
 	while ((spent = tw_engine_dismantle(&wheel->engine))) {
 		tw_quota_free(wheel->quota, spent, spent->bytes);
@@ -276,11 +225,11 @@ void tw_wheel_shut_down(struct tw_wheel *wheel)
 static void release(struct kref *refs)
 {
 	struct tw_wheel *wheel = container_of(refs, struct tw_wheel, refs);
-	struct tw_quota *quota = wheel->quota;
 
 	tw_wheel_shut_down(wheel);
-	tw_quota_free(quota, wheel, sizeof(*wheel));
-	tw_quota_put(quota);
+	tw_quota_uncharge(wheel->quota, sizeof(*wheel));
+	tw_quota_put(wheel->share);
+	kfree_rcu(wheel, rcu);
 }
 
 void tw_wheel_put(struct tw_wheel *wheel)

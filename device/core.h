@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A wheel in the kernel: an engine, with a lock, an hrtimer and a lifetime. */
+/* A wheel in the kernel: an engine, with a lock, turns from a pacer and a lifetime. */
 #ifndef TIMEWHEEL_CORE_H
 #define TIMEWHEEL_CORE_H
 
-#include <linux/hrtimer.h>
 #include <linux/kref.h>
 #include <linux/spinlock.h>
 #include <linux/uidgid.h>
@@ -21,25 +20,25 @@ struct tw_opener {
 
 struct tw_wheel {
 	/*
-	 * Guards everything down to the hrtimer, and only core.c touches it. It
+	 * Guards everything down to the turn, and only core.c touches it. It
 	 * is taken in softirq context, and never held over an allocation, a free
 	 * or a page fault.
 	 */
 	spinlock_t lock;
 	bool dead;		/* the engine is not to be touched */
-	bool changing_clock;	/* the hrtimer is not to be touched */
-	u64 armed_tick;		/* the hrtimer runs no later than this */
 	struct tw_engine engine;
-	struct hrtimer hrtimer;
+	struct tw_turn turn;
 
 	wait_queue_head_t readers;
 	/* Files that cannot read wait apart, so as to take no reader's wake-up. */
 	wait_queue_head_t writers;
 	/* One for each open file, and one for the table of user or named wheels. */
 	struct kref refs;
+	struct rcu_head rcu;
 
 	/* Constant. */
-	struct tw_quota *quota;
+	struct tw_quota *share;		/* whose pacer turns it */
+	struct tw_quota *quota;		/* the same, or NULL if its memory does not count */
 	u32 kind;
 	kuid_t owner;
 };

@@ -76,17 +76,6 @@ static int set_format(struct tw_client *client, u32 format)
 	return err;
 }
 
-static int configure(struct tw_client *client, const struct timewheel_settings *settings)
-{
-	int err;
-
-	if (mutex_lock_killable(&client->line_lock))
-		return -EINTR;
-	err = tw_wheel_configure(client->wheel, settings, client->opener.unlimited);
-	mutex_unlock(&client->line_lock);
-	return err;
-}
-
 static int destroy(const struct timewheel_destroy *wheel)
 {
 	bool force = wheel->flags & TIMEWHEEL_DESTROY_FORCE;
@@ -120,7 +109,7 @@ static int run(struct tw_client *client, unsigned int command, union argument *a
 	case TIMEWHEEL_IOC_CLEAR:
 		return tw_wheel_clear(wheel);
 	case TIMEWHEEL_IOC_CONFIGURE:
-		return configure(client, &arg->settings);
+		return tw_wheel_configure(wheel, &arg->settings, client->opener.unlimited);
 	case TIMEWHEEL_IOC_CREATE:
 		return is_zeroed(arg->create.reserved) ? tw_named_create(&arg->create) : -EINVAL;
 	case TIMEWHEEL_IOC_DESTROY:

@@ -1,47 +1,219 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/ktime.h>
-#include <linux/minmax.h>
+#include <linux/mm.h>
 #include <linux/percpu.h>
+#include <linux/rcupdate.h>
+#include <linux/slab.h>
 
+#include "compat.h"
+#include "engine/words.h"
 #include "pace.h"
+#include "quota.h"
 
-#define MIN_PAUSE_NS	(10 * NSEC_PER_USEC)
-#define BURST_NS	NSEC_PER_MSEC
+#define SLICE_NS	(25 * NSEC_PER_USEC)
+/* The interrupt's own work is unseen, and a very long slice was really preempted. */
+#define UNSEEN_NS	(4 * NSEC_PER_USEC)
+#define MAX_CHARGE_NS	(500 * NSEC_PER_USEC)
+/* Turns found ready in one hold of a lane's lock. */
+#define ADMISSIONS	16
 
-/* The hrtimer's own work is unseen, and a long callback was really preempted. */
-#define MIN_CHARGE_NS	(6 * NSEC_PER_USEC)
-#define MAX_CHARGE_NS	(200 * NSEC_PER_USEC)
+/* A pacer's turns on one clock that were planned on one CPU, so that CPUs share no lock. */
+struct tw_lane {
+	/* Guards all but the constants. Taken inside a wheel's lock. */
+	spinlock_t lock;
+	bool running;			/* the hrtimer is left to its callback */
+	s64 armed_for;
+	s64 rest_until;
+	struct timerqueue_head waiting;	/* by when they may run */
+	struct timerqueue_head ready;	/* by deadline */
+	struct hrtimer hrtimer;
+	atomic_t *counted_in;		/* a CPU's busy_lanes; the callback's own */
 
-/*
- * When the rest of this CPU's work will have had as long as the callbacks. An
- * update lost to preemption only shortens one pause.
- */
-static DEFINE_PER_CPU(s64, even_at);
+	u32 clock;
+	tw_turn_fn *function;
+} ____cacheline_aligned_in_smp;
 
-/* Whether callbacks are so far ahead that each should do the least it can. */
-bool tw_pace_is_crowded(s64 now)
+struct tw_pacer {
+	unsigned int cpus;
+	struct tw_lane lanes[];
+};
+
+/* Lanes that rest with work left over. */
+static DEFINE_PER_CPU(atomic_t, busy_lanes);
+
+s64 tw_read_clock(u32 clock)
 {
-	return this_cpu_read(even_at) - now > BURST_NS;
+	return clock == TIMEWHEEL_CLOCK_BOOTTIME ? ktime_get_boottime() : ktime_get();
 }
 
-/* For a callback that has run since @start, by ktime_get(). */
-void tw_pace_charge(s64 start, bool will_pause)
+static void enqueue(struct timerqueue_head *queue, struct tw_turn *turn, s64 key)
 {
-	s64 spent = min_t(s64, ktime_get() - start, MAX_CHARGE_NS);
-	s64 owed = this_cpu_read(even_at) - start;
+	timerqueue_init(&turn->node);
+	turn->node.expires = key;
+	turn->queue = queue;
+	timerqueue_add(queue, &turn->node);
+}
 
-	/* Nothing holds back one that is done, so its charges would add up without end. */
-	if (will_pause)
-		spent = max_t(s64, spent, MIN_CHARGE_NS);
-	else if (owed > BURST_NS)
+static void dequeue(struct tw_turn *turn)
+{
+	if (turn->queue)
+		timerqueue_del(turn->queue, &turn->node);
+	turn->queue = NULL;
+}
+
+static struct tw_turn *first_in(struct timerqueue_head *queue)
+{
+	struct timerqueue_node *node = timerqueue_getnext(queue);
+
+	return node ? container_of(node, struct tw_turn, node) : NULL;
+}
+
+/* When the lane next has work, resting apart. */
+static s64 next_work(struct tw_lane *lane)
+{
+	struct tw_turn *waiting = first_in(&lane->waiting);
+
+	if (first_in(&lane->ready))
+		return 0;
+	return waiting ? waiting->node.expires : KTIME_MAX;
+}
+
+/* Reprograms the hrtimer only if the next work has moved earlier. */
+static void arm(struct tw_lane *lane)
+{
+	s64 when = max(next_work(lane), lane->rest_until);
+
+	if (lane->running || when >= lane->armed_for)
 		return;
-	this_cpu_write(even_at, start + max_t(s64, owed, 0) + 2 * spent);
+	lane->armed_for = when;
+	hrtimer_start(&lane->hrtimer, when, HRTIMER_MODE_ABS_SOFT);
 }
 
-/* How long a wheel with work left over waits for its next callback. */
-s64 tw_pace_pause(void)
+static struct tw_turn *take_most_urgent(struct tw_lane *lane, s64 now)
 {
-	s64 owed = this_cpu_read(even_at) - ktime_get();
+	struct tw_turn *turn;
+	int admitted;
 
-	return max_t(s64, owed, MIN_PAUSE_NS);
+	for (admitted = 0; admitted < ADMISSIONS; admitted++) {
+		turn = first_in(&lane->waiting);
+		if (!turn || turn->node.expires > now)
+			break;
+		dequeue(turn);
+		enqueue(&lane->ready, turn, turn->deadline);
+	}
+	turn = first_in(&lane->ready);
+	if (turn)
+		dequeue(turn);
+	return turn;
+}
+
+static void stop_being_busy(struct tw_lane *lane)
+{
+	if (lane->counted_in)
+		atomic_dec(lane->counted_in);
+	lane->counted_in = NULL;
+}
+
+/* Long enough for each other busy lane to work as long, and all of them to rest as long. */
+static void rest(struct tw_lane *lane, s64 start, s64 now)
+{
+	s64 spent = min_t(s64, now - start, MAX_CHARGE_NS) + UNSEEN_NS;
+	atomic_t *busy = raw_cpu_ptr(&busy_lanes);
+
+	stop_being_busy(lane);
+	lane->rest_until = now + spent * (2 * atomic_read(busy) + 1);
+	if (next_work(lane) < lane->rest_until) {
+		lane->counted_in = busy;
+		atomic_inc(busy);
+	}
+}
+
+static enum hrtimer_restart run_slice(struct hrtimer *hrtimer)
+{
+	struct tw_lane *lane = container_of(hrtimer, struct tw_lane, hrtimer);
+	s64 start = tw_read_clock(lane->clock), now = start;
+	struct tw_turn *turn;
+
+	rcu_read_lock();
+	spin_lock_bh(&lane->lock);
+	lane->running = true;
+	while (now - start < SLICE_NS && (turn = take_most_urgent(lane, now))) {
+		spin_unlock_bh(&lane->lock);
+		lane->function(turn);
+		now = tw_read_clock(lane->clock);
+		spin_lock_bh(&lane->lock);
+	}
+	rest(lane, start, now);
+	lane->running = false;
+	lane->armed_for = KTIME_MAX;
+	arm(lane);
+	spin_unlock_bh(&lane->lock);
+	rcu_read_unlock();
+	return HRTIMER_NORESTART;
+}
+
+/* A turn that has been taken to run still runs. */
+void tw_pace_cancel(struct tw_turn *turn)
+{
+	if (!turn->lane)
+		return;
+	spin_lock_bh(&turn->lane->lock);
+	dequeue(turn);
+	spin_unlock_bh(&turn->lane->lock);
+}
+
+void tw_pace_schedule(struct tw_pacer *pacer, struct tw_turn *turn, u32 clock, s64 when,
+		      s64 deadline)
+{
+	unsigned int cpu = raw_smp_processor_id() % pacer->cpus;
+	struct tw_lane *lane = &pacer->lanes[cpu * TW_NR_CLOCKS + clock];
+
+	if (turn->lane != lane)
+		tw_pace_cancel(turn);
+	turn->lane = lane;
+
+	spin_lock_bh(&lane->lock);
+	dequeue(turn);
+	turn->deadline = deadline;
+	enqueue(&lane->waiting, turn, when);
+	arm(lane);
+	spin_unlock_bh(&lane->lock);
+}
+
+/* For wheels that may be busy on @cpus CPUs at once. NULL if there is no memory. */
+struct tw_pacer *tw_pacer_new(unsigned int cpus, tw_turn_fn *function)
+{
+	struct tw_pacer *pacer;
+	unsigned int i;
+
+	pacer = kvzalloc(struct_size(pacer, lanes, (size_t)cpus * TW_NR_CLOCKS), GFP_TIMEWHEEL);
+	if (!pacer)
+		return NULL;
+	pacer->cpus = cpus;
+	for (i = 0; i < cpus * TW_NR_CLOCKS; i++) {
+		struct tw_lane *lane = &pacer->lanes[i];
+
+		spin_lock_init(&lane->lock);
+		timerqueue_init_head(&lane->waiting);
+		timerqueue_init_head(&lane->ready);
+		lane->armed_for = KTIME_MAX;
+		lane->clock = i % TW_NR_CLOCKS;
+		lane->function = function;
+		hrtimer_setup(&lane->hrtimer, run_slice,
+			      lane->clock == TIMEWHEEL_CLOCK_BOOTTIME ? CLOCK_BOOTTIME :
+									CLOCK_MONOTONIC,
+			      HRTIMER_MODE_ABS_SOFT);
+	}
+	return pacer;
+}
+
+/* Once every turn is cancelled for good. Waits for those that still run. */
+void tw_pacer_free(struct tw_pacer *pacer)
+{
+	unsigned int i;
+
+	for (i = 0; pacer && i < pacer->cpus * TW_NR_CLOCKS; i++) {
+		hrtimer_cancel(&pacer->lanes[i].hrtimer);
+		stop_being_busy(&pacer->lanes[i]);
+	}
+	kvfree(pacer);
 }

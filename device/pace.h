@@ -1,15 +1,40 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Keeps the draining of all wheels together to about half of each CPU. A budget
- * for each callback is not enough, as one user can open many wheels.
+ * Runs wheels' turns from hrtimers, and shares the CPU between their users.
+ *
+ * A pacer serves all the wheels of one user, so however many they are, others
+ * meet one hrtimer. It works for a short slice, on the turn that is needed
+ * soonest, and then rests. Busy pacers get equal parts of half a CPU, and none
+ * ever rests for another's work.
  */
 #ifndef TIMEWHEEL_PACE_H
 #define TIMEWHEEL_PACE_H
 
-#include <linux/types.h>
+#include <linux/timerqueue.h>
 
-bool tw_pace_is_crowded(s64 now);
-void tw_pace_charge(s64 start, bool will_pause);
-s64 tw_pace_pause(void);
+struct tw_pacer;
+struct tw_lane;
+
+/* A wheel's place in its pacer. The wheel's lock keeps calls on one apart. */
+struct tw_turn {
+	struct tw_lane *lane;		/* the last that it joined */
+	/* Under that lane's lock. */
+	struct timerqueue_head *queue;	/* that it is in, or NULL */
+	struct timerqueue_node node;
+	s64 deadline;
+};
+
+/* Called in softirq context, in an RCU read-side section that began before any cancel. */
+typedef void tw_turn_fn(struct tw_turn *turn);
+
+struct tw_pacer *tw_pacer_new(unsigned int cpus, tw_turn_fn *function);
+void tw_pacer_free(struct tw_pacer *pacer);
+
+/* Has @turn run from @when on, and by @deadline if it can be, in place of any earlier plan. */
+void tw_pace_schedule(struct tw_pacer *pacer, struct tw_turn *turn, u32 clock, s64 when,
+		      s64 deadline);
+void tw_pace_cancel(struct tw_turn *turn);
+
+s64 tw_read_clock(u32 clock);
 
 #endif

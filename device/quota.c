@@ -9,7 +9,6 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
-#include <linux/vmalloc.h>
 
 #include "quota.h"
 
@@ -19,6 +18,7 @@ MODULE_PARM_DESC(max_user_bytes, "Memory for one user's private and user wheels 
 
 struct tw_quota {
 	atomic_long_t bytes;
+	struct tw_pacer *pacer;
 	kuid_t uid;
 	unsigned int wheels;	/* under quotas_lock */
 	struct hlist_node link;	/* likewise */
@@ -39,83 +39,125 @@ static kuid_t responsible_user(void)
 	return uid;
 }
 
-/* The caller's quota, or NULL if there is no memory. */
-struct tw_quota *tw_quota_get(void)
+/* Finds the quota of @uid, or enters @fresh as that if it is not NULL. */
+static struct tw_quota *find_or_add(kuid_t uid, struct tw_quota *fresh)
 {
-	/* Ahead of need: a cgroup at its limit must not hold up other users. */
-	struct tw_quota *fresh = kzalloc(sizeof(*fresh), GFP_TIMEWHEEL), *quota;
-	kuid_t uid = responsible_user();
-
-	if (!fresh)
-		return NULL;
+	struct tw_quota *quota;
 
 	mutex_lock(&quotas_lock);
 	hash_for_each_possible(quotas, quota, link, __kuid_val(uid))
 		if (uid_eq(quota->uid, uid))
 			break;
-	if (!quota) {
-		swap(quota, fresh);
+	if (quota) {
+		quota->wheels++;
+	} else if (fresh) {
+		quota = fresh;
 		quota->uid = uid;
 		hash_add(quotas, &quota->link, __kuid_val(uid));
 	}
-	quota->wheels++;
 	mutex_unlock(&quotas_lock);
+	return quota;
+}
 
-	kfree(fresh);
+static void free_quota(struct tw_quota *quota)
+{
+	/* First, as a turn that still runs may be giving memory back. */
+	tw_pacer_free(quota->pacer);
+	WARN_ON_ONCE(atomic_long_read(&quota->bytes));
+	kfree(quota);
+}
+
+/* The caller's quota, or unless @shared a new one for one wheel. NULL if there is no memory. */
+struct tw_quota *tw_quota_get(bool shared, tw_turn_fn *function)
+{
+	kuid_t uid = responsible_user();
+	struct tw_quota *quota = shared ? find_or_add(uid, NULL) : NULL, *fresh;
+
+	if (quota)
+		return quota;
+	/* Outside the lock: a cgroup at its limit must not hold up other users. */
+	fresh = kzalloc(sizeof(*fresh), GFP_TIMEWHEEL);
+	if (!fresh)
+		return NULL;
+	fresh->wheels = 1;
+	fresh->pacer = tw_pacer_new(shared ? nr_cpu_ids : 1, function);
+	if (fresh->pacer)
+		quota = shared ? find_or_add(uid, fresh) : fresh;
+	if (quota != fresh)
+		free_quota(fresh);
 	return quota;
 }
 
 void tw_quota_put(struct tw_quota *quota)
 {
-	if (!quota)
-		return;
+	bool last;
 
 	mutex_lock(&quotas_lock);
-	if (!--quota->wheels) {
-		WARN_ON_ONCE(atomic_long_read(&quota->bytes));
+	last = !--quota->wheels;
+	if (last)
 		hash_del(&quota->link);
-		kfree(quota);
-	}
 	mutex_unlock(&quotas_lock);
+	if (last)
+		free_quota(quota);
 }
 
-static bool charge(struct tw_quota *quota, size_t bytes, unsigned long limit)
+struct tw_pacer *tw_quota_pacer(const struct tw_quota *quota)
 {
-	long used = atomic_long_read(&quota->bytes);
+	return quota->pacer;
+}
 
+int tw_quota_charge(struct tw_quota *quota, size_t bytes, bool unlimited)
+{
+	unsigned long limit = unlimited ? ULONG_MAX : READ_ONCE(max_user_bytes);
+	long used;
+
+	if (!quota)
+		return 0;
+	used = atomic_long_read(&quota->bytes);
 	do {
 		if (bytes > limit || (unsigned long)used > limit - bytes)
-			return false;
+			return -EDQUOT;
 	} while (!atomic_long_try_cmpxchg(&quota->bytes, &used, used + bytes));
-	return true;
+	return 0;
+}
+
+void tw_quota_uncharge(struct tw_quota *quota, size_t bytes)
+{
+	if (quota)
+		atomic_long_sub(bytes, &quota->bytes);
 }
 
 /*
- * Returns memory that is not zeroed, or -EDQUOT or -ENOMEM as a pointer. A
- * power of two up to a page is aligned to its size.
+ * kmalloc would round these up to a power of two, and vmalloc cannot promise to
+ * leave the OOM killer alone. Larger ones may not be had in one piece.
  */
+static bool takes_exact_pages(size_t bytes)
+{
+	return bytes > PAGE_SIZE && get_order(bytes) <= PAGE_ALLOC_COSTLY_ORDER;
+}
+
+/* Returns charged memory that is not zeroed, or -EDQUOT or -ENOMEM as a pointer. */
 void *tw_quota_alloc(struct tw_quota *quota, size_t bytes, bool unlimited)
 {
+	int err = tw_quota_charge(quota, bytes, unlimited);
 	void *memory;
 
-	if (quota && !charge(quota, bytes, unlimited ? ULONG_MAX : READ_ONCE(max_user_bytes)))
-		return ERR_PTR(-EDQUOT);
-
-	/* kmalloc would round an odd size up to a power of two. */
-	if (bytes > PAGE_SIZE && !is_power_of_2(bytes))
-		memory = __vmalloc(bytes, GFP_TIMEWHEEL);
-	else
-		memory = kvmalloc(bytes, GFP_TIMEWHEEL);
+	if (err)
+		return ERR_PTR(err);
+	memory = takes_exact_pages(bytes) ? alloc_pages_exact(bytes, GFP_TIMEWHEEL) :
+					    kvmalloc(bytes, GFP_TIMEWHEEL);
 	if (memory)
 		return memory;
-
-	tw_quota_free(quota, NULL, bytes);
+	tw_quota_uncharge(quota, bytes);
 	return ERR_PTR(-ENOMEM);
 }
 
+/* Up to a page, @memory may come from kmalloc() too, and the context may be any. */
 void tw_quota_free(struct tw_quota *quota, void *memory, size_t bytes)
 {
-	kvfree(memory);
-	if (quota)
-		atomic_long_sub(bytes, &quota->bytes);
+	if (takes_exact_pages(bytes))
+		free_pages_exact(memory, bytes);
+	else
+		kvfree(memory);
+	tw_quota_uncharge(quota, bytes);
 }

@@ -1,19 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Memory that is charged to the caller's cgroup and counted against a user. */
+/* What a user's wheels share: a limit on their memory, and a pacer. */
 #ifndef TIMEWHEEL_QUOTA_H
 #define TIMEWHEEL_QUOTA_H
 
 #include <linux/gfp.h>
 #include <linux/types.h>
 
-/* A full cgroup or host fails the call, quietly, and kills nobody. */
-#define GFP_TIMEWHEEL	(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+#include "pace.h"
 
-/* Wherever one is taken, NULL stands for memory that counts against nobody. */
+/* Charged to the caller's cgroup. A full cgroup or host fails the call, and kills nobody. */
+#define GFP_TIMEWHEEL		(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+#define GFP_TIMEWHEEL_NOWAIT	(GFP_NOWAIT | __GFP_ACCOUNT | __GFP_NOWARN)
+
 struct tw_quota;
 
-struct tw_quota *tw_quota_get(void);
+struct tw_quota *tw_quota_get(bool shared, tw_turn_fn *function);
 void tw_quota_put(struct tw_quota *quota);
+struct tw_pacer *tw_quota_pacer(const struct tw_quota *quota);
+
+/* From here on, NULL stands for memory that counts against nobody. */
+int tw_quota_charge(struct tw_quota *quota, size_t bytes, bool unlimited);
+void tw_quota_uncharge(struct tw_quota *quota, size_t bytes);
 void *tw_quota_alloc(struct tw_quota *quota, size_t bytes, bool unlimited);
 void tw_quota_free(struct tw_quota *quota, void *memory, size_t bytes);
 

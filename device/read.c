@@ -120,7 +120,7 @@ static __poll_t readiness(struct tw_client *client)
 	__poll_t events = EPOLLOUT | EPOLLWRNORM;
 
 	if (tw_wheel_lock(wheel))
-		return EPOLLHUP;
+		return events | EPOLLHUP;	/* select() takes no notice of a hang-up alone */
 	if (client->event_unread || tw_engine_has_event(&wheel->engine))
 		events |= EPOLLIN | EPOLLRDNORM;
 	tw_wheel_unlock(wheel);
@@ -171,7 +171,10 @@ ssize_t tw_client_read(struct kiocb *iocb, struct iov_iter *to)
 			break;
 		if (err)
 			break;
-		cond_resched();
+		if (!(iocb->ki_flags & IOCB_NOWAIT))
+			cond_resched();
+		else if (done >= TW_NOWAIT_RECORDS * sizeof(struct timewheel_event))
+			break;
 	}
 	return done ? (ssize_t)done : err;
 }

@@ -3,6 +3,12 @@
 #include "engine.h"
 #include "trace.h"
 
+/* Holes often fill again, or their blocks empty, so compacting waits. */
+#define COMPACT_AFTER_NS	(3 * NSEC_PER_SEC)
+#define COMPACT_WITHIN_NS	(3 * NSEC_PER_SEC)
+/* Against a budget, in which moving an entry between rings costs 1. */
+#define COMPACT_COST		8
+
 static u64 last_tick(const struct timewheel_settings *settings)
 {
 	return div64_u64(S64_MAX, settings->tick_ns) + 1;
@@ -18,6 +24,7 @@ static void adopt(struct tw_engine *engine, const struct timewheel_settings *set
 {
 	engine->settings = *settings;
 	engine->rings = rings;
+	engine->compact_at = S64_MAX;
 	engine->counters.bytes += tw_engine_rings_bytes(settings);
 	tw_rings_init(rings, settings->slots, last_tick(settings), 0);
 	tw_pool_init(&engine->pool,
@@ -46,22 +53,12 @@ void tw_engine_spend(struct tw_engine *engine, void *memory, size_t bytes)
 	engine->counters.bytes -= bytes;
 }
 
-static bool spend_a_block(struct tw_engine *engine)
+/* Passes on whether there is a @block. */
+static bool spend_block(struct tw_engine *engine, void *block)
 {
-	void *block = tw_pool_take_block(&engine->pool);
-
 	if (block)
-		tw_engine_spend(engine, block, TW_POOL_BLOCK_BYTES);
+		tw_engine_spend(engine, block, TW_BLOCK_BYTES);
 	return block;
-}
-
-static bool spend_a_level(struct tw_engine *engine)
-{
-	void *level = tw_index_take_level(&engine->index);
-
-	if (level)
-		tw_engine_spend(engine, level, tw_index_level_bytes(&engine->index));
-	return level;
 }
 
 /* Returns -EBUSY, and leaves @rings to the host, unless there is no timer. A turn must follow. */
@@ -70,7 +67,7 @@ int tw_engine_configure(struct tw_engine *engine, const struct timewheel_setting
 {
 	if (!tw_engine_is_empty(engine))
 		return -EBUSY;
-	while (spend_a_block(engine))
+	while (spend_block(engine, tw_pool_take_block(&engine->pool)))
 		;
 	tw_engine_spend(engine, engine->rings, tw_engine_rings_bytes(&engine->settings));
 	adopt(engine, settings, rings);
@@ -82,7 +79,8 @@ struct tw_spent *tw_engine_dismantle(struct tw_engine *engine)
 {
 	struct tw_spent *spent;
 
-	if (!engine->spent && !spend_a_block(engine) && !spend_a_level(engine) && engine->rings) {
+	if (!engine->spent && !spend_block(engine, tw_pool_take_block(&engine->pool)) &&
+	    !spend_block(engine, tw_index_take_block(&engine->index, 0)) && engine->rings) {
 		tw_engine_spend(engine, engine->rings, tw_engine_rings_bytes(&engine->settings));
 		engine->rings = NULL;
 	}
@@ -90,6 +88,25 @@ struct tw_spent *tw_engine_dismantle(struct tw_engine *engine)
 	if (spent)
 		engine->spent = spent->next;
 	return spent;
+}
+
+static void timer_moved(void *from, void *to, void *context)
+{
+	struct tw_index *index = context;
+	struct tw_timer *timer = to;
+
+	tw_rings_moved(&timer->entry);
+	*tw_index_find(tw_index_bucket(index, timer->node.id), timer->node.id) = &timer->node;
+}
+
+static void compact(struct tw_engine *engine, int budget)
+{
+	void *emptied;
+
+	if (!tw_pool_compact(&engine->pool, budget / COMPACT_COST, timer_moved, &engine->index,
+			     &emptied))
+		engine->compact_at = S64_MAX;
+	spend_block(engine, emptied);
 }
 
 /* Brings the hand towards @now, which never goes back, moving about @budget entries at most. */
@@ -101,6 +118,8 @@ void tw_engine_turn(struct tw_engine *engine, s64 now, int budget)
 
 	engine->now = now;
 	engine->now_tick = div64_u64(now, engine->settings.tick_ns);
+	if (unlikely(now >= engine->compact_at) && engine->now_tick < rings->next)
+		compact(engine, budget);
 	if (engine->now_tick == rings->hand && engine->now_tick < rings->next)
 		return;
 
@@ -113,36 +132,59 @@ void tw_engine_turn(struct tw_engine *engine, s64 now, int budget)
 		trace_timewheel_expire(engine, tw_rings_due_count(rings) - was_due);
 }
 
-/* Fits the index to the timers, by a bounded step. Returns a list for the host to free. */
+static s64 time_of(const struct tw_engine *engine, u64 tick)
+{
+	return tick == TW_NEVER ? S64_MAX : tick * engine->settings.tick_ns;
+}
+
+struct tw_plan tw_engine_plan(struct tw_engine *engine)
+{
+	struct tw_rings *rings = engine->rings;
+	struct tw_plan plan = { time_of(engine, rings->next), time_of(engine, rings->urgent) };
+
+	rings->sooner = false;
+	if (engine->compact_at != S64_MAX) {
+		plan.when = min(plan.when, engine->compact_at);
+		plan.deadline = min_t(s64, plan.deadline,
+				      max(engine->compact_at, engine->now) + COMPACT_WITHIN_NS);
+	}
+	return plan;
+}
+
+/* Fits the memory to the timers, by a bounded step. Returns a list for the host to free. */
 struct tw_spent *tw_engine_tidy(struct tw_engine *engine)
 {
+	struct tw_index *index = &engine->index;
 	struct tw_spent *spent;
 
-	if (tw_index_is_crowded(&engine->index) || tw_index_is_sparse(&engine->index))
-		tw_index_resize(&engine->index);
-	while (tw_index_has_spare_level(&engine->index))
-		spend_a_level(engine);
+	if (tw_index_is_crowded(index)) {
+		tw_index_resize(index);
+	} else if (tw_index_is_sparse(index)) {
+		tw_index_resize(index);
+		while (spend_block(engine, tw_index_take_block(index, index->size)))
+			;
+	}
+	if (tw_pool_is_sparse(&engine->pool) && engine->compact_at == S64_MAX) {
+		engine->compact_at = engine->now + COMPACT_AFTER_NS;
+		engine->rings->sooner = true;
+	}
 	spent = engine->spent;
 	engine->spent = NULL;
 	return spent;
 }
 
-/* What a new timer lacks, or 0. A block must be aligned to its size. */
-size_t tw_engine_wanted_bytes(const struct tw_engine *engine)
+/* Whether a new timer would have to wait for one. */
+bool tw_engine_wants_block(const struct tw_engine *engine)
 {
-	if (tw_index_needs_level(&engine->index))
-		return tw_index_level_bytes(&engine->index);
-	return tw_pool_has_room(&engine->pool) ? 0 : TW_POOL_BLOCK_BYTES;
+	return tw_index_needs_block(&engine->index) || !tw_pool_has_room(&engine->pool);
 }
 
-/* Takes memory that was wanted once. If it is no longer, it is spent at once. */
-void tw_engine_give(struct tw_engine *engine, void *memory, size_t bytes)
+/* Only while it wants one. */
+void tw_engine_give_block(struct tw_engine *engine, void *block)
 {
-	engine->counters.bytes += bytes;
-	if (bytes != tw_engine_wanted_bytes(engine))
-		tw_engine_spend(engine, memory, bytes);
-	else if (tw_index_needs_level(&engine->index))
-		tw_index_give_level(&engine->index, memory);
+	engine->counters.bytes += TW_BLOCK_BYTES;
+	if (tw_index_needs_block(&engine->index))
+		tw_index_give_block(&engine->index, block);
 	else
-		tw_pool_give_block(&engine->pool, memory);
+		tw_pool_give_block(&engine->pool, block);
 }

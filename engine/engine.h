@@ -7,7 +7,7 @@
  *	tw_timers_*(), tw_query_*()
  *	tw_engine_tidy()	hands out memory to free
  *
- * Afterwards the host sees to another turn by tw_engine_next_turn().
+ * Afterwards the host sees to another turn as tw_engine_plan() says.
  */
 #ifndef TIMEWHEEL_ENGINE_H
 #define TIMEWHEEL_ENGINE_H
@@ -59,6 +59,7 @@ struct tw_engine {
 	bool lagging;		/* the last turn left the hand behind */
 	u32 receipts;		/* timers that have one */
 	u64 last_receipt;	/* starts below 2^62, so it never wraps */
+	s64 compact_at;		/* S64_MAX while the pool is dense enough */
 	u64 instance;
 	struct tw_spent *spent;
 	struct tw_rings *rings;
@@ -79,14 +80,23 @@ struct tw_spent *tw_engine_dismantle(struct tw_engine *engine);
 void tw_engine_turn(struct tw_engine *engine, s64 now, int budget);
 struct tw_spent *tw_engine_tidy(struct tw_engine *engine);
 
-size_t tw_engine_wanted_bytes(const struct tw_engine *engine);
-void tw_engine_give(struct tw_engine *engine, void *memory, size_t bytes);
+/* Apart from its rings, the engine lives on blocks of TW_BLOCK_BYTES, aligned to that. */
+bool tw_engine_wants_block(const struct tw_engine *engine);
+void tw_engine_give_block(struct tw_engine *engine, void *block);
 void tw_engine_spend(struct tw_engine *engine, void *memory, size_t bytes);
 
-/* The tick at whose end a turn has work to do, or TW_NEVER. It may have passed. */
-static inline u64 tw_engine_next_turn(const struct tw_engine *engine)
+/* Times on the engine's clock. They may have passed, and are S64_MAX if there is no work. */
+struct tw_plan {
+	s64 when;	/* the next turn has work to do */
+	s64 deadline;	/* that work must be done, or a timer will be late */
+};
+
+struct tw_plan tw_engine_plan(struct tw_engine *engine);
+
+/* Whether the last plan is now too late. One that is too early only costs a turn. */
+static inline bool tw_engine_needs_plan(const struct tw_engine *engine)
 {
-	return engine->rings->next;
+	return engine->rings->sooner;
 }
 
 static inline bool tw_engine_has_event(const struct tw_engine *engine)

@@ -8,34 +8,97 @@
 /* Enough to keep up with a chunk of requests, each of which may ask for two. */
 #define RESIZE_STEPS	80
 
+enum tier { ROOT, DIRECTORY, SEGMENT };
+
+/* The buckets that one pointer in a tier stands for. */
+static u32 span(enum tier tier)
+{
+	return 1U << (SEGMENT - tier) * TW_INDEX_FAN_BITS;
+}
+
+/* The buckets that a tier reaches with its small array, and with a block. */
+static u32 small_reach(enum tier tier)
+{
+	return span(tier) * (tier == SEGMENT ? TW_INDEX_MIN_BUCKETS : TW_INDEX_SMALL_FAN);
+}
+
+static u32 block_reach(enum tier tier)
+{
+	return span(tier) << TW_INDEX_FAN_BITS;
+}
+
+static void **small_array(struct tw_index *index, enum tier tier)
+{
+	return tier == SEGMENT ? (void **)index->small_segment : index->small_arrays[tier];
+}
+
+/* The pointer to the array in @tier that leads to bucket @number. */
+static void **link_to_array(struct tw_index *index, enum tier tier, u32 number)
+{
+	void **link = &index->root;
+	enum tier above;
+
+	for (above = ROOT; above < tier; above++)
+		link = (void **)*link + number / span(above) % TW_INDEX_FAN;
+	return link;
+}
+
 void tw_index_init(struct tw_index *index, const u64 key[2])
 {
-	unsigned int bit;
+	enum tier tier;
 
 	memset(index, 0, sizeof(*index));
 	index->key[0] = key[0] | 1;
 	index->key[1] = key[1];
 	index->size = TW_INDEX_MIN_BUCKETS;
 	index->mask = TW_INDEX_MIN_BUCKETS - 1;
-	index->capacity = TW_INDEX_MIN_BUCKETS;
-	for (bit = 0; bit < TW_INDEX_MIN_BITS; bit++)
-		index->levels[bit].buckets = index->first_buckets;
+	for (tier = ROOT; tier <= SEGMENT; tier++) {
+		*link_to_array(index, tier, 0) = small_array(index, tier);
+		index->reach[tier] = small_reach(tier);
+	}
 }
 
-/* @memory is tw_index_level_bytes() long, and need not be zeroed. */
-void tw_index_give_level(struct tw_index *index, void *memory)
+/* Extends the outermost tier that is full. @block need not be zeroed. */
+void tw_index_give_block(struct tw_index *index, void *block)
 {
-	index->levels[__fls(index->capacity)] = (struct tw_index_level){ memory, index->capacity };
-	index->capacity *= 2;
+	u32 capacity = tw_index_capacity(index);
+	enum tier tier = ROOT;
+	void **link;
+
+	while (index->reach[tier] > capacity)
+		tier++;
+	link = link_to_array(index, tier, capacity);
+	if (capacity == small_reach(tier)) {
+		memcpy(block, *link, capacity / span(tier) * sizeof(void *));
+		index->reach[tier] = 0;
+	}
+	index->reach[tier] += block_reach(tier);
+	*link = block;
 }
 
-/* Takes back the last level given, or returns NULL if none is left. */
-void *tw_index_take_level(struct tw_index *index)
+/* Takes back a block that the first @kept buckets can do without, or returns NULL. */
+void *tw_index_take_block(struct tw_index *index, u32 kept)
 {
-	if (index->capacity == TW_INDEX_MIN_BUCKETS)
-		return NULL;
-	index->capacity /= 2;
-	return index->levels[__fls(index->capacity)].buckets;
+	enum tier tier;
+
+	for (tier = ROOT; tier <= SEGMENT; tier++) {
+		u32 reach = index->reach[tier];
+		u32 less = reach > block_reach(tier) ? reach - block_reach(tier) :
+						       small_reach(tier);
+		void **link, *block;
+
+		if (less == reach || less < kept ||
+		    (tier < SEGMENT && less < index->reach[tier + 1]))
+			continue;
+		link = link_to_array(index, tier, less);
+		block = *link;
+		if (less == small_reach(tier))
+			*link = memcpy(small_array(index, tier), block,
+				       less / span(tier) * sizeof(void *));
+		index->reach[tier] = less;
+		return block;
+	}
+	return NULL;
 }
 
 /* Opens one more bucket, for half the nodes of the one without its top bit. */

@@ -1,20 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * Timers by id: a chained hash table that grows and shrinks one bucket at a
- * time (linear hashing). The owner locks it and supplies its memory.
+ * time (linear hashing). The owner locks it and supplies its memory, a block at
+ * a time, so that no one caller pays much for its growth.
  */
 #ifndef TIMEWHEEL_INDEX_H
 #define TIMEWHEEL_INDEX_H
 
 #include "base.h"
 
-#define TW_INDEX_MIN_BITS	6
-#define TW_INDEX_MAX_BITS	28	/* the last level is 1 GiB, within kvmalloc's reach */
-#define TW_INDEX_MIN_BUCKETS ((u32)BIT(TW_INDEX_MIN_BITS))
-#define TW_INDEX_LOAD	2	/* nodes for each bucket before it grows */
+#define TW_INDEX_FAN_BITS	9	/* that many pointers fit a block */
+#define TW_INDEX_FAN		(1U << TW_INDEX_FAN_BITS)
+#define TW_INDEX_SMALL_FAN	8
+#define TW_INDEX_MIN_BUCKETS	64U
+#define TW_INDEX_MAX_BUCKETS	(1U << 3 * TW_INDEX_FAN_BITS)
+#define TW_INDEX_LOAD		2	/* nodes for each bucket before it grows */
 
 /*
- * Chance never fills a chain (under 10^-26 with 2^31 nodes), so the limit only
+ * Chance never fills a chain (under 10^-10 with 2^31 nodes), so the limit only
  * meets someone who has worked out the key. It bounds every walk.
  */
 #define TW_INDEX_CHAIN_MAX	64
@@ -24,26 +27,30 @@ struct tw_index_node {
 	u64 id;
 };
 
-/* The buckets whose numbers have the same highest bit. They never move. */
-struct tw_index_level {
-	struct tw_index_node **buckets;
-	u32 first;
-};
-
+/*
+ * The root points to directories, those to segments, and those hold the buckets.
+ * Each of the three tiers starts as a small array in here, and goes on in blocks.
+ */
 struct tw_index {
 	u64 key[2];
 	u32 count;	/* nodes */
 	u32 size;	/* buckets in use */
 	u32 mask;	/* size rounded up to a power of two, less one */
-	u32 capacity;	/* buckets that have memory; a power of two */
-	struct tw_index_level levels[TW_INDEX_MAX_BITS];
-	struct tw_index_node *first_buckets[TW_INDEX_MIN_BUCKETS];
+	u32 reach[3];	/* buckets that each tier has memory for */
+	void *root;
+	void *small_arrays[2][TW_INDEX_SMALL_FAN];
+	struct tw_index_node *small_segment[TW_INDEX_MIN_BUCKETS];
 };
 
 void tw_index_init(struct tw_index *index, const u64 key[2]);
-void tw_index_give_level(struct tw_index *index, void *memory);
-void *tw_index_take_level(struct tw_index *index);
+void tw_index_give_block(struct tw_index *index, void *block);
+void *tw_index_take_block(struct tw_index *index, u32 kept);
 void tw_index_resize(struct tw_index *index);
+
+static inline u32 tw_index_capacity(const struct tw_index *index)
+{
+	return index->reach[2];
+}
 
 /* Keyed, as users choose the ids. docs/performance.md says why not hsiphash. */
 static inline u32 tw_index_hash(const struct tw_index *index, u64 id)
@@ -57,12 +64,13 @@ static inline u32 tw_index_hash(const struct tw_index *index, u64 id)
 
 static inline struct tw_index_node **tw_index_bucket_at(const struct tw_index *index, u32 number)
 {
-	const struct tw_index_level *level = &index->levels[__fls(number | 1)];
+	void **directory = ((void **)index->root)[number >> 2 * TW_INDEX_FAN_BITS];
+	struct tw_index_node **segment = directory[(number >> TW_INDEX_FAN_BITS) % TW_INDEX_FAN];
 
-	return &level->buckets[number - level->first];
+	return &segment[number % TW_INDEX_FAN];
 }
 
-/* Stays right for @id until the next tw_index_resize(). */
+/* Stays right for @id until the index is resized, or gets or loses a block. */
 static inline struct tw_index_node **tw_index_bucket(const struct tw_index *index, u64 id)
 {
 	u32 number = tw_index_hash(index, id) & index->mask;
@@ -108,7 +116,8 @@ static inline void tw_index_remove(struct tw_index *index, struct tw_index_node 
 
 static inline bool tw_index_is_crowded(const struct tw_index *index)
 {
-	return index->count > TW_INDEX_LOAD * index->size && index->size < index->capacity;
+	return index->count > TW_INDEX_LOAD * index->size &&
+	       index->size < tw_index_capacity(index);
 }
 
 static inline bool tw_index_is_sparse(const struct tw_index *index)
@@ -116,23 +125,11 @@ static inline bool tw_index_is_sparse(const struct tw_index *index)
 	return index->count < index->size / 2 && index->size > TW_INDEX_MIN_BUCKETS;
 }
 
-/* If so, tw_index_give_level() must come before the next tw_index_add(). */
-static inline bool tw_index_needs_level(const struct tw_index *index)
+/* If so, tw_index_give_block() must come before the next tw_index_add(). */
+static inline bool tw_index_needs_block(const struct tw_index *index)
 {
-	return index->count >= TW_INDEX_LOAD * index->capacity &&
-	       index->capacity < 1U << TW_INDEX_MAX_BITS;
-}
-
-static inline bool tw_index_has_spare_level(const struct tw_index *index)
-{
-	return index->capacity > TW_INDEX_MIN_BUCKETS &&
-	       index->size <= index->capacity / 2 && index->count < index->capacity / 2;
-}
-
-/* The size of the level to give next, and of the one just taken. */
-static inline size_t tw_index_level_bytes(const struct tw_index *index)
-{
-	return index->capacity * sizeof(struct tw_index_node *);
+	return index->count >= TW_INDEX_LOAD * tw_index_capacity(index) &&
+	       tw_index_capacity(index) < TW_INDEX_MAX_BUCKETS;
 }
 
 #endif

@@ -24,7 +24,7 @@ struct tw_block {
 	u8 objects[] __aligned(64);
 };
 
-#define OBJECT_AREA	(TW_POOL_BLOCK_BYTES - sizeof(struct tw_block))
+#define OBJECT_AREA	(TW_BLOCK_BYTES - sizeof(struct tw_block))
 
 /*
  * Without this a freed timer would be usable memory to the checkers. All that
@@ -89,20 +89,36 @@ static struct tw_block *last_block_up_to(const struct tw_pool *pool, u64 serial)
 	return found;
 }
 
+static struct tw_block *first_block_from(const struct tw_pool *pool, u64 serial)
+{
+	struct tw_block *block = pool->root, *found = NULL;
+
+	while (block) {
+		if (block->serial >= serial) {
+			found = block;
+			block = block->older;
+		} else {
+			block = block->newer;
+		}
+	}
+	return found;
+}
+
 /* @object_bytes is a multiple of 8. */
 void tw_pool_init(struct tw_pool *pool, unsigned int object_bytes, u64 key)
 {
 	unsigned int objects = min_t(unsigned int, OBJECT_AREA / object_bytes, PLACES);
 
+	*pool = (struct tw_pool){
+		.key = key,
+		.all_free = ~0ULL >> (PLACES - objects),
+		.object_bytes = object_bytes,
+		.per_block = objects,
+	};
 	INIT_LIST_HEAD(&pool->with_room);
-	pool->root = NULL;
-	pool->key = key;
-	pool->last_serial = 0;
-	pool->all_free = ~0ULL >> (PLACES - objects);
-	pool->object_bytes = object_bytes;
 }
 
-/* @memory is TW_POOL_BLOCK_BYTES long, and aligned to that. */
+/* @memory is TW_BLOCK_BYTES long, and aligned to that. */
 void tw_pool_give_block(struct tw_pool *pool, void *memory)
 {
 	struct tw_block *block = memory;
@@ -111,6 +127,7 @@ void tw_pool_give_block(struct tw_pool *pool, void *memory)
 	block->serial = ++pool->last_serial;
 	list_add(&block->room_link, &pool->with_room);
 	plant(pool, block);
+	pool->nr_blocks++;
 	set_usable(block->objects, OBJECT_AREA, false);
 }
 
@@ -119,6 +136,7 @@ static void *remove_block(struct tw_pool *pool, struct tw_block *block)
 	if (block->free)
 		list_del(&block->room_link);
 	uproot(pool, block);
+	pool->nr_blocks--;
 	set_usable(block->objects, OBJECT_AREA, true);
 	return block;
 }
@@ -126,10 +144,8 @@ static void *remove_block(struct tw_pool *pool, struct tw_block *block)
 /* Takes back any block, whatever it holds, or returns NULL if none is left. */
 void *tw_pool_take_block(struct tw_pool *pool)
 {
-	struct tw_block *oldest = pool->root;
+	struct tw_block *oldest = first_block_from(pool, 0);
 
-	while (oldest && oldest->older)
-		oldest = oldest->older;
 	return oldest ? remove_block(pool, oldest) : NULL;
 }
 
@@ -138,16 +154,21 @@ static void *object_at(const struct tw_pool *pool, struct tw_block *block, size_
 	return block->objects + place * pool->object_bytes;
 }
 
-void *tw_pool_alloc(struct tw_pool *pool)
+static __always_inline void *alloc_in(struct tw_pool *pool, struct tw_block *block)
 {
-	struct tw_block *block = list_first_entry(&pool->with_room, struct tw_block, room_link);
 	void *object = object_at(pool, block, __ffs64(block->free));
 
 	block->free &= block->free - 1;
 	if (!block->free)
 		list_del(&block->room_link);
 	set_usable(object, pool->object_bytes, true);
+	pool->used++;
 	return object;
+}
+
+void *tw_pool_alloc(struct tw_pool *pool)
+{
+	return alloc_in(pool, list_first_entry(&pool->with_room, struct tw_block, room_link));
 }
 
 /*
@@ -156,7 +177,7 @@ void *tw_pool_alloc(struct tw_pool *pool)
  */
 void *tw_pool_free(struct tw_pool *pool, void *object)
 {
-	unsigned int offset = (unsigned long)object % TW_POOL_BLOCK_BYTES;
+	unsigned int offset = (unsigned long)object % TW_BLOCK_BYTES;
 	struct tw_block *block = object - offset;
 	unsigned int place = (offset - (unsigned int)sizeof(*block)) / pool->object_bytes;
 
@@ -164,9 +185,45 @@ void *tw_pool_free(struct tw_pool *pool, void *object)
 	if (!block->free)
 		list_add_tail(&block->room_link, &pool->with_room);
 	block->free |= 1ULL << place;
+	pool->used--;
 	if (block->free != pool->all_free || list_is_singular(&pool->with_room))
 		return NULL;
 	return remove_block(pool, block);
+}
+
+/**
+ * tw_pool_compact() - move a few objects from the newest block to the oldest with room
+ * @pool: the pool, which may have changed in any way since the last call
+ * @most: how many to move at most
+ * @moved: called for each, while both copies exist
+ * @context: for that
+ * @emptied: gets a block for the owner to free, or NULL
+ *
+ * Return: whether there may be more to do. If not, the next call starts over.
+ */
+bool tw_pool_compact(struct tw_pool *pool, unsigned int most, tw_moved_fn *moved, void *context,
+		     void **emptied)
+{
+	struct tw_block *target = first_block_from(pool, pool->sweep);
+	struct tw_block *source = last_block_up_to(pool, U64_MAX);
+	u64 used;
+
+	*emptied = NULL;
+	if (!target || target == source) {
+		pool->sweep = 0;
+		return false;
+	}
+	used = pool->all_free & ~source->free;
+	if (!used)
+		*emptied = remove_block(pool, source);
+	for (; used && target->free && most; used &= used - 1, most--) {
+		void *from = object_at(pool, source, __ffs64(used));
+
+		moved(from, memcpy(alloc_in(pool, target), from, pool->object_bytes), context);
+		*emptied = tw_pool_free(pool, from);
+	}
+	pool->sweep = target->serial + !target->free;
+	return true;
 }
 
 /**
@@ -176,8 +233,8 @@ void *tw_pool_free(struct tw_pool *pool, void *object)
  * @objects: where to put them
  * @most: the room there
  *
- * The walk goes from the newest block to the oldest, so that it ends however
- * fast objects are added.
+ * Going from new to old, the walk ends however fast objects are added. It finds
+ * twice an object that moves after it was found.
  *
  * Return: how many were found; fewer than @most only at the end.
  */

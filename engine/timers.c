@@ -41,7 +41,7 @@ static __always_inline void remove_timer(struct tw_engine *engine, struct tw_ind
 	tw_index_remove(&engine->index, link);
 	block = tw_pool_free(&engine->pool, timer);
 	if (block)
-		tw_engine_spend(engine, block, TW_POOL_BLOCK_BYTES);
+		tw_engine_spend(engine, block, TW_BLOCK_BYTES);
 }
 
 static __always_inline struct tw_index_node **link_to(struct tw_engine *engine,
@@ -129,7 +129,7 @@ static int set(struct tw_engine *engine, const struct tw_offsets *offsets,
 		if (engine->index.count >= engine->settings.max ||
 		    tw_index_chain_length(bucket) >= TW_INDEX_CHAIN_MAX)
 			return -ENOSPC;
-		if (tw_index_needs_level(&engine->index) || !tw_pool_has_room(&engine->pool))
+		if (tw_index_needs_block(&engine->index) || !tw_pool_has_room(&engine->pool))
 			return TW_NEEDS_MEMORY;
 		timer = tw_pool_alloc(&engine->pool);
 		tw_index_add(&engine->index, link, &timer->node, request->id);

@@ -5,7 +5,7 @@
 
 #include "engine.h"
 
-/* Not an error: give the engine the memory that it wants, and try again. */
+/* Not an error: give the engine a block, and try again. */
 #define TW_NEEDS_MEMORY	1
 
 /* Other clocks less the engine's. */

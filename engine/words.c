@@ -13,6 +13,7 @@ static const struct {
 } units[] = {
 	{ "s", SECOND }, { "m", 60 * SECOND }, { "ms", 1000000 }, { "h", 3600 * SECOND },
 	{ "d", 86400 * SECOND }, { "us", 1000 }, { "ns", 1 },
+	{ "\xc2\xb5s", 1000 }, { "\xce\xbcs", 1000 },	/* the micro sign, and mu */
 };
 
 static bool is_digit(char byte)

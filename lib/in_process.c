@@ -21,9 +21,9 @@
 #include "engine/settings.h"
 #include "engine/timers.h"
 
-/* Values of armed_tick besides ticks. */
+/* Values of armed_for besides times. */
 #define READABLE	0
-#define UNKNOWN		(TW_NEVER - 1)
+#define UNKNOWN		(-1)
 
 struct process_wheel {
 	struct timewheel wheel;
@@ -33,7 +33,7 @@ struct process_wheel {
 	/* Guards the rest, and changes to the descriptor. */
 	pthread_mutex_t lock;
 	s64 manual_now;
-	u64 armed_tick;		/* the descriptor is readable from then on */
+	s64 armed_for;		/* the descriptor is readable from then on */
 	struct tw_engine engine;
 };
 
@@ -50,6 +50,11 @@ static s64 read_clock(const struct process_wheel *own)
 	return own->manual ? own->manual_now : timewheel_now(own->engine.settings.clock);
 }
 
+static bool has_work(struct tw_engine *engine)
+{
+	return tw_engine_plan(engine).when <= engine->now;
+}
+
 /* A manual clock takes no time, so its turns are never left unfinished. */
 static void turn(struct process_wheel *own, int budget)
 {
@@ -57,7 +62,7 @@ static void turn(struct process_wheel *own, int budget)
 
 	do
 		tw_engine_turn(engine, read_clock(own), budget);
-	while (own->manual && tw_engine_next_turn(engine) <= engine->now_tick);
+	while (own->manual && has_work(engine));
 }
 
 static struct process_wheel *enter(struct timewheel *wheel)
@@ -70,48 +75,46 @@ static struct process_wheel *enter(struct timewheel *wheel)
 }
 
 /* One reading cannot block, whatever the file's flags, since only we empty an eventfd. */
-static void set_eventfd(struct process_wheel *own, u64 tick)
+static void set_eventfd(struct process_wheel *own, s64 when)
 {
 	eventfd_t count;
 
-	if (tick == READABLE)
+	if (when == READABLE)
 		eventfd_write(own->wheel.fd, 1);
-	else if (own->armed_tick == READABLE)
+	else if (own->armed_for == READABLE)
 		eventfd_read(own->wheel.fd, &count);
 }
 
 /* The timerfd counts suspend, so on the monotonic clock a delay is at worst too short. */
-static void set_timerfd(struct process_wheel *own, u64 tick)
+static void set_timerfd(struct process_wheel *own, s64 when)
 {
 	struct pollfd polled = { own->wheel.fd, POLLIN };
 	s64 delay = 0;
 
-	if (tick == READABLE)
+	if (when == READABLE)
 		delay = 1;
-	else if (tick != TW_NEVER)
-		delay = max_t(s64, tick * own->engine.settings.tick_ns - read_clock(own), 1);
+	else if (when != S64_MAX)
+		delay = max_t(s64, when - read_clock(own), 1);
 	timerfd_settime(polled.fd, 0, &(struct itimerspec){
 		.it_value = { min_t(s64, delay / NSEC_PER_SEC, INT32_MAX), delay % NSEC_PER_SEC }
 	}, NULL);
 	/* Its interrupt is microseconds away, and the caller may poll sooner. */
-	if (tick == READABLE)
+	if (when == READABLE)
 		poll(&polled, 1, 1);
 }
 
-/* A tick that is too early is left while it lies ahead: it costs one needless wake-up. */
+/* A time that is too early is left while it lies ahead: it costs one needless wake-up. */
 static void arm(struct process_wheel *own)
 {
-	const struct tw_engine *engine = &own->engine;
-	u64 tick = own->manual ? TW_NEVER : tw_engine_next_turn(engine);
+	struct tw_engine *engine = &own->engine;
+	s64 when = own->manual ? S64_MAX : tw_engine_plan(engine).when;
 
-	if (tw_engine_has_event(engine) || tick <= engine->now_tick)
-		tick = READABLE;
-	if (tick == own->armed_tick ||
-	    (own->armed_tick != UNKNOWN && own->armed_tick > engine->now_tick &&
-	     own->armed_tick < tick))
+	if (tw_engine_has_event(engine) || when <= engine->now)
+		when = READABLE;
+	if (when == own->armed_for || (own->armed_for > engine->now && own->armed_for < when))
 		return;
-	(own->manual ? set_eventfd : set_timerfd)(own, tick);
-	own->armed_tick = tick;
+	(own->manual ? set_eventfd : set_timerfd)(own, when);
+	own->armed_for = when;
 }
 
 /* Returns @result. A thread that is cancelled must not take the lock with it. */
@@ -145,12 +148,11 @@ static void process_close(struct timewheel *wheel)
 
 static int grow(struct tw_engine *engine)
 {
-	size_t bytes = tw_engine_wanted_bytes(engine);
-	void *memory = aligned_alloc(min_t(size_t, bytes, TW_POOL_BLOCK_BYTES), bytes);
+	void *block = aligned_alloc(TW_BLOCK_BYTES, TW_BLOCK_BYTES);
 
-	if (!memory)
+	if (!block)
 		return -ENOMEM;
-	tw_engine_give(engine, memory, bytes);
+	tw_engine_give_block(engine, block);
 	return 0;
 }
 
@@ -214,13 +216,12 @@ static int take(struct timewheel *wheel, struct timewheel_event *events, size_t 
 	unsigned int count;
 
 	if (woken)
-		own->armed_tick = UNKNOWN;
+		own->armed_for = UNKNOWN;
 	if (!tw_engine_has_event(engine))
 		turn(own, TW_FULL_BUDGET);
 	count = tw_timers_peek(engine, 0, events, min_t(size_t, most, TW_CHUNK));
 	tw_timers_deliver(engine, count);
-	return leave(own, count || tw_engine_next_turn(engine) <= engine->now_tick ? (int)count :
-										     -EAGAIN);
+	return leave(own, count || has_work(engine) ? (int)count : -EAGAIN);
 }
 
 /* Reading a timerfd blocks, fails and restarts as reading the device does. It empties it too. */
@@ -289,8 +290,8 @@ static int process_configure(struct timewheel *wheel, const struct timewheel_set
 	err = tw_engine_configure(&own->engine, &settings, rings);
 	if (err)
 		free(rings);
-	else if (own->armed_tick != READABLE)
-		own->armed_tick = UNKNOWN;
+	else if (own->armed_for != READABLE)
+		own->armed_for = UNKNOWN;
 	turn(own, TW_SMALL_BUDGET);
 	return leave(own, err);
 }
@@ -411,7 +412,7 @@ int timewheel_open_in_process(struct timewheel **wheel, const struct timewheel_s
 		.manual = flags & TIMEWHEEL_OPEN_MANUAL_CLOCK,
 		.wall_at_open = time_on(CLOCK_REALTIME),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.armed_tick = TW_NEVER,
+		.armed_for = S64_MAX,
 	};
 	tw_engine_init(&own->engine, &settings, rings, &secrets);
 	own->engine.counters.bytes += sizeof(*own);

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* The worst that a permitted user can do, with --icount and a bystander. */
-#include <sys/resource.h>
-
 #include "timing.h"
 
 TEST(a_million_due_together_lose_none)
 {
 	int fd = private_wheel();
-	pid_t bystander = start_bystander(ALLOWED_DELAY);
+	struct bystander bystander = start_bystander();
 	int64_t deadline = now() + 3 * SECOND;
 	struct timewheel_event events[256];
 	uint64_t expected = 1;
@@ -24,13 +22,14 @@ TEST(a_million_due_together_lose_none)
 	}
 	assert_int_equal(timers_in(fd), 0);
 	assert_int_equal(counter(fd, behind), 0);
-	kill_and_join(bystander);
+	stop_bystander(bystander);
 }
 
 TEST(tiny_periods_cost_only_their_reader)
 {
 	int fd = private_wheel(.tick_ns = 10 * US);
-	pid_t bystander = start_bystander(ALLOWED_DELAY), reader;
+	struct bystander bystander = start_bystander();
+	pid_t reader;
 	void *buffer = shared_memory(64 << 20);
 
 	set_many(fd, 10000, 0, 0, .period_ns = 1);
@@ -42,7 +41,7 @@ TEST(tiny_periods_cost_only_their_reader)
 				await_readable(fd);
 	}
 	assert_dies_quickly(reader);
-	kill_and_join(bystander);
+	stop_bystander(bystander);
 }
 
 TEST(ids_picked_to_collide_cost_no_more)
@@ -77,7 +76,8 @@ static void write_hugely(int fd, const void *pattern, size_t size)
 
 TEST(a_huge_write_can_be_killed)
 {
-	pid_t bystander = start_bystander(ALLOWED_DELAY), writer;
+	struct bystander bystander = start_bystander();
+	pid_t writer;
 	int binary = private_wheel(), text = open_text(DEVICE, O_RDWR);
 
 	IN_CHILD(writer) {
@@ -90,41 +90,5 @@ TEST(a_huge_write_can_be_killed)
 	}
 	assert_dies_quickly(writer);
 	assert_int_not_equal(counter(text, set), 0);
-	kill_and_join(bystander);
-}
-
-/* All have timers to move at the same moment. The bystander waits for one short round. */
-TEST(thousands_of_wheels_share_the_cpu)
-{
-	pid_t bystander = start_bystander(20 * MS);
-	int64_t deadline = now() + 5 * SECOND;
-	static int wheels[2000];
-
-	assert_ok(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 8192, 8192 }));
-	for (size_t i = 0; i < ARRAY_SIZE(wheels); i++) {
-		wheels[i] = open_binary(DEVICE, O_RDWR);
-		set_many(wheels[i], 1000, 0, deadline, .flags = TIMEWHEEL_ABSOLUTE);
-	}
-	sleep_until(deadline + 5 * SECOND);
-	for (size_t i = 0; i < ARRAY_SIZE(wheels); i++) {
-		assert_int_equal(counter(wheels[i], due), 1000);
-		close(wheels[i]);
-	}
-	kill_and_join(bystander);
-}
-
-TEST(busy_wheels_leave_no_debt_for_another)
-{
-	int busy[120], other = private_wheel(.slots = 8);
-	int64_t end = now() + 500 * MS;
-	struct timewheel_event event;
-
-	for (size_t i = 0; i < ARRAY_SIZE(busy); i++) {
-		busy[i] = open_binary(DEVICE, O_RDWR);
-		assert_ok(set(busy[i], 1, 0, .period_ns = MS));
-	}
-	for (size_t i = 0; now() < end; i = (i + 1) % ARRAY_SIZE(busy))
-		assert_int_equal(read(busy[i], &event, sizeof(event)), sizeof(event));
-	set_many(other, 300, 0, 50 * MS);
-	next_within(other, MS);
+	stop_bystander(bystander);
 }

@@ -180,6 +180,33 @@ TEST(a_users_wheels_share_max_user_bytes)
 	assert_between(fill(user, EDQUOT), held, 2 * held);
 }
 
+TEST(writers_that_race_for_memory_are_charged_once)
+{
+	int fd = open_as_user(1000);
+	pid_t writers[2];
+
+	set_many(fd, 33000, 0, HOUR);
+	write_file(MAX_USER_BYTES, "%llu", counter(fd, bytes) + 2 * PAGE);
+	for (int round = 0; round < (kernel_is_checked() ? 1 : 10); round++) {
+		int64_t start;
+
+		assert_ok(close(fd));
+		fd = open_as_user(1000);
+		set_many(fd, 32000, 0, HOUR);
+		start = now() + 50 * MS;
+		for (int i = 0; i < 2; i++) {
+			IN_CHILD(writers[i]) {
+				while (now() < start)
+					;
+				set_many(fd, 500, 32000 + 500 * i, HOUR);
+			}
+		}
+		join(writers[0]);
+		join(writers[1]);
+		assert_int_equal(counter(fd, refused), 0);
+	}
+}
+
 TEST(subordinate_users_count_against_their_owner)
 {
 	char path[32];

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <grp.h>
 #include <sched.h>
+#include <sys/fsuid.h>
 #include <sys/prctl.h>
 
 #include "harness.h"
@@ -18,6 +19,18 @@ int open_private(const struct timewheel_settings *settings)
 	int fd = open_binary(DEVICE, O_RDWR | O_NONBLOCK);
 
 	assert_ok(control(fd, TIMEWHEEL_IOC_CONFIGURE, settings));
+	return fd;
+}
+
+/* A private wheel that is that user's, and within their quota. */
+int open_as_user(uid_t uid)
+{
+	int fd;
+
+	assert_ok(seteuid(uid));
+	setfsuid(0);
+	fd = open_binary(DEVICE, O_RDWR);
+	assert_ok(seteuid(0));
 	return fd;
 }
 

@@ -15,6 +15,7 @@
 #define named_wheel(...)	create_and_open(SETTINGS(__VA_ARGS__))
 int open_binary(const char *path, int flags);
 int open_private(const struct timewheel_settings *settings);
+int open_as_user(uid_t uid);
 int create_and_open(const struct timewheel_settings *settings);
 int control(int fd, unsigned long command, const void *argument);
 int set_format(int fd, uint32_t format);

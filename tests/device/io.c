@@ -186,6 +186,52 @@ TEST(io_uring_reads_and_writes)
 	assert_int_equal(event.id, 5);
 }
 
+static long write_nowait(int fd, const void *bytes, size_t length)
+{
+	return result_of(pwritev2(fd, &(struct iovec){ (void *)bytes, length }, 1, -1, RWF_NOWAIT));
+}
+
+TEST(a_call_that_may_not_wait_does_little)
+{
+	static struct timewheel_request batch[20000];
+	static struct timewheel_event events[20000];
+	static char text[100000];
+	int fd = private_wheel();
+
+	for (size_t i = 0; i < ARRAY_SIZE(batch); i++)
+		batch[i] = SET(i, 0);
+	assert_between(write_nowait(fd, batch, sizeof(batch)), 1, 1024 * REQUEST_SIZE);
+	assert_int_equal(write(fd, batch, sizeof(batch)), sizeof(batch));
+	assert_between(preadv2(fd, &(struct iovec){ events, sizeof(events) }, 1, -1, RWF_NOWAIT), 1,
+		       1056 * EVENT_SIZE);
+
+	assert_ok(set_format(fd, TIMEWHEEL_FORMAT_TEXT));
+	assert_between(write_nowait(fd, memset(text, '\n', sizeof(text)), sizeof(text)), 1, 8192);
+	assert_int_equal(write_nowait(fd, memset(text, '#', sizeof(text)), sizeof(text)), -EAGAIN);
+	assert_int_equal(write_nowait(fd, "config max=1\n", 13), -EAGAIN);
+	assert_said(fd, "cle");
+	assert_int_equal(write_nowait(fd, "ar\n", 3), -EAGAIN);
+	assert_int_equal(counter(fd, cancelled) + counter(fd, refused), 0);
+	assert_said(fd, "ar\n");
+	assert_int_equal(timers_in(fd), 0);
+}
+
+TEST(io_uring_clears_in_a_thread_of_its_own)
+{
+	int fd = open_binary(DEVICE, O_RDWR);
+	struct io_uring_cqe *done;
+	struct io_uring ring;
+
+	set_many(fd, 1000, 0, HOUR);
+	assert_ok(set_format(fd, TIMEWHEEL_FORMAT_TEXT));
+	assert_ok(io_uring_queue_init(4, &ring, 0));
+	io_uring_prep_write(io_uring_get_sqe(&ring), fd, "clear\n", 6, 0);
+	assert_int_equal(io_uring_submit(&ring), 1);
+	assert_ok(io_uring_wait_cqe(&ring, &done));
+	assert_int_equal(done->res, 6);
+	assert_int_equal(timers_in(fd), 0);
+}
+
 TEST(splicing_is_refused_and_seeking_does_nothing)
 {
 	int fd = private_wheel(), file = memfd_create("text", 0), ends[2];

@@ -186,6 +186,19 @@ TEST(a_forced_destroy_reaches_everyone)
 	assert_null(strstr(read_file(path), "instance"));
 }
 
+TEST(select_finds_a_destroyed_wheel_writable)
+{
+	int fds[] = { named_wheel(), open_text(NODE, O_WRONLY) };
+	fd_set set;
+
+	assert_ok(timewheel_destroy_named("test", TIMEWHEEL_DESTROY_FORCE));
+	FD_ZERO(&set);
+	FD_SET(fds[0], &set);
+	FD_SET(fds[1], &set);
+	assert_int_equal(select(fds[1] + 1, NULL, &set, NULL, &(struct timeval){ 1 }), 2);
+	assert_int_equal(say(fds[1], "clear\n"), -ENODEV);
+}
+
 TEST(a_stale_node_finds_no_later_wheel)
 {
 	struct stat node;

@@ -9,6 +9,7 @@ struct stall {
 	int faults, wheel;
 	char *page;
 	bool writing;
+	size_t comment;		/* bytes of one to write, from before the page */
 	long result;
 	pthread_t thread;
 };
@@ -16,9 +17,10 @@ struct stall {
 static void *use_page(void *argument)
 {
 	struct stall *stall = argument;
-	size_t bytes = sizeof(struct timewheel_request);
+	size_t bytes = stall->comment + sizeof(struct timewheel_request);
+	char *start = memset(stall->page - stall->comment, '#', stall->comment);
 
-	stall->result = result_of(stall->writing ? write(stall->wheel, stall->page, bytes) :
+	stall->result = result_of(stall->writing ? write(stall->wheel, start, bytes) :
 						   read(stall->wheel, stall->page, PAGE));
 	return NULL;
 }
@@ -28,7 +30,8 @@ static void begin(struct stall *stall)
 	struct uffdio_register range = { .mode = UFFDIO_REGISTER_MODE_MISSING };
 	struct uffd_msg fault;
 
-	stall->page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	stall->page = mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			   -1, 0) + PAGE;
 	stall->faults = (int)syscall(SYS_userfaultfd, 0);
 	range.range = (struct uffdio_range){ (uintptr_t)stall->page, PAGE };
 	assert_ok(ioctl(stall->faults, UFFDIO_API, &(struct uffdio_api){ UFFD_API }));
@@ -80,4 +83,18 @@ TEST(a_stuck_writer_holds_no_lock)
 	assert_int_equal(next_event(fd).id, 2);
 	assert_ok(timewheel_destroy_named("test", TIMEWHEEL_DESTROY_FORCE));
 	assert_int_equal(end(&stall), -ENODEV);
+}
+
+TEST(a_write_that_faults_undoes_nothing_of_another)
+{
+	int fd = open_text(DEVICE, O_RDWR | O_NONBLOCK);
+	struct stall stall = { .wheel = fd, .writing = true, .comment = 1024 };
+
+	begin(&stall);
+	assert_said(fd, "set 1 1h\nset 12");
+	assert_ok(mprotect(stall.page, PAGE, PROT_NONE));
+	assert_int_equal(end(&stall), -EFAULT);
+	assert_said(fd, "3 0\n");
+	assert_string_equal(next_line(fd), "123 data=0 count=1\n");
+	assert_int_equal(timers_in(fd), 1);
 }

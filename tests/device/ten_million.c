@@ -4,7 +4,8 @@
 TEST(ten_million_timers_close_without_a_stall)
 {
 	int fd = private_wheel();
-	pid_t bystander = start_bystander(ALLOWED_DELAY), clearer;
+	struct bystander bystander = start_bystander();
+	pid_t clearer;
 	int64_t start;
 
 	set_many(fd, 10000000, 0, HOUR);
@@ -16,5 +17,5 @@ TEST(ten_million_timers_close_without_a_stall)
 	start = now();
 	assert_ok(close(fd));
 	assert_between(now() - start, 0, SECOND);
-	kill_and_join(bystander);
+	stop_bystander(bystander);
 }

@@ -46,6 +46,15 @@ TEST(spelling_makes_no_difference)
 	}
 }
 
+TEST(microseconds_may_be_spelt_as_go_prints_them)
+{
+	int fd = text_wheel();
+
+	assert_said(fd, "set 1 1h every=500\xc2\xb5s\nset 2 1h every=1ms1.5\xce\xbcS\n");
+	assert_int_equal(timer_of(fd, 1).period_ns, 500 * US);
+	assert_int_equal(timer_of(fd, 2).period_ns, MS + 1500);
+}
+
 TEST(malformed_lines_change_nothing)
 {
 	static const char *const bad[] = {

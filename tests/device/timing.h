@@ -38,25 +38,54 @@ static inline void assert_exact_at(int64_t delay)
 }
 
 /* What a busy kernel without preemption may add before a process runs. */
-#define ALLOWED_DELAY	(3 * MS)
+#define ALLOWED_DELAY	MS
 
-/* Has timers of its own on the same CPU, at real-time priority, and fails if one is late. */
-static inline pid_t start_bystander(int64_t allowed_delay)
+#define BYSTANDER_USER		2000
+#define BYSTANDER_TIMERS	5000
+/* Beyond the inner ring, so that each timer must be drained in time. */
+#define BYSTANDER_PERIOD	(625 * MS)
+
+struct bystander {
+	pid_t pid;
+	atomic_llong *woken;	/* when last */
+};
+
+static inline void stand_by(atomic_llong *woken)
 {
-	pid_t bystander;
+	int64_t first = now() + BYSTANDER_PERIOD, step = BYSTANDER_PERIOD / BYSTANDER_TIMERS;
+	struct timewheel_event events[64];
+	int fd;
 
-	IN_CHILD(bystander) {
-		int fd = private_wheel();
-
-		assert_ok(mlockall(MCL_CURRENT));
-		assert_ok(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
-		for (;;) {
-			assert_ok(set(fd, 1, 3 * MS));
-			next_within(fd, MS + allowed_delay);
-		}
+	assert_ok(mlockall(MCL_CURRENT));
+	assert_ok(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
+	fd = open_as_user(BYSTANDER_USER);
+	for (int id = 0; id < BYSTANDER_TIMERS; id++)
+		assert_ok(set(fd, id, first + id * step, .flags = TIMEWHEEL_ABSOLUTE,
+			      .period_ns = BYSTANDER_PERIOD));
+	for (;;) {
+		assert_between(read(fd, events, sizeof(events)), 1, sizeof(events));
+		*woken = now();
+		assert_between(*woken - (events->deadline_ns + MS - 1) / MS * MS, 0, ALLOWED_DELAY);
 	}
-	sleep_for(100 * MS);
+}
+
+/* Another user on the same CPU, at real-time priority, who has timers in every tick. */
+static inline struct bystander start_bystander(void)
+{
+	struct bystander bystander = { .woken = shared_memory(sizeof(atomic_llong)) };
+
+	IN_CHILD(bystander.pid) {
+		stand_by(bystander.woken);
+	}
+	sleep_for(BYSTANDER_PERIOD + 100 * MS);
 	return bystander;
+}
+
+/* Fails if one of its timers was late, or still is. */
+static inline void stop_bystander(struct bystander bystander)
+{
+	assert_between(now() - *bystander.woken, 0, MS + ALLOWED_DELAY);
+	kill_and_join(bystander.pid);
 }
 
 static inline void assert_dies_quickly(pid_t child)

@@ -27,17 +27,22 @@ static struct tw_index_node **link_of(struct tw_index *index, u64 id)
 	return tw_index_find(tw_index_bucket(index, id), id);
 }
 
+static void give_block(struct kunit *test, struct tw_index *index)
+{
+	size_t bytes = TW_INDEX_FAN * sizeof(void *);
+	void *block = kunit_kmalloc(test, bytes, GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_NULL(test, block);
+	tw_index_give_block(index, memset(block, 0xa5, bytes));
+}
+
 static void add(struct kunit *test, unsigned int node, u64 id)
 {
 	struct fixture *fixture = test->priv;
 	struct tw_index *index = &fixture->index;
 
-	if (tw_index_needs_level(index)) {
-		void *level = kunit_kmalloc(test, tw_index_level_bytes(index), GFP_KERNEL);
-
-		KUNIT_ASSERT_NOT_NULL(test, level);
-		tw_index_give_level(index, memset(level, 0xa5, tw_index_level_bytes(index)));
-	}
+	while (tw_index_needs_block(index))
+		give_block(test, index);
 	KUNIT_ASSERT_NULL(test, *link_of(index, id));
 	tw_index_add(index, link_of(index, id), &fixture->nodes[node], id);
 	tw_index_resize(index);
@@ -48,12 +53,13 @@ static void remove_node(struct kunit *test, unsigned int node)
 	struct fixture *fixture = test->priv;
 	struct tw_index *index = &fixture->index;
 	struct tw_index_node **link = link_of(index, fixture->nodes[node].id);
+	void *block;
 
 	KUNIT_ASSERT_PTR_EQ(test, *link, &fixture->nodes[node]);
 	tw_index_remove(index, link);
 	tw_index_resize(index);
-	while (tw_index_has_spare_level(index))
-		kunit_kfree(test, tw_index_take_level(index));
+	while ((block = tw_index_take_block(index, index->size)))
+		kunit_kfree(test, block);
 }
 
 static unsigned int longest_chain(const struct tw_index *index)
@@ -77,7 +83,7 @@ static void patterned_ids_spread_and_memory_comes_back(struct kunit *test)
 		KUNIT_EXPECT_LE(test, longest_chain(index), 16);
 		for (unsigned int node = 0; node < NR_NODES; node++)
 			remove_node(test, node);
-		KUNIT_EXPECT_EQ(test, index->capacity, TW_INDEX_MIN_BUCKETS);
+		KUNIT_EXPECT_EQ(test, tw_index_capacity(index), TW_INDEX_MIN_BUCKETS);
 	}
 }
 
@@ -105,9 +111,33 @@ static void shrinking_never_makes_too_long_a_chain(struct kunit *test)
 		remove_node(test, --node);
 }
 
+/* Far enough for each tier to leave its small array. */
+static void buckets_keep_their_contents_as_blocks_come_and_go(struct kunit *test)
+{
+	struct tw_index *index = &((struct fixture *)test->priv)->index;
+	u32 most = small_reach(ROOT) + 2 * TW_INDEX_FAN, marked = 0;
+	unsigned int blocks = 0;
+	void *block;
+
+	for (; marked < most; blocks++) {
+		give_block(test, index);
+		for (; marked < tw_index_capacity(index); marked += 32)
+			*tw_index_bucket_at(index, marked) = (void *)(unsigned long)marked;
+	}
+	while (marked) {
+		marked -= 32;
+		for (; (block = tw_index_take_block(index, marked + 1)); blocks--)
+			memset(block, 0x5a, TW_INDEX_FAN * sizeof(void *));
+		if (*tw_index_bucket_at(index, marked) != (void *)(unsigned long)marked)
+			KUNIT_ASSERT_TRUE_MSG(test, false, "bucket %u changed", marked);
+	}
+	KUNIT_EXPECT_EQ(test, blocks, 0);
+}
+
 static struct kunit_case index_cases[] = {
 	KUNIT_CASE(patterned_ids_spread_and_memory_comes_back),
 	KUNIT_CASE(shrinking_never_makes_too_long_a_chain),
+	KUNIT_CASE(buckets_keep_their_contents_as_blocks_come_and_go),
 	{}
 };
 

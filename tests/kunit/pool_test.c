@@ -22,7 +22,7 @@ static int set_up(struct kunit *test)
 	tw_pool_init(&fixture->pool, 88, 1);
 	for (unsigned int i = 0; i < NR_OBJECTS; i++) {
 		if (!tw_pool_has_room(&fixture->pool)) {
-			void *block = kmalloc(TW_POOL_BLOCK_BYTES, GFP_KERNEL);
+			void *block = kmalloc(TW_BLOCK_BYTES, GFP_KERNEL);
 
 			if (!block)
 				return -ENOMEM;

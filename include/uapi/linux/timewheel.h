@@ -168,7 +168,7 @@ struct timewheel_settings {
  * @redelivered: those of @delivered with an attempt above 1
  * @acked: acks with a valid receipt
  * @refused: times a request was refused; one sent again counts again
- * @callbacks: runs of the hrtimer
+ * @callbacks: turns made from an hrtimer
  * @behind: times the hand fell behind the clock for lack of CPU
  * @reserved: zero today
  */
