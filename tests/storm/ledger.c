@@ -1,173 +1,160 @@
 // SPDX-License-Identifier: MIT
 /*
- * Each timer has a serial number for its data, and each id one writer, who
- * learns from "existing" whether it withdrew the id's last timer. So every
- * serial gets exactly one fate. Only a clear removes timers unseen, and the
- * wheel's own counter must then make up the difference.
+ * Each timer has a serial number for its data, and an entry here. Every entry
+ * gets exactly one fate, and the events of a periodic timer must cover its grid
+ * with no gap or overlap. Only a clear removes timers unseen, and the wheel's
+ * own counter must then make up the difference.
  */
-#include <poll.h>
-#include <pthread.h>
-#include <signal.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "storm.h"
 
-#define IDS_A_WRITER	1500
 #define MAX_SERIALS	(1 << 22)
 
-enum fate { UNKNOWN, DELIVERED, CANCELLED, REPLACED, PENDING, NR_FATES };
+struct entry {
+	/* As set. */
+	uint64_t id;
+	int64_t deadline;
+	uint64_t period;
+	bool is_void;
+
+	atomic_uchar fate;
+	/* Over its events, which readers record in any order. */
+	_Atomic uint64_t events, points, seams;
+};
 
 struct ledger {
-	struct timewheel *wheel;
-	bool with_clearing;
-	atomic_bool stopping;
-	atomic_uint serials, timers;
-	atomic_uchar fates[MAX_SERIALS];
+	atomic_uint serials;
+	struct entry entries[MAX_SERIALS];
 };
 
-struct worker {
-	struct ledger *ledger;
-	int process;
-	unsigned int seed;
-};
-
-struct ledger *ledger_new(struct timewheel *wheel, bool with_clearing)
+struct ledger *ledger_new(void)
 {
-	struct ledger *ledger = mmap(NULL, sizeof(*ledger), PROT_READ | PROT_WRITE,
-				     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-
-	require(ledger != MAP_FAILED);
-	ledger->wheel = wheel;
-	ledger->with_clearing = with_clearing;
-	return ledger;
+	return shared_memory(sizeof(struct ledger));
 }
 
-static void record(struct ledger *ledger, uint64_t serial, enum fate fate)
+bool ledger_is_full(const struct ledger *ledger)
 {
-	require(serial && serial <= ledger->serials);
-	require(atomic_exchange(&ledger->fates[serial], fate) == UNKNOWN);
+	return ledger->serials > MAX_SERIALS - 100;
 }
 
-static void change_timer(struct worker *worker, uint64_t id, uint32_t *serial)
+static struct entry *entry_of(struct ledger *ledger, uint64_t serial)
 {
-	struct ledger *ledger = worker->ledger;
-	uint64_t delay = below(&worker->seed, 1U << below(&worker->seed, 21)) * 1000ULL;
-	bool cancelling = !below(&worker->seed, 4);
-	uint32_t next = ++ledger->serials;
-	int err = cancelling ? timewheel_cancel(ledger->wheel, id, TIMEWHEEL_EXISTING) :
-		  timewheel_set(ledger->wheel, id, delay, 0, next, TIMEWHEEL_EXISTING);
-
-	require(!err || err == -ENOENT || err == -EBUSY);
-	if (!err)
-		record(ledger, *serial, cancelling ? CANCELLED : REPLACED);
-	if (cancelling || err == -EBUSY)
-		return;
-	if (err)
-		require(timewheel_set(ledger->wheel, id, delay, 0, next, TIMEWHEEL_NEW) == 0);
-	*serial = next;
-	ledger->timers++;
+	require(serial && serial <= ledger->serials && !ledger->entries[serial].is_void);
+	return &ledger->entries[serial];
 }
 
-static void *write_timers(void *argument)
+/* Before an absolute @set is sent. Gives it its serial. */
+void ledger_enter(struct ledger *ledger, struct timewheel_request *set)
 {
-	struct worker *worker = argument;
-	uint32_t serials[IDS_A_WRITER] = {};
+	struct entry *entry;
 
-	while (!worker->ledger->stopping && worker->ledger->serials < MAX_SERIALS - 100) {
-		unsigned int i = below(&worker->seed, below(&worker->seed, 2) ? 8 : IDS_A_WRITER);
+	set->data = ++ledger->serials;
+	entry = entry_of(ledger, set->data);
+	entry->id = set->id;
+	entry->deadline = (int64_t)set->when_ns;
+	entry->period = set->period_ns;
+}
 
-		change_timer(worker, (uint64_t)worker->process * IDS_A_WRITER + i, &serials[i]);
+/* The set was refused. */
+void ledger_void(struct ledger *ledger, uint64_t serial)
+{
+	struct entry *entry = entry_of(ledger, serial);
+
+	require(entry->fate == UNKNOWN && !entry->events);
+	entry->is_void = true;
+}
+
+void ledger_record(struct ledger *ledger, uint64_t serial, enum fate fate)
+{
+	require(atomic_exchange(&entry_of(ledger, serial)->fate, fate) == UNKNOWN);
+}
+
+/* Which point of the timer's grid @deadline is. */
+static uint64_t point_at(const struct entry *entry, int64_t deadline)
+{
+	uint64_t point = entry->period ? (deadline - entry->deadline) / entry->period : 0;
+
+	require(deadline >= entry->deadline && deadline == entry->deadline + point * entry->period);
+	return point;
+}
+
+/* For every delivery, acknowledged or not. */
+void ledger_check_event(struct ledger *ledger, const struct timewheel_event *event,
+			int64_t before_read, int64_t after_read)
+{
+	const struct entry *entry = entry_of(ledger, event->data);
+	int64_t period = (int64_t)entry->period;
+	int64_t last = event->deadline_ns + (event->count - 1) * period;
+
+	require(event->id == entry->id);
+	point_at(entry, event->deadline_ns);
+	require(period ? event->count >= 1 : event->count == 1);
+	require(last <= after_read);
+	require(!period || event->attempt > 1 || last + period > before_read);
+}
+
+/* Far from linear, so that a gap and an overlap do not cancel. */
+static uint64_t seam(uint64_t point)
+{
+	point *= 0x9e3779b97f4a7c15;
+	return (point ^ point >> 32) * point;
+}
+
+/* For the delivery that ended an occurrence. */
+void ledger_record_event(struct ledger *ledger, const struct timewheel_event *event)
+{
+	struct entry *entry = entry_of(ledger, event->data);
+	uint64_t first = point_at(entry, event->deadline_ns);
+
+	entry->events++;
+	entry->points += event->count;
+	/* If each event starts where another ends, only the last end is left of the sum. */
+	entry->seams += seam(first + event->count) - seam(first);
+	if (!entry->period)
+		ledger_record(ledger, event->data, DELIVERED);
+}
+
+void ledger_check_listed(struct ledger *ledger, const struct timewheel_timer *timer)
+{
+	const struct entry *entry = entry_of(ledger, timer->data);
+
+	require(timer->id == entry->id && timer->period_ns == entry->period);
+	point_at(entry, timer->deadline_ns);
+}
+
+/* Once all traffic has ended. A listing may give a timer more than once. */
+void ledger_record_survivor(struct ledger *ledger, const struct timewheel_timer *timer)
+{
+	const struct entry *entry = entry_of(ledger, timer->data);
+
+	require(point_at(entry, timer->deadline_ns) == entry->points);
+	if (entry->fate != PENDING)
+		ledger_record(ledger, timer->data, PENDING);
+}
+
+/* Once the survivors are recorded. Adds to @totals, and frees the ledger. */
+void ledger_balance(struct ledger *ledger, const struct timewheel_status *status,
+		    bool with_clearing, struct totals *totals)
+{
+	const struct timewheel_counters *counters = &status->counters;
+	uint64_t fates[NR_FATES] = {}, timers = 0, events = 0;
+
+	for (uint32_t serial = 1; serial <= ledger->serials; serial++) {
+		const struct entry *entry = &ledger->entries[serial];
+
+		if (entry->is_void)
+			continue;
+		require(entry->seams == seam(entry->points));
+		fates[entry->fate]++;
+		events += entry->events;
+		timers++;
 	}
-	return NULL;
-}
 
-/* On a leased wheel, delivered means acknowledged. Some are left to come again. */
-static void *read_events(void *argument)
-{
-	struct worker *worker = argument;
-	struct ledger *ledger = worker->ledger;
-	struct timewheel_event events[50];
-
-	while (!ledger->stopping) {
-		int count = timewheel_read(ledger->wheel, events, 1 + below(&worker->seed, 50));
-		int64_t now = timewheel_now(TIMEWHEEL_CLOCK_BOOTTIME);
-
-		require(count > 0 || count == -EAGAIN);
-		if (count < 0)
-			poll(&(struct pollfd){ timewheel_fd(ledger->wheel), POLLIN }, 1, 20);
-		for (struct timewheel_event *event = events; event < events + count; event++) {
-			require(event->deadline_ns <= now);
-			if (event->receipt && !below(&worker->seed, 8))
-				continue;
-			if (!event->receipt || !timewheel_ack(ledger->wheel, event->id,
-							      event->receipt, TIMEWHEEL_EXISTING))
-				record(ledger, event->data, DELIVERED);
-		}
-	}
-	return NULL;
-}
-
-static void list_all(struct ledger *ledger, bool as_final)
-{
-	struct timewheel_timer timers[40];
-	uint64_t cursor = 0;
-	int count;
-
-	while ((count = timewheel_list_timers(ledger->wheel, &cursor, timers, 40)) > 0)
-		for (int i = 0; as_final && i < count; i++)
-			record(ledger, timers[i].data, PENDING);
-	require(count == 0);
-}
-
-static void ignore(int signal)
-{
-}
-
-void ledger_work(struct ledger *ledger, int process, unsigned int seed)
-{
-	struct worker workers[] = { { ledger, process, seed + 1 }, { ledger, process, seed + 2 } };
-	pthread_t threads[2];
-
-	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = ignore }, NULL);
-	require(pthread_create(&threads[0], NULL, write_timers, &workers[0]) == 0);
-	require(pthread_create(&threads[1], NULL, read_events, &workers[1]) == 0);
-	while (!ledger->stopping) {
-		usleep(50000);
-		list_all(ledger, false);
-		pthread_kill(threads[below(&seed, 2)], SIGUSR1);
-		if (ledger->with_clearing && !below(&seed, 10))
-			require(timewheel_clear(ledger->wheel) == 0);
-	}
-	pthread_join(threads[0], NULL);
-	pthread_join(threads[1], NULL);
-}
-
-void ledger_stop(struct ledger *ledger)
-{
-	ledger->stopping = true;
-}
-
-/* Once the workers have ended. Returns how many timers there were, and frees the ledger. */
-uint64_t ledger_balance(struct ledger *ledger)
-{
-	uint64_t fates[NR_FATES] = {}, timers = ledger->timers, cleared;
-	struct timewheel_status status;
-	struct timewheel_counters *counters = &status.counters;
-
-	list_all(ledger, true);
-	require(timewheel_get_status(ledger->wheel, &status) == 0);
-	for (uint32_t serial = 1; serial <= ledger->serials; serial++)
-		fates[ledger->fates[serial]]++;
-	cleared = counters->cancelled - fates[CANCELLED];
-
-	require(ledger->with_clearing || !cleared);
+	require(with_clearing || !fates[UNKNOWN]);
+	require(counters->cancelled == fates[CANCELLED] + fates[UNKNOWN]);
 	require(counters->set == timers && counters->replaced == fates[REPLACED]);
-	require((status.settings.lease_ns ? counters->acked : counters->delivered) ==
-		fates[DELIVERED]);
+	require((status->settings.lease_ns ? counters->acked : counters->delivered) == events);
 	require(counters->pending + counters->due + counters->leased == fates[PENDING]);
-	require(fates[DELIVERED] + fates[CANCELLED] + cleared + fates[REPLACED] + fates[PENDING] ==
-		timers);
+	totals->timers += timers;
+	totals->periodic_events += events - fates[DELIVERED];
 	munmap(ledger, sizeof(*ledger));
-	return timers;
 }

@@ -2,13 +2,12 @@
 /*
  * Usage, in a guest: storm SECONDS [SEED]
  *
- * Everything at once, in rounds. Each has a ledger on one kind of wheel, chaos
- * on others, and a CPU going away; and ends with the module loaded anew.
+ * Everything at once, in rounds. Each has a ledger on one kind of wheel, a relay and
+ * chaos on others, and a CPU going away; and ends with the module loaded anew.
  */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -52,6 +51,18 @@ static pid_t start_chaos(unsigned int seed, atomic_ulong *calls)
 	return child;
 }
 
+static pid_t start_relay(unsigned int seed, const atomic_bool *stopping, atomic_ulong *laps)
+{
+	pid_t child = fork();
+
+	require(child >= 0);
+	if (!child) {
+		relay_work(seed, stopping, laps);
+		_exit(0);
+	}
+	return child;
+}
+
 static void end_with(pid_t child, int wanted)
 {
 	int status;
@@ -85,6 +96,7 @@ static void reload(void)
 		for (int i = 0;; i++, usleep(500))
 			close(open("/dev/timewheel", i % 2 ? O_RDWR : O_RDONLY));
 	timewheel_destroy_named("ledger", TIMEWHEEL_DESTROY_FORCE);
+	timewheel_destroy_named("relay", TIMEWHEEL_DESTROY_FORCE);
 	timewheel_destroy_named("chaos", TIMEWHEEL_DESTROY_FORCE);
 	timewheel_destroy_user(0, TIMEWHEEL_DESTROY_FORCE);
 	timewheel_destroy_user(LEDGER_USER, TIMEWHEEL_DESTROY_FORCE);
@@ -95,20 +107,22 @@ static void reload(void)
 	close(module);
 }
 
-static uint64_t run_round(int round, unsigned int *seed, atomic_ulong *calls)
+static void run_round(int round, unsigned int *seed, struct totals *totals)
 {
 	struct timewheel *wheel = open_wheel(round, seed);
-	struct ledger *ledger = ledger_new(wheel, round / 6 % 2);
-	pid_t workers[LEDGER_PROCESSES], chaos[2];
-	uint64_t timers;
+	struct traffic *traffic = traffic_new(wheel, round / 6 % 2);
+	atomic_bool *stopping = shared_memory(sizeof(*stopping));
+	pid_t relay = start_relay(rand_r(seed), stopping, &totals->laps);
+	atomic_ulong *calls = &totals->random_calls;
+	pid_t workers[TRAFFIC_PROCESSES], chaos[2];
 
-	for (int i = 0; i < LEDGER_PROCESSES; i++) {
+	for (int i = 0; i < TRAFFIC_PROCESSES; i++) {
 		unsigned int own_seed = rand_r(seed);
 
 		workers[i] = fork();
 		require(workers[i] >= 0);
 		if (!workers[i]) {
-			ledger_work(ledger, i, own_seed);
+			traffic_work(traffic, i, own_seed);
 			_exit(0);
 		}
 	}
@@ -121,32 +135,34 @@ static uint64_t run_round(int round, unsigned int *seed, atomic_ulong *calls)
 			plug_cpu(i == 1 ? "0" : "1");
 		end_with(chaos[1], SIGKILL);
 	}
-	ledger_stop(ledger);
+	*stopping = true;
 	end_with(chaos[0], SIGKILL);
-	for (int i = 0; i < LEDGER_PROCESSES; i++)
+	end_with(relay, 0);
+	traffic_stop(traffic);
+	for (int i = 0; i < TRAFFIC_PROCESSES; i++)
 		end_with(workers[i], 0);
 
-	timers = ledger_balance(ledger);
+	traffic_audit(traffic, totals);
+	munmap(stopping, sizeof(*stopping));
 	timewheel_close(wheel);
 	reload();
-	return timers;
 }
 
 int main(int argc, char **argv)
 {
-	atomic_ulong *calls = mmap(NULL, sizeof(*calls), PROT_READ | PROT_WRITE,
-				   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct totals *totals = shared_memory(sizeof(*totals));
 	unsigned int first_seed = argc > 2 ? atoi(argv[2]) : 1, seed = first_seed;
 	int64_t end = timewheel_now(TIMEWHEEL_CLOCK_MONOTONIC);
-	unsigned long timers = 0;
 	int rounds = 0;
 
 	if (argc < 2)
 		errx(2, "usage: storm SECONDS [SEED]");
 	end += atoi(argv[1]) * (int64_t)TIMEWHEEL_SECOND;
 	while (timewheel_now(TIMEWHEEL_CLOCK_MONOTONIC) < end)
-		timers += run_round(rounds++, &seed, calls);
-	printf("# seed %u: %d rounds, %lu timers accounted for, %lu random calls\n", first_seed,
-	       rounds, timers, (unsigned long)*calls);
-	return !timers || !*calls;
+		run_round(rounds++, &seed, totals);
+	printf("# seed %u: %d rounds, %lu timers, %lu periodic events, %lu laps, %lu random calls\n",
+	       first_seed, rounds, totals->timers, totals->periodic_events, totals->laps,
+	       totals->random_calls);
+	return !totals->timers || !totals->periodic_events || !totals->laps ||
+	       !totals->random_calls;
 }

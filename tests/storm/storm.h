@@ -7,9 +7,13 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <timewheel.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+/* After so long with no progress, a wake-up was lost. Nothing retries before that. */
+#define STALL_SECONDS 15
 
 #define require(condition) do {							\
 	if (!(condition))							\
@@ -21,13 +25,47 @@ static inline unsigned int below(unsigned int *seed, unsigned int limit)
 	return rand_r(seed) % limit;
 }
 
-/* ledger.c: several processes and threads on one wheel, with every timer accounted for */
+/* Zeros that child processes share. */
+static inline void *shared_memory(size_t bytes)
+{
+	void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	require(memory != MAP_FAILED);
+	return memory;
+}
+
+struct totals {
+	atomic_ulong timers, periodic_events, laps, random_calls;
+};
+
+/* ledger.c: what became of every timer */
+enum fate { UNKNOWN, DELIVERED, CANCELLED, REPLACED, PENDING, NR_FATES };
+
 struct ledger;
-struct ledger *ledger_new(struct timewheel *wheel, bool with_clearing);
-void ledger_work(struct ledger *ledger, int process, unsigned int seed);
-void ledger_stop(struct ledger *ledger);
-uint64_t ledger_balance(struct ledger *ledger);
-#define LEDGER_PROCESSES 2
+struct ledger *ledger_new(void);
+bool ledger_is_full(const struct ledger *ledger);
+void ledger_enter(struct ledger *ledger, struct timewheel_request *set);
+void ledger_void(struct ledger *ledger, uint64_t serial);
+void ledger_record(struct ledger *ledger, uint64_t serial, enum fate fate);
+void ledger_check_event(struct ledger *ledger, const struct timewheel_event *event,
+			int64_t before_read, int64_t after_read);
+void ledger_record_event(struct ledger *ledger, const struct timewheel_event *event);
+void ledger_check_listed(struct ledger *ledger, const struct timewheel_timer *timer);
+void ledger_record_survivor(struct ledger *ledger, const struct timewheel_timer *timer);
+void ledger_balance(struct ledger *ledger, const struct timewheel_status *status,
+		    bool with_clearing, struct totals *totals);
+
+/* traffic.c: several processes and threads on one wheel, who tell a ledger all that they see */
+struct traffic;
+struct traffic *traffic_new(struct timewheel *wheel, bool with_clearing);
+void traffic_work(struct traffic *traffic, int process, unsigned int seed);
+void traffic_stop(struct traffic *traffic);
+void traffic_audit(struct traffic *traffic, struct totals *totals);
+#define TRAFFIC_PROCESSES 2
+
+/* relay.c: readers who each depend on one wake-up, until *stopping */
+void relay_work(unsigned int seed, const atomic_bool *stopping, atomic_ulong *laps);
 
 /* chaos.c: random records, text and ioctls, until the process is killed */
 void chaos_work(unsigned int seed, atomic_ulong *calls);
