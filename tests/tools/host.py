@@ -10,6 +10,13 @@ from pathlib import Path
 TOP = Path(__file__).resolve().parents[2]
 
 
+def lost_symbols(listing):
+    """A symbol may stop being the default of its name (@@), as programs ask for a version."""
+    exported = re.findall(r" T (\S+)", listing.replace("@@", "@"))
+    promised = (TOP / "tests/abi/symbols").read_text().replace("@@", "@").split()
+    return [symbol for symbol in promised if symbol not in exported]
+
+
 class Host(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
@@ -34,9 +41,24 @@ class Host(unittest.TestCase):
         self.shell("make -s uninstall DESTDIR=$T/root PREFIX=/opt/tw")
         self.assertEqual(self.shell("find $T/root ! -type d"), "")
 
+    def lost_after(self, edit=""):
+        """Links the library with its version script edited by sed."""
+        listing = self.shell(f"""sed '{edit}' lib/libtimewheel.map >$T/map
+            cc -shared -o $T/library -Wl,--version-script=$T/map \\
+                -Wl,--whole-archive build/libtimewheel.a -Wl,--no-whole-archive
+            nm -D --defined-only $T/library""")
+        return lost_symbols(listing)
+
     def test_the_library_exports_what_was_released(self):
-        exported = re.findall(r" T (\S+)", self.shell("nm -D build/libtimewheel.so"))
-        self.assertEqual(sorted(exported), (TOP / "tests/abi/symbols").read_text().split())
+        self.assertEqual(lost_symbols(self.shell("nm -D --defined-only build/libtimewheel.so")),
+                         [])
+
+    def test_symbols_may_be_added_but_not_removed_or_moved(self):
+        self.assertEqual(self.lost_after("$a LATER { global: tw_engine_init; };"), [])
+        self.assertEqual(self.lost_after("/timewheel_ack;/d"),
+                         ["timewheel_ack@TIMEWHEEL_1"])
+        self.assertEqual(self.lost_after("/timewheel_ack;/d; $a LATER { timewheel_ack; };"),
+                         ["timewheel_ack@TIMEWHEEL_1"])
 
     def test_missing_headers_name_their_package(self):
         self.assertIn("linux-headers-", self.shell("make KDIR=$T", 2))
