@@ -129,7 +129,8 @@ static void run_round(int round, unsigned int *seed, struct totals *totals)
 	chaos[0] = start_chaos(rand_r(seed), calls);
 	for (int i = 0; i < 4; i++) {
 		chaos[1] = start_chaos(rand_r(seed), calls);
-		usleep(500000);
+		/* Some rounds outlast the wait before memory is compacted. */
+		usleep(round % 4 == 1 ? 950000 : 500000);
 		require(!unload());
 		if (i == 1 || i == 2)
 			plug_cpu(i == 1 ? "0" : "1");
@@ -160,7 +161,7 @@ int main(int argc, char **argv)
 	end += atoi(argv[1]) * (int64_t)TIMEWHEEL_SECOND;
 	while (timewheel_now(TIMEWHEEL_CLOCK_MONOTONIC) < end)
 		run_round(rounds++, &seed, totals);
-	printf("# seed %u: %d rounds, %lu timers, %lu periodic events, %lu laps, %lu random calls\n",
+	printf("# seed %u: %d rounds, %lu timers, %lu periodic events, %lu laps, %lu calls\n",
 	       first_seed, rounds, totals->timers, totals->periodic_events, totals->laps,
 	       totals->random_calls);
 	return !totals->timers || !totals->periodic_events || !totals->laps ||

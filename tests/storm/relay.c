@@ -20,8 +20,8 @@ static const char *const way_names[] = {
 
 static struct runner {
 	enum way way;
-	struct timewheel *wheel;
 	int epoll;
+	struct timewheel *wheel;
 	uint64_t delay;
 	sem_t start, finish;
 } runners[NR_RUNNERS];

@@ -13,6 +13,8 @@
 #include "storm.h"
 
 #define IDS_A_WRITER	1500
+#define SCATTERED	2048
+#define FIRST_SCATTERED	(1ULL << 32)
 #define CLOSING_ID	UINT64_MAX
 
 struct traffic {
@@ -30,22 +32,6 @@ struct worker {
 	int process;
 	unsigned int seed;
 };
-
-struct traffic *traffic_new(struct timewheel *wheel, bool with_clearing)
-{
-	struct traffic *traffic = shared_memory(sizeof(*traffic));
-	struct timewheel_status status;
-
-	require(timewheel_get_status(wheel, &status) == 0);
-	traffic->wheel = wheel;
-	traffic->ledger = ledger_new();
-	traffic->clock = status.settings.clock;
-	traffic->with_clearing = with_clearing;
-	traffic->writing = TRAFFIC_PROCESSES;
-	traffic->closed_fd = eventfd(0, 0);
-	require(traffic->closed_fd >= 0);
-	return traffic;
-}
 
 static struct timewheel_request new_timer(struct traffic *traffic, uint64_t id, uint64_t delay,
 					  uint64_t period)
@@ -72,10 +58,16 @@ static uint64_t any_duration(unsigned int *seed)
 	return below(seed, 1U << below(seed, 21)) * 1000ULL;
 }
 
+/* Short ones are rare, or readers would never run out of events and sleep. */
+static uint64_t any_period(unsigned int *seed)
+{
+	return 1 + (below(seed, 32) ? below(seed, 300000000) : any_duration(seed));
+}
+
 static void set_timer(struct worker *worker, uint64_t id, uint64_t *serial)
 {
 	struct traffic *traffic = worker->traffic;
-	uint64_t period = below(&worker->seed, 8) ? 0 : 1000 + any_duration(&worker->seed);
+	uint64_t period = below(&worker->seed, 8) ? 0 : any_period(&worker->seed);
 	struct timewheel_request set = new_timer(traffic, id, any_duration(&worker->seed), period);
 	int err = send_set(traffic, &set, TIMEWHEEL_EXISTING);
 
@@ -97,6 +89,40 @@ static void cancel_timer(struct traffic *traffic, uint64_t id, uint64_t serial)
 	require(!err || err == -ENOENT || err == -EBUSY);
 	if (!err)
 		ledger_record(traffic->ledger, serial, CANCELLED);
+}
+
+/* Leaves a few timers in many blocks, for the wheel to move amid the traffic. */
+static void scatter_timers(struct traffic *traffic)
+{
+	uint64_t serials[SCATTERED];
+
+	for (int i = 0; i < SCATTERED; i++) {
+		struct timewheel_request set = new_timer(traffic, FIRST_SCATTERED + i,
+							 TIMEWHEEL_HOUR, 0);
+
+		require(send_set(traffic, &set, TIMEWHEEL_NEW) == 0);
+		serials[i] = set.data;
+	}
+	for (int i = 0; i < SCATTERED; i++)
+		if (i % 8)
+			cancel_timer(traffic, FIRST_SCATTERED + i, serials[i]);
+}
+
+struct traffic *traffic_new(struct timewheel *wheel, bool with_clearing)
+{
+	struct traffic *traffic = shared_memory(sizeof(*traffic));
+	struct timewheel_status status;
+
+	require(timewheel_get_status(wheel, &status) == 0);
+	traffic->wheel = wheel;
+	traffic->ledger = ledger_new();
+	traffic->clock = status.settings.clock;
+	traffic->with_clearing = with_clearing;
+	traffic->writing = TRAFFIC_PROCESSES;
+	traffic->closed_fd = eventfd(0, 0);
+	require(traffic->closed_fd >= 0);
+	scatter_timers(traffic);
+	return traffic;
 }
 
 static void *write_timers(void *argument)
