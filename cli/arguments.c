@@ -6,6 +6,7 @@
 #include "cli/arguments.h"
 #include "cli/formats/numbers.h"
 #include "cli/formats/times.h"
+#include "cli/formats/zones.h"
 #include "cli/messages.h"
 #include "engine/words.h"
 
@@ -37,6 +38,30 @@ uint64_t count_from(const char *what, const char *text, uint64_t most)
 		fail(EXIT_BAD_INPUT, "%s %s is out of range; use 1 to %llu", what, text,
 		     (unsigned long long)most);
 	return count;
+}
+
+static void check_zone(const char *name)
+{
+	if (g_regex_match_simple("^(UTC|GMT)[+-]0*[1-9]", name, G_REGEX_CASELESS, 0))
+		fail(EXIT_BAD_INPUT, "--zone '%s' is ambiguous, as POSIX counts hours west; give "
+		     "an offset such as +03:00, or a name such as Europe/Berlin", name);
+	if (!*name || !zone_named(name))
+		fail(EXIT_BAD_INPUT, "--zone '%s' is not a known time zone, such as UTC, +01:00 or "
+		     "Europe/Berlin", name);
+}
+
+struct time_rules time_rules_from(const struct invocation *call)
+{
+	struct time_rules rules = { .zone = call->options[OPTION_ZONE] };
+	const char *unit = call->options[OPTION_TIME_UNIT];
+
+	if (rules.zone)
+		check_zone(rules.zone);
+	if (unit && !parse_time_unit(unit, &rules.unit_ns))
+		fail(EXIT_BAD_INPUT, "--time-unit '%s' is not s, ms, us or ns", unit);
+	if (call->options[OPTION_AFTER])
+		rules.after_ns = duration_from("--after", call->options[OPTION_AFTER]);
+	return rules;
 }
 
 static uint32_t numeric_id(const char *kind, const char *name)

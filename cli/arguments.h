@@ -5,10 +5,15 @@
 
 #include <stdint.h>
 
+#include "cli/formats/times.h"
+#include "cli/options.h"
+
 uint64_t number_from(const char *what, const char *text);
 uint64_t duration_from(const char *what, const char *text);
 /* From 1 to @most. */
 uint64_t count_from(const char *what, const char *text, uint64_t most);
+/* From --zone, --time-unit and --after. */
+struct time_rules time_rules_from(const struct invocation *call);
 uint32_t uid_from(const char *name);
 uint32_t gid_from(const char *name);
 void check_name(const char *name);

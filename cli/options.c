@@ -32,6 +32,43 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.purpose = "fail if the timer is gone or a reader has it; for ack, if the "
 			   "receipt is stale",
 	},
+	[OPTION_ZONE] = {
+		.name = "zone", .value = "ZONE", .by_default = "TZ, or the system's",
+		.purpose = "the zone of times that have none, such as UTC or Europe/Berlin",
+	},
+	[OPTION_TIME_UNIT] = {
+		.name = "time-unit", .value = "U", .by_default = "none",
+		.purpose = "a bare number is a time since 1970, in s, ms, us or ns",
+	},
+	[OPTION_ID_COLUMN] = {
+		.name = "id-column", .value = "NAME", .by_default = "id",
+		.purpose = "the column that has the id",
+	},
+	[OPTION_WHEN_COLUMN] = {
+		.name = "when-column", .value = "NAME", .by_default = "when",
+		.purpose = "the column that has the time or delay",
+	},
+	[OPTION_EVERY_COLUMN] = {
+		.name = "every-column", .value = "NAME",
+		.by_default = "every, period, interval or repeat",
+		.purpose = "the column that has the period; '' for none",
+	},
+	[OPTION_DATA_COLUMN] = {
+		.name = "data-column", .value = "NAME", .by_default = "data",
+		.purpose = "the column that has the data; '' for none",
+	},
+	[OPTION_AFTER] = {
+		.name = "after", .value = "D", .by_default = "0",
+		.purpose = "add this to the time of every row",
+	},
+	[OPTION_STRICT] = {
+		.name = "strict",
+		.purpose = "refuse a file if the meaning of a column or row must be guessed",
+	},
+	[OPTION_DRY_RUN] = {
+		.name = "dry-run",
+		.purpose = "print the timers and set none; needs no device",
+	},
 	[OPTION_COUNT] = {
 		.name = "count", .letter = 'n', .value = "COUNT", .by_default = "no limit",
 		.purpose = "stop after this many events",

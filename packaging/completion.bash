@@ -6,9 +6,12 @@ _timewheel() {
 	local current=$2 previous=$3 command='' word before='' choices=(-W '')
 	local wheels=(/dev/timewheels/*)
 	local -A options=(
-		[set]='--every --data --new --existing' [cancel]=--existing [ack]=--existing
+		[set]='--every --data --new --existing --zone --time-unit'
+		[cancel]=--existing [ack]=--existing
 		[clear]='' [get]=--json [list]=--json [status]=--json [watch]='-n --json'
-		[load]=--json [save]=--json [restore]=--json [wheels]=--json [doctor]=--json
+		[load]='--json --zone --time-unit --id-column --when-column --every-column
+			--data-column --after --strict --dry-run'
+		[save]=--json [restore]=--json [wheels]=--json [doctor]=--json
 		[create]='--tick --slots --clock --max --lease --owner --group --mode'
 		[destroy]='--force --user' [set-max]=''
 	)
@@ -22,6 +25,7 @@ _timewheel() {
 	case $previous:$command:$current in
 	-w:* | --wheel:*) choices=(-W "${wheels[*]##*/}") ;;
 	--clock:*) choices=(-W 'monotonic boottime') ;;
+	--time-unit:*) choices=(-W 's ms us ns') ;;
 	--owner:*) choices=(-u) ;;
 	--group:*) choices=(-g) ;;
 	--:*) choices=(-c) ;;

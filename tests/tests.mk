@@ -34,7 +34,7 @@ lint: ## checkpatch, W=1, sparse, clang-tidy, shellcheck, flake8, mypy and mando
 
 test-programs: tools examples quick-programs $(TEST_PROGRAMS)
 
-quick-programs: asan-programs tsan-programs $(FUZZERS) $(BUILD)/examples/order-timeout
+quick-programs: tools asan-programs tsan-programs $(FUZZERS) $(BUILD)/examples/order-timeout
 
 # $(call sanitized,FOLDER,SANITIZERS,PROGRAMS): a build of its own, the library included
 sanitized = BUILD=$(BUILD)/$(1) CC=clang $(addprefix $(BUILD)/$(1)/tests/,$(3)) \
@@ -71,10 +71,10 @@ $(BUILD)/tests/frozen $(BUILD)/tests/frozen-32: $(wildcard tests/abi/*.c) \
 		include/uapi/linux/timewheel.h | $(BUILD)/tests
 	$(COMPILE) -idirafter /usr/include/x86_64-linux-gnu -o $@ $(filter %.c,$^)
 
-PARSERS := $(addprefix cli/formats/,batch.c fault.c numbers.c parse_times.c) cli/clock.c \
-	   $(LIBRARY_SOURCES)
+PARSERS := $(addprefix cli/formats/,batch.c fault.c numbers.c parse_durations.c parse_times.c \
+	   zones.c) cli/clock.c $(LIBRARY_SOURCES)
 $(BUILD)/tests/fuzz-text: engine/text.c engine/words.c
-$(BUILD)/tests/fuzz-table: $(addprefix cli/formats/,table.c rows.c text.c) $(PARSERS)
+$(BUILD)/tests/fuzz-table: $(addprefix cli/formats/,table.c columns.c rows.c text.c) $(PARSERS)
 $(BUILD)/tests/fuzz-saved: cli/formats/saved.c $(PARSERS)
 $(FUZZERS): $(BUILD)/tests/fuzz-%: tests/fuzz/%.c $(wildcard *.h engine/*.h cli/*.h cli/*/*.h) \
 		| $(BUILD)/tests

@@ -1,50 +1,181 @@
 // SPDX-License-Identifier: MIT
 /* load: set timers from a table. */
+#include <glib.h>
+
+#include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/formats/report.h"
 #include "cli/formats/table.h"
 #include "cli/loading.h"
 #include "cli/messages.h"
 
-static void print_outcome(const struct invocation *call, size_t timers, unsigned int heading_rows)
+static const struct {
+	enum option_name option;
+	const char *meaning;
+} roles[NR_ROLES] = {
+	[ROLE_ID] = { OPTION_ID_COLUMN, "the timer's id" },
+	[ROLE_WHEN] = { OPTION_WHEN_COLUMN, "when the timer is due" },
+	[ROLE_EVERY] = { OPTION_EVERY_COLUMN, "every, so the timer repeats with that period" },
+	[ROLE_DATA] = { OPTION_DATA_COLUMN, "the timer's data" },
+};
+
+static bool exists(const struct columns *columns, unsigned int column)
 {
-	if (call->options[OPTION_JSON]) {
+	return column != NO_COLUMN && (*columns->names[column] || columns->filled[column]);
+}
+
+static void note_role(const struct columns *columns, enum role role)
+{
+	unsigned int column = columns->of[role];
+	const char *name = columns->names[column];
+
+	note("%scolumn %u%s%s%s is read%s as %s", columns->guessed[role] ? "warning: " : "",
+	     column + 1, *name ? " '" : "", name, *name ? "'" : "",
+	     columns->guessed[role] ? ", by its place," : "", roles[role].meaning);
+}
+
+/* Notes the roles that were guessed, or @all. Returns whether any was guessed. */
+static bool note_roles(const struct columns *columns, bool all)
+{
+	bool any_guessed = false;
+
+	for (enum role role = 0; role < NR_ROLES; role++) {
+		if (!(all || columns->guessed[role]) || !exists(columns, columns->of[role]))
+			continue;
+		note_role(columns, role);
+		any_guessed |= columns->guessed[role];
+	}
+	if (any_guessed)
+		note("say what the columns mean with --id-column, --when-column, --every-column "
+		     "and --data-column; the others are then ignored");
+	return any_guessed;
+}
+
+static void note_ignored(const struct columns *columns)
+{
+	g_autoptr(GString) list = g_string_new(NULL);
+
+	for (unsigned int column = 0; columns->by_name && column < columns->width; column++) {
+		if (!exists(columns, column) || role_of(columns, column) != NR_ROLES)
+			continue;
+		g_string_append_printf(list, "%s%u", list->len ? ", " : "", column + 1);
+		if (*columns->names[column])
+			g_string_append_printf(list, " '%s'", columns->names[column]);
+	}
+	if (list->len)
+		note("ignored columns: %s", list->str);
+}
+
+static void read_file(const struct invocation *call, struct table *table)
+{
+	struct fault fault;
+	struct input input;
+	bool sound, guessed;
+
+	input_open(&input, call->operands[0]);
+	sound = table_read(input.file, table, &fault);
+	end_progress();
+
+	/* A wrong guess is often the cause of a fault, so this comes first. */
+	guessed = note_roles(&table->columns, call->options[OPTION_DRY_RUN] && sound);
+	note_ignored(&table->columns);
+	if (table->skipped_line)
+		note("warning: line %u is under the header, but is skipped as part of it",
+		     table->skipped_line);
+	if (sound && call->options[OPTION_STRICT] && (guessed || table->skipped_line))
+		sound = fault_at(&fault, 0, "--strict allows no guess");
+	input_close(&input, sound, &fault);
+}
+
+static void print_total(const char *verb, const struct table *table)
+{
+	printf("%s %zu timer%s", verb, table->batch.count, plural(table->batch.count));
+	if (table->heading_rows)
+		printf(", skipping %u heading row%s", table->heading_rows,
+		       plural(table->heading_rows));
+	putchar('\n');
+}
+
+static void report_total(const struct table *table)
+{
+	struct json_object *report = report_new();
+
+	report_number(report, "timers", table->batch.count);
+	report_number(report, "heading_rows", table->heading_rows);
+	report_print(report);
+}
+
+static void print_timers(const struct table *table)
+{
+	printf("%-12s %-24s %-10s %s\n", "ID", "WHEN", "EVERY", "DATA");
+	for (size_t i = 0; i < table->batch.count; i++) {
+		const struct batch_timer *timer = &table->batch.timers[i];
+		struct words when = timer->flags & TIMEWHEEL_WALL_CLOCK ?
+			format_time((int64_t)timer->when_ns) : format_duration(timer->when_ns);
+
+		printf("%-12llu %-24s %-10s %llu\n", timer->id, when.text,
+		       timer->period_ns ? format_duration(timer->period_ns).text : "-",
+		       timer->data);
+	}
+	print_total("would set", table);
+}
+
+static void report_timers(const struct table *table)
+{
+	struct report_stream stream;
+
+	report_stream_begin(&stream);
+	for (size_t i = 0; i < table->batch.count; i++) {
+		const struct batch_timer *timer = &table->batch.timers[i];
 		struct json_object *report = report_new();
 
-		report_number(report, "timers", timers);
-		report_number(report, "heading_rows", heading_rows);
-		report_print(report);
-		return;
+		report_number(report, "id", timer->id);
+		if (timer->flags & TIMEWHEEL_WALL_CLOCK)
+			report_text(report, "deadline", format_time((int64_t)timer->when_ns).text);
+		else
+			report_number(report, "in_ns", timer->when_ns);
+		report_number(report, "period_ns", timer->period_ns);
+		report_number(report, "data", timer->data);
+		report_stream_add(&stream, report);
 	}
-	printf("set %zu timer%s", timers, plural(timers));
-	if (heading_rows)
-		printf(", skipping %u heading row%s", heading_rows, plural(heading_rows));
-	putchar('\n');
+	report_stream_end(&stream);
 }
 
 static int run_load(const struct invocation *call)
 {
-	unsigned int heading_rows = 0;
-	struct batch batch = {};
-	struct fault fault;
-	struct input input;
+	struct table table = { .times = time_rules_from(call) };
+	bool json = call->options[OPTION_JSON];
 
-	input_open(&input, call->operands[0]);
-	input_close(&input, table_read(input.file, &batch, &heading_rows, &fault), &fault);
-	batch_sort_by_deadline(&batch);
-	set_all(call, &batch);
-	print_outcome(call, batch.count, heading_rows);
-	batch_free(&batch);
+	for (enum role role = 0; role < NR_ROLES; role++)
+		table.choices.names[role] = call->options[roles[role].option];
+	read_file(call, &table);
+	batch_sort_by_deadline(&table.batch);
+
+	if (call->options[OPTION_DRY_RUN]) {
+		(json ? report_timers : print_timers)(&table);
+	} else {
+		set_all(call, &table.batch);
+		if (json)
+			report_total(&table);
+		else
+			print_total("set", &table);
+	}
+	batch_free(&table.batch);
 	return 0;
 }
 
 const struct command load_command = {
 	.name = "load",
-	.usage = "FILE",
+	.usage = "FILE [OPTION...]",
 	.purpose = "Set timers from rows of id,when[,every[,data]]; - is standard input.",
-	.example = "-w orders load unpaid.csv",
+	.example = "load orders.csv --id-column order_no --when-column created_at --after 30m",
 	.least_operands = 1,
 	.most_operands = 1,
-	.takes = { [OPTION_WHEEL] = true, [OPTION_JSON] = true },
+	.takes = {
+		[OPTION_WHEEL] = true, [OPTION_JSON] = true, [OPTION_ZONE] = true,
+		[OPTION_TIME_UNIT] = true, [OPTION_ID_COLUMN] = true, [OPTION_WHEN_COLUMN] = true,
+		[OPTION_EVERY_COLUMN] = true, [OPTION_DATA_COLUMN] = true, [OPTION_AFTER] = true,
+		[OPTION_STRICT] = true, [OPTION_DRY_RUN] = true,
+	},
 	.run = run_load,
 };

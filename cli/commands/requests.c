@@ -43,8 +43,9 @@ static int submit(const struct invocation *call, struct timewheel_request *reque
 static int run_set(const struct invocation *call)
 {
 	struct timewheel_request request = { .op = TIMEWHEEL_OP_SET };
+	struct time_rules rules = time_rules_from(call);
 	uint64_t when = 0;
-	const char *fault = parse_when(call->operands[1], &when, &request.flags);
+	const char *fault = parse_when(call->operands[1], &rules, &when, &request.flags);
 
 	if (fault)
 		fail(EXIT_BAD_INPUT, "'%s' %s", call->operands[1], fault);
@@ -90,7 +91,8 @@ const struct command set_command = {
 	.most_operands = 2,
 	.takes = {
 		[OPTION_WHEEL] = true, [OPTION_EVERY] = true, [OPTION_DATA] = true,
-		[OPTION_NEW] = true, [OPTION_EXISTING] = true,
+		[OPTION_NEW] = true, [OPTION_EXISTING] = true, [OPTION_ZONE] = true,
+		[OPTION_TIME_UNIT] = true,
 	},
 	.run = run_set,
 };

@@ -8,7 +8,7 @@
 
 struct fault {
 	uint32_t line;	/* 0 if it is the file as a whole */
-	char cause[256];
+	char cause[320];
 };
 
 /* Returns false, for the caller to pass on. */

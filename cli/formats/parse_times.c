@@ -1,37 +1,50 @@
 // SPDX-License-Identifier: MIT
-#include <ctype.h>
-#include <glib.h>
-#include <string.h>
-#include <strings.h>
-#include <time.h>
+/* Nothing here is a time_t or a long, which end in 2038 on 32-bit machines. */
+#include <stdio.h>
+#include <stdlib.h>
 #include <timewheel.h>
 
+#include "cli/clock.h"
 #include "cli/formats/numbers.h"
+#include "cli/formats/scan.h"
 #include "cli/formats/times.h"
+#include "cli/formats/zones.h"
 #include "engine/words.h"
 
-#define DAY_SECONDS	86400
+#define JULIAN_1970	719163
+#define ZONE_CHARACTERS	G_CSET_A_2_Z G_CSET_a_2_z DIGITS "/_+-"
 
-static const char too_far[] = "is more than 100 years ahead";
 static const char not_a_time[] = "is not a time such as 2027-01-31T09:00:00Z";
+static const char not_a_zone[] = "does not end in a zone such as Z, +01:00 or Europe/Berlin";
 
-static bool skip(const char **text, const char *prefix)
-{
-	size_t length = strlen(prefix);
+static const char *const months[] = {
+	"January", "February", "March", "April", "May", "June", "July", "August", "September",
+	"October", "November", "December", NULL
+};
 
-	if (strncasecmp(*text, prefix, length) != 0)
-		return false;
-	*text += length;
-	return true;
-}
+static const char *const weekdays[] = {
+	"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday", NULL
+};
 
-static bool skip_any(const char **text, const char *characters)
-{
-	if (!**text || !strchr(characters, **text))
-		return false;
-	++*text;
-	return true;
-}
+/* From 1973 to 5138, a count since 1970 has so many digits in one unit only. */
+static const struct time_unit {
+	const char *name, *hint;
+	uint64_t ns;
+	size_t least_digits;
+} time_units[] = {
+	{ "ns", "looks like nanoseconds since 1970; if so, use --time-unit ns", 1, 18 },
+	{ "us", "looks like microseconds since 1970; if so, use --time-unit us", 1000, 15 },
+	{ "ms", "looks like milliseconds since 1970; if so, use --time-unit ms", 1000000, 12 },
+	{ "s", "looks like seconds since 1970, which take an @ in front, or --time-unit s",
+	  TIMEWHEEL_SECOND, 9 },
+	{}
+};
+
+/* What a calendar and a clock show. The weekday is 0 if none was written. */
+struct civil {
+	int year, month, day, weekday, hour, minute, second;
+	u64 fraction_ns;
+};
 
 bool parse_clock(const char *name, uint32_t *clock)
 {
@@ -40,155 +53,237 @@ bool parse_clock(const char *name, uint32_t *clock)
 	return strcasecmp(name, tw_clock_name(*clock)) == 0;
 }
 
-const char *parse_duration(const char *text, uint64_t *ns)
+bool parse_time_unit(const char *name, uint64_t *ns)
 {
-	u64 duration;
+	const struct time_unit *unit = time_units;
 
-	if (*text && strcmp(text, "0") != 0 && !text[strspn(text, DIGITS ".")])
-		return "has no unit; add one of ns, us, ms, s, m, h, d";
-	if (!tw_parse_duration(text, strlen(text), &duration))
-		return "is not a duration such as 250ms, 1.5s, 30m, 1h30m or 2d";
-	*ns = duration;
-	return duration > TIMEWHEEL_HORIZON_NS ? too_far : NULL;
+	while (unit->name && strcasecmp(name, unit->name) != 0)
+		unit++;
+	*ns = unit->ns;
+	return unit->name;
 }
 
-static bool take_field(const char **text, int least, int most, int *value)
+/* One of @names, or its first three letters. They count from 1. */
+static bool take_name(const char **text, const char *const *names, int *number)
 {
-	int digits = 0;
-
-	for (*value = 0; digits < most && isdigit((unsigned char)**text); digits++)
-		*value = *value * 10 + *(*text)++ - '0';
-	return digits >= least;
+	for (int i = 0; names[i]; i++) {
+		if (skip_word(text, names[i], strlen(names[i])) || skip_word(text, names[i], 3)) {
+			*number = i + 1;
+			return true;
+		}
+	}
+	return false;
 }
 
-/* 2027-01-31, 20270131, or with the slashes or dots of other year-first forms. */
-static bool take_date(const char **text, struct tm *civil)
+static bool skip_gap(const char **text)
 {
-	int least;
+	size_t length = strspn(*text, " ,-");
 
-	if (!take_field(text, 4, 4, &civil->tm_year))
+	*text += length;
+	return length;
+}
+
+/* 31 Jan 2027, 31-Jan-2027 or January 31, 2027, perhaps after a weekday. Moves only if so. */
+static bool take_date_in_words(const char **text, struct civil *civil)
+{
+	const char *rest = *text;
+	bool found;
+
+	if (take_name(&rest, weekdays, &civil->weekday))
+		skip_gap(&rest);
+	if (take_name(&rest, months, &civil->month))
+		found = skip_gap(&rest) && take_field(&rest, 1, 2, &civil->day);
+	else
+		found = take_field(&rest, 1, 2, &civil->day) && skip_gap(&rest) &&
+			take_name(&rest, months, &civil->month);
+	if (!found || !skip_gap(&rest) || !take_field(&rest, 4, 4, &civil->year))
 		return false;
-	least = skip_any(text, "-/.") ? 1 : 2;
-	if (!take_field(text, least, 2, &civil->tm_mon) ||
-	    (least == 1 && !skip_any(text, "-/.")) || !take_field(text, least, 2, &civil->tm_mday))
-		return false;
-	civil->tm_year -= 1900;
-	civil->tm_mon--;
+	skip(&rest, ",");
+	*text = rest;
 	return true;
 }
 
-static bool take_time_of_day(const char **text, struct tm *civil, u64 *fraction_ns)
+/* 2027-01-31, 20270131, or with the slashes or dots of other year-first forms. */
+static bool take_date_in_digits(const char **text, struct civil *civil)
+{
+	int least;
+
+	if (!take_field(text, 4, 4, &civil->year))
+		return false;
+	least = skip_any(text, "-/.") ? 1 : 2;
+	return take_field(text, least, 2, &civil->month) && (least == 2 || skip_any(text, "-/.")) &&
+	       take_field(text, least, 2, &civil->day);
+}
+
+static bool take_time_of_day(const char **text, struct civil *civil)
 {
 	bool colons = strspn(*text, DIGITS) <= 2;
 	char *fraction;
 	bool valid;
 	int digits;
 
-	if (!take_field(text, 1, 2, &civil->tm_hour) || (colons && !skip(text, ":")) ||
-	    !take_field(text, 2, 2, &civil->tm_min))
+	if (!take_field(text, 1, 2, &civil->hour) || (colons && !skip(text, ":")) ||
+	    !take_field(text, 2, 2, &civil->minute))
 		return false;
-	if (colons ? !skip(text, ":") : !isdigit((unsigned char)**text))
+	if (colons ? !skip(text, ":") : !g_ascii_isdigit(**text))
 		return true;
-	if (!take_field(text, 2, 2, &civil->tm_sec))
+	if (!take_field(text, 2, 2, &civil->second))
 		return false;
 	if (!skip_any(text, ".,"))
 		return true;
 	digits = (int)strspn(*text, DIGITS);
 	fraction = g_strdup_printf("0.%.*s", digits, *text);
 	*text += digits;
-	valid = tw_parse_decimal(fraction, strlen(fraction), TIMEWHEEL_SECOND, fraction_ns);
+	valid = tw_parse_decimal(fraction, strlen(fraction), TIMEWHEEL_SECOND, &civil->fraction_ns);
 	g_free(fraction);
 	return valid;
 }
 
-static bool take_half_of_day(const char **text, struct tm *civil)
+/* Area/City. Abbreviations are not unique, and POSIX would take UTC+3 to be west of UTC. */
+static bool begins_with_place(const char *text)
+{
+	size_t letters = strspn(text, G_CSET_A_2_Z G_CSET_a_2_z);
+
+	return letters && text[letters] == '/';
+}
+
+static bool take_half_of_day(const char **text, struct civil *civil)
 {
 	bool afternoon = skip(text, "pm");
 
-	if (!afternoon && !skip(text, "am"))
+	if (!afternoon && (begins_with_place(*text) || !skip(text, "am")))
 		return true;
-	if (civil->tm_hour < 1 || civil->tm_hour > 12)
+	if (civil->hour < 1 || civil->hour > 12)
 		return false;
-	civil->tm_hour = civil->tm_hour % 12 + 12 * afternoon;
+	civil->hour = civil->hour % 12 + 12 * afternoon;
 	return true;
 }
 
-static bool parse_zone(const char *text, long *offset)
+static const char *count_seconds(const struct civil *civil, int64_t *as_if_utc)
 {
-	int hours, minutes = 0, sign = *text == '-' ? -1 : 1;
+	GDate date = {};
+	int64_t days;
 
-	*offset = 0;
-	if (skip(&text, "z") || skip(&text, "utc") || skip(&text, "gmt"))
-		return !*text;
-	if (!skip_any(&text, "+-") || !take_field(&text, 2, 2, &hours))
-		return false;
-	if ((skip(&text, ":") || *text) && !take_field(&text, 2, 2, &minutes))
-		return false;
-	*offset = sign * (hours * 3600L + minutes * 60L);
-	return !*text && hours < 24 && minutes < 60;
-}
-
-static long local_offset_at(time_t moment)
-{
-	struct tm local;
-
-	return localtime_r(&moment, &local) ? local.tm_gmtoff : 0;
-}
-
-/* mktime() would guess at a time that daylight saving skips or repeats. */
-static const char *find_local_offset(time_t as_if_utc, long *offset)
-{
-	long before = local_offset_at(as_if_utc - DAY_SECONDS);
-	long after = local_offset_at(as_if_utc + DAY_SECONDS);
-	bool before_fits, after_fits;
-
-	*offset = before;
-	if (before == after)
-		return NULL;
-	before_fits = local_offset_at(as_if_utc - before) == before;
-	after_fits = local_offset_at(as_if_utc - after) == after;
-	if (before_fits && after_fits)
-		return "is ambiguous, as clocks go back then; add an offset such as +01:00";
-	if (!before_fits && !after_fits)
-		return "does not exist here, as clocks go forward then";
-	*offset = before_fits ? before : after;
+	if (!g_date_valid_dmy(civil->day, civil->month, civil->year) || civil->hour > 23 ||
+	    civil->minute > 59 || civil->second > 59)
+		return "is not a day and time in the calendar";
+	g_date_set_dmy(&date, civil->day, civil->month, civil->year);
+	if (civil->weekday && civil->weekday != g_date_get_weekday(&date))
+		return "has the wrong weekday for its date";
+	days = (int64_t)g_date_get_julian(&date) - JULIAN_1970;
+	*as_if_utc = ((days * 24 + civil->hour) * 60 + civil->minute) * 60 + civil->second;
 	return NULL;
 }
 
-static const char *parse_time(const char *text, uint64_t *ns)
+static bool take_offset(const char **text, int *offset)
 {
-	struct tm civil = {}, normalised;
+	int hours, minutes = 0, sign = **text == '-' ? -1 : 1;
+
+	if (!skip_any(text, "+-") || !take_field(text, 2, 2, &hours))
+		return false;
+	if ((skip(text, ":") || g_ascii_isdigit(**text)) && !take_field(text, 2, 2, &minutes))
+		return false;
+	*offset = sign * (hours * 3600 + minutes * 60);
+	return hours < 24 && minutes < 60;
+}
+
+static const char *find_zone(const char *name, const char *source, GTimeZone **zone)
+{
+	static char fault[160];
+
+	*zone = zone_named(name);
+	if (*zone)
+		return NULL;
+	snprintf(fault, sizeof(fault), "%s '%.60s', which is not a known time zone", source, name);
+	return fault;
+}
+
+/* All of @text is Europe/Berlin or [Europe/Berlin]. */
+static const char *parse_place(const char *text, GTimeZone **zone)
+{
+	const char *end = skip(&text, "[") ? "]" : "";
+	size_t length = strspn(text, ZONE_CHARACTERS);
+	g_autofree char *name = g_strndup(text, length);
+
+	if (strcmp(text + length, end) != 0 ||
+	    !(begins_with_place(name) || strcmp(name, "UTC") == 0))
+		return not_a_zone;
+	return find_zone(name, "names", zone);
+}
+
+/* @text is what follows the time of day: an offset, a place, both or neither. */
+static const char *find_offset(const char *text, const struct time_rules *rules, int64_t as_if_utc,
+			       int *offset)
+{
+	bool is_utc = skip_word(&text, "z", 1) || skip_word(&text, "utc", 3) ||
+		      skip_word(&text, "gmt", 3);
+	bool has_offset = !is_utc && (*text == '+' || *text == '-');
 	const char *fault = NULL;
-	u64 fraction_ns = 0;
-	time_t seconds;
-	long offset;
+	GTimeZone *zone = NULL;
 
-	if (!take_date(&text, &civil))
-		return not_a_time;
-	if (*text && (!skip_any(&text, "Tt ") || !take_time_of_day(&text, &civil, &fraction_ns)))
+	*offset = 0;
+	if (has_offset && !take_offset(&text, offset))
+		return not_a_zone;
+	if (*text) {
+		skip(&text, " ");
+		fault = parse_place(text, &zone);
+	} else if (!is_utc && !has_offset) {
+		fault = find_zone(rules->zone ?: getenv("TZ"), "is a local time, and TZ is", &zone);
+	}
+	if (fault || is_utc || !zone)
+		return fault;
+	if (!has_offset)
+		return zone_find_offset(zone, as_if_utc, offset);
+	return zone_offset_at(zone, as_if_utc - *offset) == *offset ? NULL :
+	       "has an offset that its zone does not have then";
+}
+
+/* @text is what follows the date. */
+static const char *parse_time(const char *text, struct civil *civil,
+			      const struct time_rules *rules, uint64_t *ns)
+{
+	int64_t seconds = 0;
+	const char *fault;
+	int offset = 0;
+
+	if (*text && (!skip_any(&text, "Tt ") || !take_time_of_day(&text, civil)))
 		return not_a_time;
 	skip(&text, " ");
-	if (!take_half_of_day(&text, &civil))
+	if (!take_half_of_day(&text, civil))
 		return not_a_time;
 	skip(&text, " ");
 
-	normalised = civil;
-	seconds = timegm(&normalised);
-	if (normalised.tm_mon != civil.tm_mon || normalised.tm_mday != civil.tm_mday ||
-	    civil.tm_min > 59 || civil.tm_sec > 59)
-		return "is not a day and time in the calendar";
-	if (!*text)
-		fault = find_local_offset(seconds, &offset);
-	else if (!parse_zone(text, &offset))
-		fault = "does not end in a zone such as Z, UTC or +01:00";
+	fault = count_seconds(civil, &seconds) ?: find_offset(text, rules, seconds, &offset);
 	if (fault)
 		return fault;
 	if (seconds < offset)
 		return "is before 1970";
 	if (__builtin_mul_overflow(seconds - offset, TIMEWHEEL_SECOND, ns) ||
-	    __builtin_add_overflow(*ns, fraction_ns, ns))
-		return too_far;
+	    __builtin_add_overflow(*ns, civil->fraction_ns, ns))
+		return TOO_FAR;
 	return NULL;
+}
+
+static const char *parse_since_1970(const char *text, uint64_t unit, uint64_t *ns)
+{
+	u64 since_1970;
+
+	if (!tw_parse_decimal(text, strlen(text), unit, &since_1970))
+		return "is not a count since 1970, such as @1801386000";
+	*ns = since_1970;
+	return NULL;
+}
+
+/* In the wrong unit, a time would be in 1970 and so due at once. */
+static const char *parse_bare_number(const char *text, uint64_t unit_ns, uint64_t *ns)
+{
+	const struct time_unit *unit = time_units;
+
+	while (strspn(text, DIGITS) < unit->least_digits)
+		unit++;
+	if (!unit->name)
+		return "is too small for a time since 1970; a delay takes a unit, as in 30m";
+	return unit->ns == unit_ns ? parse_since_1970(text, unit_ns, ns) : unit->hint;
 }
 
 /* 01/02/2027 and 1.2.27, in which nothing says which number is the month. */
@@ -200,29 +295,48 @@ static bool has_year_last(const char *text)
 	       take_field(&text, 1, 2, &number) && skip_any(&text, "-/.");
 }
 
-const char *parse_when(const char *text, uint64_t *ns, uint16_t *flags)
+static bool has_year_first(const char *text)
 {
 	size_t digits = strspn(text, DIGITS);
-	const char *fault = NULL;
-	u64 since_1970;
+
+	return (digits == 4 && (text[4] == '-' || text[4] == '/')) ||
+	       (digits == 4 && text[4] == '.' && has_year_last(text + 2)) ||
+	       (digits == 8 && text[8] == 'T');
+}
+
+static const char *parse_any(const char *text, const struct time_rules *rules, uint64_t *ns,
+			     bool *is_delay)
+{
+	size_t digits = strspn(text, DIGITS);
+	struct civil civil = {};
 
 	if (has_year_last(text))
 		return "is an ambiguous date; write the year first, as in 2027-01-31 09:00";
-	if (skip(&text, "@")) {
-		if (!tw_parse_decimal(text, strlen(text), TIMEWHEEL_SECOND, &since_1970))
-			return "is not @ and the seconds since 1970";
-		*ns = since_1970;
-	} else if (!text[digits] && digits >= 9) {
-		return "has no unit; seconds since 1970 take an @ in front";
-	} else if ((digits == 4 && (text[4] == '-' || text[4] == '/')) ||
-		   (digits == 4 && text[4] == '.' && has_year_last(text + 2)) ||
-		   (digits == 8 && text[8] == 'T')) {
-		fault = parse_time(text, ns);
-	} else {
-		return parse_duration(text, ns);
-	}
-	*flags |= TIMEWHEEL_WALL_CLOCK;
-	if (!fault && *ns > time(NULL) * TIMEWHEEL_SECOND + TIMEWHEEL_HORIZON_NS)
-		return too_far;
-	return fault;
+	if (skip(&text, "@"))
+		return parse_since_1970(text, TIMEWHEEL_SECOND, ns);
+	if (has_year_first(text))
+		return take_date_in_digits(&text, &civil) ? parse_time(text, &civil, rules, ns) :
+							    not_a_time;
+	if (take_date_in_words(&text, &civil))
+		return parse_time(text, &civil, rules, ns);
+	if (!text[strspn(text, DIGITS ".")] && (rules->unit_ns || digits >= 9))
+		return parse_bare_number(text, rules->unit_ns, ns);
+	*is_delay = true;
+	return parse_duration(text, ns);
+}
+
+const char *parse_when(const char *text, const struct time_rules *rules, uint64_t *ns,
+		       uint16_t *flags)
+{
+	bool is_delay = false;
+	const char *fault = parse_any(text, rules, ns, &is_delay);
+
+	if (fault)
+		return fault;
+	if (!is_delay)
+		*flags |= TIMEWHEEL_WALL_CLOCK;
+	if (__builtin_add_overflow(*ns, rules->after_ns, ns) ||
+	    *ns > (is_delay ? 0 : wall_clock_now()) + TIMEWHEEL_HORIZON_NS)
+		return TOO_FAR;
+	return NULL;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
+#include <glib.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <time.h>
 #include <timewheel.h>
 
 #include "cli/formats/times.h"
@@ -12,14 +12,14 @@
 struct words format_time(int64_t wall_ns)
 {
 	int64_t ns = wall_ns < 0 ? 0 : wall_ns;
-	time_t seconds = ns / SECOND;
+	g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(ns / SECOND);
 	struct words words;
-	struct tm utc;
-	size_t length;
+	int year, month, day;
 
-	length = strftime(words.text, sizeof(words.text), "%FT%T", gmtime_r(&seconds, &utc));
-	snprintf(words.text + length, sizeof(words.text) - length, ".%03dZ",
-		 (int)(ns % SECOND / 1000000));
+	g_date_time_get_ymd(utc, &year, &month, &day);
+	snprintf(words.text, sizeof(words.text), "%d-%02d-%02dT%02d:%02d:%02d.%03dZ", year, month,
+		 day, g_date_time_get_hour(utc), g_date_time_get_minute(utc),
+		 g_date_time_get_second(utc), (int)(ns % SECOND / 1000000));
 	return words;
 }
 

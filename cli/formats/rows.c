@@ -4,6 +4,7 @@
  * separator, and only libcsv knows whether a comma stands inside quotes.
  */
 #include <string.h>
+#include <strings.h>
 
 #include "cli/formats/rows.h"
 
@@ -20,12 +21,40 @@ static int is_never_space(unsigned char byte)
 	return false;
 }
 
+/*
+ * Titles have bars too, so a bar separates only if it is the first separator in
+ * most lines at the start of the file, and in the last of them.
+ */
+static bool is_separated_by_bars(const struct text *text)
+{
+	bool line_is_counted = false, last_has_bar = false;
+	int lead = 0;
+
+	for (const char *at = text->next; at < text->end; at++) {
+		if (*at == '\n' || *at == '\r') {
+			line_is_counted = false;
+		} else if (!line_is_counted && *at && strchr(",;\t|", *at)) {
+			line_is_counted = true;
+			last_has_bar = *at == '|';
+			lead += last_has_bar ? 1 : -1;
+		}
+	}
+	return last_has_bar && lead >= 0;
+}
+
 bool rows_open(struct rows *rows, FILE *file, struct fault *fault)
 {
 	*rows = (struct rows){};
 	csv_init(&rows->parser, CSV_STRICT | CSV_STRICT_FINI);
 	csv_set_space_func(&rows->parser, is_never_space);
-	return text_open(&rows->text, file, fault);
+	if (!text_open(&rows->text, file, fault))
+		return false;
+	if (is_separated_by_bars(&rows->text)) {
+		rows->separator = '|';
+		rows->separator_is_known = true;
+		csv_set_delim(&rows->parser, '|');
+	}
+	return true;
 }
 
 void rows_close(struct rows *rows)
@@ -165,4 +194,20 @@ bool rows_next(struct rows *rows, struct row *row, struct fault *fault)
 			return false;
 	return !rows->text.error ||
 	       fault_at(fault, 0, "cannot read it: %s", strerror(rows->text.error));
+}
+
+const char *row_cell(const struct row *row, unsigned int column)
+{
+	const char *text = column < row->count ? row->fields[column] : "";
+
+	return strcasecmp(text, "null") == 0 || strcmp(text, "\\N") == 0 ? "" : text;
+}
+
+unsigned int row_first_column(const struct row *row)
+{
+	unsigned int column = 0;
+
+	while (!*row->fields[column])
+		column++;
+	return column;
 }

@@ -31,4 +31,9 @@ bool rows_open(struct rows *rows, FILE *file, struct fault *fault);
 bool rows_next(struct rows *rows, struct row *row, struct fault *fault);
 void rows_close(struct rows *rows);
 
+/* Empty for NULL and \N, and past the row's end. */
+const char *row_cell(const struct row *row, unsigned int column);
+/* The first that is not empty. */
+unsigned int row_first_column(const struct row *row);
+
 #endif

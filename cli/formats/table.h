@@ -1,13 +1,26 @@
 /* SPDX-License-Identifier: MIT */
-/* What load takes: rows of id,when[,every[,data]] under an optional title and header. */
+/* What load takes: rows of timers under an optional title and header. */
 #ifndef CLI_FORMATS_TABLE_H
 #define CLI_FORMATS_TABLE_H
 
 #include <stdio.h>
 
 #include "cli/formats/batch.h"
+#include "cli/formats/columns.h"
+#include "cli/formats/times.h"
 
-/* *@heading_rows gets how many rows were taken for a title or header. */
-bool table_read(FILE *file, struct batch *batch, unsigned int *heading_rows, struct fault *fault);
+struct table {
+	/* How to read it. */
+	struct column_choices choices;
+	struct time_rules times;
+
+	/* What was found, as far as reading got. */
+	struct batch batch;
+	struct columns columns;
+	unsigned int heading_rows;	/* taken for a title or header */
+	uint32_t skipped_line;		/* the first such row under the header, or 0 */
+};
+
+bool table_read(FILE *file, struct table *table, struct fault *fault);
 
 #endif

@@ -7,13 +7,17 @@
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 {
 	FILE *file = fmemopen((char *)bytes, size, "r");
-	struct batch batch = {};
+	/* The length picks the options, so that the bytes stay a plain file. */
+	struct table table = {
+		.choices.names[ROLE_WHEN] = size % 5 ? NULL : "data",
+		.times.unit_ns = size % 3 ? 0 : TIMEWHEEL_SECOND,
+		.times.after_ns = size % 7 ? 0 : TIMEWHEEL_DAY,
+	};
 	struct fault fault = {};
-	unsigned int heading_rows;
 
-	if (table_read(file, &batch, &heading_rows, &fault)) {
-		for (size_t i = 0; i < batch.count; i++) {
-			const struct batch_timer *timer = &batch.timers[i];
+	if (table_read(file, &table, &fault)) {
+		for (size_t i = 0; i < table.batch.count; i++) {
+			const struct batch_timer *timer = &table.batch.timers[i];
 
 			assert(!i || timer[-1].id < timer->id);
 			assert(timer->period_ns <= TIMEWHEEL_HORIZON_NS);
@@ -23,7 +27,7 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 	} else {
 		assert(*fault.cause);
 	}
-	batch_free(&batch);
+	batch_free(&table.batch);
 	fclose(file);
 	return 0;
 }

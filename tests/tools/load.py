@@ -55,17 +55,33 @@ class Load(GuestTest):
             ("1x,1h\n" + PLAIN.replace("1,", "4,", 1), "line 1: id '1x'"),
             ("x1,1h\n", "line 1: id 'x1'"), ("1,000,30m\n", "line 1: when '000'"),
             ("id,when\n1 30m\n2,1h\n", "line 2: id"), ("id,when\nORD-1,Jan 5\n", "line 2: id"),
-            ("id,when,grace\n1,30m,5m\n", "'5m' in column 3"),
+            ("id,when,data\n1,30m,1,999\n", "'999' in column 4"),
             (PLAIN + '"3" 4,1h\n', "line 3: id '3 4'"),
             (PLAIN.encode("utf-16") + b"3", "line 3: a NUL"),
             ((PLAIN + "三,1h\n").encode("utf-16"), "line 3: id '三'"),
-            ("1 30m\n2 1h\n", "no rows"), (b"PK\3\4\0\0", "as CSV"),
+            ("1 30m\n2 1h\n", "line 1: '1 30m'"), ("Orders\n", "no rows"),
+            (b"PK\3\4\0\0", "as CSV"),
         ]:
             with self.subTest(content[-40:]):
                 self.write(content)
                 self.assertIn(words, self.refusal("load file", 2, env=BERLIN))
         self.assertIn("cannot read", self.refusal("load .", 2))
         self.assertEqual(self.timers(), [])
+
+    def test_a_dump_of_orders_is_enough(self):
+        self.write("status,order_no,created_at\nunpaid,1,2100-01-31 09:30:00.5\n")
+        self.tool("load file --id-column order_no --when-column created_at --after 30m --dry-run")
+        self.assertIn("--strict", self.refusal("load - --strict", 2, input="a,b,c\n1,1h,1h\n"))
+        self.assertEqual(self.timers(), [])
+        self.tool("load file --id-column order_no --when-column created_at --after 30m "
+                  "--zone +01:00")
+        self.assertEqual(self.timers(), TIMERS[:1])
+
+    def test_set_reads_times_as_load_does(self):
+        for when in ["'1 Feb 2100 10:00:00.5' --zone +01:00", "4105155600500 --time-unit ms"]:
+            self.tool(f"set 2 {when} --every '1 day' --data 7")
+            self.assertEqual(self.timers(), TIMERS[1:])
+            self.tool("clear")
 
     def test_an_empty_export_sets_nothing(self):
         for content in "", "id,when\n":

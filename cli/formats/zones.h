@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* Time zones. Moments are seconds since 1970, and offsets are seconds east of UTC. */
+#ifndef CLI_FORMATS_ZONES_H
+#define CLI_FORMATS_ZONES_H
+
+#include <glib.h>
+#include <stdint.h>
+
+/* A name, an offset or a POSIX rule; NULL for the system's zone. Returns NULL if unknown. */
+GTimeZone *zone_named(const char *name);
+int zone_offset_at(GTimeZone *zone, int64_t moment);
+/* For what the zone's clocks show. Returns NULL, or why no one offset fits. */
+const char *zone_find_offset(GTimeZone *zone, int64_t as_if_utc, int *offset);
+
+#endif

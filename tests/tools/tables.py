@@ -1,0 +1,191 @@
+# SPDX-License-Identifier: MIT
+"""What load understands, seen through --dry-run. These run on the host."""
+import json
+import os
+import shlex
+import subprocess
+import unittest
+from pathlib import Path
+
+TOP = Path(__file__).resolve().parents[2]
+T = "2027-01-31T09:00:00.000Z"
+SECOND = 10**9
+MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86400 * SECOND
+ONE = [(1001, T, 0, 0)]
+
+
+class Tables(unittest.TestCase):
+    def load(self, content, options, zone, status):
+        done = subprocess.run(
+            [TOP / "build/timewheel", "load", "-", "--dry-run", *shlex.split(options)],
+            input=content.replace("$T", "2027-01-31T09:00Z").replace(" / ", "\n") + "\n",
+            capture_output=True, text=True, timeout=20, env={**os.environ, "TZ": zone})
+        self.assertEqual(done.returncode, status, f"{content}\n{done.stdout}{done.stderr}")
+        self.notes = done.stderr
+        return done.stdout
+
+    def timers(self, content, options="", zone="UTC"):
+        return [(timer["id"], timer.get("deadline", timer.get("in_ns")), timer["period_ns"],
+                 timer["data"])
+                for timer in json.loads(self.load(content, f"--json {options}", zone, 0))]
+
+    def when(self, text, options="", zone="UTC"):
+        return self.timers(f'1,"{text}"', options, zone)[0][1]
+
+    def assert_refused(self, content, words, options="", zone="UTC"):
+        self.assertEqual(self.load(content, options, zone, 2), "")
+        self.assertIn(words, self.notes, content)
+
+    def test_a_guess_is_a_warning_and_strict_refuses_it(self):
+        for content, timer, words in [
+            ("order,due,grace / 1001,$T,15m", (1001, T, 15 * MINUTE, 0),
+             "warning: column 3 'grace' is read, by its place, as every, so the timer repeats"),
+            ("id,due_at,note,cents / 1001,$T,,1999", (1001, T, 0, 1999),
+             "warning: column 4 'cents' is read, by its place, as the timer's data"),
+            ("id,when / 1001,$T,1d", (1001, T, DAY, 0), "warning: column 3 is read"),
+            ("id,due,x,period / 1001,$T,,7", (1001, T, 0, 7), "warning: column 4 'period'"),
+            ("due_at,id / $T,1001", ONE[0], "warning: column 1 'due_at'"),
+            ("when,order / $T,1001", ONE[0], "warning: column 2 'order'"),
+            ("order|due / 1001|$T", ONE[0], "--id-column, --when-column, --every-column"),
+            ("id,when / first,tomorrow / 1001,$T", ONE[0], "warning: line 2"),
+        ]:
+            self.assertEqual(self.timers(content), [timer])
+            self.assertIn(words, self.notes)
+            self.assert_refused(content, "--strict allows no guess", "--strict")
+
+    def test_a_plain_file_needs_no_guess(self):
+        for content in "1001,$T", "Orders / id,when / 1001,$T", "id,when,status / 1001,$T,new":
+            self.assertEqual(self.timers(content, "--strict"), ONE)
+            self.assertNotIn("warning", self.notes)
+
+    def test_a_bad_first_row_is_no_title(self):
+        for content, line in [
+            ("1000 $T", 1), ("1000 30m", 1), ("1000 2027-01-31 09:00", 1), ("1000 1 day", 1),
+            ("1000|2027-01-31 09:00", 1), ("ORD-7,NULL", 1), ("order,due / ORD-7,NULL", 2),
+            ("order,due / ORD-7,soon", 2), ("order,due / ORD-7,", 2), ("order,due / x,\\N", 2),
+            ("Orders / order,due / 1000 $T", 3),
+        ]:
+            self.assert_refused(content + " / 1001,$T", f"line {line}: ")
+        self.assert_refused("order|due / ORD-7|$T / 1001|$T", "line 2: ")
+
+    def test_a_title_is_still_a_title(self):
+        for title in ["2027 orders", "Sheet1", "Orders | 2027", "31 Jan 2027", "Q1 2027-01-31",
+                      "Orders, unpaid / col1,col2", "Filter,NULL / order,due"]:
+            self.assertEqual(self.timers(title + " / 1001,$T"), ONE)
+
+    def test_columns_left_over_are_ignored_and_listed(self):
+        for content, listed in [("id,when,status / 1001,$T,unpaid", "3 'status'"),
+                                (",id,when / 0,1001,$T", "1"),
+                                ("name,when,id,grace / a; b,$T,1001,5m", "1 'name', 4 'grace'")]:
+            self.assertEqual(self.timers(content), ONE)
+            self.assertIn(f"ignored columns: {listed}\n", self.notes)
+        self.assert_refused("id,when,data / 1001,$T,1,999", "the header ends before it")
+        self.assert_refused("order,status,due / 1001,new,$T", "--when-column")
+
+    def test_columns_go_by_their_names(self):
+        for name in "every", "Period", "interval", "repeat":
+            self.assertEqual(self.timers(f"data,{name},when,id / 7,1d,$T,1001", "--strict"),
+                             [(1001, T, DAY, 7)])
+        dump = "id,no,data,interval,at / 5,1001,text,month,$T"
+        chosen = "--id-column no --when-column AT"
+        self.assertEqual(self.timers(dump, f"{chosen} --every-column '' --data-column ''"), ONE)
+        self.assert_refused(dump, "no column 'sum'", f"{chosen} --data-column sum")
+        self.assert_refused(dump, "no header has both 'id' and 'due'", "--when-column due")
+        self.assert_refused("1001,$T", "no header has both", "--id-column no")
+
+    def test_a_time_of_day_is_not_taken_for_a_period(self):
+        self.assert_refused("1001,2027-01-31,09:00:00", "two columns")
+        self.assertEqual(self.timers("id,when,every / 1,2027-01-31,09:00:00")[0][2], 9 * HOUR)
+
+    def test_an_unknown_zone_is_refused_by_name(self):
+        typo, row = "America/Pheonix", "1,2027-07-19 17:00"
+        self.assert_refused(row, f"TZ is '{typo}'", zone=typo)
+        self.assert_refused(row, f"--zone '{typo}'", f"--zone {typo}")
+        self.assert_refused(f"{row} {typo}", f"names '{typo}'")
+        self.assert_refused(f"{row}Z[{typo}]", f"names '{typo}'")
+        self.assertEqual(self.timers("1001,$T", zone=typo), ONE)
+
+    def test_a_doubtful_zone_is_refused(self):
+        for zone in "CET", "UTC+3", "GMT+0100", "../UTC", "[Europe/Berlin":
+            self.assert_refused(f"1,2027-07-19 17:00 {zone}", "does not end in a zone")
+        self.assert_refused("1,2027-07-19 17:00", "ambiguous", "--zone UTC+3")
+        self.assert_refused("1,2027-07-19T17:00+01:00[Europe/Berlin]", "does not have then")
+        self.assert_refused("1,2027-10-31 02:30 Europe/Berlin", "clocks go back")
+        self.assert_refused("1,2027-03-28 02:30", "clocks go forward", "--zone Europe/Berlin")
+
+    def test_local_times(self):
+        for zone, hour in [("America/Phoenix", 16), (":Europe/Berlin", 7), ("", 9), ("UTC0", 9),
+                           ("CET-1CEST,M3.5.0,M10.5.0/3", 7), ("<+03>-3", 6), ("EST5EDT", 13)]:
+            self.assertEqual(self.when("2047-07-19 09:00", zone=zone),
+                             f"2047-07-19T{hour:02}:00:00.000Z", zone)
+        for zone in "Europe/Berlin", "+01:00":
+            self.assertEqual(self.when("2027-01-31 10:00", f"--zone {zone}", "Asia/Tokyo"), T)
+        self.assertEqual(self.when(T, "--zone Asia/Tokyo"), T)
+
+    def test_intervals(self):
+        for text, ns in [("00:30:00", 30 * MINUTE), ("1 day", DAY), ("PT30M", 30 * MINUTE),
+                         ("P1W", 7 * DAY), ("P0Y0M1DT2H0M0.5S", 26 * HOUR + SECOND // 2),
+                         ("838:00:00", 838 * HOUR), ("2 days, 0:00:01.5", 2 * DAY + 1500000000),
+                         ("1 hour 30 mins", 90 * MINUTE)]:
+            self.assertEqual(self.timers(f"1;{text};{text}"), [(1, ns, ns, 0)])
+        for text in "1 mon", "2 years", "P1M", "P1Y", "1 year 2 mons 3 days":
+            self.assert_refused(f"1,1h,{text}", "no fixed length")
+        for text in "01:30", "00:60:00", "P", "PT", "P1H", "1 day -01:00:00", "1 dayz":
+            self.assert_refused(f"1,1h,{text}", "is not a duration")
+        self.assert_refused("1,99999999999999999999 days 1 day", "100 years")
+
+    def test_times_since_1970(self):
+        for text, unit in [("1801386000.000000", "s"), ("1801386000000", "ms"),
+                           ("1801386000000000", "us"), ("1801386000000000000", "ns")]:
+            self.assertEqual(self.when(text, f"--time-unit {unit}"), T)
+            for wrong in "", "--time-unit s" if unit == "ms" else "--time-unit ms":
+                self.assert_refused(f"1,{text}", f"--time-unit {unit}.", wrong)
+        self.assert_refused("1,1800", "too small", "--time-unit s")
+        self.assert_refused("1,1h", "is not s, ms, us or ns", "--time-unit h")
+
+    def test_other_spellings(self):
+        for text in ["2027-01-31T10:00+01:00[Europe/Berlin]", "2027-01-31 10:00 Europe/Berlin",
+                     "2027-01-31 04:00 America/New_York", "2027-01-31 4:00 am America/New_York",
+                     "2027-01-31T09:00Z[UTC]", "31 Jan 2027 09:00:00", "31-JAN-2027 09:00",
+                     "Sun, 31 Jan 2027 10:00:00 +0100", "January 31, 2027, 9:00 AM"]:
+            self.assertEqual(self.when(text), T, text)
+        self.assert_refused("1,Mon 31 Jan 2027", "wrong weekday")
+        self.assert_refused("1,31 Feb 2027", "calendar")
+        self.assertEqual(self.timers("1001.00,$T"), ONE)
+        self.assert_refused("1.000,$T", "thousands")
+        self.assert_refused("1001.50,$T", "whole number")
+
+    def test_other_shapes(self):
+        for content in "1001|2027-01-31 09:00:00", "id|when / 1001|$T / (1 row)":
+            self.assertEqual(self.timers(content, "--strict"), ONE)
+        self.assertEqual(self.timers(" id | when / ----+------ / (0 rows)"), [])
+        self.assert_refused("id|when / 1001|$T / (2 rows)", "the footer counts 2")
+
+    def test_real_exports(self):
+        exports = sorted((TOP / "tests/fixtures/exports").iterdir())
+        self.assertTrue(exports)
+        for export in exports:
+            self.assertEqual(
+                self.timers(export.read_text(), "--id-column order_no --when-column created_at "
+                            "--every-column grace --data-column cents --after 30m --strict"),
+                [(1001, T, 30 * MINUTE, 1999), (1002, "2027-07-19T17:00:00.250Z", 26 * HOUR, 500)],
+                export.name)
+
+    def test_after_is_added_to_delays_and_stays_within_the_horizon(self):
+        self.assertEqual(self.when("1h", "--after 30m"), 90 * MINUTE)
+        self.assert_refused("1,2100-01-01", "100 years", "--after 36000d")
+
+    def test_a_dry_run_prints_what_it_understood(self):
+        lines = self.load("id,when / 2,2100-01-01 / 1,90m", "", "UTC", 0).splitlines()
+        self.assertEqual([" ".join(line.split()) for line in lines], [
+            "ID WHEN EVERY DATA", "1 1h30m - 0", "2 2100-01-01T00:00:00.000Z - 0",
+            "would set 2 timers, skipping 1 heading row"])
+        self.assertIn("column 2 'when' is read as when the timer is due", self.notes)
+
+    def test_no_time_passes_through_time_t(self):
+        """It has 32 bits on some machines, which would make 2040 into 1970."""
+        self.assertEqual(self.when("2040-01-01T09:00-05:00"), "2040-01-01T14:00:00.000Z")
+        objects = [TOP / f"build/objects/cli/formats/{source.stem}.o"
+                   for source in (TOP / "cli/formats").glob("*.c")]
+        self.assertNotRegex(subprocess.check_output(["nm", "-u", *objects], text=True),
+                            r" (time|timegm|mktime|(local|gm)time(_r)?)\n")
