@@ -203,8 +203,9 @@ static const char *parse_place(const char *text, GTimeZone **zone)
 {
 	const char *end = skip(&text, "[") ? "]" : "";
 	size_t length = strspn(text, ZONE_CHARACTERS);
-	g_autofree char *name = g_strndup(text, length);
+	char name[64];
 
+	g_strlcpy(name, text, MIN(length + 1, sizeof(name)));
 	if (strcmp(text + length, end) != 0 ||
 	    !(begins_with_place(name) || strcmp(name, "UTC") == 0))
 		return not_a_zone;

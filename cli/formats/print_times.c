@@ -12,7 +12,7 @@
 struct words format_time(int64_t wall_ns)
 {
 	int64_t ns = wall_ns < 0 ? 0 : wall_ns;
-	g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(ns / SECOND);
+	GDateTime *utc = g_date_time_new_from_unix_utc(ns / SECOND);
 	struct words words;
 	int year, month, day;
 
@@ -20,6 +20,7 @@ struct words format_time(int64_t wall_ns)
 	snprintf(words.text, sizeof(words.text), "%d-%02d-%02dT%02d:%02d:%02d.%03dZ", year, month,
 		 day, g_date_time_get_hour(utc), g_date_time_get_minute(utc),
 		 g_date_time_get_second(utc), (int)(ns % SECOND / 1000000));
+	g_date_time_unref(utc);
 	return words;
 }
 

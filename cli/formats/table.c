@@ -135,14 +135,14 @@ static bool looks_like_data(const struct row *row, bool under_names)
 static bool lacks_separator(const char *text)
 {
 	const char *rest = text + strspn(text, DIGITS);
-	g_autofree char *word = NULL;
 	uint16_t flags = 0;
+	char word[64];
 	uint64_t ns;
 
 	if (rest == text || !skip_any(&rest, " |:"))
 		return false;
 	rest += strspn(rest, " |");
-	word = g_strndup(rest, strcspn(rest, " "));
+	g_strlcpy(word, rest, MIN(strcspn(rest, " ") + 1, sizeof(word)));
 	return (strspn(word, DIGITS) == 4 && word[4] == '-') || strspn(word, DIGITS) >= 9 ||
 	       !parse_when(word, &(struct time_rules){}, &ns, &flags) ||
 	       !parse_when(rest, &(struct time_rules){}, &ns, &flags);
@@ -153,7 +153,8 @@ static bool looks_like_bad_data(const struct row *row, bool under_header)
 {
 	unsigned int first = row_first_column(row);
 	const char *id = row->fields[first];
-	bool only_id_has_digits = strpbrk(id, DIGITS) && !strchr(id, ' ');
+	/* Without punctuation it may be a title or a name, as Sheet1 and col1 are. */
+	bool only_id_has_digits = strpbrk(id, DIGITS) && strpbrk(id, "-#/:") && !strchr(id, ' ');
 
 	for (unsigned int column = first; column < row->count; column++) {
 		if (*row->fields[column] && !*row_cell(row, column))
@@ -282,8 +283,8 @@ static bool read_table(struct rows *rows, struct table *table, struct fault *fau
 			return batch_check_ids(&table->batch, fault);
 		if (is_footer(&row, &count)) {
 			if (count != table->batch.count)
-				return fault_at(fault, row.line, "the footer counts %d, but the rows "
-						"above it are %zu", count, table->batch.count);
+				return fault_at(fault, row.line, "the footer counts %d, not %zu",
+						count, table->batch.count);
 		} else if (!is_ruled_line(&row) && !add_row(table, &row, fault)) {
 			return false;
 		}

@@ -6,17 +6,20 @@
 #define DAY_SECONDS	86400
 
 /* Zones are kept, since GLib would read the zone's file again for each of a million rows. */
+static GHashTable *known;
+static GTimeZone *system_zone;
+
 GTimeZone *zone_named(const char *name)
 {
-	static GTimeZone *system_zone;
-	static GHashTable *known;
 	GTimeZone *zone;
 
 	if (!known) {
 		known = g_hash_table_new(g_str_hash, g_str_equal);
 		system_zone = g_time_zone_new_identifier(NULL) ?: g_time_zone_new_utc();
 	}
-	zone = name ? g_hash_table_lookup(known, name) : system_zone;
+	if (!name)
+		return system_zone;
+	zone = g_hash_table_lookup(known, name);
 	if (zone)
 		return zone;
 	/* To the C library, an empty TZ is UTC. */

@@ -70,7 +70,8 @@ class Tables(unittest.TestCase):
 
     def test_a_title_is_still_a_title(self):
         for title in ["2027 orders", "Sheet1", "Orders | 2027", "31 Jan 2027", "Q1 2027-01-31",
-                      "Orders, unpaid / col1,col2", "Filter,NULL / order,due"]:
+                      "Orders, unpaid / col1,col2", "Filter,NULL / order,due",
+                      "Orders, unpaid / Sheet1", "Orders, unpaid / col1,when"]:
             self.assertEqual(self.timers(title + " / 1001,$T"), ONE)
 
     def test_columns_left_over_are_ignored_and_listed(self):
