@@ -6,9 +6,10 @@
 #include <glib.h>
 #include <stdint.h>
 
-int zone_offset_at(GTimeZone *zone, int64_t moment);
 /* A name, an offset or a POSIX rule; NULL for the system's zone. Returns NULL if unknown. */
-GTimeZone *zone_named(const char *name);
+GTimeZone *
+zone_named(const char *name);
+int zone_offset_at(GTimeZone *zone, int64_t moment);
 /* For what the zone's clocks show. Returns NULL, or why no one offset fits. */
 const char *zone_find_offset(GTimeZone *zone, int64_t as_if_utc, int *offset);
 
