@@ -35,7 +35,8 @@ void input_open(struct input *input, const char *path)
 void input_close(struct input *input, bool sound, const struct fault *fault)
 {
 	fclose(input->file);
-	fclose(input->source);
+	if (input->source != stdin)
+		fclose(input->source);
 	end_progress();
 	if (!sound && fault->line)
 		fail(EXIT_BAD_INPUT, "%s: line %u: %s. Nothing was set.", input->path, fault->line,

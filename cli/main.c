@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* The timewheel command: finds the command that was named, and runs it. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/help.h"
@@ -54,12 +56,22 @@ static int run(const struct command *command, const struct invocation *call)
 	return command->run(call);
 }
 
+/* Fills each closed one with a descriptor that can be neither read nor written. */
+static void reserve_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) < 0)
+			check(-errno, "reserve the standard descriptors");
+}
+
 int main(int argc, char **argv)
 {
 	struct invocation call = {};
-	char **words = read_options(argc, argv, &call);
 	int status = 0;
+	char **words;
 
+	reserve_standard_descriptors();
+	words = read_options(argc, argv, &call);
 	if (call.options[OPTION_VERSION]) {
 		puts("timewheel " VERSION);
 	} else if (call.options[OPTION_HELP] && *words) {

@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "backend.h"
+#include "descriptor.h"
 #include "engine/query.h"
 #include "engine/settings.h"
 #include "engine/timers.h"
@@ -378,7 +379,7 @@ static int open_descriptor(unsigned int flags)
 	int fd = flags & TIMEWHEEL_OPEN_MANUAL_CLOCK ? eventfd(0, O_CLOEXEC | nonblock) :
 		 timerfd_create(CLOCK_BOOTTIME, O_CLOEXEC | nonblock);
 
-	return fd < 0 ? -errno : fd;
+	return own_descriptor(fd);
 }
 
 int timewheel_open_in_process(struct timewheel **wheel, const struct timewheel_settings *asked,

@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "descriptor.h"
 #include "engine/words.h"
 #include "timewheel.h"
 
@@ -24,10 +25,10 @@ static inline int node_ioctl(int fd, unsigned long command, void *argument)
 static inline int node_open(const char *path, int flags)
 {
 	uint32_t format = TIMEWHEEL_FORMAT_BINARY;
-	int fd = open(path, flags | O_CLOEXEC | O_NOCTTY), err;
+	int fd = own_descriptor(open(path, flags | O_CLOEXEC | O_NOCTTY)), err;
 
 	if (fd < 0)
-		return errno == ENXIO ? -ENODEV : -errno;
+		return fd == -ENXIO ? -ENODEV : fd;
 	err = node_ioctl(fd, TIMEWHEEL_IOC_SET_FORMAT, &format);
 	if (!err)
 		return fd;

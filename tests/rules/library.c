@@ -207,3 +207,21 @@ TEST(a_touched_task_survives_a_full_wheel)
 	timewheel_task_touch(others[0].task, now());
 	dispatch_until(&others[0].runs, 1);
 }
+
+TEST(a_wheel_never_gets_a_standard_descriptor)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		int kept = dup(fd), err, left_open;
+		struct timewheel *wheel;
+
+		close(fd);
+		err = open_wheel(&wheel, NULL, 0);
+		left_open = fcntl(fd, F_GETFD) >= 0;
+		dup2(kept, fd);
+		close(kept);
+		assert_ok(err);
+		assert_false(left_open);
+		assert_int_equal(fcntl(timewheel_fd(wheel), F_GETFD), FD_CLOEXEC);
+		timewheel_close(wheel);
+	}
+}
