@@ -4,6 +4,7 @@
  * time, and looks for signals and a closed output only between two.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <glib.h>
 #include <limits.h>
 #include <poll.h>
@@ -28,7 +29,8 @@
 struct watch {
 	const struct invocation *call;
 	struct timewheel *wheel;
-	unsigned int clock;
+	struct timewheel_settings settings;
+	int64_t taken_ns;	/* just before the latest event was read */
 	char **command;		/* NULL to print */
 	bool json;
 	int signals, epoll;
@@ -45,13 +47,17 @@ static void prepare_waiting(struct watch *watch)
 {
 	static const int stops[] = { SIGTERM, SIGINT, SIGHUP };
 	struct sigaction action;
-	sigset_t signals;
+	sigset_t signals, broken_pipe;
 
 	sigemptyset(&signals);
 	for (size_t i = 0; i < G_N_ELEMENTS(stops); i++)
 		if (sigaction(stops[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
 			sigaddset(&signals, stops[i]);
 	sigprocmask(SIG_BLOCK, &signals, &watch->original_mask);
+	/* A failed write must be reported, since its event is gone. */
+	sigemptyset(&broken_pipe);
+	sigaddset(&broken_pipe, SIGPIPE);
+	sigprocmask(SIG_BLOCK, &broken_pipe, NULL);
 	/* Or an ignored SIGCHLD would hide how COMMAND ended. */
 	signal(SIGCHLD, SIG_DFL);
 
@@ -76,13 +82,15 @@ static bool may_take_event(const struct watch *watch)
 	return !fds[0].revents && !(fds[1].revents & ~POLLOUT);
 }
 
-static bool take_event(const struct watch *watch, struct timewheel_event *event)
+static bool take_event(struct watch *watch, struct timewheel_event *event)
 {
 	struct epoll_event ready;
 
 	while (may_take_event(watch)) {
-		int count = timewheel_read(watch->wheel, event, 1);
+		int count;
 
+		watch->taken_ns = timewheel_now(watch->settings.clock);
+		count = timewheel_read(watch->wheel, event, 1);
 		if (count > 0)
 			return true;
 		if (count != -EAGAIN)
@@ -94,7 +102,7 @@ static bool take_event(const struct watch *watch, struct timewheel_event *event)
 
 static struct words deadline_of(const struct watch *watch, const struct timewheel_event *event)
 {
-	return format_time(event->deadline_ns + wall_clock_offset(watch->clock));
+	return format_time(event->deadline_ns + wall_clock_offset(watch->settings.clock));
 }
 
 static struct words decimal(__u64 value)
@@ -103,6 +111,27 @@ static struct words decimal(__u64 value)
 
 	snprintf(words.text, sizeof(words.text), "%llu", value);
 	return words;
+}
+
+struct description {
+	char text[192];
+};
+
+/* All of the event, since a message may be the only trace of it. */
+static struct description describe(const struct watch *watch, const struct timewheel_event *event)
+{
+	struct description description;
+
+	snprintf(description.text, sizeof(description.text),
+		 "timer %llu (data=%llu count=%u deadline=%s)", event->id, event->data,
+		 event->count, deadline_of(watch, event).text);
+	return description;
+}
+
+static const char *fate_of(const struct timewheel_event *event)
+{
+	return event->receipt ? "which comes again when its lease ends" :
+				"whose event does not come again";
 }
 
 static struct json_object *event_report(const struct watch *watch,
@@ -131,9 +160,12 @@ static void print_event(const struct watch *watch, const struct timewheel_event 
 			printf(" receipt=%llu attempt=%u", event->receipt, event->attempt);
 		putchar('\n');
 	}
-	if (fflush(stdout))
-		fail(EXIT_REFUSED, "cannot print timer %llu (data=%llu): %s", event->id,
-		     event->data, strerror(errno));
+	if (fflush(stdout) || ferror(stdout)) {
+		const char *cause = strerror(errno);
+
+		fail(EXIT_REFUSED, "cannot print %s, %s: %s", describe(watch, event).text,
+		     fate_of(event), cause);
+	}
 }
 
 /* For g_strfreev(). */
@@ -151,19 +183,60 @@ static char **environment_for(const struct watch *watch, const struct timewheel_
 	return g_environ_setenv(all, "TIMEWHEEL_DEADLINE", deadline_of(watch, event).text, true);
 }
 
-/* Every later event would go the same way, so stop, and put this one back if it is gone. */
+/* Fails if the id is in use, as that of a periodic timer still is. */
+static int put_back(const struct watch *watch, const struct timewheel_event *event)
+{
+	const char *name = watch->call->options[OPTION_WHEEL];
+	struct timewheel *wheel;
+	int err = name ? timewheel_open_named(&wheel, name, TIMEWHEEL_OPEN_WRITE) :
+			 timewheel_open_user(&wheel, TIMEWHEEL_OPEN_WRITE);
+
+	if (err)
+		return err;
+	err = timewheel_set(wheel, event->id, event->deadline_ns < 0 ? 0 : event->deadline_ns, 0,
+			    event->data, TIMEWHEEL_ABSOLUTE | TIMEWHEEL_NEW);
+	timewheel_close(wheel);
+	return err;
+}
+
+/* Every later event would go the same way, so stop. */
 static noreturn void give_up(const struct watch *watch, const struct timewheel_event *event,
 			     int error)
 {
-	struct timewheel *wheel;
+	struct description timer = describe(watch, event);
+	int err;
 
-	note("cannot run '%s' for timer %llu (data=%llu): %s%s", watch->command[0], event->id,
-	     event->data, strerror(error),
+	note("cannot run '%s' for timer %llu: %s%s", watch->command[0], event->id, strerror(error),
 	     error == ENOENT ? "; check its #! line, and for CRLF line ends" : "");
-	wheel = open_wheel(watch->call, TIMEWHEEL_OPEN_WRITE);
-	timewheel_set(wheel, event->id, event->deadline_ns < 0 ? 0 : event->deadline_ns, 0,
-		      event->data, TIMEWHEEL_ABSOLUTE | TIMEWHEEL_NEW);
-	exit(EXIT_REFUSED);
+	if (event->receipt)
+		fail(EXIT_REFUSED, "%s comes again when its lease ends", timer.text);
+	err = put_back(watch, event);
+	if (err)
+		fail(EXIT_REFUSED, "lost the event of %s, which cannot be put back: %s", timer.text,
+		     err == -EEXIST ? "the timer is periodic, or was set again" : explain(err));
+	fail(EXIT_REFUSED, "%s is back in the wheel", timer.text);
+}
+
+/*
+ * A stale receipt alone proves nothing: the command may have acknowledged,
+ * cancelled or set its own timer. So the time that it took decides.
+ */
+static void end_lease(const struct watch *watch, const struct timewheel_event *event,
+		      bool succeeded)
+{
+	const struct timewheel_settings *settings = &watch->settings;
+	int err = succeeded ? timewheel_ack(watch->wheel, event->id, event->receipt,
+					    TIMEWHEEL_EXISTING) : 0;
+	uint64_t took = timewheel_now(settings->clock) - watch->taken_ns;
+
+	if (took >= settings->lease_ns)
+		note("'%s' outlasted the lease of %s on %s, %s; make the lease longer",
+		     watch->command[0], format_duration(settings->lease_ns).text,
+		     describe(watch, event).text,
+		     succeeded && !err ? "but no other reader had taken it" :
+					 "which another reader may have taken");
+	if (err != -ENOENT)
+		check(err, "acknowledge");
 }
 
 static bool run_command(const struct watch *watch, const struct timewheel_event *event)
@@ -180,12 +253,12 @@ static bool run_command(const struct watch *watch, const struct timewheel_event 
 		check(-errno, "wait for the command");
 
 	if (status)
-		note("'%s' ended with %s %d for timer %llu%s", watch->command[0],
+		note("'%s' ended with %s %d for %s, %s", watch->command[0],
 		     WIFEXITED(status) ? "status" : "signal",
-		     WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status), event->id,
-		     event->receipt ? ", which comes again when its lease ends" : "");
-	else if (event->receipt)
-		check(timewheel_ack(watch->wheel, event->id, event->receipt, 0), "acknowledge");
+		     WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status),
+		     describe(watch, event).text, fate_of(event));
+	if (event->receipt)
+		end_lease(watch, event, !status);
 	return !status;
 }
 
@@ -209,16 +282,16 @@ static int run_watch(const struct invocation *call)
 		.command = *call->operands ? call->operands : NULL,
 		.json = call->options[OPTION_JSON],
 	};
-	struct timewheel_settings settings;
 	struct timewheel_event event;
 	bool all_succeeded = true;
 
 	if (watch.command)
 		check_program(watch.command[0]);
+	else if ((fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY)
+		fail(EXIT_REFUSED, "cannot print events: standard output is closed");
 	watch.wheel = open_wheel(call, flags);
-	settings = status_of(watch.wheel).settings;
-	watch.clock = settings.clock;
-	if (watch.command && settings.lease_ns) {
+	watch.settings = status_of(watch.wheel).settings;
+	if (watch.command && watch.settings.lease_ns) {
 		timewheel_close(watch.wheel);
 		watch.wheel = open_wheel(call, flags | TIMEWHEEL_OPEN_WRITE);
 	}
