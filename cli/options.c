@@ -107,9 +107,14 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.purpose = "the permissions of the node, in octal: read takes events, write "
 			   "sets timers",
 	},
+	[OPTION_NO_TIMERS] = {
+		.name = "no-timers",
+		.purpose = "take only the settings from the file",
+	},
 	[OPTION_FORCE] = {
 		.name = "force",
-		.purpose = "destroy the wheel even if it is open or holds timers",
+		.purpose = "destroy the wheel even if it is open or holds timers; for restore, "
+			   "set every timer whatever the max, and then change the max",
 	},
 	[OPTION_USER] = {
 		.name = "user",

@@ -43,8 +43,8 @@ struct timewheel *open_wheel(const struct invocation *call, unsigned int flags)
 	err = name ? timewheel_open_named(&wheel, name, flags) : timewheel_open_user(&wheel, flags);
 
 	if (name && err == -ENODEV)
-		fail(EXIT_NOT_FOUND, NAMED_FOLDER "%s is a stale node or an ordinary file; remove "
-		     "it and create the wheel again", name);
+		fail(EXIT_NOT_FOUND, NAMED_FOLDER "%s is a stale node or an ordinary file; run "
+		     "'timewheel doctor'", name);
 	if (name && err == -ENOENT && access("/sys/module/timewheel", F_OK) == 0)
 		fail_without_wheel(name);
 	if (err == -ENOENT || err == -ENODEV)

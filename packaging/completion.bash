@@ -11,8 +11,10 @@ _timewheel() {
 		[clear]='' [get]=--json [list]=--json [status]=--json [watch]='-n --json'
 		[load]='--json --zone --time-unit --id-column --when-column --every-column
 			--data-column --after --strict --dry-run'
-		[save]=--json [restore]=--json [wheels]=--json [doctor]=--json
+		[save]=--json [wheels]=--json [doctor]=--json
 		[create]='--tick --slots --clock --max --lease --owner --group --mode'
+		[restore]='--json --no-timers --force
+			--tick --slots --clock --max --lease --owner --group --mode'
 		[destroy]='--force --user' [set-max]=''
 	)
 

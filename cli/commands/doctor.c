@@ -2,6 +2,7 @@
 /* doctor: why the device does not work, and the remedy. It changes nothing. */
 #include <errno.h>
 #include <fcntl.h>
+#include <glib.h>
 #include <grp.h>
 #include <limits.h>
 #include <pwd.h>
@@ -27,12 +28,21 @@ struct findings {
 	unsigned int count;
 };
 
+/* Names of files and groups must not get to steer the terminal. */
+static void print_line(const char *label, const char *text)
+{
+	fputs(label, stdout);
+	for (; *text; text++)
+		putchar(g_ascii_iscntrl(*text) ? '?' : *text);
+	putchar('\n');
+}
+
 static __attribute__((format(printf, 4, 5)))
 void report(struct findings *findings, const char *name, const char *remedy,
 	    const char *format, ...)
 {
 	va_list arguments;
-	char cause[512];
+	char cause[1024];
 
 	va_start(arguments, format);
 	vsnprintf(cause, sizeof(cause), format, arguments);
@@ -45,7 +55,8 @@ void report(struct findings *findings, const char *name, const char *remedy,
 		report_text(item, "cause", cause);
 		report_text(item, "remedy", remedy);
 	} else {
-		printf("Problem: %s\nRemedy:  %s\n", cause, remedy);
+		print_line("Problem: ", cause);
+		print_line("Remedy:  ", remedy);
 	}
 	findings->count++;
 }
@@ -188,6 +199,65 @@ static void examine_node(struct findings *findings, const struct stat *node)
 		examine_opening(findings, node);
 }
 
+/* The kernel leaves out DEVUID and DEVGID if they are 0. */
+static unsigned long uevent_value(const char *uevent, const char *key, int base)
+{
+	const char *at = strstr(uevent, key);
+
+	return at ? strtoul(at + strlen(key), NULL, base) : 0;
+}
+
+/* If the wheel exists, its node is made by hand, which keeps its timers. For g_free(). */
+static char *remedy_for_file(const char *path, const char *name)
+{
+	g_autofree char *uevent_path = g_strconcat(SYSFS_PREFIX, name, "/uevent", NULL);
+	g_autofree char *quoted = g_shell_quote(path);
+	char uevent[512];
+
+	if (!read_start(uevent_path, uevent, sizeof(uevent)))
+		return g_strdup_printf("run \"sudo mv -i %s .\", create the wheel or start its "
+				       "unit, and send any requests in that file again",
+				       quoted);
+	return g_strdup_printf("run \"sudo mv -i %s . && sudo mknod -m %lo %s c %lu %lu && "
+			       "sudo chown %lu:%lu %s\", and send any requests in that file again",
+			       quoted, uevent_value(uevent, "DEVMODE=", 8), quoted,
+			       uevent_value(uevent, "MAJOR=", 10),
+			       uevent_value(uevent, "MINOR=", 10),
+			       uevent_value(uevent, "DEVUID=", 10),
+			       uevent_value(uevent, "DEVGID=", 10), quoted);
+}
+
+static void report_file(struct findings *findings, const char *path, const char *name)
+{
+	g_autofree char *remedy = remedy_for_file(path, name);
+
+	report(findings, "file-in-the-way", remedy,
+	       "%s is a file, not a wheel; a write before the wheel is created makes one", path);
+}
+
+static void examine_named_node(struct findings *findings, const char *name)
+{
+	g_autofree char *path = g_strconcat(NAMED_FOLDER, name, NULL);
+	struct stat node;
+
+	if (stat(path, &node) == 0 ? !S_ISCHR(node.st_mode) : lstat(path, &node) == 0)
+		report_file(findings, path, name);
+}
+
+static void examine_named_nodes(struct findings *findings)
+{
+	g_autofree char *path = g_path_get_dirname(NAMED_FOLDER);
+	GDir *folder = g_dir_open(path, 0, NULL);
+	const char *name;
+
+	if (exists(path) && !g_file_test(path, G_FILE_TEST_IS_DIR))
+		report_file(findings, path, "");
+	while (folder && (name = g_dir_read_name(folder)))
+		examine_named_node(findings, name);
+	if (folder)
+		g_dir_close(folder);
+}
+
 static int run_doctor(const struct invocation *call)
 {
 	struct json_object *json = call->options[OPTION_JSON] ? report_new() : NULL;
@@ -217,6 +287,7 @@ static int run_doctor(const struct invocation *call)
 		       "the module is loaded, but this /dev has no node for it");
 	else if (S_ISCHR(node.st_mode))
 		examine_node(&findings, &node);
+	examine_named_nodes(&findings);
 
 	if (json) {
 		report_flag(json, "ok", !findings.count);

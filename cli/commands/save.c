@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* save: a wheel into a file that is replaced whole or not at all. */
 #include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
-#include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,6 +10,7 @@
 #include "cli/formats/report.h"
 #include "cli/formats/saved.h"
 #include "cli/messages.h"
+#include "cli/replacing.h"
 #include "cli/wheel.h"
 
 struct gathering {
@@ -62,67 +59,9 @@ static void read_wheel(const struct invocation *call, struct saved *saved)
 	batch_sort_by_deadline(&saved->batch);
 }
 
-/* A new file is private, since ids and data are; an old one keeps its permissions. */
-static int write_and_close(int fd, const struct stat *old, const struct saved *saved)
+static void write_saved(FILE *file, const void *saved)
 {
-	FILE *file = fdopen(fd, "w");
-	int err = 0;
-
-	if (!file)
-		return errno;
-	if (old && fchown(fd, old->st_uid, old->st_gid) == 0)
-		fchmod(fd, old->st_mode & 0777);
 	saved_write(file, saved);
-	if (fflush(file) || ferror(file) || fsync(fd))
-		err = errno;
-	if (fclose(file) && !err)
-		err = errno;
-	return err;
-}
-
-static int sync_folder_of(char *path)
-{
-	int fd = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC), err;
-
-	if (fd < 0)
-		return errno == EACCES ? 0 : errno;
-	err = fsync(fd) && errno != EINVAL ? errno : 0;
-	close(fd);
-	return err;
-}
-
-static void replace_file(const char *path, const struct saved *saved)
-{
-	char *target = realpath(path, NULL) ?: strdup(path), *draft;
-	struct stat old;
-	bool exists = stat(path, &old) == 0;
-	sigset_t all, before;
-	int fd, err;
-
-	if (exists && !S_ISREG(old.st_mode))
-		fail(EXIT_BAD_INPUT, "'%s' is not an ordinary file; name one to save to", path);
-	if (!target || asprintf(&draft, "%s.XXXXXX", target) < 0)
-		fail(EXIT_REFUSED, "cannot save the wheel: %s", explain(-ENOMEM));
-
-	/* So that an interrupt leaves no draft behind. */
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, &before);
-	fd = mkostemp(draft, O_CLOEXEC);
-	err = fd < 0 ? errno : write_and_close(fd, exists ? &old : NULL, saved);
-	if (!err && rename(draft, target))
-		err = errno;
-	if (err && fd >= 0)
-		unlink(draft);
-	if (err)
-		fail(EXIT_REFUSED, "cannot write '%s': %s. Any earlier file is untouched; check "
-		     "that the folder exists, is writable and has room.", path, strerror(err));
-	sigprocmask(SIG_SETMASK, &before, NULL);
-
-	err = sync_folder_of(target);
-	if (err)
-		fail(EXIT_REFUSED, "'%s' may not have reached the disk: %s", path, strerror(err));
-	free(draft);
-	free(target);
 }
 
 static int run_save(const struct invocation *call)
@@ -133,7 +72,7 @@ static int run_save(const struct invocation *call)
 	if (strcmp(call->operands[0], "-") == 0)
 		fail(EXIT_BAD_INPUT, "save cannot write to a stream; name a file");
 	read_wheel(call, &saved);
-	replace_file(call->operands[0], &saved);
+	replace_file(call->operands[0], write_saved, &saved);
 	count = saved.batch.count;
 	if (call->options[OPTION_JSON]) {
 		struct json_object *report = report_new();

@@ -59,6 +59,32 @@ class Doctor(GuestTest):
         Path(".dockerenv").touch()
         self.assertEqual(self.problems(), ["container"])
 
+    def follow_remedy(self, path):
+        problem, = self.report("doctor", status=1)["problems"]
+        self.assertIn(str(path), problem["cause"])
+        self.shell(problem["remedy"].split('"')[1].replace("sudo ", ""))
+        self.assertEqual(Path(path.name).read_text(), "set 1 30m\n")
+        self.assertIn("All is well", self.tool("doctor"))
+
+    def test_a_file_in_place_of_a_named_wheel(self):
+        node = Path("/dev/timewheels/orders")
+        node.parent.mkdir(exist_ok=True)
+        for path in node.with_name("it's $(odd)"), node:
+            self.addCleanup(path.unlink, missing_ok=True)
+            path.write_text("set 1 30m\n")
+            self.follow_remedy(path)
+        self.tool("create orders --owner 1001 --mode 640")
+        self.tool("-w orders set 2 1h")
+
+        self.shell(f"rm orders {node}; echo 'set 1 30m' >{node}")
+        self.follow_remedy(node)
+        self.assertEqual((node.stat().st_uid, node.stat().st_mode & 0o777), (1001, 0o640))
+        self.assertEqual(len(self.report("-w orders list")), 1)
+        # The kernel does not remove a node that was made by hand.
+        self.shell("timewheel destroy orders --force && timewheel create orders")
+        self.assertEqual(self.report("-w orders list"), [])
+        self.tool("destroy orders")
+
     def test_module_not_loaded(self):
         self.shell("rmmod timewheel; rm dev/timewheel")
         self.addCleanup(self.shell, f"rm {DEVICE}; insmod /run/timewheel.ko")

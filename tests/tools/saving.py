@@ -87,3 +87,38 @@ class Saving(GuestTest):
         self.assertEqual(os.listdir("small"), ["file"])
         self.assertEqual(Path("small/file").read_bytes(), earlier)
         self.assertIn("not an ordinary file", self.refusal("save /dev/null", 2))
+
+    def test_a_killed_save_leaves_no_draft(self):
+        def kill_at(calls):
+            self.run_program(["strace", "-o", "/dev/null", "-e", f"inject={calls}:signal=KILL",
+                              "timewheel", "save", "file"], -9)
+
+        self.tool("save file")
+        earlier = Path("file").read_bytes()
+        self.tool("set 1 1h")
+        for calls in "write", "fsync", "linkat":
+            kill_at(calls)
+            self.assertEqual(os.listdir(), ["file"])
+        # No call replaces a file with one that has no name, so here the next save tidies up.
+        kill_at("/^rename")
+        kill_at("/^rename")
+        self.assertEqual((len(os.listdir()), Path("file").read_bytes()), (2, earlier))
+        self.tool("save file")
+        self.assertEqual(os.listdir(), ["file"])
+
+    def test_saves_may_overlap_with_or_without_unnamed_files(self):
+        self.tool("set 1 1h")
+        saves = "for n in 1 2 3 4; do timewheel save file & done; wait"
+        for script in saves, f"mount -t tmpfs none /proc; {saves}":
+            self.assertEqual(self.shell(script, "unshare -m sh"), "saved 1 timer\n" * 4)
+            self.assertEqual(os.listdir(), ["file"])
+            self.assertEqual(self.tool("restore file"), "restored 1 timer\n")
+
+    def test_options_override_the_file_only_for_a_new_wheel(self):
+        self.assertIn("-w NAME", self.refusal(f"restore {VERSION_1} --max 5", 2))
+        self.tool(f"-w a restore {VERSION_1} --no-timers --max 2 --lease 1m")
+        self.assertIn("its max is 2", self.refusal(f"-w a restore {VERSION_1} --max 5", 1))
+        self.assertIn("keeps its own", self.refusal(f"-w a restore {VERSION_1} --force --max 1", 0))
+        status = self.report("-w a status")
+        self.assertEqual([status[key] for key in ("slots", "max", "lease_ns")], [64, 1, 6 * 10**10])
+        self.assertEqual(len(self.report("-w a list")), 3)

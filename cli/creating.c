@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <glib.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/arguments.h"
+#include "cli/creating.h"
+#include "cli/formats/times.h"
+#include "cli/messages.h"
+#include "cli/wheel.h"
+
+bool names_a_setting(const struct invocation *call)
+{
+	static const bool is_setting[NR_OPTIONS] = { TAKES_SETTINGS };
+
+	for (enum option_name option = 0; option < NR_OPTIONS; option++)
+		if (is_setting[option] && call->options[option])
+			return true;
+	return false;
+}
+
+static uint32_t mode_from(const char *text)
+{
+	unsigned long mode = strtoul(text, NULL, 8);
+
+	if (text[strspn(text, "01234567")] || !mode || mode > 0777)
+		fail(EXIT_BAD_INPUT, "--mode '%s' is not in octal from 1 to 777, such as 660",
+		     text);
+	return mode;
+}
+
+void apply_options(struct wheel_plan *plan, const struct invocation *call)
+{
+	struct timewheel_settings *settings = &plan->settings;
+	const char *const *options = call->options;
+
+	if (options[OPTION_TICK]) {
+		settings->tick_ns = duration_from("--tick", options[OPTION_TICK]);
+		if (settings->tick_ns < TIMEWHEEL_TICK_MIN_NS ||
+		    settings->tick_ns > TIMEWHEEL_TICK_MAX_NS)
+			fail(EXIT_BAD_INPUT, "--tick %s is out of range; use 10us to 1h",
+			     options[OPTION_TICK]);
+	}
+	if (options[OPTION_LEASE])
+		settings->lease_ns = duration_from("--lease", options[OPTION_LEASE]);
+	if (settings->lease_ns && settings->lease_ns < settings->tick_ns)
+		fail(EXIT_BAD_INPUT, "--lease %s is shorter than a tick; use 0, or %s or more",
+		     options[OPTION_LEASE] ?: format_duration(settings->lease_ns).text,
+		     format_duration(settings->tick_ns).text);
+	if (options[OPTION_SLOTS])
+		settings->slots = count_from("--slots", options[OPTION_SLOTS], TIMEWHEEL_SLOTS_MAX);
+	if (options[OPTION_MAX])
+		settings->max = count_from("--max", options[OPTION_MAX], TIMEWHEEL_TIMERS_MAX);
+	if (options[OPTION_CLOCK] && !parse_clock(options[OPTION_CLOCK], &settings->clock))
+		fail(EXIT_BAD_INPUT, "there is no clock '%s'; use monotonic or boottime",
+		     options[OPTION_CLOCK]);
+	if (options[OPTION_OWNER])
+		plan->uid = uid_from(options[OPTION_OWNER]);
+	if (options[OPTION_GROUP])
+		plan->gid = gid_from(options[OPTION_GROUP]);
+	if (options[OPTION_MODE])
+		plan->mode = mode_from(options[OPTION_MODE]);
+}
+
+/*
+ * The kernel makes no node where something is in the way, and does not say so.
+ * A file may hold requests, so it stays. A node that outlived its wheel holds nothing.
+ */
+static void make_way_for_node(const char *name)
+{
+	g_autofree char *path = g_strconcat(NAMED_FOLDER, name, NULL);
+	g_autofree char *in_sysfs = g_strconcat(SYSFS_PREFIX, name, NULL);
+	struct timewheel *wheel;
+	struct stat node;
+	int err = lstat(path, &node) ? errno : 0;
+
+	if (err == ENOTDIR || (!err && !S_ISCHR(node.st_mode)))
+		fail(EXIT_REFUSED, "cannot create '%s': a file is in the way of %s, perhaps from a "
+		     "write before the wheel was there; run 'timewheel doctor'", name, path);
+	if (err || access(in_sysfs, F_OK) == 0)
+		return;
+	err = timewheel_open_named(&wheel, name, TIMEWHEEL_OPEN_WRITE);
+	timewheel_close(wheel);
+	if (err == -ENODEV && unlink(path))
+		fail(EXIT_REFUSED, "cannot remove the stale node %s: %s", path, strerror(errno));
+}
+
+bool create_wheel(const char *name, const struct wheel_plan *plan)
+{
+	int err;
+
+	check_name(name);
+	make_way_for_node(name);
+	err = timewheel_create_named(name, &plan->settings, plan->uid, plan->gid, plan->mode);
+	if (err != -EEXIST)
+		check_admin(err, "create", name);
+	return !err;
+}

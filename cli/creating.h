@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* What create and restore share: making a named wheel as the options say. */
+#ifndef CLI_CREATING_H
+#define CLI_CREATING_H
+
+#include <stdbool.h>
+#include <timewheel.h>
+
+#include "cli/options.h"
+
+/* For a command's .takes */
+#define TAKES_SETTINGS \
+	[OPTION_TICK] = true, [OPTION_SLOTS] = true, [OPTION_CLOCK] = true, [OPTION_MAX] = true, \
+	[OPTION_LEASE] = true, [OPTION_OWNER] = true, [OPTION_GROUP] = true, [OPTION_MODE] = true
+
+struct wheel_plan {
+	struct timewheel_settings settings;
+	uint32_t uid, gid, mode;
+};
+
+bool names_a_setting(const struct invocation *call);
+/* Changes what the options name, and ends the program if the result is no valid wheel. */
+void apply_options(struct wheel_plan *plan, const struct invocation *call);
+/* False if the wheel exists already. Any other failure ends the program. */
+bool create_wheel(const char *name, const struct wheel_plan *plan);
+
+#endif

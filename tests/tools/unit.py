@@ -1,0 +1,195 @@
+# SPDX-License-Identifier: MIT
+"""The script of timewheel@.service, on its failure paths."""
+import itertools
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+from guest import TOP, GuestTest
+
+SCRIPT = TOP / "packaging/timewheel-unit"
+NODE = Path("/dev/timewheels/a")
+SYSFS = Path("/sys/class/timewheel/wheel-a")
+SAVED, RESTORED = Path("state/a.wheel"), Path("state/a.wheel.restored")
+# For bash to read first: it dies before the command of number STEP among those that change things.
+KILLER = """set -T; trap 'case $BASH_COMMAND in timewheel*|mkdir*|mv*|rm*|sync*|:*)
+    echo >>steps; mapfile taken <steps; [ ${#taken[@]} != $STEP ] || kill -9 0 ;; esac' DEBUG"""
+
+
+class Unit(GuestTest):
+    def setUp(self):
+        super().setUp()
+        os.mkdir("state")
+        self.addCleanup(shutil.rmtree, "/run/timewheel", ignore_errors=True)
+
+    def unit(self, verb, status=0, **settings):
+        return self.run_program([SCRIPT, verb, "a"], status,
+                                env={**os.environ, "STATE_DIRECTORY": "state", **settings}).stderr
+
+    def was_killed(self, verb, step, **settings):
+        Path("killer").write_text(KILLER)
+        Path("steps").write_text("")
+        status = subprocess.call(["bash", SCRIPT, verb, "a"], stdout=subprocess.DEVNULL,
+                                 stderr=subprocess.DEVNULL, start_new_session=True,
+                                 env={**os.environ, "STATE_DIRECTORY": "state", "STEP": str(step),
+                                      "BASH_ENV": "./killer", **settings})
+        self.assertIn(status, (0, -signal.SIGKILL))
+        return bool(status)
+
+    def mount_state(self, size):
+        self.shell(f"mount -t tmpfs -o size={size} tmp state")
+        self.addCleanup(self.shell, "umount state")
+
+    def fill(self, count):
+        NODE.write_text("".join(f"set {n} 1h\n" for n in range(count)))
+
+    def value(self, name):
+        return int((SYSFS / name).read_text())
+
+    def crash(self):
+        if SYSFS.exists():
+            self.tool("destroy a --force")
+        shutil.rmtree("/run/timewheel", ignore_errors=True)
+
+    def saved_wheel(self, count, options="--lease 30s"):
+        self.tool(f"create a {options}")
+        self.fill(count)
+        self.tool(f"-w a save {SAVED}")
+        self.crash()
+        return SAVED.read_bytes()
+
+    def test_saved_settings_hold_but_for_those_that_are_named(self):
+        def settings():
+            node = NODE.stat()
+            return (self.value("lease_ns") // 10**9, self.value("max"), self.value("tick_ns"),
+                    node.st_uid, node.st_gid, node.st_mode & 0o777)
+
+        self.tool("create a --lease 30s --max 77 --tick 2ms --owner 1001 --group 1002 --mode 640")
+        self.unit("stop")
+        self.unit("start")
+        self.assertEqual(settings(), (30, 77, 2000000, 1001, 1002, 0o640))
+        self.fill(2)
+        self.unit("stop")
+        self.assertIn("shorter than a tick", self.unit("start", 1, TICK="1m"))
+        self.unit("start", MAX="5", GROUP="7")
+        self.assertEqual(settings(), (30, 5, 2000000, 1001, 7, 0o640))
+        self.crash()
+        self.unit("start", LEASE="0")
+        self.assertEqual(settings(), (0, 77, 2000000, 1001, 1002, 0o640))
+        self.assertEqual(self.value("pending"), 0)
+
+    def test_the_old_copy_gives_way(self):
+        self.mount_state("64k")
+        self.unit("start")
+        self.fill(1300)
+        for verb in "stop", "start", "stop", "start":
+            self.unit(verb)
+        self.assertGreater(RESTORED.stat().st_size, 32768)
+        self.assertEqual(self.value("pending"), 1300)
+        self.fill(3000)
+        self.assertIn("No space", self.unit("stop", 1))
+        self.assertEqual(self.value("pending"), 3000)
+
+    def test_a_read_only_folder_brings_no_timer_back(self):
+        self.mount_state("64k")
+        self.saved_wheel(2)
+        self.shell("mount -o remount,ro state")
+        self.assertIn("writable", self.unit("start"))
+        NODE.write_text("cancel 0\n")
+        self.unit("start")
+        self.unit("stop", 1)
+        self.unit("start")
+        self.assertEqual(self.value("pending"), 1)
+        self.shell("mount -o remount,rw state")
+        self.unit("stop")
+        self.unit("start")
+        self.assertEqual(self.value("pending"), 1)
+
+    def test_a_damaged_save_leaves_the_max_and_the_file(self):
+        damaged = self.saved_wheel(2) + b"\n"
+        SAVED.write_bytes(damaged)
+        self.tool("create a --max 100")
+        self.assertIn("damaged", self.unit("start", 1, MAX="100"))
+        self.assertEqual(self.value("max"), 100)
+        self.unit("stop", 1)
+        self.assertEqual(SAVED.read_bytes(), damaged)
+
+    def test_start_may_be_killed_at_every_step(self):
+        content = self.saved_wheel(3)
+        for following in ["start"], ["stop", "start"]:
+            for step in itertools.count(1):
+                self.crash()
+                RESTORED.unlink(missing_ok=True)
+                SAVED.write_bytes(content)
+                if not self.was_killed("start", step, MAX="100"):
+                    break
+                if SYSFS.exists():
+                    self.assertEqual(self.value("max"), 100)
+                for verb in following:
+                    self.unit(verb, MAX="100")
+                self.assertEqual((self.value("pending"), self.value("max"), SAVED.exists()),
+                                 (3, 100, False), step)
+            self.assertGreater(step, 5)
+
+    def test_stop_may_be_killed_at_every_step(self):
+        self.mount_state("4k")
+        content = self.saved_wheel(0)
+        self.unit("start")
+        for step in itertools.count(1):
+            RESTORED.write_bytes(content)
+            self.fill(3)
+            killed, left = self.was_killed("stop", step), 3
+            if SYSFS.exists():
+                NODE.write_text("cancel 0\n")
+                left = 2
+            self.unit("start")
+            self.assertEqual((self.value("pending"), self.value("lease_ns"), SAVED.exists()),
+                             (left, 30 * 10**9, False), step)
+            if not killed:
+                break
+        self.assertGreater(step, 5)
+
+    def test_a_restore_that_was_killed_midway_is_finished(self):
+        content = self.saved_wheel(17000)
+        for following in ["start"], ["stop", "start"]:
+            self.crash()
+            SAVED.write_bytes(content)
+            # The script and its command die as one, as under systemd.
+            os.makedirs("bin", exist_ok=True)
+            Path("bin/timewheel").write_text(f"""#!/bin/sh
+                case "$*" in *restore*) ;; *) exec {TOP}/build/timewheel "$@" ;; esac
+                strace -o /dev/null -e inject=write:signal=KILL:when=2 {TOP}/build/timewheel "$@"
+                kill -9 $PPID""")
+            os.chmod("bin/timewheel", 0o755)
+            self.unit("start", -signal.SIGKILL, MAX="100", PATH="bin:" + os.environ["PATH"])
+            self.assertIn(self.value("pending"), range(1, 17000))
+            for verb in following:
+                self.unit(verb, MAX="100")
+            self.assertEqual((self.value("pending"), self.value("max")), (17000, 100))
+
+    def test_a_wheel_that_it_did_not_start(self):
+        """An earlier release's script leaves no marks, and neither does create."""
+        self.saved_wheel(2)
+        self.tool("create a")
+        NODE.write_text("set 9 1h\n")
+        self.unit("start")
+        self.assertEqual(self.value("pending"), 3)
+        shutil.rmtree("/run/timewheel", ignore_errors=True)
+        self.tool(f"-w a save {SAVED}")
+        NODE.write_text("cancel 9\n")
+        self.unit("stop")
+        self.unit("start")
+        self.assertEqual(self.value("pending"), 2)
+
+    def test_a_file_in_place_of_the_node_is_refused(self):
+        self.saved_wheel(2)
+        self.shell(f"mkdir -p {NODE.parent}; echo 'set 1 30m' >{NODE}")
+        self.addCleanup(NODE.unlink)
+        self.assertIn("doctor", self.unit("start", 1))
+        self.assertIn("doctor", self.refusal(f"-w a restore {SAVED}", 1))
+        SAVED.unlink()
+        self.assertIn("doctor", self.unit("start", 1))
+        self.assertIn("doctor", self.refusal("create a", 1))
+        self.assertEqual((NODE.read_text(), SYSFS.exists()), ("set 1 30m\n", False))
