@@ -91,8 +91,9 @@ static int client_release(struct inode *inode, struct file *file)
 	/* The last reference may have gone without a close(). */
 	tw_client_end_text(client);
 	pass_wake_up(file);
+	tw_blob_put(client->rest.blob);
 
-	if (wheel->kind == TIMEWHEEL_KIND_USER)
+	if (wheel->engine.kind == TIMEWHEEL_KIND_USER)
 		tw_user_wheel_close(wheel);
 	else
 		tw_wheel_put(wheel);
@@ -187,4 +188,4 @@ module_exit(timewheel_exit);
 
 MODULE_DESCRIPTION("Timing wheels behind /dev/timewheel");
 MODULE_LICENSE("GPL");
-MODULE_VERSION("1.0.0");
+MODULE_VERSION("2.0.0");

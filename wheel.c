@@ -205,7 +205,7 @@ static int drain(struct tw_rings *rings, unsigned int level, u64 begin, int budg
 		/* Neighbours bound for one slot go together: a crowd has one deadline. */
 		do {
 			entry->ring = level - 1;
-			has_receipt += entry->has_receipt;
+			has_receipt += entry->flags & TW_HAS_RECEIPT;
 			entry = list_prev_entry(entry, link);
 		} while (++moved < budget && &entry->link != slot &&
 			 tw_slot_index(inner, entry->tick) == index);

@@ -12,11 +12,14 @@
 #define TW_MAX_RINGS	17	/* enough for 2^52 ticks on 8 slots */
 #define TW_NEVER	U64_MAX
 
+/* Due entries are counted by this flag. The other six are the owner's alone. */
+#define TW_HAS_RECEIPT	1
+
 struct tw_entry {
 	struct list_head link;
-	u64 ring : 7;	/* while not due */
-	u64 has_receipt : 1;	/* due entries are counted by it */
-	u64 tick : 56;
+	u64 flags : 7;
+	u64 ring : 5;	/* while not due */
+	u64 tick : 52;
 };
 
 /* Two rounds of slots: the one the hand is in, and the next. */
@@ -72,8 +75,9 @@ static inline unsigned int tw_slot_index(const struct tw_ring *ring, u64 tick)
 
 /* An entry whose tick the hand has passed goes to the end of the due list. */
 static __always_inline void tw_rings_add(struct tw_rings *rings, struct tw_entry *entry, u64 tick,
-					 bool has_receipt)
+					 unsigned int flags)
 {
+	unsigned int has_receipt = flags & TW_HAS_RECEIPT;
 	struct tw_ring *ring = rings->ring;
 	struct list_head *list = &rings->due;
 	unsigned int level = 0;
@@ -90,20 +94,21 @@ static __always_inline void tw_rings_add(struct tw_rings *rings, struct tw_entry
 		if (list_empty(list))
 			tw_rings_occupy(rings, ring, tick);
 	}
-	*entry = (struct tw_entry){ .ring = level, .has_receipt = has_receipt, .tick = tick };
+	*entry = (struct tw_entry){ .flags = flags, .ring = level, .tick = tick };
 	list_add_tail(&entry->link, list);
 }
 
 /* Leaves rings->next alone: a needless turn costs less than a search here. */
 static __always_inline void tw_rings_del(struct tw_rings *rings, struct tw_entry *entry)
 {
+	unsigned int has_receipt = entry->flags & TW_HAS_RECEIPT;
 	struct tw_ring *ring = &rings->ring[entry->ring];
 
 	if (tw_rings_is_due(rings, entry)) {
-		rings->due_tally.by_receipt[entry->has_receipt]--;
+		rings->due_tally.by_receipt[has_receipt]--;
 	} else {
 		if (!entry->ring)
-			rings->tallies[entry->tick & ring->mask].by_receipt[entry->has_receipt]--;
+			rings->tallies[entry->tick & ring->mask].by_receipt[has_receipt]--;
 		if (entry->link.next == entry->link.prev)
 			__clear_bit(tw_slot_index(ring, entry->tick), ring->occupied);
 	}

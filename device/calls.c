@@ -4,34 +4,100 @@
 #include <linux/timekeeping.h>
 #include <linux/uaccess.h>
 
+#include "blob.h"
 #include "calls.h"
 #include "engine/query.h"
 #include "engine/timers.h"
 
-/* The wall clock's is exact, unlike two readings of the clocks. */
-static struct tw_offsets offsets_for(const struct tw_wheel *wheel, const struct tw_opener *opener)
+/* The wall clock less the wheel's; exact, unlike two readings of the clocks. */
+static s64 wall_offset(const struct tw_wheel *wheel)
 {
-	s64 wall = ktime_mono_to_real(0);
+	s64 offset = ktime_mono_to_real(0);
 
 	if (wheel->engine.settings.clock == TIMEWHEEL_CLOCK_BOOTTIME)
-		wall -= ktime_mono_to_any(0, TK_OFFS_BOOT);
-	return (struct tw_offsets){ tw_wheel_clock_offset(wheel, opener), wall };
+		offset -= ktime_mono_to_any(0, TK_OFFS_BOOT);
+	return offset;
+}
+
+/* Some requests on their way in: plain records, or else one in full. */
+struct submission {
+	const struct timewheel_request *plain;
+	unsigned int count;
+	unsigned int *applied;
+	struct tw_request *full;
+};
+
+/* In an entered wheel. A lone request is spared the wall clock unless it asks for that. */
+static __always_inline int submit(struct tw_wheel *wheel, const struct tw_opener *opener,
+				  struct submission what)
+{
+	struct tw_offsets offsets = { tw_wheel_clock_offset(wheel, opener) };
+
+	if (what.count != 1 || what.plain->flags & TIMEWHEEL_WALL_CLOCK)
+		offsets.wall = wall_offset(wheel);
+	if (what.full)
+		return tw_timers_apply(&wheel->engine, &offsets, what.full);
+	return tw_timers_submit(&wheel->engine, &offsets, what.plain, what.count, what.applied);
 }
 
 /*
  * The quota is charged only here, under the lock, so that two writers who fetch
  * a block for one need are not both charged.
  */
-static int adopt_block(struct tw_wheel *wheel, void *block, bool unlimited)
+static int adopt_block(struct tw_wheel *wheel, int need, void *block, bool unlimited)
 {
-	bool wanted = tw_engine_wants_block(&wheel->engine);
+	bool wanted = tw_engine_wants_block(&wheel->engine, need);
 	int err = wanted ? tw_quota_charge(wheel->quota, TW_BLOCK_BYTES, unlimited) : 0;
 
 	if (wanted && !err)
-		tw_engine_give_block(&wheel->engine, block);
+		tw_engine_give_block(&wheel->engine, need, block);
 	else
 		tw_engine_spend(&wheel->engine, block, 0);
 	return err;
+}
+
+/* Goes on with a submission that has stopped for a @need, fetching blocks outside the lock. */
+static int meet_needs(struct tw_wheel *wheel, const struct tw_opener *opener,
+		      const struct submission *what, int need, bool may_sleep)
+{
+	while (need > 0) {
+		void *block = kmalloc(TW_BLOCK_BYTES,
+				      may_sleep ? GFP_TIMEWHEEL : GFP_TIMEWHEEL_NOWAIT);
+		unsigned int before = *what->applied;
+		int lack = tw_wheel_enter(wheel);
+
+		if (lack) {
+			kfree(block);
+			return lack;
+		}
+		if (block)
+			lack = adopt_block(wheel, need, block, opener->unlimited);
+		else
+			lack = may_sleep ? -ENOMEM : -EAGAIN;
+		/* Even after a lack, since another writer may have met the need. */
+		need = submit(wheel, opener, *what);
+		tw_wheel_leave(wheel);
+		if (need > 0 && lack && *what->applied == before)
+			return lack;
+	}
+	return need;
+}
+
+static __always_inline int enter_and_submit(struct tw_wheel *wheel, const struct tw_opener *opener,
+					    struct submission what, bool may_sleep)
+{
+	int result = tw_wheel_enter(wheel);
+
+	*what.applied = 0;
+	if (result)
+		return result;
+	result = submit(wheel, opener, what);
+	tw_wheel_leave(wheel);
+	if (likely(result <= 0))
+		return result;
+	return meet_needs(wheel, opener,
+			  &(struct submission){ what.plain, what.count, what.applied, what.full },
+			  result, may_sleep);
 }
 
 /* Applies up to TW_CHUNK requests in order. Returns why it stopped at *@applied, or 0. */
@@ -39,33 +105,54 @@ int tw_wheel_submit(struct tw_wheel *wheel, const struct tw_opener *opener,
 		    const struct timewheel_request *requests, unsigned int count,
 		    unsigned int *applied, bool may_sleep)
 {
-	int lack = 0;	/* why the last block could not be had */
-	void *block = NULL;
+	return enter_and_submit(wheel, opener, (struct submission){ requests, count, applied },
+				may_sleep);
+}
 
-	for (*applied = 0;;) {
-		unsigned int before = *applied;
-		struct tw_offsets offsets;
-		int err = tw_wheel_enter(wheel);
+/* Applies one request, and uses up its blob. */
+int tw_wheel_apply(struct tw_wheel *wheel, const struct tw_opener *opener,
+		   struct tw_request *request, bool may_sleep)
+{
+	unsigned int unused;
+	struct submission what = { &request->plain, 1, &unused, request };
+	int err = enter_and_submit(wheel, opener, what, may_sleep);
 
-		if (err) {
-			kfree(block);
-			return err;
-		}
-		if (block)
-			lack = adopt_block(wheel, block, opener->unlimited);
-		/* Even after a lack, since another writer may have met the need. */
-		offsets = offsets_for(wheel, opener);
-		err = tw_timers_submit(&wheel->engine, &offsets, requests, count, applied);
-		tw_wheel_leave(wheel);
-		if (err != TW_NEEDS_MEMORY)
-			return err;
-		if (lack && *applied == before)
-			return lack;
-
-		block = kmalloc(TW_BLOCK_BYTES, may_sleep ? GFP_TIMEWHEEL : GFP_TIMEWHEEL_NOWAIT);
-		if (!block)
-			lack = may_sleep ? -ENOMEM : -EAGAIN;
+	/* In place of a blob, a short payload may need a larger body. As a blob it needs none. */
+	if (unlikely(err == -EDQUOT || err == -ENOMEM) && request->payload_size && !request->blob &&
+	    !tw_blob_attach(request, wheel->quota, opener->unlimited, may_sleep)) {
+		memcpy(tw_blob_of(request->blob)->parts[0], request->payload,
+		       request->payload_size);
+		request->lack = err;
+		err = enter_and_submit(wheel, opener, what, may_sleep);
 	}
+	if (request->blob)
+		tw_blob_put(tw_blob_of(request->blob));
+	return err;
+}
+
+/* A bad buffer, a fatal signal or a wish not to wait is no verdict on a request. */
+void tw_wheel_count_refusal(struct tw_wheel *wheel, int err)
+{
+	if (err == -EFAULT || err == -EINTR || err == -EAGAIN || tw_wheel_enter(wheel))
+		return;
+	wheel->engine.counters.refused++;
+	tw_wheel_leave(wheel);
+}
+
+static bool has_event_or_is_dead(struct tw_wheel *wheel)
+{
+	bool has_event;
+
+	if (tw_wheel_lock(wheel))
+		return true;
+	has_event = tw_engine_has_event(&wheel->engine);
+	tw_wheel_unlock(wheel);
+	return has_event;
+}
+
+int tw_wheel_wait_for_event(struct tw_wheel *wheel)
+{
+	return wait_event_interruptible_exclusive(wheel->readers, has_event_or_is_dead(wheel));
 }
 
 /* For each piece of a long call, which a fatal signal ends. */
@@ -91,13 +178,16 @@ int tw_wheel_clear(struct tw_wheel *wheel)
 	return 0;
 }
 
-int tw_wheel_set_max(struct tw_wheel *wheel, u64 max)
+/* A limit of 0 stays as it is. */
+int tw_wheel_set_limits(struct tw_wheel *wheel, u64 max, u64 max_bytes)
 {
+	struct timewheel_settings *settings = &wheel->engine.settings;
 	int err = tw_wheel_enter(wheel);
 
 	if (err)
 		return err;
-	wheel->engine.settings.max = max;
+	settings->max = max ?: settings->max;
+	settings->max_bytes = max_bytes ?: settings->max_bytes;
 	tw_wheel_leave(wheel);
 	return 0;
 }
@@ -108,8 +198,19 @@ int tw_wheel_status(struct tw_wheel *wheel, struct timewheel_status *status)
 
 	if (err)
 		return err;
-	tw_query_status(&wheel->engine, wheel->kind, status);
+	tw_query_status(&wheel->engine, status);
 	tw_wheel_leave(wheel);
+	return 0;
+}
+
+int tw_wheel_lateness(struct tw_wheel *wheel, struct tw_lateness *lateness)
+{
+	int err = tw_wheel_lock(wheel);
+
+	if (err)
+		return err;
+	*lateness = wheel->engine.lateness;
+	tw_wheel_unlock(wheel);
 	return 0;
 }
 
@@ -131,7 +232,7 @@ int tw_wheel_list(struct tw_wheel *wheel, const struct tw_opener *opener,
 {
 	struct timewheel_timer __user *to = u64_to_user_ptr(list->timers);
 	struct timewheel_timer timers[TW_LIST_CHUNK];
-	unsigned int found;
+	int found;
 
 	list->count = 0;
 	do {
@@ -143,6 +244,8 @@ int tw_wheel_list(struct tw_wheel *wheel, const struct tw_opener *opener,
 				      &list->cursor, timers, list->capacity - list->count);
 		tw_wheel_leave(wheel);
 
+		if (found < 0)
+			return found;
 		if (copy_to_user(to + list->count, timers, found * sizeof(*to)))
 			return -EFAULT;
 		list->count += found;

@@ -6,9 +6,21 @@
 #include <linux/fs.h>
 #include <linux/mutex.h>
 #include <linux/poll.h>
+#include <linux/sched/signal.h>
 
+#include "blob.h"
 #include "core.h"
-#include "engine/text.h"
+#include "engine/text_event.h"
+#include "line.h"
+
+/* An event that was delivered as text, but has been read only in part. */
+struct tw_rest {
+	bool unread;
+	bool taken;	/* a reader is copying it outside the lock, and owns all below */
+	struct tw_text_place place;
+	struct tw_blob *blob;
+	struct tw_text_event event;
+};
 
 struct tw_client {
 	/* Constant. */
@@ -20,15 +32,13 @@ struct tw_client {
 
 	/* Never held over a user copy. */
 	struct mutex line_lock;
-	struct tw_text_line line;
+	struct tw_line line;
 	bool was_sent_newline;
 
-	/* Under the wheel's lock: an event delivered, but read only in part. */
-	char event[TW_TEXT_EVENT_SIZE];
-	u8 event_length;
-	u8 event_unread;
+	/* Under the wheel's lock. */
+	struct tw_rest rest;
 
-	/* Whether anyone may be waiting for the rest of that line. */
+	/* Whether anyone may be waiting for that rest. */
 	atomic_t blocked_readers;
 	bool polled;
 };
@@ -37,15 +47,35 @@ struct tw_client {
 #define TW_NOWAIT_RECORDS	1024
 #define TW_NOWAIT_TEXT		4096
 
+/* One call of write(). */
+struct tw_write {
+	struct tw_client *client;
+	struct iov_iter *from;
+	bool may_sleep;
+	size_t done;
+};
+
+/* Between two pieces of a call that has taken @used of what IOCB_NOWAIT allows as @most. */
+static inline int tw_go_on(bool may_sleep, size_t used, size_t most)
+{
+	if (!may_sleep)
+		return used < most ? 0 : -EAGAIN;
+	cond_resched();
+	return fatal_signal_pending(current) ? -EINTR : 0;
+}
+
 /* read.c */
 ssize_t tw_client_read(struct kiocb *iocb, struct iov_iter *to);
 __poll_t tw_client_poll(struct file *file, poll_table *table);
 
-/* write.c */
+/* write.c and write_text.c */
 ssize_t tw_client_write(struct kiocb *iocb, struct iov_iter *from);
+int tw_client_write_text(struct tw_write *write);
 int tw_client_end_text(struct tw_client *client);
 
-/* ioctl.c */
+/* ioctl.c and keyed.c */
 long tw_client_ioctl(struct file *file, unsigned int command, unsigned long argument);
+int tw_client_submit(struct tw_client *client, const struct timewheel_submit *submit);
+int tw_client_fetch(struct file *file, unsigned int command, struct timewheel_fetch *asked);
 
 #endif

@@ -5,6 +5,7 @@
 #include <linux/sched.h>
 #include <linux/slab.h>
 
+#include "blob.h"
 #include "core.h"
 #include "engine/settings.h"
 #include "pace.h"
@@ -50,6 +51,14 @@ int tw_wheel_enter(struct tw_wheel *wheel)
 	return err;
 }
 
+static void free_spent(struct tw_wheel *wheel, struct tw_spent *spent)
+{
+	if (spent->is_blob)
+		tw_blob_put(tw_blob_of(spent));
+	else
+		tw_quota_free(wheel->quota, spent, spent->bytes);
+}
+
 static void plan_next_turn(struct tw_wheel *wheel)
 {
 	struct tw_plan plan = tw_engine_plan(&wheel->engine);
@@ -74,7 +83,7 @@ static __always_inline void leave(struct tw_wheel *wheel, bool replan)
 		wake_up_interruptible_poll(&wheel->readers, EPOLLIN | EPOLLRDNORM);
 	for (; spent; spent = next) {
 		next = spent->next;
-		tw_quota_free(wheel->quota, spent, spent->bytes);
+		free_spent(wheel, spent);
 	}
 }
 
@@ -96,7 +105,7 @@ static void run_turn(struct tw_turn *turn)
 	leave(wheel, true);
 }
 
-static struct tw_wheel *alloc_wheel(struct tw_quota *quota,
+static struct tw_wheel *alloc_wheel(struct tw_quota *quota, u32 kind,
 				    const struct timewheel_settings *settings, bool unlimited)
 {
 	struct tw_wheel *wheel = tw_quota_alloc(quota, sizeof(*wheel), unlimited);
@@ -115,7 +124,7 @@ static struct tw_wheel *alloc_wheel(struct tw_quota *quota,
 	memset(wheel, 0, sizeof(*wheel));
 	wheel->quota = quota;
 	get_random_bytes(&secrets, sizeof(secrets));
-	tw_engine_init(&wheel->engine, settings, rings, &secrets);
+	tw_engine_init(&wheel->engine, kind, settings, rings, &secrets);
 	wheel->engine.counters.bytes += sizeof(*wheel);
 	return wheel;
 }
@@ -137,8 +146,8 @@ struct tw_wheel *tw_wheel_create(u32 kind, const struct timewheel_settings *aske
 	if (!share)
 		return ERR_PTR(-ENOMEM);
 	/* A user wheel counts always, as its next opener may have a limit. */
-	wheel = alloc_wheel(kind == TIMEWHEEL_KIND_USER || !unlimited ? share : NULL, &settings,
-			    unlimited);
+	wheel = alloc_wheel(kind == TIMEWHEEL_KIND_USER || !unlimited ? share : NULL, kind,
+			    &settings, unlimited);
 	if (IS_ERR(wheel)) {
 		tw_quota_put(share);
 		return wheel;
@@ -149,7 +158,6 @@ struct tw_wheel *tw_wheel_create(u32 kind, const struct timewheel_settings *aske
 	init_waitqueue_head(&wheel->writers);
 	kref_init(&wheel->refs);
 	wheel->share = share;
-	wheel->kind = kind;
 	wheel->owner = current_euid();
 	return wheel;
 }
@@ -162,7 +170,7 @@ int tw_wheel_configure(struct tw_wheel *wheel, const struct timewheel_settings *
 	void *rings;
 	int err;
 
-	if (wheel->kind != TIMEWHEEL_KIND_PRIVATE)
+	if (wheel->engine.kind != TIMEWHEEL_KIND_PRIVATE)
 		return -EPERM;
 	err = tw_settings_complete(&settings);
 	if (err)
@@ -217,7 +225,7 @@ void tw_wheel_shut_down(struct tw_wheel *wheel)
 	wake_up_all(&wheel->writers);
 
 	while ((spent = tw_engine_dismantle(&wheel->engine))) {
-		tw_quota_free(wheel->quota, spent, spent->bytes);
+		free_spent(wheel, spent);
 		cond_resched();
 	}
 }

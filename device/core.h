@@ -39,7 +39,6 @@ struct tw_wheel {
 	/* Constant. */
 	struct tw_quota *share;		/* whose pacer turns it */
 	struct tw_quota *quota;		/* the same, or NULL if its memory does not count */
-	u32 kind;
 	kuid_t owner;
 };
 

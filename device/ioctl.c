@@ -19,6 +19,8 @@ union argument {
 	struct timewheel_destroy destroy;
 	struct timewheel_set_max set_max;
 	struct timewheel_user user;
+	struct timewheel_submit submit;
+	struct timewheel_fetch fetch;
 };
 
 #define is_zeroed(array) ({					\
@@ -38,14 +40,19 @@ static int check_access(struct file *file, unsigned int command)
 	case TIMEWHEEL_IOC_STATUS:
 	case TIMEWHEEL_IOC_GET:
 	case TIMEWHEEL_IOC_LIST:
+	case TIMEWHEEL_IOC_TAKE:
+	case TIMEWHEEL_IOC_FIND:
+	case TIMEWHEEL_IOC_WALK:
 		return file->f_mode & FMODE_READ ? 0 : -EBADF;
 	case TIMEWHEEL_IOC_CLEAR:
+	case TIMEWHEEL_IOC_SUBMIT:
 		return file->f_mode & FMODE_WRITE ? 0 : -EBADF;
 	case TIMEWHEEL_IOC_CREATE:
 	case TIMEWHEEL_IOC_DESTROY:
 	case TIMEWHEEL_IOC_SET_MAX:
+	case TIMEWHEEL_IOC_SET_MAX_BYTES:
 	case TIMEWHEEL_IOC_NEXT_USER:
-		if (client->wheel->kind == TIMEWHEEL_KIND_NAMED)
+		if (client->wheel->engine.kind == TIMEWHEEL_KIND_NAMED)
 			return -ENOTTY;
 		return capable(CAP_SYS_ADMIN) ? 0 : -EPERM;
 	default:
@@ -55,7 +62,6 @@ static int check_access(struct file *file, unsigned int command)
 
 static int set_format(struct tw_client *client, u32 format)
 {
-	struct tw_text_progress *progress = &client->line.progress;
 	int err;
 
 	if (format != TIMEWHEEL_FORMAT_TEXT && format != TIMEWHEEL_FORMAT_BINARY)
@@ -65,7 +71,7 @@ static int set_format(struct tw_client *client, u32 format)
 
 	err = tw_wheel_enter(client->wheel);
 	if (!err) {
-		if (progress->length || progress->in_comment || client->event_unread)
+		if (tw_line_is_begun(&client->line) || client->rest.unread)
 			err = -EBUSY;
 		else
 			WRITE_ONCE(client->binary, format == TIMEWHEEL_FORMAT_BINARY);
@@ -88,8 +94,10 @@ static int destroy(const struct timewheel_destroy *wheel)
 	return wheel->uid ? -EINVAL : tw_named_destroy(wheel->name, force);
 }
 
-static int run(struct tw_client *client, unsigned int command, union argument *arg)
+/* Returns 0, a count or an error. */
+static int run(struct file *file, unsigned int command, union argument *arg)
 {
+	struct tw_client *client = file->private_data;
 	struct tw_wheel *wheel = client->wheel;
 
 	switch (command) {
@@ -108,6 +116,12 @@ static int run(struct tw_client *client, unsigned int command, union argument *a
 		return tw_wheel_list(wheel, &client->opener, &arg->list);
 	case TIMEWHEEL_IOC_CLEAR:
 		return tw_wheel_clear(wheel);
+	case TIMEWHEEL_IOC_SUBMIT:
+		return tw_client_submit(client, &arg->submit);
+	case TIMEWHEEL_IOC_TAKE:
+	case TIMEWHEEL_IOC_FIND:
+	case TIMEWHEEL_IOC_WALK:
+		return tw_client_fetch(file, command, &arg->fetch);
 	case TIMEWHEEL_IOC_CONFIGURE:
 		return tw_wheel_configure(wheel, &arg->settings, client->opener.unlimited);
 	case TIMEWHEEL_IOC_CREATE:
@@ -117,12 +131,24 @@ static int run(struct tw_client *client, unsigned int command, union argument *a
 	case TIMEWHEEL_IOC_SET_MAX:
 		if (!is_zeroed(arg->set_max.reserved))
 			return -EINVAL;
-		return tw_named_set_max(arg->set_max.name, arg->set_max.max);
+		return tw_named_set_limits(arg->set_max.name, arg->set_max.max, 0);
+	case TIMEWHEEL_IOC_SET_MAX_BYTES:
+		if (!is_zeroed(arg->set_max.reserved))
+			return -EINVAL;
+		return tw_named_set_limits(arg->set_max.name, 0, arg->set_max.max);
 	case TIMEWHEEL_IOC_NEXT_USER:
 		return is_zeroed(arg->user.reserved) ? tw_user_wheel_next(&arg->user) : -EINVAL;
 	default:
 		return -ENOTTY;
 	}
+}
+
+/* Events that were taken must not be lost to a fault here. */
+static bool has_output(unsigned int command, int result)
+{
+	if (!(_IOC_DIR(command) & _IOC_READ))
+		return false;
+	return result == -EMSGSIZE || (result >= 0 && command != TIMEWHEEL_IOC_TAKE);
 }
 
 long tw_client_ioctl(struct file *file, unsigned int command, unsigned long argument)
@@ -144,8 +170,8 @@ long tw_client_ioctl(struct file *file, unsigned int command, unsigned long argu
 	memset(&arg, 0, sizeof(arg));
 	if (_IOC_DIR(command) & _IOC_WRITE && copy_from_user(&arg, address, bytes))
 		return -EFAULT;
-	err = run(client, command, &arg);
-	if (!err && _IOC_DIR(command) & _IOC_READ && copy_to_user(address, &arg, bytes))
+	err = run(file, command, &arg);
+	if (has_output(command, err) && copy_to_user(address, &arg, bytes))
 		return -EFAULT;
 	return err;
 }

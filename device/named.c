@@ -174,17 +174,19 @@ int tw_named_destroy(const char *name, bool force)
 	return 0;
 }
 
-int tw_named_set_max(const char *name, u64 max)
+/* Changes those that are not 0. */
+int tw_named_set_limits(const char *name, u64 max, u64 max_bytes)
 {
 	struct named *named;
 	int err;
 
-	if (!is_valid_name(name) || !max || max > TIMEWHEEL_TIMERS_MAX)
+	if (!is_valid_name(name) || !(max || max_bytes) || max > TIMEWHEEL_TIMERS_MAX ||
+	    max_bytes > TIMEWHEEL_BYTES_MAX)
 		return -EINVAL;
 
 	mutex_lock(&named_lock);
 	named = find(name);
-	err = named ? tw_wheel_set_max(named->wheel, max) : -ENOENT;
+	err = named ? tw_wheel_set_limits(named->wheel, max, max_bytes) : -ENOENT;
 	mutex_unlock(&named_lock);
 	return err;
 }

@@ -40,11 +40,6 @@ struct tw_pacer {
 /* Lanes that rest with work left over. */
 static DEFINE_PER_CPU(atomic_t, busy_lanes);
 
-s64 tw_read_clock(u32 clock)
-{
-	return clock == TIMEWHEEL_CLOCK_BOOTTIME ? ktime_get_boottime() : ktime_get();
-}
-
 static void enqueue(struct timerqueue_head *queue, struct tw_turn *turn, s64 key)
 {
 	timerqueue_init(&turn->node);
@@ -113,17 +108,19 @@ static void stop_being_busy(struct tw_lane *lane)
 	lane->counted_in = NULL;
 }
 
-/* Long enough for each other busy lane to work as long, and all of them to rest as long. */
+/*
+ * As long as it worked. With work left over, also long enough for each other
+ * busy lane to work and to rest as long.
+ */
 static void rest(struct tw_lane *lane, s64 start, s64 now)
 {
 	s64 spent = min_t(s64, now - start, MAX_CHARGE_NS) + UNSEEN_NS;
-	atomic_t *busy = raw_cpu_ptr(&busy_lanes);
 
 	stop_being_busy(lane);
-	lane->rest_until = now + spent * (2 * atomic_read(busy) + 1);
-	if (next_work(lane) < lane->rest_until) {
-		lane->counted_in = busy;
-		atomic_inc(busy);
+	lane->rest_until = now + spent;
+	if (next_work(lane) <= now) {
+		lane->counted_in = raw_cpu_ptr(&busy_lanes);
+		lane->rest_until += 2 * spent * atomic_fetch_inc(lane->counted_in);
 	}
 }
 

@@ -4,13 +4,15 @@
  *
  * A pacer serves all the wheels of one user, so however many they are, others
  * meet one hrtimer. It works for a short slice, on the turn that is needed
- * soonest, and then rests. Busy pacers get equal parts of half a CPU, and none
- * ever rests for another's work.
+ * soonest, and then rests. Pacers with work left over get equal parts of half a
+ * CPU; one that keeps up rests only as long as it worked.
  */
 #ifndef TIMEWHEEL_PACE_H
 #define TIMEWHEEL_PACE_H
 
+#include <linux/timekeeping.h>
 #include <linux/timerqueue.h>
+#include <linux/timewheel.h>
 
 struct tw_pacer;
 struct tw_lane;
@@ -35,6 +37,9 @@ void tw_pace_schedule(struct tw_pacer *pacer, struct tw_turn *turn, u32 clock, s
 		      s64 deadline);
 void tw_pace_cancel(struct tw_turn *turn);
 
-s64 tw_read_clock(u32 clock);
+static inline s64 tw_read_clock(u32 clock)
+{
+	return clock == TIMEWHEEL_CLOCK_BOOTTIME ? ktime_get_boottime() : ktime_get();
+}
 
 #endif

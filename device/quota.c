@@ -136,10 +136,16 @@ static bool takes_exact_pages(size_t bytes)
 	return bytes > PAGE_SIZE && get_order(bytes) <= PAGE_ALLOC_COSTLY_ORDER;
 }
 
+/* What kvmalloc may take for them. */
+static size_t charge_for(size_t bytes)
+{
+	return bytes > PAGE_SIZE << PAGE_ALLOC_COSTLY_ORDER ? roundup_pow_of_two(bytes) : bytes;
+}
+
 /* Returns charged memory that is not zeroed, or -EDQUOT or -ENOMEM as a pointer. */
 void *tw_quota_alloc(struct tw_quota *quota, size_t bytes, bool unlimited)
 {
-	int err = tw_quota_charge(quota, bytes, unlimited);
+	int err = tw_quota_charge(quota, charge_for(bytes), unlimited);
 	void *memory;
 
 	if (err)
@@ -148,7 +154,7 @@ void *tw_quota_alloc(struct tw_quota *quota, size_t bytes, bool unlimited)
 					    kvmalloc(bytes, GFP_TIMEWHEEL);
 	if (memory)
 		return memory;
-	tw_quota_uncharge(quota, bytes);
+	tw_quota_uncharge(quota, charge_for(bytes));
 	return ERR_PTR(-ENOMEM);
 }
 
@@ -159,5 +165,5 @@ void tw_quota_free(struct tw_quota *quota, void *memory, size_t bytes)
 		free_pages_exact(memory, bytes);
 	else
 		kvfree(memory);
-	tw_quota_uncharge(quota, bytes);
+	tw_quota_uncharge(quota, charge_for(bytes));
 }

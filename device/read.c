@@ -9,12 +9,14 @@
  *					cancels 7, finds none, succeeds
  *	gets EFAULT, puts 7 back
  */
-#include <linux/sched/signal.h>
 #include <linux/uaccess.h>
 #include <linux/uio.h>
 
 #include "client.h"
-#include "engine/timers.h"
+#include "engine/events.h"
+
+/* Most bytes of a line that are encoded at once. */
+#define TEXT_PIECE	384
 
 /* How one hold of the lock went. */
 struct piece {
@@ -23,6 +25,8 @@ struct piece {
 	size_t to_fault_in;	/* before another can succeed */
 	bool more;		/* another may copy something */
 	bool left_rest;		/* of a line that it began */
+	bool took_rest;		/* to copy outside the lock */
+	struct tw_blob *spent;	/* of a line that it ended */
 };
 
 /* Copies whole units only. Returns the bytes copied. */
@@ -44,51 +48,108 @@ static size_t copy_units(const void *from, size_t bytes, size_t unit, struct iov
 	return copied;
 }
 
-static int take_records(struct tw_client *client, struct iov_iter *to, struct piece *piece)
+static noinline_for_stack int take_records(struct tw_client *client, struct iov_iter *to,
+					   struct piece *piece)
 {
 	struct timewheel_event events[TW_CHUNK] __uninitialized;
 	size_t room = iov_iter_count(to) / sizeof(*events), copied;
 	struct tw_wheel *wheel = client->wheel;
-	unsigned int count;
+	int count;
 
 	if (!room)
 		return -EINVAL;
-	count = tw_timers_peek(&wheel->engine, tw_wheel_clock_offset(wheel, &client->opener),
+	count = tw_events_peek(&wheel->engine, tw_wheel_clock_offset(wheel, &client->opener),
 			       events, min(room, piece->most_records));
-	if (!count)
-		return -EAGAIN;
+	if (count < 0)
+		return count;
 
 	copied = copy_units(events, count * sizeof(*events), sizeof(*events), to, piece);
-	tw_timers_deliver(&wheel->engine, copied / sizeof(*events));
+	tw_events_deliver(&wheel->engine, copied / sizeof(*events));
 	piece->more = room > count && tw_engine_has_event(&wheel->engine);
 	return 0;
 }
 
-static int take_text(struct tw_client *client, struct iov_iter *to, struct piece *piece)
+static noinline_for_stack int take_text(struct tw_client *client, struct iov_iter *to,
+					struct piece *piece)
 {
-	size_t unread = client->event_unread, bytes;
-	struct timewheel_event event;
-	bool fresh = !unread;
+	struct tw_engine *engine = &client->wheel->engine;
+	struct tw_record record __uninitialized;
+	char text[TEXT_PIECE] __uninitialized;
+	struct tw_rest *rest = &client->rest;
+	struct tw_text_place place = {};
+	bool fresh = !rest->unread;
+	struct tw_blob *blob = NULL;
+	size_t bytes;
 
 	if (!iov_iter_count(to))
 		return 0;
+	if (rest->taken || (fresh && tw_events_peek_record(engine, 0, &record)))
+		return -EAGAIN;
 	if (fresh) {
-		if (!tw_timers_peek(&client->wheel->engine, 0, &event, 1))
-			return -EAGAIN;
-		unread = tw_text_format_event(client->event, &event);
-		client->event_length = unread;
+		blob = tw_blob_of(record.blob);
+		tw_text_event_load(&rest->event, &record, blob ? blob->parts : NULL);
+	} else {
+		place = rest->place;
 	}
 
-	bytes = min(unread, iov_iter_count(to));
-	if (!copy_units(client->event + client->event_length - unread, bytes, bytes, to, piece))
+	bytes = tw_text_event_render(&rest->event, &place, text,
+				     min(iov_iter_count(to), sizeof(text)));
+	if (!copy_units(text, bytes, bytes, to, piece))
 		return 0;
-	client->event_unread = unread - bytes;
-	piece->left_rest = fresh && client->event_unread;
-	tw_timers_deliver(&client->wheel->engine, fresh);
+	if (fresh) {
+		rest->blob = tw_blob_get(blob);
+		tw_events_deliver(engine, 1);
+	}
+	rest->place = place;
+	rest->unread = !tw_text_event_is_over(&rest->event, &place);
+	rest->taken = rest->unread && iov_iter_count(to);
+	if (!rest->unread)
+		swap(piece->spent, rest->blob);
+	piece->took_rest = rest->taken;
+	piece->left_rest = fresh && rest->unread;
 	return 0;
 }
 
-static int take(struct tw_client *client, struct iov_iter *to, bool records_only,
+/* Goes on with a long line, which the file's other readers wait out. A fault leaves the rest. */
+static noinline_for_stack size_t copy_rest(struct tw_client *client, struct iov_iter *to,
+					   bool may_sleep)
+{
+	struct tw_rest *rest = &client->rest;
+	char text[TEXT_PIECE];
+	size_t done = 0;
+	bool over;
+
+	do {
+		struct tw_text_place place = rest->place;
+		size_t bytes = tw_text_event_render(&rest->event, &place, text,
+						    min(iov_iter_count(to), sizeof(text)));
+		size_t copied = copy_to_iter(text, bytes, to);
+
+		if (copied < bytes) {
+			iov_iter_revert(to, copied);
+			over = false;
+			break;
+		}
+		rest->place = place;
+		done += bytes;
+		over = tw_text_event_is_over(&rest->event, &place);
+	} while (!over && iov_iter_count(to) && !tw_go_on(may_sleep, done, TW_NOWAIT_TEXT));
+
+	if (over) {
+		tw_blob_put(rest->blob);
+		rest->blob = NULL;
+	}
+	if (!tw_wheel_enter(client->wheel)) {
+		rest->unread = !over;
+		rest->taken = false;
+		/* A reader of this file may have had a wake-up that it could not use. */
+		tw_engine_repeat_news(&client->wheel->engine);
+		tw_wheel_leave(client->wheel);
+	}
+	return done;
+}
+
+static int take(struct tw_client *client, struct iov_iter *to, bool records_only, bool may_sleep,
 		struct piece *piece)
 {
 	struct tw_wheel *wheel = client->wheel;
@@ -107,8 +168,12 @@ static int take(struct tw_client *client, struct iov_iter *to, bool records_only
 	tw_engine_repeat_news(&wheel->engine);
 	tw_wheel_leave(wheel);
 
+	if (piece->spent)
+		tw_blob_put(piece->spent);
+	if (piece->took_rest)
+		piece->copied += copy_rest(client, to, may_sleep);
 	/* One wake-up might go to a reader of another file, which cannot have it. */
-	if (piece->left_rest &&
+	if ((piece->left_rest || piece->took_rest) &&
 	    (atomic_read(&client->blocked_readers) || READ_ONCE(client->polled)))
 		wake_up_interruptible_all(&wheel->readers);
 	return err;
@@ -121,7 +186,7 @@ static __poll_t readiness(struct tw_client *client)
 
 	if (tw_wheel_lock(wheel))
 		return events | EPOLLHUP;	/* select() takes no notice of a hang-up alone */
-	if (client->event_unread || tw_engine_has_event(&wheel->engine))
+	if (!client->rest.taken && (client->rest.unread || tw_engine_has_event(&wheel->engine)))
 		events |= EPOLLIN | EPOLLRDNORM;
 	tw_wheel_unlock(wheel);
 	return events;
@@ -152,7 +217,8 @@ static int fault_in(struct iov_iter *to, size_t bytes)
 
 ssize_t tw_client_read(struct kiocb *iocb, struct iov_iter *to)
 {
-	bool may_block = !(iocb->ki_filp->f_flags & O_NONBLOCK) && !(iocb->ki_flags & IOCB_NOWAIT);
+	bool may_sleep = !(iocb->ki_flags & IOCB_NOWAIT);
+	bool may_block = may_sleep && !(iocb->ki_filp->f_flags & O_NONBLOCK);
 	struct tw_client *client = iocb->ki_filp->private_data;
 	struct piece piece = {};
 	size_t done = 0;
@@ -161,7 +227,7 @@ ssize_t tw_client_read(struct kiocb *iocb, struct iov_iter *to)
 	for (;;) {
 		/* Some CPUs report less than they copied, so try only what was faulted in. */
 		piece = (struct piece){ .most_records = piece.to_fault_in ? 1 : TW_CHUNK };
-		err = take(client, to, done, &piece);
+		err = take(client, to, done, may_sleep, &piece);
 		done += piece.copied;
 		if (err == -EAGAIN && may_block && !done)
 			err = wait_for_event(client);
@@ -169,11 +235,9 @@ ssize_t tw_client_read(struct kiocb *iocb, struct iov_iter *to)
 			err = fault_in(to, piece.to_fault_in);
 		else if (!piece.more)
 			break;
+		err = err ?: tw_go_on(may_sleep, done,
+				      TW_NOWAIT_RECORDS * sizeof(struct timewheel_event));
 		if (err)
-			break;
-		if (!(iocb->ki_flags & IOCB_NOWAIT))
-			cond_resched();
-		else if (done >= TW_NOWAIT_RECORDS * sizeof(struct timewheel_event))
 			break;
 	}
 	return done ? (ssize_t)done : err;

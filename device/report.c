@@ -2,6 +2,7 @@
 #include <linux/device.h>
 
 #include "calls.h"
+#include "engine/events.h"
 #include "engine/words.h"
 #include "report.h"
 
@@ -30,6 +31,9 @@ static void format(const struct field *field, const struct timewheel_status *sta
 		break;
 	case offsetof(struct timewheel_status, settings.slots):
 		snprintf(value, VALUE_SIZE, "%u", status->settings.slots);
+		break;
+	case offsetof(struct timewheel_status, settings.attempts):
+		snprintf(value, VALUE_SIZE, "%u", status->settings.attempts);
 		break;
 	case offsetof(struct timewheel_status, settings.clock):
 		snprintf(value, VALUE_SIZE, "%s", tw_clock_name(status->settings.clock));
@@ -76,9 +80,36 @@ static struct field fields[] = {
 	FIELD(refused, counters.refused),
 	FIELD(callbacks, counters.callbacks),
 	FIELD(behind, counters.behind),
+	FIELD(max_bytes, settings.max_bytes),
+	FIELD(attempts, settings.attempts),
+	FIELD(backoff_ns, settings.backoff_ns),
+	FIELD(backoff_max_ns, settings.backoff_max_ns),
+	FIELD(dead, counters.dead),
+	FIELD(paused, counters.paused),
+	FIELD(retried, counters.retried),
+	FIELD(abandoned, counters.abandoned),
+	FIELD(oldest_due_ns, counters.oldest_due_ns),
+	FIELD(stored_bytes, counters.stored_bytes),
 };
 
-static struct attribute *attributes[ARRAY_SIZE(fields) + 1];
+/* One file, so that a reader gets the histogram of one moment. */
+static ssize_t lateness_show(struct device *device, struct device_attribute *attribute,
+			     char *buffer)
+{
+	struct tw_lateness lateness;
+	int length = tw_wheel_lateness(dev_get_drvdata(device), &lateness), i;
+
+	if (length)
+		return length;
+	for (i = 0; i < TW_LATENESS_BUCKETS - 1; i++)
+		length += sysfs_emit_at(buffer, length, "%llu %llu\n", tw_lateness_bounds_ns[i],
+					lateness.events[i]);
+	return length + sysfs_emit_at(buffer, length, "inf %llu\nsum_us %llu\n", lateness.events[i],
+				      lateness.sum_us);
+}
+static DEVICE_ATTR_RO(lateness);
+
+static struct attribute *attributes[1 + ARRAY_SIZE(fields) + 1] = { &dev_attr_lateness.attr };
 static const struct attribute_group group = { .attrs = attributes };
 const struct attribute_group *tw_report_groups[] = { &group, NULL };
 
@@ -87,7 +118,7 @@ void tw_report_init(void)
 	size_t i;
 
 	for (i = 0; i < ARRAY_SIZE(fields); i++)
-		attributes[i] = &fields[i].attribute.attr;
+		attributes[1 + i] = &fields[i].attribute.attr;
 }
 
 /* A destroyed wheel shows nothing. */

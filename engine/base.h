@@ -6,7 +6,6 @@
 #ifdef __KERNEL__
 #include <linux/bitmap.h>
 #include <linux/bitops.h>
-#include <linux/ctype.h>
 #include <linux/errno.h>
 #include <linux/hash.h>
 #include <linux/kasan.h>
@@ -16,6 +15,7 @@
 #include <linux/math64.h>
 #include <linux/overflow.h>
 #include <linux/prefetch.h>
+#include <linux/siphash.h>
 #include <linux/string.h>
 #include <linux/time64.h>
 #else

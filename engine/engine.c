@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* What passes between the engine and its host: time and memory. */
-#include "engine.h"
+#include "bodies.h"
+#include "leases.h"
 #include "trace.h"
 
 /* Holes often fill again, or their blocks empty, so compacting waits. */
@@ -14,9 +15,16 @@ static u64 last_tick(const struct timewheel_settings *settings)
 	return div64_u64(S64_MAX, settings->tick_ns) + 1;
 }
 
+static size_t rings_bytes(const struct timewheel_settings *settings, unsigned int slots)
+{
+	return tw_rings_bytes(slots, last_tick(settings));
+}
+
+/* The last rings are as small as can be, since few leases get there and most end in an ack. */
 size_t tw_engine_rings_bytes(const struct timewheel_settings *settings)
 {
-	return tw_rings_bytes(settings->slots, last_tick(settings));
+	return rings_bytes(settings, settings->slots) +
+	       (settings->attempts ? rings_bytes(settings, TW_MIN_SLOTS) + 8 : 0);
 }
 
 /* The hand starts at 0; the first turn brings it to the present in one step. */
@@ -24,20 +32,29 @@ static void adopt(struct tw_engine *engine, const struct timewheel_settings *set
 {
 	engine->settings = *settings;
 	engine->rings = rings;
+	engine->last_rings = NULL;
 	engine->compact_at = S64_MAX;
 	engine->counters.bytes += tw_engine_rings_bytes(settings);
 	tw_rings_init(rings, settings->slots, last_tick(settings), 0);
+	if (settings->attempts) {
+		engine->last_rings = rings + (rings_bytes(settings, settings->slots) + 7) / 8 * 8;
+		tw_rings_init(engine->last_rings, TW_MIN_SLOTS, last_tick(settings), 0);
+	}
 	tw_pool_init(&engine->pool,
 		     sizeof(struct tw_timer) + (settings->lease_ns ? sizeof(struct tw_lease) : 0),
 		     engine->pool.key);
 }
 
-void tw_engine_init(struct tw_engine *engine, const struct timewheel_settings *settings,
+void tw_engine_init(struct tw_engine *engine, u32 kind, const struct timewheel_settings *settings,
 		    void *rings, const struct tw_secrets *secrets)
 {
 	memset(engine, 0, sizeof(*engine));
 	engine->instance = secrets->instance ?: 1;
 	engine->last_receipt = secrets->first_receipt >> 2;
+	engine->kind = kind;
+	engine->jitter = secrets->jitter;
+	engine->text_key = secrets->text_key;
+	INIT_LIST_HEAD(&engine->dead);
 	engine->pool.key = secrets->pool_key;
 	tw_index_init(&engine->index, secrets->index_key);
 	adopt(engine, settings, rings);
@@ -79,7 +96,8 @@ struct tw_spent *tw_engine_dismantle(struct tw_engine *engine)
 {
 	struct tw_spent *spent;
 
-	if (!engine->spent && !spend_block(engine, tw_pool_take_block(&engine->pool)) &&
+	if (!engine->spent && !spend_block(engine, tw_bodies_dismantle(engine)) &&
+	    !spend_block(engine, tw_pool_take_block(&engine->pool)) &&
 	    !spend_block(engine, tw_index_take_block(&engine->index, 0)) && engine->rings) {
 		tw_engine_spend(engine, engine->rings, tw_engine_rings_bytes(&engine->settings));
 		engine->rings = NULL;
@@ -96,30 +114,41 @@ static void timer_moved(void *from, void *to, void *context)
 	struct tw_timer *timer = to;
 
 	tw_rings_moved(&timer->entry);
-	*tw_index_find(tw_index_bucket(index, timer->node.id), timer->node.id) = &timer->node;
+	*tw_index_link_to(index, &((struct tw_timer *)from)->node) = &timer->node;
 }
 
 static void compact(struct tw_engine *engine, int budget)
 {
-	void *emptied;
+	struct tw_pool *pool = &engine->pool;
+	void *emptied = NULL;
 
-	if (!tw_pool_compact(&engine->pool, budget / COMPACT_COST, timer_moved, &engine->index,
-			     &emptied))
+	if (tw_pool_needs_compacting(pool))
+		tw_pool_compact(pool, budget / COMPACT_COST, timer_moved, &engine->index, &emptied);
+	else if (!tw_bodies_compact(engine, budget / (2 * COMPACT_COST), &emptied))
 		engine->compact_at = S64_MAX;
 	spend_block(engine, emptied);
 }
 
-/* Brings the hand towards @now, which never goes back, moving about @budget entries at most. */
-void tw_engine_turn(struct tw_engine *engine, s64 now, int budget)
+/* For when a pool has turned sparse. */
+void tw_engine_plan_compacting(struct tw_engine *engine)
+{
+	if (engine->compact_at != S64_MAX)
+		return;
+	engine->compact_at = engine->now + COMPACT_AFTER_NS;
+	engine->rings->sooner = true;
+}
+
+/* For tw_engine_turn(). */
+void tw_engine_work(struct tw_engine *engine, int budget)
 {
 	struct tw_rings *rings = engine->rings;
 	u32 was_due;
 	bool lagging;
 
-	engine->now = now;
-	engine->now_tick = div64_u64(now, engine->settings.tick_ns);
-	if (unlikely(now >= engine->compact_at) && engine->now_tick < rings->next)
+	if (engine->now >= engine->compact_at && engine->now_tick < rings->next)
 		compact(engine, budget);
+	if (engine->last_rings)
+		tw_leases_run_out(engine, budget);
 	if (engine->now_tick == rings->hand && engine->now_tick < rings->next)
 		return;
 
@@ -132,30 +161,36 @@ void tw_engine_turn(struct tw_engine *engine, s64 now, int budget)
 		trace_timewheel_expire(engine, tw_rings_due_count(rings) - was_due);
 }
 
-static s64 time_of(const struct tw_engine *engine, u64 tick)
+static void plan_for(const struct tw_engine *engine, const struct tw_rings *rings,
+		     struct tw_plan *plan)
 {
-	return tick == TW_NEVER ? S64_MAX : tick * engine->settings.tick_ns;
+	plan->when = min(plan->when, tw_engine_time_of(engine, rings->next));
+	plan->deadline = min(plan->deadline, tw_engine_time_of(engine, rings->urgent));
 }
 
 struct tw_plan tw_engine_plan(struct tw_engine *engine)
 {
-	struct tw_rings *rings = engine->rings;
-	struct tw_plan plan = { time_of(engine, rings->next), time_of(engine, rings->urgent) };
+	struct tw_plan plan = { S64_MAX, S64_MAX };
 
-	rings->sooner = false;
+	plan_for(engine, engine->rings, &plan);
+	if (engine->last_rings) {
+		plan_for(engine, engine->last_rings, &plan);
+		if (!list_empty(&engine->last_rings->due))
+			plan = (struct tw_plan){ engine->now, engine->now };
+	}
 	if (engine->compact_at != S64_MAX) {
 		plan.when = min(plan.when, engine->compact_at);
 		plan.deadline = min_t(s64, plan.deadline,
 				      max(engine->compact_at, engine->now) + COMPACT_WITHIN_NS);
 	}
+	engine->rings->sooner = false;
 	return plan;
 }
 
-/* Fits the memory to the timers, by a bounded step. Returns a list for the host to free. */
-struct tw_spent *tw_engine_tidy(struct tw_engine *engine)
+/* For tw_engine_tidy(). */
+void tw_engine_fit(struct tw_engine *engine)
 {
 	struct tw_index *index = &engine->index;
-	struct tw_spent *spent;
 
 	if (tw_index_is_crowded(index)) {
 		tw_index_resize(index);
@@ -164,26 +199,25 @@ struct tw_spent *tw_engine_tidy(struct tw_engine *engine)
 		while (spend_block(engine, tw_index_take_block(index, index->size)))
 			;
 	}
-	if (tw_pool_is_sparse(&engine->pool) && engine->compact_at == S64_MAX) {
-		engine->compact_at = engine->now + COMPACT_AFTER_NS;
-		engine->rings->sooner = true;
-	}
-	spent = engine->spent;
-	engine->spent = NULL;
-	return spent;
+	if (tw_pool_is_sparse(&engine->pool))
+		tw_engine_plan_compacting(engine);
 }
 
-/* Whether a new timer would have to wait for one. */
-bool tw_engine_wants_block(const struct tw_engine *engine)
+/* Whether @need is still there. */
+bool tw_engine_wants_block(const struct tw_engine *engine, int need)
 {
+	if (need != TW_NEEDS_TIMER)
+		return tw_bodies_want_block(engine, need);
 	return tw_index_needs_block(&engine->index) || !tw_pool_has_room(&engine->pool);
 }
 
 /* Only while it wants one. */
-void tw_engine_give_block(struct tw_engine *engine, void *block)
+void tw_engine_give_block(struct tw_engine *engine, int need, void *block)
 {
 	engine->counters.bytes += TW_BLOCK_BYTES;
-	if (tw_index_needs_block(&engine->index))
+	if (need != TW_NEEDS_TIMER)
+		tw_bodies_give_block(engine, need, block);
+	else if (tw_index_needs_block(&engine->index))
 		tw_index_give_block(&engine->index, block);
 	else
 		tw_pool_give_block(&engine->pool, block);

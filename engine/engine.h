@@ -4,7 +4,7 @@
  * or allocator. Its host keeps calls apart, and frames each group of them:
  *
  *	tw_engine_turn()	hands in the time
- *	tw_timers_*(), tw_query_*()
+ *	tw_timers_*(), tw_events_*(), tw_query_*()
  *	tw_engine_tidy()	hands out memory to free
  *
  * Afterwards the host sees to another turn as tw_engine_plan() says.
@@ -23,26 +23,23 @@
 #define TW_FULL_BUDGET	256
 #define TW_SMALL_BUDGET	16
 
-/* Only on wheels with a lease, and only valid between delivery and ack. */
-struct tw_lease {
-	u64 receipt;
-	u64 periods;	/* in the occurrence delivered; does not saturate */
-	u32 attempt;
-} __aligned(8);
+/* The last bucket of the histogram has no bound. */
+#define TW_LATENESS_BUCKETS	10
 
-struct tw_timer {
-	struct tw_entry entry;
-	struct tw_index_node node;
-	s64 deadline;	/* on the engine's clock */
-	u64 period;
-	u64 data;
-	struct tw_lease lease[];
-} __aligned(8);
-
-/* Written over memory that the engine is done with. */
+/*
+ * Written over memory that the engine is done with. A long payload is the host's
+ * to store: it is a "blob" that begins with one of these, filled in but for @next.
+ */
 struct tw_spent {
 	struct tw_spent *next;
-	size_t bytes;
+	u32 bytes;
+	bool is_blob;
+};
+
+/* How long delivered events had waited for their reader. */
+struct tw_lateness {
+	u64 events[TW_LATENESS_BUCKETS];
+	u64 sum_us;
 };
 
 /* Random numbers, from the host. */
@@ -51,39 +48,83 @@ struct tw_secrets {
 	u64 first_receipt;
 	u64 index_key[2];
 	u64 pool_key;
+	u64 jitter;
+	siphash_key_t text_key;
 };
 
 struct tw_engine {
 	s64 now;		/* at the last turn */
 	u64 now_tick;		/* the last tick that had ended by then */
 	bool lagging;		/* the last turn left the hand behind */
-	u32 receipts;		/* timers that have one */
+	u32 receipts;		/* living timers that have one */
 	u64 last_receipt;	/* starts below 2^62, so it never wraps */
-	s64 compact_at;		/* S64_MAX while the pool is dense enough */
-	u64 instance;
+	s64 compact_at;		/* S64_MAX while the pools are dense enough */
+	u64 jitter;		/* the state of its generator */
 	struct tw_spent *spent;
 	struct tw_rings *rings;
+	/* With a limit on attempts: leases that end in death, not in another event. */
+	struct tw_rings *last_rings;
+	struct list_head dead;
 	struct timewheel_settings settings;
-	struct timewheel_counters counters;	/* but pending, due and leased */
+	struct timewheel_counters counters;	/* but pending, due, leased and oldest_due_ns */
 	struct tw_pool pool;
+	struct tw_pool *body_pools;	/* one for each size; NULL until a timer has a body */
 	struct tw_index index;
+	struct tw_lateness lateness;	/* on named wheels, as only sysfs shows it */
+
+	/* Constant, so the host may use them outside a frame. */
+	u64 instance;
+	u32 kind;
+	siphash_key_t text_key;
 };
 
 /* Settings are complete ones, and @rings is tw_engine_rings_bytes() long. */
 size_t tw_engine_rings_bytes(const struct timewheel_settings *settings);
-void tw_engine_init(struct tw_engine *engine, const struct timewheel_settings *settings,
+void tw_engine_init(struct tw_engine *engine, u32 kind, const struct timewheel_settings *settings,
 		    void *rings, const struct tw_secrets *secrets);
 int tw_engine_configure(struct tw_engine *engine, const struct timewheel_settings *settings,
 			void *rings);
 struct tw_spent *tw_engine_dismantle(struct tw_engine *engine);
 
-void tw_engine_turn(struct tw_engine *engine, s64 now, int budget);
-struct tw_spent *tw_engine_tidy(struct tw_engine *engine);
+void tw_engine_work(struct tw_engine *engine, int budget);
+void tw_engine_fit(struct tw_engine *engine);
 
-/* Apart from its rings, the engine lives on blocks of TW_BLOCK_BYTES, aligned to that. */
-bool tw_engine_wants_block(const struct tw_engine *engine);
-void tw_engine_give_block(struct tw_engine *engine, void *block);
+/* Brings the hand towards @now, which never goes back, moving about @budget entries at most. */
+static __always_inline void tw_engine_turn(struct tw_engine *engine, s64 now, int budget)
+{
+	u64 tick = div64_u64(now, engine->settings.tick_ns);
+
+	engine->now = now;
+	engine->now_tick = tick;
+	if (tick != engine->rings->hand || tick >= engine->rings->next ||
+	    now >= engine->compact_at || engine->last_rings)
+		tw_engine_work(engine, budget);
+}
+
+/* Fits the memory to the timers, by a bounded step. Returns a list for the host to free. */
+static __always_inline struct tw_spent *tw_engine_tidy(struct tw_engine *engine)
+{
+	struct tw_spent *spent;
+
+	if (tw_index_is_crowded(&engine->index) || tw_index_is_sparse(&engine->index) ||
+	    (engine->compact_at == S64_MAX && tw_pool_is_sparse(&engine->pool)))
+		tw_engine_fit(engine);
+	spent = engine->spent;
+	engine->spent = NULL;
+	return spent;
+}
+
+/*
+ * Apart from its rings, the engine lives on blocks of TW_BLOCK_BYTES, aligned to
+ * that. A request that lacks one changes nothing and returns a positive "need":
+ * this for its timer, or a higher number for its body.
+ */
+#define TW_NEEDS_TIMER	1
+
+bool tw_engine_wants_block(const struct tw_engine *engine, int need);
+void tw_engine_give_block(struct tw_engine *engine, int need, void *block);
 void tw_engine_spend(struct tw_engine *engine, void *memory, size_t bytes);
+void tw_engine_plan_compacting(struct tw_engine *engine);
 
 /* Times on the engine's clock. They may have passed, and are S64_MAX if there is no work. */
 struct tw_plan {
@@ -101,7 +142,7 @@ static inline bool tw_engine_needs_plan(const struct tw_engine *engine)
 
 static inline bool tw_engine_has_event(const struct tw_engine *engine)
 {
-	return !list_empty(&engine->rings->due);
+	return !list_empty(&engine->rings->due) && !engine->counters.paused;
 }
 
 /* Whether an event waits, and one has come since the last time of asking. */
@@ -122,6 +163,11 @@ static inline void tw_engine_repeat_news(struct tw_engine *engine)
 static inline bool tw_engine_is_empty(const struct tw_engine *engine)
 {
 	return !engine->index.count;
+}
+
+static inline s64 tw_engine_time_of(const struct tw_engine *engine, u64 tick)
+{
+	return tick == TW_NEVER ? S64_MAX : tick * engine->settings.tick_ns;
 }
 
 #endif

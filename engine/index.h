@@ -80,10 +80,21 @@ static inline struct tw_index_node **tw_index_bucket(const struct tw_index *inde
 	return tw_index_bucket_at(index, number);
 }
 
-/* The link that points to @id, or the empty one at the end of the chain. */
+/* The first link that points to @id, or the empty one at the end of the chain. */
 static inline struct tw_index_node **tw_index_find(struct tw_index_node **link, u64 id)
 {
 	while (*link && (*link)->id != id)
+		link = &(*link)->next;
+	return link;
+}
+
+/* The link that points to @node, which is in the index. */
+static inline struct tw_index_node **tw_index_link_to(const struct tw_index *index,
+						      const struct tw_index_node *node)
+{
+	struct tw_index_node **link = tw_index_bucket(index, node->id);
+
+	while (*link != node)
 		link = &(*link)->next;
 	return link;
 }

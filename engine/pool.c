@@ -6,13 +6,11 @@
  */
 #include "pool.h"
 
-#ifdef __SANITIZE_ADDRESS__
-#ifndef __KERNEL__
+#if defined(__SANITIZE_ADDRESS__) && !defined(__KERNEL__)
 #include <sanitizer/asan_interface.h>
 #endif
-#endif
 
-#define PLACES		64U	/* the bits of a free mask */
+#define PLACES	TW_BLOCK_PLACES
 
 struct tw_block {
 	u64 free;
@@ -24,7 +22,7 @@ struct tw_block {
 	u8 objects[] __aligned(64);
 };
 
-#define OBJECT_AREA	(TW_BLOCK_BYTES - sizeof(struct tw_block))
+_Static_assert(sizeof(struct tw_block) + TW_BLOCK_ROOM == TW_BLOCK_BYTES, "a block is full");
 
 /*
  * Without this a freed timer would be usable memory to the checkers. All that
@@ -107,7 +105,7 @@ static struct tw_block *first_block_from(const struct tw_pool *pool, u64 serial)
 /* @object_bytes is a multiple of 8. */
 void tw_pool_init(struct tw_pool *pool, unsigned int object_bytes, u64 key)
 {
-	unsigned int objects = min_t(unsigned int, OBJECT_AREA / object_bytes, PLACES);
+	unsigned int objects = min_t(unsigned int, TW_BLOCK_ROOM / object_bytes, PLACES);
 
 	*pool = (struct tw_pool){
 		.key = key,
@@ -128,7 +126,7 @@ void tw_pool_give_block(struct tw_pool *pool, void *memory)
 	list_add(&block->room_link, &pool->with_room);
 	plant(pool, block);
 	pool->nr_blocks++;
-	set_usable(block->objects, OBJECT_AREA, false);
+	set_usable(block->objects, TW_BLOCK_ROOM, false);
 }
 
 static void *remove_block(struct tw_pool *pool, struct tw_block *block)
@@ -137,7 +135,7 @@ static void *remove_block(struct tw_pool *pool, struct tw_block *block)
 		list_del(&block->room_link);
 	uproot(pool, block);
 	pool->nr_blocks--;
-	set_usable(block->objects, OBJECT_AREA, true);
+	set_usable(block->objects, TW_BLOCK_ROOM, true);
 	return block;
 }
 
@@ -152,6 +150,18 @@ void *tw_pool_take_block(struct tw_pool *pool)
 static void *object_at(const struct tw_pool *pool, struct tw_block *block, size_t place)
 {
 	return block->objects + place * pool->object_bytes;
+}
+
+/* Finds the objects in the block that tw_pool_take_block() would take, which must exist. */
+unsigned int tw_pool_peek_block(const struct tw_pool *pool, void *objects[TW_BLOCK_PLACES])
+{
+	struct tw_block *oldest = first_block_from(pool, 0);
+	unsigned int found = 0;
+	u64 used;
+
+	for (used = pool->all_free & ~oldest->free; used; used &= used - 1)
+		objects[found++] = object_at(pool, oldest, __ffs64(used));
+	return found;
 }
 
 static __always_inline void *alloc_in(struct tw_pool *pool, struct tw_block *block)
@@ -198,10 +208,8 @@ void *tw_pool_free(struct tw_pool *pool, void *object)
  * @moved: called for each, while both copies exist
  * @context: for that
  * @emptied: gets a block for the owner to free, or NULL
- *
- * Return: whether there may be more to do. If not, the next call starts over.
  */
-bool tw_pool_compact(struct tw_pool *pool, unsigned int most, tw_moved_fn *moved, void *context,
+void tw_pool_compact(struct tw_pool *pool, unsigned int most, tw_moved_fn *moved, void *context,
 		     void **emptied)
 {
 	struct tw_block *target = first_block_from(pool, pool->sweep);
@@ -211,7 +219,7 @@ bool tw_pool_compact(struct tw_pool *pool, unsigned int most, tw_moved_fn *moved
 	*emptied = NULL;
 	if (!target || target == source) {
 		pool->sweep = 0;
-		return false;
+		return;
 	}
 	used = pool->all_free & ~source->free;
 	if (!used)
@@ -223,7 +231,6 @@ bool tw_pool_compact(struct tw_pool *pool, unsigned int most, tw_moved_fn *moved
 		*emptied = tw_pool_free(pool, from);
 	}
 	pool->sweep = target->serial + !target->free;
-	return true;
 }
 
 /**

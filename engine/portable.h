@@ -3,7 +3,7 @@
 #ifndef TIMEWHEEL_PORTABLE_H
 #define TIMEWHEEL_PORTABLE_H
 
-#include <ctype.h>
+#include <endian.h>
 #include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -18,6 +18,7 @@ typedef unsigned long long u64;
 typedef long long s64;
 
 #define U32_MAX			UINT32_MAX
+#define S32_MAX			INT32_MAX
 #define U64_MAX			(~0ULL)
 #define S64_MAX			((s64)INT64_MAX)
 #define NSEC_PER_MSEC		1000000LL
@@ -45,7 +46,7 @@ typedef long long s64;
 #define div64_u64(a, b)		((u64)(a) / (u64)(b))
 #define check_add_overflow	__builtin_add_overflow
 #define check_mul_overflow	__builtin_mul_overflow
-#define scnprintf		snprintf
+#define le64_to_cpu		le64toh
 
 #define __ffs(word)		__builtin_ctzl(word)
 #define __ffs64(word)		__builtin_ctzll(word)
@@ -84,6 +85,15 @@ static inline unsigned long find_next_bit_wrap(const unsigned long *map, unsigne
 	}
 	return word ? at * BITS_PER_LONG + __ffs(word) : size;
 }
+
+#define siphash			tw_siphash
+#define siphash_key_t		struct tw_siphash_key
+
+struct tw_siphash_key {
+	u64 key[2];
+};
+
+u64 tw_siphash(const void *bytes, size_t length, const struct tw_siphash_key *key);
 
 struct list_head {
 	struct list_head *next, *prev;

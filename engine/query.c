@@ -1,62 +1,135 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Listings go by the pool, not the index. Ids in hash order would give away which
+ * of them collide, and would all land in a few chains if set again in that order.
+ */
+#include "events.h"
 #include "query.h"
+#include "timer.h"
 
-void tw_query_status(const struct tw_engine *engine, u32 kind, struct timewheel_status *status)
+void tw_query_status(const struct tw_engine *engine, struct timewheel_status *status)
 {
 	struct timewheel_counters *counters = &status->counters;
 
 	*status = (struct timewheel_status){
 		.instance = engine->instance,
-		.kind = kind,
+		.kind = engine->kind,
 		.settings = engine->settings,
 		.counters = engine->counters,
 	};
 	counters->due = tw_rings_due_count(engine->rings);
 	counters->leased = engine->receipts - engine->rings->due_tally.by_receipt[true];
-	counters->pending = engine->index.count - counters->due - counters->leased;
+	counters->pending = engine->index.count - counters->due - counters->leased - counters->dead;
+	counters->oldest_due_ns = tw_events_longest_wait(engine);
 }
 
-static void describe(const struct tw_engine *engine, s64 caller_offset,
-		     const struct tw_timer *timer, struct timewheel_timer *out)
+static int describe_plainly(const struct tw_engine *engine, s64 caller_offset,
+			    const struct tw_timer *timer, struct timewheel_timer *out)
 {
+	struct tw_record record;
+
+	if (tw_timer_is(timer, TW_HAS_BODY | TW_DEAD) ||
+	    (tw_timer_is(timer, TW_TRIED) && !tw_timer_is(timer, TW_HAS_RECEIPT)))
+		return -EPROTO;
+	tw_record_describe(engine, caller_offset, timer, &record);
 	*out = (struct timewheel_timer){
-		.id = timer->node.id,
-		.data = timer->data,
-		.deadline_ns = timer->deadline + caller_offset,
-		.period_ns = timer->period,
-		.state = timer->entry.has_receipt ? TIMEWHEEL_STATE_LEASED :
-						    TIMEWHEEL_STATE_PENDING,
-		.attempt = timer->entry.has_receipt ? timer->lease->attempt : 0,
+		.id = record.head.id,
+		.data = record.head.data,
+		.deadline_ns = record.head.deadline_ns,
+		.period_ns = record.head.period_ns,
+		.rounds = record.head.rounds,
+		.slot = record.head.slot,
+		.state = record.head.state,
+		.attempt = record.head.attempt,
 	};
-	if (tw_rings_is_due(engine->rings, &timer->entry))
-		out->state = TIMEWHEEL_STATE_DUE;
-	tw_rings_locate(engine->rings, &timer->entry, &out->slot, &out->rounds);
+	return 0;
+}
+
+static const struct tw_timer *find(const struct tw_engine *engine, u64 id, struct tw_key key)
+{
+	return tw_timer_of(*tw_timer_find(tw_index_bucket(&engine->index, id), id, key));
 }
 
 /* Fills in @out for the id that it holds. */
 int tw_query_timer(const struct tw_engine *engine, s64 caller_offset, struct timewheel_timer *out)
 {
-	struct tw_index_node *node = *tw_index_find(tw_index_bucket(&engine->index, out->id),
-						    out->id);
+	const struct tw_timer *timer = find(engine, out->id, (struct tw_key){ "" });
 
-	if (!node)
-		return -ENOENT;
-	describe(engine, caller_offset, container_of(node, struct tw_timer, node), out);
-	return 0;
+	return timer ? describe_plainly(engine, caller_offset, timer, out) : -ENOENT;
 }
 
-/*
- * Goes by the pool, not the index. Ids in hash order would give away which of
- * them collide, and would all land in a few chains if set again in that order.
- */
-unsigned int tw_query_list(const struct tw_engine *engine, s64 caller_offset, u64 *cursor,
-			   struct timewheel_timer *out, unsigned int most)
+/* Returns how many it found: at most TW_LIST_CHUNK, and fewer only at @most or the end. */
+int tw_query_list(const struct tw_engine *engine, s64 caller_offset, u64 *cursor,
+		  struct timewheel_timer *out, unsigned int most)
 {
 	void *timers[TW_LIST_CHUNK];
 	unsigned int found, i;
 
 	found = tw_pool_walk(&engine->pool, cursor, timers, min_t(u32, most, TW_LIST_CHUNK));
 	for (i = 0; i < found; i++)
-		describe(engine, caller_offset, timers[i], &out[i]);
-	return found;
+		if (describe_plainly(engine, caller_offset, timers[i], &out[i]))
+			return -EPROTO;
+	return (int)found;
+}
+
+/* Needs no frame. @key is the host's copy, which it need not make of too long a key. */
+int tw_fetch_begin(const struct tw_engine *engine, struct tw_fetch *fetch, unsigned int command,
+		   const struct timewheel_fetch *asked, const char *key)
+{
+	bool finds = command == TIMEWHEEL_IOC_FIND;
+
+	*fetch = (struct tw_fetch){
+		.command = command,
+		.skips_payloads = asked->flags,
+		.most = finds ? 1 : asked->most,
+		.cursor = asked->cursor,
+		.id = asked->id,
+		.key = { key, asked->key_size },
+	};
+	if (!asked->most || asked->most > S32_MAX ||
+	    asked->flags & ~(command == TIMEWHEEL_IOC_TAKE ? 0 : TIMEWHEEL_SKIP_PAYLOADS) ||
+	    (asked->cursor && command != TIMEWHEEL_IOC_WALK) ||
+	    (!finds && (asked->id || asked->key_size)) ||
+	    asked->reserved[0] || asked->reserved[1] || asked->reserved[2])
+		return -EINVAL;
+	return tw_key_resolve(engine, &fetch->key, &fetch->id);
+}
+
+/* Shows the next record. If there is none, it returns -EAGAIN for an event and else -ENOENT. */
+int tw_fetch_peek(const struct tw_engine *engine, s64 caller_offset, struct tw_fetch *fetch,
+		  struct tw_record *record)
+{
+	const struct tw_timer *timer;
+	void *found = NULL;
+
+	if (fetch->command == TIMEWHEEL_IOC_TAKE)
+		return tw_events_peek_record(engine, caller_offset, record);
+
+	fetch->next_cursor = fetch->cursor;
+	if (fetch->command == TIMEWHEEL_IOC_WALK)
+		tw_pool_walk(&engine->pool, &fetch->next_cursor, &found, 1);
+	timer = fetch->command == TIMEWHEEL_IOC_WALK ? found : find(engine, fetch->id, fetch->key);
+	if (!timer)
+		return -ENOENT;
+	tw_record_describe(engine, caller_offset, timer, record);
+	if (fetch->skips_payloads)
+		tw_record_skip_payload(record);
+	return 0;
+}
+
+/* The record that was shown in this frame is the user's. */
+void tw_fetch_accept(struct tw_engine *engine, struct tw_fetch *fetch)
+{
+	if (fetch->command == TIMEWHEEL_IOC_TAKE)
+		tw_events_deliver(engine, 1);
+	fetch->cursor = fetch->next_cursor;
+	fetch->count++;
+}
+
+/* What the call returns, having stopped for @err. */
+int tw_fetch_result(const struct tw_fetch *fetch, int err)
+{
+	if (fetch->count || (err == -ENOENT && fetch->command == TIMEWHEEL_IOC_WALK))
+		return (int)fetch->count;
+	return err;
 }

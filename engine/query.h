@@ -3,14 +3,33 @@
 #ifndef TIMEWHEEL_QUERY_H
 #define TIMEWHEEL_QUERY_H
 
-#include "engine.h"
+#include "record.h"
 
 /* Descriptions are larger than requests, and share the stack's limit. */
 #define TW_LIST_CHUNK	(TW_CHUNK / 2)
 
-void tw_query_status(const struct tw_engine *engine, u32 kind, struct timewheel_status *status);
+void tw_query_status(const struct tw_engine *engine, struct timewheel_status *status);
+
+/* The plain forms, which give -EPROTO for a timer that they cannot show. */
 int tw_query_timer(const struct tw_engine *engine, s64 caller_offset, struct timewheel_timer *out);
-unsigned int tw_query_list(const struct tw_engine *engine, s64 caller_offset, u64 *cursor,
-			   struct timewheel_timer *out, unsigned int most);
+int tw_query_list(const struct tw_engine *engine, s64 caller_offset, u64 *cursor,
+		  struct timewheel_timer *out, unsigned int most);
+
+/* One call of TIMEWHEEL_IOC_TAKE, _FIND or _WALK. */
+struct tw_fetch {
+	unsigned int command;
+	bool skips_payloads;
+	u32 count, most;
+	u64 cursor, next_cursor;
+	u64 id;
+	struct tw_key key;
+};
+
+int tw_fetch_begin(const struct tw_engine *engine, struct tw_fetch *fetch, unsigned int command,
+		   const struct timewheel_fetch *asked, const char *key);
+int tw_fetch_peek(const struct tw_engine *engine, s64 caller_offset, struct tw_fetch *fetch,
+		  struct tw_record *record);
+void tw_fetch_accept(struct tw_engine *engine, struct tw_fetch *fetch);
+int tw_fetch_result(const struct tw_fetch *fetch, int err);
 
 #endif

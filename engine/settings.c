@@ -5,6 +5,8 @@
 
 #define DEFAULT_TICK_NS	NSEC_PER_MSEC
 #define DEFAULT_MAX	BIT(24)
+#define DEFAULT_MAX_BYTES	BIT(30)
+#define DEFAULT_BACKOFF_MAX_NS	(3600ULL * NSEC_PER_SEC)
 /* The least whose round is time enough to drain a million timers. */
 #define DEFAULT_SLOTS	256
 
@@ -14,6 +16,8 @@ int tw_settings_complete(struct timewheel_settings *settings)
 	settings->tick_ns = settings->tick_ns ?: DEFAULT_TICK_NS;
 	settings->max = settings->max ?: DEFAULT_MAX;
 	settings->slots = settings->slots ?: DEFAULT_SLOTS;
+	settings->max_bytes = settings->max_bytes ?: DEFAULT_MAX_BYTES;
+	settings->backoff_max_ns = settings->backoff_max_ns ?: DEFAULT_BACKOFF_MAX_NS;
 
 	if (settings->tick_ns < TIMEWHEEL_TICK_MIN_NS ||
 	    settings->tick_ns > TIMEWHEEL_TICK_MAX_NS ||
@@ -22,6 +26,9 @@ int tw_settings_complete(struct timewheel_settings *settings)
 	    settings->max > TIMEWHEEL_TIMERS_MAX ||
 	    settings->slots > TIMEWHEEL_SLOTS_MAX ||
 	    settings->clock >= TW_NR_CLOCKS ||
+	    settings->max_bytes > TIMEWHEEL_BYTES_MAX ||
+	    max(settings->backoff_ns, settings->backoff_max_ns) > TIMEWHEEL_HORIZON_NS ||
+	    ((settings->attempts || settings->backoff_ns) && !settings->lease_ns) ||
 	    memchr_inv(settings->reserved, 0, sizeof(settings->reserved)))
 		return -EINVAL;
 

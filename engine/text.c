@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "escapes.h"
 #include "text.h"
 #include "words.h"
 
@@ -6,71 +7,120 @@ struct span {
 	const char *at, *end;
 };
 
+/* The words of the protocol, in lower case. An option's ends in = if it has a value. */
+struct name {
+	char text[15];
+	u8 length;
+};
+
+#define NAME(word)	{ word, sizeof(word) - 1 }
+
+/* The most used come first. */
 enum option {
-	OPTION_EVERY, OPTION_DATA, OPTION_RECEIPT, OPTION_NEW, OPTION_EXISTING,
-	OPTION_TICK, OPTION_SLOTS, OPTION_CLOCK, OPTION_MAX, OPTION_LEASE,
+	RECEIPT, PAYLOAD, EXISTING, EVERY, DATA, NEW,
+	TICK, SLOTS, CLOCK, MAX_TIMERS, LEASE, MAX_BYTES, ATTEMPTS, BACKOFF, BACKOFF_MAX,
+	DELAY,	/* a bare duration, which stands for any word that is no other option */
 };
 
-static const char *const option_names[] = {
-	"every=", "data=", "receipt=", "new", "existing",
-	"tick=", "slots=", "clock=", "max=", "lease=",
+static const struct name option_names[DELAY] = {
+	NAME("receipt="), NAME("payload="), NAME("existing"), NAME("every="), NAME("data="),
+	NAME("new"), NAME("tick="), NAME("slots="), NAME("clock="), NAME("max="), NAME("lease="),
+	NAME("max_bytes="), NAME("attempts="), NAME("backoff="), NAME("backoff_max="),
 };
 
-/* @bytes has no newline. Only a NUL is refused before the line is complete. */
-int tw_text_append(struct tw_text_line *line, const char *bytes, size_t length)
+#define SET_OPTIONS	(BIT(PAYLOAD) | BIT(EXISTING) | BIT(EVERY) | BIT(DATA) | BIT(NEW))
+#define ACK_OPTIONS	(BIT(RECEIPT) | BIT(EXISTING))
+#define SETTINGS	(BIT(DELAY) - BIT(TICK))
+
+static const struct verb {
+	struct name name;
+	enum tw_text_verb kind;
+	u16 op;
+	bool has_key;
+	unsigned int allowed, required;
+} verbs[] = {
+	{ NAME("set"), TW_TEXT_REQUEST, TIMEWHEEL_OP_SET, true, SET_OPTIONS },
+	{ NAME("ack"), TW_TEXT_REQUEST, TIMEWHEEL_OP_ACK, true, ACK_OPTIONS, BIT(RECEIPT) },
+	{ NAME("cancel"), TW_TEXT_REQUEST, TIMEWHEEL_OP_CANCEL, true, BIT(EXISTING) },
+	{ NAME("extend"), TW_TEXT_REQUEST, TIMEWHEEL_OP_EXTEND, true, ACK_OPTIONS | BIT(DELAY),
+	  BIT(RECEIPT) },
+	{ NAME("retry"), TW_TEXT_REQUEST, TIMEWHEEL_OP_RETRY, true, ACK_OPTIONS | BIT(DELAY),
+	  BIT(RECEIPT) },
+	{ NAME("snooze"), TW_TEXT_REQUEST, TIMEWHEEL_OP_SNOOZE, true, ACK_OPTIONS | BIT(DELAY),
+	  BIT(RECEIPT) | BIT(DELAY) },
+	{ NAME("bury"), TW_TEXT_REQUEST, TIMEWHEEL_OP_BURY, true, ACK_OPTIONS, BIT(RECEIPT) },
+	{ NAME("revive"), TW_TEXT_REQUEST, TIMEWHEEL_OP_REVIVE, true, BIT(EXISTING) },
+	{ NAME("pause"), TW_TEXT_REQUEST, TIMEWHEEL_OP_PAUSE },
+	{ NAME("resume"), TW_TEXT_REQUEST, TIMEWHEEL_OP_RESUME },
+	{ NAME("config"), TW_TEXT_CONFIG, .allowed = SETTINGS },
+	{ NAME("clear"), TW_TEXT_CLEAR },
+};
+
+static __always_inline u64 mark_breaks(u64 word)
 {
-	struct tw_text_progress *progress = &line->progress;
-	size_t i;
-
-	if (memchr(bytes, '\0', length))
-		return -EINVAL;
-	for (i = 0; i < length && !progress->in_comment; i++) {
-		char byte = bytes[i];
-
-		if (byte == '#')
-			progress->in_comment = true;
-		else if (progress->length < sizeof(line->bytes))
-			line->bytes[progress->length++] = byte | (byte >= 'A' && byte <= 'Z') << 5;
-	}
-	return 0;
+	return tw_bytes_below(word, 1) | tw_bytes_equal(word, '\n') | tw_bytes_equal(word, '#');
 }
 
-static bool is_empty(struct span span)
+const char *tw_text_find_break(const char *at, const char *end)
 {
-	return span.at == span.end;
+	return tw_find_marked(at, end, mark_breaks);
 }
 
-static bool skip(struct span *span, const char *prefix)
+static bool is_blank(char byte)
 {
-	size_t length = strlen(prefix);
-
-	if ((size_t)(span->end - span->at) < length || memcmp(span->at, prefix, length) != 0)
-		return false;
-	span->at += length;
-	return true;
+	return byte == ' ' || byte == '\t';
 }
 
-static bool equals(struct span span, const char *word)
+/* Returns whether a word follows. */
+static bool skip_blanks(struct span *span)
 {
-	return skip(&span, word) && is_empty(span);
+	while (span->at < span->end && is_blank(*span->at))
+		span->at++;
+	return span->at < span->end;
 }
 
 static struct span take_word(struct span *span)
 {
-	struct span word;
+	struct span word = { span->at, span->at };
 
-	while (skip(span, " ") || skip(span, "\t"))
-		;
-	word.at = span->at;
-	while (!is_empty(*span) && *span->at != ' ' && *span->at != '\t')
-		span->at++;
-	word.end = span->at;
+	while (word.end < span->end && !is_blank(*word.end))
+		word.end++;
+	span->at = word.end;
 	return word;
+}
+
+/* Skips @name in any letter case, if the text begins with it. */
+static __always_inline bool skip_name(struct span *span, const char *name, size_t length)
+{
+	size_t i;
+
+	if ((size_t)(span->end - span->at) < length)
+		return false;
+	for (i = 0; i < length; i++)
+		if (span->at[i] != name[i] && (name[i] < 'a' || span->at[i] != name[i] - 'a' + 'A'))
+			return false;
+	span->at += length;
+	return true;
+}
+
+static __always_inline bool is_name(struct span word, const char *name, size_t length)
+{
+	return (size_t)(word.end - word.at) == length && skip_name(&word, name, length);
 }
 
 static bool parse_number(struct span word, u64 *value)
 {
 	return tw_parse_number(word.at, word.end - word.at, value);
+}
+
+static bool parse_small_number(struct span word, u32 *value)
+{
+	u64 number;
+
+	if (!parse_number(word, &number) || number > U32_MAX)
+		return false;
+	*value = number;
+	return true;
 }
 
 static bool parse_duration(struct span word, u64 *ns)
@@ -80,146 +130,169 @@ static bool parse_duration(struct span word, u64 *ns)
 
 static bool parse_when(struct span word, struct timewheel_request *request)
 {
-	if (!skip(&word, "@"))
+	if (!skip_name(&word, "@", 1))
 		return parse_duration(word, &request->when_ns);
 	request->flags |= TIMEWHEEL_WALL_CLOCK;
 	return tw_parse_decimal(word.at, word.end - word.at, NSEC_PER_SEC, &request->when_ns);
 }
 
-/* Zero means "the default" in the binary settings; written out, it is a mistake. */
+static bool parse_clock(struct span word, u32 *clock)
+{
+	for (*clock = 0; *clock < TW_NR_CLOCKS; ++*clock)
+		if (is_name(word, tw_clock_name(*clock), strlen(tw_clock_name(*clock))))
+			return true;
+	return false;
+}
+
+static bool take_encoded(struct span *span, struct tw_encoded *word)
+{
+	size_t decoded_size;
+	const char *end = tw_find_word_end(span->at, span->end, &decoded_size);
+
+	if (!end)
+		return false;
+	*word = (struct tw_encoded){ span->at, end - span->at, decoded_size };
+	span->at = end;
+	return true;
+}
+
+/* Zero means "the default" in the binary settings; where that is not 0, it is a mistake. */
 static bool parse_value(enum option option, struct span value, struct tw_text_command *command)
 {
 	struct timewheel_settings *settings = &command->settings;
 	struct timewheel_request *request = &command->request;
-	u64 slots;
 
 	switch (option) {
-	case OPTION_EVERY:
-		return parse_duration(value, &request->period_ns);
-	case OPTION_DATA:
-	case OPTION_RECEIPT:
+	case RECEIPT:
+	case DATA:
 		return parse_number(value, &request->data);
-	case OPTION_NEW:
-	case OPTION_EXISTING:
-		request->flags |= option == OPTION_NEW ? TIMEWHEEL_NEW : TIMEWHEEL_EXISTING;
-		return is_empty(value);
-	case OPTION_TICK:
+	case EXISTING:
+	case NEW:
+		request->flags |= option == NEW ? TIMEWHEEL_NEW : TIMEWHEEL_EXISTING;
+		return value.at == value.end;
+	case EVERY:
+		return parse_duration(value, &request->period_ns);
+	case TICK:
 		return parse_duration(value, &settings->tick_ns) && settings->tick_ns;
-	case OPTION_SLOTS:
-		if (!parse_number(value, &slots) || !slots || slots > U32_MAX)
-			return false;
-		settings->slots = slots;
-		return true;
-	case OPTION_CLOCK:
-		while (settings->clock < TW_NR_CLOCKS &&
-		       !equals(value, tw_clock_name(settings->clock)))
-			settings->clock++;
-		return settings->clock < TW_NR_CLOCKS;
-	case OPTION_MAX:
+	case SLOTS:
+		return parse_small_number(value, &settings->slots) && settings->slots;
+	case CLOCK:
+		return parse_clock(value, &settings->clock);
+	case MAX_TIMERS:
 		return parse_number(value, &settings->max) && settings->max;
-	case OPTION_LEASE:
+	case LEASE:
 		return parse_duration(value, &settings->lease_ns);
+	case MAX_BYTES:
+		return parse_number(value, &settings->max_bytes) && settings->max_bytes;
+	case ATTEMPTS:
+		return parse_small_number(value, &settings->attempts);
+	case BACKOFF:
+		return parse_duration(value, &settings->backoff_ns);
+	case BACKOFF_MAX:
+		return parse_duration(value, &settings->backoff_max_ns) && settings->backoff_max_ns;
+	default:
+		return parse_duration(value, &request->when_ns);
 	}
-	return false;
 }
 
-/* The rest of the line: those in @allowed, in any order, each at most once. */
-static bool parse_options(struct span rest, unsigned int allowed, struct tw_text_command *command)
+/* The rest of the line: those that @verb allows, in any order, each at most once. */
+static bool parse_options(struct span rest, const struct verb *verb,
+			  struct tw_text_command *command)
 {
-	struct span word;
+	while (skip_blanks(&rest)) {
+		unsigned int open = verb->allowed & ~command->given;
+		enum option option;
 
-	for (word = take_word(&rest); !is_empty(word); word = take_word(&rest)) {
-		enum option option = 0;
-
-		while (!skip(&word, option_names[option]))
-			if (++option == ARRAY_SIZE(option_names))
-				return false;
-		if (!(allowed & ~command->given & BIT(option)) ||
-		    !parse_value(option, word, command))
+		for (option = 0; option < DELAY; option++)
+			if (open & BIT(option) && skip_name(&rest, option_names[option].text,
+							    option_names[option].length))
+				break;
+		if (!(open & BIT(option)) ||
+		    !(option == PAYLOAD ? take_encoded(&rest, &command->payload) :
+					  parse_value(option, take_word(&rest), command)))
 			return false;
 		command->given |= BIT(option);
 	}
+	if (verb->allowed & ~command->given & BIT(DELAY))
+		command->request.flags |= TIMEWHEEL_DEFAULT_DELAY;
+	return !(verb->required & ~command->given);
+}
+
+static bool parse_key(struct span *rest, struct tw_text_command *command)
+{
+	struct tw_encoded *key = &command->key;
+
+	if (!skip_blanks(rest) || !take_encoded(rest, key))
+		return false;
+	if (tw_parse_number(key->text, key->size, &command->request.id))
+		*key = (struct tw_encoded){};
 	return true;
 }
 
-static bool parse_request(struct span verb, struct span rest, struct tw_text_command *command)
+static bool parse_command(struct span rest, struct tw_text_command *command)
 {
-	struct timewheel_request *request = &command->request;
+	struct span word = take_word(&rest);
+	const struct verb *verb = verbs;
 
-	if (!parse_number(take_word(&rest), &request->id))
+	while (!is_name(word, verb->name.text, verb->name.length))
+		if (++verb == verbs + ARRAY_SIZE(verbs))
+			return false;
+	command->verb = verb->kind;
+	command->request.op = verb->op;
+	if (verb->has_key && !parse_key(&rest, command))
 		return false;
-	if (equals(verb, "set")) {
-		request->op = TIMEWHEEL_OP_SET;
-		return parse_when(take_word(&rest), request) &&
-		       parse_options(rest, BIT(OPTION_EVERY) | BIT(OPTION_DATA) |
-				     BIT(OPTION_NEW) | BIT(OPTION_EXISTING), command);
-	}
-	if (equals(verb, "cancel")) {
-		request->op = TIMEWHEEL_OP_CANCEL;
-		return parse_options(rest, BIT(OPTION_EXISTING), command);
-	}
-	request->op = TIMEWHEEL_OP_ACK;
-	return equals(verb, "ack") &&
-	       parse_options(rest, BIT(OPTION_RECEIPT) | BIT(OPTION_EXISTING), command) &&
-	       command->given & BIT(OPTION_RECEIPT);
+	if (verb->op == TIMEWHEEL_OP_SET &&
+	    !(skip_blanks(&rest) && parse_when(take_word(&rest), &command->request)))
+		return false;
+	return parse_options(rest, verb, command);
 }
 
-/* Checks the form only. Ranges are for the code that binary requests meet too. */
-int tw_text_parse(const struct tw_text_line *line, struct tw_text_command *command)
+/*
+ * Takes a line without its comment or newline, and checks only the form. Ranges,
+ * and what a key may hold, are for the code that binary requests meet too.
+ */
+int tw_text_parse(const char *line, size_t length, struct tw_text_command *command)
 {
-	struct span rest = { line->bytes, line->bytes + line->progress.length }, verb;
-	bool valid;
+	struct span rest = { line, line + length };
 
-	memset(command, 0, sizeof(*command));
-	skip(&rest, "\xef\xbb\xbf");
-	if (!is_empty(rest) && rest.end[-1] == '\r')
+	*command = (struct tw_text_command){};
+	skip_name(&rest, "\xef\xbb\xbf", 3);
+	if (rest.at < rest.end && rest.end[-1] == '\r')
 		rest.end--;
-	if (rest.end - rest.at > TW_TEXT_REQUEST_MAX)
-		return -EINVAL;
+	length = rest.end - rest.at;
 
-	verb = take_word(&rest);
-	if (is_empty(verb)) {
-		command->verb = TW_TEXT_BLANK;
-		valid = true;
-	} else if (equals(verb, "clear")) {
-		command->verb = TW_TEXT_CLEAR;
-		valid = parse_options(rest, 0, command);
-	} else if (equals(verb, "config")) {
-		command->verb = TW_TEXT_CONFIG;
-		valid = parse_options(rest, BIT(OPTION_TICK) | BIT(OPTION_SLOTS) |
-				      BIT(OPTION_CLOCK) | BIT(OPTION_MAX) | BIT(OPTION_LEASE),
-				      command);
-	} else {
-		command->verb = TW_TEXT_REQUEST;
-		valid = parse_request(verb, rest, command);
-	}
-	return valid ? 0 : -EINVAL;
+	if ((skip_blanks(&rest) && !parse_command(rest, command)) ||
+	    length - command->key.size - command->payload.size > TW_TEXT_REQUEST_MAX)
+		return -EINVAL;
+	if (command->key.decoded_size > TIMEWHEEL_KEY_MAX ||
+	    command->payload.decoded_size > TIMEWHEEL_PAYLOAD_MAX)
+		return -EMSGSIZE;
+	return 0;
 }
 
 /* Changes those of @settings that a config line named. */
 void tw_text_merge_settings(const struct tw_text_command *command,
 			    struct timewheel_settings *settings)
 {
-	if (command->given & BIT(OPTION_TICK))
-		settings->tick_ns = command->settings.tick_ns;
-	if (command->given & BIT(OPTION_SLOTS))
-		settings->slots = command->settings.slots;
-	if (command->given & BIT(OPTION_CLOCK))
-		settings->clock = command->settings.clock;
-	if (command->given & BIT(OPTION_MAX))
-		settings->max = command->settings.max;
-	if (command->given & BIT(OPTION_LEASE))
-		settings->lease_ns = command->settings.lease_ns;
-}
+	const struct timewheel_settings *named = &command->settings;
+	unsigned int given = command->given;
 
-size_t tw_text_format_event(char buffer[TW_TEXT_EVENT_SIZE], const struct timewheel_event *event)
-{
-	size_t length = scnprintf(buffer, TW_TEXT_EVENT_SIZE, "%llu data=%llu count=%u",
-				  event->id, event->data, event->count);
-
-	if (event->receipt)
-		length += scnprintf(buffer + length, TW_TEXT_EVENT_SIZE - length,
-				    " receipt=%llu attempt=%u", event->receipt, event->attempt);
-	buffer[length] = '\n';
-	return length + 1;
+	if (given & BIT(TICK))
+		settings->tick_ns = named->tick_ns;
+	if (given & BIT(SLOTS))
+		settings->slots = named->slots;
+	if (given & BIT(CLOCK))
+		settings->clock = named->clock;
+	if (given & BIT(MAX_TIMERS))
+		settings->max = named->max;
+	if (given & BIT(LEASE))
+		settings->lease_ns = named->lease_ns;
+	if (given & BIT(MAX_BYTES))
+		settings->max_bytes = named->max_bytes;
+	if (given & BIT(ATTEMPTS))
+		settings->attempts = named->attempts;
+	if (given & BIT(BACKOFF))
+		settings->backoff_ns = named->backoff_ns;
+	if (given & BIT(BACKOFF_MAX))
+		settings->backoff_max_ns = named->backoff_max_ns;
 }

@@ -1,25 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The text protocol: bytes to lines, lines to requests, events to lines. */
+/* Requests in the text protocol. */
 #ifndef TIMEWHEEL_TEXT_H
 #define TIMEWHEEL_TEXT_H
 
 #include "base.h"
 
+/* Not counting a key that is text, a payload, or a comment. */
 #define TW_TEXT_REQUEST_MAX	256
-#define TW_TEXT_EVENT_SIZE		128
-
-/* Bytes are only ever appended, so restoring a copy of this undoes them. */
-struct tw_text_progress {
-	u16 length;
-	bool in_comment;
-};
-
-/* A line so far, in lower case and without its comment. */
-struct tw_text_line {
-	struct tw_text_progress progress;
-	/* A byte-order mark, a request, a CR, and one byte that proves it too long. */
-	char bytes[3 + TW_TEXT_REQUEST_MAX + 2];
-};
+/* With those encoded throughout, a byte-order mark and a CR. */
+#define TW_TEXT_LINE_MAX \
+	(3 + TW_TEXT_REQUEST_MAX + 3 * (TIMEWHEEL_KEY_MAX + TIMEWHEEL_PAYLOAD_MAX) + 1)
 
 enum tw_text_verb {
 	TW_TEXT_BLANK,
@@ -28,17 +18,26 @@ enum tw_text_verb {
 	TW_TEXT_CLEAR,
 };
 
-struct tw_text_command {
-	enum tw_text_verb verb;
-	struct timewheel_request request;
-	struct timewheel_settings settings;
-	unsigned int given;	/* which options the line had */
+/* A word in its line. It has no escape if the two sizes are the same. */
+struct tw_encoded {
+	const char *text;
+	u32 size, decoded_size;
 };
 
-int tw_text_append(struct tw_text_line *line, const char *bytes, size_t length);
-int tw_text_parse(const struct tw_text_line *line, struct tw_text_command *command);
+struct tw_text_command {
+	enum tw_text_verb verb;
+	unsigned int given;	/* which options the line had */
+	struct timewheel_request request;
+	struct tw_encoded key;	/* empty for a number */
+	struct tw_encoded payload;
+	struct timewheel_settings settings;
+};
+
+/* The first newline, NUL or #, or @end. */
+const char *tw_text_find_break(const char *at, const char *end);
+
+int tw_text_parse(const char *line, size_t length, struct tw_text_command *command);
 void tw_text_merge_settings(const struct tw_text_command *command,
 			    struct timewheel_settings *settings);
-size_t tw_text_format_event(char buffer[TW_TEXT_EVENT_SIZE], const struct timewheel_event *event);
 
 #endif

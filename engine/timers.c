@@ -2,64 +2,28 @@
 /*
  * Deadlines are at most 100 years ahead of a clock that counts from boot, and
  * no further behind it than 1970 or a time namespace's zero, so s64 holds them.
+ *
+ * Where a function takes a @request and its @full form, that is NULL for a plain
+ * record. Inlining then leaves plain records none of the cost of keys.
  */
+#include "bodies.h"
+#include "leases.h"
 #include "timers.h"
 #include "trace.h"
 
 #define TIME_FLAGS	(TIMEWHEEL_ABSOLUTE | TIMEWHEEL_WALL_CLOCK)
 #define PRESENCE_FLAGS	(TIMEWHEEL_NEW | TIMEWHEEL_EXISTING)
 
-static struct tw_timer *timer_of(struct tw_index_node *node)
+/* What @when, counted as @flags say, is on the engine's clock. */
+static int find_time(const struct tw_engine *engine, const struct tw_offsets *offsets, u16 flags,
+		     u64 when, s64 *time)
 {
-	return container_of(node, struct tw_timer, node);
-}
-
-/* A time that has passed joins the last tick to end, behind all that it holds. */
-static __always_inline void schedule_at(struct tw_engine *engine, struct tw_timer *timer, s64 when,
-					bool leased)
-{
-	u64 tick = engine->now_tick;
-
-	if (when > engine->now)
-		tick = div64_u64(when - 1, engine->settings.tick_ns) + 1;
-	tw_rings_add(engine->rings, &timer->entry, tick, leased);
-}
-
-/* Takes a timer off the wheel, which voids its receipt. */
-static __always_inline void unschedule(struct tw_engine *engine, struct tw_timer *timer)
-{
-	engine->receipts -= timer->entry.has_receipt;
-	tw_rings_del(engine->rings, &timer->entry);
-}
-
-static __always_inline void remove_timer(struct tw_engine *engine, struct tw_index_node **link)
-{
-	struct tw_timer *timer = timer_of(*link);
-	void *block;
-
-	unschedule(engine, timer);
-	tw_index_remove(&engine->index, link);
-	block = tw_pool_free(&engine->pool, timer);
-	if (block)
-		tw_engine_spend(engine, block, TW_BLOCK_BYTES);
-}
-
-static __always_inline struct tw_index_node **link_to(struct tw_engine *engine,
-						      const struct tw_timer *timer)
-{
-	return tw_index_find(tw_index_bucket(&engine->index, timer->node.id), timer->node.id);
-}
-
-static int find_deadline(const struct tw_engine *engine, const struct tw_offsets *offsets,
-			 const struct timewheel_request *request, s64 *deadline)
-{
-	u64 when = request->when_ns, origin;
 	s64 offset;
 
-	switch (request->flags & TIME_FLAGS) {
+	switch (flags & TIME_FLAGS) {
 	case 0:
-		*deadline = engine->now + when;
-		return when > TIMEWHEEL_HORIZON_NS ? -ERANGE : 0;
+		offset = -engine->now;
+		break;
 	case TIMEWHEEL_ABSOLUTE:
 		offset = offsets->caller;
 		break;
@@ -69,27 +33,26 @@ static int find_deadline(const struct tw_engine *engine, const struct tw_offsets
 	default:
 		return -EINVAL;
 	}
-	origin = engine->now + offset;
-	*deadline = when - offset;
-	return when > origin + TIMEWHEEL_HORIZON_NS ? -ERANGE : 0;
+	*time = when - offset;
+	return when > (u64)(engine->now + offset) + TIMEWHEEL_HORIZON_NS ? -ERANGE : 0;
 }
 
 /* What TIMEWHEEL_NEW and TIMEWHEEL_EXISTING ask of a set or a cancel. */
-static int check_presence(u16 flags, struct tw_index_node *node)
+static int check_presence(u16 flags, const struct tw_timer *timer)
 {
 	if (flags & TIMEWHEEL_NEW)
-		return node ? -EEXIST : 0;
+		return timer ? -EEXIST : 0;
 	if (flags & TIMEWHEEL_EXISTING) {
-		if (!node)
+		if (!timer)
 			return -ENOENT;
-		if (timer_of(node)->entry.has_receipt)
+		if (tw_timer_is(timer, TW_TRIED | TW_DEAD))
 			return -EBUSY;
 	}
 	return 0;
 }
 
 static int check_set(const struct tw_engine *engine, const struct tw_offsets *offsets,
-		     const struct timewheel_request *request, struct tw_index_node *node,
+		     const struct timewheel_request *request, const struct tw_timer *timer,
 		     s64 *deadline)
 {
 	int err;
@@ -97,47 +60,66 @@ static int check_set(const struct tw_engine *engine, const struct tw_offsets *of
 	if (request->flags & ~(TIME_FLAGS | PRESENCE_FLAGS) ||
 	    (request->flags & PRESENCE_FLAGS) == PRESENCE_FLAGS)
 		return -EINVAL;
-	err = find_deadline(engine, offsets, request, deadline);
+	err = find_time(engine, offsets, request->flags, request->when_ns, deadline);
 	if (err)
 		return err;
 	if (request->period_ns > TIMEWHEEL_HORIZON_NS)
 		return -ERANGE;
-	return check_presence(request->flags, node);
+	return check_presence(request->flags, timer);
 }
 
-static int set(struct tw_engine *engine, const struct tw_offsets *offsets,
-	       const struct timewheel_request *request, struct tw_index_node **bucket)
+static __always_inline int check_room(const struct tw_engine *engine, struct tw_index_node **bucket)
 {
-	struct tw_index_node **link = tw_index_find(bucket, request->id);
+	if (engine->index.count >= engine->settings.max ||
+	    tw_index_chain_length(bucket) >= TW_INDEX_CHAIN_MAX)
+		return -ENOSPC;
+	if (tw_index_needs_block(&engine->index) || !tw_pool_has_room(&engine->pool))
+		return TW_NEEDS_TIMER;
+	return 0;
+}
+
+static __always_inline int set(struct tw_engine *engine, const struct tw_offsets *offsets,
+			       const struct timewheel_request *request, struct tw_request *full,
+			       struct tw_index_node **bucket, struct tw_index_node **link)
+{
+	bool has_body = full && (full->key.size || full->payload_size);
 	s64 deadline = engine->now + request->when_ns;
-	struct tw_timer *timer;
+	struct tw_timer *timer = tw_timer_of(*link);
+	struct tw_body *old = NULL;
+	unsigned int flags = 0;
+	int err = 0;
 
 	/* The usual request is seen to be sound at a glance. */
 	if (unlikely(request->flags ||
-		     (request->when_ns | request->period_ns) > TIMEWHEEL_HORIZON_NS)) {
-		int err = check_set(engine, offsets, request, *link, &deadline);
+		     (request->when_ns | request->period_ns) > TIMEWHEEL_HORIZON_NS))
+		err = check_set(engine, offsets, request, timer, &deadline);
+	if (!err && !timer)
+		err = check_room(engine, bucket);
+	if (timer && unlikely(tw_timer_is(timer, TW_HAS_BODY)))
+		old = timer->body;
+	if (!err && has_body)
+		err = tw_body_check_room(engine, old, full);
+	if (err)
+		return err;
 
-		if (err)
-			return err;
-	}
-
-	if (*link) {
-		timer = timer_of(*link);
-		unschedule(engine, timer);
+	if (timer) {
+		tw_timer_unschedule(engine, timer);
 		engine->counters.replaced++;
 	} else {
-		if (engine->index.count >= engine->settings.max ||
-		    tw_index_chain_length(bucket) >= TW_INDEX_CHAIN_MAX)
-			return -ENOSPC;
-		if (tw_index_needs_block(&engine->index) || !tw_pool_has_room(&engine->pool))
-			return TW_NEEDS_MEMORY;
 		timer = tw_pool_alloc(&engine->pool);
 		tw_index_add(&engine->index, link, &timer->node, request->id);
 	}
+	if (has_body) {
+		timer->body = tw_body_store(engine, old, full);
+		flags = full->key.size ? TW_HAS_BODY | TW_HAS_KEY : TW_HAS_BODY;
+	} else {
+		if (old)
+			tw_body_free(engine, old);
+		timer->data = request->data;
+	}
 	timer->deadline = deadline;
 	timer->period = request->period_ns;
-	timer->data = request->data;
-	schedule_at(engine, timer, deadline, false);
+	tw_timer_schedule(engine, timer, deadline, flags);
 	engine->counters.set++;
 	trace_timewheel_set(engine, timer);
 	return 0;
@@ -145,77 +127,82 @@ static int set(struct tw_engine *engine, const struct tw_offsets *offsets,
 
 static __always_inline void cancel_timer(struct tw_engine *engine, struct tw_index_node **link)
 {
-	trace_timewheel_cancel(engine, timer_of(*link));
-	remove_timer(engine, link);
+	trace_timewheel_cancel(engine, tw_timer_of(*link));
+	tw_timer_remove(engine, link);
 	engine->counters.cancelled++;
 }
 
-static int cancel(struct tw_engine *engine, const struct timewheel_request *request,
-		  struct tw_index_node **bucket)
+static __always_inline int cancel(struct tw_engine *engine, const struct timewheel_request *request,
+				  struct tw_index_node **link)
 {
-	struct tw_index_node **link = tw_index_find(bucket, request->id);
 	int err;
 
 	if (request->flags & ~TIMEWHEEL_EXISTING ||
 	    request->when_ns || request->period_ns || request->data)
 		return -EINVAL;
-	err = check_presence(request->flags, *link);
+	err = check_presence(request->flags, tw_timer_of(*link));
 	if (!err && *link)
 		cancel_timer(engine, link);
 	return err;
 }
 
-/* Ends an occurrence of @periods grid points: a one-shot timer goes for good. */
-static __always_inline void finish(struct tw_engine *engine, struct tw_timer *timer, u64 periods)
+static int pause_or_resume(struct tw_engine *engine, const struct timewheel_request *request)
 {
-	if (!timer->period) {
-		remove_timer(engine, link_to(engine, timer));
-		return;
-	}
-	unschedule(engine, timer);
-	timer->deadline += periods * timer->period;
-	schedule_at(engine, timer, timer->deadline, false);
-}
-
-static int ack(struct tw_engine *engine, const struct timewheel_request *request,
-	       struct tw_index_node **bucket)
-{
-	struct tw_index_node *node = *tw_index_find(bucket, request->id);
-	struct tw_timer *timer = node ? timer_of(node) : NULL;
-
-	if (request->flags & ~TIMEWHEEL_EXISTING || request->when_ns || request->period_ns)
+	if (request->flags || request->id ||
+	    request->when_ns || request->period_ns || request->data)
 		return -EINVAL;
-	if (!timer || !timer->entry.has_receipt || timer->lease->receipt != request->data)
-		return request->flags ? -ENOENT : 0;
-
-	finish(engine, timer, timer->lease->periods);
-	engine->counters.acked++;
+	if (engine->kind == TIMEWHEEL_KIND_USER)
+		return -EPERM;
+	engine->counters.paused = request->op == TIMEWHEEL_OP_PAUSE;
+	tw_engine_repeat_news(engine);
 	return 0;
 }
 
-static int apply(struct tw_engine *engine, const struct tw_offsets *offsets,
-		 const struct timewheel_request *request, struct tw_index_node **bucket)
+static int apply_other(struct tw_engine *engine, const struct timewheel_request *request,
+		       struct tw_timer *timer)
 {
+	switch (request->op) {
+	case TIMEWHEEL_OP_ACK:
+	case TIMEWHEEL_OP_EXTEND:
+	case TIMEWHEEL_OP_RETRY:
+	case TIMEWHEEL_OP_SNOOZE:
+	case TIMEWHEEL_OP_BURY:
+		return tw_lease_settle(engine, timer, request);
+	case TIMEWHEEL_OP_REVIVE:
+		return tw_lease_revive(engine, timer, request);
+	case TIMEWHEEL_OP_PAUSE:
+	case TIMEWHEEL_OP_RESUME:
+		return pause_or_resume(engine, request);
+	default:
+		return -EINVAL;
+	}
+}
+
+static __always_inline int apply(struct tw_engine *engine, const struct tw_offsets *offsets,
+				 const struct timewheel_request *request, struct tw_request *full,
+				 struct tw_index_node **bucket)
+{
+	struct tw_index_node **link = tw_timer_find(bucket, request->id,
+						    full ? full->key : (struct tw_key){ "" });
+
 	if (request->reserved)
 		return -EINVAL;
-	if (request->op == TIMEWHEEL_OP_SET)
-		return set(engine, offsets, request, bucket);
+	if (request->op == TIMEWHEEL_OP_SET || (full && request->op == TIMEWHEEL_OP_RESTORE))
+		return set(engine, offsets, request, full, bucket, link);
 	if (request->op == TIMEWHEEL_OP_CANCEL)
-		return cancel(engine, request, bucket);
-	if (request->op == TIMEWHEEL_OP_ACK)
-		return ack(engine, request, bucket);
-	return -EINVAL;
+		return cancel(engine, request, link);
+	return apply_other(engine, request, tw_timer_of(*link));
 }
 
 /**
- * tw_timers_submit() - apply requests in order, up to the first that fails
+ * tw_timers_submit() - apply plain records in order, up to the first that fails
  * @engine: the engine
  * @offsets: for times that are not delays
  * @requests: as the user wrote them
  * @count: at most TW_CHUNK
  * @applied: in: how many to skip; out: those, and the ones that took effect
  *
- * Return: 0, TW_NEEDS_MEMORY, or why the next one was refused.
+ * Return: 0, or why the next one was not applied.
  */
 int tw_timers_submit(struct tw_engine *engine, const struct tw_offsets *offsets,
 		     const struct timewheel_request *requests, unsigned int count,
@@ -231,12 +218,60 @@ int tw_timers_submit(struct tw_engine *engine, const struct tw_offsets *offsets,
 		prefetch(buckets[i]);
 	}
 	for (i = *applied; i < count; i++) {
-		err = apply(engine, offsets, &requests[i], buckets[i]);
+		err = apply(engine, offsets, &requests[i], NULL, buckets[i]);
 		if (err)
 			break;
 	}
 	*applied = i;
 	return err;
+}
+
+int tw_timers_apply(struct tw_engine *engine, const struct tw_offsets *offsets,
+		    struct tw_request *request)
+{
+	const struct timewheel_request *plain = &request->plain;
+	struct tw_index_node **bucket = tw_index_bucket(&engine->index, plain->id);
+	bool restores = plain->op == TIMEWHEEL_OP_RESTORE;
+	struct tw_index_node *node;
+	s64 due = 0;
+	int err;
+
+	err = restores ? find_time(engine, offsets, plain->flags, request->due_ns, &due) : 0;
+	err = err ?: apply(engine, offsets, plain, request, bucket);
+	if (err || !restores)
+		return err;
+	node = *tw_timer_find(bucket, plain->id, request->key);
+	tw_lease_restore(engine, container_of(node, struct tw_timer, node), due, request);
+	return 0;
+}
+
+/* Checks and copies all but the key and the payload themselves, which the host fetches. */
+int tw_request_from(struct tw_request *request, const struct timewheel_keyed_request *keyed)
+{
+	u16 op = keyed->request.op;
+
+	*request = (struct tw_request){
+		.plain = keyed->request,
+		.key.size = keyed->key_size,
+		.payload_size = keyed->payload_size,
+		.attempt = keyed->attempt,
+		.state = keyed->state,
+		.due_ns = keyed->due_ns,
+		.count = keyed->count,
+	};
+	if (keyed->reserved[0] | keyed->reserved[1] | keyed->reserved[2])
+		return -EINVAL;
+	if (op == TIMEWHEEL_OP_RESTORE) {
+		if (keyed->state &&
+		    (keyed->state != TIMEWHEEL_STATE_DEAD || keyed->request.period_ns))
+			return -EINVAL;
+	} else if (keyed->due_ns || keyed->count || keyed->attempt || keyed->state ||
+		   (keyed->payload_size && op != TIMEWHEEL_OP_SET)) {
+		return -EINVAL;
+	}
+	if (keyed->key_size > TIMEWHEEL_KEY_MAX || keyed->payload_size > TIMEWHEEL_PAYLOAD_MAX)
+		return -EMSGSIZE;
+	return 0;
 }
 
 /* Cancels a chunk of timers. Start with *@cursor at 0, and go on while it returns true. */
@@ -246,70 +281,7 @@ bool tw_timers_clear_some(struct tw_engine *engine, u64 *cursor)
 	unsigned int found = tw_pool_walk(&engine->pool, cursor, timers, TW_CHUNK), i;
 
 	for (i = 0; i < found; i++)
-		cancel_timer(engine, link_to(engine, timers[i]));
+		cancel_timer(engine, tw_index_link_to(&engine->index,
+						      &((struct tw_timer *)timers[i])->node));
 	return found == TW_CHUNK;
-}
-
-/* The grid points that a due timer stands for; a redelivery keeps its first. */
-static u64 periods_passed(const struct tw_engine *engine, const struct tw_timer *timer)
-{
-	if (timer->entry.has_receipt)
-		return timer->lease->periods;
-	if (!timer->period)
-		return 1;
-	return div64_u64((u64)engine->now - timer->deadline, timer->period) + 1;
-}
-
-static u32 next_attempt(const struct tw_timer *timer)
-{
-	return timer->entry.has_receipt ? min(timer->lease->attempt, U32_MAX - 1) + 1 : 1;
-}
-
-/* Describes the events that tw_timers_deliver() would deliver. Changes nothing. */
-unsigned int tw_timers_peek(const struct tw_engine *engine, s64 caller_offset,
-			    struct timewheel_event *events, unsigned int most)
-{
-	unsigned int count = 0;
-	struct tw_timer *timer;
-
-	list_for_each_entry(timer, &engine->rings->due, entry.link) {
-		if (count == most)
-			break;
-		events[count] = (struct timewheel_event){
-			.id = timer->node.id,
-			.data = timer->data,
-			.deadline_ns = timer->deadline + caller_offset,
-			.receipt = engine->settings.lease_ns ? engine->last_receipt + count + 1 : 0,
-			.count = min_t(u64, periods_passed(engine, timer), U32_MAX),
-			.attempt = next_attempt(timer),
-		};
-		count++;
-	}
-	return count;
-}
-
-static void lend(struct tw_engine *engine, struct tw_timer *timer, u64 periods)
-{
-	*timer->lease = (struct tw_lease){ ++engine->last_receipt, periods, next_attempt(timer) };
-	engine->counters.redelivered += timer->entry.has_receipt;
-	unschedule(engine, timer);
-	schedule_at(engine, timer, engine->now + engine->settings.lease_ns, true);
-	engine->receipts++;
-}
-
-/* The first @count events of tw_timers_peek() have reached a reader. */
-void tw_timers_deliver(struct tw_engine *engine, unsigned int count)
-{
-	engine->counters.delivered += count;
-	while (count--) {
-		struct tw_timer *timer = list_first_entry(&engine->rings->due, struct tw_timer,
-						       entry.link);
-		u64 periods = periods_passed(engine, timer);
-
-		trace_timewheel_deliver(engine, timer);
-		if (engine->settings.lease_ns)
-			lend(engine, timer, periods);
-		else
-			finish(engine, timer, periods);
-	}
 }

@@ -4,6 +4,8 @@
 #define trace_timewheel_set(...)	((void)0)
 #define trace_timewheel_cancel(...)	((void)0)
 #define trace_timewheel_deliver(...)	((void)0)
+#define trace_timewheel_retry(...)	((void)0)
+#define trace_timewheel_give_up(...)	((void)0)
 #define trace_timewheel_expire(...)	((void)0)
 #else
 #undef TRACE_SYSTEM
@@ -14,7 +16,7 @@
 
 #include <linux/tracepoint.h>
 
-#include "engine.h"
+#include "timer.h"
 
 DECLARE_EVENT_CLASS(timewheel_timer,
 	TP_PROTO(const struct tw_engine *engine, const struct tw_timer *timer),
@@ -24,16 +26,23 @@ DECLARE_EVENT_CLASS(timewheel_timer,
 			 __field(s64, deadline)
 			 __field(u64, period)
 			 __field(s64, tick_end)
-			 __field(s64, now)),
-	TP_fast_assign(__entry->wheel = engine->instance;
-		       __entry->id = timer->node.id;
+			 __field(s64, now)
+			 __field(u32, payload_size)
+			 __dynamic_array(char, key, tw_timer_key(timer).size + 1)),
+	TP_fast_assign(struct tw_key key = tw_timer_key(timer);
+
+		       __entry->wheel = engine->instance;
+		       __entry->id = tw_timer_id(timer);
 		       __entry->deadline = timer->deadline;
 		       __entry->period = timer->period;
 		       __entry->tick_end = (u64)timer->entry.tick * engine->settings.tick_ns;
-		       __entry->now = engine->now;),
-	TP_printk("wheel=%016llx id=%llu deadline=%lld period=%llu tick_end=%lld now=%lld",
+		       __entry->now = engine->now;
+		       __entry->payload_size = tw_timer_payload_size(timer);
+		       memcpy(__get_str(key), key.text, key.size);
+		       __get_str(key)[key.size] = '\0';),
+	TP_printk("wheel=%016llx id=%llu deadline=%lld period=%llu tick_end=%lld now=%lld payload_size=%u key=%s",
 		  __entry->wheel, __entry->id, __entry->deadline, __entry->period,
-		  __entry->tick_end, __entry->now)
+		  __entry->tick_end, __entry->now, __entry->payload_size, __get_str(key))
 );
 
 DEFINE_EVENT(timewheel_timer, timewheel_set,
@@ -47,6 +56,18 @@ DEFINE_EVENT(timewheel_timer, timewheel_cancel,
 );
 
 DEFINE_EVENT(timewheel_timer, timewheel_deliver,
+	TP_PROTO(const struct tw_engine *engine, const struct tw_timer *timer),
+	TP_ARGS(engine, timer)
+);
+
+/* A retry or a snooze, with the tick_end that it now waits for. */
+DEFINE_EVENT(timewheel_timer, timewheel_retry,
+	TP_PROTO(const struct tw_engine *engine, const struct tw_timer *timer),
+	TP_ARGS(engine, timer)
+);
+
+/* A timer dies, or an occurrence of a periodic one is abandoned. */
+DEFINE_EVENT(timewheel_timer, timewheel_give_up,
 	TP_PROTO(const struct tw_engine *engine, const struct tw_timer *timer),
 	TP_ARGS(engine, timer)
 );

@@ -26,12 +26,29 @@ bool tw_parse_number(const char *text, size_t length, u64 *value)
 	const char *end = text + length;
 	u64 number = 0;
 
+	if (!length)
+		return false;
 	for (; text < end; text++)
 		if (!is_digit(*text) || check_mul_overflow(number, (u64)10, &number) ||
 		    check_add_overflow(number, (u64)(*text - '0'), &number))
 			return false;
 	*value = number;
-	return length;
+	return true;
+}
+
+char *tw_put_number(char *to, u64 value)
+{
+	char digits[20], *end = digits + sizeof(digits), *first = end;
+
+	do {
+		u64 tens = div_u64(value, 10);
+
+		*--first = '0' + (value - 10 * tens);
+		value = tens;
+	} while (value);
+	while (first < end)
+		*to++ = *first++;
+	return to;
 }
 
 static const char *skip_digits(const char *text, const char *end)

@@ -7,8 +7,17 @@
 
 #define TW_NR_CLOCKS	2
 
-/* Plain digits that fit 64 bits. */
+/* Plain digits that fit 64 bits. If not, *@value stays as it is. */
 bool tw_parse_number(const char *text, size_t length, u64 *value);
+
+/* The same, with no needless zero in front. */
+static inline bool tw_key_is_number(const char *key, size_t length, u64 *id)
+{
+	return (length < 2 || *key != '0') && tw_parse_number(key, length, id);
+}
+
+/* Writes up to 20 digits and no NUL. Returns their end. */
+char *tw_put_number(char *to, u64 value);
 
 /*
  * Both round up, so as never to be early, and saturate, to be refused as too

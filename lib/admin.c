@@ -25,12 +25,24 @@ int timewheel_create_named(const char *name, const struct timewheel_settings *se
 	return err ? err : administer(TIMEWHEEL_IOC_CREATE, &create);
 }
 
-int timewheel_change_max(const char *name, uint64_t max)
+static int change_limit(unsigned long command, const char *name, uint64_t max)
 {
 	struct timewheel_set_max change = { .max = max };
 	int err = node_copy_name(change.name, name);
 
-	return err ? err : administer(TIMEWHEEL_IOC_SET_MAX, &change);
+	return err ? err : administer(command, &change);
+}
+
+int timewheel_change_max(const char *name, uint64_t max)
+{
+	return change_limit(TIMEWHEEL_IOC_SET_MAX, name, max);
+}
+
+int timewheel_change_max_bytes(const char *name, uint64_t max_bytes)
+{
+	int err = change_limit(TIMEWHEEL_IOC_SET_MAX_BYTES, name, max_bytes);
+
+	return err == -ENOTTY ? -EOPNOTSUPP : err;
 }
 
 int timewheel_destroy_named(const char *name, unsigned int flags)

@@ -18,6 +18,10 @@ struct tw_backend {
 	int (*get_timer)(struct timewheel *wheel, struct timewheel_timer *timer);
 	int (*list_timers)(struct timewheel *wheel, uint64_t *cursor,
 			   struct timewheel_timer *timers, size_t most);
+	/* As the ioctls, and -ENOTTY as a module of interface version 1 gives it. */
+	int (*submit_keyed)(struct timewheel *wheel, const struct timewheel_keyed_request *requests,
+			    size_t count);
+	int (*fetch)(struct timewheel *wheel, unsigned int command, struct timewheel_fetch *fetch);
 	int64_t (*get_time)(struct timewheel *wheel);
 	int (*advance)(struct timewheel *wheel, uint64_t ns);	/* may be NULL */
 };
@@ -30,5 +34,15 @@ struct timewheel {
 	const struct tw_backend *backend;
 	int fd;		/* to poll */
 };
+
+/* An address in one of the device's structures. */
+static inline void *tw_pointer(uint64_t address)
+{
+	return (void *)(uintptr_t)address;	/* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* The buffer has room for as many plain records as are wanted. */
+int tw_fetch_from_version_1(struct timewheel *wheel, unsigned int command,
+			    struct timewheel_fetch *fetch);
 
 #endif

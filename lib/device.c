@@ -81,6 +81,20 @@ static int device_list_timers(struct timewheel *wheel, uint64_t *cursor,
 	return (int)list.count;
 }
 
+static int device_submit_keyed(struct timewheel *wheel,
+			       const struct timewheel_keyed_request *requests, size_t count)
+{
+	struct timewheel_submit submit = { (uintptr_t)requests, count };
+
+	return node_ioctl(device_of(wheel)->write_fd, TIMEWHEEL_IOC_SUBMIT, &submit);
+}
+
+static int device_fetch(struct timewheel *wheel, unsigned int command,
+			struct timewheel_fetch *fetch)
+{
+	return node_ioctl(wheel->fd, command, fetch);
+}
+
 static int64_t device_get_time(struct timewheel *wheel)
 {
 	struct timewheel_status status = {};
@@ -99,6 +113,8 @@ static const struct tw_backend device_backend = {
 	.get_status = device_get_status,
 	.get_timer = device_get_timer,
 	.list_timers = device_list_timers,
+	.submit_keyed = device_submit_keyed,
+	.fetch = device_fetch,
 	.get_time = device_get_time,
 };
 

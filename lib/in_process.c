@@ -18,6 +18,7 @@
 
 #include "backend.h"
 #include "descriptor.h"
+#include "engine/events.h"
 #include "engine/query.h"
 #include "engine/settings.h"
 #include "engine/timers.h"
@@ -51,11 +52,6 @@ static s64 read_clock(const struct process_wheel *own)
 	return own->manual ? own->manual_now : timewheel_now(own->engine.settings.clock);
 }
 
-static bool has_work(struct tw_engine *engine)
-{
-	return tw_engine_plan(engine).when <= engine->now;
-}
-
 /* A manual clock takes no time, so its turns are never left unfinished. */
 static void turn(struct process_wheel *own, int budget)
 {
@@ -63,7 +59,7 @@ static void turn(struct process_wheel *own, int budget)
 
 	do
 		tw_engine_turn(engine, read_clock(own), budget);
-	while (own->manual && has_work(engine));
+	while (own->manual && tw_engine_plan(engine).when <= engine->now);
 }
 
 static struct process_wheel *enter(struct timewheel *wheel)
@@ -147,13 +143,13 @@ static void process_close(struct timewheel *wheel)
 	free(own);
 }
 
-static int grow(struct tw_engine *engine)
+static int grow(struct tw_engine *engine, int need)
 {
 	void *block = aligned_alloc(TW_BLOCK_BYTES, TW_BLOCK_BYTES);
 
 	if (!block)
 		return -ENOMEM;
-	tw_engine_give_block(engine, block);
+	tw_engine_give_block(engine, need, block);
 	return 0;
 }
 
@@ -191,9 +187,51 @@ static int process_submit(struct timewheel *wheel, const struct timewheel_reques
 		do
 			err = tw_timers_submit(&own->engine, &offsets, requests + done, chunk,
 					       &applied);
-		while (err == TW_NEEDS_MEMORY && !(err = grow(&own->engine)));
+		while (err > 0 && !(err = grow(&own->engine, err)));
 		own->engine.counters.refused += !!err;
 		done += leave(own, (int)applied);
+	}
+	return done ? (int)done : err;
+}
+
+/* Here a blob is its payload in one piece, after the engine's header. */
+static int prepare_request(const struct tw_engine *engine, struct tw_request *request,
+			   const struct timewheel_keyed_request *keyed)
+{
+	int err = tw_request_from(request, keyed);
+	u32 bytes = sizeof(*request->blob) + request->payload_size;
+
+	request->key.text = tw_pointer(keyed->key);
+	request->payload = tw_pointer(keyed->payload);
+	err = err ?: tw_key_resolve(engine, &request->key, &request->plain.id);
+	if (err || !tw_request_needs_blob(request))
+		return err;
+	request->blob = malloc(bytes);
+	if (!request->blob)
+		return -ENOMEM;
+	*request->blob = (struct tw_spent){ .bytes = bytes, .is_blob = true };
+	memcpy(request->blob + 1, request->payload, request->payload_size);
+	return 0;
+}
+
+static int process_submit_keyed(struct timewheel *wheel,
+				const struct timewheel_keyed_request *requests, size_t count)
+{
+	struct process_wheel *own = (struct process_wheel *)wheel;
+	size_t done = 0;
+	int err = 0;
+
+	for (; !err && done < count; done += !err) {
+		struct tw_request request;
+		struct tw_offsets offsets;
+
+		err = prepare_request(&own->engine, &request, &requests[done]);
+		offsets = offsets_of(enter(wheel));
+		while (!err && (err = tw_timers_apply(&own->engine, &offsets, &request)) > 0)
+			err = grow(&own->engine, err);
+		own->engine.counters.refused += !!err;
+		leave(own, 0);
+		free(request.blob);
 	}
 	return done ? (int)done : err;
 }
@@ -209,20 +247,26 @@ static int process_clear(struct timewheel *wheel)
 	return 0;
 }
 
-/* Returns how many events it took; or, if none, -EAGAIN once no turn is left unfinished. */
-static int take(struct timewheel *wheel, struct timewheel_event *events, size_t most, bool woken)
+/* As enter(), but with a turn that is worth a call. */
+static struct process_wheel *enter_to_read(struct timewheel *wheel, bool woken)
 {
 	struct process_wheel *own = enter(wheel);
-	struct tw_engine *engine = &own->engine;
-	unsigned int count;
 
-	if (woken)
+	if (woken && !own->manual)
 		own->armed_for = UNKNOWN;
-	if (!tw_engine_has_event(engine))
+	if (!tw_engine_has_event(&own->engine))
 		turn(own, TW_FULL_BUDGET);
-	count = tw_timers_peek(engine, 0, events, min_t(size_t, most, TW_CHUNK));
-	tw_timers_deliver(engine, count);
-	return leave(own, count || has_work(engine) ? (int)count : -EAGAIN);
+	return own;
+}
+
+/* As leave(), but it gives 0 for -EAGAIN while the hand is behind. */
+static int leave_reading(struct process_wheel *own, int result)
+{
+	if (result != -EAGAIN || own->manual)
+		return leave(own, result);
+	/* After a suspend the timerfd may have fired early, and only setting it empties it. */
+	own->armed_for = UNKNOWN;
+	return leave(own, own->engine.lagging ? 0 : result);
 }
 
 /* Reading a timerfd blocks, fails and restarts as reading the device does. It empties it too. */
@@ -247,20 +291,66 @@ static int process_read(struct timewheel *wheel, struct timewheel_event *events,
 	if (!most)
 		return -EINVAL;
 	for (;;) {
-		int count = take(wheel, events + done, most - done, woken);
+		struct tw_engine *engine = &enter_to_read(wheel, woken)->engine;
+		int count = tw_events_peek(engine, 0, events + done,
+					   min_t(size_t, most - done, TW_CHUNK));
 
-		woken = false;
+		tw_events_deliver(engine, max(count, 0));
+		count = leave_reading(own, count);
 		done += max(count, 0);
 		if (done == most || (done && count < TW_CHUNK))
 			return (int)done;
-		if (count < 0) {
-			int err = wait_for_turn(own);
-
-			if (err)
-				return err;
-			woken = !own->manual;
-		}
+		woken = count == -EAGAIN;
+		count = woken ? wait_for_turn(own) : count;
+		if (count < 0)
+			return count;
 	}
+}
+
+/* Puts a record at the start of what is left of the buffer. */
+static int put_record(const struct tw_record *record, struct timewheel_fetch *left)
+{
+	size_t size = record->head.size, packed;
+	char *to = tw_pointer(left->buffer);
+
+	left->needed = size;
+	if (size > left->size)
+		return -EMSGSIZE;
+	packed = tw_record_pack(record, to);
+	if (record->blob)
+		memset(mempcpy(to + packed, record->blob + 1, record->payload_bytes), 0,
+		       size - packed - record->payload_bytes);
+	left->buffer += size;
+	left->size -= size;
+	return 0;
+}
+
+static int process_fetch(struct timewheel *wheel, unsigned int command,
+			 struct timewheel_fetch *asked)
+{
+	struct process_wheel *own = (struct process_wheel *)wheel;
+	struct timewheel_fetch left = *asked;
+	struct tw_record record;
+	struct tw_fetch fetch;
+	bool woken = false;
+	int err = tw_fetch_begin(&own->engine, &fetch, command, asked, tw_pointer(asked->key));
+
+	while (!err && fetch.count < fetch.most) {
+		enter_to_read(wheel, woken);
+		do {
+			err = tw_fetch_peek(&own->engine, 0, &fetch, &record) ?:
+			      put_record(&record, &left);
+			if (!err)
+				tw_fetch_accept(&own->engine, &fetch);
+		} while (!err && fetch.count < fetch.most && fetch.count % TW_CHUNK);
+		err = leave_reading(own, err);
+		woken = err == -EAGAIN && !fetch.count;
+		if (woken)
+			err = wait_for_turn(own);
+	}
+	asked->cursor = fetch.cursor;
+	asked->needed = err == -EMSGSIZE && !fetch.count ? left.needed : 0;
+	return tw_fetch_result(&fetch, err);
 }
 
 /* Completes @settings, and gets rings for them. */
@@ -306,7 +396,7 @@ static int process_get_status(struct timewheel *wheel, struct timewheel_status *
 {
 	struct process_wheel *own = enter(wheel);
 
-	tw_query_status(&own->engine, TIMEWHEEL_KIND_PRIVATE, status);
+	tw_query_status(&own->engine, status);
 	return leave(own, 0);
 }
 
@@ -320,9 +410,9 @@ static int process_get_timer(struct timewheel *wheel, struct timewheel_timer *ti
 static int process_list_timers(struct timewheel *wheel, uint64_t *cursor,
 			       struct timewheel_timer *timers, size_t most)
 {
-	unsigned int found;
 	u64 at = *cursor;
 	size_t done = 0;
+	int found;
 
 	if (!most)
 		return -EINVAL;
@@ -330,7 +420,9 @@ static int process_list_timers(struct timewheel *wheel, uint64_t *cursor,
 		struct process_wheel *own = enter(wheel);
 
 		found = tw_query_list(&own->engine, 0, &at, timers + done, most - done);
-		done += leave(own, (int)found);
+		if (leave(own, found) < 0)
+			return found;
+		done += found;
 	} while (found == TW_LIST_CHUNK);
 	*cursor = at;
 	return (int)done;
@@ -369,6 +461,8 @@ static const struct tw_backend process_backend = {
 	.get_status = process_get_status,
 	.get_timer = process_get_timer,
 	.list_timers = process_list_timers,
+	.submit_keyed = process_submit_keyed,
+	.fetch = process_fetch,
 	.get_time = process_get_time,
 	.advance = process_advance,
 };
@@ -415,7 +509,7 @@ int timewheel_open_in_process(struct timewheel **wheel, const struct timewheel_s
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.armed_for = S64_MAX,
 	};
-	tw_engine_init(&own->engine, &settings, rings, &secrets);
+	tw_engine_init(&own->engine, TIMEWHEEL_KIND_PRIVATE, &settings, rings, &secrets);
 	own->engine.counters.bytes += sizeof(*own);
 	*wheel = &own->wheel;
 	return 0;

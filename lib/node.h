@@ -18,7 +18,9 @@
 
 static inline int node_ioctl(int fd, unsigned long command, void *argument)
 {
-	return ioctl(fd, command, argument) < 0 ? -errno : 0;
+	int result = ioctl(fd, command, argument);
+
+	return result < 0 ? -errno : result;
 }
 
 /* Returns a descriptor that speaks binary. */

@@ -80,7 +80,7 @@ int timewheel_cancel(struct timewheel *wheel, uint64_t id, unsigned int flags);
 int timewheel_ack(struct timewheel *wheel, uint64_t id, uint64_t receipt, unsigned int flags);
 int timewheel_clear(struct timewheel *wheel);
 
-/* Returns how many events it took, at least 1; or -EAGAIN, or -EINTR. */
+/* Returns how many events it took, at least 1; or -EAGAIN, -EINTR, or -EPROTO at a job. */
 int timewheel_read(struct timewheel *wheel, struct timewheel_event *events, size_t most);
 
 int timewheel_configure(struct timewheel *wheel, const struct timewheel_settings *settings);
@@ -95,12 +95,93 @@ int timewheel_list_timers(struct timewheel *wheel, uint64_t *cursor,
 /* The time on a TIMEWHEEL_CLOCK_*, as deadlines count it; or -EINVAL. */
 int64_t timewheel_now(unsigned int clock);
 
+/* Jobs: timers with keys and payloads. These calls work on plain timers too. */
+
+/* An event or a timer. The first fields are as in struct timewheel_record. */
+struct timewheel_job {
+	uint64_t id;
+	uint64_t data;
+	int64_t deadline_ns;
+	int64_t due_ns;
+	uint64_t period_ns;
+	uint64_t receipt;
+	uint64_t count;
+	uint64_t rounds;
+	uint32_t slot;
+	uint32_t state;
+	uint32_t attempt;
+	uint32_t has_id;	/* 1 if the key is a number, which is then in id */
+	const char *key;	/* never NULL */
+	const void *payload;	/* with a NUL after it; NULL only if it was skipped */
+	size_t payload_size;
+	const void *reserved[5];
+};
+
+/* As struct timewheel_keyed_request. Leave the fields that the op does not use zero. */
+struct timewheel_job_request {
+	uint16_t op;
+	uint16_t flags;
+	uint32_t attempt;
+	uint32_t state;
+	uint32_t padding;
+	uint64_t id;		/* if key is NULL */
+	uint64_t when_ns;
+	uint64_t period_ns;
+	uint64_t data;		/* or the receipt */
+	uint64_t due_ns;
+	uint64_t count;
+	const char *key;
+	const void *payload;
+	size_t payload_size;
+	const void *reserved[5];
+};
+
+/* As timewheel_submit(). A module of interface version 1 gives -EOPNOTSUPP for what it lacks. */
+int timewheel_submit_jobs(struct timewheel *wheel, const struct timewheel_job_request *requests,
+			  size_t count, size_t *applied);
+
+/* One request each. @flags are those of struct timewheel_request. */
+int timewheel_set_job(struct timewheel *wheel, const char *key, uint64_t when_ns,
+		      const void *payload, size_t payload_size, unsigned int flags);
+int timewheel_cancel_job(struct timewheel *wheel, const char *key, unsigned int flags);
+int timewheel_revive_job(struct timewheel *wheel, const char *key, unsigned int flags);
+int timewheel_pause(struct timewheel *wheel);
+int timewheel_resume(struct timewheel *wheel);
+
+/*
+ * For an event, of which they use the key and the receipt. With a @delay_ns of 0
+ * and TIMEWHEEL_DEFAULT_DELAY, extend is by one lease and retry after the back-off.
+ */
+int timewheel_ack_job(struct timewheel *wheel, const struct timewheel_job *job, unsigned int flags);
+int timewheel_extend_job(struct timewheel *wheel, const struct timewheel_job *job,
+			 uint64_t delay_ns, unsigned int flags);
+int timewheel_retry_job(struct timewheel *wheel, const struct timewheel_job *job,
+			uint64_t delay_ns, unsigned int flags);
+int timewheel_snooze_job(struct timewheel *wheel, const struct timewheel_job *job,
+			 uint64_t delay_ns, unsigned int flags);
+int timewheel_bury_job(struct timewheel *wheel, const struct timewheel_job *job,
+		       unsigned int flags);
+
+/*
+ * Each returns how many jobs it left in *@jobs, which may be fewer than @most
+ * although there are more. That array, its keys and its payloads are one piece of
+ * memory, for the caller to free(); with no job it is NULL.
+ *
+ * Taking blocks as timewheel_read() does. Getting gives 1 or -ENOENT. Listing
+ * gives 0 at the end; its @flags is TIMEWHEEL_SKIP_PAYLOADS or 0.
+ */
+int timewheel_take_jobs(struct timewheel *wheel, struct timewheel_job **jobs, size_t most);
+int timewheel_get_job(struct timewheel *wheel, const char *key, struct timewheel_job **jobs);
+int timewheel_list_jobs(struct timewheel *wheel, uint64_t *cursor, struct timewheel_job **jobs,
+			size_t most, unsigned int flags);
+
 /* Administration, with CAP_SYS_ADMIN. -ENOENT is for the wheel; no device is -ENODEV. */
 
 /* @settings may be NULL. A @mode of 0 means 0600. */
 int timewheel_create_named(const char *name, const struct timewheel_settings *settings,
 			   uint32_t uid, uint32_t gid, uint32_t mode);
 int timewheel_change_max(const char *name, uint64_t max);
+int timewheel_change_max_bytes(const char *name, uint64_t max_bytes);
 
 /* @flags is TIMEWHEEL_DESTROY_FORCE or 0. */
 int timewheel_destroy_named(const char *name, unsigned int flags);

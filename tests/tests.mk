@@ -49,7 +49,8 @@ tsan-programs:
 	$(MAKE) $(call sanitized,tsan,thread,in-process)
 
 $(call objects,tests/kunit): USER_FLAGS += -Itests/kunit-host
-$(BUILD)/tests/engine: $(call objects,tests/kunit tests/kunit-host) | $(BUILD)/tests
+$(BUILD)/tests/engine: $(call objects,tests/kunit tests/kunit-host) \
+		$(BUILD)/objects/lib/siphash.o | $(BUILD)/tests
 	$(LINK)
 
 RULE_TESTS := $(call objects,tests/harness tests/rules)
@@ -73,7 +74,7 @@ $(BUILD)/tests/frozen $(BUILD)/tests/frozen-32: $(wildcard tests/abi/*.c) \
 
 PARSERS := $(addprefix cli/formats/,batch.c fault.c numbers.c parse_durations.c parse_times.c \
 	   zones.c) cli/clock.c $(LIBRARY_SOURCES)
-$(BUILD)/tests/fuzz-text: engine/text.c engine/words.c
+$(BUILD)/tests/fuzz-text: $(LIBRARY_SOURCES)
 $(BUILD)/tests/fuzz-table: $(addprefix cli/formats/,table.c columns.c rows.c text.c) $(PARSERS)
 $(BUILD)/tests/fuzz-saved: cli/formats/saved.c $(PARSERS)
 $(FUZZERS): $(BUILD)/tests/fuzz-%: tests/fuzz/%.c $(wildcard *.h engine/*.h cli/*.h cli/*/*.h) \

@@ -23,7 +23,7 @@ TEST(bad_ioctls_are_refused)
 TEST(counters_and_fdinfo_tell_the_story)
 {
 	int fd = private_wheel(.tick_ns = 2 * MS);
-	char path[64], expected[512];
+	char path[64], expected[768];
 
 	set_many(fd, 10, 0, HOUR);
 	set_many(fd, 4, 0, 0);
@@ -37,9 +37,13 @@ TEST(counters_and_fdinfo_tell_the_story)
 		 "instance:\t%016llx\nkind:\tprivate\ntick_ns:\t2000000\nslots:\t256\n"
 		 "clock:\tmonotonic\nmax:\t16777216\nlease_ns:\t0\npending:\t5\ndue:\t3\n"
 		 "leased:\t0\nbytes:\t%llu\nset:\t14\nreplaced:\t4\ncancelled:\t1\ndelivered:\t1\n"
-		 "redelivered:\t0\nacked:\t0\nrefused:\t0\ncallbacks:\t0\nbehind:\t0\n",
+		 "redelivered:\t0\nacked:\t0\nrefused:\t0\ncallbacks:\t0\nbehind:\t0\n"
+		 "max_bytes:\t1073741824\nattempts:\t0\nbackoff_ns:\t0\n"
+		 "backoff_max_ns:\t3600000000000\ndead:\t0\npaused:\t0\nretried:\t0\nabandoned:\t0\n"
+		 "oldest_due_ns:\t",
 		 status_of(fd).instance, counter(fd, bytes));
-	assert_string_equal(strstr(read_file(path), "instance:"), expected);
+	assert_memory_equal(strstr(read_file(path), "instance:"), expected, strlen(expected));
+	assert_string_equal(strstr(read_file(path), "stored_bytes:"), "stored_bytes:\t0\n");
 }
 
 TEST(tracepoints_follow_a_timer)

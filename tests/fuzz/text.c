@@ -1,41 +1,85 @@
 // SPDX-License-Identifier: MIT
-/* A line parses alike whole and byte by byte, and a request means what it prints as. */
+/*
+ * Any line parses or is refused. A key and a payload that it sets come out as one
+ * line of printable ASCII, whose words mean the same key and payload again.
+ */
 #include <assert.h>
+#include <stdlib.h>
 
+#include "engine/escapes.h"
 #include "engine/text.h"
+#include "engine/text_event.h"
 
-static int parse(const char *bytes, size_t length, size_t piece, struct tw_text_command *command)
+#define LINE_SIZE	(3 * TW_INLINE_MAX + 256)
+
+struct job {
+	struct tw_request request;
+	char key[TIMEWHEEL_KEY_MAX];
+	char payload[TW_INLINE_MAX];
+};
+
+/* False for what is refused, and for a payload that would take a blob. */
+static bool parse(const char *line, size_t length, struct job *job)
 {
-	struct tw_text_line line = {};
+	static const struct tw_engine engine;
+	struct tw_request *request = &job->request;
+	struct tw_text_command command;
 
-	memset(command, 0, sizeof(*command));
-	for (size_t done = 0; done < length; done += piece)
-		if (tw_text_append(&line, bytes + done, piece))
-			return -1;
-	return tw_text_parse(&line, command);
+	if (tw_text_parse(line, length, &command) || command.verb != TW_TEXT_REQUEST)
+		return false;
+	*request = (struct tw_request){
+		command.request, { job->key, command.key.decoded_size },
+		command.payload.decoded_size
+	};
+	if (tw_request_needs_blob(request))
+		return false;
+	assert(tw_decode(command.key.text, job->key, request->key.size) <= line + length);
+	assert(tw_decode(command.payload.text, job->payload, request->payload_size) <=
+	       line + length);
+	return !tw_key_resolve(&engine, &request->key, &request->plain.id);
 }
 
-static void check_round_trip(const struct timewheel_request *request)
+static void render(const struct job *job, char line[LINE_SIZE], size_t room)
 {
-	struct tw_text_command again;
-	char text[256];
-	int length = snprintf(text, sizeof(text), "set %llu %lluns every=%lluns data=%llu",
-			      request->id, request->when_ns, request->period_ns, request->data);
+	const struct tw_request *request = &job->request;
+	struct tw_record record = {
+		{ .payload_size = request->payload_size, .key_size = request->key.size,
+		  .id = request->plain.id, .data = request->plain.data, .count = 1 },
+		job->key, job->payload
+	};
+	struct tw_text_place place = {};
+	struct tw_text_event event;
+	char *end = line;
 
-	assert(parse(text, length, length, &again) == 0);
-	again.request.flags = request->flags;
-	assert(memcmp(&again.request, request, sizeof(*request)) == 0);
+	tw_text_event_load(&event, &record, NULL);
+	while (!tw_text_event_is_over(&event, &place))
+		end += tw_text_event_render(&event, &place, end, room);
+	assert(*--end == '\n');
+	for (const char *at = line; at < end; at++)
+		assert(*at >= ' ' && *at <= '~' && *at != '#');
+	*end = '\0';
 }
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 {
-	struct tw_text_command whole, cut;
-	int err = parse(bytes, size, size, &whole);
+	char event[LINE_SIZE], line[2 * LINE_SIZE], *rest = event;
+	const char *key, *data, *count;
+	struct job first, again;
 
-	assert(parse(bytes, size, 1, &cut) == err);
-	assert(memcmp(&whole.request, &cut.request, sizeof(cut.request)) == 0);
-	assert(memcmp(&whole.settings, &cut.settings, sizeof(cut.settings)) == 0);
-	if (!err && whole.request.op == TIMEWHEEL_OP_SET)
-		check_round_trip(&whole.request);
+	if (!parse(bytes, tw_text_find_break(bytes, bytes + size) - bytes, &first))
+		return 0;
+	render(&first, event, 1 + size % 11);
+	key = strsep(&rest, " ");
+	data = strsep(&rest, " ");
+	count = strsep(&rest, " ");
+	assert(count && strcmp(count, "count=1") == 0 && !(rest && strchr(rest, ' ')));
+
+	assert(parse(line, sprintf(line, "set %s 0 %s %s", key, data, rest ?: ""), &again));
+	assert(again.request.plain.id == first.request.plain.id);
+	assert(again.request.plain.data == first.request.plain.data);
+	assert(again.request.key.size == first.request.key.size);
+	assert(again.request.payload_size == first.request.payload_size);
+	assert(memcmp(again.key, first.key, first.request.key.size) == 0);
+	assert(memcmp(again.payload, first.payload, first.request.payload_size) == 0);
 	return 0;
 }

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <kunit/test.h>
 
+#include "engine/escapes.c"
 #include "engine/text.c"
+#include "engine/text_event.c"
 #include "engine/words.c"
 
 static void durations_are_exact_or_rounded_up(struct kunit *test)
@@ -29,19 +31,80 @@ static void durations_are_exact_or_rounded_up(struct kunit *test)
 	}
 }
 
+/* Renders with @room for each piece. */
+static const char *render(struct kunit *test, const struct tw_record *record, size_t room)
+{
+	struct tw_text_event *event = kunit_kmalloc(test, sizeof(*event), GFP_KERNEL);
+	char *line = kunit_kzalloc(test, 512, GFP_KERNEL), *end = line;
+	struct tw_text_place place = {};
+
+	KUNIT_ASSERT_NOT_NULL(test, event);
+	KUNIT_ASSERT_NOT_NULL(test, line);
+	tw_text_event_load(event, record, NULL);
+	while (!tw_text_event_is_over(event, &place))
+		end += tw_text_event_render(event, &place, end, room);
+	return line;
+}
+
 static void the_longest_event_fits(struct kunit *test)
 {
-	struct timewheel_event event = { U64_MAX, U64_MAX, 0, U64_MAX, U32_MAX, U32_MAX };
-	char line[TW_TEXT_EVENT_SIZE + 1] = "";
+	struct tw_record record = {
+		{ .payload_size = 1, .attempt = U32_MAX, .id = U64_MAX, .data = U64_MAX,
+		  .receipt = U64_MAX, .count = U64_MAX }, "", "x"
+	};
 
-	tw_text_format_event(line, &event);
-	KUNIT_EXPECT_STREQ(test, line,
-			   "18446744073709551615 data=18446744073709551615 count=4294967295 receipt=18446744073709551615 attempt=4294967295\n");
+	KUNIT_EXPECT_STREQ(test, render(test, &record, 256),
+			   "18446744073709551615 data=18446744073709551615 count=4294967295 receipt=18446744073709551615 attempt=4294967295 payload=x\n");
+}
+
+static void an_event_is_the_same_in_pieces_of_any_size(struct kunit *test)
+{
+	struct tw_record record = {
+		{ .payload_size = 17, .key_size = 3, .count = 1 }, "007",
+		"{\"a\":\"% #\n\0\x7f\xff\"}~!"
+	};
+
+	for (size_t room = 1; room < 20; room++)
+		KUNIT_EXPECT_STREQ(test, render(test, &record, room),
+				   "%3007 data=0 count=1 payload={\"a\":\"%25%20%23%0A%00%7F%FF\"}~!\n");
+}
+
+/* The search by words against one by bytes, with each byte in each place. */
+static void plain_bytes_are_skipped_exactly(struct kunit *test)
+{
+	for (unsigned int byte = 0; byte < 256; byte++) {
+		bool plain = byte > ' ' && byte < 0x7f && byte != '#' && byte != '%';
+		bool breaks = !byte || byte == '\n' || byte == '#';
+
+		for (int at = 0; at < 19; at++) {
+			char text[] = "$!\"~$!\"~$!\"~$!\"~$!\"";
+
+			text[at] = byte;
+			KUNIT_EXPECT_EQ(test, tw_skip_plain(text, text + 19) - text,
+					plain ? 19 : at);
+			KUNIT_EXPECT_EQ(test, tw_text_find_break(text, text + 19) - text,
+					breaks ? at : 19);
+		}
+	}
+}
+
+/* The example in the paper that defines SipHash. */
+static void keys_are_hashed_with_siphash(struct kunit *test)
+{
+	static const siphash_key_t key = { { 0x0706050403020100, 0x0f0e0d0c0b0a0908 } };
+	u8 bytes[15] __aligned(8);
+
+	for (size_t i = 0; i < sizeof(bytes); i++)
+		bytes[i] = i;
+	KUNIT_EXPECT_EQ(test, siphash(bytes, sizeof(bytes), &key), 0xa129ca6149be45e5);
 }
 
 static struct kunit_case text_cases[] = {
 	KUNIT_CASE(durations_are_exact_or_rounded_up),
 	KUNIT_CASE(the_longest_event_fits),
+	KUNIT_CASE(an_event_is_the_same_in_pieces_of_any_size),
+	KUNIT_CASE(plain_bytes_are_skipped_exactly),
+	KUNIT_CASE(keys_are_hashed_with_siphash),
 	{}
 };
 

@@ -146,7 +146,7 @@ static unsigned int check_ring(struct model *model, unsigned int level)
 			HOLDS(entry->ring == level && tw_slot_index(ring, tick) == index);
 			HOLDS(tick < ring->end && tick >> ring->shift > rings->hand >> ring->shift);
 			HOLDS(rings->next <= max(work_tick(ring, tick), rings->hand));
-			tally.by_receipt[entry->has_receipt]++;
+			tally.by_receipt[entry->flags]++;
 			count++;
 		}
 		HOLDS(level || memcmp(&tally, &rings->tallies[index], sizeof(tally)) == 0);

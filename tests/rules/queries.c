@@ -9,9 +9,9 @@ TEST(a_new_wheel_has_the_default_settings)
 
 	assert_ok(open_wheel(&wheel, NULL, 0));
 	status = status_of(wheel);
-	assert_int_equal(timewheel_get_version(wheel), 1);
+	assert_int_equal(timewheel_get_version(wheel), 2);
 	assert_int_equal(status.kind, TIMEWHEEL_KIND_PRIVATE);
-	assert_memory_equal(&status.settings, SETTINGS(MS, 0, 1 << 24, 256),
+	assert_memory_equal(&status.settings, SETTINGS(MS, 0, 1 << 24, 256, 0, 1 << 30, 0, HOUR),
 			    sizeof(status.settings));
 	assert_between(status.counters.bytes, 1, 32 << 10);
 }
@@ -21,7 +21,10 @@ TEST(settings_are_checked_and_rounded)
 	static const struct timewheel_settings bad[] = {
 		{ .tick_ns = 10 * US - 1 }, { .tick_ns = HOUR + 1 }, { .slots = 4097 },
 		{ .clock = 2 }, { .max = (1ULL << 31) + 1 }, { .lease_ns = MS - 1 },
-		{ .lease_ns = TIMEWHEEL_HORIZON_NS + 1 }, { .reserved[3] = 1 },
+		{ .lease_ns = TIMEWHEEL_HORIZON_NS + 1 }, { .reserved[0] = 1 },
+		{ .attempts = 1 }, { .backoff_ns = 1 }, { .max_bytes = TIMEWHEEL_BYTES_MAX + 1 },
+		{ .lease_ns = MS, .backoff_ns = TIMEWHEEL_HORIZON_NS + 1 },
+		{ .backoff_max_ns = TIMEWHEEL_HORIZON_NS + 1 },
 	};
 	struct timewheel *wheel = private_wheel(.slots = 1, .tick_ns = HOUR, .max = 1ULL << 31);
 
@@ -69,7 +72,8 @@ TEST(counters_tell_the_story)
 	assert_int_equal(timer_of(wheel, 8).state, TIMEWHEEL_STATE_PENDING);
 	counters = status_of(wheel).counters;
 	assert_memory_equal(&counters, (&(struct timewheel_counters){
-		.pending = 5, .due = 3, .bytes = counters.bytes, .set = 14, .replaced = 4,
+		.pending = 5, .due = 3, .bytes = counters.bytes,
+		.oldest_due_ns = counters.oldest_due_ns, .set = 14, .replaced = 4,
 		.cancelled = 1, .delivered = 1 }), sizeof(counters));
 	assert_int_not_equal(status_of(wheel).instance, 0);
 	assert_int_not_equal(status_of(wheel).instance, status_of(private_wheel()).instance);

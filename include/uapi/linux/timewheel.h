@@ -19,6 +19,13 @@
  * blocks until something is due, and gives each event to one reader. Once a
  * wheel is destroyed, its files report EPOLLHUP and fail with ENODEV.
  *
+ * Those two records know timers by id only. Keys and payloads go through
+ * TIMEWHEEL_IOC_SUBMIT and TIMEWHEEL_IOC_TAKE, which batch too, work in either
+ * format, and can do all that the plain records can. A plain call that meets
+ * what it cannot show takes nothing, and fails with EPROTO: read() at a timer
+ * with a key or payload; TIMEWHEEL_IOC_GET and _LIST at such a timer, a dead
+ * one, or one that waits for a retry.
+ *
  * Timers
  * ======
  *
@@ -27,7 +34,8 @@
  * 2. Events come by tick, and within a tick in the order they were set.
  *    Re-arming and redelivery count as setting. A deadline that has passed is
  *    due at once, behind every timer whose tick has ended.
- * 3. A set replaces the timer of the same id, whatever the limits say.
+ * 3. A set replaces the timer of the same id or key. No limit refuses that,
+ *    unless its payload is larger.
  * 4. A cancel frees the timer's place at once. A missing id is no error.
  * 5. Both withdraw an expiry that has not been delivered.
  * 6. Periods lie on the grid deadline + k * period. Delivery re-arms the timer
@@ -38,14 +46,21 @@
  *      EINVAL  unknown op or flag, flags that contradict each other, or a
  *              non-zero field that the op does not use
  *      ERANGE  a deadline or period beyond TIMEWHEEL_HORIZON_NS
- *      ENOSPC  the wheel is full
+ *      EMSGSIZE  too long a key or payload
+ *      ENOSPC  the wheel has reached max or max_bytes
  *      EDQUOT  the user's wheels have reached max_user_bytes
  *      ENOMEM  no memory, or none in the caller's cgroup
  *      EEXIST, ENOENT, EBUSY  see TIMEWHEEL_NEW and TIMEWHEEL_EXISTING
  *
  * On a wheel with a lease, a delivered timer stays until it is acknowledged,
  * and is due again one lease after each delivery. A receipt holds until its
- * timer is delivered again, replaced or cancelled.
+ * timer is delivered again, replaced or cancelled, or an ack, retry, snooze or
+ * bury uses it up.
+ *
+ * When the last of a wheel's attempts is retried or its lease runs out, the
+ * timer is dead, and stays until it is revived, cancelled or replaced. A lease
+ * that ran out leaves the receipt valid. A periodic timer never dies: the
+ * occurrence is abandoned, and joins the count of the first one after that.
  *
  * Every structure is in native byte order, has no holes, and is the same for
  * 32-bit and 64-bit programs. Write zeros to reserved fields; ignore them when
@@ -58,10 +73,17 @@
 #include <linux/types.h>
 
 /* Grows by one with each addition to this interface. Nothing is taken away. */
-#define TIMEWHEEL_VERSION		1
+#define TIMEWHEEL_VERSION		2
 
 /* 100 years of 365.25 days */
 #define TIMEWHEEL_HORIZON_NS		3155760000000000000ULL
+
+/*
+ * A key is UTF-8 with no control character, else EINVAL. One that is the
+ * shortest decimal spelling of a 64-bit number is that id.
+ */
+#define TIMEWHEEL_KEY_MAX		255
+#define TIMEWHEEL_PAYLOAD_MAX		65536
 
 #define TIMEWHEEL_FORMAT_TEXT		0
 #define TIMEWHEEL_FORMAT_BINARY		1
@@ -69,6 +91,18 @@
 #define TIMEWHEEL_OP_SET		1
 #define TIMEWHEEL_OP_CANCEL		2
 #define TIMEWHEEL_OP_ACK		3
+/* With a receipt, as an ack. */
+#define TIMEWHEEL_OP_EXTEND		16	/* the lease ends in when_ns */
+#define TIMEWHEEL_OP_RETRY		17	/* failed: due again in when_ns */
+#define TIMEWHEEL_OP_SNOOZE		18	/* the same, but that was no attempt */
+#define TIMEWHEEL_OP_BURY		19	/* hopeless: dead now */
+/* A dead timer is due again, from attempt 1. Any other is left alone. */
+#define TIMEWHEEL_OP_REVIVE		20
+/* With no other field. No event is shown meanwhile. EPERM on a user wheel. */
+#define TIMEWHEEL_OP_PAUSE		21
+#define TIMEWHEEL_OP_RESUME		22
+/* A set with a history; see struct timewheel_keyed_request. */
+#define TIMEWHEEL_OP_RESTORE		23
 
 /* set: when_ns is a time on the wheel's clock, not a delay */
 #define TIMEWHEEL_ABSOLUTE		1
@@ -77,21 +111,23 @@
 /* set: EEXIST if the id is in use */
 #define TIMEWHEEL_NEW			4
 /*
- * set, cancel: ENOENT if the id is not in use, and EBUSY between delivery and
- * ack. Success means that this occurrence is never delivered.
- * ack: ENOENT if the receipt is stale.
+ * set, cancel: ENOENT if the id is not in use, and EBUSY if a reader has had
+ * this occurrence or the timer is dead. Success means that it is never delivered.
+ * With a receipt: ENOENT if that is stale. revive: ENOENT unless it is dead.
  */
 #define TIMEWHEEL_EXISTING		8
+/* extend: by one lease; retry: after the back-off. when_ns is zero. */
+#define TIMEWHEEL_DEFAULT_DELAY		16
 
 /**
  * struct timewheel_request - what a binary write() takes
  * @op: TIMEWHEEL_OP_*
- * @flags: the four flags above
+ * @flags: the flags above
  * @reserved: zero
  * @id: chosen by the user, unique in its wheel
- * @when_ns: set: the delay, or the deadline if a flag says so
+ * @when_ns: the delay; set: or the deadline if a flag says so
  * @period_ns: set: the period, or 0 to expire once
- * @data: set: comes back in the event; ack: the receipt
+ * @data: set: comes back in the event; ack and its kin: the receipt
  */
 struct timewheel_request {
 	__u16 op;
@@ -131,6 +167,7 @@ struct timewheel_event {
 #define TIMEWHEEL_TICK_MAX_NS		3600000000000ULL
 #define TIMEWHEEL_SLOTS_MAX		4096
 #define TIMEWHEEL_TIMERS_MAX		2147483648ULL
+#define TIMEWHEEL_BYTES_MAX		(1ULL << 48)
 
 /**
  * struct timewheel_settings - zero asks for the default; out of range is EINVAL
@@ -140,7 +177,13 @@ struct timewheel_event {
  * @slots: slots in a round, rounded up to a power of two of at least 8; 256 by
  *	default
  * @clock: TIMEWHEEL_CLOCK_*
+ * @max_bytes: most bytes of keys and payloads held; 1 GiB by default
+ * @backoff_ns: with a lease: the wait for a retry after the first attempt. It
+ *	doubles with each, and is scaled by a random 0.5 to 1. By default a
+ *	retry waits until the lease would have ended.
+ * @backoff_max_ns: where the doubling stops; 1 h by default
  * @reserved: zero
+ * @attempts: with a lease: most deliveries of an occurrence; no limit by default
  */
 struct timewheel_settings {
 	__u64 tick_ns;
@@ -148,7 +191,11 @@ struct timewheel_settings {
 	__u64 max;
 	__u32 slots;
 	__u32 clock;
-	__u64 reserved[4];
+	__u64 max_bytes;
+	__u64 backoff_ns;
+	__u64 backoff_max_ns;
+	__u32 reserved[1];
+	__u32 attempts;
 };
 
 #define TIMEWHEEL_KIND_PRIVATE		1
@@ -156,8 +203,8 @@ struct timewheel_settings {
 #define TIMEWHEEL_KIND_NAMED		3
 
 /**
- * struct timewheel_counters - the first four are levels, the rest only grow
- * @pending: timers waiting for their deadline
+ * struct timewheel_counters - levels, and totals that only grow
+ * @pending: timers waiting for their deadline, or for a retry
  * @due: timers waiting for a reader, those whose lease ran out included
  * @leased: timers whose lease is running
  * @bytes: kernel memory held
@@ -170,6 +217,12 @@ struct timewheel_settings {
  * @refused: times a request was refused; one sent again counts again
  * @callbacks: turns made from an hrtimer
  * @behind: times the hand fell behind the clock for lack of CPU
+ * @dead: timers that are dead now
+ * @paused: 1 while the wheel is paused
+ * @retried: retries with a valid receipt
+ * @abandoned: occurrences of periodic timers that were given up
+ * @oldest_due_ns: how long the next event has waited for a reader
+ * @stored_bytes: of the keys and payloads held now
  * @reserved: zero today
  */
 struct timewheel_counters {
@@ -186,7 +239,13 @@ struct timewheel_counters {
 	__u64 refused;
 	__u64 callbacks;
 	__u64 behind;
-	__u64 reserved[9];
+	__u64 dead;
+	__u64 paused;
+	__u64 retried;
+	__u64 abandoned;
+	__u64 oldest_due_ns;
+	__u64 stored_bytes;
+	__u64 reserved[3];
 };
 
 /**
@@ -209,6 +268,7 @@ struct timewheel_status {
 #define TIMEWHEEL_STATE_PENDING		1
 #define TIMEWHEEL_STATE_DUE		2
 #define TIMEWHEEL_STATE_LEASED		3
+#define TIMEWHEEL_STATE_DEAD		4
 
 /**
  * struct timewheel_timer - one timer, as queries report it
@@ -253,6 +313,122 @@ struct timewheel_list {
 	__u64 reserved[2];
 };
 
+/**
+ * struct timewheel_keyed_request - a request that may have a key and a payload
+ * @request: with a key, its id is zero
+ * @key: address of the key, which needs no NUL
+ * @payload: set, restore: address of the payload
+ * @key_size: 0 to go by the id
+ * @payload_size: 0 for none
+ * @due_ns: restore: if later than the deadline, when it is due instead; counted
+ *	as when_ns is
+ * @count: restore: periods in an occurrence that a reader has had, else 0
+ * @attempt: restore: attempts made at that; if none is left, it is given up
+ * @state: restore: TIMEWHEEL_STATE_DEAD, unless it has a period, or 0
+ * @reserved: zero
+ *
+ * A wheel with no lease ignores @count and @attempt.
+ */
+struct timewheel_keyed_request {
+	struct timewheel_request request;
+	__u64 key;
+	__u64 payload;
+	__u32 key_size;
+	__u32 payload_size;
+	__u64 due_ns;
+	__u64 count;
+	__u32 attempt;
+	__u32 state;
+	__u64 reserved[3];
+};
+
+/**
+ * struct timewheel_submit - requests to apply in order
+ * @requests: address of an array of struct timewheel_keyed_request
+ * @count: its length, below 2^31
+ * @reserved: zero
+ *
+ * The call returns how many were applied before one failed, or its error if none.
+ */
+struct timewheel_submit {
+	__u64 requests;
+	__u32 count;
+	__u32 reserved[3];
+};
+
+/**
+ * struct timewheel_record - an event or a timer, with its key and payload
+ * @size: bytes from here to the next record, a multiple of 8
+ * @payload_size: 0 for none
+ * @key_size: 0 if it goes by its id
+ * @state: TIMEWHEEL_STATE_*; due for an event
+ * @attempt: deliveries of this occurrence, an event's own included
+ * @id: as set; 0 with a key
+ * @data: as set
+ * @deadline_ns: as in struct timewheel_event
+ * @due_ns: the same, unless a reader has had the timer: then the end of its
+ *	lease or its wait, or the time of its death
+ * @period_ns: as set
+ * @receipt: of an event on a wheel with a lease; else 0
+ * @count: periods in the occurrence; 0 for one that no reader has had
+ * @rounds: as in struct timewheel_timer
+ * @slot: likewise
+ * @reserved: zero today
+ *
+ * The key and the payload follow, each with a NUL after it. Later versions may
+ * add more behind them, within @size.
+ */
+struct timewheel_record {
+	__u32 size;
+	__u32 payload_size;
+	__u16 key_size;
+	__u16 state;
+	__u32 attempt;
+	__u64 id;
+	__u64 data;
+	__s64 deadline_ns;
+	__s64 due_ns;
+	__u64 period_ns;
+	__u64 receipt;
+	__u64 count;
+	__u64 rounds;
+	__u32 slot;
+	__u32 reserved[3];
+};
+
+/* Not for events: leave out the payloads' bytes, but give their sizes. */
+#define TIMEWHEEL_SKIP_PAYLOADS		1
+
+/**
+ * struct timewheel_fetch - room for records
+ * @buffer: its address
+ * @size: its bytes
+ * @most: records wanted, 1 to 2^31 - 1
+ * @cursor: walk: as in struct timewheel_list
+ * @id: find: the timer, unless it has a key
+ * @key: find: address of that
+ * @key_size: find: 0 to go by the id
+ * @flags: TIMEWHEEL_SKIP_PAYLOADS or 0
+ * @needed: out, with EMSGSIZE: the size of the first record, which did not fit
+ * @reserved: zero
+ *
+ * The calls return how many records they gave. A bad buffer takes no event. But
+ * a long payload is copied after the buffer was checked, and if a fault comes
+ * only then, its event counts as delivered.
+ */
+struct timewheel_fetch {
+	__u64 buffer;
+	__u32 size;
+	__u32 most;
+	__u64 cursor;
+	__u64 id;
+	__u64 key;
+	__u32 key_size;
+	__u32 flags;
+	__u32 needed;
+	__u32 reserved[3];
+};
+
 /* A name is 1 to 32 of a-z 0-9 _ -, padded with NULs to fill its field. */
 #define TIMEWHEEL_NAME_MAX		32
 #define TIMEWHEEL_NAME_SIZE		40
@@ -260,7 +436,7 @@ struct timewheel_list {
 /**
  * struct timewheel_create - a new named wheel
  * @name: EEXIST if it is taken
- * @settings: fixed from now on, except for max
+ * @settings: fixed from now on, except for max and max_bytes
  * @uid: owner of the node
  * @gid: group of the node
  * @mode: permission bits of the node, within 0777; 0 means 0600
@@ -297,7 +473,8 @@ struct timewheel_destroy {
 /**
  * struct timewheel_set_max - a new limit for a named wheel
  * @name: the wheel
- * @max: 1 to TIMEWHEEL_TIMERS_MAX; timers already held beyond it stay
+ * @max: 1 to TIMEWHEEL_TIMERS_MAX, or to TIMEWHEEL_BYTES_MAX for max_bytes; what
+ *	is already held beyond it stays
  * @reserved: zero
  */
 struct timewheel_set_max {
@@ -332,6 +509,17 @@ struct timewheel_user {
 /* On a file open for writing, else EBADF. Timers set meanwhile may stay. */
 #define TIMEWHEEL_IOC_CLEAR	_IO(TIMEWHEEL_IOC_MAGIC, 6)
 
+/* On a file open for writing, else EBADF. */
+#define TIMEWHEEL_IOC_SUBMIT	_IOW(TIMEWHEEL_IOC_MAGIC, 8, struct timewheel_submit)
+
+/*
+ * On a file open for reading, else EBADF. TAKE gives events, and blocks as read()
+ * does. FIND gives one timer, or ENOENT. WALK lists them, and gives 0 at the end.
+ */
+#define TIMEWHEEL_IOC_TAKE	_IOWR(TIMEWHEEL_IOC_MAGIC, 9, struct timewheel_fetch)
+#define TIMEWHEEL_IOC_FIND	_IOWR(TIMEWHEEL_IOC_MAGIC, 10, struct timewheel_fetch)
+#define TIMEWHEEL_IOC_WALK	_IOWR(TIMEWHEEL_IOC_MAGIC, 11, struct timewheel_fetch)
+
 /* On a private wheel, else EPERM, while it is empty, else EBUSY. */
 #define TIMEWHEEL_IOC_CONFIGURE	_IOW(TIMEWHEEL_IOC_MAGIC, 7, struct timewheel_settings)
 
@@ -343,5 +531,6 @@ struct timewheel_user {
 #define TIMEWHEEL_IOC_DESTROY	_IOW(TIMEWHEEL_IOC_MAGIC, 17, struct timewheel_destroy)
 #define TIMEWHEEL_IOC_SET_MAX	_IOW(TIMEWHEEL_IOC_MAGIC, 18, struct timewheel_set_max)
 #define TIMEWHEEL_IOC_NEXT_USER	_IOWR(TIMEWHEEL_IOC_MAGIC, 19, struct timewheel_user)
+#define TIMEWHEEL_IOC_SET_MAX_BYTES _IOW(TIMEWHEEL_IOC_MAGIC, 20, struct timewheel_set_max)
 
 #endif /* _UAPI_LINUX_TIMEWHEEL_H */

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A long payload. It is filled before the wheel is entered and never changes, so
+ * a reader that takes a reference can copy it after leaving. It comes in parts,
+ * as 64 KiB in one piece may not be had.
+ */
+#ifndef TIMEWHEEL_BLOB_H
+#define TIMEWHEEL_BLOB_H
+
+#include <linux/refcount.h>
+
+#include "engine/request.h"
+#include "quota.h"
+
+struct tw_blob {
+	struct tw_spent spent;
+	refcount_t refs;
+	u32 size;
+	struct tw_quota *quota;
+	char *parts[];
+};
+
+int tw_blob_attach(struct tw_request *request, struct tw_quota *quota, bool unlimited,
+		   bool may_sleep);
+void tw_blob_put(struct tw_blob *blob);
+
+static inline struct tw_blob *tw_blob_of(struct tw_spent *spent)
+{
+	return spent ? container_of(spent, struct tw_blob, spent) : NULL;
+}
+
+static inline struct tw_blob *tw_blob_get(struct tw_blob *blob)
+{
+	if (blob)
+		refcount_inc(&blob->refs);
+	return blob;
+}
+
+static inline unsigned int tw_blob_parts(const struct tw_blob *blob)
+{
+	return DIV_ROUND_UP(blob->size, TW_BLOCK_BYTES);
+}
+
+static inline size_t tw_blob_part_size(const struct tw_blob *blob, unsigned int part)
+{
+	return min_t(size_t, blob->size - part * TW_BLOCK_BYTES, TW_BLOCK_BYTES);
+}
+
+#endif

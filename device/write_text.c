@@ -1,0 +1,306 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Text, from a write to requests. A line reaches the file in one hold of its
+ * mutex, and only when all that the write has of it is copied in. So it mixes
+ * with no other, and a fault leaves nothing behind.
+ */
+#include <linux/mm.h>
+#include <linux/slab.h>
+#include <linux/uio.h>
+
+#include "calls.h"
+#include "client.h"
+#include "engine/escapes.h"
+
+#define SMALL_CHUNK	512
+/* Its last byte is beyond what any line can mean. */
+#define LARGE_CHUNK	(TW_TEXT_LINE_MAX + 2)
+/* Not an error: the chunk holds no whole line. */
+#define LINE_IS_LONGER	1
+
+static int configure(struct tw_client *client, const struct tw_text_command *command)
+{
+	struct timewheel_status status;
+	int err = tw_wheel_status(client->wheel, &status);
+
+	if (err)
+		return err;
+	tw_text_merge_settings(command, &status.settings);
+	return tw_wheel_configure(client->wheel, &status.settings, client->opener.unlimited);
+}
+
+/* Where it stands if it has no escape, else in @scratch. */
+static const char *decoded(const struct tw_encoded *word, char *scratch)
+{
+	if (word->size == word->decoded_size)
+		return word->text;
+	tw_decode(word->text, scratch, word->decoded_size);
+	return scratch;
+}
+
+static int decode_into_blob(struct tw_client *client, const char *text, struct tw_request *request,
+			    bool may_sleep)
+{
+	int err = tw_blob_attach(request, client->wheel->quota, client->opener.unlimited,
+				 may_sleep);
+	struct tw_blob *blob = tw_blob_of(request->blob);
+	unsigned int part;
+
+	for (part = 0; !err && part < tw_blob_parts(blob); part++)
+		text = tw_decode(text, blob->parts[part], tw_blob_part_size(blob, part));
+	return err;
+}
+
+static noinline_for_stack int run_request(struct tw_client *client,
+					  const struct tw_text_command *command, bool may_sleep)
+{
+	char scratch[TW_INLINE_MAX] __uninitialized;
+	struct tw_request request = {
+		.plain = command->request,
+		.key = { decoded(&command->key, scratch), command->key.decoded_size },
+		.payload_size = command->payload.decoded_size,
+	};
+	int err = tw_key_resolve(&client->wheel->engine, &request.key, &request.plain.id);
+
+	if (err)
+		return err;
+	if (tw_request_needs_blob(&request))
+		err = decode_into_blob(client, command->payload.text, &request, may_sleep);
+	else
+		request.payload = decoded(&command->payload, scratch + request.key.size);
+	return err ?: tw_wheel_apply(client->wheel, &client->opener, &request, may_sleep);
+}
+
+static int run_command(struct tw_client *client, const struct tw_text_command *command,
+		       bool may_sleep)
+{
+	lockdep_assert_held(&client->line_lock);
+	switch (command->verb) {
+	case TW_TEXT_REQUEST:
+		return run_request(client, command, may_sleep);
+	case TW_TEXT_CONFIG:
+		return may_sleep ? configure(client, command) : -EAGAIN;
+	case TW_TEXT_CLEAR:
+		return may_sleep ? tw_wheel_clear(client->wheel) : -EAGAIN;
+	default:
+		return 0;
+	}
+}
+
+static int parse_kept_line(struct tw_line *line, struct tw_text_command *command)
+{
+	if (line->progress.too_long)
+		return -EMSGSIZE;
+	return tw_text_parse(tw_line_bytes(line), line->progress.length, command);
+}
+
+/* After these the writer sends the same bytes again, so the line's start stays. */
+static bool invites_retry(int err)
+{
+	return err == -ENOSPC || err == -EDQUOT || err == -ENOMEM || err == -EAGAIN;
+}
+
+/* What a write has of one line. */
+struct piece {
+	const char *start;
+	const char *comment;	/* or where it stops, if it has none */
+	const char *stop;	/* at a newline or a NUL, or the end of the chunk */
+	bool has_end;
+};
+
+static struct piece find_piece(const char *at, const char *end)
+{
+	struct piece piece = { at, tw_text_find_break(at, end) };
+
+	for (at = piece.comment; at < end && *at == '#';)
+		at = tw_text_find_break(at + 1, end);
+	piece.stop = at;
+	piece.has_end = at < end;
+	return piece;
+}
+
+/* For a line that comes in several writes. */
+static int keep_piece(struct tw_write *write, const struct piece *piece,
+		      struct tw_text_command *command)
+{
+	struct tw_client *client = write->client;
+	struct tw_line *line = &client->line;
+	struct tw_line_progress before = line->progress;
+	int err = tw_line_append(line, piece->start, piece->comment - piece->start, client->wheel,
+				 client->opener.unlimited, write->may_sleep);
+
+	line->progress.in_comment |= piece->comment < piece->stop;
+	/* Freeing what the line has grown into may sleep. */
+	if (!err && piece->has_end && line->grown && !write->may_sleep)
+		err = -EAGAIN;
+	if (!err && piece->has_end)
+		err = parse_kept_line(line, command) ?:
+		      run_command(client, command, write->may_sleep);
+	if (invites_retry(err))
+		line->progress = before;
+	else if (piece->has_end)
+		tw_line_reset(line, client->wheel);
+	return err;
+}
+
+static noinline_for_stack int feed_piece(struct tw_write *write, const struct piece *piece)
+{
+	struct tw_text_command command __uninitialized;
+	struct tw_client *client = write->client;
+
+	if (piece->has_end && !*piece->stop) {
+		if (client->line.grown && !write->may_sleep)
+			return -EAGAIN;
+		tw_line_reset(&client->line, client->wheel);
+		return -EINVAL;
+	}
+	client->was_sent_newline |= piece->has_end;
+	if (!piece->has_end || tw_line_is_begun(&client->line))
+		return keep_piece(write, piece, &command);
+	if (piece->comment - piece->start > TW_TEXT_LINE_MAX)
+		return -EMSGSIZE;
+	return tw_text_parse(piece->start, piece->comment - piece->start, &command) ?:
+	       run_command(client, &command, write->may_sleep);
+}
+
+static int feed(struct tw_write *write, const char *at, const char *end)
+{
+	struct mutex *lock = &write->client->line_lock;
+	int err;
+
+	if (write->may_sleep ? mutex_lock_killable(lock) : !mutex_trylock(lock))
+		return write->may_sleep ? -EINTR : -EAGAIN;
+	do {
+		struct piece piece = find_piece(at, end);
+
+		err = feed_piece(write, &piece);
+		if (err)
+			break;
+		at = piece.stop + piece.has_end;
+		write->done += at - piece.start;
+		if (at < end)
+			err = tw_go_on(write->may_sleep, write->done, TW_NOWAIT_TEXT);
+	} while (!err && at < end);
+	mutex_unlock(lock);
+	return err;
+}
+
+/* Feeds the whole lines among the next @size bytes, and any rest if the write ends there. */
+static int write_chunk(struct tw_write *write, char *chunk, size_t size)
+{
+	size_t wanted = min(iov_iter_count(write->from), size);
+	size_t copied = _copy_from_iter(chunk, wanted, write->from), length = copied;
+
+	if (iov_iter_count(write->from)) {
+		while (length && chunk[length - 1] != '\n')
+			length--;
+		if (!length)
+			return copied < wanted ? -EFAULT : LINE_IS_LONGER;
+		iov_iter_revert(write->from, copied - length);
+	}
+	return feed(write, chunk, chunk + length);
+}
+
+/*
+ * For a line that fills the largest chunk, with a comment or by being too long.
+ * All that counts of the rest is a newline or a NUL, which takes the last place.
+ */
+static int write_endless_line(struct tw_write *write, char *chunk)
+{
+	size_t skipped = 0;
+	int err = 0;
+
+	while (!err && iov_iter_count(write->from)) {
+		char more[128];
+		size_t copied = copy_from_iter(more, sizeof(more), write->from);
+		struct piece piece = find_piece(more, more + copied);
+		size_t used = piece.stop - more + piece.has_end;
+
+		skipped += used;
+		if (piece.has_end) {
+			iov_iter_revert(write->from, copied - used);
+			if (chunk[LARGE_CHUNK - 1])
+				chunk[LARGE_CHUNK - 1] = *piece.stop;
+			break;
+		}
+		err = copied ? tw_go_on(true, 0, 0) : -EFAULT;
+	}
+	err = err ?: feed(write, chunk, chunk + LARGE_CHUNK);
+	if (!err)
+		write->done += skipped;
+	return err;
+}
+
+static __always_inline int write_chunks(struct tw_write *write, char *chunk, size_t size)
+{
+	int err;
+
+	do {
+		err = write_chunk(write, chunk, size);
+		if (err == LINE_IS_LONGER && size == LARGE_CHUNK)
+			err = write_endless_line(write, chunk);
+		if (err || !iov_iter_count(write->from))
+			break;
+		err = tw_go_on(write->may_sleep, write->done, TW_NOWAIT_TEXT);
+	} while (!err);
+	return err;
+}
+
+/* The buffer lasts only for the call, so a full cgroup need not keep a replacement out. */
+static noinline int write_long_lines(struct tw_write *write)
+{
+	size_t size = min_t(size_t, iov_iter_count(write->from),
+			    write->may_sleep ? LARGE_CHUNK : TW_NOWAIT_TEXT);
+	char *chunk;
+	int err;
+
+	if (write->may_sleep)
+		chunk = kvmalloc(size, GFP_TIMEWHEEL) ?:
+			kvmalloc(size, GFP_TIMEWHEEL & ~__GFP_ACCOUNT);
+	else
+		chunk = kmalloc(size, GFP_TIMEWHEEL_NOWAIT);
+	if (!chunk)
+		return write->may_sleep ? -ENOMEM : -EAGAIN;
+	err = write_chunks(write, chunk, size);
+	kvfree(chunk);
+	return err == LINE_IS_LONGER ? -EAGAIN : err;
+}
+
+int tw_client_write_text(struct tw_write *write)
+{
+	char chunk[SMALL_CHUNK] __uninitialized;
+	int err;
+
+	if (tw_wheel_is_dead(write->client->wheel))
+		return -ENODEV;
+	if (!iov_iter_count(write->from))
+		return 0;
+	err = write_chunks(write, chunk, sizeof(chunk));
+	if (err != LINE_IS_LONGER)
+		return err;
+	iov_iter_revert(write->from, sizeof(chunk));
+	return write_long_lines(write);
+}
+
+/*
+ * At the last close. An unfinished line may be what a killed writer left of a
+ * longer one, so it runs only if the file never had a newline, as with printf.
+ * Even then a key or a payload that was cut short could not be told from a whole one.
+ */
+int tw_client_end_text(struct tw_client *client)
+{
+	struct tw_text_command command;
+	int err;
+
+	mutex_lock(&client->line_lock);
+	err = parse_kept_line(&client->line, &command);
+	if (!err && command.verb != TW_TEXT_BLANK)
+		err = client->was_sent_newline || command.key.text || command.payload.text ?
+		      -EINVAL : run_command(client, &command, true);
+	tw_line_reset(&client->line, client->wheel);
+	mutex_unlock(&client->line_lock);
+
+	if (err)
+		tw_wheel_count_refusal(client->wheel, err);
+	return err;
+}

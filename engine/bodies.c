@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* A pool goes by how many of its bodies fit a block. That number is also its "need". */
+#include "bodies.h"
+
+#define HEADER_BYTES	offsetof(struct tw_body, bytes)
+#define FEWEST		(TW_BLOCK_ROOM / (HEADER_BYTES + TW_INLINE_MAX))
+#define MOST		63U
+#define NR_POOLS	(MOST - FEWEST + 1)
+
+_Static_assert(NR_POOLS * sizeof(struct tw_pool) <= TW_BLOCK_BYTES, "the pools fit a block");
+_Static_assert(FEWEST > TW_NEEDS_TIMER, "their needs are their own");
+
+static struct tw_pool *pool_of(const struct tw_engine *engine, unsigned int per_block)
+{
+	return &engine->body_pools[per_block - FEWEST];
+}
+
+static unsigned int per_block_for(const struct tw_request *request)
+{
+	unsigned int bytes = HEADER_BYTES + tw_name_size(request->key.size) +
+			     (request->blob ? sizeof(void *) : request->payload_size);
+
+	return min(TW_BLOCK_ROOM / ((bytes + 7) / 8 * 8), MOST);
+}
+
+static u32 stored_bytes(const struct tw_body *body)
+{
+	return body ? body->key_size + body->payload_size : 0;
+}
+
+/* A body is used again even if it is too large, as then no limit can get in the way. */
+static bool fits_in(const struct tw_body *old, unsigned int per_block)
+{
+	return old && old->per_block <= per_block;
+}
+
+/* For the key and payload of @request in place of @old, or NULL. Returns 0, an error or a need. */
+int tw_body_check_room(const struct tw_engine *engine, const struct tw_body *old,
+		       const struct tw_request *request)
+{
+	u32 bytes = request->key.size + request->payload_size, per_block = per_block_for(request);
+
+	if (bytes > stored_bytes(old)) {
+		if (engine->counters.stored_bytes + bytes - stored_bytes(old) >
+		    engine->settings.max_bytes)
+			return -ENOSPC;
+		if (request->lack)
+			return request->lack;
+	}
+	return fits_in(old, per_block) || !tw_bodies_want_block(engine, per_block) ? 0 : per_block;
+}
+
+static void spend_blob(struct tw_engine *engine, struct tw_spent *blob)
+{
+	if (!blob)
+		return;
+	blob->next = engine->spent;
+	engine->spent = blob;
+	engine->counters.bytes -= blob->bytes;
+}
+
+static void empty(struct tw_engine *engine, struct tw_body *body)
+{
+	engine->counters.stored_bytes -= stored_bytes(body);
+	spend_blob(engine, tw_body_blob(body));
+}
+
+void tw_body_free(struct tw_engine *engine, struct tw_body *body)
+{
+	struct tw_pool *pool = pool_of(engine, body->per_block);
+	void *block;
+
+	empty(engine, body);
+	block = tw_pool_free(pool, body);
+	if (block)
+		tw_engine_spend(engine, block, TW_BLOCK_BYTES);
+	if (tw_pool_is_sparse(pool))
+		tw_engine_plan_compacting(engine);
+}
+
+/* Once tw_body_check_room() has agreed. */
+struct tw_body *tw_body_store(struct tw_engine *engine, struct tw_body *old,
+			      struct tw_request *request)
+{
+	unsigned int per_block = per_block_for(request), name_size;
+	struct tw_body *body = old;
+
+	if (fits_in(old, per_block)) {
+		empty(engine, old);
+		per_block = old->per_block;
+	} else {
+		body = tw_pool_alloc(pool_of(engine, per_block));
+		if (old)
+			tw_body_free(engine, old);
+	}
+
+	*body = (struct tw_body){
+		.data = request->plain.data,
+		.payload_size = request->payload_size,
+		.has_blob = !!request->blob,
+		.per_block = per_block,
+		.key_size = request->key.size,
+	};
+	name_size = tw_name_size(body->key_size);
+	memcpy(body->bytes, body->key_size ? request->key.text : (char *)&request->plain.id,
+	       name_size);
+	if (request->blob) {
+		memcpy(body->bytes + name_size, &request->blob, sizeof(void *));
+		engine->counters.bytes += request->blob->bytes;
+		request->blob = NULL;
+	} else if (request->payload_size) {
+		memcpy(body->bytes + name_size, request->payload, request->payload_size);
+	}
+	engine->counters.stored_bytes += stored_bytes(body);
+	return body;
+}
+
+bool tw_bodies_want_block(const struct tw_engine *engine, int need)
+{
+	return !engine->body_pools || !tw_pool_has_room(pool_of(engine, need));
+}
+
+/* The first block of all holds the pools themselves. */
+void tw_bodies_give_block(struct tw_engine *engine, int need, void *block)
+{
+	unsigned int per_block;
+
+	if (engine->body_pools) {
+		tw_pool_give_block(pool_of(engine, need), block);
+		return;
+	}
+	engine->body_pools = block;
+	for (per_block = FEWEST; per_block <= MOST; per_block++)
+		tw_pool_init(pool_of(engine, per_block), TW_BLOCK_ROOM / per_block / 8 * 8,
+			     engine->pool.key);
+}
+
+static void body_moved(void *from, void *to, void *context)
+{
+	struct tw_engine *engine = context;
+	struct tw_body *body = to;
+	struct tw_key key = { body->bytes, body->key_size };
+	struct tw_index_node *node;
+	u64 id;
+
+	if (key.size)
+		id = tw_key_hash(engine, key);
+	else
+		memcpy(&id, body->bytes, sizeof(id));
+	node = *tw_timer_find(tw_index_bucket(&engine->index, id), id, key);
+	container_of(node, struct tw_timer, node)->body = body;
+}
+
+/* Takes a step in the first pool that needs one, as tw_pool_compact() does. False if none does. */
+bool tw_bodies_compact(struct tw_engine *engine, unsigned int most, void **emptied)
+{
+	unsigned int i;
+
+	for (i = 0; engine->body_pools && i < NR_POOLS; i++) {
+		struct tw_pool *pool = &engine->body_pools[i];
+
+		if (tw_pool_needs_compacting(pool)) {
+			/* A long key takes long to hash. */
+			if (pool->object_bytes > 128)
+				most = most * 128 / pool->object_bytes + 1;
+			tw_pool_compact(pool, most, body_moved, engine, emptied);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Spends the blobs of one block of bodies, and returns that block; or NULL if none is left. */
+void *tw_bodies_dismantle(struct tw_engine *engine)
+{
+	void *bodies[TW_BLOCK_PLACES], *block = engine->body_pools;
+	unsigned int i, found;
+
+	for (i = 0; block && i < NR_POOLS; i++) {
+		struct tw_pool *pool = &engine->body_pools[i];
+
+		if (!pool->nr_blocks)
+			continue;
+		for (found = tw_pool_peek_block(pool, bodies); found; found--)
+			spend_blob(engine, tw_body_blob(bodies[found - 1]));
+		return tw_pool_take_block(pool);
+	}
+	engine->body_pools = NULL;
+	return block;
+}

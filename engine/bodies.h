@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * The memory for keys and payloads. Bodies come from a pool for each size, as
+ * kmalloc's powers of two would waste a quarter, and must be called unlocked.
+ */
+#ifndef TIMEWHEEL_BODIES_H
+#define TIMEWHEEL_BODIES_H
+
+#include "request.h"
+#include "timer.h"
+
+int tw_body_check_room(const struct tw_engine *engine, const struct tw_body *old,
+		       const struct tw_request *request);
+struct tw_body *tw_body_store(struct tw_engine *engine, struct tw_body *old,
+			      struct tw_request *request);
+
+static inline const char *tw_body_payload(const struct tw_body *body)
+{
+	return body->bytes + tw_name_size(body->key_size);
+}
+
+static inline struct tw_spent *tw_body_blob(const struct tw_body *body)
+{
+	void *blob = NULL;
+
+	if (body->has_blob)
+		memcpy(&blob, tw_body_payload(body), sizeof(blob));
+	return blob;
+}
+
+/* For engine.c */
+bool tw_bodies_want_block(const struct tw_engine *engine, int need);
+void tw_bodies_give_block(struct tw_engine *engine, int need, void *block);
+bool tw_bodies_compact(struct tw_engine *engine, unsigned int most, void **emptied);
+void *tw_bodies_dismantle(struct tw_engine *engine);
+
+#endif

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * Percent-encoding. Keys and payloads are mostly plain and can be long, so they
+ * are searched eight bytes at a time.
+ */
+#ifndef TIMEWHEEL_ESCAPES_H
+#define TIMEWHEEL_ESCAPES_H
+
+#include "base.h"
+
+#define TW_EACH_BYTE(byte)	(0x0101010101010101ULL * (byte))
+
+/* These two mark bytes by their top bit. Only the lowest mark is sure to be right. */
+static inline u64 tw_bytes_below(u64 word, u8 limit)
+{
+	return (word - TW_EACH_BYTE(limit)) & ~word;
+}
+
+static inline u64 tw_bytes_equal(u64 word, u8 byte)
+{
+	return tw_bytes_below(word ^ TW_EACH_BYTE(byte), 1);
+}
+
+/* The first byte that @mark marks, or @end. */
+static __always_inline const char *tw_find_marked(const char *at, const char *end,
+						  u64 (*mark)(u64 word))
+{
+	__le64 word;
+	u64 marks;
+
+	for (; end - at >= (long)sizeof(word); at += sizeof(word)) {
+		memcpy(&word, at, sizeof(word));
+		marks = mark(le64_to_cpu(word)) & TW_EACH_BYTE(0x80);
+		if (marks)
+			return at + __ffs64(marks) / 8;
+	}
+	while (at < end && !(mark((u8)*at) & 0x80))
+		at++;
+	return at;
+}
+
+const char *tw_skip_plain(const char *at, const char *end);
+const char *tw_find_word_end(const char *at, const char *end, size_t *decoded_size);
+const char *tw_decode(const char *from, char *to, size_t size);
+
+#endif

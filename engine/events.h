@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Delivery. A peek changes nothing; the delivery of what it showed must be in the same frame. */
+#ifndef TIMEWHEEL_EVENTS_H
+#define TIMEWHEEL_EVENTS_H
+
+#include "record.h"
+
+int tw_events_peek(const struct tw_engine *engine, s64 caller_offset,
+		   struct timewheel_event *events, unsigned int most);
+int tw_events_peek_record(const struct tw_engine *engine, s64 caller_offset,
+			  struct tw_record *record);
+void tw_events_deliver(struct tw_engine *engine, unsigned int count);
+
+u64 tw_events_longest_wait(const struct tw_engine *engine);
+
+/* Of each bucket of struct tw_lateness but the last. */
+extern const u64 tw_lateness_bounds_ns[TW_LATENESS_BUCKETS - 1];
+
+#endif

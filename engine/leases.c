@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "leases.h"
+#include "trace.h"
+
+/* Against a turn's budget. */
+#define GIVE_UP_COST	4
+
+static bool is_out_of_attempts(const struct tw_engine *engine, const struct tw_timer *timer)
+{
+	return engine->settings.attempts && timer->lease->attempt >= engine->settings.attempts;
+}
+
+/* A restored timer may claim a history although its deadline lies ahead. */
+static u64 periods_passed(const struct tw_engine *engine, const struct tw_timer *timer)
+{
+	return timer->deadline > engine->now ? 0 : tw_timer_periods_passed(engine, timer);
+}
+
+/*
+ * A timer dies, and keeps the flags in @kept. A periodic one keeps its deadline
+ * instead, so that the next event counts this occurrence too.
+ */
+static void give_up(struct tw_engine *engine, struct tw_timer *timer, unsigned int kept)
+{
+	unsigned int flags;
+
+	trace_timewheel_give_up(engine, timer);
+	kept &= timer->entry.flags;
+	flags = tw_timer_unschedule(engine, timer);
+	if (timer->period) {
+		u64 passed = periods_passed(engine, timer) * timer->period;
+
+		tw_timer_schedule(engine, timer, timer->deadline + passed, flags);
+		engine->counters.abandoned++;
+		return;
+	}
+	flags |= kept | TW_DEAD;
+	timer->entry = (struct tw_entry){ .flags = flags, .tick = engine->now_tick };
+	list_add_tail(&timer->entry.link, &engine->dead);
+	engine->counters.dead++;
+}
+
+static void lease_until(struct tw_engine *engine, struct tw_timer *timer, s64 when)
+{
+	unsigned int flags = tw_timer_unschedule(engine, timer) | TW_TRIED | TW_HAS_RECEIPT;
+
+	engine->receipts++;
+	if (!is_out_of_attempts(engine, timer)) {
+		tw_timer_schedule(engine, timer, when, flags);
+		return;
+	}
+	tw_rings_add(engine->last_rings, &timer->entry, tw_tick_for(engine, when), flags | TW_LAST);
+	if (when <= engine->now)
+		give_up(engine, timer, TW_TRIED | TW_HAS_RECEIPT);
+	/* The engine's plan covers both sets of rings, and looks at one flag. */
+	engine->rings->sooner |= engine->last_rings->sooner;
+	engine->last_rings->sooner = false;
+}
+
+/* For a due timer that has just reached a reader. */
+void tw_lease_grant(struct tw_engine *engine, struct tw_timer *timer, u64 periods, u32 attempt)
+{
+	*timer->lease = (struct tw_lease){ ++engine->last_receipt, periods, attempt };
+	engine->counters.redelivered += attempt > 1;
+	lease_until(engine, timer, engine->now + engine->settings.lease_ns);
+}
+
+/* Turns the last rings, and gives up on what falls due there. */
+void tw_leases_run_out(struct tw_engine *engine, int budget)
+{
+	struct tw_rings *rings = engine->last_rings;
+
+	tw_rings_turn(rings, engine->now_tick, budget / 2);
+	for (budget /= 2; budget > 0 && !list_empty(&rings->due); budget -= GIVE_UP_COST)
+		give_up(engine, list_first_entry(&rings->due, struct tw_timer, entry.link),
+			TW_TRIED | TW_HAS_RECEIPT);
+}
+
+/* Only to spread retries, so it need not be hard to predict. */
+static u64 random_below(struct tw_engine *engine, u64 limit)
+{
+	u64 mixed = engine->jitter += GOLDEN_RATIO_64;
+
+	mixed = (mixed ^ mixed >> 32) * GOLDEN_RATIO_64;
+	mixed = (mixed ^ mixed >> 32) * GOLDEN_RATIO_64;
+	return mixed - div64_u64(mixed, limit) * limit;
+}
+
+static s64 end_of_backoff(struct tw_engine *engine, const struct tw_timer *timer)
+{
+	const struct timewheel_settings *settings = &engine->settings;
+	unsigned int doublings = min(timer->lease->attempt - 1, 63U);
+	u64 wait = settings->backoff_max_ns;
+
+	if (!settings->backoff_ns)
+		return tw_engine_time_of(engine, timer->entry.tick);
+	if (settings->backoff_ns <= wait >> doublings)
+		wait = settings->backoff_ns << doublings;
+	return engine->now + wait - random_below(engine, wait / 2 + 1);
+}
+
+static void try_again_at(struct tw_engine *engine, struct tw_timer *timer, s64 when)
+{
+	if (is_out_of_attempts(engine, timer)) {
+		give_up(engine, timer, TW_TRIED);
+		return;
+	}
+	tw_timer_schedule(engine, timer, when, tw_timer_unschedule(engine, timer) | TW_TRIED);
+	trace_timewheel_retry(engine, timer);
+}
+
+static int check_settlement(const struct timewheel_request *request)
+{
+	bool has_default = request->op == TIMEWHEEL_OP_EXTEND || request->op == TIMEWHEEL_OP_RETRY;
+	bool has_delay = (has_default || request->op == TIMEWHEEL_OP_SNOOZE) &&
+			 !(request->flags & TIMEWHEEL_DEFAULT_DELAY);
+
+	if (request->flags & ~(TIMEWHEEL_EXISTING | (has_default ? TIMEWHEEL_DEFAULT_DELAY : 0)) ||
+	    request->period_ns || (request->when_ns && !has_delay))
+		return -EINVAL;
+	return request->when_ns > TIMEWHEEL_HORIZON_NS ? -ERANGE : 0;
+}
+
+/* The requests that have a receipt. */
+int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
+		    const struct timewheel_request *request)
+{
+	bool by_default = request->flags & TIMEWHEEL_DEFAULT_DELAY;
+	s64 when = engine->now + request->when_ns;
+	int err = check_settlement(request);
+
+	if (err)
+		return err;
+	if (!timer || !tw_timer_is(timer, TW_HAS_RECEIPT) || timer->lease->receipt != request->data)
+		return request->flags & TIMEWHEEL_EXISTING ? -ENOENT : 0;
+
+	switch (request->op) {
+	case TIMEWHEEL_OP_ACK:
+		tw_timer_finish(engine, timer, timer->lease->periods);
+		engine->counters.acked++;
+		break;
+	case TIMEWHEEL_OP_EXTEND:
+		lease_until(engine, timer, when + (by_default ? engine->settings.lease_ns : 0));
+		break;
+	case TIMEWHEEL_OP_RETRY:
+		try_again_at(engine, timer, by_default ? end_of_backoff(engine, timer) : when);
+		engine->counters.retried++;
+		break;
+	case TIMEWHEEL_OP_SNOOZE:
+		timer->lease->attempt--;
+		try_again_at(engine, timer, when);
+		break;
+	default:
+		give_up(engine, timer, TW_TRIED);
+	}
+	return 0;
+}
+
+int tw_lease_revive(struct tw_engine *engine, struct tw_timer *timer,
+		    const struct timewheel_request *request)
+{
+	if (request->flags & ~TIMEWHEEL_EXISTING ||
+	    request->when_ns || request->period_ns || request->data)
+		return -EINVAL;
+	if (!timer || !tw_timer_is(timer, TW_DEAD))
+		return request->flags ? -ENOENT : 0;
+	tw_timer_schedule(engine, timer, timer->deadline, tw_timer_unschedule(engine, timer));
+	return 0;
+}
+
+/* Gives a timer that has just been set the history in @request. */
+void tw_lease_restore(struct tw_engine *engine, struct tw_timer *timer, s64 due,
+		      const struct tw_request *request)
+{
+	bool tried = request->count && engine->settings.lease_ns;
+	unsigned int flags = tw_timer_unschedule(engine, timer) | (tried ? TW_TRIED : 0);
+
+	if (tried) {
+		/* More than have passed would let an ack push the deadline out of range. */
+		u64 periods = min(request->count, periods_passed(engine, timer) ?: 1);
+
+		*timer->lease = (struct tw_lease){ 0, periods, request->attempt };
+	}
+	tw_timer_schedule(engine, timer, max(due, timer->deadline), flags);
+	if (request->state == TIMEWHEEL_STATE_DEAD || (tried && is_out_of_attempts(engine, timer)))
+		give_up(engine, timer, TW_TRIED);
+}

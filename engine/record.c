@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "bodies.h"
+#include "record.h"
+
+static void set_size(struct tw_record *record)
+{
+	size_t bytes = sizeof(record->head) + record->head.key_size + 1 + record->payload_bytes + 1;
+
+	record->head.size = (bytes + 7) / 8 * 8;
+}
+
+static u16 state_of(const struct tw_engine *engine, const struct tw_timer *timer)
+{
+	if (tw_timer_is(timer, TW_DEAD))
+		return TIMEWHEEL_STATE_DEAD;
+	if (!tw_timer_is(timer, TW_LAST) && tw_rings_is_due(engine->rings, &timer->entry))
+		return TIMEWHEEL_STATE_DUE;
+	if (tw_timer_is(timer, TW_HAS_RECEIPT))
+		return TIMEWHEEL_STATE_LEASED;
+	return TIMEWHEEL_STATE_PENDING;
+}
+
+/* As a query shows it. */
+void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
+			const struct tw_timer *timer, struct tw_record *record)
+{
+	s64 tick_end = tw_engine_time_of(engine, timer->entry.tick);
+	struct timewheel_record *head = &record->head;
+	bool abandoned;
+
+	*record = (struct tw_record){
+		.head = {
+			.state = state_of(engine, timer),
+			.id = tw_timer_id(timer),
+			.deadline_ns = timer->deadline + caller_offset,
+			.period_ns = timer->period,
+		},
+		.key = "",
+		.payload = "",
+	};
+	abandoned = timer->period && tick_end > engine->now &&
+		    tick_end - (s64)engine->settings.tick_ns >= timer->deadline;
+	head->due_ns = tw_timer_is(timer, TW_TRIED | TW_DEAD) || abandoned ?
+		       tick_end + caller_offset : head->deadline_ns;
+	if (tw_timer_is(timer, TW_TRIED)) {
+		head->attempt = timer->lease->attempt;
+		head->count = timer->lease->periods;
+	}
+	if (tw_timer_is(timer, TW_HAS_BODY)) {
+		const struct tw_body *body = timer->body;
+
+		head->data = body->data;
+		head->key_size = body->key_size;
+		head->payload_size = body->payload_size;
+		record->key = body->bytes;
+		record->payload = tw_body_payload(body);
+		record->blob = tw_body_blob(body);
+		record->payload_bytes = body->payload_size;
+	} else {
+		head->data = timer->data;
+	}
+	tw_rings_locate(engine->rings, &timer->entry, &head->slot, &head->rounds);
+	set_size(record);
+}
+
+void tw_record_skip_payload(struct tw_record *record)
+{
+	record->blob = NULL;
+	record->payload_bytes = 0;
+	set_size(record);
+}
+
+/*
+ * Writes a record as users get it, and returns how many bytes that was. With a
+ * blob it stops before the payload; the host adds that, and zeros up to the size.
+ */
+size_t tw_record_pack(const struct tw_record *record, void *to)
+{
+	const struct timewheel_record *head = &record->head;
+	size_t payload_at = sizeof(*head) + head->key_size + 1;
+	char *bytes = to;
+
+	/* First, since the rest may overlap these zeros. */
+	if (!record->blob)
+		memset(bytes + head->size - 8, 0, 8);
+	memcpy(bytes, head, sizeof(*head));
+	memcpy(bytes + sizeof(*head), record->key, head->key_size);
+	bytes[payload_at - 1] = '\0';
+	if (record->blob)
+		return payload_at;
+	memcpy(bytes + payload_at, record->payload, record->payload_bytes);
+	return head->size;
+}

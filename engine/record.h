@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* An event or a timer with its key and payload, on its way to a user. */
+#ifndef TIMEWHEEL_RECORD_H
+#define TIMEWHEEL_RECORD_H
+
+#include "request.h"
+
+/* The most that tw_record_pack() writes. */
+#define TW_PACKED_MAX	(sizeof(struct timewheel_record) + TW_INLINE_MAX + 2 + 7)
+
+/* Its pointers last until the engine changes. */
+struct tw_record {
+	struct timewheel_record head;
+	const char *key;
+	const char *payload;
+	struct tw_spent *blob;	/* in place of @payload */
+	u32 payload_bytes;	/* that go with it: all, or none */
+};
+
+struct tw_timer;
+
+void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
+			const struct tw_timer *timer, struct tw_record *record);
+void tw_record_skip_payload(struct tw_record *record);
+size_t tw_record_pack(const struct tw_record *record, void *to);
+
+#endif

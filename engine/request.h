@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* A request with all that it may have, in the host's memory. */
+#ifndef TIMEWHEEL_REQUEST_H
+#define TIMEWHEEL_REQUEST_H
+
+#include "keys.h"
+
+/* Most bytes of key and payload that the engine holds itself, and copies in a frame. */
+#define TW_INLINE_MAX	436
+
+struct tw_request {
+	struct timewheel_request plain;	/* as tw_key_resolve() leaves it and the key */
+	struct tw_key key;
+	u32 payload_size;
+	const void *payload;
+	/* In place of @payload. If the engine takes it, it leaves NULL. */
+	struct tw_spent *blob;
+	/* If not 0, the refusal for any set but a replacement that needs no more bytes. */
+	int lack;
+	/* See struct timewheel_keyed_request. */
+	u32 attempt, state;
+	u64 due_ns, count;
+};
+
+/* A body holds the id where there is no key. */
+static inline u32 tw_name_size(u32 key_size)
+{
+	return key_size ?: sizeof(u64);
+}
+
+static inline bool tw_request_needs_blob(const struct tw_request *request)
+{
+	return tw_name_size(request->key.size) + request->payload_size > TW_INLINE_MAX;
+}
+
+int tw_request_from(struct tw_request *request, const struct timewheel_keyed_request *keyed);
+
+#endif

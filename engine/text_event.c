@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "escapes.h"
+#include "text_event.h"
+#include "words.h"
+
+/* snprintf() would cost more than all the rest of a read. */
+static __always_inline char *put_field(char *to, const char *name, u64 value)
+{
+	memcpy(to, name, strlen(name));
+	return tw_put_number(to + strlen(name), value);
+}
+
+/* Copies all but a blob, whose @parts the caller keeps alive. */
+void tw_text_event_load(struct tw_text_event *event, const struct tw_record *record,
+			char *const *parts)
+{
+	const struct timewheel_record *head = &record->head;
+	char *end = head->key_size ? event->fields : tw_put_number(event->fields, head->id);
+	u64 number;
+
+	end = put_field(end, " data=", head->data);
+	end = put_field(end, " count=", min_t(u64, head->count, U32_MAX));
+	if (head->receipt) {
+		end = put_field(end, " receipt=", head->receipt);
+		end = put_field(end, " attempt=", head->attempt);
+	}
+	if (head->payload_size)
+		end = memcpy(end, " payload=", 9) + 9;
+
+	event->parts = parts;
+	event->payload_size = head->payload_size;
+	event->key_size = head->key_size;
+	event->fields_size = end - event->fields;
+	event->looks_like_number = tw_parse_number(record->key, head->key_size, &number);
+	memcpy(event->bytes, record->key, head->key_size);
+	if (!parts)
+		memcpy(event->bytes + head->key_size, record->payload, head->payload_size);
+}
+
+/* Bytes that lie together in memory. */
+struct run {
+	const char *at;
+	size_t size;
+	bool is_encoded;
+};
+
+static struct run run_at(const struct tw_text_event *event, size_t offset)
+{
+	size_t left;
+
+	if (offset < event->key_size)
+		return (struct run){ event->bytes + offset, event->key_size - offset, true };
+	offset -= event->key_size;
+	if (offset < event->fields_size)
+		return (struct run){ event->fields + offset, event->fields_size - offset };
+	offset -= event->fields_size;
+	left = event->payload_size - offset;
+	if (!left)
+		return (struct run){ "\n", 1 };
+	if (!event->parts)
+		return (struct run){ event->bytes + event->key_size + offset, left, true };
+	return (struct run){
+		event->parts[offset / TW_BLOCK_BYTES] + offset % TW_BLOCK_BYTES,
+		min_t(size_t, left, TW_BLOCK_BYTES - offset % TW_BLOCK_BYTES), true
+	};
+}
+
+/* Writes as much of the escape for @byte as there is room for. */
+static char *put_escape(u8 byte, struct tw_text_place *place, char *to, const char *end)
+{
+	static const char digits[] = "0123456789ABCDEF";
+	const char escape[] = { '%', digits[byte / 16], digits[byte % 16] };
+
+	while (to < end && place->in_escape < sizeof(escape))
+		*to++ = escape[place->in_escape++];
+	if (place->in_escape == sizeof(escape))
+		*place = (struct tw_text_place){ place->done + 1 };
+	return to;
+}
+
+/* Fills @room from @place on, or ends the line. Returns how many bytes that was. */
+size_t tw_text_event_render(const struct tw_text_event *event, struct tw_text_place *place,
+			    char *to, size_t room)
+{
+	const char *start = to, *end = to + room;
+
+	while (to < end && !tw_text_event_is_over(event, place)) {
+		struct run run = run_at(event, place->done);
+		size_t plain = min_t(size_t, run.size, end - to);
+
+		/* The key 007 must not read as the id 7. */
+		if (!place->done && event->looks_like_number)
+			plain = 0;
+		else if (run.is_encoded)
+			plain = tw_skip_plain(run.at, run.at + plain) - run.at;
+		if (plain) {
+			to = memcpy(to, run.at, plain) + plain;
+			place->done += plain;
+		} else {
+			to = put_escape(*run.at, place, to, end);
+		}
+	}
+	return to - start;
+}

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Events and timers with their keys and payloads. One allocation holds the jobs,
+ * the digits of those that are numbers, and the records that the rest point into.
+ * It is made before anything is taken, so that a lack of memory loses no event.
+ */
+#include <stdlib.h>
+
+#include "backend.h"
+#include "engine/words.h"
+
+#define MOST_JOBS	256
+#define DIGITS_SIZE	24
+/* Room for a record, at a guess; and more for the first. */
+#define USUAL_RECORD	320
+#define SPARE_ROOM	512
+
+static char *digits_of(struct timewheel_job *jobs, size_t most, size_t index)
+{
+	return (char *)(jobs + most) + index * DIGITS_SIZE;
+}
+
+static void unpack(struct timewheel_job *jobs, const struct timewheel_fetch *fetch, int count)
+{
+	const char *at = digits_of(jobs, fetch->most, fetch->most);
+
+	for (int i = 0; i < count; i++) {
+		const struct timewheel_record *record = (const void *)at;
+		const char *key = at + sizeof(*record), *payload = key + record->key_size + 1;
+
+		if (!record->key_size) {
+			char *digits = digits_of(jobs, fetch->most, i);
+
+			*tw_put_number(digits, record->id) = '\0';
+			key = digits;
+		}
+		jobs[i] = (struct timewheel_job){
+			.id = record->id,
+			.data = record->data,
+			.deadline_ns = record->deadline_ns,
+			.due_ns = record->due_ns,
+			.period_ns = record->period_ns,
+			.receipt = record->receipt,
+			.count = record->count,
+			.rounds = record->rounds,
+			.slot = record->slot,
+			.state = record->state,
+			.attempt = record->attempt,
+			.has_id = !record->key_size,
+			.key = key,
+			.payload = fetch->flags & TIMEWHEEL_SKIP_PAYLOADS ? NULL : payload,
+			.payload_size = record->payload_size,
+		};
+		at += record->size;
+	}
+}
+
+static int fetch_jobs(struct timewheel *wheel, unsigned int command, struct timewheel_fetch *fetch,
+		      struct timewheel_job **jobs)
+{
+	int count;
+
+	do {
+		fetch->size = fetch->needed + fetch->most * USUAL_RECORD + SPARE_ROOM;
+		fetch->needed = 0;
+		*jobs = malloc(fetch->most * (sizeof(**jobs) + DIGITS_SIZE) + fetch->size);
+		if (!*jobs)
+			return -ENOMEM;
+		fetch->buffer = (uintptr_t)digits_of(*jobs, fetch->most, fetch->most);
+		count = wheel->backend->fetch(wheel, command, fetch);
+		if (count == -ENOTTY)
+			count = tw_fetch_from_version_1(wheel, command, fetch);
+		if (count > 0) {
+			unpack(*jobs, fetch, count);
+		} else {
+			free(*jobs);
+			*jobs = NULL;
+		}
+	} while (count == -EMSGSIZE && fetch->needed);
+	return count;
+}
+
+int timewheel_take_jobs(struct timewheel *wheel, struct timewheel_job **jobs, size_t most)
+{
+	struct timewheel_fetch fetch = { .most = min_t(size_t, most, MOST_JOBS) };
+
+	return fetch_jobs(wheel, TIMEWHEEL_IOC_TAKE, &fetch, jobs);
+}
+
+int timewheel_get_job(struct timewheel *wheel, const char *key, struct timewheel_job **jobs)
+{
+	struct timewheel_fetch fetch = { .most = 1, .key = (uintptr_t)key };
+
+	*jobs = NULL;
+	if (!key || !*key)
+		return -EINVAL;
+	fetch.key_size = strnlen(key, TIMEWHEEL_KEY_MAX + 1);
+	if (tw_key_is_number(key, fetch.key_size, &fetch.id))
+		fetch.key_size = 0;
+	return fetch_jobs(wheel, TIMEWHEEL_IOC_FIND, &fetch, jobs);
+}
+
+int timewheel_list_jobs(struct timewheel *wheel, uint64_t *cursor, struct timewheel_job **jobs,
+			size_t most, unsigned int flags)
+{
+	struct timewheel_fetch fetch = {
+		.most = min_t(size_t, most, MOST_JOBS),
+		.cursor = *cursor,
+		.flags = flags,
+	};
+	int count = fetch_jobs(wheel, TIMEWHEEL_IOC_WALK, &fetch, jobs);
+
+	if (count >= 0)
+		*cursor = fetch.cursor;
+	return count;
+}
