@@ -4,7 +4,9 @@
 #include <timewheel.h>
 
 #include "cli/arguments.h"
+#include "cli/formats/keys.h"
 #include "cli/formats/numbers.h"
+#include "cli/formats/printable.h"
 #include "cli/formats/times.h"
 #include "cli/formats/zones.h"
 #include "cli/messages.h"
@@ -38,6 +40,16 @@ uint64_t count_from(const char *what, const char *text, uint64_t most)
 		fail(EXIT_BAD_INPUT, "%s %s is out of range; use 1 to %llu", what, text,
 		     (unsigned long long)most);
 	return count;
+}
+
+const char *key_from(const struct invocation *call, const char *text)
+{
+	const char *key = NULL;
+	const char *fault = parse_key(text, call->options[OPTION_TEXT_KEY], &key);
+
+	if (fault)
+		fail(EXIT_BAD_INPUT, "the key '%.60s' %s", printable_key(text), fault);
+	return key;
 }
 
 static void check_zone(const char *name)

@@ -12,6 +12,8 @@ uint64_t number_from(const char *what, const char *text);
 uint64_t duration_from(const char *what, const char *text);
 /* From 1 to @most. */
 uint64_t count_from(const char *what, const char *text, uint64_t most);
+/* As parse_key() has it, by --text-key. */
+const char *key_from(const struct invocation *call, const char *text);
 /* From --zone, --time-unit and --after. */
 struct time_rules time_rules_from(const struct invocation *call);
 uint32_t uid_from(const char *name);

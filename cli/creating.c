@@ -32,6 +32,29 @@ static uint32_t mode_from(const char *text)
 	return mode;
 }
 
+static void apply_retry_options(struct timewheel_settings *settings, const char *const *options)
+{
+	if (options[OPTION_ATTEMPTS]) {
+		uint64_t attempts = number_from("--attempts", options[OPTION_ATTEMPTS]);
+
+		if (attempts > UINT32_MAX)
+			fail(EXIT_BAD_INPUT, "--attempts %s is out of range; use 0 to %u",
+			     options[OPTION_ATTEMPTS], UINT32_MAX);
+		settings->attempts = attempts;
+	}
+	if (options[OPTION_BACKOFF])
+		settings->backoff_ns = duration_from("--backoff", options[OPTION_BACKOFF]);
+	if (options[OPTION_BACKOFF_MAX]) {
+		settings->backoff_max_ns = duration_from("--backoff-max",
+							 options[OPTION_BACKOFF_MAX]);
+		if (!settings->backoff_max_ns)
+			fail(EXIT_BAD_INPUT, "--backoff-max must be more than 0, such as 1h");
+	}
+	if ((settings->attempts || settings->backoff_ns) && !settings->lease_ns)
+		fail(EXIT_BAD_INPUT, "attempts and a back-off need a lease; give one such as "
+		     "--lease 30s, or --attempts 0 --backoff 0");
+}
+
 void apply_options(struct wheel_plan *plan, const struct invocation *call)
 {
 	struct timewheel_settings *settings = &plan->settings;
@@ -54,6 +77,10 @@ void apply_options(struct wheel_plan *plan, const struct invocation *call)
 		settings->slots = count_from("--slots", options[OPTION_SLOTS], TIMEWHEEL_SLOTS_MAX);
 	if (options[OPTION_MAX])
 		settings->max = count_from("--max", options[OPTION_MAX], TIMEWHEEL_TIMERS_MAX);
+	if (options[OPTION_MAX_BYTES])
+		settings->max_bytes = count_from("--max-bytes", options[OPTION_MAX_BYTES],
+						 TIMEWHEEL_BYTES_MAX);
+	apply_retry_options(settings, options);
 	if (options[OPTION_CLOCK] && !parse_clock(options[OPTION_CLOCK], &settings->clock))
 		fail(EXIT_BAD_INPUT, "there is no clock '%s'; use monotonic or boottime",
 		     options[OPTION_CLOCK]);
@@ -88,6 +115,18 @@ static void make_way_for_node(const char *name)
 		fail(EXIT_REFUSED, "cannot remove the stale node %s: %s", path, strerror(errno));
 }
 
+static bool module_is_version_1(void)
+{
+	struct timewheel *wheel;
+	int version;
+
+	if (timewheel_open_private(&wheel, NULL, 0))
+		return false;
+	version = timewheel_get_version(wheel);
+	timewheel_close(wheel);
+	return version == 1;
+}
+
 bool create_wheel(const char *name, const struct wheel_plan *plan)
 {
 	int err;
@@ -95,6 +134,9 @@ bool create_wheel(const char *name, const struct wheel_plan *plan)
 	check_name(name);
 	make_way_for_node(name);
 	err = timewheel_create_named(name, &plan->settings, plan->uid, plan->gid, plan->mode);
+	/* The settings are sound, but to the first version the newer ones are reserved fields. */
+	if (err == -EINVAL && module_is_version_1())
+		err = -EOPNOTSUPP;
 	if (err != -EEXIST)
 		check_admin(err, "create", name);
 	return !err;

@@ -11,7 +11,9 @@
 /* For a command's .takes */
 #define TAKES_SETTINGS \
 	[OPTION_TICK] = true, [OPTION_SLOTS] = true, [OPTION_CLOCK] = true, [OPTION_MAX] = true, \
-	[OPTION_LEASE] = true, [OPTION_OWNER] = true, [OPTION_GROUP] = true, [OPTION_MODE] = true
+	[OPTION_LEASE] = true, [OPTION_OWNER] = true, [OPTION_GROUP] = true, [OPTION_MODE] = true, \
+	[OPTION_MAX_BYTES] = true, [OPTION_ATTEMPTS] = true, [OPTION_BACKOFF] = true, \
+	[OPTION_BACKOFF_MAX] = true
 
 struct wheel_plan {
 	struct timewheel_settings settings;

@@ -45,7 +45,15 @@ const char *explain(int err)
 {
 	switch (-err) {
 	case ENOSPC:
-		return "the wheel is full; cancel timers, read some, or use 'timewheel set-max'";
+		return "the wheel is full, by its max or its max_bytes; cancel timers, read some, "
+		       "or use 'timewheel set-max'";
+	case EMSGSIZE:
+		return "a key has at most 255 bytes, and a payload 65536; store the rest elsewhere";
+	case EPROTO:
+		return "the wheel holds what this version of the command cannot show; upgrade it";
+	case EOPNOTSUPP:
+		return "the loaded module is too old for keys, payloads, retries and pauses; save "
+		       "the wheels and load the new module, or reboot";
 	case EDQUOT:
 		return "your wheels have used up their memory; cancel timers, or have root raise "
 		       "/sys/module/timewheel/parameters/max_user_bytes";

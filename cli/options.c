@@ -23,6 +23,10 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.name = "data", .value = "N", .by_default = "0",
 		.purpose = "a 64-bit number that comes back in the event",
 	},
+	[OPTION_TEXT_KEY] = {
+		.name = "text-key",
+		.purpose = "keep the zeros in front of a key of digits: 007 is not the id 7",
+	},
 	[OPTION_NEW] = {
 		.name = "new",
 		.purpose = "fail if the timer exists",
@@ -89,10 +93,28 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.name = "max", .value = "N", .by_default = "16777216",
 		.purpose = "the most timers that the wheel may hold",
 	},
+	[OPTION_MAX_BYTES] = {
+		.name = "max-bytes", .value = "N", .by_default = "1073741824",
+		.purpose = "the most bytes of keys and payloads that the wheel may hold",
+	},
 	[OPTION_LEASE] = {
 		.name = "lease", .value = "D", .by_default = "0",
 		.purpose = "deliver an event again unless it is acknowledged in this time; 0 "
 			   "for no lease",
+	},
+	[OPTION_ATTEMPTS] = {
+		.name = "attempts", .value = "N", .by_default = "0",
+		.purpose = "with a lease: a timer is dead after this many failed deliveries; 0 "
+			   "for no limit",
+	},
+	[OPTION_BACKOFF] = {
+		.name = "backoff", .value = "D", .by_default = "0",
+		.purpose = "with a lease: the wait before the first retry, which then doubles; 0 "
+			   "waits until the lease would have ended",
+	},
+	[OPTION_BACKOFF_MAX] = {
+		.name = "backoff-max", .value = "D", .by_default = "1h",
+		.purpose = "where the doubling stops",
 	},
 	[OPTION_OWNER] = {
 		.name = "owner", .value = "U", .by_default = "your user",

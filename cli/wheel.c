@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <glib.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "cli/arguments.h"
+#include "cli/formats/keys.h"
 #include "cli/messages.h"
 #include "cli/wheel.h"
 
@@ -87,6 +89,24 @@ void visit_timers(struct timewheel *wheel, timer_fn *function, void *context)
 	while ((count = timewheel_list_timers(wheel, &cursor, timers, G_N_ELEMENTS(timers))) > 0)
 		for (int i = 0; i < count; i++)
 			function(&timers[i], context);
+	check(count, "list the timers");
+}
+
+/* A listing shows a timer again if the wheel moves it meanwhile, to give memory back. */
+void visit_jobs(struct timewheel *wheel, unsigned int flags, job_fn *function, void *context)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(hash_key, g_str_equal);
+	g_autoptr(GStringChunk) keys = g_string_chunk_new(1 << 16);
+	struct timewheel_job *jobs;
+	uint64_t cursor = 0;
+	int count;
+
+	while ((count = timewheel_list_jobs(wheel, &cursor, &jobs, SIZE_MAX, flags)) > 0) {
+		for (int i = 0; i < count; i++)
+			if (g_hash_table_add(seen, g_string_chunk_insert(keys, jobs[i].key)))
+				function(&jobs[i], context);
+		free(jobs);
+	}
 	check(count, "list the timers");
 }
 

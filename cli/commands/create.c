@@ -24,7 +24,8 @@ static int run_create(const struct invocation *call)
 
 const struct command create_command = {
 	.name = "create",
-	.usage = "NAME [--tick D] [--slots N] [--clock C] [--max N] [--lease D]\n"
+	.usage = "NAME [--tick D] [--slots N] [--clock C] [--max N] [--max-bytes N]\n"
+		 "         [--lease D] [--attempts N] [--backoff D] [--backoff-max D]\n"
 		 "         [--owner U] [--group G] [--mode M]",
 	.purpose = "Make /dev/timewheels/NAME.",
 	.example = "create orders --lease 30s --group shop --mode 660",

@@ -56,6 +56,27 @@ void report_text(struct json_object *report, const char *name, const char *text)
 	g_free(valid);
 }
 
+/* GLib stops at a NUL, which is UTF-8 too. */
+static bool is_utf8(const char *at, const char *end)
+{
+	while (at < end && !g_utf8_validate_len(at, end - at, &at))
+		if (*at++)
+			return false;
+	return true;
+}
+
+void report_bytes(struct json_object *report, const char *name, const void *bytes, size_t size)
+{
+	if (is_utf8(bytes, (const char *)bytes + size)) {
+		add(report, name, json_object_new_string_len(bytes, (int)size));
+	} else {
+		g_autofree char *other_name = g_strconcat(name, "_base64", NULL);
+		g_autofree char *encoded = g_base64_encode(bytes, size);
+
+		add(report, other_name, json_object_new_string(encoded));
+	}
+}
+
 struct json_object *report_list(struct json_object *report, const char *name)
 {
 	return add(report, name, json_object_new_array());
@@ -69,12 +90,27 @@ struct json_object *report_item(struct json_object *list)
 	return item;
 }
 
+/* JSON allows the controls from DEL up, and Unicode's line breaks. Terminals act on them. */
+static void print_escaping_controls(const char *text)
+{
+	for (const char *at = text; *at; at = g_utf8_next_char(at)) {
+		gunichar character = (unsigned char)*at < 0x7f ? ' ' : g_utf8_get_char(at);
+
+		if ((character >= 0x7f && character <= 0x9f) || character == 0x2028 ||
+		    character == 0x2029) {
+			printf("%.*s\\u%04x", (int)(at - text), text, character);
+			text = g_utf8_next_char(at);
+		}
+	}
+	fputs(text, stdout);
+}
+
 static void print_and_free(struct json_object *report)
 {
 	const char *text = json_object_to_json_string_ext(report, JSON_C_TO_STRING_NOSLASHESCAPE);
 
 	check_memory(text);
-	fputs(text, stdout);
+	print_escaping_controls(text);
 	json_object_put(report);
 }
 

@@ -53,3 +53,12 @@ struct json_object *timer_report(const struct view *view, const struct timewheel
 	report_number(report, "rounds", timer->rounds);
 	return report;
 }
+
+void report_key_and_payload(struct json_object *report, const struct timewheel_job *job)
+{
+	if (job->has_id)
+		report_number(report, "id", job->id);
+	report_text(report, "key", job->key);
+	if (job->payload)
+		report_bytes(report, "payload", job->payload, job->payload_size);
+}

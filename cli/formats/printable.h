@@ -1,0 +1,14 @@
+/* Strangers' bytes, made safe to show. */
+#ifndef CLI_FORMATS_PRINTABLE_H
+#define CLI_FORMATS_PRINTABLE_H
+
+#include <stddef.h>
+
+/*
+ * One word, for g_free(). Spaces, '%', bytes that are not UTF-8, and characters
+ * that are invisible or steer the terminal are percent-encoded.
+ */
+char *printable(const void *bytes, size_t size);
+char *printable_key(const char *key);
+
+#endif
