@@ -161,6 +161,21 @@ void tw_engine_work(struct tw_engine *engine, int budget)
 		trace_timewheel_expire(engine, tw_rings_due_count(rings) - was_due);
 }
 
+/*
+ * Before a turn to @now, for a host that may have missed many. It ends all the last
+ * leases that are over, however long that takes, so that no call sees them running.
+ */
+void tw_engine_end_last_leases(struct tw_engine *engine, s64 now)
+{
+	if (!engine->last_rings)
+		return;
+	engine->now = now;
+	engine->now_tick = div64_u64(now, engine->settings.tick_ns);
+	do
+		tw_leases_run_out(engine, S32_MAX);
+	while (!list_empty(&engine->last_rings->due));
+}
+
 static void plan_for(const struct tw_engine *engine, const struct tw_rings *rings,
 		     struct tw_plan *plan)
 {

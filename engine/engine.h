@@ -87,6 +87,7 @@ int tw_engine_configure(struct tw_engine *engine, const struct timewheel_setting
 struct tw_spent *tw_engine_dismantle(struct tw_engine *engine);
 
 void tw_engine_work(struct tw_engine *engine, int budget);
+void tw_engine_end_last_leases(struct tw_engine *engine, s64 now);
 void tw_engine_fit(struct tw_engine *engine);
 
 /* Brings the hand towards @now, which never goes back, moving about @budget entries at most. */

@@ -19,7 +19,7 @@ static struct tw_timer *first_due(const struct tw_engine *engine)
 static u64 periods_due(const struct tw_engine *engine, const struct tw_timer *timer)
 {
 	return tw_timer_is(timer, TW_TRIED) ? timer->lease->periods :
-					      tw_timer_periods_passed(engine, timer);
+					      tw_timer_periods_until(timer, engine->now);
 }
 
 static u32 next_attempt(const struct tw_timer *timer)
@@ -109,6 +109,6 @@ void tw_events_deliver(struct tw_engine *engine, unsigned int count)
 			tw_lease_grant(engine, timer, periods_due(engine, timer),
 				       next_attempt(timer));
 		else
-			tw_timer_finish(engine, timer, tw_timer_periods_passed(engine, timer));
+			tw_timer_finish(engine, timer, tw_timer_periods_until(timer, engine->now));
 	}
 }

@@ -11,16 +11,18 @@ static bool is_out_of_attempts(const struct tw_engine *engine, const struct tw_t
 }
 
 /* A restored timer may claim a history although its deadline lies ahead. */
-static u64 periods_passed(const struct tw_engine *engine, const struct tw_timer *timer)
+static u64 periods_until(const struct tw_timer *timer, s64 moment)
 {
-	return timer->deadline > engine->now ? 0 : tw_timer_periods_passed(engine, timer);
+	return timer->deadline > moment ? 0 : tw_timer_periods_until(timer, moment);
 }
 
 /*
- * A timer dies, and keeps the flags in @kept. A periodic one keeps its deadline
- * instead, so that the next event counts this occurrence too.
+ * A timer dies at @moment, which may have passed, and keeps the flags in @kept. A
+ * periodic one keeps its deadline instead, so that the next event counts this
+ * occurrence too.
  */
-static void give_up(struct tw_engine *engine, struct tw_timer *timer, unsigned int kept)
+static void give_up_at(struct tw_engine *engine, struct tw_timer *timer, s64 moment,
+		       unsigned int kept)
 {
 	unsigned int flags;
 
@@ -28,16 +30,24 @@ static void give_up(struct tw_engine *engine, struct tw_timer *timer, unsigned i
 	kept &= timer->entry.flags;
 	flags = tw_timer_unschedule(engine, timer);
 	if (timer->period) {
-		u64 passed = periods_passed(engine, timer) * timer->period;
+		s64 next = timer->deadline + periods_until(timer, moment) * timer->period;
 
-		tw_timer_schedule(engine, timer, timer->deadline + passed, flags);
+		tw_rings_add(engine->rings, &timer->entry, tw_tick_ending_after(engine, next),
+			     flags);
 		engine->counters.abandoned++;
 		return;
 	}
-	flags |= kept | TW_DEAD;
-	timer->entry = (struct tw_entry){ .flags = flags, .tick = engine->now_tick };
+	timer->entry = (struct tw_entry){
+		.flags = flags | kept | TW_DEAD,
+		.tick = div64_u64(moment, engine->settings.tick_ns),
+	};
 	list_add_tail(&timer->entry.link, &engine->dead);
 	engine->counters.dead++;
+}
+
+static void give_up(struct tw_engine *engine, struct tw_timer *timer, unsigned int kept)
+{
+	give_up_at(engine, timer, engine->now, kept);
 }
 
 static void lease_until(struct tw_engine *engine, struct tw_timer *timer, s64 when)
@@ -71,9 +81,12 @@ void tw_leases_run_out(struct tw_engine *engine, int budget)
 	struct tw_rings *rings = engine->last_rings;
 
 	tw_rings_turn(rings, engine->now_tick, budget / 2);
-	for (budget /= 2; budget > 0 && !list_empty(&rings->due); budget -= GIVE_UP_COST)
-		give_up(engine, list_first_entry(&rings->due, struct tw_timer, entry.link),
-			TW_TRIED | TW_HAS_RECEIPT);
+	for (budget /= 2; budget > 0 && !list_empty(&rings->due); budget -= GIVE_UP_COST) {
+		struct tw_timer *timer = list_first_entry(&rings->due, struct tw_timer, entry.link);
+
+		give_up_at(engine, timer, tw_engine_time_of(engine, timer->entry.tick),
+			   TW_TRIED | TW_HAS_RECEIPT);
+	}
 }
 
 /* Only to spread retries, so it need not be hard to predict. */
@@ -177,7 +190,7 @@ void tw_lease_restore(struct tw_engine *engine, struct tw_timer *timer, s64 due,
 
 	if (tried) {
 		/* More than have passed would let an ack push the deadline out of range. */
-		u64 periods = min(request->count, periods_passed(engine, timer) ?: 1);
+		u64 periods = min(request->count, periods_until(timer, engine->now) ?: 1);
 
 		*timer->lease = (struct tw_lease){ 0, periods, request->attempt };
 	}

@@ -96,12 +96,18 @@ static __always_inline struct tw_index_node **tw_timer_find(struct tw_index_node
 	return link;
 }
 
+/* The first tick that does not end before @when, which is above 0. */
+static __always_inline u64 tw_tick_ending_after(const struct tw_engine *engine, s64 when)
+{
+	return div64_u64(when - 1, engine->settings.tick_ns) + 1;
+}
+
 /* A time that has passed joins the last tick to end, behind all that it holds. */
 static __always_inline u64 tw_tick_for(const struct tw_engine *engine, s64 when)
 {
 	if (when <= engine->now)
 		return engine->now_tick;
-	return div64_u64(when - 1, engine->settings.tick_ns) + 1;
+	return tw_tick_ending_after(engine, when);
 }
 
 /* Takes a timer from wherever it is, which voids its receipt. Returns its TW_CONTENTS. */
@@ -156,13 +162,12 @@ static __always_inline void tw_timer_finish(struct tw_engine *engine, struct tw_
 	tw_timer_schedule(engine, timer, timer->deadline, tw_timer_unschedule(engine, timer));
 }
 
-/* The grid points of a timer from its deadline up to now. */
-static inline u64 tw_timer_periods_passed(const struct tw_engine *engine,
-					  const struct tw_timer *timer)
+/* The grid points of a timer from its deadline up to @moment. */
+static inline u64 tw_timer_periods_until(const struct tw_timer *timer, s64 moment)
 {
 	if (!timer->period)
 		return 1;
-	return div64_u64((u64)engine->now - timer->deadline, timer->period) + 1;
+	return div64_u64((u64)moment - timer->deadline, timer->period) + 1;
 }
 
 #endif

@@ -56,9 +56,11 @@ static s64 read_clock(const struct process_wheel *own)
 static void turn(struct process_wheel *own, int budget)
 {
 	struct tw_engine *engine = &own->engine;
+	s64 now = read_clock(own);
 
+	tw_engine_end_last_leases(engine, now);
 	do
-		tw_engine_turn(engine, read_clock(own), budget);
+		tw_engine_turn(engine, now, budget);
 	while (own->manual && tw_engine_plan(engine).when <= engine->now);
 }
 

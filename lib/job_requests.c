@@ -29,7 +29,7 @@ static int convert(const struct timewheel_job_request *job, struct timewheel_key
 	for (size_t i = 0; i < ARRAY_SIZE(job->reserved); i++)
 		if (job->reserved[i] || job->padding)
 			return -EINVAL;
-	if (tw_key_is_number(job->key, key_size, &keyed->request.id))
+	if (job->key && tw_key_is_number(job->key, key_size, &keyed->request.id))
 		keyed->key_size = 0;
 	return 0;
 }

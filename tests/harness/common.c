@@ -37,6 +37,18 @@ void sleep_for(int64_t ns)
 	sleep_until(now() + ns);
 }
 
+const char *noise(void)
+{
+	static char bytes[2 * TIMEWHEEL_PAYLOAD_MAX];
+	static uint32_t state;
+
+	for (size_t i = state ? sizeof(bytes) : 0; i < sizeof(bytes); i++) {
+		state = state * 1664525 + 1013904223;
+		bytes[i] = (char)(state >> 24);
+	}
+	return bytes;
+}
+
 bool polls_readable(int fd, int timeout_ms)
 {
 	struct pollfd polled = { fd, POLLIN };

@@ -95,6 +95,9 @@ void clean_up_after_test(void);
 	assert_int_equal(submit_many(to, SET(__VA_ARGS__), count, 1), count)
 #define counter(of, name) (status_of(of).counters.name)
 
+/* Every value of a byte, in no short cycle. It is twice as long as the longest payload. */
+const char *noise(void);
+
 /* Descriptors and files */
 bool polls_readable(int fd, int timeout_ms);
 int epoll_on(int fd, uint32_t events);
