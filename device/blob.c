@@ -36,39 +36,52 @@ static struct tw_blob *alloc_blob(u32 size, gfp_t gfp)
 }
 
 /*
- * Gives @request a blob for the caller to fill. A replacement needs its new blob
- * before it frees the old, and no limit may refuse that. So past the quota or
- * the cgroup's limit it gets one all the same, and the engine is told the lack:
- * the blob is kept only if as much is freed.
+ * Gives @request a loose blob for the caller to fill. A replacement needs its new
+ * blob before it frees the old. So past the quota or the cgroup's limit it borrows
+ * one, and the engine is told the lack: the blob is kept only if as much is freed.
  */
-int tw_blob_attach(struct tw_request *request, struct tw_quota *quota, bool unlimited,
+int tw_blob_attach(struct tw_request *request, struct tw_wheel *wheel, bool unlimited,
 		   bool may_sleep)
 {
-	struct tw_blob *blob;
+	u32 size = request->payload_size;
+	struct tw_blob *blob = alloc_blob(size, may_sleep ? GFP_TIMEWHEEL : GFP_TIMEWHEEL_NOWAIT);
+	int lack = blob ? tw_quota_charge(wheel->quota, blob->spent.bytes, unlimited) : -ENOMEM;
 
-	blob = alloc_blob(request->payload_size, may_sleep ? GFP_TIMEWHEEL : GFP_TIMEWHEEL_NOWAIT);
 	if (!blob && !may_sleep)
 		return -EAGAIN;
-	if (!blob) {
-		request->lack = -ENOMEM;
-		blob = alloc_blob(request->payload_size, GFP_TIMEWHEEL | __GFP_HIGH);
-		if (!blob)
+	if (!lack) {
+		tw_quota_add_loose(wheel->share, size);
+	} else if (tw_quota_borrow_loose(wheel->share, size)) {
+		blob = blob ?: alloc_blob(size, GFP_TIMEWHEEL_ANYWAY);
+		if (!blob) {
+			tw_quota_drop_loose(wheel->share, size);
 			return -ENOMEM;
+		}
+		tw_quota_charge(wheel->quota, blob->spent.bytes, true);
+	} else {
+		if (blob)
+			free_blob(blob);
+		return lack;
 	}
-	if (tw_quota_charge(quota, blob->spent.bytes, unlimited)) {
-		request->lack = -EDQUOT;
-		tw_quota_charge(quota, blob->spent.bytes, true);
-	}
-	blob->quota = quota;
+	blob->wheel = wheel;
 	request->blob = &blob->spent;
+	request->lack = lack;
 	return 0;
 }
 
-/* The caller's wheel keeps the quota alive. */
+/* The caller keeps the wheel alive. The last reference finds the blob loose. */
 void tw_blob_put(struct tw_blob *blob)
 {
 	if (!blob || !refcount_dec_and_test(&blob->refs))
 		return;
-	tw_quota_uncharge(blob->quota, blob->spent.bytes);
+	tw_quota_uncharge(blob->wheel->quota, blob->spent.bytes);
+	tw_quota_drop_loose(blob->wheel->share, blob->size);
 	free_blob(blob);
+}
+
+/* Ends the engine's reference. */
+void tw_blob_retire(struct tw_blob *blob)
+{
+	tw_quota_add_loose(blob->wheel->share, blob->size);
+	tw_blob_put(blob);
 }

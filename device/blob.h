@@ -9,20 +9,21 @@
 
 #include <linux/refcount.h>
 
+#include "core.h"
 #include "engine/request.h"
-#include "quota.h"
 
 struct tw_blob {
 	struct tw_spent spent;
 	refcount_t refs;
 	u32 size;
-	struct tw_quota *quota;
+	struct tw_wheel *wheel;
 	char *parts[];
 };
 
-int tw_blob_attach(struct tw_request *request, struct tw_quota *quota, bool unlimited,
+int tw_blob_attach(struct tw_request *request, struct tw_wheel *wheel, bool unlimited,
 		   bool may_sleep);
 void tw_blob_put(struct tw_blob *blob);
+void tw_blob_retire(struct tw_blob *blob);
 
 static inline struct tw_blob *tw_blob_of(struct tw_spent *spent)
 {

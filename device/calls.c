@@ -109,25 +109,39 @@ int tw_wheel_submit(struct tw_wheel *wheel, const struct tw_opener *opener,
 				may_sleep);
 }
 
+static int apply_with_blob(struct tw_wheel *wheel, const struct tw_opener *opener,
+			   struct tw_request *request, bool may_sleep)
+{
+	unsigned int unused;
+	struct submission what = { &request->plain, 1, &unused, request };
+	int err = enter_and_submit(wheel, opener, what, may_sleep);
+
+	if (request->blob)
+		tw_blob_put(tw_blob_of(request->blob));
+	else
+		tw_quota_drop_loose(wheel->share, request->payload_size);
+	return err;
+}
+
 /* Applies one request, and uses up its blob. */
 int tw_wheel_apply(struct tw_wheel *wheel, const struct tw_opener *opener,
 		   struct tw_request *request, bool may_sleep)
 {
 	unsigned int unused;
 	struct submission what = { &request->plain, 1, &unused, request };
-	int err = enter_and_submit(wheel, opener, what, may_sleep);
+	int err;
+
+	if (request->blob)
+		return apply_with_blob(wheel, opener, request, may_sleep);
+	err = enter_and_submit(wheel, opener, what, may_sleep);
 
 	/* In place of a blob, a short payload may need a larger body. As a blob it needs none. */
-	if (unlikely(err == -EDQUOT || err == -ENOMEM) && request->payload_size && !request->blob &&
-	    !tw_blob_attach(request, wheel->quota, opener->unlimited, may_sleep)) {
-		memcpy(tw_blob_of(request->blob)->parts[0], request->payload,
-		       request->payload_size);
-		request->lack = err;
-		err = enter_and_submit(wheel, opener, what, may_sleep);
-	}
-	if (request->blob)
-		tw_blob_put(tw_blob_of(request->blob));
-	return err;
+	if (likely(err != -EDQUOT && err != -ENOMEM) || !request->payload_size ||
+	    tw_blob_attach(request, wheel, opener->unlimited, may_sleep))
+		return err;
+	memcpy(tw_blob_of(request->blob)->parts[0], request->payload, request->payload_size);
+	request->lack = err;
+	return apply_with_blob(wheel, opener, request, may_sleep);
 }
 
 /* A bad buffer, a fatal signal or a wish not to wait is no verdict on a request. */

@@ -54,7 +54,7 @@ int tw_wheel_enter(struct tw_wheel *wheel)
 static void free_spent(struct tw_wheel *wheel, struct tw_spent *spent)
 {
 	if (spent->is_blob)
-		tw_blob_put(tw_blob_of(spent));
+		tw_blob_retire(tw_blob_of(spent));
 	else
 		tw_quota_free(wheel->quota, spent, spent->bytes);
 }
@@ -80,7 +80,8 @@ static __always_inline void leave(struct tw_wheel *wheel, bool replan)
 
 	/* Sleepers queue up first and then look under the lock, so none is missed. */
 	if (news && waitqueue_active(&wheel->readers))
-		wake_up_interruptible_poll(&wheel->readers, EPOLLIN | EPOLLRDNORM);
+		__wake_up(&wheel->readers, TASK_INTERRUPTIBLE, !READ_ONCE(wheel->busy_files),
+			  poll_to_key(EPOLLIN | EPOLLRDNORM));
 	for (; spent; spent = next) {
 		next = spent->next;
 		free_spent(wheel, spent);

@@ -26,6 +26,8 @@ struct tw_wheel {
 	 */
 	spinlock_t lock;
 	bool dead;		/* the engine is not to be touched */
+	/* Files amid a long line. Their waiters would waste a wake-up, so news then wakes all. */
+	unsigned int busy_files;
 	struct tw_engine engine;
 	struct tw_turn turn;
 

@@ -16,7 +16,7 @@
 static int copy_in_blob(struct tw_client *client, const char __user *from,
 			struct tw_request *request)
 {
-	int err = tw_blob_attach(request, client->wheel->quota, client->opener.unlimited, true);
+	int err = tw_blob_attach(request, client->wheel, client->opener.unlimited, true);
 	struct tw_blob *blob = tw_blob_of(request->blob);
 	size_t part;
 

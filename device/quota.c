@@ -12,12 +12,15 @@
 
 #include "quota.h"
 
+#define MAX_LOOSE_BYTES	SZ_8M
+
 static unsigned long max_user_bytes = SZ_1G;
 module_param(max_user_bytes, ulong, 0644);
 MODULE_PARM_DESC(max_user_bytes, "Memory for one user's private and user wheels (default 1 GiB)");
 
 struct tw_quota {
 	atomic_long_t bytes;
+	atomic_long_t loose;
 	struct tw_pacer *pacer;
 	kuid_t uid;
 	unsigned int wheels;	/* under quotas_lock */
@@ -63,7 +66,7 @@ static void free_quota(struct tw_quota *quota)
 {
 	/* First, as a turn that still runs may be giving memory back. */
 	tw_pacer_free(quota->pacer);
-	WARN_ON_ONCE(atomic_long_read(&quota->bytes));
+	WARN_ON_ONCE(atomic_long_read(&quota->bytes) || atomic_long_read(&quota->loose));
 	kfree(quota);
 }
 
@@ -106,19 +109,37 @@ struct tw_pacer *tw_quota_pacer(const struct tw_quota *quota)
 	return quota->pacer;
 }
 
+static bool add_within(atomic_long_t *total, size_t bytes, unsigned long limit)
+{
+	long used = atomic_long_read(total);
+
+	do {
+		if (bytes > limit || (unsigned long)used > limit - bytes)
+			return false;
+	} while (!atomic_long_try_cmpxchg(total, &used, used + bytes));
+	return true;
+}
+
+void tw_quota_add_loose(struct tw_quota *share, size_t bytes)
+{
+	atomic_long_add(bytes, &share->loose);
+}
+
+bool tw_quota_borrow_loose(struct tw_quota *share, size_t bytes)
+{
+	return add_within(&share->loose, bytes, MAX_LOOSE_BYTES);
+}
+
+void tw_quota_drop_loose(struct tw_quota *share, size_t bytes)
+{
+	atomic_long_sub(bytes, &share->loose);
+}
+
 int tw_quota_charge(struct tw_quota *quota, size_t bytes, bool unlimited)
 {
 	unsigned long limit = unlimited ? ULONG_MAX : READ_ONCE(max_user_bytes);
-	long used;
 
-	if (!quota)
-		return 0;
-	used = atomic_long_read(&quota->bytes);
-	do {
-		if (bytes > limit || (unsigned long)used > limit - bytes)
-			return -EDQUOT;
-	} while (!atomic_long_try_cmpxchg(&quota->bytes, &used, used + bytes));
-	return 0;
+	return !quota || add_within(&quota->bytes, bytes, limit) ? 0 : -EDQUOT;
 }
 
 void tw_quota_uncharge(struct tw_quota *quota, size_t bytes)
@@ -142,20 +163,30 @@ static size_t charge_for(size_t bytes)
 	return bytes > PAGE_SIZE << PAGE_ALLOC_COSTLY_ORDER ? roundup_pow_of_two(bytes) : bytes;
 }
 
-/* Returns charged memory that is not zeroed, or -EDQUOT or -ENOMEM as a pointer. */
-void *tw_quota_alloc(struct tw_quota *quota, size_t bytes, bool unlimited)
+static void *alloc_charged(struct tw_quota *quota, size_t bytes, bool unlimited, gfp_t gfp)
 {
 	int err = tw_quota_charge(quota, charge_for(bytes), unlimited);
 	void *memory;
 
 	if (err)
 		return ERR_PTR(err);
-	memory = takes_exact_pages(bytes) ? alloc_pages_exact(bytes, GFP_TIMEWHEEL) :
-					    kvmalloc(bytes, GFP_TIMEWHEEL);
+	memory = takes_exact_pages(bytes) ? alloc_pages_exact(bytes, gfp) : kvmalloc(bytes, gfp);
 	if (memory)
 		return memory;
 	tw_quota_uncharge(quota, charge_for(bytes));
 	return ERR_PTR(-ENOMEM);
+}
+
+/* Returns charged memory that is not zeroed, or -EDQUOT or -ENOMEM as a pointer. */
+void *tw_quota_alloc(struct tw_quota *quota, size_t bytes, bool unlimited)
+{
+	return alloc_charged(quota, bytes, unlimited, GFP_TIMEWHEEL);
+}
+
+/* The same past the quota and the cgroup's limit, for bytes that were borrowed. */
+void *tw_quota_alloc_anyway(struct tw_quota *quota, size_t bytes)
+{
+	return alloc_charged(quota, bytes, true, GFP_TIMEWHEEL_ANYWAY);
 }
 
 /* Up to a page, @memory may come from kmalloc() too, and the context may be any. */

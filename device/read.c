@@ -105,6 +105,8 @@ static noinline_for_stack int take_text(struct tw_client *client, struct iov_ite
 	rest->taken = rest->unread && iov_iter_count(to);
 	if (!rest->unread)
 		swap(piece->spent, rest->blob);
+	if (rest->taken)
+		WRITE_ONCE(client->wheel->busy_files, client->wheel->busy_files + 1);
 	piece->took_rest = rest->taken;
 	piece->left_rest = fresh && rest->unread;
 	return 0;
@@ -142,6 +144,7 @@ static noinline_for_stack size_t copy_rest(struct tw_client *client, struct iov_
 	if (!tw_wheel_enter(client->wheel)) {
 		rest->unread = !over;
 		rest->taken = false;
+		WRITE_ONCE(client->wheel->busy_files, client->wheel->busy_files - 1);
 		/* A reader of this file may have had a wake-up that it could not use. */
 		tw_engine_repeat_news(&client->wheel->engine);
 		tw_wheel_leave(client->wheel);

@@ -41,8 +41,7 @@ static const char *decoded(const struct tw_encoded *word, char *scratch)
 static int decode_into_blob(struct tw_client *client, const char *text, struct tw_request *request,
 			    bool may_sleep)
 {
-	int err = tw_blob_attach(request, client->wheel->quota, client->opener.unlimited,
-				 may_sleep);
+	int err = tw_blob_attach(request, client->wheel, client->opener.unlimited, may_sleep);
 	struct tw_blob *blob = tw_blob_of(request->blob);
 	unsigned int part;
 
@@ -246,23 +245,26 @@ static __always_inline int write_chunks(struct tw_write *write, char *chunk, siz
 	return err;
 }
 
-/* The buffer lasts only for the call, so a full cgroup need not keep a replacement out. */
 static noinline int write_long_lines(struct tw_write *write)
 {
-	size_t size = min_t(size_t, iov_iter_count(write->from),
-			    write->may_sleep ? LARGE_CHUNK : TW_NOWAIT_TEXT);
-	char *chunk;
+	size_t size = min_t(size_t, iov_iter_count(write->from), LARGE_CHUNK);
+	struct tw_client *client = write->client;
+	char *chunk = tw_line_alloc(client->wheel, size, client->opener.unlimited);
 	int err;
 
-	if (write->may_sleep)
-		chunk = kvmalloc(size, GFP_TIMEWHEEL) ?:
-			kvmalloc(size, GFP_TIMEWHEEL & ~__GFP_ACCOUNT);
-	else
-		chunk = kmalloc(size, GFP_TIMEWHEEL_NOWAIT);
-	if (!chunk)
-		return write->may_sleep ? -ENOMEM : -EAGAIN;
+	if (IS_ERR(chunk))
+		return PTR_ERR(chunk);
 	err = write_chunks(write, chunk, size);
-	kvfree(chunk);
+	tw_line_free(client->wheel, chunk, size);
+	return err;
+}
+
+static noinline int write_long_lines_nowait(struct tw_write *write)
+{
+	char *chunk = kmalloc(TW_NOWAIT_TEXT, GFP_TIMEWHEEL_NOWAIT);
+	int err = chunk ? write_chunks(write, chunk, TW_NOWAIT_TEXT) : -EAGAIN;
+
+	kfree(chunk);
 	return err == LINE_IS_LONGER ? -EAGAIN : err;
 }
 
@@ -279,7 +281,7 @@ int tw_client_write_text(struct tw_write *write)
 	if (err != LINE_IS_LONGER)
 		return err;
 	iov_iter_revert(write->from, sizeof(chunk));
-	return write_long_lines(write);
+	return write->may_sleep ? write_long_lines(write) : write_long_lines_nowait(write);
 }
 
 /*
