@@ -17,9 +17,23 @@ struct command {
 	int (*run)(const struct invocation *call);	/* returns the exit status */
 };
 
+/* In the order of the help. Ends in NULL. */
+extern const struct command *const commands[];
+
+/* If there is none, the first gives NULL and the second ends the program. */
+const struct command *command_named(const char *name);
+const struct command *find_command(const char *name);
+
 extern const struct command set_command;
 extern const struct command cancel_command;
 extern const struct command ack_command;
+extern const struct command extend_command;
+extern const struct command retry_command;
+extern const struct command snooze_command;
+extern const struct command bury_command;
+extern const struct command revive_command;
+extern const struct command pause_command;
+extern const struct command resume_command;
 extern const struct command clear_command;
 extern const struct command get_command;
 extern const struct command list_command;
@@ -33,5 +47,6 @@ extern const struct command destroy_command;
 extern const struct command set_max_command;
 extern const struct command wheels_command;
 extern const struct command doctor_command;
+extern const struct command help_command;
 
 #endif

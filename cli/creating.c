@@ -50,6 +50,11 @@ static void apply_retry_options(struct timewheel_settings *settings, const char 
 		if (!settings->backoff_max_ns)
 			fail(EXIT_BAD_INPUT, "--backoff-max must be more than 0, such as 1h");
 	}
+	if (options[OPTION_BACKOFF] &&
+	    settings->backoff_ns > (settings->backoff_max_ns ?: TIMEWHEEL_HOUR))
+		note("no retry waits as long as --backoff %s, since the waits stop at %s; raise "
+		     "--backoff-max", options[OPTION_BACKOFF],
+		     format_duration(settings->backoff_max_ns ?: TIMEWHEEL_HOUR).text);
 	if ((settings->attempts || settings->backoff_ns) && !settings->lease_ns)
 		fail(EXIT_BAD_INPUT, "attempts and a back-off need a lease; give one such as "
 		     "--lease 30s, or --attempts 0 --backoff 0");

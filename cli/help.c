@@ -8,13 +8,16 @@
 #define PURPOSE_COLUMN	21
 
 static const char closing_help[] =
-	"\nD is a duration: 250ms, 1.5s, 30m, 1h30m, 2d. WHEN is a duration, an ISO 8601\n"
+	"\nKEY is a number, or up to 255 bytes of text.\n"
+	"D is a duration: 250ms, 1.5s, 30m, 1h30m, 2d. WHEN is a duration, an ISO 8601\n"
 	"time (local unless it has a zone), or @SECONDS since 1970.\n"
 	"\nExamples:\n"
 	"  timewheel set 42 30m\n"
 	"  timewheel watch -n 1\n"
 	"  sudo timewheel create orders --lease 30s --owner shop\n"
+	"  timewheel -w orders set order:1001 30m --payload '{\"sku\":\"A 1\"}'\n"
 	"  timewheel -w orders watch -- ./cancel-order\n"
+	"  timewheel -w orders list --state dead\n"
 	"\nExit status: 0 done, 1 refused or failed, 2 bad arguments or file,\n"
 	"3 no such timer or wheel, 4 no device.\n";
 
@@ -52,11 +55,11 @@ static void print_option(const struct option_spec *spec)
 	putchar('\n');
 }
 
-void print_general_help(const struct command *const *commands)
+void print_general_help(void)
 {
 	puts("Usage: timewheel [-w NAME] COMMAND [ARGUMENT...]\n\nCommands:");
-	for (; *commands; commands++)
-		print_usage("  ", *commands);
+	for (size_t i = 0; commands[i]; i++)
+		print_usage("  ", commands[i]);
 	puts("\nOptions ('timewheel COMMAND --help' shows those that it takes):");
 	for (enum option_name option = 0; option < NR_OPTIONS; option++)
 		print_option(&option_specs[option]);

@@ -5,8 +5,7 @@
 
 #include "cli/command.h"
 
-/* @commands ends in NULL. */
-void print_general_help(const struct command *const *commands);
+void print_general_help(void);
 void print_command_help(const struct command *command);
 
 #endif

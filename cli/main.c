@@ -7,14 +7,21 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/completion.h"
 #include "cli/help.h"
 #include "cli/messages.h"
 
-/* In the order of the help. */
-static const struct command *const commands[] = {
+const struct command *const commands[] = {
 	&set_command,
 	&cancel_command,
 	&ack_command,
+	&extend_command,
+	&retry_command,
+	&snooze_command,
+	&bury_command,
+	&revive_command,
+	&pause_command,
+	&resume_command,
 	&clear_command,
 	&get_command,
 	&list_command,
@@ -28,15 +35,25 @@ static const struct command *const commands[] = {
 	&set_max_command,
 	&wheels_command,
 	&doctor_command,
+	&help_command,
 	NULL
 };
 
-static const struct command *find_command(const char *name)
+const struct command *command_named(const char *name)
 {
 	for (size_t i = 0; commands[i]; i++)
 		if (strcmp(commands[i]->name, name) == 0)
 			return commands[i];
-	fail(EXIT_BAD_INPUT, "there is no command '%s'; see 'timewheel --help'", name);
+	return NULL;
+}
+
+const struct command *find_command(const char *name)
+{
+	const struct command *command = command_named(name);
+
+	if (!command)
+		fail(EXIT_BAD_INPUT, "there is no command '%s'; see 'timewheel --help'", name);
+	return command;
 }
 
 static int run(const struct command *command, const struct invocation *call)
@@ -71,13 +88,17 @@ int main(int argc, char **argv)
 	char **words;
 
 	reserve_standard_descriptors();
+	if (argc > 2 && strcmp(argv[1], "--complete") == 0) {
+		print_completions(argv + 2);
+		return 0;
+	}
 	words = read_options(argc, argv, &call);
 	if (call.options[OPTION_VERSION]) {
 		puts("timewheel " VERSION);
 	} else if (call.options[OPTION_HELP] && *words) {
 		print_command_help(find_command(*words));
 	} else if (call.options[OPTION_HELP]) {
-		print_general_help(commands);
+		print_general_help();
 	} else if (*words) {
 		call.operands = words + 1;
 		status = run(find_command(*words), &call);

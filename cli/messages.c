@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include <ctype.h>
 #include <errno.h>
+#include <glib.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,14 +10,20 @@
 
 #include "cli/messages.h"
 
+static bool is_safe_to_show(gunichar character)
+{
+	return g_unichar_validate(character) && g_unichar_isprint(character) &&
+	       character != 0x2028 && character != 0x2029;
+}
+
 /* Messages quote files and arguments, which must not get to steer the terminal. */
 static void print_message(const char *format, va_list arguments)
 {
 	char message[1024];
 
 	vsnprintf(message, sizeof(message), format, arguments);
-	for (char *at = message; *at; at++)
-		if (iscntrl((unsigned char)*at))
+	for (char *at = message; *at; at = g_utf8_next_char(at))
+		if (!is_safe_to_show(g_utf8_get_char_validated(at, -1)))
 			*at = '?';
 	fprintf(stderr, "timewheel: %s\n", message);
 }

@@ -23,6 +23,14 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.name = "data", .value = "N", .by_default = "0",
 		.purpose = "a 64-bit number that comes back in the event",
 	},
+	[OPTION_PAYLOAD] = {
+		.name = "payload", .value = "TEXT", .by_default = "none",
+		.purpose = "up to 65536 bytes that come back in the event",
+	},
+	[OPTION_PAYLOAD_FILE] = {
+		.name = "payload-file", .value = "FILE", .by_default = "none",
+		.purpose = "take the payload from this file, byte for byte; - is standard input",
+	},
 	[OPTION_TEXT_KEY] = {
 		.name = "text-key",
 		.purpose = "keep the zeros in front of a key of digits: 007 is not the id 7",
@@ -33,8 +41,17 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 	},
 	[OPTION_EXISTING] = {
 		.name = "existing",
-		.purpose = "fail if the timer is gone or a reader has it; for ack, if the "
-			   "receipt is stale",
+		.purpose = "fail if the timer is gone or a reader has had it; with a receipt, if "
+			   "that is stale; for revive, if the timer is not dead",
+	},
+	[OPTION_ALL] = {
+		.name = "all",
+		.purpose = "revive every dead timer, oldest first",
+	},
+	[OPTION_STATE] = {
+		.name = "state", .value = "S", .by_default = "all states",
+		.purpose = "list only timers that are pending, due, leased or dead",
+		.choices = "pending due leased dead",
 	},
 	[OPTION_ZONE] = {
 		.name = "zone", .value = "ZONE", .by_default = "TZ, or the system's",
@@ -43,6 +60,7 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 	[OPTION_TIME_UNIT] = {
 		.name = "time-unit", .value = "U", .by_default = "none",
 		.purpose = "a bare number is a time since 1970, in s, ms, us or ns",
+		.choices = "s ms us ns",
 	},
 	[OPTION_ID_COLUMN] = {
 		.name = "id-column", .value = "NAME", .by_default = "id",
@@ -75,7 +93,7 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 	},
 	[OPTION_COUNT] = {
 		.name = "count", .letter = 'n', .value = "COUNT", .by_default = "no limit",
-		.purpose = "stop after this many events",
+		.purpose = "stop after this many events, or for list this many timers",
 	},
 	[OPTION_TICK] = {
 		.name = "tick", .value = "D", .by_default = "1ms",
@@ -88,6 +106,7 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 	[OPTION_CLOCK] = {
 		.name = "clock", .value = "C", .by_default = "monotonic",
 		.purpose = "monotonic, or boottime to count time in suspend",
+		.choices = "monotonic boottime",
 	},
 	[OPTION_MAX] = {
 		.name = "max", .value = "N", .by_default = "16777216",
@@ -212,8 +231,8 @@ char **read_options(int argc, char **argv, struct invocation *call)
 			fail(EXIT_BAD_INPUT, "'%s' is negative; numbers and delays start at 0",
 			     word);
 		if (letter == '?')
-			fail(EXIT_BAD_INPUT, "there is no option '%s'; see 'timewheel --help'",
-			     word);
+			fail(EXIT_BAD_INPUT, "there is no option '%s'; see 'timewheel --help', or "
+			     "put -- before a key that starts with -", word);
 		if (letter)
 			option = option_with_letter(letter);
 		else

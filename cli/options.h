@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The options: one table, from which they are both parsed and explained. */
+/* The options: one table, from which they are parsed, explained and completed. */
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
@@ -8,9 +8,13 @@ enum option_name {
 	OPTION_JSON,
 	OPTION_EVERY,
 	OPTION_DATA,
+	OPTION_PAYLOAD,
+	OPTION_PAYLOAD_FILE,
 	OPTION_TEXT_KEY,
 	OPTION_NEW,
 	OPTION_EXISTING,
+	OPTION_ALL,
+	OPTION_STATE,
 	OPTION_ZONE,
 	OPTION_TIME_UNIT,
 	OPTION_ID_COLUMN,
@@ -46,6 +50,7 @@ struct option_spec {
 	const char *value;	/* what the help calls it; NULL for a switch */
 	const char *purpose;
 	const char *by_default;	/* NULL for a switch */
+	const char *choices;	/* for completion, with spaces between; NULL for any value */
 	char letter;
 };
 

@@ -92,22 +92,41 @@ void visit_timers(struct timewheel *wheel, timer_fn *function, void *context)
 	check(count, "list the timers");
 }
 
-/* A listing shows a timer again if the wheel moves it meanwhile, to give memory back. */
-void visit_jobs(struct timewheel *wheel, unsigned int flags, job_fn *function, void *context)
+void walk_jobs(struct timewheel *wheel, unsigned int flags, job_fn *function, void *context)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new(hash_key, g_str_equal);
-	g_autoptr(GStringChunk) keys = g_string_chunk_new(1 << 16);
 	struct timewheel_job *jobs;
 	uint64_t cursor = 0;
 	int count;
 
 	while ((count = timewheel_list_jobs(wheel, &cursor, &jobs, SIZE_MAX, flags)) > 0) {
 		for (int i = 0; i < count; i++)
-			if (g_hash_table_add(seen, g_string_chunk_insert(keys, jobs[i].key)))
-				function(&jobs[i], context);
+			function(&jobs[i], context);
 		free(jobs);
 	}
 	check(count, "list the timers");
+}
+
+struct visit {
+	GHashTable *seen;
+	GStringChunk *keys;
+	job_fn *function;
+	void *context;
+};
+
+static void visit_if_new(const struct timewheel_job *job, void *context)
+{
+	struct visit *visit = context;
+
+	if (g_hash_table_add(visit->seen, g_string_chunk_insert(visit->keys, job->key)))
+		visit->function(job, visit->context);
+}
+
+void visit_jobs(struct timewheel *wheel, unsigned int flags, job_fn *function, void *context)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(hash_key, g_str_equal);
+	g_autoptr(GStringChunk) keys = g_string_chunk_new(1 << 16);
+
+	walk_jobs(wheel, flags, visit_if_new, &(struct visit){ seen, keys, function, context });
 }
 
 const char *kind_of(const struct timewheel_status *status)

@@ -23,6 +23,8 @@ void visit_timers(struct timewheel *wheel, timer_fn *function, void *context);
 /* Visits each timer once. @job lasts only for the call. @flags is TIMEWHEEL_SKIP_PAYLOADS or 0. */
 typedef void job_fn(const struct timewheel_job *job, void *context);
 void visit_jobs(struct timewheel *wheel, unsigned int flags, job_fn *function, void *context);
+/* The same in constant memory, but a timer that the wheel moves meanwhile may come twice. */
+void walk_jobs(struct timewheel *wheel, unsigned int flags, job_fn *function, void *context);
 
 struct timewheel_status status_of(struct timewheel *wheel);
 const char *kind_of(const struct timewheel_status *status);

@@ -1,42 +1,23 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
-# Completion for timewheel(1).
+# Completion for timewheel(1). The command says what may come next; see cli/completion.h.
 
 _timewheel() {
-	local current=$2 previous=$3 command='' word before='' choices=(-W '')
-	local wheels=(/dev/timewheels/*)
-	local -A options=(
-		[set]='--every --data --new --existing --zone --time-unit'
-		[cancel]=--existing [ack]=--existing
-		[clear]='' [get]=--json [list]=--json [status]=--json [watch]='-n --json'
-		[load]='--json --zone --time-unit --id-column --when-column --every-column
-			--data-column --after --strict --dry-run'
-		[save]=--json [wheels]=--json [doctor]=--json
-		[create]='--tick --slots --clock --max --lease --owner --group --mode'
-		[restore]='--json --no-timers --force
-			--tick --slots --clock --max --lease --owner --group --mode'
-		[destroy]='--force --user' [set-max]=''
-	)
+	local program=${1/#\~/$HOME} current=$2 answer choices
 
-	[ -e "${wheels[0]}" ] || wheels=()
-	for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
-		[[ $command || $word == -* || $before == -w || $before == --wheel ]] || command=$word
-		before=$word
-	done
-
-	case $previous:$command:$current in
-	-w:* | --wheel:*) choices=(-W "${wheels[*]##*/}") ;;
-	--clock:*) choices=(-W 'monotonic boottime') ;;
-	--time-unit:*) choices=(-W 's ms us ns') ;;
-	--owner:*) choices=(-u) ;;
-	--group:*) choices=(-g) ;;
-	--:*) choices=(-c) ;;
-	*::*) choices=(-W "${!options[*]} --wheel --help --version") ;;
-	*:-*) choices=(-W "${options[$command]:-} --help") ;;
-	*:destroy:* | *:set-max:*) choices=(-W "${wheels[*]##*/}") ;;
-	*:load:* | *:save:* | *:restore:*) choices=(-f) ;;
+	mapfile -t answer < <("$program" --complete "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)
+	case ${answer[0]:-} in
+	words)
+		answer=("${answer[@]:1}")
+		choices=(-W "${answer[*]%%:*}")
+		;;
+	files) choices=(-f) && compopt -o filenames ;;
+	programs) choices=(-c) && compopt -o filenames ;;
+	users) choices=(-u) ;;
+	groups) choices=(-g) ;;
+	*) choices=(-W '') ;;
 	esac
 	mapfile -t COMPREPLY < <(compgen "${choices[@]}" -- "$current")
 }
 
-complete -o filenames -F _timewheel timewheel
+complete -F _timewheel timewheel

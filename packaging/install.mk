@@ -5,6 +5,7 @@
 
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
+ZSH_COMPLETIONS ?= $(PREFIX)/share/zsh/site-functions
 FILL_IN := sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|'
 
 # MODE:SOURCE:DESTINATION. A source that ends in .in has the paths filled in.
@@ -17,6 +18,7 @@ INSTALLED := \
 	644:include/uapi/linux/timewheel.h:$(PREFIX)/include/linux/timewheel.h \
 	$(foreach n,1 3 4,644:man/timewheel.$(n):$(PREFIX)/share/man/man$(n)/timewheel.$(n)) \
 	644:packaging/completion.bash:$(PREFIX)/share/bash-completion/completions/timewheel \
+	644:packaging/completion.zsh:$(ZSH_COMPLETIONS)/_timewheel \
 	644:packaging/udev.rules:$(PREFIX)/lib/udev/rules.d/60-timewheel.rules \
 	644:packaging/sysusers.conf:$(PREFIX)/lib/sysusers.d/timewheel.conf \
 	644:packaging/modules-load.conf:$(PREFIX)/lib/modules-load.d/timewheel.conf \

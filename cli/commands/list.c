@@ -1,80 +1,82 @@
 // SPDX-License-Identifier: MIT
-/* list: show all timers, soonest first. */
-#include <errno.h>
-#include <stdlib.h>
+/* list: show timers, soonest first. */
+#include <string.h>
 
+#include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/formats/timer.h"
+#include "cli/listing.h"
 #include "cli/messages.h"
 #include "cli/wheel.h"
 
-struct collection {
-	struct timewheel_timer *timers;
-	size_t count, capacity;
-};
+#define PAYLOAD_BYTES_IN_TABLE	40
 
-static void collect(const struct timewheel_timer *timer, void *context)
+static unsigned int state_from(const char *name)
 {
-	struct collection *all = context;
+	for (unsigned int state = 1; state_name(state); state++)
+		if (strcmp(name, state_name(state)) == 0)
+			return state;
+	fail(EXIT_BAD_INPUT, "there is no state '%s'; use pending, due, leased or dead", name);
+}
 
-	if (all->count == all->capacity) {
-		all->capacity = all->capacity ? 2 * all->capacity : 1024;
-		all->timers = reallocarray(all->timers, all->capacity, sizeof(*timer));
-		if (!all->timers)
-			fail(EXIT_REFUSED, "cannot list the timers: %s", explain(-ENOMEM));
+static void print_table(struct view *view, const GPtrArray *listing)
+{
+	struct timewheel_job job;
+
+	for (size_t i = 0; i < listing->len; i++) {
+		job = listed_job(listing, i);
+		make_room_in_table(view, &job);
 	}
-	all->timers[all->count++] = *timer;
+	print_timer_heading(view);
+	for (size_t i = 0; i < listing->len; i++) {
+		job = listed_job(listing, i);
+		print_timer(view, &job);
+	}
 }
 
-static int by_deadline(const void *first, const void *second)
-{
-	const struct timewheel_timer *a = first, *b = second;
-
-	if (a->deadline_ns != b->deadline_ns)
-		return a->deadline_ns < b->deadline_ns ? -1 : 1;
-	return (a->id > b->id) - (a->id < b->id);
-}
-
-static void print_table(const struct view *view, const struct collection *all)
-{
-	print_timer_heading();
-	for (size_t i = 0; i < all->count; i++)
-		print_timer(view, &all->timers[i]);
-}
-
-static void print_json(const struct view *view, const struct collection *all)
+static void print_json(const struct view *view, const GPtrArray *listing)
 {
 	struct report_stream stream;
 
 	report_stream_begin(&stream);
-	for (size_t i = 0; i < all->count; i++)
-		report_stream_add(&stream, timer_report(view, &all->timers[i]));
+	for (size_t i = 0; i < listing->len; i++) {
+		struct timewheel_job job = listed_job(listing, i);
+
+		report_stream_add(&stream, timer_report(view, &job));
+	}
 	report_stream_end(&stream);
 }
 
 static int run_list(const struct invocation *call)
 {
+	const char *state = call->options[OPTION_STATE], *count = call->options[OPTION_COUNT];
+	bool json = call->options[OPTION_JSON];
+	struct selection selection = {
+		.state = state ? state_from(state) : 0,
+		.most = count ? count_from("--count", count, SIZE_MAX) : SIZE_MAX,
+		.payload_bytes = json ? TIMEWHEEL_PAYLOAD_MAX : PAYLOAD_BYTES_IN_TABLE,
+	};
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_READ);
-	struct view view = view_from_now(status_of(wheel).settings.clock);
-	struct collection all = {};
+	struct timewheel_status status = status_of(wheel);
+	struct view view = view_from_now(&status.settings, selection.payload_bytes);
+	g_autoptr(GPtrArray) listing = make_listing(wheel, selection);
 
-	visit_timers(wheel, collect, &all);
 	timewheel_close(wheel);
-	if (all.count)
-		qsort(all.timers, all.count, sizeof(*all.timers), by_deadline);
-
-	if (call->options[OPTION_JSON])
-		print_json(&view, &all);
+	if (json)
+		print_json(&view, listing);
 	else
-		print_table(&view, &all);
-	free(all.timers);
+		print_table(&view, listing);
 	return 0;
 }
 
 const struct command list_command = {
 	.name = "list",
-	.purpose = "Show all timers, soonest first.",
-	.example = "-w orders list",
-	.takes = { [OPTION_WHEEL] = true, [OPTION_JSON] = true },
+	.usage = "[--state S] [-n COUNT]",
+	.purpose = "Show the timers, soonest first.",
+	.example = "-w orders list --state dead -n 20",
+	.takes = {
+		[OPTION_WHEEL] = true, [OPTION_JSON] = true, [OPTION_STATE] = true,
+		[OPTION_COUNT] = true,
+	},
 	.run = run_list,
 };

@@ -1,76 +1,75 @@
 // SPDX-License-Identifier: MIT
-/* set, cancel, ack and clear: the commands that are one request each. */
+/* set, cancel and clear: putting timers in and taking them out. */
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/formats/times.h"
 #include "cli/messages.h"
+#include "cli/requesting.h"
 #include "cli/wheel.h"
 
-static int submit(const struct invocation *call, struct timewheel_request *request,
-		  const char *action)
+/* Reads one byte past the limit and no more, since the file may be endless. */
+static const void *read_payload(const char *path, size_t *size)
 {
-	struct timewheel *wheel;
-	int err;
+	static char payload[TIMEWHEEL_PAYLOAD_MAX + 1];
+	FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
 
-	if (call->options[OPTION_NEW] && call->options[OPTION_EXISTING])
-		fail(EXIT_BAD_INPUT, "--new and --existing contradict each other; give one");
-	request->id = number_from("the id", call->operands[0]);
-	request->flags |= (call->options[OPTION_NEW] ? TIMEWHEEL_NEW : 0) |
-			  (call->options[OPTION_EXISTING] ? TIMEWHEEL_EXISTING : 0);
+	if (file)
+		*size = fread(payload, 1, sizeof(payload), file);
+	if (!file || ferror(file))
+		fail(EXIT_BAD_INPUT, "cannot read the payload from '%s': %s", path,
+		     strerror(errno));
+	if (file != stdin)
+		fclose(file);
+	return payload;
+}
 
-	wheel = open_wheel(call, TIMEWHEEL_OPEN_WRITE);
-	err = timewheel_submit(wheel, request, 1, NULL);
-	timewheel_close(wheel);
+static void add_payload(struct timewheel_job_request *request, const struct invocation *call)
+{
+	const char *text = call->options[OPTION_PAYLOAD];
+	const char *path = call->options[OPTION_PAYLOAD_FILE];
 
-	if (err == -ENOENT && request->op == TIMEWHEEL_OP_ACK)
-		fail(EXIT_NOT_FOUND, "that receipt is stale: timer %llu has been delivered again, "
-		     "replaced or removed; use the receipt of its latest event", request->id);
-	if (err == -ENOENT)
-		fail(EXIT_NOT_FOUND, "there is no timer %llu: it was delivered, cancelled or never "
-		     "set; without --existing that is no error", request->id);
-	if (err == -EEXIST)
-		fail(EXIT_REFUSED, "timer %llu exists already; leave out --new to replace it",
-		     request->id);
-	if (err == -EBUSY)
-		fail(EXIT_REFUSED, "timer %llu is with a reader and not yet acknowledged; leave "
-		     "out --existing to go ahead anyway", request->id);
-	check(err, action);
-	return 0;
+	if (text && path)
+		fail(EXIT_BAD_INPUT, "a timer has one payload; give --payload or --payload-file");
+	if (path) {
+		request->payload = read_payload(path, &request->payload_size);
+	} else if (text) {
+		request->payload = text;
+		request->payload_size = strlen(text);
+	}
+	if (request->payload_size > TIMEWHEEL_PAYLOAD_MAX)
+		fail(EXIT_BAD_INPUT, "the payload is longer than %d bytes; store it elsewhere, and "
+		     "give its name as the payload", TIMEWHEEL_PAYLOAD_MAX);
 }
 
 static int run_set(const struct invocation *call)
 {
-	struct timewheel_request request = { .op = TIMEWHEEL_OP_SET };
+	struct timewheel_job_request request = { .op = TIMEWHEEL_OP_SET };
 	struct time_rules rules = time_rules_from(call);
-	uint64_t when = 0;
-	const char *fault = parse_when(call->operands[1], &rules, &when, &request.flags);
+	const char *fault = parse_when(call->operands[1], &rules, &request.when_ns, &request.flags);
 
 	if (fault)
 		fail(EXIT_BAD_INPUT, "'%s' %s", call->operands[1], fault);
-	request.when_ns = when;
 	if (call->options[OPTION_EVERY])
 		request.period_ns = duration_from("--every", call->options[OPTION_EVERY]);
 	if (call->options[OPTION_DATA])
 		request.data = number_from("--data", call->options[OPTION_DATA]);
-	return submit(call, &request, "set the timer");
+	add_payload(&request, call);
+	return request_for_keys(call, 1, request, "set the timer");
 }
 
 static int run_cancel(const struct invocation *call)
 {
-	return submit(call, &(struct timewheel_request){ .op = TIMEWHEEL_OP_CANCEL },
-		      "cancel the timer");
-}
+	struct timewheel_job_request request = { .op = TIMEWHEEL_OP_CANCEL };
+	size_t count = 1;
 
-static int run_ack(const struct invocation *call)
-{
-	struct timewheel_request request = {
-		.op = TIMEWHEEL_OP_ACK,
-		.data = number_from("the receipt", call->operands[1]),
-	};
-
-	return submit(call, &request, "acknowledge the timer");
+	while (call->operands[count])
+		count++;
+	return request_for_keys(call, count, request, "cancel the timer");
 }
 
 static int run_clear(const struct invocation *call)
@@ -84,39 +83,29 @@ static int run_clear(const struct invocation *call)
 
 const struct command set_command = {
 	.name = "set",
-	.usage = "ID WHEN [--every D] [--data N] [--new|--existing]",
-	.purpose = "Set a timer, replacing any of that id.",
-	.example = "set 7 2027-01-31T09:00Z --every 1d",
+	.usage = "KEY WHEN [--payload TEXT|--payload-file FILE] [--every D] [--data N]\n"
+		 "      [--new|--existing]",
+	.purpose = "Set a timer, replacing any of that key.",
+	.example = "set order:1001 30m --payload '{\"sku\":\"A 1\"}'",
 	.least_operands = 2,
 	.most_operands = 2,
 	.takes = {
-		[OPTION_WHEEL] = true, [OPTION_EVERY] = true, [OPTION_DATA] = true,
-		[OPTION_NEW] = true, [OPTION_EXISTING] = true, [OPTION_ZONE] = true,
-		[OPTION_TIME_UNIT] = true,
+		TAKES_A_KEY, [OPTION_EVERY] = true, [OPTION_DATA] = true, [OPTION_NEW] = true,
+		[OPTION_ZONE] = true, [OPTION_TIME_UNIT] = true, [OPTION_PAYLOAD] = true,
+		[OPTION_PAYLOAD_FILE] = true,
 	},
 	.run = run_set,
 };
 
 const struct command cancel_command = {
 	.name = "cancel",
-	.usage = "ID [--existing]",
-	.purpose = "Remove a timer. With --existing, fail if it is too late.",
-	.example = "cancel 42",
+	.usage = "KEY... [--existing]",
+	.purpose = "Remove timers. With --existing, fail if it is too late.",
+	.example = "cancel order:1001 order:1002",
 	.least_operands = 1,
-	.most_operands = 1,
-	.takes = { [OPTION_WHEEL] = true, [OPTION_EXISTING] = true },
+	.most_operands = INT_MAX,
+	.takes = { TAKES_A_KEY },
 	.run = run_cancel,
-};
-
-const struct command ack_command = {
-	.name = "ack",
-	.usage = "ID RECEIPT [--existing]",
-	.purpose = "Acknowledge an event from a leased wheel.",
-	.example = "-w orders ack 42 1864092375",
-	.least_operands = 2,
-	.most_operands = 2,
-	.takes = { [OPTION_WHEEL] = true, [OPTION_EXISTING] = true },
-	.run = run_ack,
 };
 
 const struct command clear_command = {

@@ -22,13 +22,13 @@ struct histogram {
 	uint64_t counts[G_N_ELEMENTS(bounds) + 1];	/* the last is for all beyond */
 };
 
-static void add_to_histogram(const struct timewheel_timer *timer, void *context)
+static void add_to_histogram(const struct timewheel_job *job, void *context)
 {
 	struct histogram *histogram = context;
-	int64_t wait = timer->deadline_ns - histogram->now;
+	int64_t wait = job->due_ns - histogram->now;
 	size_t bin = 0;
 
-	if (timer->state != TIMEWHEEL_STATE_PENDING)
+	if (job->state != TIMEWHEEL_STATE_PENDING)
 		return;
 	while (bin < G_N_ELEMENTS(bounds) && wait > (int64_t)bounds[bin])
 		bin++;
@@ -79,7 +79,10 @@ static void show_counters(const struct timewheel_counters *counters, struct json
 		{ "cancelled", counters->cancelled }, { "delivered", counters->delivered },
 		{ "redelivered", counters->redelivered }, { "acked", counters->acked },
 		{ "refused", counters->refused }, { "callbacks", counters->callbacks },
-		{ "behind", counters->behind },
+		{ "behind", counters->behind }, { "dead", counters->dead },
+		{ "paused", counters->paused }, { "retried", counters->retried },
+		{ "abandoned", counters->abandoned }, { "stored_bytes", counters->stored_bytes },
+		{ "oldest_due_ns", counters->oldest_due_ns },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
@@ -104,6 +107,10 @@ static void print_json(const struct timewheel_status *status, const struct histo
 	report_text(report, "clock", tw_clock_name(settings->clock));
 	report_number(report, "max", settings->max);
 	report_number(report, "lease_ns", settings->lease_ns);
+	report_number(report, "max_bytes", settings->max_bytes);
+	report_number(report, "attempts", settings->attempts);
+	report_number(report, "backoff_ns", settings->backoff_ns);
+	report_number(report, "backoff_max_ns", settings->backoff_max_ns);
 	show_counters(&status->counters, report);
 	report_histogram(report_list(report, "histogram"), histogram);
 	report_print(report);
@@ -119,6 +126,9 @@ static void print_text(const struct timewheel_status *status, const struct histo
 	printf("clock        %s\nmax          %llu\n", tw_clock_name(settings->clock),
 	       settings->max);
 	printf("lease        %s\n", format_duration(settings->lease_ns).text);
+	printf("max_bytes    %llu\nattempts     %u\n", settings->max_bytes, settings->attempts);
+	printf("backoff      %s\nbackoff_max  %s\n", format_duration(settings->backoff_ns).text,
+	       format_duration(settings->backoff_max_ns).text);
 	show_counters(&status->counters, NULL);
 	print_histogram(histogram);
 }
@@ -129,7 +139,7 @@ static int run_status(const struct invocation *call)
 	struct timewheel_status status = status_of(wheel);
 	struct histogram histogram = { timewheel_now(status.settings.clock) };
 
-	visit_timers(wheel, add_to_histogram, &histogram);
+	walk_jobs(wheel, TIMEWHEEL_SKIP_PAYLOADS, add_to_histogram, &histogram);
 	timewheel_close(wheel);
 	if (call->options[OPTION_JSON])
 		print_json(&status, &histogram);

@@ -23,10 +23,11 @@ static void print_wheel(const struct invocation *call, const char *name,
 	struct json_object *report;
 
 	if (!call->options[OPTION_JSON]) {
-		printf(COLUMNS "%10llu %10llu %10llu %12llu\n", kind_of(status), name,
-		       format_duration(settings->tick_ns).text,
+		printf(COLUMNS "%10llu %10llu %10llu %12llu %10llu %s\n", kind_of(status),
+		       name, format_duration(settings->tick_ns).text,
 		       format_duration(settings->lease_ns).text,
-		       counters->pending, counters->due, counters->leased, counters->bytes);
+		       counters->pending, counters->due, counters->leased, counters->bytes,
+		       counters->dead, counters->paused ? "yes" : "no");
 		return;
 	}
 	report = report_new();
@@ -39,6 +40,11 @@ static void print_wheel(const struct invocation *call, const char *name,
 	report_number(report, "due", counters->due);
 	report_number(report, "leased", counters->leased);
 	report_number(report, "bytes", counters->bytes);
+	report_number(report, "dead", counters->dead);
+	report_number(report, "paused", counters->paused);
+	report_number(report, "oldest_due_ns", counters->oldest_due_ns);
+	report_number(report, "max_bytes", settings->max_bytes);
+	report_number(report, "stored_bytes", counters->stored_bytes);
 	report_stream_add(stream, report);
 }
 
@@ -64,6 +70,12 @@ static bool read_attribute(const char *folder, const char *name, __u64 *value)
 /* False if the wheel went meanwhile. */
 static bool read_status(const char *folder, struct timewheel_status *status)
 {
+	/* A module of interface version 1 lacks these, and they stay 0. */
+	read_attribute(folder, "dead", &status->counters.dead);
+	read_attribute(folder, "paused", &status->counters.paused);
+	read_attribute(folder, "oldest_due_ns", &status->counters.oldest_due_ns);
+	read_attribute(folder, "max_bytes", &status->settings.max_bytes);
+	read_attribute(folder, "stored_bytes", &status->counters.stored_bytes);
 	return read_attribute(folder, "tick_ns", &status->settings.tick_ns) &&
 	       read_attribute(folder, "lease_ns", &status->settings.lease_ns) &&
 	       read_attribute(folder, "max", &status->settings.max) &&
@@ -87,8 +99,8 @@ static int run_wheels(const struct invocation *call)
 	if (call->options[OPTION_JSON])
 		report_stream_begin(&stream);
 	else
-		printf(COLUMNS "%10s %10s %10s %12s\n", "KIND", "NAME", "TICK", "LEASE", "PENDING",
-		       "DUE", "LEASED", "BYTES");
+		printf(COLUMNS "%10s %10s %10s %12s %10s %s\n", "KIND", "NAME", "TICK", "LEASE",
+		       "PENDING", "DUE", "LEASED", "BYTES", "DEAD", "PAUSED");
 
 	glob(SYSFS_PREFIX "*", 0, NULL, &folders);
 	for (size_t i = 0; i < folders.gl_pathc; i++)

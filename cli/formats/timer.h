@@ -7,15 +7,23 @@
 
 #include "cli/formats/report.h"
 
-/* The moment from which all the timers of one listing are seen. */
+/* What all the timers of one listing share. */
 struct view {
 	int64_t now, wall_offset;
+	size_t payload_bytes;	/* how much of a payload the table shows */
+	int key_width;
+	bool has_attempts, has_text_keys, has_payloads;
 };
 
-struct view view_from_now(unsigned int clock);
-void print_timer_heading(void);
-void print_timer(const struct view *view, const struct timewheel_timer *timer);
-struct json_object *timer_report(const struct view *view, const struct timewheel_timer *timer);
+/* NULL for a number that is no TIMEWHEEL_STATE_*. They start at 1. */
+const char *state_name(unsigned int state);
+
+struct view view_from_now(const struct timewheel_settings *settings, size_t payload_bytes);
+/* Before the heading, for each timer that the table will have. */
+void make_room_in_table(struct view *view, const struct timewheel_job *job);
+void print_timer_heading(const struct view *view);
+void print_timer(const struct view *view, const struct timewheel_job *job);
+struct json_object *timer_report(const struct view *view, const struct timewheel_job *job);
 /* Adds key, id if that is a number, and payload or payload_base64 unless it was skipped. */
 void report_key_and_payload(struct json_object *report, const struct timewheel_job *job);
 

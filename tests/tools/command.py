@@ -65,7 +65,7 @@ class Command(GuestTest):
         self.tool("set 1 1h")
         for line, status, words in [
             ("", 2, "--help"), ("frob", 2, "no command 'frob'"), ("set 1", 2, "too few"),
-            ("set 1 5", 2, "no unit"), ("set 1 -5s", 2, "negative"), ("set x 1s", 2, "digits"),
+            ("set 1 5", 2, "no unit"), ("set 1 -5s", 2, "negative"), ("ack 1 x", 2, "digits"),
             ("set 1 1800000000", 2, "take an @"), ("set 1 40000d", 2, "100 years"),
             ("set 1 2027-02-30", 2, "calendar"), ("set 1 01/02/2027", 2, "year first"),
             ("set 1 1s --every", 2, "needs a value"), ("set 1 1s --ev 1s", 2, "--every?"),
@@ -73,7 +73,8 @@ class Command(GuestTest):
             ("-w ../null list", 2, "a-z"), ("-w none list", 3, "timewheel create"),
             ("create a --tick 1us", 2, "10us to 1h"), ("create a --lease 1us", 2, "a tick"),
             ("create a --mode 999", 2, "octal"), ("create a --owner none", 2, "no user"),
-            ("destroy none", 3, "no wheel"), ("set '\x1b[2J' 1s", 2, "'?[2J'"),
+            ("destroy none", 3, "no wheel"), ("set '\x1b[2J' 1s", 2, "'%1B[2J'"),
+            ("set 1 '\x1b[2J'", 2, "'?[2J'"), ("help frob", 2, "no command 'frob'"),
         ]:
             self.assertIn(words, self.refusal(line, status), line)
         self.assertEqual(self.report("status")["set"], 1)
@@ -86,9 +87,16 @@ class Command(GuestTest):
 
     def test_every_command_has_an_example(self):
         commands = re.findall(r"^  ([a-z][a-z-]*)\b.*\n(?:   .*\n)", self.tool("--help"), re.M)
-        self.assertEqual(len(commands), 16)
+        declared = re.findall(r"struct command (\w+)_command;", (TOP / "cli/command.h").read_text())
+        self.assertCountEqual(commands, [name.replace("_", "-") for name in declared])
+        manual = (TOP / "man/timewheel.1").read_text()
         for command in commands:
             self.assertRegex(self.tool(f"{command} --help"), f"Example: timewheel .*{command}")
+            self.assertRegex(manual, rf"\n\.It (.* )?Cm {command}\s")
+
+    def test_help_is_a_command_too(self):
+        self.assertEqual(self.tool("help"), self.tool("--help"))
+        self.assertEqual(self.tool("help retry"), self.tool("retry --help"))
 
     def options_in_help(self, command=""):
         """Each option's default, or None for one that takes no value."""
@@ -115,7 +123,8 @@ class Command(GuestTest):
         defaults = self.options_in_help("create")
         self.tool("create a")
         self.tool("create b " + " ".join(f"--{name} {defaults[name]}" for name in
-                                         ("tick", "slots", "clock", "max", "lease", "mode")))
+                                         ("tick", "slots", "clock", "max", "lease", "mode",
+                                          "max-bytes", "attempts", "backoff", "backoff-max")))
         self.tool("-w a save a")
         self.tool("-w b save b")
         self.assertEqual(Path("a").read_text(), Path("b").read_text())

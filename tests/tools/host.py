@@ -63,13 +63,6 @@ class Host(unittest.TestCase):
     def test_missing_headers_name_their_package(self):
         self.assertIn("linux-headers-", self.shell("make KDIR=$T", 2))
 
-    def test_completion(self):
-        script = """. packaging/completion.bash
-            try() { COMP_WORDS=(timewheel "$@"); COMP_CWORD=$#
-                _timewheel timewheel "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo $COMPREPLY; }
-            try -w a res; try set 1 1s --ev; try create a --clock b"""
-        self.assertEqual(self.shell(script).split(), ["restore", "--every", "boottime"])
-
     def test_a_guest_fails_by_status_warning_or_hang(self):
         run = "tests/guest/run --kernel ${KERNEL:-stock} --icount"
         self.shell(f"{run} bash -c 'exit 7'", 7)

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* What the commands that send requests about keys share. */
+#ifndef CLI_REQUESTING_H
+#define CLI_REQUESTING_H
+
+#include <timewheel.h>
+
+#include "cli/options.h"
+
+/* For a command's .takes */
+#define TAKES_A_KEY \
+	[OPTION_WHEEL] = true, [OPTION_TEXT_KEY] = true, [OPTION_EXISTING] = true
+
+/*
+ * Sends @request for each of the first @count operands, with --new and --existing.
+ * A refusal that is about one key is explained, and the rest are still sent. Any other
+ * ends the program with "cannot @action". Returns the exit status.
+ */
+int request_for_keys(const struct invocation *call, size_t count,
+		     struct timewheel_job_request request, const char *action);
+
+#endif
