@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "storm.h"
@@ -16,6 +17,8 @@
 #define THREADS		2
 
 static atomic_ulong *total_calls;
+/* For payloads in either format, so each byte is one that text may have. */
+static char filler[TIMEWHEEL_PAYLOAD_MAX + 2];
 
 static uint64_t any_number(unsigned int *seed)
 {
@@ -58,15 +61,126 @@ static long write_records(int fd, unsigned int *seed)
 	return write(fd, batch, count * sizeof(*batch) + !below(seed, 20) * (count < 99));
 }
 
+static uint32_t any_size(unsigned int *seed)
+{
+	return below(seed, 16) ? below(seed, 2 << below(seed, 13)) :
+				 TIMEWHEEL_PAYLOAD_MAX + 1 - below(seed, 3);
+}
+
+/* Few, so that requests meet each other's timers. */
+static uint32_t any_key_size(unsigned int *seed)
+{
+	return below(seed, 3) ? 17 * below(seed, 16) + !below(seed, 50) : 0;
+}
+
+static struct timewheel_keyed_request any_keyed_request(unsigned int *seed)
+{
+	static const uint16_t ops[] = {
+		TIMEWHEEL_OP_SET, TIMEWHEEL_OP_SET, TIMEWHEEL_OP_SET, TIMEWHEEL_OP_RESTORE,
+		TIMEWHEEL_OP_RESTORE, TIMEWHEEL_OP_CANCEL, TIMEWHEEL_OP_REVIVE,
+	};
+	struct timewheel_keyed_request keyed = {
+		{ ops[below(seed, ARRAY_SIZE(ops))] }, (uintptr_t)filler, (uintptr_t)filler,
+		any_key_size(seed),
+	};
+	struct timewheel_request *request = &keyed.request;
+
+	request->id = keyed.key_size ? 0 : below(seed, 50);
+	if (request->op == TIMEWHEEL_OP_SET || request->op == TIMEWHEEL_OP_RESTORE) {
+		request->when_ns = any_number(seed) % (TIMEWHEEL_HORIZON_NS + 1);
+		request->period_ns = any_number(seed) % (TIMEWHEEL_HORIZON_NS + 1);
+		keyed.payload_size = any_size(seed);
+	}
+	if (request->op == TIMEWHEEL_OP_RESTORE) {
+		keyed.due_ns = any_number(seed) % (TIMEWHEEL_HORIZON_NS + 1);
+		keyed.count = any_number(seed);
+		keyed.attempt = any_number(seed);
+		keyed.state = request->period_ns || below(seed, 2) ? 0 : TIMEWHEEL_STATE_DEAD;
+	}
+	if (!below(seed, 30))
+		((uint64_t *)&keyed)[below(seed, sizeof(keyed) / 8)] = any_number(seed);
+	return keyed;
+}
+
+static long submit(int fd, const struct timewheel_keyed_request *requests, uint32_t count)
+{
+	return ioctl(fd, TIMEWHEEL_IOC_SUBMIT,
+		     &(struct timewheel_submit){ (uintptr_t)requests, count });
+}
+
+static long submit_keyed(int fd, unsigned int *seed)
+{
+	struct timewheel_keyed_request batch[40];
+	size_t count = below(seed, ARRAY_SIZE(batch));
+
+	for (size_t i = 0; i < count; i++)
+		batch[i] = any_keyed_request(seed);
+	return submit(fd, batch, count);
+}
+
+/* With the true receipt, twice, as random ones would never get past its check. */
+static void answer(int fd, const struct timewheel_record *event, unsigned int *seed)
+{
+	for (int i = 0; i < 2; i++) {
+		struct timewheel_keyed_request keyed = {
+			{ TIMEWHEEL_OP_EXTEND + below(seed, 4), .id = event->id,
+			  .when_ns = any_number(seed), .data = event->receipt },
+			.key = (uintptr_t)(event + 1), .key_size = event->key_size,
+		};
+
+		if (!below(seed, 4))
+			keyed.request.flags = TIMEWHEEL_DEFAULT_DELAY;
+		submit(fd, &keyed, 1);
+	}
+}
+
+static long fetch(int fd, unsigned int *seed)
+{
+	static const unsigned long commands[] = {
+		TIMEWHEEL_IOC_TAKE, TIMEWHEEL_IOC_TAKE, TIMEWHEEL_IOC_FIND, TIMEWHEEL_IOC_WALK,
+	};
+	unsigned long command = commands[below(seed, ARRAY_SIZE(commands))];
+	struct timewheel_record records[1000];
+	struct timewheel_fetch asked = {
+		below(seed, 20) ? (uintptr_t)records : 8,
+		below(seed, 2) ? sizeof(records) : any_size(seed), 1 + below(seed, 50),
+		.key = (uintptr_t)filler,
+		.flags = !below(seed, 8),
+	};
+	long count;
+
+	if (command == TIMEWHEEL_IOC_FIND)
+		asked.key_size = any_key_size(seed);
+	if (command == TIMEWHEEL_IOC_WALK)
+		asked.cursor = any_number(seed);
+	count = ioctl(fd, command, &asked);
+	if (count > 0 && records->receipt)
+		answer(fd, records, seed);
+	return count;
+}
+
+/* It may lack its end, for another thread to go on with. */
+static long write_long_line(int fd, unsigned int *seed)
+{
+	struct iovec pieces[] = {
+		{ "set k 0 payload=%0A", 19 }, { filler, any_size(seed) }, { "\n", 1 },
+	};
+
+	return writev(fd, pieces, below(seed, 4) ? 3 : 2);
+}
+
 static long write_text(int fd, unsigned int *seed)
 {
 	static const char *const pieces[] = {
 		"set 1 0\n", "set 2 1ms every=1ns\n", "set 3", " 2ms\n", "cancel 1\n", "clear\n",
 		"clear\nconfig tick=10us slots=8 lease=1ms\n",
-		"clear\nconfig clock=boottime lease=0\n",
+		"clear\nconfig clock=boottime lease=0 attempts=0 backoff=0\n",
+		"clear\nconfig lease=1ms attempts=2 backoff=1ms max_bytes=300000\n",
+		"set a%20b 0 payload=%00x\n", " payload=", "%", "revive k\n", "cancel k\n",
+		"pause\n", "resume\n", "resume\n",
 		"ack 1 receipt=1\n", "#", "\r\n", "\xef\xbb\xbf", "9999999999", "@", " ",
 	};
-	char text[1024] = "", *end = text;
+	char text[2048] = "", *end = text;
 
 	for (int count = (int)below(seed, 20); count > 0; count--)
 		end = stpcpy(end, pieces[below(seed, ARRAY_SIZE(pieces))]);
@@ -79,7 +193,8 @@ static long call_ioctl(int fd, unsigned int *seed)
 		TIMEWHEEL_IOC_SET_FORMAT, TIMEWHEEL_IOC_VERSION, TIMEWHEEL_IOC_STATUS,
 		TIMEWHEEL_IOC_GET, TIMEWHEEL_IOC_LIST, TIMEWHEEL_IOC_CLEAR, TIMEWHEEL_IOC_CONFIGURE,
 		TIMEWHEEL_IOC_CREATE, TIMEWHEEL_IOC_DESTROY, TIMEWHEEL_IOC_SET_MAX,
-		TIMEWHEEL_IOC_NEXT_USER, _IOWR(TIMEWHEEL_IOC_MAGIC, 8, uint64_t),
+		TIMEWHEEL_IOC_NEXT_USER, TIMEWHEEL_IOC_SET_MAX_BYTES,
+		_IOWR(TIMEWHEEL_IOC_MAGIC, 8, uint64_t),
 	};
 	unsigned long command = commands[below(seed, ARRAY_SIZE(commands))];
 	struct timewheel_timer listed[50];
@@ -125,7 +240,7 @@ static long wait_in_epoll(int fd, unsigned int *seed)
 
 static long make_a_call(int fd, unsigned int *seed)
 {
-	unsigned int choice = below(seed, 40);
+	unsigned int choice = below(seed, 60);
 	char buffer[4096];
 
 	if (choice < 10)
@@ -144,6 +259,12 @@ static long make_a_call(int fd, unsigned int *seed)
 		snprintf(buffer, sizeof(buffer), "/proc/self/fdinfo/%d", fd);
 		return read_file(buffer);
 	}
+	if (choice < 44)
+		return submit_keyed(fd, seed);
+	if (choice < 52)
+		return fetch(fd, seed);
+	if (choice < 56)
+		return write_long_line(fd, seed);
 	reopen(fd, seed);
 	return 0;
 }
@@ -163,12 +284,14 @@ static void ignore(int signal)
 
 void chaos_work(unsigned int seed, atomic_ulong *calls)
 {
+	struct timewheel_settings settings = { .lease_ns = TIMEWHEEL_MILLISECOND, .attempts = 2 };
 	unsigned int seeds[THREADS];
 	pthread_t threads[THREADS];
 
 	total_calls = calls;
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = ignore }, NULL);
-	timewheel_create_named("chaos", NULL, 0, 0, 0);
+	memset(filler, 'x', sizeof(filler));
+	timewheel_create_named("chaos", &settings, 0, 0, 0);
 	for (int i = 0; i < NR_FDS; i++)
 		reopen(FIRST_FD + i, &seed);
 	for (int i = 0; i < THREADS; i++) {

@@ -18,16 +18,25 @@
 #define OPEN_FLAGS	(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE | TIMEWHEEL_OPEN_NONBLOCK)
 #define LEDGER_USER	1000
 
+static bool has_jobs(int round)
+{
+	return round % 4 < 2;
+}
+
 static struct timewheel *open_wheel(int round, unsigned int *seed)
 {
 	struct timewheel_settings settings = {
 		.tick_ns = 10000 << below(seed, 10),
 		.slots = 8 << below(seed, 6),
 		.clock = below(seed, 2),
-		.lease_ns = round / 3 % 2 * 20 * TIMEWHEEL_MILLISECOND,
+		.lease_ns = round / 3 % 2 ? 0 : 20 * TIMEWHEEL_MILLISECOND,
 	};
 	struct timewheel *wheel;
 
+	if (settings.lease_ns && has_jobs(round)) {
+		settings.attempts = 1 + below(seed, 4);
+		settings.backoff_ns = below(seed, 3) * TIMEWHEEL_MILLISECOND;
+	}
 	if (round % 3 == 0) {
 		require(timewheel_create_named("ledger", &settings, 0, 0, 0) == 0);
 		require(timewheel_open_named(&wheel, "ledger", OPEN_FLAGS) == 0);
@@ -110,7 +119,7 @@ static void reload(void)
 static void run_round(int round, unsigned int *seed, struct totals *totals)
 {
 	struct timewheel *wheel = open_wheel(round, seed);
-	struct traffic *traffic = traffic_new(wheel, round / 6 % 2);
+	struct traffic *traffic = traffic_new(wheel, has_jobs(round), round / 6 % 2);
 	atomic_bool *stopping = shared_memory(sizeof(*stopping));
 	pid_t relay = start_relay(rand_r(seed), stopping, &totals->laps);
 	atomic_ulong *calls = &totals->random_calls;
@@ -161,9 +170,10 @@ int main(int argc, char **argv)
 	end += atoi(argv[1]) * (int64_t)TIMEWHEEL_SECOND;
 	while (timewheel_now(TIMEWHEEL_CLOCK_MONOTONIC) < end)
 		run_round(rounds++, &seed, totals);
-	printf("# seed %u: %d rounds, %lu timers, %lu periodic events, %lu laps, %lu calls\n",
-	       first_seed, rounds, totals->timers, totals->periodic_events, totals->laps,
+	printf("# seed %u: %d rounds, %lu timers, %lu periodic events, %lu retries, ",
+	       first_seed, rounds, totals->timers, totals->periodic_events, totals->retries);
+	printf("%lu revivals, %lu laps, %lu calls\n", totals->revivals, totals->laps,
 	       totals->random_calls);
-	return !totals->timers || !totals->periodic_events || !totals->laps ||
-	       !totals->random_calls;
+	return !totals->timers || !totals->periodic_events || !totals->retries ||
+	       !totals->revivals || !totals->laps || !totals->random_calls;
 }

@@ -25,6 +25,13 @@ static inline unsigned int below(unsigned int *seed, unsigned int limit)
 	return rand_r(seed) % limit;
 }
 
+/* Far from linear. */
+static inline uint64_t scramble(uint64_t number)
+{
+	number *= 0x9e3779b97f4a7c15;
+	return (number ^ number >> 32) * number;
+}
+
 /* Zeros that child processes share. */
 static inline void *shared_memory(size_t bytes)
 {
@@ -36,29 +43,52 @@ static inline void *shared_memory(size_t bytes)
 }
 
 struct totals {
-	atomic_ulong timers, periodic_events, laps, random_calls;
+	atomic_ulong timers, periodic_events, retries, revivals, laps, random_calls;
 };
+
+/* contents.c: keys and payloads */
+#define KEY_SIZE	(TIMEWHEEL_KEY_MAX + 1)
+#define PAYLOAD_WORDS	(TIMEWHEEL_PAYLOAD_MAX / 8)
+
+const char *contents_key(uint64_t id, char key[KEY_SIZE]);
+size_t contents_payload(uint64_t serial, uint64_t payload[PAYLOAD_WORDS]);
+size_t contents_stored_bytes(uint64_t id, uint64_t serial);
+void contents_check(struct timewheel_job *job);
+
+/* calls.c: requests, events and listings, which all go by id for the caller */
+#define CALLS_BATCH	50
+
+struct calls {
+	struct timewheel *wheel;
+	bool with_jobs;
+};
+
+int calls_send(const struct calls *calls, struct timewheel_job_request request);
+int calls_take(const struct calls *calls, struct timewheel_job *taken, size_t most);
+int calls_list(const struct calls *calls, uint64_t *cursor, struct timewheel_job *listed);
 
 /* ledger.c: what became of every timer */
 enum fate { UNKNOWN, DELIVERED, CANCELLED, REPLACED, PENDING, NR_FATES };
 
 struct ledger;
-struct ledger *ledger_new(void);
+struct ledger *ledger_new(uint32_t attempts, bool with_jobs);
 bool ledger_is_full(const struct ledger *ledger);
-void ledger_enter(struct ledger *ledger, struct timewheel_request *set);
+void ledger_enter(struct ledger *ledger, struct timewheel_job_request *set);
 void ledger_void(struct ledger *ledger, uint64_t serial);
 void ledger_record(struct ledger *ledger, uint64_t serial, enum fate fate);
-void ledger_check_event(struct ledger *ledger, const struct timewheel_event *event,
+void ledger_check_event(struct ledger *ledger, const struct timewheel_job *event,
 			int64_t before_read, int64_t after_read);
-void ledger_record_event(struct ledger *ledger, const struct timewheel_event *event);
-void ledger_check_listed(struct ledger *ledger, const struct timewheel_timer *timer);
-void ledger_record_survivor(struct ledger *ledger, const struct timewheel_timer *timer);
+void ledger_expect_snooze(struct ledger *ledger, uint64_t serial);
+void ledger_record_answer(struct ledger *ledger, const struct timewheel_job *event, uint16_t op);
+void ledger_record_revival(struct ledger *ledger, uint64_t serial);
+void ledger_check_listed(struct ledger *ledger, const struct timewheel_job *timer);
+void ledger_record_survivor(struct ledger *ledger, const struct timewheel_job *timer);
 void ledger_balance(struct ledger *ledger, const struct timewheel_status *status,
 		    bool with_clearing, struct totals *totals);
 
 /* traffic.c: several processes and threads on one wheel, who tell a ledger all that they see */
 struct traffic;
-struct traffic *traffic_new(struct timewheel *wheel, bool with_clearing);
+struct traffic *traffic_new(struct timewheel *wheel, bool with_jobs, bool with_clearing);
 void traffic_work(struct traffic *traffic, int process, unsigned int seed);
 void traffic_stop(struct traffic *traffic);
 void traffic_audit(struct traffic *traffic, struct totals *totals);

@@ -18,9 +18,9 @@
 #define CLOSING_ID	UINT64_MAX
 
 struct traffic {
-	struct timewheel *wheel;
+	struct calls calls;
 	struct ledger *ledger;
-	uint32_t clock;
+	uint32_t clock, kind;
 	bool with_clearing;
 	atomic_bool stopping, closed;
 	atomic_int writing;	/* processes */
@@ -33,10 +33,11 @@ struct worker {
 	unsigned int seed;
 };
 
-static struct timewheel_request new_timer(struct traffic *traffic, uint64_t id, uint64_t delay,
-					  uint64_t period)
+static struct timewheel_job_request new_timer(struct traffic *traffic, uint64_t id,
+					      uint64_t delay, uint64_t period)
 {
-	struct timewheel_request set = {
+	struct timewheel_job_request set = {
+		.op = TIMEWHEEL_OP_SET,
 		.id = id,
 		.when_ns = timewheel_now(traffic->clock) + delay,
 		.period_ns = period,
@@ -46,10 +47,16 @@ static struct timewheel_request new_timer(struct traffic *traffic, uint64_t id, 
 	return set;
 }
 
-static int send_set(struct traffic *traffic, const struct timewheel_request *set, int flags)
+static int send_set(struct traffic *traffic, struct timewheel_job_request *set, int flags)
 {
-	return timewheel_set(traffic->wheel, set->id, set->when_ns, set->period_ns, set->data,
-			     TIMEWHEEL_ABSOLUTE | flags);
+	set->flags = TIMEWHEEL_ABSOLUTE | flags;
+	return calls_send(&traffic->calls, *set);
+}
+
+static int send_if_existing(struct traffic *traffic, uint16_t op, uint64_t id)
+{
+	return calls_send(&traffic->calls,
+			  (struct timewheel_job_request){ op, TIMEWHEEL_EXISTING, .id = id });
 }
 
 /* Up to a second, with every order of magnitude as likely. */
@@ -64,15 +71,26 @@ static uint64_t any_period(unsigned int *seed)
 	return 1 + (below(seed, 32) ? below(seed, 300000000) : any_duration(seed));
 }
 
+static void revive_timer(struct traffic *traffic, uint64_t id, uint64_t serial)
+{
+	int err = send_if_existing(traffic, TIMEWHEEL_OP_REVIVE, id);
+
+	require(!err || err == -ENOENT);
+	if (!err)
+		ledger_record_revival(traffic->ledger, serial);
+}
+
 static void set_timer(struct worker *worker, uint64_t id, uint64_t *serial)
 {
 	struct traffic *traffic = worker->traffic;
 	uint64_t period = below(&worker->seed, 8) ? 0 : any_period(&worker->seed);
-	struct timewheel_request set = new_timer(traffic, id, any_duration(&worker->seed), period);
+	uint64_t delay = any_duration(&worker->seed);
+	struct timewheel_job_request set = new_timer(traffic, id, delay, period);
 	int err = send_set(traffic, &set, TIMEWHEEL_EXISTING);
 
 	if (err == -EBUSY) {
 		ledger_void(traffic->ledger, set.data);
+		revive_timer(traffic, id, *serial);
 		return;
 	}
 	if (err)
@@ -84,7 +102,7 @@ static void set_timer(struct worker *worker, uint64_t id, uint64_t *serial)
 
 static void cancel_timer(struct traffic *traffic, uint64_t id, uint64_t serial)
 {
-	int err = timewheel_cancel(traffic->wheel, id, TIMEWHEEL_EXISTING);
+	int err = send_if_existing(traffic, TIMEWHEEL_OP_CANCEL, id);
 
 	require(!err || err == -ENOENT || err == -EBUSY);
 	if (!err)
@@ -97,8 +115,8 @@ static void scatter_timers(struct traffic *traffic)
 	uint64_t serials[SCATTERED];
 
 	for (int i = 0; i < SCATTERED; i++) {
-		struct timewheel_request set = new_timer(traffic, FIRST_SCATTERED + i,
-							 TIMEWHEEL_HOUR, 0);
+		struct timewheel_job_request set = new_timer(traffic, FIRST_SCATTERED + i,
+							     TIMEWHEEL_HOUR, 0);
 
 		require(send_set(traffic, &set, TIMEWHEEL_NEW) == 0);
 		serials[i] = set.data;
@@ -108,14 +126,15 @@ static void scatter_timers(struct traffic *traffic)
 			cancel_timer(traffic, FIRST_SCATTERED + i, serials[i]);
 }
 
-struct traffic *traffic_new(struct timewheel *wheel, bool with_clearing)
+struct traffic *traffic_new(struct timewheel *wheel, bool with_jobs, bool with_clearing)
 {
 	struct traffic *traffic = shared_memory(sizeof(*traffic));
 	struct timewheel_status status;
 
 	require(timewheel_get_status(wheel, &status) == 0);
-	traffic->wheel = wheel;
-	traffic->ledger = ledger_new();
+	traffic->calls = (struct calls){ wheel, with_jobs };
+	traffic->ledger = ledger_new(status.settings.attempts, with_jobs);
+	traffic->kind = status.kind;
 	traffic->clock = status.settings.clock;
 	traffic->with_clearing = with_clearing;
 	traffic->writing = TRAFFIC_PROCESSES;
@@ -143,24 +162,53 @@ static void *write_timers(void *argument)
 	return NULL;
 }
 
-/* On a leased wheel, delivered means acknowledged. Some are left to come again. */
-static void settle(struct worker *worker, const struct timewheel_event *event)
+static void answer(struct worker *worker, const struct timewheel_job *event, uint16_t op)
 {
 	struct traffic *traffic = worker->traffic;
-	int err = 0;
+	struct timewheel_job_request request = {
+		op, TIMEWHEEL_EXISTING, .id = event->id, .data = event->receipt,
+	};
+	bool has_default = op == TIMEWHEEL_OP_EXTEND || op == TIMEWHEEL_OP_RETRY;
+	int err;
+
+	if (has_default && below(&worker->seed, 2))
+		request.flags |= TIMEWHEEL_DEFAULT_DELAY;
+	else if (has_default || op == TIMEWHEEL_OP_SNOOZE)
+		request.when_ns = any_duration(&worker->seed) / 16;
+	if (op == TIMEWHEEL_OP_SNOOZE)
+		ledger_expect_snooze(traffic->ledger, event->data);
+	err = calls_send(&traffic->calls, request);
+	require(!err || err == -ENOENT);
+	if (!err)
+		ledger_record_answer(traffic->ledger, event, op);
+	/* Any but an extension has used the receipt up. */
+	if (!err && op != TIMEWHEEL_OP_EXTEND && !below(&worker->seed, 4))
+		require(calls_send(&traffic->calls, request) == -ENOENT);
+}
+
+/* On a leased wheel, delivered means acknowledged. Some are left to come again. */
+static void settle(struct worker *worker, const struct timewheel_job *event)
+{
+	static const uint16_t failures[] = {
+		TIMEWHEEL_OP_RETRY, TIMEWHEEL_OP_RETRY, TIMEWHEEL_OP_SNOOZE, TIMEWHEEL_OP_BURY,
+	};
+	struct traffic *traffic = worker->traffic;
+	bool with_jobs = traffic->calls.with_jobs;
 
 	if (event->id == CLOSING_ID) {
 		traffic->closed = true;
 		require(eventfd_write(traffic->closed_fd, 1) == 0);
 	}
-	if (event->receipt) {
-		if (!below(&worker->seed, 8))
-			return;
-		err = timewheel_ack(traffic->wheel, event->id, event->receipt, TIMEWHEEL_EXISTING);
+	if (!event->receipt) {
+		ledger_record_answer(traffic->ledger, event, TIMEWHEEL_OP_ACK);
+		return;
 	}
-	require(!err || err == -ENOENT);
-	if (!err)
-		ledger_record_event(traffic->ledger, event);
+	if (with_jobs && !below(&worker->seed, 4))
+		answer(worker, event, TIMEWHEEL_OP_EXTEND);
+	if (with_jobs && !below(&worker->seed, 3))
+		answer(worker, event, failures[below(&worker->seed, ARRAY_SIZE(failures))]);
+	else if (below(&worker->seed, 8))
+		answer(worker, event, TIMEWHEEL_OP_ACK);
 }
 
 static void *read_events(void *argument)
@@ -168,13 +216,13 @@ static void *read_events(void *argument)
 	struct worker *worker = argument;
 	struct traffic *traffic = worker->traffic;
 	struct pollfd fds[] = {
-		{ timewheel_fd(traffic->wheel), POLLIN }, { traffic->closed_fd, POLLIN },
+		{ timewheel_fd(traffic->calls.wheel), POLLIN }, { traffic->closed_fd, POLLIN },
 	};
-	struct timewheel_event events[50];
+	struct timewheel_job events[CALLS_BATCH];
 
 	while (!traffic->closed) {
 		int64_t before = timewheel_now(traffic->clock);
-		int count = timewheel_read(traffic->wheel, events, 1 + below(&worker->seed, 50));
+		int count = calls_take(&traffic->calls, events, 1 + below(&worker->seed, CALLS_BATCH));
 		int64_t after = timewheel_now(traffic->clock);
 
 		require(count > 0 || count == -EAGAIN);
@@ -190,11 +238,11 @@ static void *read_events(void *argument)
 
 static void list_all(struct traffic *traffic, bool as_survivors)
 {
-	struct timewheel_timer timers[40];
+	struct timewheel_job timers[CALLS_BATCH];
 	uint64_t cursor = 0;
 	int count;
 
-	while ((count = timewheel_list_timers(traffic->wheel, &cursor, timers, 40)) > 0) {
+	while ((count = calls_list(&traffic->calls, &cursor, timers)) > 0) {
 		for (int i = 0; i < count; i++) {
 			ledger_check_listed(traffic->ledger, &timers[i]);
 			if (as_survivors)
@@ -202,6 +250,22 @@ static void list_all(struct traffic *traffic, bool as_survivors)
 		}
 	}
 	require(count == 0);
+}
+
+/* Only one process may do this. */
+static void pause_briefly(struct traffic *traffic)
+{
+	struct timewheel *wheel = traffic->calls.wheel;
+	struct timewheel_status before, after;
+
+	if (traffic->kind == TIMEWHEEL_KIND_USER) {
+		require(timewheel_pause(wheel) == -EPERM);
+		return;
+	}
+	require(timewheel_pause(wheel) == 0 && timewheel_get_status(wheel, &before) == 0);
+	usleep(20000);
+	require(timewheel_get_status(wheel, &after) == 0 && timewheel_resume(wheel) == 0);
+	require(after.counters.delivered == before.counters.delivered);
 }
 
 static void ignore(int signal)
@@ -221,13 +285,15 @@ void traffic_work(struct traffic *traffic, int process, unsigned int seed)
 		usleep(50000);
 		list_all(traffic, false);
 		pthread_kill(writing, SIGUSR1);
+		if (traffic->calls.with_jobs && !process && !below(&seed, 2))
+			pause_briefly(traffic);
 		if (traffic->with_clearing && !below(&seed, 10))
-			require(timewheel_clear(traffic->wheel) == 0);
+			require(timewheel_clear(traffic->calls.wheel) == 0);
 	}
 	pthread_join(writing, NULL);
 	if (!--traffic->writing) {
-		struct timewheel_request set = new_timer(traffic, CLOSING_ID,
-							 10 * TIMEWHEEL_MILLISECOND, 0);
+		struct timewheel_job_request set = new_timer(traffic, CLOSING_ID,
+							     10 * TIMEWHEEL_MILLISECOND, 0);
 
 		require(send_set(traffic, &set, TIMEWHEEL_NEW) == 0);
 	}
@@ -247,7 +313,7 @@ void traffic_audit(struct traffic *traffic, struct totals *totals)
 	struct timewheel_status status;
 
 	list_all(traffic, true);
-	require(timewheel_get_status(traffic->wheel, &status) == 0);
+	require(timewheel_get_status(traffic->calls.wheel, &status) == 0);
 	ledger_balance(traffic->ledger, &status, traffic->with_clearing, totals);
 	close(traffic->closed_fd);
 	munmap(traffic, sizeof(*traffic));
