@@ -4,12 +4,22 @@
 #define CLI_CHILD_H
 
 #include <signal.h>
+#include <stdbool.h>
 #include <sys/types.h>
 
 /* The file that @program names, by way of PATH; NULL if it cannot be run. For g_free(). */
 char *find_program(const char *program);
 
-/* Starts @arguments with the signal mask @mask. Returns 0, or an error number. */
-int start_child(pid_t *child, char **arguments, char **environment, const sigset_t *mask);
+struct child_plan {
+	char **arguments, **environment;
+	const sigset_t *signal_mask;
+	const void *input;
+	size_t input_size;	/* 0 to inherit standard input */
+	/* Makes it a process group's leader that can still read an inherited terminal. */
+	bool own_session;
+};
+
+/* Returns 0, or an error number. */
+int start_child(pid_t *child, const struct child_plan *plan);
 
 #endif

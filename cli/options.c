@@ -95,6 +95,14 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.name = "count", .letter = 'n', .value = "COUNT", .by_default = "no limit",
 		.purpose = "stop after this many events, or for list this many timers",
 	},
+	[OPTION_JOBS] = {
+		.name = "jobs", .value = "N", .by_default = "1",
+		.purpose = "run up to this many commands at once",
+	},
+	[OPTION_TIMEOUT] = {
+		.name = "timeout", .value = "D", .by_default = "none",
+		.purpose = "renew the lease for up to this long, then end the command and retry",
+	},
 	[OPTION_TICK] = {
 		.name = "tick", .value = "D", .by_default = "1ms",
 		.purpose = "the wheel's resolution, 10us to 1h",

@@ -1,265 +1,186 @@
 // SPDX-License-Identifier: MIT
 /*
  * watch. An event that has been read must be handled, so it takes one at a
- * time, and looks for signals and a closed output only between two.
+ * time, and only when it can print it or has room to run the command.
  */
 #include <errno.h>
 #include <fcntl.h>
-#include <glib.h>
 #include <limits.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/arguments.h"
 #include "cli/child.h"
-#include "cli/clock.h"
 #include "cli/command.h"
-#include "cli/formats/report.h"
-#include "cli/formats/times.h"
+#include "cli/event.h"
 #include "cli/messages.h"
 #include "cli/wheel.h"
+#include "cli/worker.h"
 
-struct watch {
-	const struct invocation *call;
-	struct timewheel *wheel;
-	struct timewheel_settings settings;
-	int64_t taken_ns;	/* just before the latest event was read */
-	char **command;		/* NULL to print */
-	bool json;
-	int signals, epoll;
+#define MOST_JOBS	1024
+#define FOR_READING	(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_NONBLOCK)
+
+struct waiting {
+	int signals;
+	int epoll;	/* the signals and the wheel */
 	sigset_t original_mask;
 };
 
-static int watch_fd(const struct watch *watch, int fd, uint32_t events)
+static int watch_fd(const struct waiting *waiting, int fd, uint32_t events)
 {
-	return epoll_ctl(watch->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ events });
+	return epoll_ctl(waiting->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ events });
 }
 
 /* A signal that the parent ignores, as nohup does, stays ignored. */
-static void prepare_waiting(struct watch *watch)
+static struct waiting prepare_waiting(struct timewheel *wheel, bool for_children)
 {
 	static const int stops[] = { SIGTERM, SIGINT, SIGHUP };
+	sigset_t signals, failed_writes;
 	struct sigaction action;
-	sigset_t signals, broken_pipe;
+	struct waiting waiting;
 
 	sigemptyset(&signals);
 	for (size_t i = 0; i < G_N_ELEMENTS(stops); i++)
 		if (sigaction(stops[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
 			sigaddset(&signals, stops[i]);
-	sigprocmask(SIG_BLOCK, &signals, &watch->original_mask);
+	if (for_children)
+		sigaddset(&signals, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &signals, &waiting.original_mask);
 	/* A failed write must be reported, since its event is gone. */
-	sigemptyset(&broken_pipe);
-	sigaddset(&broken_pipe, SIGPIPE);
-	sigprocmask(SIG_BLOCK, &broken_pipe, NULL);
+	sigemptyset(&failed_writes);
+	sigaddset(&failed_writes, SIGPIPE);
+	sigaddset(&failed_writes, SIGXFSZ);
+	sigprocmask(SIG_BLOCK, &failed_writes, NULL);
 	/* Or an ignored SIGCHLD would hide how COMMAND ended. */
 	signal(SIGCHLD, SIG_DFL);
 
-	watch->signals = signalfd(-1, &signals, SFD_CLOEXEC);
-	watch->epoll = epoll_create1(EPOLL_CLOEXEC);
-	if (watch->signals < 0 || watch->epoll < 0 || watch_fd(watch, watch->signals, EPOLLIN) ||
-	    watch_fd(watch, timewheel_fd(watch->wheel), EPOLLIN | EPOLLEXCLUSIVE))
+	waiting.signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	waiting.epoll = epoll_create1(EPOLL_CLOEXEC);
+	if (waiting.signals < 0 || waiting.epoll < 0 ||
+	    watch_fd(&waiting, waiting.signals, EPOLLIN) ||
+	    watch_fd(&waiting, timewheel_fd(wheel), EPOLLIN | EPOLLEXCLUSIVE))
 		check(-errno, "wait for events");
-	/* For its closing only. An ordinary file is refused here, and cannot close. */
-	if (!watch->command)
-		watch_fd(watch, STDOUT_FILENO, 0);
+	return waiting;
 }
 
 /* Waits until an event could be printed. False if it is time to stop. */
-static bool may_take_event(const struct watch *watch)
+static bool may_print(const struct waiting *waiting)
 {
-	struct pollfd fds[] = { { watch->signals, POLLIN }, { STDOUT_FILENO, POLLOUT } };
+	struct pollfd fds[] = { { waiting->signals, POLLIN }, { STDOUT_FILENO, POLLOUT } };
 
-	while (poll(fds, watch->command ? 1 : 2, watch->command ? 0 : -1) < 0)
+	while (poll(fds, G_N_ELEMENTS(fds), -1) < 0)
 		if (errno != EINTR)
 			check(-errno, "wait for events");
 	return !fds[0].revents && !(fds[1].revents & ~POLLOUT);
 }
 
-static bool take_event(struct watch *watch, struct timewheel_event *event)
+static void print_event(const struct timewheel_job *job, unsigned int clock, bool json)
 {
-	struct epoll_event ready;
-
-	while (may_take_event(watch)) {
-		int count;
-
-		watch->taken_ns = timewheel_now(watch->settings.clock);
-		count = timewheel_read(watch->wheel, event, 1);
-		if (count > 0)
-			return true;
-		if (count != -EAGAIN)
-			check(count, "read events");
-		epoll_wait(watch->epoll, &ready, 1, -1);
-	}
-	return false;
-}
-
-static struct words deadline_of(const struct watch *watch, const struct timewheel_event *event)
-{
-	return format_time(event->deadline_ns + wall_clock_offset(watch->settings.clock));
-}
-
-static struct words decimal(__u64 value)
-{
-	struct words words;
-
-	snprintf(words.text, sizeof(words.text), "%llu", value);
-	return words;
-}
-
-struct description {
-	char text[192];
-};
-
-/* All of the event, since a message may be the only trace of it. */
-static struct description describe(const struct watch *watch, const struct timewheel_event *event)
-{
-	struct description description;
-
-	snprintf(description.text, sizeof(description.text),
-		 "timer %llu (data=%llu count=%u deadline=%s)", event->id, event->data,
-		 event->count, deadline_of(watch, event).text);
-	return description;
-}
-
-static const char *fate_of(const struct timewheel_event *event)
-{
-	return event->receipt ? "which comes again when its lease ends" :
-				"whose event does not come again";
-}
-
-static struct json_object *event_report(const struct watch *watch,
-					const struct timewheel_event *event)
-{
-	struct json_object *report = report_new();
-
-	report_number(report, "id", event->id);
-	report_number(report, "data", event->data);
-	report_number(report, "count", event->count);
-	report_text(report, "deadline", deadline_of(watch, event).text);
-	if (event->receipt) {
-		report_text(report, "receipt", decimal(event->receipt).text);
-		report_number(report, "attempt", event->attempt);
-	}
-	return report;
-}
-
-static void print_event(const struct watch *watch, const struct timewheel_event *event)
-{
-	if (watch->json) {
-		report_print(event_report(watch, event));
-	} else {
-		printf("%llu data=%llu count=%u", event->id, event->data, event->count);
-		if (event->receipt)
-			printf(" receipt=%llu attempt=%u", event->receipt, event->attempt);
-		putchar('\n');
-	}
+	if (json)
+		print_event_json(job, clock);
+	else
+		print_event_line(job);
 	if (fflush(stdout) || ferror(stdout)) {
 		const char *cause = strerror(errno);
 
-		fail(EXIT_REFUSED, "cannot print %s, %s: %s", describe(watch, event).text,
-		     fate_of(event), cause);
+		note("cannot print %s, %s: %s", describe_event(job, clock), fate_of(job), cause);
+		note_lost_payload(job);
+		exit(EXIT_REFUSED);
 	}
 }
 
-/* For g_strfreev(). */
-static char **environment_for(const struct watch *watch, const struct timewheel_event *event)
+static int print_events(const struct invocation *call, uint64_t left)
 {
-	const char *wheel = watch->call->options[OPTION_WHEEL] ?: "";
-	char **all = g_get_environ();
-
-	all = g_environ_setenv(all, "TIMEWHEEL_WHEEL", wheel, true);
-	all = g_environ_setenv(all, "TIMEWHEEL_ID", decimal(event->id).text, true);
-	all = g_environ_setenv(all, "TIMEWHEEL_DATA", decimal(event->data).text, true);
-	all = g_environ_setenv(all, "TIMEWHEEL_COUNT", decimal(event->count).text, true);
-	all = g_environ_setenv(all, "TIMEWHEEL_RECEIPT", decimal(event->receipt).text, true);
-	all = g_environ_setenv(all, "TIMEWHEEL_ATTEMPT", decimal(event->attempt).text, true);
-	return g_environ_setenv(all, "TIMEWHEEL_DEADLINE", deadline_of(watch, event).text, true);
-}
-
-/* Fails if the id is in use, as that of a periodic timer still is. */
-static int put_back(const struct watch *watch, const struct timewheel_event *event)
-{
-	const char *name = watch->call->options[OPTION_WHEEL];
 	struct timewheel *wheel;
-	int err = name ? timewheel_open_named(&wheel, name, TIMEWHEEL_OPEN_WRITE) :
-			 timewheel_open_user(&wheel, TIMEWHEEL_OPEN_WRITE);
+	struct waiting waiting;
+	unsigned int clock;
 
-	if (err)
-		return err;
-	err = timewheel_set(wheel, event->id, event->deadline_ns < 0 ? 0 : event->deadline_ns, 0,
-			    event->data, TIMEWHEEL_ABSOLUTE | TIMEWHEEL_NEW);
+	if (call->options[OPTION_JOBS] || call->options[OPTION_TIMEOUT])
+		fail(EXIT_BAD_INPUT, "--jobs and --timeout need a command; add: -- COMMAND");
+	if ((fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY)
+		fail(EXIT_REFUSED, "cannot print events: standard output is closed");
+	wheel = open_wheel(call, FOR_READING);
+	clock = status_of(wheel).settings.clock;
+	waiting = prepare_waiting(wheel, false);
+	/* For its closing only. An ordinary file is refused here, and cannot close. */
+	watch_fd(&waiting, STDOUT_FILENO, 0);
+
+	while (left && may_print(&waiting)) {
+		struct timewheel_job *job;
+		int count = timewheel_take_jobs(wheel, &job, 1);
+
+		if (count == -EAGAIN) {
+			epoll_wait(waiting.epoll, &(struct epoll_event){}, 1, -1);
+			continue;
+		}
+		check(count, "read events");
+		print_event(job, clock, call->options[OPTION_JSON]);
+		free(job);
+		left--;
+	}
 	timewheel_close(wheel);
-	return err;
+	return 0;
 }
 
-/* Every later event would go the same way, so stop. */
-static noreturn void give_up(const struct watch *watch, const struct timewheel_event *event,
-			     int error)
+/* Takes all the signals that wait. */
+static bool is_told_to_stop(const struct waiting *waiting, struct worker *worker)
 {
-	struct description timer = describe(watch, event);
-	int err;
+	struct signalfd_siginfo info;
+	bool stop = false;
 
-	note("cannot run '%s' for timer %llu: %s%s", watch->command[0], event->id, strerror(error),
-	     error == ENOENT ? "; check its #! line, and for CRLF line ends" : "");
-	if (event->receipt)
-		fail(EXIT_REFUSED, "%s comes again when its lease ends", timer.text);
-	err = put_back(watch, event);
-	if (err)
-		fail(EXIT_REFUSED, "lost the event of %s, which cannot be put back: %s", timer.text,
-		     err == -EEXIST ? "the timer is periodic, or was set again" : explain(err));
-	fail(EXIT_REFUSED, "%s is back in the wheel", timer.text);
+	while (read(waiting->signals, &info, sizeof(info)) > 0) {
+		if (info.ssi_signo == SIGCHLD)
+			continue;
+		if (info.ssi_code == SI_KERNEL)
+			forward_signal(worker, (int)info.ssi_signo);
+		stop = true;
+	}
+	return stop;
 }
 
-/*
- * A stale receipt alone proves nothing: the command may have acknowledged,
- * cancelled or set its own timer. So the time that it took decides.
- */
-static void end_lease(const struct watch *watch, const struct timewheel_event *event,
-		      bool succeeded)
+static bool start_next(struct worker *worker)
 {
-	const struct timewheel_settings *settings = &watch->settings;
-	int err = succeeded ? timewheel_ack(watch->wheel, event->id, event->receipt,
-					    TIMEWHEEL_EXISTING) : 0;
-	uint64_t took = timewheel_now(settings->clock) - watch->taken_ns;
+	int64_t taken_ns = timewheel_now(worker->settings.clock);
+	struct timewheel_job *job;
+	int count = timewheel_take_jobs(worker->wheel, &job, 1);
 
-	if (took >= settings->lease_ns)
-		note("'%s' outlasted the lease of %s on %s, %s; make the lease longer",
-		     watch->command[0], format_duration(settings->lease_ns).text,
-		     describe(watch, event).text,
-		     succeeded && !err ? "but no other reader had taken it" :
-					 "which another reader may have taken");
-	if (err != -ENOENT)
-		check(err, "acknowledge");
+	if (count > 0)
+		start_run(worker, job, taken_ns);
+	else if (count != -EAGAIN)
+		note_fault(worker, count, "read events");
+	return count > 0;
 }
 
-static bool run_command(const struct watch *watch, const struct timewheel_event *event)
+static int work(struct worker *worker, uint64_t jobs, uint64_t left)
 {
-	char **environment = environment_for(watch, event);
-	int status = 0, error;
-	pid_t child;
+	struct waiting waiting = prepare_waiting(worker->wheel, true);
+	bool stopping = false;
 
-	error = start_child(&child, watch->command, environment, &watch->original_mask);
-	g_strfreev(environment);
-	if (error)
-		give_up(watch, event, error);
-	if (waitpid(child, &status, 0) < 0)
-		check(-errno, "wait for the command");
+	worker->signal_mask = waiting.original_mask;
+	for (;;) {
+		int wait_ms;
 
-	if (status)
-		note("'%s' ended with %s %d for %s, %s", watch->command[0],
-		     WIFEXITED(status) ? "status" : "signal",
-		     WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status),
-		     describe(watch, event).text, fate_of(event));
-	if (event->receipt)
-		end_lease(watch, event, !status);
-	return !status;
+		stopping |= is_told_to_stop(&waiting, worker);
+		wait_ms = tend_runs(worker);
+		if (left && !stopping && !worker->exit_status && worker->runs.length < jobs) {
+			if (start_next(worker))
+				left--;
+			else if (!worker->exit_status)
+				epoll_wait(waiting.epoll, &(struct epoll_event){}, 1, wait_ms);
+		} else if (worker->runs.length) {
+			/* Not on the wheel, whose wake-up belongs to a reader with room. */
+			poll(&(struct pollfd){ waiting.signals, POLLIN }, 1, wait_ms);
+		} else {
+			break;
+		}
+	}
+	return worker->exit_status ?: !left && worker->a_command_failed ? EXIT_REFUSED : 0;
 }
 
 static void check_program(const char *program)
@@ -272,47 +193,59 @@ static void check_program(const char *program)
 	g_free(path);
 }
 
+static int64_t timeout_from(const char *text)
+{
+	uint64_t ns = duration_from("--timeout", text);
+
+	if (!ns || ns > TIMEWHEEL_HORIZON_NS)
+		fail(EXIT_BAD_INPUT, "--timeout %s is out of range; use more than 0, and up to 100 "
+		     "years", text);
+	return (int64_t)ns;
+}
+
+static int run_commands(const struct invocation *call, uint64_t left)
+{
+	const char *timeout = call->options[OPTION_TIMEOUT];
+	uint64_t jobs = count_from("--jobs", call->options[OPTION_JOBS] ?: "1", MOST_JOBS);
+	struct worker worker = {
+		.wheel_name = call->options[OPTION_WHEEL],
+		.command = call->operands,
+		.timeout_ns = timeout ? timeout_from(timeout) : 0,
+	};
+	int status;
+
+	check_program(worker.command[0]);
+	worker.wheel = open_wheel(call, FOR_READING);
+	worker.settings = status_of(worker.wheel).settings;
+	if (worker.settings.lease_ns) {
+		timewheel_close(worker.wheel);
+		worker.wheel = open_wheel(call, FOR_READING | TIMEWHEEL_OPEN_WRITE);
+		if (timeout && timewheel_get_version(worker.wheel) < 2)
+			check(-EOPNOTSUPP, "renew leases for --timeout");
+	}
+	/* So that SIGCHLD tells when the last process of a command that timed out has gone. */
+	if (timeout)
+		prctl(PR_SET_CHILD_SUBREAPER, 1);
+	status = work(&worker, jobs, left);
+	timewheel_close(worker.wheel);
+	return status;
+}
+
 static int run_watch(const struct invocation *call)
 {
-	const unsigned int flags = TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_NONBLOCK;
 	const char *count = call->options[OPTION_COUNT];
 	uint64_t left = count ? number_from("-n", count) : UINT64_MAX;
-	struct watch watch = {
-		.call = call,
-		.command = *call->operands ? call->operands : NULL,
-		.json = call->options[OPTION_JSON],
-	};
-	struct timewheel_event event;
-	bool all_succeeded = true;
 
-	if (watch.command)
-		check_program(watch.command[0]);
-	else if ((fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY)
-		fail(EXIT_REFUSED, "cannot print events: standard output is closed");
-	watch.wheel = open_wheel(call, flags);
-	watch.settings = status_of(watch.wheel).settings;
-	if (watch.command && watch.settings.lease_ns) {
-		timewheel_close(watch.wheel);
-		watch.wheel = open_wheel(call, flags | TIMEWHEEL_OPEN_WRITE);
-	}
-	prepare_waiting(&watch);
-
-	for (; left && take_event(&watch, &event); left--) {
-		if (watch.command)
-			all_succeeded &= run_command(&watch, &event);
-		else
-			print_event(&watch, &event);
-	}
-	timewheel_close(watch.wheel);
-	return left || all_succeeded ? 0 : EXIT_REFUSED;
+	return *call->operands ? run_commands(call, left) : print_events(call, left);
 }
 
 const struct command watch_command = {
 	.name = "watch",
-	.usage = "[-n COUNT] [-- COMMAND ARG...]",
+	.usage = "[-n COUNT] [--jobs N] [--timeout D] [-- COMMAND ARG...]",
 	.purpose = "Print events, or run COMMAND for each and acknowledge if it succeeds.",
-	.example = "watch -n 1 -- sh -c 'echo \"$TIMEWHEEL_ID is due\"'",
+	.example = "watch -n 1 -- sh -c 'echo \"$TIMEWHEEL_KEY is due\"'",
 	.most_operands = INT_MAX,
-	.takes = { [OPTION_WHEEL] = true, [OPTION_JSON] = true, [OPTION_COUNT] = true },
+	.takes = { [OPTION_WHEEL] = true, [OPTION_JSON] = true, [OPTION_COUNT] = true,
+		   [OPTION_JOBS] = true, [OPTION_TIMEOUT] = true },
 	.run = run_watch,
 };

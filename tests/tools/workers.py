@@ -1,0 +1,187 @@
+# SPDX-License-Identifier: MIT
+"""timewheel watch, with keys, payloads, retries, --jobs and --timeout."""
+import base64
+import os
+import pty
+import resource
+import signal
+import time
+from pathlib import Path
+from urllib.parse import quote
+
+from guest import DEVICE, GuestTest
+
+WHEEL = Path("/dev/timewheels/a")
+EVERY_BYTE = bytes(range(256)) * 256
+# Says its key, and ends with the status that it is then sent.
+OBEDIENT = "echo $TIMEWHEEL_KEY; read status; exit $status"
+
+
+def counters(*names):
+    return [int(Path("/sys/class/timewheel/wheel-a", name).read_text()) for name in names]
+
+
+def broken_script():
+    Path("script").write_text("#!/no/such/shell\n")
+    Path("script").chmod(0o755)
+
+
+class Workers(GuestTest):
+    def wheel(self, settings, requests):
+        self.tool(f"create a {settings}")
+        WHEEL.write_text(requests)
+
+    def watch(self, options, script):
+        return self.start(["timewheel", "-w", "a", "watch", *options.split(), "--", "sh", "-c",
+                           script], stdin=-1, stdout=-1, stderr=-1)
+
+    def test_it_prints_what_the_device_does(self):
+        requests = (f"set %3007 0\nset é%20%23 0 data=3 payload={quote(EVERY_BYTE)}\n"
+                    "set 7 0 payload=a%0A8%20data=0\n")
+        self.wheel("", requests)
+        with WHEEL.open() as wheel:
+            lines = [wheel.readline() for _ in range(3)]
+        WHEEL.write_text(requests)
+        self.assertEqual(self.tool("-w a watch -n 3"), "".join(lines))
+        WHEEL.write_text(requests)
+        events = [self.report("-w a watch -n 1") for _ in range(3)]
+        self.assertEqual([tuple(map(event.get, ["key", "id", "payload"])) for event in events],
+                         [("007", None, ""), ("é #", None, None), ("7", 7, "a\n8 data=0")])
+        self.assertEqual(base64.b64decode(events[1]["payload_base64"]), EVERY_BYTE)
+
+    def test_the_command_gets_the_key_and_an_id_only_for_a_number(self):
+        Path(DEVICE).write_text("set $(id);%20é 0\nset %3007 0\nset 007 0\n")
+        script = 'echo "$TIMEWHEEL_KEY,${TIMEWHEEL_ID-no}"'
+        self.assertEqual(self.tool(f"watch -n 3 -- sh -c '{script}'",
+                                   env={**os.environ, "TIMEWHEEL_ID": "1"}),
+                         "$(id); é,no\n007,no\n7,7\n")
+
+    def test_a_payload_is_standard_input_which_is_otherwise_inherited(self):
+        large = quote(EVERY_BYTE)
+        Path(DEVICE).write_text(f"set unread 0 payload={large}\nset 1 0 payload={large}\nset b 0\n")
+        self.tool("watch -n 3 -- sh -c '[ $TIMEWHEEL_KEY = unread ] || cat >$TIMEWHEEL_KEY'",
+                  input="ours")
+        self.assertEqual(Path("1").read_bytes(), EVERY_BYTE)
+        self.assertEqual(Path("b").read_text(), "ours")
+
+    def test_a_failure_backs_off_and_at_last_is_dead(self):
+        self.wheel("--lease 1h --attempts 3 --backoff 200ms", "set k 0 payload=p\n")
+        done = self.run_program(["timewheel", "-w", "a", "watch", "-n", "3", "--", "sh", "-c",
+                                 "echo $TIMEWHEEL_ATTEMPT; cat; exit 9"], 1)
+        self.assertEqual(done.stdout, "1\np2\np3\np")
+        self.assertRegex(done.stderr, r"^(.*status 9 for timer k .*back-off\n){2}.*now dead\n$")
+        self.assertEqual(counters("retried", "dead"), [3, 1])
+
+    def test_a_periodic_timer_is_not_called_dead(self):
+        self.wheel("--lease 1h --attempts 1", "set k 0 every=1h\n")
+        self.assertIn("its next period", self.refusal("-w a watch -n 1 -- false", 1))
+        self.assertEqual(counters("abandoned", "dead"), [1, 0])
+
+    def test_without_the_new_settings_a_failure_keeps_its_lease(self):
+        self.wheel("--lease 1h", "set 1 0\n")
+        self.refusal("-w a watch -n 1 -- false", 1)
+        self.assertEqual(counters("leased", "retried"), [1, 0])
+
+    def test_jobs_run_together_and_the_rest_stay_in_the_wheel(self):
+        self.wheel("--lease 1h", "".join(f"set k{number} 0\n" for number in range(6)))
+        watch = self.watch("--jobs 3", OBEDIENT)
+        self.assertEqual({watch.stdout.readline() for _ in range(3)}, {"k0\n", "k1\n", "k2\n"})
+        self.assertEqual(counters("leased", "due"), [3, 3])
+        print(0, file=watch.stdin, flush=True)
+        self.assertEqual(watch.stdout.readline(), "k3\n")
+        watch.terminate()
+        self.assertEqual(watch.communicate("\n\n\n", 60), ("", ""))
+        self.assertEqual((watch.returncode, counters("acked", "due")), (0, [4, 2]))
+
+    def test_each_of_several_jobs_gets_its_own_answer_and_count_holds(self):
+        self.wheel("--lease 1h --attempts 1", "".join(f"set {n} 0\n" for n in range(9)))
+        self.refusal("-w a watch --jobs 4 -n 8 -- sh -c 'exit $((TIMEWHEEL_ID % 2))'", 1)
+        with WHEEL.open("w") as wheel:
+            wheel.write("".join(f"revive {n} existing\n" for n in [1, 3, 5, 7]))
+        self.assertEqual(counters("delivered", "acked", "dead"), [8, 4, 0])
+
+    def test_a_timeout_keeps_the_lease_from_a_second_watcher(self):
+        self.wheel("--lease 2s", "set k 0\n")
+        watch = self.watch("-n 1 --timeout 1h", OBEDIENT)
+        watch.stdout.readline()
+        self.watch("", "true")
+        time.sleep(4.5)
+        self.assertEqual(watch.communicate("0\n", 60), ("", ""))
+        self.assertEqual((watch.returncode, counters("delivered", "acked")), (0, [1, 1]))
+
+    def test_a_timeout_ends_the_command_and_all_that_it_started_and_retries(self):
+        self.wheel("--lease 3s --backoff 1h", "set polite 0\nset deaf 0\n")
+        watch = self.watch("-n 2 --jobs 2 --timeout 3s", """
+            [ $TIMEWHEEL_KEY = polite ] || trap '' TERM
+            sleep 1000 &
+            trap 'echo cleaned; exit 0' TERM
+            wait""")
+        # A sleep that survived would hold the pipes open.
+        output, messages = watch.communicate(timeout=60)
+        self.assertEqual((watch.returncode, output), (1, "cleaned\n" * 2))
+        self.assertRegex(messages, r"^.*timed out after 3s for timer polite .*back-off\n"
+                                   r".*timed out after 3s for timer deaf .*back-off\n$")
+        self.assertEqual(counters("pending", "retried", "acked"), [2, 2, 0])
+
+    def test_a_lease_that_cannot_be_renewed_is_reported(self):
+        self.wheel("--lease 3s", "set k 0\n")
+        watch = self.watch("-n 2 --timeout 1h", OBEDIENT)
+        watch.stdout.readline()
+        WHEEL.write_text("set k 0\n")
+        self.assertIn("lost the lease on timer k ", watch.stderr.readline())
+        print(0, file=watch.stdin, flush=True)
+        watch.stdout.readline()
+        watch.send_signal(signal.SIGSTOP)
+        self.assertIn("attempt=2", self.tool("-w a watch -n 1"))
+        watch.send_signal(signal.SIGCONT)
+        self.assertRegex(watch.stderr.readline(), "outlasted .* timer k .*may have taken")
+        self.assertEqual(watch.communicate("0\n", 60), ("", ""))
+        self.assertEqual(counters("acked"), [0])
+
+    def test_under_a_timeout_the_command_still_has_the_terminal_and_ctrl_c(self):
+        self.wheel("--lease 1h", "set k 0\n")
+        keyboard, terminal = pty.openpty()
+        self.addCleanup(os.close, keyboard)
+        self.addCleanup(os.close, terminal)
+        watch = self.start(["setsid", "--ctty", "timewheel", "-w", "a", "watch", "--timeout", "1h",
+                            "--", "sh", "-c", "read x; echo $x; read x"],
+                           stdin=terminal, stdout=-1, stderr=-1)
+        os.write(keyboard, b"typed\n")
+        self.assertEqual(watch.stdout.readline(), "typed\n")
+        os.write(keyboard, b"\x03")
+        self.assertIn("signal 2 for timer k", watch.communicate(timeout=60)[1])
+
+    def test_a_destroyed_wheel_leaves_no_command_behind(self):
+        self.wheel("--lease 1h", "set k 0\n")
+        watch = self.watch("--jobs 2", OBEDIENT)
+        watch.stdout.readline()
+        self.tool("destroy a --force")
+        self.assertIn("cannot read events", watch.stderr.readline())
+        self.assertIn("status 5 for timer k", watch.communicate("5\n", 60)[1])
+        self.assertEqual(watch.returncode, 3)
+
+    def test_a_command_that_cannot_start_costs_no_attempt(self):
+        broken_script()
+        self.wheel("--lease 1h --attempts 1", "set k 0\nset l 0\n")
+        self.assertIn("back in the wheel", self.refusal("-w a watch --jobs 2 -- ./script", 1))
+        self.assertEqual(counters("delivered"), [1])
+        self.assertEqual(self.tool("-w a watch -n 2 -- printenv TIMEWHEEL_ATTEMPT"), "1\n1\n")
+
+    def test_without_a_lease_a_payload_is_put_back_or_reported_whole(self):
+        broken_script()
+        Path(DEVICE).write_text(f"set a%20b 0 payload=%1B{'x' * 5000}\n")
+        self.assertIn("back in the wheel", self.refusal("watch -- ./script", 1))
+        self.assertIn("back in the wheel", self.refusal(
+            "watch -- true", 1,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))))
+        self.assertRegex(self.refusal("watch -n 1 --timeout 1ms -- sleep 1000", 1),
+                         r"timed out .* timer a%20b .*not come again\n.*payload=%1Bx{5000}\n$")
+
+    def test_bad_options_take_no_event(self):
+        self.wheel("", "set k 0\n")
+        for options, words in [("--jobs 0 true", "1 to 1024"), ("--jobs 1025 true", "1 to 1024"),
+                               ("--timeout 0 true", "range"), ("--timeout 5 true", "unit"),
+                               ("--timeout 99999d true", "100 years"),
+                               ("--jobs 2", "need a command"), ("--timeout 1s", "need a command")]:
+            self.assertIn(words, self.refusal(f"-w a watch {options}", 2))
+        self.assertEqual(counters("delivered"), [0])
