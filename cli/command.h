@@ -46,6 +46,7 @@ extern const struct command create_command;
 extern const struct command destroy_command;
 extern const struct command set_max_command;
 extern const struct command wheels_command;
+extern const struct command metrics_command;
 extern const struct command doctor_command;
 extern const struct command help_command;
 

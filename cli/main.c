@@ -34,6 +34,7 @@ const struct command *const commands[] = {
 	&destroy_command,
 	&set_max_command,
 	&wheels_command,
+	&metrics_command,
 	&doctor_command,
 	&help_command,
 	NULL

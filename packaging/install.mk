@@ -23,6 +23,8 @@ INSTALLED := \
 	644:packaging/sysusers.conf:$(PREFIX)/lib/sysusers.d/timewheel.conf \
 	644:packaging/modules-load.conf:$(PREFIX)/lib/modules-load.d/timewheel.conf \
 	644:packaging/timewheel@.service.in:$(PREFIX)/lib/systemd/system/timewheel@.service \
+	$(foreach file,$(wildcard packaging/prometheus/*), \
+		644:$(file):$(PREFIX)/share/doc/timewheel/examples/$(notdir $(file))) \
 	755:packaging/timewheel-unit:$(PREFIX)/libexec/timewheel-unit
 
 install: tools ## the tools, headers, manuals and system files, under DESTDIR and PREFIX

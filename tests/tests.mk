@@ -34,6 +34,10 @@ lint: ## checkpatch, W=1, sparse, clang-tidy, shellcheck, flake8, mypy and mando
 
 test-programs: tools examples quick-programs $(TEST_PROGRAMS)
 
+test-programs: $(BUILD)/prometheus
+$(BUILD)/prometheus:
+	scripts/unpack $@ prometheus prometheus-node-exporter
+
 quick-programs: tools asan-programs tsan-programs $(FUZZERS) $(BUILD)/examples/order-timeout
 
 # $(call sanitized,FOLDER,SANITIZERS,PROGRAMS): a build of its own, the library included

@@ -1,0 +1,153 @@
+# SPDX-License-Identifier: MIT
+# promtool test rules alerts-test.yml
+# Each alert is quiet until its time, and then fires for "bad" alone.
+rule_files: [alerts.yml]
+tests:
+  - name: a backlog, unless the wheel is paused
+    interval: 1m
+    input_series:
+      - {series: 'timewheel_oldest_due_seconds{wheel="bad"}', values: 0+60x20}
+      - {series: 'timewheel_paused{wheel="bad"}', values: 0x20}
+      - {series: 'timewheel_oldest_due_seconds{wheel="good"}', values: 59x20}
+      - {series: 'timewheel_paused{wheel="good"}', values: 0x20}
+      - {series: 'timewheel_oldest_due_seconds{wheel="held"}', values: 0+60x20}
+      - {series: 'timewheel_paused{wheel="held"}', values: 1x20}
+    alert_rule_test:
+      - {alertname: TimewheelBacklog, eval_time: 6m}
+      - alertname: TimewheelBacklog
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {wheel: bad, severity: critical}
+            exp_annotations: {summary: "Events of bad wait over a minute for a reader."}
+
+  - name: 2% of events are late, against 0.5%
+    interval: 1m
+    input_series:
+      - {series: 'timewheel_lateness_seconds_bucket{wheel="bad",le="10"}', values: 0+980x30}
+      - {series: 'timewheel_lateness_seconds_bucket{wheel="bad",le="60"}', values: 0+1000x30}
+      - {series: 'timewheel_lateness_seconds_bucket{wheel="bad",le="+Inf"}', values: 0+1000x30}
+      - {series: 'timewheel_lateness_seconds_bucket{wheel="good",le="10"}', values: 0+995x30}
+      - {series: 'timewheel_lateness_seconds_bucket{wheel="good",le="60"}', values: 0+1000x30}
+      - {series: 'timewheel_lateness_seconds_bucket{wheel="good",le="+Inf"}', values: 0+1000x30}
+    alert_rule_test:
+      - {alertname: TimewheelLate, eval_time: 15m}
+      - alertname: TimewheelLate
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {wheel: bad, severity: warning}
+            exp_annotations: {summary: "Over 1% of the events of bad are 10 seconds late."}
+
+  - name: a dead timer, unless it is soon revived
+    interval: 1m
+    input_series:
+      - {series: 'timewheel_timers{wheel="bad",state="dead"}', values: 1x10}
+      - {series: 'timewheel_timers{wheel="good",state="dead"}', values: 1 1 0x8}
+      - {series: 'timewheel_timers{wheel="good",state="due"}', values: 5x10}
+    alert_rule_test:
+      - {alertname: TimewheelDeadTimers, eval_time: 4m}
+      - alertname: TimewheelDeadTimers
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {wheel: bad, state: dead, severity: warning}
+            exp_annotations: {summary: "bad has dead timers to revive or cancel."}
+
+  - name: an abandoned occurrence, but not a wheel made anew
+    interval: 1m
+    input_series:
+      - {series: 'timewheel_abandoned_total{wheel="bad"}', values: 3 3 3 4 4}
+      - {series: 'timewheel_abandoned_total{wheel="good"}', values: 3 3 3 0 0}
+    alert_rule_test:
+      - {alertname: TimewheelAbandoned, eval_time: 2m}
+      - alertname: TimewheelAbandoned
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {wheel: bad, severity: warning}
+            exp_annotations: {summary: "bad gave up an occurrence of a periodic timer."}
+
+  - name: many repeats, against few and against an idle wheel
+    interval: 1m
+    input_series:
+      - {series: 'timewheel_delivered_total{wheel="bad"}', values: 0+100x30}
+      - {series: 'timewheel_redelivered_total{wheel="bad"}', values: 0+30x30}
+      - {series: 'timewheel_delivered_total{wheel="good"}', values: 0+100x30}
+      - {series: 'timewheel_redelivered_total{wheel="good"}', values: 0+20x30}
+      - {series: 'timewheel_delivered_total{wheel="idle"}', values: 9x30}
+      - {series: 'timewheel_redelivered_total{wheel="idle"}', values: 9x30}
+    alert_rule_test:
+      - {alertname: TimewheelRedelivering, eval_time: 15m}
+      - alertname: TimewheelRedelivering
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {wheel: bad, severity: warning}
+            exp_annotations: {summary: "Over a quarter of the events of bad are repeats."}
+
+  - name: every state counts towards max
+    interval: 1m
+    input_series:
+      - {series: 'timewheel_timers{wheel="bad",state="pending"}', values: 50x10}
+      - {series: 'timewheel_timers{wheel="bad",state="dead"}', values: 41x10}
+      - {series: 'timewheel_max_timers{wheel="bad"}', values: 100x10}
+      - {series: 'timewheel_timers{wheel="good",state="pending"}', values: 90x10}
+      - {series: 'timewheel_max_timers{wheel="good"}', values: 100x10}
+    alert_rule_test:
+      - {alertname: TimewheelNearMax, eval_time: 4m}
+      - alertname: TimewheelNearMax
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {wheel: bad, severity: critical}
+            exp_annotations: {summary: "bad holds over 90% of its max."}
+
+  - name: keys and payloads near their limit
+    interval: 1m
+    input_series:
+      - {series: 'timewheel_stored_bytes{wheel="bad"}', values: 91x10}
+      - {series: 'timewheel_max_stored_bytes{wheel="bad"}', values: 100x10}
+      - {series: 'timewheel_stored_bytes{wheel="good"}', values: 91x10}
+      - {series: 'timewheel_max_stored_bytes{wheel="good"}', values: 200x10}
+    alert_rule_test:
+      - {alertname: TimewheelNearMaxBytes, eval_time: 4m}
+      - alertname: TimewheelNearMaxBytes
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {wheel: bad, severity: critical}
+            exp_annotations: {summary: "bad holds over 90% of its max_bytes."}
+
+  - name: a pause that was forgotten
+    interval: 1m
+    input_series:
+      - {series: 'timewheel_paused{wheel="bad"}', values: 1x40}
+      - {series: 'timewheel_paused{wheel="good"}', values: 1x20 0x20}
+    alert_rule_test:
+      - {alertname: TimewheelPaused, eval_time: 29m}
+      - alertname: TimewheelPaused
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {wheel: bad, severity: warning}
+            exp_annotations: {summary: "bad has been paused for half an hour."}
+
+  - name: a host without the module
+    interval: 1m
+    input_series:
+      - {series: 'timewheel_module_loaded{instance="bad"}', values: 0x10}
+      - {series: 'timewheel_module_loaded{instance="good"}', values: 0 1x9}
+    alert_rule_test:
+      - {alertname: TimewheelNotLoaded, eval_time: 4m}
+      - alertname: TimewheelNotLoaded
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical}
+            exp_annotations: {summary: "The timewheel module is not loaded."}
+
+  - name: our file is no longer written
+    interval: 1m
+    input_series:
+      - {series: 'node_textfile_mtime_seconds{file="/bad/timewheel.prom"}', values: 0x10}
+      - {series: 'node_textfile_mtime_seconds{file="/good/timewheel.prom"}', values: 0+60x10}
+      - {series: 'node_textfile_mtime_seconds{file="/bad/other.prom"}', values: 0x10}
+    alert_rule_test:
+      - {alertname: TimewheelMetricsStale, eval_time: 5m}
+      - alertname: TimewheelMetricsStale
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {file: /bad/timewheel.prom, severity: warning}
+            exp_annotations: {summary: "timewheel.prom has not been written for five minutes."}
