@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Every released size, offset and number. Add to this; never change it. */
-#include <linux/timewheel.h>
 #include <stddef.h>
+#include <timewheel.h>
 
 #define PIN(name, value)	_Static_assert((name) == (value), #name)
 #define SIZE(type, bytes)	PIN(sizeof(struct timewheel_##type), bytes)
@@ -127,3 +127,112 @@ PIN(TIMEWHEEL_IOC_CREATE, 0x4080d710);
 PIN(TIMEWHEEL_IOC_DESTROY, 0x4040d711);
 PIN(TIMEWHEEL_IOC_SET_MAX, 0x4040d712);
 PIN(TIMEWHEEL_IOC_NEXT_USER, 0xc110d713);
+
+/* Interface version 2 */
+AT(settings, max_bytes, 32, 8);
+AT(settings, backoff_ns, 40, 8);
+AT(settings, backoff_max_ns, 48, 8);
+AT(settings, attempts, 60, 4);
+AT(counters, dead, 104, 8);
+AT(counters, paused, 112, 8);
+AT(counters, retried, 120, 8);
+AT(counters, abandoned, 128, 8);
+AT(counters, oldest_due_ns, 136, 8);
+AT(counters, stored_bytes, 144, 8);
+
+SIZE(keyed_request, 112);
+AT(keyed_request, request, 0, 40);
+AT(keyed_request, key, 40, 8);
+AT(keyed_request, payload, 48, 8);
+AT(keyed_request, key_size, 56, 4);
+AT(keyed_request, payload_size, 60, 4);
+AT(keyed_request, due_ns, 64, 8);
+AT(keyed_request, count, 72, 8);
+AT(keyed_request, attempt, 80, 4);
+AT(keyed_request, state, 84, 4);
+
+SIZE(submit, 24);
+AT(submit, requests, 0, 8);
+AT(submit, count, 8, 4);
+
+SIZE(record, 96);
+AT(record, size, 0, 4);
+AT(record, payload_size, 4, 4);
+AT(record, key_size, 8, 2);
+AT(record, state, 10, 2);
+AT(record, attempt, 12, 4);
+AT(record, id, 16, 8);
+AT(record, data, 24, 8);
+AT(record, deadline_ns, 32, 8);
+AT(record, due_ns, 40, 8);
+AT(record, period_ns, 48, 8);
+AT(record, receipt, 56, 8);
+AT(record, count, 64, 8);
+AT(record, rounds, 72, 8);
+AT(record, slot, 80, 4);
+
+SIZE(fetch, 64);
+AT(fetch, buffer, 0, 8);
+AT(fetch, size, 8, 4);
+AT(fetch, most, 12, 4);
+AT(fetch, cursor, 16, 8);
+AT(fetch, id, 24, 8);
+AT(fetch, key, 32, 8);
+AT(fetch, key_size, 40, 4);
+AT(fetch, flags, 44, 4);
+AT(fetch, needed, 48, 4);
+
+PIN(TIMEWHEEL_KEY_MAX, 255);
+PIN(TIMEWHEEL_PAYLOAD_MAX, 65536);
+PIN(TIMEWHEEL_BYTES_MAX, 281474976710656);
+PIN(TIMEWHEEL_OP_EXTEND, 16);
+PIN(TIMEWHEEL_OP_RETRY, 17);
+PIN(TIMEWHEEL_OP_SNOOZE, 18);
+PIN(TIMEWHEEL_OP_BURY, 19);
+PIN(TIMEWHEEL_OP_REVIVE, 20);
+PIN(TIMEWHEEL_OP_PAUSE, 21);
+PIN(TIMEWHEEL_OP_RESUME, 22);
+PIN(TIMEWHEEL_OP_RESTORE, 23);
+PIN(TIMEWHEEL_DEFAULT_DELAY, 16);
+PIN(TIMEWHEEL_STATE_DEAD, 4);
+PIN(TIMEWHEEL_SKIP_PAYLOADS, 1);
+PIN(TIMEWHEEL_IOC_SUBMIT, 0x4018d708);
+PIN(TIMEWHEEL_IOC_TAKE, 0xc040d709);
+PIN(TIMEWHEEL_IOC_FIND, 0xc040d70a);
+PIN(TIMEWHEEL_IOC_WALK, 0xc040d70b);
+PIN(TIMEWHEEL_IOC_SET_MAX_BYTES, 0x4040d714);
+
+/* The library's own, which have pointers */
+#define WORD	sizeof(void *)
+
+SIZE(job, 80 + 8 * WORD);
+AT(job, id, 0, 8);
+AT(job, data, 8, 8);
+AT(job, deadline_ns, 16, 8);
+AT(job, due_ns, 24, 8);
+AT(job, period_ns, 32, 8);
+AT(job, receipt, 40, 8);
+AT(job, count, 48, 8);
+AT(job, rounds, 56, 8);
+AT(job, slot, 64, 4);
+AT(job, state, 68, 4);
+AT(job, attempt, 72, 4);
+AT(job, has_id, 76, 4);
+AT(job, key, 80, WORD);
+AT(job, payload, 80 + WORD, WORD);
+AT(job, payload_size, 80 + 2 * WORD, WORD);
+
+SIZE(job_request, 64 + 8 * WORD);
+AT(job_request, op, 0, 2);
+AT(job_request, flags, 2, 2);
+AT(job_request, attempt, 4, 4);
+AT(job_request, state, 8, 4);
+AT(job_request, id, 16, 8);
+AT(job_request, when_ns, 24, 8);
+AT(job_request, period_ns, 32, 8);
+AT(job_request, data, 40, 8);
+AT(job_request, due_ns, 48, 8);
+AT(job_request, count, 56, 8);
+AT(job_request, key, 64, WORD);
+AT(job_request, payload, 64 + WORD, WORD);
+AT(job_request, payload_size, 64 + 2 * WORD, WORD);
