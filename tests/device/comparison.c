@@ -7,7 +7,9 @@
  * device's runs on a little. That cannot change an answer: each step has a place
  * in the tick to itself, and what counts from "now" is a whole number of ticks.
  *
- * To cover a new feature, add to random_request() or to actions[].
+ * The back-off is left out, as each wheel scales it by its own random numbers.
+ *
+ * To cover a new feature, add to random_request(), random_job_request() or to actions[].
  */
 #include <sched.h>
 
@@ -18,6 +20,7 @@
 #define FIRST_STEP	20	/* by when the device has done the work of a tick */
 #define IDS		48
 #define MOST_IN_BATCH	40
+#define MOST_PAYLOAD	3000
 
 /* In a timer's data: its deadline counts from "now", so the device's is a little later. */
 #define RELATIVE	1
@@ -29,6 +32,7 @@ struct side {
 	uint64_t receipts[IDS][2];	/* the latest, and the one before */
 	unsigned short random[3];	/* the same on both sides */
 	int64_t time;
+	bool has_jobs;			/* else only the released calls are made */
 };
 
 /* All that a step reveals, less what may differ. */
@@ -37,9 +41,14 @@ struct answer {
 	size_t applied;
 	struct timewheel_event events[IDS];
 	struct timewheel_timer timers[IDS];
+	struct timewheel_job jobs[IDS];
 	struct timewheel_status status;
+	int64_t oldest_due_ns;
 	bool readable;
 };
+
+/* Of the jobs that stand in for each id. Every other one is that id. */
+static char keys[IDS][TIMEWHEEL_KEY_MAX + 1];
 
 static uint64_t below(struct side *side, uint64_t limit)
 {
@@ -120,6 +129,34 @@ static struct timewheel_request random_request(struct side *side)
 	return request;
 }
 
+static struct timewheel_job_request random_job_request(struct side *side)
+{
+	static const uint16_t failures[] = {
+		TIMEWHEEL_OP_EXTEND, TIMEWHEEL_OP_RETRY, TIMEWHEEL_OP_RETRY, TIMEWHEEL_OP_SNOOZE,
+		TIMEWHEEL_OP_BURY, TIMEWHEEL_OP_REVIVE,
+	};
+	struct timewheel_request plain = random_request(side);
+	struct timewheel_job_request job = {
+		plain.op, plain.flags, .key = keys[plain.id], .when_ns = plain.when_ns,
+		.period_ns = plain.period_ns, .data = plain.data,
+	};
+
+	if (job.op == TIMEWHEEL_OP_SET && !one_in(side, 3)) {
+		job.payload = noise() + job.data;
+		job.payload_size = below(side, one_in(side, 4) ? MOST_PAYLOAD : 200);
+	}
+	if (job.op != TIMEWHEEL_OP_ACK || one_in(side, 5))
+		return job;
+	job.op = failures[below(side, ARRAY_SIZE(failures))];
+	if (job.op == TIMEWHEEL_OP_REVIVE)
+		job.data = 0;
+	else if (job.op != TIMEWHEEL_OP_BURY && one_in(side, 2))
+		job.when_ns = (uint64_t)below(side, 4) * TICK;
+	else if (job.op == TIMEWHEEL_OP_EXTEND || job.op == TIMEWHEEL_OP_RETRY)
+		job.flags |= TIMEWHEEL_DEFAULT_DELAY;
+	return job;
+}
+
 static int64_t comparable(int64_t deadline, uint64_t data)
 {
 	return data & RELATIVE ? deadline / STEP * STEP : deadline;
@@ -135,6 +172,13 @@ static void submit_some(struct side *side, struct answer *answer)
 	answer->result = timewheel_submit(side->wheel, batch, count, &answer->applied);
 }
 
+static void keep_receipt(struct side *side, uint64_t id, uint64_t receipt)
+{
+	assert_between(id, 0, IDS - 1);
+	side->receipts[id][1] = side->receipts[id][0];
+	side->receipts[id][0] = receipt;
+}
+
 static void read_some(struct side *side, struct answer *answer)
 {
 	answer->result = timewheel_read(side->wheel, answer->events,
@@ -142,9 +186,7 @@ static void read_some(struct side *side, struct answer *answer)
 	for (int i = 0; i < answer->result; i++) {
 		struct timewheel_event *event = &answer->events[i];
 
-		assert_between(event->id, 0, IDS - 1);
-		side->receipts[event->id][1] = side->receipts[event->id][0];
-		side->receipts[event->id][0] = event->receipt;
+		keep_receipt(side, event->id, event->receipt);
 		event->receipt = !!event->receipt;
 		event->deadline_ns = comparable(event->deadline_ns, event->data);
 	}
@@ -175,6 +217,70 @@ static void list_all(struct side *side, struct answer *answer)
 	while ((answer->result = timewheel_list_timers(side->wheel, &cursor, timers, most)) > 0)
 		for (int i = 0; i < answer->result; i++)
 			note_timer(answer, timers[i]);
+	/* How far it got depends on where the timers lie in memory. */
+	if (answer->result == -EPROTO)
+		memset(answer->timers, 0, sizeof(answer->timers));
+}
+
+static void submit_jobs(struct side *side, struct answer *answer)
+{
+	struct timewheel_job_request batch[MOST_IN_BATCH / 2];
+	size_t count = 1 + below(side, one_in(side, 2) ? ARRAY_SIZE(batch) : 3);
+
+	for (size_t i = 0; i < count; i++)
+		batch[i] = random_job_request(side);
+	answer->result = timewheel_submit_jobs(side->wheel, batch, count, &answer->applied);
+}
+
+static uint64_t id_of(const struct timewheel_job *job)
+{
+	uint64_t id = strtoul(job->key, NULL, 10);
+
+	assert_between(id, 0, IDS - 1);
+	return id;
+}
+
+/* The bytes are checked here, so only their sizes are left to compare. */
+static struct timewheel_job comparable_job(struct timewheel_job job)
+{
+	assert_true(job.has_id || strcmp(job.key, keys[id_of(&job)]) == 0);
+	assert_ok(memcmp(job.payload, noise() + job.data, job.payload_size));
+	job.id = id_of(&job);
+	job.key = NULL;
+	job.payload = NULL;
+	job.receipt = !!job.receipt;
+	job.deadline_ns = comparable(job.deadline_ns, job.data);
+	job.due_ns = comparable(job.due_ns, job.data);
+	return job;
+}
+
+static void take_jobs(struct side *side, struct answer *answer)
+{
+	struct timewheel_job *jobs;
+
+	answer->result = timewheel_take_jobs(side->wheel, &jobs, 1 + below(side, 12));
+	for (int i = 0; i < answer->result; i++) {
+		keep_receipt(side, id_of(&jobs[i]), jobs[i].receipt);
+		answer->jobs[i] = comparable_job(jobs[i]);
+	}
+	free(jobs);
+}
+
+static void list_jobs(struct side *side, struct answer *answer)
+{
+	struct timewheel_job *jobs;
+	uint64_t cursor = 0;
+
+	while ((answer->result = timewheel_list_jobs(side->wheel, &cursor, &jobs, IDS, 0)) > 0) {
+		for (int i = 0; i < answer->result; i++)
+			answer->jobs[id_of(&jobs[i])] = comparable_job(jobs[i]);
+		free(jobs);
+	}
+}
+
+static void pause_or_resume(struct side *side, struct answer *answer)
+{
+	answer->result = (one_in(side, 6) ? timewheel_pause : timewheel_resume)(side->wheel);
 }
 
 static void configure(struct side *side, struct answer *answer)
@@ -184,6 +290,10 @@ static void configure(struct side *side, struct answer *answer)
 	settings.slots = 1 << below(side, 7);
 	settings.max = one_in(side, 3) ? IDS / 2 : 0;
 	settings.lease_ns = below(side, 3) * 2 * TICK;
+	if (side->has_jobs) {
+		settings.attempts = below(side, 4);
+		settings.max_bytes = below(side, 2) * 2 * MOST_PAYLOAD;
+	}
 	answer->result = timewheel_configure(side->wheel, &settings);
 }
 
@@ -196,14 +306,18 @@ static void start_over(struct side *side, struct answer *answer)
 static const struct action {
 	const char *name;
 	void (*take)(struct side *side, struct answer *answer);
-	unsigned int weight;
+	unsigned int weight[2];	/* without jobs, and with them */
 } actions[] = {
-	{ "submit", submit_some, 100 },
-	{ "read", read_some, 70 },
-	{ "get", get_one, 10 },
-	{ "list", list_all, 20 },
-	{ "configure", configure, 1 },
-	{ "start over", start_over, 1 },
+	{ "submit", submit_some, { 100, 10 } },
+	{ "read", read_some, { 70, 10 } },
+	{ "get", get_one, { 10, 10 } },
+	{ "list", list_all, { 20, 3 } },
+	{ "configure", configure, { 1, 1 } },
+	{ "start over", start_over, { 1, 1 } },
+	{ "submit jobs", submit_jobs, { 0, 100 } },
+	{ "take jobs", take_jobs, { 0, 60 } },
+	{ "list jobs", list_jobs, { 0, 20 } },
+	{ "pause or resume", pause_or_resume, { 0, 10 } },
 };
 
 static const struct action *random_action(struct side *side)
@@ -212,8 +326,8 @@ static const struct action *random_action(struct side *side)
 	unsigned int total = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(actions); i++) {
-		total += actions[i].weight;
-		if (below(side, total) < actions[i].weight)
+		total += actions[i].weight[side->has_jobs];
+		if (below(side, total) < actions[i].weight[side->has_jobs])
 			chosen = &actions[i];
 	}
 	return chosen;
@@ -232,6 +346,8 @@ static const char *take_step(struct side *side, struct answer *answer)
 	answer->status.counters.bytes = 0;
 	answer->status.counters.callbacks = 0;
 	answer->status.counters.behind = 0;
+	answer->oldest_due_ns = (int64_t)answer->status.counters.oldest_due_ns;
+	answer->status.counters.oldest_due_ns = 0;
 	return action->name;
 }
 
@@ -259,15 +375,19 @@ static void compare_step(struct side *sides, int64_t time)
 	SAME(applied);
 	SAME(events);
 	SAME(timers);
+	SAME(jobs);
 	SAME(status);
 	SAME(readable);
+	assert_between(answers[0].oldest_due_ns - answers[1].oldest_due_ns, -STEP, STEP);
 }
 
 /* Adds the counters that show how much was covered to @sum. */
-static void compare_run(unsigned int seed, struct timewheel_counters *sum)
+static void compare_run(unsigned int seed, bool has_jobs, struct timewheel_counters *sum)
 {
-	const struct timewheel_settings settings = { TICK, seed % 2 * 3 * TICK, .slots = 8 };
-	struct side sides[SIDES] = { { .random = { 1, seed, seed >> 16 } } };
+	const struct timewheel_settings settings = {
+		TICK, (has_jobs || seed % 2) * 3 * TICK, .slots = 8, .attempts = has_jobs * seed % 4
+	};
+	struct side sides[SIDES] = { { .random = { 1, seed, seed >> 16 }, .has_jobs = has_jobs } };
 	struct timewheel_counters counters;
 	/* The same place in the inner rings, whenever the test starts. */
 	int64_t tick = (now() / TICK / 64 + 1) * 64 * TICK;
@@ -289,20 +409,43 @@ static void compare_run(unsigned int seed, struct timewheel_counters *sum)
 	sum->redelivered += counters.redelivered;
 	sum->acked += counters.acked;
 	sum->refused += counters.refused;
+	sum->retried += counters.retried;
+	sum->abandoned += counters.abandoned;
+	sum->dead += counters.dead;
 	timewheel_close(sides[ON_DEVICE].wheel);
 	timewheel_close(sides[IN_PROCESS].wheel);
 }
 
-TEST(both_back_ends_give_the_same_answers)
+static struct timewheel_counters compare_runs(bool has_jobs)
 {
 	unsigned int first = strtoul(getenv("SEED") ?: "1", NULL, 0);
 	struct timewheel_counters sum = {};
 
 	assert_ok(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
 	for (unsigned int run = 0; run < 16; run++)
-		compare_run(first + run, &sum);
+		compare_run(first + run, has_jobs, &sum);
 	printf("# %llu delivered, %llu again, %llu acked, %llu refused\n", sum.delivered,
 	       sum.redelivered, sum.acked, sum.refused);
 	assert_true(sum.delivered > 1000 && sum.redelivered > 100 && sum.acked > 100 &&
 		    sum.refused > 100);
+	return sum;
+}
+
+TEST(both_back_ends_give_the_same_answers)
+{
+	compare_runs(false);
+}
+
+TEST(both_back_ends_treat_jobs_the_same)
+{
+	struct timewheel_counters sum;
+
+	for (int id = 0; id < IDS; id++)
+		memset(keys[id] + sprintf(keys[id], "%d", id), 'k', id % 2 * id * 5UL);
+	/* Outside any step, which has no time to make it. */
+	noise();
+	sum = compare_runs(true);
+	printf("# %llu retried, %llu abandoned, %llu left dead\n", sum.retried, sum.abandoned,
+	       sum.dead);
+	assert_true(sum.retried > 100 && sum.abandoned > 100 && sum.dead > 10);
 }

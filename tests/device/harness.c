@@ -81,6 +81,18 @@ int submit(int fd, struct timewheel_request request)
 	return bytes < 0 ? (int)bytes : 0;
 }
 
+int set_keyed(int fd, const char *key, uint64_t delay, const void *payload, size_t size)
+{
+	struct timewheel_keyed_request request = {
+		SET(0, delay), (uintptr_t)key, (uintptr_t)payload, strlen(key), size
+	};
+	int result = control(fd, TIMEWHEEL_IOC_SUBMIT,
+			     &(struct timewheel_submit){ (uintptr_t)&request, 1 });
+
+	assert_true(result < 0 || result == 1);
+	return result < 0 ? result : 0;
+}
+
 size_t submit_many(int fd, struct timewheel_request request, size_t count, uint64_t step)
 {
 	struct timewheel_request batch[256];

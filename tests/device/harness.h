@@ -23,8 +23,9 @@ struct timewheel_status status_of(int fd);
 struct timewheel_timer timer_of(int fd, uint64_t id);
 uint64_t timers_in(int fd);
 
-/* Returns 0 or -errno. */
+/* These return 0 or -errno. */
 int submit(int fd, struct timewheel_request request);
+int set_keyed(int fd, const char *key, uint64_t delay, const void *payload, size_t size);
 
 /* Repeats a request with ids @step apart. Returns how many were applied. */
 size_t submit_many(int fd, struct timewheel_request request, size_t count, uint64_t step);
