@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "cli/formats/printable.h"
 #include "cli/loading.h"
 #include "cli/messages.h"
 #include "cli/wheel.h"
 
-#define PIECE	16384
+#define PIECE		256
+#define PROGRESS_STEP	16384
 
 static ssize_t read_showing_progress(void *cookie, char *buffer, size_t size)
 {
@@ -45,60 +48,130 @@ void input_close(struct input *input, bool sound, const struct fault *fault)
 		fail(EXIT_BAD_INPUT, "%s: %s. Nothing was set.", input->path, fault->cause);
 }
 
+static uint64_t bytes_of(const struct batch_timer *timer)
+{
+	return timer->job ? timer->job->key_size + timer->job->payload_size : 0;
+}
+
+struct room room_of_batch(const struct batch *batch)
+{
+	struct room room = { batch->count };
+
+	for (size_t i = 0; i < batch->count; i++)
+		room.bytes += bytes_of(&batch->timers[i]);
+	return room;
+}
+
+static struct room room_in_use(const struct timewheel_counters *counters)
+{
+	return (struct room){
+		counters->pending + counters->due + counters->leased + counters->dead,
+		counters->stored_bytes,
+	};
+}
+
+/* A replacement that shrinks frees nothing here, since those that grow may come first. */
+struct room room_needed(struct timewheel *wheel, const struct batch *batch, struct room limit)
+{
+	struct timewheel_status status = status_of(wheel);
+	struct room held = room_in_use(&status.counters), needed = room_of_batch(batch);
+
+	needed.timers += held.timers;
+	needed.bytes += held.bytes;
+	for (size_t i = 0; i < batch->count && held.timers; i++) {
+		const struct batch_timer *timer = &batch->timers[i];
+		struct id_digits digits;
+		struct timewheel_job *old;
+
+		if (needed.timers <= limit.timers && needed.bytes <= limit.bytes)
+			break;
+		if (timewheel_get_job(wheel, batch_key(timer, &digits), &old) != 1)
+			continue;
+		needed.timers--;
+		needed.bytes -= MIN(bytes_of(timer),
+				    (old->has_id ? 0 : strlen(old->key)) + old->payload_size);
+		free(old);
+	}
+	return needed;
+}
+
 /* Needs read access, so a wheel that the caller may only write to goes unchecked. */
 static void check_room(const struct invocation *call, const struct batch *batch)
 {
 	struct timewheel *wheel = open_wheel_if_readable(call);
 	struct timewheel_status status;
-	struct timewheel_timer timer;
-	unsigned long long held, needed;
+	struct room held, needed, limit;
 
 	if (!wheel)
 		return;
 	status = status_of(wheel);
-	held = status.counters.pending + status.counters.due + status.counters.leased;
-	needed = held + batch->count;
-	for (size_t i = 0; i < batch->count && needed > status.settings.max; i++)
-		needed -= !timewheel_get_timer(wheel, batch->timers[i].id, &timer);
+	held = room_in_use(&status.counters);
+	limit = (struct room){ status.settings.max, status.settings.max_bytes };
+	needed = room_needed(wheel, batch, limit);
 	timewheel_close(wheel);
-	if (needed > status.settings.max && needed > held)
+	if (needed.timers > MAX(limit.timers, held.timers))
 		fail(EXIT_REFUSED, "the wheel would hold %llu timers, and its max is %llu; raise "
-		     "that with 'timewheel set-max'. Nothing was set.", needed,
+		     "that with 'timewheel set-max'. Nothing was set.", (__u64)needed.timers,
 		     status.settings.max);
+	if (needed.bytes > MAX(limit.bytes, held.bytes))
+		fail(EXIT_REFUSED, "the wheel would hold %llu bytes of keys and payloads, and its "
+		     "max_bytes is %llu; raise that with 'timewheel set-max'. Nothing was set.",
+		     (__u64)needed.bytes, status.settings.max_bytes);
+}
+
+static void fill_request(struct timewheel_job_request *request, const struct batch_timer *timer)
+{
+	static const struct batch_job plain;
+	const struct batch_job *job = timer->job ?: &plain;
+
+	request->op = job->due_ns || job->count || job->state ? TIMEWHEEL_OP_RESTORE :
+								TIMEWHEEL_OP_SET;
+	request->flags = timer->flags;
+	request->id = timer->id;
+	request->when_ns = timer->when_ns;
+	request->period_ns = timer->period_ns;
+	request->data = timer->data;
+	request->key = job->key;
+	request->payload = job->payload;
+	request->payload_size = job->payload_size;
+	request->due_ns = job->due_ns;
+	request->count = job->count;
+	request->attempt = job->attempt;
+	request->state = job->state;
 }
 
 static int set_piece(struct timewheel *wheel, const struct batch_timer *timers, size_t count,
 		     size_t *applied)
 {
-	static struct timewheel_request requests[PIECE];
+	static struct timewheel_job_request requests[PIECE];
 
 	for (size_t i = 0; i < count; i++)
-		requests[i] = (struct timewheel_request){
-			.op = TIMEWHEEL_OP_SET,
-			.flags = timers[i].flags,
-			.id = timers[i].id,
-			.when_ns = timers[i].when_ns,
-			.period_ns = timers[i].period_ns,
-			.data = timers[i].data,
-		};
-	return timewheel_submit(wheel, requests, count, applied);
+		fill_request(&requests[i], &timers[i]);
+	return timewheel_submit_jobs(wheel, requests, count, applied);
 }
 
-void set_all(const struct invocation *call, const struct batch *batch)
+void set_all(const struct invocation *call, const struct batch *batch, bool pause_first)
 {
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_WRITE);
 	size_t done = 0, applied;
+	struct id_digits digits;
 	int err = 0;
 
+	if (timewheel_get_version(wheel) == 1 && batch_has_jobs(batch))
+		fail(EXIT_REFUSED, "%s. Nothing was set.", explain(-EOPNOTSUPP));
 	check_room(call, batch);
+	if (pause_first)
+		check(timewheel_pause(wheel), "pause the wheel");
 	for (; !err && done < batch->count; done += applied) {
-		show_progress("set", done, "timers");
+		if (done % PROGRESS_STEP == 0)
+			show_progress("set", done, "timers");
 		err = set_piece(wheel, batch->timers + done, MIN(batch->count - done, PIECE),
 				&applied);
 	}
 	end_progress();
 	timewheel_close(wheel);
 	if (err)
-		fail(EXIT_REFUSED, "set the soonest %zu of %zu timers, but not id %llu: %s. Then "
-		     "run this again.", done, batch->count, batch->timers[done].id, explain(err));
+		fail(EXIT_REFUSED, "set the soonest %zu of %zu timers, but not id %s: %s. Then "
+		     "run this again.", done, batch->count,
+		     printable_key(batch_key(&batch->timers[done], &digits)), explain(err));
 }

@@ -20,7 +20,16 @@ void input_open(struct input *input, const char *path);
 /* Ends the program with @fault, unless the file was @sound. */
 void input_close(struct input *input, bool sound, const struct fault *fault);
 
+/* How much a wheel holds, or may hold. */
+struct room {
+	uint64_t timers, bytes;
+};
+
+struct room room_of_batch(const struct batch *batch);
+/* What @wheel needs while @batch is set. It may be too high as long as it is within @limit. */
+struct room room_needed(struct timewheel *wheel, const struct batch *batch, struct room limit);
+
 /* Sets the timers in the batch's order, if the wheel has room for all of them. */
-void set_all(const struct invocation *call, const struct batch *batch);
+void set_all(const struct invocation *call, const struct batch *batch, bool pause_first);
 
 #endif

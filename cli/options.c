@@ -63,8 +63,8 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.choices = "s ms us ns",
 	},
 	[OPTION_ID_COLUMN] = {
-		.name = "id-column", .value = "NAME", .by_default = "id",
-		.purpose = "the column that has the id",
+		.name = "id-column", .value = "NAME", .by_default = "id or key",
+		.purpose = "the column that has the id or key",
 	},
 	[OPTION_WHEN_COLUMN] = {
 		.name = "when-column", .value = "NAME", .by_default = "when",
@@ -78,6 +78,10 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 	[OPTION_DATA_COLUMN] = {
 		.name = "data-column", .value = "NAME", .by_default = "data",
 		.purpose = "the column that has the data; '' for none",
+	},
+	[OPTION_PAYLOAD_COLUMN] = {
+		.name = "payload-column", .value = "NAME", .by_default = "payload",
+		.purpose = "the column that has the payload; '' for none",
 	},
 	[OPTION_AFTER] = {
 		.name = "after", .value = "D", .by_default = "0",

@@ -76,11 +76,11 @@ $(BUILD)/tests/frozen $(BUILD)/tests/frozen-32: $(wildcard tests/abi/*.c) \
 		include/uapi/linux/timewheel.h | $(BUILD)/tests
 	$(COMPILE) -idirafter /usr/include/x86_64-linux-gnu -o $@ $(filter %.c,$^)
 
-PARSERS := $(addprefix cli/formats/,batch.c fault.c numbers.c parse_durations.c parse_times.c \
-	   zones.c) cli/clock.c $(LIBRARY_SOURCES)
+PARSERS := $(addprefix cli/formats/,batch.c fault.c keys.c numbers.c parse_durations.c \
+	   parse_times.c zones.c) cli/clock.c $(LIBRARY_SOURCES)
 $(BUILD)/tests/fuzz-text: $(LIBRARY_SOURCES)
-$(BUILD)/tests/fuzz-table: $(addprefix cli/formats/,table.c columns.c rows.c text.c) $(PARSERS)
-$(BUILD)/tests/fuzz-saved: cli/formats/saved.c $(PARSERS)
+$(BUILD)/tests/fuzz-table: $(addprefix cli/formats/,table.c cells.c columns.c rows.c text.c) $(PARSERS)
+$(BUILD)/tests/fuzz-saved: $(wildcard cli/formats/saved_*.c) $(PARSERS)
 $(FUZZERS): $(BUILD)/tests/fuzz-%: tests/fuzz/%.c $(wildcard *.h engine/*.h cli/*.h cli/*/*.h) \
 		| $(BUILD)/tests
 	clang $(USER_FLAGS) $(CLI_FLAGS) -O1 -g -fsanitize=fuzzer,address,undefined \

@@ -4,6 +4,7 @@
 
 #include "cli/arguments.h"
 #include "cli/command.h"
+#include "cli/formats/printable.h"
 #include "cli/formats/report.h"
 #include "cli/formats/table.h"
 #include "cli/loading.h"
@@ -17,6 +18,7 @@ static const struct {
 	[ROLE_WHEN] = { OPTION_WHEN_COLUMN, "when the timer is due" },
 	[ROLE_EVERY] = { OPTION_EVERY_COLUMN, "every, so the timer repeats with that period" },
 	[ROLE_DATA] = { OPTION_DATA_COLUMN, "the timer's data" },
+	[ROLE_PAYLOAD] = { OPTION_PAYLOAD_COLUMN, "the timer's payload" },
 };
 
 static bool exists(const struct columns *columns, unsigned int column)
@@ -46,8 +48,8 @@ static bool note_roles(const struct columns *columns, bool all)
 		any_guessed |= columns->guessed[role];
 	}
 	if (any_guessed)
-		note("say what the columns mean with --id-column, --when-column, --every-column "
-		     "and --data-column; the others are then ignored");
+		note("say what the columns mean with --id-column, --when-column, --every-column, "
+		     "--data-column and --payload-column; the others are then ignored");
 	return any_guessed;
 }
 
@@ -66,6 +68,19 @@ static void note_ignored(const struct columns *columns)
 		note("ignored columns: %s", list->str);
 }
 
+/* Returns whether there was any. */
+static bool note_doubts(const struct table *table)
+{
+	bool any = false;
+
+	for (const struct fault *doubt = table->doubts; doubt < table->doubts + NR_DOUBTS; doubt++) {
+		if (doubt->line)
+			note("warning: line %u: %s", doubt->line, doubt->cause);
+		any |= doubt->line != 0;
+	}
+	return any;
+}
+
 static void read_file(const struct invocation *call, struct table *table)
 {
 	struct fault fault;
@@ -82,6 +97,7 @@ static void read_file(const struct invocation *call, struct table *table)
 	if (table->skipped_line)
 		note("warning: line %u is under the header, but is skipped as part of it",
 		     table->skipped_line);
+	guessed |= sound && note_doubts(table);
 	if (sound && call->options[OPTION_STRICT] && (guessed || table->skipped_line))
 		sound = fault_at(&fault, 0, "--strict allows no guess");
 	input_close(&input, sound, &fault);
@@ -105,17 +121,31 @@ static void report_total(const struct table *table)
 	report_print(report);
 }
 
+static size_t payload_size_of(const struct batch_timer *timer)
+{
+	return timer->job ? timer->job->payload_size : 0;
+}
+
 static void print_timers(const struct table *table)
 {
-	printf("%-12s %-24s %-10s %s\n", "ID", "WHEN", "EVERY", "DATA");
+	printf("%-12s %-24s %-10s %s%s\n", "ID", "WHEN", "EVERY", "DATA",
+	       table->columns.of[ROLE_PAYLOAD] == NO_COLUMN ? "" : " PAYLOAD");
 	for (size_t i = 0; i < table->batch.count; i++) {
 		const struct batch_timer *timer = &table->batch.timers[i];
 		struct words when = timer->flags & TIMEWHEEL_WALL_CLOCK ?
 			format_time((int64_t)timer->when_ns) : format_duration(timer->when_ns);
+		struct id_digits digits;
+		g_autofree char *key = printable_key(batch_key(timer, &digits));
 
-		printf("%-12llu %-24s %-10s %llu\n", timer->id, when.text,
-		       timer->period_ns ? format_duration(timer->period_ns).text : "-",
-		       timer->data);
+		printf("%-12s %-24s %-10s ", key, when.text,
+		       timer->period_ns ? format_duration(timer->period_ns).text : "-");
+		if (payload_size_of(timer)) {
+			g_autofree char *text = printable(timer->job->payload, payload_size_of(timer));
+
+			printf("%-4llu %s\n", timer->data, text);
+		} else {
+			printf("%llu\n", timer->data);
+		}
 	}
 	print_total("would set", table);
 }
@@ -128,8 +158,13 @@ static void report_timers(const struct table *table)
 	for (size_t i = 0; i < table->batch.count; i++) {
 		const struct batch_timer *timer = &table->batch.timers[i];
 		struct json_object *report = report_new();
+		struct id_digits digits;
 
-		report_number(report, "id", timer->id);
+		if (!batch_has_text_key(timer))
+			report_number(report, "id", timer->id);
+		report_text(report, "key", batch_key(timer, &digits));
+		report_bytes(report, "payload", timer->job ? timer->job->payload : "",
+			     payload_size_of(timer));
 		if (timer->flags & TIMEWHEEL_WALL_CLOCK)
 			report_text(report, "deadline", format_time((int64_t)timer->when_ns).text);
 		else
@@ -143,18 +178,21 @@ static void report_timers(const struct table *table)
 
 static int run_load(const struct invocation *call)
 {
-	struct table table = { .times = time_rules_from(call) };
+	struct table table = {
+		.times = time_rules_from(call),
+		.text_keys = call->options[OPTION_TEXT_KEY],
+	};
 	bool json = call->options[OPTION_JSON];
 
 	for (enum role role = 0; role < NR_ROLES; role++)
 		table.choices.names[role] = call->options[roles[role].option];
 	read_file(call, &table);
-	batch_sort_by_deadline(&table.batch);
+	batch_sort_by_due_time(&table.batch);
 
 	if (call->options[OPTION_DRY_RUN]) {
 		(json ? report_timers : print_timers)(&table);
 	} else {
-		set_all(call, &table.batch);
+		set_all(call, &table.batch, false);
 		if (json)
 			report_total(&table);
 		else
@@ -167,7 +205,7 @@ static int run_load(const struct invocation *call)
 const struct command load_command = {
 	.name = "load",
 	.usage = "FILE [OPTION...]",
-	.purpose = "Set timers from rows of id,when[,every[,data]]; - is standard input.",
+	.purpose = "Set timers from rows of key,when and more; - is standard input.",
 	.example = "load orders.csv --id-column order_no --when-column created_at --after 30m",
 	.least_operands = 1,
 	.most_operands = 1,
@@ -175,7 +213,8 @@ const struct command load_command = {
 		[OPTION_WHEEL] = true, [OPTION_JSON] = true, [OPTION_ZONE] = true,
 		[OPTION_TIME_UNIT] = true, [OPTION_ID_COLUMN] = true, [OPTION_WHEN_COLUMN] = true,
 		[OPTION_EVERY_COLUMN] = true, [OPTION_DATA_COLUMN] = true, [OPTION_AFTER] = true,
-		[OPTION_STRICT] = true, [OPTION_DRY_RUN] = true,
+		[OPTION_STRICT] = true, [OPTION_DRY_RUN] = true, [OPTION_TEXT_KEY] = true,
+		[OPTION_PAYLOAD_COLUMN] = true,
 	},
 	.run = run_load,
 };

@@ -17,28 +17,36 @@
 #include "cli/wheel.h"
 #include "engine/words.h"
 
-/* A file may hold more timers than its max, if that was lowered. So the max is set last. */
+/* A file may hold more than its limits, if those were lowered. So the limits are set last. */
 static struct {
-	const char *name;	/* NULL if no wheel's max is to be set */
-	uint64_t max;
+	const char *name;	/* NULL if no wheel's limits are to be set */
+	struct room limit;
 	sigset_t original_mask;
 } pending;
 
-static void set_max_after_failure(void)
+/* Format 1 has no max_bytes, and then the wheel's stays. */
+static int change_limits(const char *name, struct room limit)
 {
-	if (pending.name)
-		timewheel_change_max(pending.name, pending.max);
+	int err = timewheel_change_max(name, limit.timers);
+
+	return err || !limit.bytes ? err : timewheel_change_max_bytes(name, limit.bytes);
 }
 
-static void promise_max(const char *name, uint64_t max)
+static void set_limits_after_failure(void)
+{
+	if (pending.name)
+		change_limits(pending.name, pending.limit);
+}
+
+static void promise_limits(const char *name, struct room limit)
 {
 	pending.name = name;
-	pending.max = max;
-	if (atexit(set_max_after_failure))
+	pending.limit = limit;
+	if (atexit(set_limits_after_failure))
 		check(-ENOMEM, "restore the wheel");
 }
 
-/* So that only SIGKILL can leave the max raised. */
+/* So that only SIGKILL can leave the limits raised. */
 static void hold_signals(void)
 {
 	sigset_t all;
@@ -47,18 +55,26 @@ static void hold_signals(void)
 	sigprocmask(SIG_BLOCK, &all, &pending.original_mask);
 }
 
-static void settle_max(void)
+static void settle_limits(void)
 {
 	const char *name = pending.name;
 
 	pending.name = NULL;
 	if (name)
-		check_admin(timewheel_change_max(name, pending.max), "change", name);
+		check_admin(change_limits(name, pending.limit), "change", name);
 	sigprocmask(SIG_SETMASK, &pending.original_mask, NULL);
 }
 
+static struct room raised(struct room limit, struct room needed)
+{
+	return (struct room){
+		MIN(MAX(limit.timers, needed.timers), TIMEWHEEL_TIMERS_MAX),
+		limit.bytes ? MIN(MAX(limit.bytes, needed.bytes), TIMEWHEEL_BYTES_MAX) : 0,
+	};
+}
+
 /* Returns whether it was made. One who may not create wheels can still fill one. */
-static bool create_if_missing(const char *name, struct wheel_plan plan, size_t timers)
+static bool create_if_missing(const char *name, struct wheel_plan plan, struct room limit)
 {
 	struct timewheel *wheel;
 	int err;
@@ -68,48 +84,50 @@ static bool create_if_missing(const char *name, struct wheel_plan plan, size_t t
 	timewheel_close(wheel);
 	if (!err || err == -EACCES || err == -EPERM)
 		return false;
-	plan.settings.max = MAX(plan.settings.max, timers);
+	plan.settings.max = limit.timers;
+	plan.settings.max_bytes = limit.bytes;
 	return create_wheel(name, &plan);
 }
 
-static void make_room(const struct invocation *call, uint64_t max, const struct batch *batch)
+static void make_room(const struct invocation *call, struct room limit, const struct batch *batch)
 {
 	const char *name = call->options[OPTION_WHEEL];
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_READ);
-	struct timewheel_counters held = status_of(wheel).counters;
-	uint64_t needed = held.pending + held.due + held.leased + batch->count;
-	struct timewheel_timer timer;
+	struct room needed = room_needed(wheel, batch,
+					 (struct room){ limit.timers, limit.bytes ?: UINT64_MAX });
 
-	for (size_t i = 0; i < batch->count && needed > max; i++)
-		needed -= !timewheel_get_timer(wheel, batch->timers[i].id, &timer);
+	if (limit.bytes && timewheel_get_version(wheel) == 1)
+		check(-EOPNOTSUPP, "restore the wheel");
 	timewheel_close(wheel);
-	check_admin(timewheel_change_max(name, MIN(MAX(needed, max), TIMEWHEEL_TIMERS_MAX)),
-		    "change", name);
+	check_admin(change_limits(name, raised(limit, needed)), "change", name);
 }
 
 /* Returns whether the wheel was made. */
 static bool fill_wheel(const struct invocation *call, const struct wheel_plan *plan,
-		       const struct batch *batch)
+		       const struct saved *saved)
 {
+	struct room limit = { plan->settings.max, plan->settings.max_bytes };
+	struct room first = raised(limit, room_of_batch(&saved->batch));
 	const char *name = call->options[OPTION_WHEEL];
 	bool created, force = call->options[OPTION_FORCE];
 
 	sigprocmask(SIG_BLOCK, NULL, &pending.original_mask);
-	if (force || (name && batch->count > plan->settings.max))
+	if (force || (name && (first.timers > limit.timers || first.bytes > limit.bytes)))
 		hold_signals();
-	created = name && create_if_missing(name, *plan, batch->count);
+	created = name && create_if_missing(name, *plan, first);
 	if (force && !created)
-		make_room(call, plan->settings.max, batch);
+		make_room(call, limit, &saved->batch);
 	if (force || created)
-		promise_max(name, plan->settings.max);
-	set_all(call, batch);
-	settle_max();
+		promise_limits(name, limit);
+	set_all(call, &saved->batch, name && saved->paused);
+	settle_limits();
 	return created;
 }
 
 static void note_other_settings(const struct invocation *call,
 				const struct timewheel_settings *saved)
 {
+	const char *source = names_a_setting(call) ? "the file and options give" : "the file has";
 	struct timewheel *wheel = open_wheel_if_readable(call);
 	struct timewheel_settings settings;
 
@@ -119,10 +137,12 @@ static void note_other_settings(const struct invocation *call,
 	timewheel_close(wheel);
 	if (settings.tick_ns != saved->tick_ns || settings.lease_ns != saved->lease_ns ||
 	    settings.clock != saved->clock)
-		note("the wheel keeps its own settings; %s tick %s, lease %s, clock %s",
-		     names_a_setting(call) ? "the file and options give" : "the file has",
+		note("the wheel keeps its own settings; %s tick %s, lease %s, clock %s", source,
 		     format_duration(saved->tick_ns).text, format_duration(saved->lease_ns).text,
 		     tw_clock_name(saved->clock));
+	else if (settings.attempts != saved->attempts || settings.backoff_ns != saved->backoff_ns)
+		note("the wheel keeps its own settings; %s attempts %u, back-off %s", source,
+		     saved->attempts, format_duration(saved->backoff_ns).text);
 	else if (names_a_setting(call) && !call->options[OPTION_FORCE])
 		note("the wheel keeps its own settings; the options are for a new wheel");
 }
@@ -144,15 +164,21 @@ static int run_restore(const struct invocation *call)
 	input_close(&input, saved_read(input.file, &saved, &fault), &fault);
 	plan = (struct wheel_plan){ saved.settings, saved.uid, saved.gid, saved.mode };
 	apply_options(&plan, call);
-	if (call->options[OPTION_NO_TIMERS])
-		batch->count = 0;
-	batch_sort_by_deadline(batch);
+	if (call->options[OPTION_NO_TIMERS]) {
+		batch_free(batch);
+		saved.paused = false;
+	}
+	batch_sort_by_due_time(batch);
 	if (batch->count &&
-	    batch->timers[batch->count - 1].when_ns > wall_clock_now() + TIMEWHEEL_HORIZON_NS)
+	    batch_due_time(&batch->timers[batch->count - 1]) >
+	    wall_clock_now() + TIMEWHEEL_HORIZON_NS)
 		fail(EXIT_REFUSED, "%s: cannot set its last timer: %s. Nothing was set.", path,
 		     explain(-ERANGE));
 
-	created = fill_wheel(call, &plan, batch);
+	created = fill_wheel(call, &plan, &saved);
+	if (saved.paused)
+		note(name ? "the wheel is paused, as it was when saved; 'timewheel resume' ends that" :
+			    "the saved wheel was paused, which a user wheel cannot be");
 	if (!created)
 		note_other_settings(call, &plan.settings);
 

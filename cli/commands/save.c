@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* save: a wheel into a file that is replaced whole or not at all. */
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,23 +18,56 @@
 struct gathering {
 	struct batch *batch;
 	int64_t wall_offset;
+	bool needs_format_2;
 };
 
-static void gather(const struct timewheel_timer *timer, void *context)
+static void gather(struct gathering *gathering, const struct timewheel_job *job)
 {
-	struct gathering *gathering = context;
-	int64_t deadline = timer->deadline_ns + gathering->wall_offset;
-	struct batch_timer copy = {
-		.line = gathering->batch->count,
+	/* No worker will answer for a lease, so that timer is due at its deadline. */
+	bool waits = job->state != TIMEWHEEL_STATE_LEASED && job->due_ns > job->deadline_ns;
+	struct batch_job rest = {
+		.due_ns = waits ? MAX(job->due_ns + gathering->wall_offset, 0) : 0,
+		.count = job->count,
+		.attempt = job->count ? job->attempt : 0,
+		.state = job->state == TIMEWHEEL_STATE_DEAD ? job->state : 0,
+		.key = job->key,
+		.key_size = job->has_id ? 0 : strlen(job->key),
+		.payload = job->payload,
+		.payload_size = job->payload_size,
+	};
+	struct batch_timer timer = {
+		/* A listing runs from the newest timer back; equal deadlines go oldest first. */
+		.line = ~gathering->batch->count,
 		.flags = TIMEWHEEL_WALL_CLOCK,
-		.id = timer->id,
-		.when_ns = deadline < 0 ? 0 : deadline,
-		.period_ns = timer->period_ns,
-		.data = timer->data,
+		.id = job->id,
+		.when_ns = MAX(job->deadline_ns + gathering->wall_offset, 0),
+		.period_ns = job->period_ns,
+		.data = job->data,
+		.job = &rest,
 	};
 	struct fault fault;
 
-	if (!batch_add(gathering->batch, &copy, &fault))
+	gathering->needs_format_2 |= rest.key_size || rest.payload_size || rest.state ||
+				     (job->state == TIMEWHEEL_STATE_PENDING && (waits || job->count));
+	if (!batch_add(gathering->batch, &timer, &fault))
+		check(-ENOMEM, "save the wheel");
+}
+
+/* Not by visit_jobs(), which would keep every key a second time. */
+static void gather_all(struct timewheel *wheel, struct gathering *gathering)
+{
+	struct timewheel_job *jobs;
+	uint64_t cursor = 0;
+	struct fault fault;
+	int count;
+
+	while ((count = timewheel_list_jobs(wheel, &cursor, &jobs, SIZE_MAX, 0)) > 0) {
+		for (int i = 0; i < count; i++)
+			gather(gathering, &jobs[i]);
+		free(jobs);
+	}
+	check(count, "list the timers");
+	if (!batch_drop_repeats(gathering->batch, &fault))
 		check(-ENOMEM, "save the wheel");
 }
 
@@ -40,23 +75,23 @@ static void read_wheel(const struct invocation *call, struct saved *saved)
 {
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_READ);
 	struct stat node = { .st_uid = geteuid(), .st_gid = getegid(), .st_mode = 0600 };
-	struct gathering gathering = { &saved->batch };
+	struct timewheel_status status = status_of(wheel);
+	struct gathering gathering = { &saved->batch, wall_clock_offset(status.settings.clock) };
 
 	if (call->options[OPTION_WHEEL] && fstat(timewheel_fd(wheel), &node))
 		check(-errno, "look at the wheel's node");
 	saved->uid = node.st_uid;
 	saved->gid = node.st_gid;
 	saved->mode = node.st_mode & 0777;
-	saved->settings = status_of(wheel).settings;
-	gathering.wall_offset = wall_clock_offset(saved->settings.clock);
-	visit_timers(wheel, gather, &gathering);
+	saved->settings = status.settings;
+	saved->paused = status.counters.paused;
+	gather_all(wheel, &gathering);
 	timewheel_close(wheel);
 
-	/* A listing runs from the newest timer back; equal deadlines go oldest first. */
-	batch_drop_repeats(&saved->batch);
-	for (size_t i = 0; i < saved->batch.count; i++)
-		saved->batch.timers[i].line = ~saved->batch.timers[i].line;
-	batch_sort_by_deadline(&saved->batch);
+	/* Leases alone are no reason for a file that the first release cannot read. */
+	if (!gathering.needs_format_2 && !status.counters.retried && saved_settings_are_plain(saved))
+		batch_drop_jobs(&saved->batch);
+	batch_sort_by_due_time(&saved->batch);
 }
 
 static void write_saved(FILE *file, const void *saved)

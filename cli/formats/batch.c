@@ -1,92 +1,199 @@
 // SPDX-License-Identifier: MIT
+#include <glib.h>
 #include <stdlib.h>
 
 #include "cli/clock.h"
 #include "cli/formats/batch.h"
+#include "engine/words.h"
 
-bool batch_add(struct batch *batch, const struct batch_timer *timer, struct fault *fault)
+static bool no_memory(struct fault *fault, uint32_t line)
 {
-	if (batch->count == batch->capacity) {
-		size_t capacity = batch->capacity ? 2 * batch->capacity : 1024;
-		void *timers = reallocarray(batch->timers, capacity, sizeof(*timer));
+	return fault_at(fault, line, "there is no memory for more timers");
+}
 
-		if (!timers)
-			return fault_at(fault, timer->line, "there is no memory for more timers");
+static bool grow(struct batch *batch)
+{
+	size_t capacity = batch->capacity ? 2 * batch->capacity : 1024;
+	void *timers = reallocarray(batch->timers, capacity, sizeof(*batch->timers));
+
+	if (timers) {
 		batch->timers = timers;
 		batch->capacity = capacity;
 	}
-	batch->timers[batch->count++] = *timer;
+	return timers;
+}
+
+/* Gives @timer a copy of its job, in one allocation. */
+static bool copy_job(struct batch_timer *timer)
+{
+	const struct batch_job *job = timer->job;
+	size_t key_size = job->key_size;
+	char *bytes;
+
+	if (key_size && tw_key_is_number(job->key, key_size, &timer->id))
+		key_size = 0;
+	timer->job = NULL;
+	if (!key_size && !job->payload_size && !job->due_ns && !job->count && !job->state)
+		return true;
+	timer->job = malloc(sizeof(*job) + key_size + 1 + job->payload_size);
+	if (!timer->job)
+		return false;
+
+	bytes = (char *)(timer->job + 1);
+	*timer->job = *job;
+	timer->job->key_size = key_size;
+	timer->job->key = key_size ? memcpy(bytes, job->key, key_size) : NULL;
+	bytes[key_size] = '\0';
+	timer->job->payload = bytes + key_size + 1;
+	if (job->payload_size)
+		memcpy(bytes + key_size + 1, job->payload, job->payload_size);
 	return true;
 }
 
-static int compare(uint64_t a, uint64_t b)
+bool batch_add(struct batch *batch, const struct batch_timer *timer, struct fault *fault)
 {
-	return (a > b) - (a < b);
+	if (batch->count == batch->capacity && !grow(batch))
+		return no_memory(fault, timer->line);
+	batch->timers[batch->count] = *timer;
+	if (timer->job && !copy_job(&batch->timers[batch->count]))
+		return no_memory(fault, timer->line);
+	batch->count++;
+	return true;
 }
 
-static int by_id(const void *first, const void *second, void *unused)
+const char *batch_key(const struct batch_timer *timer, struct id_digits *digits)
 {
-	const struct batch_timer *a = first, *b = second;
-
-	return compare(a->id, b->id) ?: compare(a->line, b->line);
+	if (batch_has_text_key(timer))
+		return timer->job->key;
+	*tw_put_number(digits->text, timer->id) = '\0';
+	return digits->text;
 }
 
-static uint64_t wall_deadline(const struct batch_timer *timer, const int64_t *now)
+/* The keys seen so far. Strangers choose them, so the hash has a secret. */
+struct key_set {
+	const struct batch_timer *timers;
+	uint32_t *places;	/* an index into @timers plus 1, or 0 */
+	size_t size;
+	siphash_key_t secret;
+};
+
+static bool key_set_init(struct key_set *set, const struct batch *batch)
 {
-	return timer->when_ns + (timer->flags & TIMEWHEEL_WALL_CLOCK ? 0 : *now);
+	set->timers = batch->timers;
+	set->size = 2 * batch->count + 1;
+	set->places = calloc(set->size, sizeof(*set->places));
+	for (size_t i = 0; i < G_N_ELEMENTS(set->secret.key); i++)
+		set->secret.key[i] = (u64)g_random_int() << 32 | g_random_int();
+	return set->places;
 }
 
-static int by_deadline(const void *first, const void *second, void *now)
+static bool have_same_key(const struct batch_timer *a, const struct batch_timer *b)
 {
-	const struct batch_timer *a = first, *b = second;
-
-	return compare(wall_deadline(a, now), wall_deadline(b, now)) ?:
-	       compare(a->line, b->line);
+	if (batch_has_text_key(a) != batch_has_text_key(b))
+		return false;
+	return batch_has_text_key(a) ? strcmp(a->job->key, b->job->key) == 0 : a->id == b->id;
 }
 
-static void sort(struct batch *batch, int (*order)(const void *, const void *, void *))
+/* Where that key is, or else would go. */
+static uint32_t *key_set_place(const struct key_set *set, const struct batch_timer *timer)
 {
-	int64_t now = wall_clock_now();
+	u64 hash = batch_has_text_key(timer) ?
+		   siphash(timer->job->key, timer->job->key_size, &set->secret) :
+		   siphash(&timer->id, sizeof(timer->id), &set->secret);
+	size_t at = hash % set->size;
 
-	if (batch->count)
-		qsort_r(batch->timers, batch->count, sizeof(*batch->timers), order, &now);
+	while (set->places[at] && !have_same_key(timer, &set->timers[set->places[at] - 1]))
+		at = (at + 1) % set->size;
+	return &set->places[at];
 }
 
 /* A second row would silently replace the first. */
-bool batch_check_ids(struct batch *batch, struct fault *fault)
+bool batch_check_keys(struct batch *batch, struct fault *fault)
 {
-	sort(batch, by_id);
-	for (size_t i = 1; i < batch->count; i++) {
-		const struct batch_timer *timer = &batch->timers[i];
+	struct key_set set;
+	bool sound = key_set_init(&set, batch) || no_memory(fault, 0);
 
-		if (timer->id == timer[-1].id)
-			return fault_at(fault, timer->line,
-					"id %llu is also on line %u; a wheel has one timer an id",
-					timer->id, timer[-1].line);
+	for (size_t i = 0; sound && i < batch->count; i++) {
+		const struct batch_timer *timer = &batch->timers[i];
+		uint32_t *place = key_set_place(&set, timer);
+		struct id_digits digits;
+
+		if (*place)
+			sound = fault_at(fault, timer->line, "id %s is also on line %u; a wheel "
+					 "has one timer an id", batch_key(timer, &digits),
+					 batch->timers[*place - 1].line);
+		*place = i + 1;
 	}
+	free(set.places);
+	return sound;
+}
+
+bool batch_drop_repeats(struct batch *batch, struct fault *fault)
+{
+	struct key_set set;
+	size_t kept = 0;
+
+	if (!key_set_init(&set, batch))
+		return no_memory(fault, 0);
+	for (size_t i = 0; i < batch->count; i++) {
+		uint32_t *place = key_set_place(&set, &batch->timers[i]);
+
+		if (*place)
+			free(batch->timers[*place - 1].job);
+		else
+			*place = ++kept;
+		batch->timers[*place - 1] = batch->timers[i];
+	}
+	batch->count = kept;
+	free(set.places);
 	return true;
 }
 
-/* Keeps the last line of each id. */
-void batch_drop_repeats(struct batch *batch)
+void batch_drop_jobs(struct batch *batch)
 {
-	size_t kept = 0;
-
-	sort(batch, by_id);
 	for (size_t i = 0; i < batch->count; i++)
-		if (i + 1 == batch->count || batch->timers[i].id != batch->timers[i + 1].id)
-			batch->timers[kept++] = batch->timers[i];
-	batch->count = kept;
+		g_clear_pointer(&batch->timers[i].job, free);
+}
+
+bool batch_has_jobs(const struct batch *batch)
+{
+	for (size_t i = 0; i < batch->count; i++)
+		if (batch->timers[i].job)
+			return true;
+	return false;
+}
+
+static uint64_t wall_due_time(const struct batch_timer *timer, const int64_t *now)
+{
+	return batch_due_time(timer) + (timer->flags & TIMEWHEEL_WALL_CLOCK ? 0 : *now);
+}
+
+static int by_due_time(const void *first, const void *second, void *now)
+{
+	const struct batch_timer *a = first, *b = second;
+	uint64_t a_due = wall_due_time(a, now), b_due = wall_due_time(b, now);
+
+	if (a_due != b_due)
+		return a_due < b_due ? -1 : 1;
+	return (a->line > b->line) - (a->line < b->line);
 }
 
 /* Overdue timers come out in the order they are set, so set the oldest first. */
-void batch_sort_by_deadline(struct batch *batch)
+void batch_sort_by_due_time(struct batch *batch)
 {
-	sort(batch, by_deadline);
+	int64_t now = wall_clock_now();
+	size_t sorted = 1;
+
+	while (sorted < batch->count &&
+	       by_due_time(&batch->timers[sorted - 1], &batch->timers[sorted], &now) <= 0)
+		sorted++;
+	if (sorted < batch->count)
+		qsort_r(batch->timers, batch->count, sizeof(*batch->timers), by_due_time, &now);
 }
 
 void batch_free(struct batch *batch)
 {
+	batch_drop_jobs(batch);
 	free(batch->timers);
 	*batch = (struct batch){};
 }

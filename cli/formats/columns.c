@@ -5,10 +5,11 @@
 #include "cli/formats/columns.h"
 
 static const char *const usual_names[NR_ROLES][5] = {
-	[ROLE_ID] = { "id" },
+	[ROLE_ID] = { "id", "key" },
 	[ROLE_WHEN] = { "when" },
 	[ROLE_EVERY] = { "every", "period", "interval", "repeat" },
 	[ROLE_DATA] = { "data" },
+	[ROLE_PAYLOAD] = { "payload" },
 };
 
 const char *role_name(enum role role)
@@ -86,7 +87,7 @@ bool columns_by_name(struct columns *columns, const struct row *header,
 		return false;
 
 	/* Rows of id,when,every,data may stand under a header of only id,when. */
-	for (enum role role = 0; role < NR_ROLES && !any_column_is_chosen(choices); role++)
+	for (enum role role = 0; role < NR_PLACES && !any_column_is_chosen(choices); role++)
 		if (!*row_cell(header, first + role))
 			offer(&found, role, first + role);
 	found.by_name = true;
@@ -97,9 +98,9 @@ bool columns_by_name(struct columns *columns, const struct row *header,
 void columns_by_place(struct columns *columns, const struct row *header, unsigned int first)
 {
 	begin(columns, header);
-	for (enum role role = 0; role < NR_ROLES; role++)
+	for (enum role role = 0; role < NR_PLACES; role++)
 		offer(columns, role, column_named(header, role_name(role)));
-	for (enum role role = 0; role < NR_ROLES; role++)
+	for (enum role role = 0; role < NR_PLACES; role++)
 		offer(columns, role, first + role);
 
 	/* In "due_at,id" and "when,order", the two have changed places. */

@@ -7,8 +7,10 @@
 
 #define NO_COLUMN	ROW_MAX_FIELDS
 
-/* In the order of their places. */
-enum role { ROLE_ID, ROLE_WHEN, ROLE_EVERY, ROLE_DATA, NR_ROLES };
+/* In the order of their places. A payload has none: any stray column would pass for one. */
+enum role { ROLE_ID, ROLE_WHEN, ROLE_EVERY, ROLE_DATA, ROLE_PAYLOAD, NR_ROLES };
+
+#define NR_PLACES	ROLE_PAYLOAD
 
 /* The user's name for each role's column: NULL for the usual ones, "" for no column. */
 struct column_choices {

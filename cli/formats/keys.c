@@ -4,10 +4,12 @@
 #include <timewheel.h>
 
 #include "cli/formats/keys.h"
+#include "engine/escapes.h"
 #include "engine/words.h"
 
 const char *parse_key(const char *text, bool as_text, const char **key)
 {
+	const char *unusual;
 	u64 id;
 
 	if (!as_text && tw_parse_number(text, strlen(text), &id))
@@ -17,9 +19,10 @@ const char *parse_key(const char *text, bool as_text, const char **key)
 		return "is empty";
 	if (strlen(text) > TIMEWHEEL_KEY_MAX)
 		return "is longer than 255 bytes";
-	if (!g_utf8_validate(text, -1, NULL))
+	unusual = tw_skip_plain(text, text + strlen(text));
+	if (!g_utf8_validate(unusual, -1, NULL))
 		return "is not UTF-8";
-	for (const char *at = text; *at; at = g_utf8_next_char(at))
+	for (const char *at = unusual; *at; at = g_utf8_next_char(at))
 		if (g_unichar_iscntrl(g_utf8_get_char(at)))
 			return "has a control character";
 	*key = text;

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * libcsv is given a byte at a time: each row of a heading may have another
- * separator, and only libcsv knows whether a comma stands inside quotes.
+ * libcsv is given quotes and separators one at a time: each row of a heading may have
+ * another separator, and only libcsv knows whether a comma stands inside quotes.
  */
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #include "cli/formats/rows.h"
 
@@ -12,8 +13,9 @@
 struct progress {
 	struct row *row;
 	char *start, *end;
+	char *first_end;	/* of the part that was CSV */
 	unsigned int index;
-	bool begun, complete;
+	bool begun, quoted, complete;
 };
 
 static int is_never_space(unsigned char byte)
@@ -21,13 +23,31 @@ static int is_never_space(unsigned char byte)
 	return false;
 }
 
+/* Whether each whole line at the start of the file has @separator, as under "key,when". */
+static bool every_line_has(const struct text *text, char separator)
+{
+	bool found = true;
+
+	for (const char *at = text->next; at < text->end; at++) {
+		bool begins_line = at == text->next || at[-1] == '\n' || at[-1] == '\r';
+
+		if (*at != '\n' && *at != '\r')
+			found = *at == separator || (found && !begins_line);
+		else if (!found)
+			return false;
+	}
+	return true;
+}
+
 /*
  * Titles have bars too, so a bar separates only if it is the first separator in
- * most lines at the start of the file, and in the last of them.
+ * most lines at the start of the file, and in the last of them. So do keys,
+ * as "auth0|5f7c", and then the first line shows what the separator is.
  */
 static bool is_separated_by_bars(const struct text *text)
 {
 	bool line_is_counted = false, last_has_bar = false;
+	char first = 0;
 	int lead = 0;
 
 	for (const char *at = text->next; at < text->end; at++) {
@@ -35,16 +55,18 @@ static bool is_separated_by_bars(const struct text *text)
 			line_is_counted = false;
 		} else if (!line_is_counted && *at && strchr(",;\t|", *at)) {
 			line_is_counted = true;
+			if (!first)
+				first = *at;
 			last_has_bar = *at == '|';
 			lead += last_has_bar ? 1 : -1;
 		}
 	}
-	return last_has_bar && lead >= 0;
+	return last_has_bar && lead >= 0 && (first == '|' || !every_line_has(text, first));
 }
 
 bool rows_open(struct rows *rows, FILE *file, struct fault *fault)
 {
-	*rows = (struct rows){};
+	*rows = (struct rows){ .exact_column = ROW_MAX_FIELDS };
 	csv_init(&rows->parser, CSV_STRICT | CSV_STRICT_FINI);
 	csv_set_space_func(&rows->parser, is_never_space);
 	if (!text_open(&rows->text, file, fault))
@@ -68,6 +90,7 @@ static void take_field(void *bytes, size_t length, void *context)
 	struct progress *progress = context;
 
 	progress->end = mempcpy(progress->end, bytes, length);
+	progress->first_end = progress->first_end ?: progress->end;
 	progress->complete = true;
 }
 
@@ -94,6 +117,7 @@ static bool add_byte(struct rows *rows, char byte, struct progress *progress)
 	/* So that a quote may follow spaces. */
 	if (byte == ' ' && !progress->begun)
 		return true;
+	progress->quoted |= byte == '"' && !progress->begun;
 	progress->begun = true;
 	if (may_separate)
 		csv_set_delim(&rows->parser, byte);
@@ -104,10 +128,15 @@ static bool add_byte(struct rows *rows, char byte, struct progress *progress)
 	return true;
 }
 
+static bool is_blank(char byte)
+{
+	return byte == ' ' || byte == '\t' || byte == '\n';
+}
+
 static const char *trim(char *start, char *end, bool no_break_spaces)
 {
 	for (;;) {
-		if (end > start && strchr(" \t\n", end[-1]))
+		if (end > start && is_blank(end[-1]))
 			end--;
 		else if (no_break_spaces && end - start >= 2 && memcmp(end - 2, "\xc2\xa0", 2) == 0)
 			end -= 2;
@@ -116,8 +145,9 @@ static const char *trim(char *start, char *end, bool no_break_spaces)
 	}
 	*end = '\0';
 	for (;;) {
-		start += strspn(start, " \t\n");
-		if (!no_break_spaces || strncmp(start, "\xc2\xa0", 2) != 0)
+		while (is_blank(*start))
+			start++;
+		if (!no_break_spaces || start[0] != '\xc2' || start[1] != '\xa0')
 			return start;
 		start += 2;
 	}
@@ -129,15 +159,29 @@ static const char *trim(char *start, char *end, bool no_break_spaces)
  */
 static bool end_field(const struct rows *rows, struct progress *progress)
 {
-	const char *field = trim(progress->start, progress->end, !rows->text.from_utf16);
+	bool no_break_spaces = !rows->text.from_utf16, quoted = progress->quoted;
+	bool overrun = quoted && progress->first_end < progress->end &&
+		       *trim(progress->first_end, progress->end, no_break_spaces);
 	unsigned int index = progress->index++;
+	const char *field = progress->start;
+
+	if (quoted && !overrun)
+		progress->end = progress->first_end;
+	if (quoted && index == rows->exact_column)
+		*progress->end = '\0';
+	else
+		field = trim(progress->start, progress->end, no_break_spaces);
 
 	progress->start = ++progress->end;
+	progress->first_end = NULL;
 	progress->begun = false;
+	progress->quoted = false;
 	progress->complete = false;
 	if (index >= ROW_MAX_FIELDS)
 		return !*field;
 	progress->row->fields[index] = field;
+	progress->row->quoted |= (uint64_t)quoted << index;
+	progress->row->overrun |= (uint64_t)overrun << index;
 	if (*field)
 		progress->row->count = index + 1;
 	return true;
@@ -149,23 +193,42 @@ static bool counts_towards_length(int byte)
 	return byte != '"' && (byte & 0xc0) != 0x80;
 }
 
+/*
+ * Hands libcsv, in one call, what follows up to the next byte that needs a look.
+ * Returns how many bytes that was, at most @most.
+ */
+static size_t add_ordinary_bytes(struct rows *rows, size_t most)
+{
+	struct text *text = &rows->text;
+	const char *at = text->next, *end = at + MIN(most, text->end - at);
+	size_t count;
+
+	while (at < end && (signed char)*at > '\r' && *at != '"' && *at != rows->separator)
+		at++;
+	count = csv_parse(&rows->parser, text->next, at - text->next, NULL, NULL, NULL);
+	text->next += count;
+	return count;
+}
+
 static bool read_row(struct rows *rows, struct row *row, struct fault *fault)
 {
 	struct progress progress = { .row = row, .start = row->text, .end = row->text };
 	size_t characters = 0;
 
 	row->line = rows->text.line;
+	row->quoted = 0;
+	row->overrun = 0;
 	if (!rows->separator_is_known)
 		rows->separator = 0;
 	for (size_t bytes = 0; bytes < sizeof(row->text) && characters < ROW_MAX_CHARACTERS;
 	     bytes++) {
 		int byte = text_next(&rows->text);
-		bool is_blank = !progress.index && !progress.begun;
+		bool is_empty = !progress.index && !progress.begun;
 
 		rows->ended = byte == EOF;
 		if (rows->ended)
 			byte = '\n';
-		if (byte == '\n' && is_blank)
+		if (byte == '\n' && is_empty)
 			return true;
 		if (!byte)
 			return fault_at(fault, row->line, "a NUL byte; export the sheet as CSV");
@@ -174,6 +237,15 @@ static bool read_row(struct rows *rows, struct row *row, struct fault *fault)
 		characters += counts_towards_length(byte);
 		if (!progress.complete && rows->ended)
 			return fault_at(fault, row->line, "a quote is never closed");
+		/* After a quote, the next byte decides whether the field is still CSV. */
+		if (!progress.complete && progress.begun && rows->separator && byte != '"' &&
+		    byte != '\n') {
+			size_t count = add_ordinary_bytes(rows, MIN(sizeof(row->text) - bytes - 1,
+								    ROW_MAX_CHARACTERS - characters));
+
+			bytes += count;
+			characters += count;
+		}
 		if (!progress.complete)
 			continue;
 
@@ -200,7 +272,9 @@ const char *row_cell(const struct row *row, unsigned int column)
 {
 	const char *text = column < row->count ? row->fields[column] : "";
 
-	return strcasecmp(text, "null") == 0 || strcmp(text, "\\N") == 0 ? "" : text;
+	if (*text == 'n' || *text == 'N')
+		return strcasecmp(text, "null") == 0 ? "" : text;
+	return *text == '\\' && strcmp(text, "\\N") == 0 ? "" : text;
 }
 
 unsigned int row_first_column(const struct row *row)

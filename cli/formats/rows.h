@@ -4,11 +4,12 @@
 #define CLI_FORMATS_ROWS_H
 
 #include <csv.h>
+#include <timewheel.h>
 
 #include "cli/formats/text.h"
 
 #define ROW_MAX_FIELDS		64
-#define ROW_MAX_CHARACTERS	4096
+#define ROW_MAX_CHARACTERS	(TIMEWHEEL_PAYLOAD_MAX + 4096)
 
 struct rows {
 	struct text text;
@@ -16,6 +17,7 @@ struct rows {
 	bool ended;
 	int separator;			/* of the last row */
 	bool separator_is_known;	/* else each row's first comma, semicolon or tab is it */
+	unsigned int exact_column;	/* is not trimmed if quoted; none at first */
 };
 
 /* Fields are unquoted and trimmed. Empty ones at the end do not count. */
@@ -23,6 +25,8 @@ struct row {
 	uint32_t line;
 	unsigned int count;
 	const char *fields[ROW_MAX_FIELDS];
+	uint64_t quoted;	/* a bit for each field that began with a quote */
+	uint64_t overrun;	/* and for those that went on after the closing one */
 	char text[4 * ROW_MAX_CHARACTERS];
 };
 

@@ -1,31 +1,15 @@
 // SPDX-License-Identifier: MIT
+#include "cli/formats/cells.h"
 #include "cli/formats/numbers.h"
 #include "cli/formats/scan.h"
 #include "cli/formats/table.h"
 
 #define MAX_HEADING_ROWS	20
 
-/*
- * A column that passed through floating point or DECIMAL ends in ".0" or ".00";
- * under 10^15 nothing was lost. But 1.000 is a thousand in much of the world.
- */
-static const char *parse_cell_number(const char *text, __u64 *value)
+static void doubt(struct table *table, enum doubt kind, uint32_t line, const char *cause)
 {
-	size_t digits = strspn(text, DIGITS);
-	size_t zeros = text[digits] == '.' ? strspn(text + digits + 1, "0") : 0;
-	uint64_t number = 0;
-	const char *fault;
-	char whole[16];
-
-	if (digits && digits < sizeof(whole) && zeros && !text[digits + 1 + zeros]) {
-		if (zeros == 3 && digits <= 3 && *text != '0')
-			return "is ambiguous, as the point may group thousands; write plain digits";
-		g_strlcpy(whole, text, digits + 1);
-		text = whole;
-	}
-	fault = parse_number(text, &number);
-	*value = number;
-	return fault;
+	if (!table->doubts[kind].line)
+		fault_at(&table->doubts[kind], line, "%s", cause);
 }
 
 static const char *parse_cell(const struct table *table, enum role role, const char *text,
@@ -35,10 +19,10 @@ static const char *parse_cell(const struct table *table, enum role role, const c
 	uint64_t ns = 0;
 
 	if (!*text)
-		return role <= ROLE_WHEN ? "is missing" : NULL;
+		return "is missing";
 	switch (role) {
 	case ROLE_ID:
-		return parse_cell_number(text, &timer->id);
+		return parse_cell_key(text, table->text_keys, timer);
 	case ROLE_WHEN:
 		fault = parse_when(text, &table->times, &ns, &timer->flags);
 		timer->when_ns = ns;
@@ -47,8 +31,13 @@ static const char *parse_cell(const struct table *table, enum role role, const c
 		fault = parse_duration(text, &ns);
 		timer->period_ns = ns;
 		return fault;
-	default:
+	case ROLE_DATA:
 		return parse_cell_number(text, &timer->data);
+	default:
+		timer->job->payload = text;
+		timer->job->payload_size = strlen(text);
+		return timer->job->payload_size > TIMEWHEEL_PAYLOAD_MAX ?
+		       "is longer than 65536 bytes" : NULL;
 	}
 }
 
@@ -62,19 +51,50 @@ static bool splits_date_and_time(const struct columns *columns, const struct row
 	       !strchr(when, ':') && strpbrk(when, "-/ ");
 }
 
-static bool add_row(struct table *table, const struct row *row, struct fault *fault)
+static bool has_bit(uint64_t bits, unsigned int column)
 {
-	struct batch_timer timer = { .line = row->line };
-	struct columns *columns = &table->columns;
+	return column < ROW_MAX_FIELDS && bits >> column & 1;
+}
 
+static bool parse_cells(struct table *table, const struct rows *rows, const struct row *row,
+			struct batch_timer *timer, struct fault *fault)
+{
 	for (enum role role = 0; role < NR_ROLES; role++) {
-		const char *text = row_cell(row, columns->of[role]);
-		const char *cause = parse_cell(table, role, text, &timer);
+		unsigned int column = table->columns.of[role];
+		bool is_exact = role == ROLE_PAYLOAD && has_bit(row->quoted, column);
+		const char *text = is_exact ? row->fields[column] : row_cell(row, column), *cause;
 
+		if (!*text && role > ROLE_WHEN)
+			continue;
+		cause = parse_cell(table, role, text, timer);
+		if (!cause && (role == ROLE_PAYLOAD || (role == ROLE_ID && timer->job->key))) {
+			if (has_bit(row->overrun, column))
+				cause = "goes on after its closing quote; quote all of it, and "
+					"double the quotes inside";
+			if (rows->separator == '\t' && !has_bit(row->quoted, column) &&
+			    strchr(text, '\\'))
+				doubt(table, DOUBT_BACKSLASH, row->line, "a backslash is read as it "
+				      "stands; if the database escaped it, export CSV instead");
+		}
 		if (cause)
 			return fault_at(fault, row->line, "%s '%.60s' %s", role_name(role), text,
 					cause);
+		if (role == ROLE_ID && !timer->job->key && *text == '0' && g_ascii_isdigit(text[1]))
+			doubt(table, DOUBT_ZEROS, row->line, "the id is read as a number, without "
+			      "the zeros in front; --text-key keeps them");
 	}
+	return true;
+}
+
+static bool add_row(struct table *table, const struct rows *rows, const struct row *row,
+		    struct fault *fault)
+{
+	struct batch_job job = {};
+	struct batch_timer timer = { .job = &job, .line = row->line };
+	struct columns *columns = &table->columns;
+
+	if (!parse_cells(table, rows, row, &timer, fault))
+		return false;
 	if (timer.flags && splits_date_and_time(columns, row))
 		return fault_at(fault, row->line, "a date and its time of day seem to be in two "
 				"columns; join them, or name the second 'every'");
@@ -96,6 +116,8 @@ static bool add_row(struct table *table, const struct row *row, struct fault *fa
 /* The "----+----" of psql, sqlite3 and mysql. */
 static bool is_ruled_line(const struct row *row)
 {
+	if (g_ascii_isalnum(*row->fields[0]))
+		return false;
 	for (unsigned int column = 0; column < row->count; column++)
 		if (row->fields[column][strspn(row->fields[column], "-+: ")])
 			return false;
@@ -117,6 +139,14 @@ static bool begins_like_a_value(const char *text)
 	return g_ascii_isdigit(*text);
 }
 
+static bool is_a_time(const char *text)
+{
+	uint16_t flags = 0;
+	uint64_t ns;
+
+	return !parse_when(text, &(struct time_rules){}, &ns, &flags);
+}
+
 /* Errs towards data: a mistyped first row must be a fault, not a title that is skipped. */
 static bool looks_like_data(const struct row *row, bool under_names)
 {
@@ -135,17 +165,14 @@ static bool looks_like_data(const struct row *row, bool under_names)
 static bool lacks_separator(const char *text)
 {
 	const char *rest = text + strspn(text, DIGITS);
-	uint16_t flags = 0;
 	char word[64];
-	uint64_t ns;
 
 	if (rest == text || !skip_any(&rest, " |:"))
 		return false;
 	rest += strspn(rest, " |");
 	g_strlcpy(word, rest, MIN(strcspn(rest, " ") + 1, sizeof(word)));
 	return (strspn(word, DIGITS) == 4 && word[4] == '-') || strspn(word, DIGITS) >= 9 ||
-	       !parse_when(word, &(struct time_rules){}, &ns, &flags) ||
-	       !parse_when(rest, &(struct time_rules){}, &ns, &flags);
+	       is_a_time(word) || is_a_time(rest);
 }
 
 /* What looks_like_data() misses: "1000 30m", "ORD-7,NULL", or "ORD-7,soon" under a header. */
@@ -222,7 +249,46 @@ static bool fault_for_no_rows(const struct table *table, struct fault *fault)
 			names[ROLE_WHEN] ?: role_name(ROLE_WHEN));
 }
 
-/* Leaves the first row of data in the batch, if there is one. */
+static bool take_body_row(struct table *table, const struct rows *rows, const struct row *row,
+			  struct fault *fault)
+{
+	int count;
+
+	if (!is_footer(row, &count))
+		return is_ruled_line(row) || add_row(table, rows, row, fault);
+	return count == table->batch.count ||
+	       fault_at(fault, row->line, "the footer counts %d, not %zu", count,
+			table->batch.count);
+}
+
+/* The row has just named the columns. */
+static void take_named_header(struct table *table, struct rows *rows, const struct row *row)
+{
+	const struct columns *columns = &table->columns;
+
+	memset(table->doubts, 0, sizeof(table->doubts));
+	if (table->batch.count)
+		doubt(table, DOUBT_TITLE, table->batch.timers->line,
+		      "it could be a timer, but is above the header and is skipped as a title");
+	batch_free(&table->batch);
+	table->skipped_line = 0;
+	rows->exact_column = columns->of[ROLE_PAYLOAD];
+	/* Free text that begins a row may hold any separator. */
+	if ((*row->fields[0] && role_of(columns, 0) >= ROLE_PAYLOAD) ||
+	    g_ascii_strcasecmp(row->fields[0], "key") == 0)
+		rows->separator_is_known = true;
+}
+
+/* "alice,PT30M" and "bob,Jan 5 2027", where nothing begins like a value. */
+static bool looks_like_a_job(const struct row *row)
+{
+	return is_a_time(row_cell(row, row_first_column(row) + 1));
+}
+
+/*
+ * Leaves the first rows of data in the batch, if there are any. "Exported,2027-01-31" is
+ * a sound row too, so after a key that is a word, the search for a header goes on.
+ */
 static bool read_heading(struct rows *rows, struct row *row, struct table *table,
 			 struct fault *fault)
 {
@@ -231,64 +297,79 @@ static bool read_heading(struct rows *rows, struct row *row, struct table *table
 	struct suspicions suspicions = {};
 	int count;
 
-	for (; table->heading_rows <= MAX_HEADING_ROWS; table->heading_rows++) {
+	for (unsigned int seen = 0; seen <= MAX_HEADING_ROWS; seen++) {
+		if (!table->batch.count)
+			table->heading_rows = seen;
 		if (!rows_next(rows, row, fault)) {
 			is_clear(&suspicions, fault);
 			return false;
 		}
-		if (!row->count && (columns->width || !table->heading_rows))
+		if (!row->count && (columns->width || !seen))
 			return is_clear(&suspicions, fault);
 		if (!row->count)
 			break;
-		if (is_ruled_line(row) || (is_footer(row, &count) && !count))
+		if (!table->batch.count && (is_ruled_line(row) || (is_footer(row, &count) && !count)))
 			continue;
 
 		if (columns_by_name(columns, row, &table->choices)) {
 			if (!has_chosen_columns(table, row->line, fault))
 				return false;
 			suspicions = (struct suspicions){};
-			table->skipped_line = 0;
-			/* Free text that begins a row may hold any separator. */
-			if (*row->fields[0] && role_of(columns, 0) == NR_ROLES)
-				rows->separator_is_known = true;
+			take_named_header(table, rows, row);
 		} else if (needs_names && !columns->by_name) {
 			continue;
-		} else if (!looks_like_data(row, columns->by_name)) {
+		} else if (!table->batch.count && !looks_like_data(row, columns->by_name) &&
+			   !looks_like_a_job(row)) {
 			take_title_or_header(table, row, &suspicions);
 		} else {
-			if (!columns->width)
+			if (!columns->width && !table->batch.count)
 				columns_by_place(columns, NULL, row_first_column(row));
-			if (!suspicions.strong.line && add_row(table, row, &suspicions.strong))
-				return is_clear(&suspicions, fault);
+			if (!suspicions.strong.line)
+				take_body_row(table, rows, row, &suspicions.strong);
 			if (columns->by_name ||
 			    begins_like_a_value(row->fields[row_first_column(row)]))
 				break;
 		}
 	}
-	return is_clear(&suspicions, fault) && fault_for_no_rows(table, fault);
+	return is_clear(&suspicions, fault) &&
+	       (table->batch.count || fault_for_no_rows(table, fault));
+}
+
+/* Almost anything is a key, so a title or a typing error may be taken for one, or the reverse. */
+static void weigh_keys(struct table *table)
+{
+	const struct columns *columns = &table->columns;
+	uint32_t first_key = 0;
+	size_t keys = 0;
+
+	for (size_t i = 0; i < table->batch.count; i++)
+		if (batch_has_text_key(&table->batch.timers[i]) && !keys++)
+			first_key = table->batch.timers[i].line;
+	if (!keys && table->doubts[DOUBT_ZEROS].line &&
+	    g_ascii_strcasecmp(columns->names[columns->of[ROLE_ID]], "key") != 0)
+		table->doubts[DOUBT_ZEROS].line = 0;
+	if (keys && keys < table->batch.count && !columns->by_name && !table->text_keys)
+		doubt(table, DOUBT_KEY_AMONG_NUMBERS, first_key, "the id is read as a key, though "
+		      "others are numbers; a header of key,when says that this is meant");
+	if (keys && !columns->width && table->heading_rows)
+		doubt(table, DOUBT_TITLE, table->batch.timers->line, "the timers begin here, and "
+		      "what is above is skipped as a title; a header of key,when says so");
 }
 
 static bool read_table(struct rows *rows, struct table *table, struct fault *fault)
 {
-	struct row row;
-	int count;
+	static struct row row;
 
 	if (!read_heading(rows, &row, table, fault))
 		return false;
 	rows->separator_is_known = true;
-	for (;;) {
-		if (!rows_next(rows, &row, fault))
+	do {
+		if (!rows_next(rows, &row, fault) ||
+		    (row.count && !take_body_row(table, rows, &row, fault)))
 			return false;
-		if (!row.count)
-			return batch_check_ids(&table->batch, fault);
-		if (is_footer(&row, &count)) {
-			if (count != table->batch.count)
-				return fault_at(fault, row.line, "the footer counts %d, not %zu",
-						count, table->batch.count);
-		} else if (!is_ruled_line(&row) && !add_row(table, &row, fault)) {
-			return false;
-		}
-	}
+	} while (row.count);
+	weigh_keys(table);
+	return batch_check_keys(&table->batch, fault);
 }
 
 bool table_read(FILE *file, struct table *table, struct fault *fault)

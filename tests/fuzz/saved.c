@@ -17,27 +17,49 @@ static bool read_from(const char *bytes, size_t size, struct saved *saved)
 	return sound;
 }
 
+static void assert_same(const struct batch_timer *a, const struct batch_timer *b)
+{
+	const struct batch_job *x = a->job, *y = b->job;
+	struct id_digits digits[2];
+
+	assert(strcmp(batch_key(a, &digits[0]), batch_key(b, &digits[1])) == 0);
+	assert(a->id == b->id && a->when_ns == b->when_ns && a->flags == b->flags);
+	assert(a->period_ns == b->period_ns && a->data == b->data && !x == !y);
+	if (!x)
+		return;
+	assert(x->due_ns == y->due_ns && x->count == y->count && x->attempt == y->attempt);
+	assert(x->state == y->state && x->payload_size == y->payload_size);
+	assert(memcmp(x->payload, y->payload, x->payload_size) == 0);
+}
+
+/* Format 1 leaves out the later settings if they have their defaults. */
+static bool settings_are_same(struct saved a, struct saved b)
+{
+	if (saved_settings_are_plain(&a) && saved_settings_are_plain(&b)) {
+		a.settings.max_bytes = b.settings.max_bytes;
+		a.settings.backoff_max_ns = b.settings.backoff_max_ns;
+	}
+	return memcmp(&a.settings, &b.settings, sizeof(a.settings)) == 0 && a.mode == b.mode &&
+	       a.paused == b.paused;
+}
+
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 {
 	struct saved first = {}, second = {}, cut = {};
+	struct fault fault;
 	size_t length;
 	char *text;
 	FILE *file = open_memstream(&text, &length);
 
 	read_from(bytes, size, &first);
-	batch_drop_repeats(&first.batch);
+	assert(batch_drop_repeats(&first.batch, &fault));
 	saved_write(file, &first);
 	fclose(file);
 
 	assert(read_from(text, length, &second));
-	assert(memcmp(&first.settings, &second.settings, sizeof(first.settings)) == 0);
-	assert(first.mode == second.mode && first.batch.count == second.batch.count);
-	for (size_t i = 0; i < first.batch.count; i++) {
-		const struct batch_timer *a = &first.batch.timers[i], *b = &second.batch.timers[i];
-
-		assert(a->id == b->id && a->when_ns == b->when_ns && a->flags == b->flags);
-		assert(a->period_ns == b->period_ns && a->data == b->data);
-	}
+	assert(settings_are_same(first, second) && first.batch.count == second.batch.count);
+	for (size_t i = 0; i < first.batch.count; i++)
+		assert_same(&first.batch.timers[i], &second.batch.timers[i]);
 	assert(!read_from(text, size % length, &cut));
 
 	batch_free(&first.batch);

@@ -3,6 +3,21 @@
 #include <assert.h>
 
 #include "cli/formats/table.h"
+#include "engine/keys.h"
+
+static void assert_key_is_sound(const struct batch *batch, size_t index)
+{
+	static const struct tw_engine engine;
+	struct id_digits digits[2];
+	const char *text = batch_key(&batch->timers[index], &digits[0]);
+	struct tw_key key = { text, strlen(text) };
+	u64 id = 0;
+
+	assert(key.size && !tw_key_resolve(&engine, &key, &id));
+	assert(batch_has_text_key(&batch->timers[index]) == !!key.size);
+	for (size_t i = 0; i < index; i++)
+		assert(strcmp(text, batch_key(&batch->timers[i], &digits[1])) != 0);
+}
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 {
@@ -12,6 +27,7 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 		.choices.names[ROLE_WHEN] = size % 5 ? NULL : "data",
 		.times.unit_ns = size % 3 ? 0 : TIMEWHEEL_SECOND,
 		.times.after_ns = size % 7 ? 0 : TIMEWHEEL_DAY,
+		.text_keys = size % 4 == 0,
 	};
 	struct fault fault = {};
 
@@ -19,7 +35,8 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 		for (size_t i = 0; i < table.batch.count; i++) {
 			const struct batch_timer *timer = &table.batch.timers[i];
 
-			assert(!i || timer[-1].id < timer->id);
+			assert_key_is_sound(&table.batch, i);
+			assert(!timer->job || timer->job->payload_size <= TIMEWHEEL_PAYLOAD_MAX);
 			assert(timer->period_ns <= TIMEWHEEL_HORIZON_NS);
 			assert(timer->flags == TIMEWHEEL_WALL_CLOCK ||
 			       (!timer->flags && timer->when_ns <= TIMEWHEEL_HORIZON_NS));

@@ -5,7 +5,8 @@ import pty
 import subprocess
 from pathlib import Path
 
-from guest import GuestTest
+from guest import TOP, GuestTest
+from records import jobs_in
 
 PLAIN = "1,2100-01-31T09:00:00.5Z\n2,2100-02-01T09:00:00.5Z,1d,7\n"
 TIMERS = [(1, "2100-01-31T09:00:00", 0, 0), (2, "2100-02-01T09:00:00", 86400 * 10**9, 7)]
@@ -51,14 +52,13 @@ class Load(GuestTest):
             (PLAIN + "3,2300-01-01\n", "100 years"), (PLAIN + "3,46418.375\n", "no unit"),
             (PLAIN + "1,1h\n", "line 3: id 1 is also on line 1"),
             (PLAIN + "3\n", "when '' is missing"), (PLAIN + "3,1h,,,x\n", "column 5"),
-            (PLAIN + '3,"1h\n', "never closed"), (PLAIN + "3," + "1" * 5000, "bytes long"),
-            ("1x,1h\n" + PLAIN.replace("1,", "4,", 1), "line 1: id '1x'"),
-            ("x1,1h\n", "line 1: id 'x1'"), ("1,000,30m\n", "line 1: when '000'"),
-            ("id,when\n1 30m\n2,1h\n", "line 2: id"), ("id,when\nORD-1,Jan 5\n", "line 2: id"),
+            (PLAIN + '3,"1h\n', "never closed"), (PLAIN + "3," + "1" * 70000, "bytes long"),
+            ("1,000,30m\n", "line 1: when '000'"),
+            ("id,when\n1 30m\n2,1h\n", "line 2: when"), ("id,when\nORD-1,Jan 5\n", "line 2: when"),
             ("id,when,data\n1,30m,1,999\n", "'999' in column 4"),
             (PLAIN + '"3" 4,1h\n', "line 3: id '3 4'"),
             (PLAIN.encode("utf-16") + b"3", "line 3: a NUL"),
-            ((PLAIN + "三,1h\n").encode("utf-16"), "line 3: id '三'"),
+            ((PLAIN + "3,三\n").encode("utf-16"), "line 3: when '三'"),
             ("1 30m\n2 1h\n", "line 1: '1 30m'"), ("Orders\n", "no rows"),
             (b"PK\3\4\0\0", "as CSV"),
         ]:
@@ -97,6 +97,20 @@ class Load(GuestTest):
         self.assertIn("would hold 3", self.refusal("-w a load -", 1, input="2,1h\n3,1h\n"))
         self.assertEqual(self.report("-w a status")["set"], 1)
         self.tool("-w a load -", input="1,1h\n2,1h\n")
+
+    def test_keys_and_payloads_are_set(self):
+        self.tool("create a")
+        self.tool(f"-w a load {TOP}/tests/fixtures/jobs.csv --strict")
+        self.assertEqual({key: job.payload for key, job in jobs_in("a").items()},
+                         {"order:1001": b'{"sku":"A 1","n":2}', "café 1": b" two\nlines ", "42": b""})
+
+    def test_room_for_bytes_is_checked_first(self):
+        self.tool("create a --max-bytes 10")
+        self.tool("-w a load -", input="key,when,payload\na,1h,1234\n")
+        self.assertIn("would hold 11 bytes", self.refusal(
+            "-w a load -", 1, input="key,when,payload\nb,1h,\nc,2h,1234\n"))
+        self.assertEqual(list(jobs_in("a")), ["a"])
+        self.tool("-w a load -", input="key,when,payload\na,1h,4321\nc,2h,1234\n")
 
     def test_a_million_rows_show_progress_and_fit_in_100_mb(self):
         thousand = "".join(f"#{n:03},2100-01-01 09:{n % 60:02}:00Z\n" for n in range(1000))

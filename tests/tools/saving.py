@@ -6,8 +6,30 @@ import zlib
 from pathlib import Path
 
 from guest import TOP, GuestTest
+from records import DEAD, DUE, PENDING, destroy, jobs_in
 
 VERSION_1 = TOP / "tests/fixtures/version-1.wheel"
+VERSION_2 = TOP / "tests/fixtures/version-2.wheel"
+NODE = Path("/dev/timewheels/a")
+
+
+def sysfs(*names):
+    return [int(Path(f"/sys/class/timewheel/wheel-a/{name}").read_text()) for name in names]
+
+
+def take():
+    """The key and the fields of the next event."""
+    with NODE.open("rb", buffering=0) as node:
+        line = b""
+        while not line.endswith(b"\n"):
+            line += node.read(1)
+    key, *fields = line.decode().split()
+    return key, dict(field.split("=", 1) for field in fields)
+
+
+def settle(verb, rest=""):
+    key, fields = take()
+    NODE.write_text(f"{verb} {key} receipt={fields['receipt']} {rest}\n")
 
 
 class Saving(GuestTest):
@@ -27,6 +49,79 @@ class Saving(GuestTest):
         self.assertEqual(self.report("-w a watch -n 1")["id"], 20)
         self.tool(f"-w a ack 30 {daily['receipt']}")
         self.assertEqual(self.report("-w a get 30")["deadline"][10:21], "T00:00:00.5")
+
+    def test_version_2_opens_whole(self):
+        self.assertIn("paused", self.refusal(f"-w a restore {VERSION_2}", 0))
+        status, jobs = self.report("-w a status"), jobs_in("a")
+        self.assertEqual(sysfs("max_bytes", "attempts", "backoff_ns", "backoff_max_ns", "paused"),
+                         [4096, 5, 10**10, 6 * 10**11, 1])
+        self.assertEqual((status["slots"], status["clock"]), (64, "boottime"))
+        self.assertEqual(
+            {key: (job.state, job.attempt, job.data, job.payload) for key, job in jobs.items()},
+            {"poison": (DEAD, 5, 0, b"\0\xff\n"), "007": (DUE, 2, 2, b""),
+             "café 1": (PENDING, 3, 0, b""), "42": (PENDING, 0, 3, b'{"sku":"A 1"}')})
+        self.assertAlmostEqual(jobs["42"].due_ns - jobs["café 1"].due_ns, 365 * 86400 * 10**9,
+                               delta=10**8)
+        self.assertEqual(jobs["42"].period_ns, 86400 * 10**9)
+        NODE.write_text("resume\n")
+        key, fields = take()
+        self.assertEqual((key, fields["attempt"]), ("%3007", "3"))
+
+    def test_jobs_in_every_state_come_back(self):
+        self.tool("create a --lease 1h --attempts 2 --backoff 1m --backoff-max 2m")
+        NODE.write_text("set dead 0 payload=x\nset waits 0\nset 5 0 every=1d\nset leased 0\n")
+        settle("bury")
+        settle("retry", "2h")
+        settle("bury")
+        take()
+        NODE.write_text("set last 0\n")
+        settle("retry", "0")
+        take()
+        large = "".join(f"%{byte:02X}" for byte in range(256)) * 256
+        NODE.write_text(f"set {'%23' * 255} 1h data=9 payload={large}\npause\n")
+        self.tool("-w a save file")
+        before = jobs_in("a")
+        destroy("a")
+        self.tool("-w a restore file --max-bytes 10")
+
+        after = jobs_in("a")
+        self.assertEqual({key: (job.state, job.attempt) for key, job in after.items()},
+                         {"dead": (DEAD, 1), "waits": (PENDING, 1), "5": (PENDING, 0),
+                          "leased": (DUE, 1), "last": (DEAD, 2), "#" * 255: (PENDING, 0)})
+        self.assertEqual(after["#" * 255].payload, bytes(range(256)) * 256)
+        for key, job in after.items():
+            self.assertEqual((job.data, job.period_ns, job.payload),
+                             (before[key].data, before[key].period_ns, before[key].payload))
+            self.assertAlmostEqual(job.deadline_ns, before[key].deadline_ns, delta=10**9)
+            if job.state == PENDING:
+                self.assertAlmostEqual(job.due_ns, before[key].due_ns, delta=10**9)
+        self.assertEqual(sysfs("max_bytes", "attempts", "backoff_ns", "backoff_max_ns", "paused"),
+                         [10, 2, 6 * 10**10, 12 * 10**10, 1])
+
+    def test_format_2_is_written_only_for_what_needs_it(self):
+        def saved_format():
+            self.tool("-w a save file")
+            return int(Path("file").read_text().split()[1])
+
+        self.tool("create a --lease 1h")
+        for request in "set k 1h", "set 2 1h payload=x", "pause":
+            NODE.write_text(f"clear\n{request}\n")
+            self.assertEqual(saved_format(), 2, request)
+        NODE.write_text("resume\nset 1 0\n")
+        take()
+        self.assertEqual(saved_format(), 1)
+        for answer in ["bury"], ["snooze", "1h"], ["retry", "0"]:
+            NODE.write_text("set 1 0\n")
+            settle(*answer)
+            self.assertEqual(saved_format(), 2, answer)
+
+    def test_force_makes_room_for_bytes(self):
+        self.tool("create a --lease 1s --max-bytes 5")
+        self.assertIn("its max_bytes is 5", self.refusal(f"-w a restore {VERSION_2}", 1))
+        self.assertEqual((jobs_in("a"), sysfs("paused")), ({}, [0]))
+        self.tool(f"-w a restore {VERSION_2} --force --max-bytes 7")
+        self.assertEqual((len(jobs_in("a")), sysfs("max_bytes", "paused")), (4, [7, 1]))
+        self.assertIn("user wheel cannot", self.refusal(f"restore {VERSION_2}", 0))
 
     def test_a_wheel_comes_through_a_reload(self):
         self.tool("create a --lease 1h --mode 660")
@@ -71,7 +166,7 @@ class Saving(GuestTest):
             (whole.replace(b"timer 20", b"timer 21"), "checksum"),
             (whole.replace(b"mode 640", b"mode 666"), "checksum"),
             (whole.replace(b"timer 20", b"timer\0\0\0"), "line 11"),
-            (whole.replace(b"save 1", b"save 2"), "later timewheel"),
+            (whole.replace(b"save 1", b"save 3"), "later timewheel"),
         ]:
             Path("file").write_bytes(content)
             self.assertIn(words, self.refusal("-w a restore file", 2))

@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: MIT
-"""What load understands, seen through --dry-run. These run on the host."""
+"""What load understands, seen through --dry-run, and what restore refuses. These run on the host."""
+import csv
+import io
 import json
 import os
 import shlex
 import subprocess
 import unittest
+import zlib
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
@@ -28,6 +31,10 @@ class Tables(unittest.TestCase):
         return [(timer["id"], timer.get("deadline", timer.get("in_ns")), timer["period_ns"],
                  timer["data"])
                 for timer in json.loads(self.load(content, f"--json {options}", zone, 0))]
+
+    def jobs(self, content, options="--strict"):
+        return [(timer["key"], timer.get("payload"))
+                for timer in json.loads(self.load(content, f"--json {options}", "UTC", 0))]
 
     def when(self, text, options="", zone="UTC"):
         return self.timers(f'1,"{text}"', options, zone)[0][1]
@@ -66,7 +73,7 @@ class Tables(unittest.TestCase):
             ("Orders / order,due / 1000 $T", 3),
         ]:
             self.assert_refused(content + " / 1001,$T", f"line {line}: ")
-        self.assert_refused("order|due / ORD-7|$T / 1001|$T", "line 2: ")
+        self.assert_refused("order|due / ORD-7|$T| x / 1001|$T", "line 2: ")
 
     def test_a_title_is_still_a_title(self):
         for title in ["2027 orders", "Sheet1", "Orders | 2027", "31 Jan 2027", "Q1 2027-01-31",
@@ -93,6 +100,70 @@ class Tables(unittest.TestCase):
         self.assert_refused(dump, "no column 'sum'", f"{chosen} --data-column sum")
         self.assert_refused(dump, "no header has both 'id' and 'due'", "--when-column due")
         self.assert_refused("1001,$T", "no header has both", "--id-column no")
+
+    def test_an_id_that_is_no_number_is_a_key(self):
+        for key in ["order:1001", "café 1", "123456789012345678901234", "12e45", "1.2.3", "1x",
+                    "550e8400-e29b-41d4-a716-446655440000", "auth0|5f7c", "#17", "k" * 255]:
+            self.assertEqual(self.jobs(f"key,when / {key},1h / {key[1:]}z,2h"),
+                             [(key, ""), (key[1:] + "z", "")])
+        for rows in "a,PT1H / b,2h", "a;Jan 5 2027 / b;2100-01-01":
+            self.assertEqual(self.jobs(rows), [("a", ""), ("b", "")])
+        many = [f"k{n}" for n in range(30)]
+        self.assertEqual([key for key, _ in self.jobs(" / ".join(f"{k},1h" for k in many))], many)
+        self.assertNotIn('"id"', self.load("a,1h", "--json", "UTC", 0))
+
+    def test_a_bad_key_is_refused(self):
+        for key, words in [("k" * 256, "255 bytes"), ("a\x1b[2J", "control"), ("a\x9b", "control"),
+                           ('"a\nb"', "control"), ('"a" b', "closing quote"), ("", "missing"),
+                           ("first", "id first is also on line 2")]:
+            self.assert_refused(f"key,when / first,1h / {key},1h", words)
+            self.assertNotRegex(self.notes, "[\x1b\x9b]")
+        self.assert_refused("a,1h / b,soon / c,1h", "line 2: when 'soon'")
+        self.assert_refused("key,when / 7,1h / 007,1h", "id 7 is also on line 2")
+
+    def test_a_mangled_number_is_no_key(self):
+        for text in ["1.2E+17", "1,2E+17", "1e+17", "1001.50", "1,001", "1 001", "1\xa0001", "-5",
+                     "1'001", "1.000.000", "12345678901234567.0", "#N/A", "#REF!", "####", "NaN"]:
+            self.assert_refused(f"id;when / {text};1h", "use --text-key")
+            self.assertEqual(self.jobs(f"id;when / {text};1h", "--text-key"), [(text, "")])
+
+    def test_a_doubt_about_keys_is_a_warning(self):
+        for content, keys, words in [
+            ("1x,1h / 2,2h", ["1x", "2"], "line 1: the id is read as a key"),
+            ("Exported,$T / 2,2100-01-01", ["Exported", "2"], "line 1: the id is read as a key"),
+            ("Exported,$T / key,when / a,1h", ["a"], "line 1: it could be a timer"),
+            ("a 30m / b,1h", ["b"], "line 2: the timers begin here"),
+            ("key,when / 007,1h", ["7"], "line 2: the id is read as a number"),
+            ("id,when / a,1h / 007,2h", ["a", "7"], "line 3: the id is read as a number"),
+            ("key\twhen\tpayload / a\t1h\tx\\ny", ["a"], "line 2: a backslash"),
+        ]:
+            self.assertEqual([key for key, _ in self.jobs(content, "")], keys)
+            self.assertIn(f"warning: {words}", self.notes)
+            self.assert_refused(content, "--strict allows no guess", "--strict")
+        self.assertEqual(self.jobs("id,when / 007,1h"), [("7", "")])
+        self.assertEqual(self.jobs("key,when / 007,1h / 7,2h", "--text-key --strict"),
+                         [("007", ""), ("7", "")])
+
+    def test_payloads_come_through_a_csv_writer(self):
+        payloads = ["", "NULL", "\\N", " a ", '{"a":"b, c"}', "x\n\ny\n", "é;|\t", '"' * 65536,
+                    "é" * 32768, "word " * 13107]
+        for separator in ",;\t":
+            text = io.StringIO()
+            csv.writer(text, delimiter=separator, quoting=csv.QUOTE_ALL).writerows(
+                [("payload", "key", "when"), *((p, f"k{n}", "1h") for n, p in enumerate(payloads))])
+            self.assertEqual([payload for _, payload in self.jobs(text.getvalue())], payloads)
+
+    def test_payloads_as_they_are_typed(self):
+        for cell, payload in [(' {"a":1} ', '{"a":1}'), ("NULL", ""), (' " a" ', " a")]:
+            self.assertEqual(self.jobs(f"key,when,payload / a,1h,{cell}"), [("a", payload)])
+        for cell, words in [('{"a":1,"b":2}', "the header ends before it"),
+                            ('"a" b', "closing quote"), ("x" * 65537, "longer than 65536")]:
+            self.assert_refused(f"key,when,payload / a,1h,{cell}", words)
+        dump = "id,when,payload,body / 1,1h,a,b"
+        self.assertEqual(self.jobs(dump, "--payload-column body"), [("1", "b")])
+        self.assertEqual(self.jobs(dump, "--payload-column ''"), [("1", "")])
+        self.assert_refused("order,due,payload / 1,1h,text", "--payload-column")
+        self.assertIn(" 0    a%20%1B\n", self.load("key,when,payload / k,1h,a \x1b", "", "UTC", 0))
 
     def test_a_time_of_day_is_not_taken_for_a_period(self):
         self.assert_refused("1001,2027-01-31,09:00:00", "two columns")
@@ -190,3 +261,29 @@ class Tables(unittest.TestCase):
                    for source in (TOP / "cli/formats").glob("*.c")]
         self.assertNotRegex(subprocess.check_output(["nm", "-u", *objects], text=True),
                             r" (time|timegm|mktime|(local|gm)time(_r)?)\n")
+
+
+class SavedFiles(unittest.TestCase):
+    """A file is refused before the device is looked for."""
+
+    def test_format_2_refuses_what_it_does_not_know(self):
+        whole = (TOP / "tests/fixtures/version-2.wheel").read_bytes()
+        for old, new, words in [
+            (b" data=3", b" cron=@daily", "line 18: unknown field 'cron'"),
+            (b"paused 1", b"zone UTC", "line 14: unknown field 'zone'"),
+            (b"boottime", b"realtime", "unknown clock 'realtime'"),
+            (b"=dead", b"=asleep", "unknown state 'asleep'"),
+            (b"save 2", b"save 1", "line 10: the file is damaged"),
+            (b"paused 1", b"attempts 1", "line 14: the file is damaged"),
+            (b"key=007", b"key=42", "id 42 is also on line 16"),
+            *((b"key=007", new, "line 16: the file is damaged") for new in [
+                b"key=", b"key=a%00b", b"key=%FF", b"key=%1B", b"key=a%2", b"key=" + b"k" * 256,
+                b"key=a key=b", b"period_ns=0", b"key=a due_ns=1", b"key=a state=dead period_ns=1",
+                b"key=a payload=" + b"x" * 65537, b"key=a payload=" + b"x" * 10**6]),
+        ]:
+            body = whole[:whole.index(b"end ")].replace(old, new)
+            done = subprocess.run([TOP / "build/timewheel", "-w", "absent", "restore", "-"],
+                                  input=body + b"end 4 %d\n" % zlib.crc32(body),
+                                  capture_output=True, timeout=20)
+            self.assertEqual(done.returncode, 2, new[:40])
+            self.assertIn(words, done.stderr.decode(), new[:40])

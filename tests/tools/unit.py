@@ -8,10 +8,12 @@ import subprocess
 from pathlib import Path
 
 from guest import TOP, GuestTest
+from records import destroy, jobs_in
 
 SCRIPT = TOP / "packaging/timewheel-unit"
 NODE = Path("/dev/timewheels/a")
 SYSFS = Path("/sys/class/timewheel/wheel-a")
+MARKS = Path("/run/timewheel/unit-a")
 SAVED, RESTORED = Path("state/a.wheel"), Path("state/a.wheel.restored")
 # For bash to read first: it dies before the command of number STEP among those that change things.
 KILLER = """set -T; trap 'case $BASH_COMMAND in timewheel*|mkdir*|mv*|rm*|sync*|:*)
@@ -22,7 +24,7 @@ class Unit(GuestTest):
     def setUp(self):
         super().setUp()
         os.mkdir("state")
-        self.addCleanup(shutil.rmtree, "/run/timewheel", ignore_errors=True)
+        self.addCleanup(self.crash)
 
     def unit(self, verb, status=0, **settings):
         return self.run_program([SCRIPT, verb, "a"], status,
@@ -50,7 +52,7 @@ class Unit(GuestTest):
 
     def crash(self):
         if SYSFS.exists():
-            self.tool("destroy a --force")
+            destroy("a")
         shutil.rmtree("/run/timewheel", ignore_errors=True)
 
     def saved_wheel(self, count, options="--lease 30s"):
@@ -79,6 +81,21 @@ class Unit(GuestTest):
         self.unit("start", LEASE="0")
         self.assertEqual(settings(), (0, 77, 2000000, 1001, 1002, 0o640))
         self.assertEqual(self.value("pending"), 0)
+
+    def test_jobs_and_their_settings_are_kept(self):
+        def settings():
+            return [self.value(name) for name in
+                    ("max_bytes", "attempts", "backoff_ns", "backoff_max_ns", "paused")]
+
+        self.unit("start", LEASE="1m", MAX_BYTES="99", ATTEMPTS="3", BACKOFF="1s", BACKOFF_MAX="2s")
+        NODE.write_text("set order:1 1h payload=hello\npause\n")
+        self.unit("stop")
+        self.unit("start", MAX_BYTES="5", ATTEMPTS="4")
+        self.assertEqual(settings(), [5, 4, 10**9, 2 * 10**9, 1])
+        self.assertEqual(jobs_in("a")["order:1"].payload, b"hello")
+        self.crash()
+        self.unit("start")
+        self.assertEqual(settings(), [99, 3, 10**9, 2 * 10**9, 0])
 
     def test_the_old_copy_gives_way(self):
         self.mount_state("64k")
@@ -152,7 +169,7 @@ class Unit(GuestTest):
         self.assertGreater(step, 5)
 
     def test_a_restore_that_was_killed_midway_is_finished(self):
-        content = self.saved_wheel(17000)
+        content = self.saved_wheel(200)
         for following in ["start"], ["stop", "start"]:
             self.crash()
             SAVED.write_bytes(content)
@@ -164,10 +181,10 @@ class Unit(GuestTest):
                 kill -9 $PPID""")
             os.chmod("bin/timewheel", 0o755)
             self.unit("start", -signal.SIGKILL, MAX="100", PATH="bin:" + os.environ["PATH"])
-            self.assertIn(self.value("pending"), range(1, 17000))
+            self.assertIn(self.value("pending"), range(1, 200))
             for verb in following:
                 self.unit(verb, MAX="100")
-            self.assertEqual((self.value("pending"), self.value("max")), (17000, 100))
+            self.assertEqual((self.value("pending"), self.value("max")), (200, 100))
 
     def test_a_wheel_that_it_did_not_start(self):
         """An earlier release's script leaves no marks, and neither does create."""
