@@ -74,6 +74,7 @@ bool columns_by_name(struct columns *columns, const struct row *header,
 {
 	unsigned int first = row_first_column(header);
 	struct columns found;
+	bool may_go_on;
 
 	begin(&found, header);
 	for (enum role role = 0; role < NR_ROLES; role++)
@@ -87,7 +88,8 @@ bool columns_by_name(struct columns *columns, const struct row *header,
 		return false;
 
 	/* Rows of id,when,every,data may stand under a header of only id,when. */
-	for (enum role role = 0; role < NR_PLACES && !any_column_is_chosen(choices); role++)
+	may_go_on = !any_column_is_chosen(choices) && found.of[ROLE_PAYLOAD] == NO_COLUMN;
+	for (enum role role = 0; role < NR_PLACES && may_go_on; role++)
 		if (!*row_cell(header, first + role))
 			offer(&found, role, first + role);
 	found.by_name = true;

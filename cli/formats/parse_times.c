@@ -89,6 +89,9 @@ static bool take_date_in_words(const char **text, struct civil *civil)
 	const char *rest = *text;
 	bool found;
 
+	/* A delay such as 30m. */
+	if (!strpbrk(rest, " ,-"))
+		return false;
 	if (take_name(&rest, weekdays, &civil->weekday))
 		skip_gap(&rest);
 	if (take_name(&rest, months, &civil->month))
@@ -142,8 +145,10 @@ static bool take_time_of_day(const char **text, struct civil *civil)
 /* Area/City. Abbreviations are not unique, and POSIX would take UTC+3 to be west of UTC. */
 static bool begins_with_place(const char *text)
 {
-	size_t letters = strspn(text, G_CSET_A_2_Z G_CSET_a_2_z);
+	size_t letters = 0;
 
+	while (g_ascii_isalpha(text[letters]))
+		letters++;
 	return letters && text[letters] == '/';
 }
 

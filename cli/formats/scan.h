@@ -7,11 +7,18 @@
 #include <stdbool.h>
 #include <string.h>
 
+/* Most tries fail at the first byte, whatever its case, and then need no call. */
+static inline bool begins_with(const char *text, const char *prefix, size_t length)
+{
+	return !length || ((*text | 0x20) == (*prefix | 0x20) &&
+			   g_ascii_strncasecmp(text, prefix, length) == 0);
+}
+
 static inline bool skip(const char **text, const char *prefix)
 {
 	size_t length = strlen(prefix);
 
-	if (g_ascii_strncasecmp(*text, prefix, length) != 0)
+	if (!begins_with(*text, prefix, length))
 		return false;
 	*text += length;
 	return true;
@@ -28,7 +35,7 @@ static inline bool skip_any(const char **text, const char *characters)
 /* Only if no letter follows. */
 static inline bool skip_word(const char **text, const char *word, size_t length)
 {
-	if (g_ascii_strncasecmp(*text, word, length) != 0 || g_ascii_isalpha((*text)[length]))
+	if (!begins_with(*text, word, length) || g_ascii_isalpha((*text)[length]))
 		return false;
 	*text += length;
 	return true;

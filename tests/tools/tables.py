@@ -124,8 +124,8 @@ class Tables(unittest.TestCase):
     def test_a_mangled_number_is_no_key(self):
         for text in ["1.2E+17", "1,2E+17", "1e+17", "1001.50", "1,001", "1 001", "1\xa0001", "-5",
                      "1'001", "1.000.000", "12345678901234567.0", "#N/A", "#REF!", "####", "NaN"]:
-            self.assert_refused(f"id;when / {text};1h", "use --text-key")
-            self.assertEqual(self.jobs(f"id;when / {text};1h", "--text-key"), [(text, "")])
+            self.assert_refused(f"id;when / 9;2h / {text};1h", "use --text-key")
+            self.assertEqual(self.jobs(f"key;when / {text};1h", "--text-key"), [(text, "")])
 
     def test_a_doubt_about_keys_is_a_warning(self):
         for content, keys, words in [
