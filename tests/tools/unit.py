@@ -13,7 +13,7 @@ from records import destroy, jobs_in
 SCRIPT = TOP / "packaging/timewheel-unit"
 NODE = Path("/dev/timewheels/a")
 SYSFS = Path("/sys/class/timewheel/wheel-a")
-MARKS = Path("/run/timewheel/unit-a")
+RANDOM_ADDRESSES = Path("/proc/sys/kernel/randomize_va_space")
 SAVED, RESTORED = Path("state/a.wheel"), Path("state/a.wheel.restored")
 # For bash to read first: it dies before the command of number STEP among those that change things.
 KILLER = """set -T; trap 'case $BASH_COMMAND in timewheel*|mkdir*|mv*|rm*|sync*|:*)
@@ -23,6 +23,9 @@ KILLER = """set -T; trap 'case $BASH_COMMAND in timewheel*|mkdir*|mv*|rm*|sync*|
 class Unit(GuestTest):
     def setUp(self):
         super().setUp()
+        # These start hundreds of processes, and QEMU translates code anew at each new address.
+        self.addCleanup(RANDOM_ADDRESSES.write_text, RANDOM_ADDRESSES.read_text())
+        RANDOM_ADDRESSES.write_text("0")
         os.mkdir("state")
         self.addCleanup(self.crash)
 
