@@ -10,7 +10,9 @@
 #include <stdlib.h>
 #include <time.h>
 
+#ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#endif
 #define MS	1000000LL
 #define SECOND	(1000 * MS)
 #define BATCH	256

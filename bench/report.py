@@ -1,8 +1,9 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""Usage: report.py FOLDER
+"""Usage: report.py FOLDER [jobs]
 
 Prints the rows that bench/run left in FOLDER as Markdown tables, and draws the plots there.
+With "jobs", it prints only the tables of jobs.
 """
 import sys
 from collections.abc import Iterable
@@ -14,6 +15,7 @@ Rows = dict[tuple[str, str, int], float]  # by name, measure and timers
 
 BATCHED, UNBATCHED = "timewheel, 256 a call", "timewheel, one a call"
 KERNEL_PEERS = ["a timerfd each", "POSIX timers", "io_uring, 256 a call"]
+JOB_PEERS = ["beanstalkd", "Redis"]
 OPERATIONS = ["set", "reset", "cancel", "expire"]
 
 
@@ -80,6 +82,26 @@ def print_native(rows: Rows) -> None:
            for name, timers in runs(rows)))
 
 
+def print_jobs(rows: Rows) -> None:
+    measures = ["set", "cancel", "take", "bytes"]
+    heading = ["", "set", "cancel", "take and acknowledge", "bytes a job"]
+    jobs = runs(rows)[0][1]
+
+    def ratios(ours: str, suffix: str) -> list[str]:
+        best = (min(rows[peer + suffix, what, jobs] for peer in JOB_PEERS) for what in measures)
+        return [ours, *(f"{peer / rows[ours, what, jobs]:.1f}"
+                        for peer, what in zip(best, measures))]
+
+    table(f"Instructions a job, with {jobs:,}", heading,
+          ([name, *(f"{rows[name, what, jobs]:,.0f}" for what in measures)]
+           for name, _ in runs(rows)))
+    table("Times cheaper than the better peer", heading,
+          [ratios("timewheel, text", ""), ratios("timewheel, text, ten escapes", ""),
+           ratios("timewheel, binary, 256 a call", ", 256 a call")])
+    table("Longest hold of the lock", ["bytes a payload", "instructions"],
+          ([f"{size:,}", f"{rows[name, 'lock', size]:,.0f}"] for name, size in runs(rows, "lock")))
+
+
 def plot_costs(rows: Rows, unit: str, path: Path) -> None:
     figure = Figure(figsize=(11, 4), layout="constrained")
     plots = figure.subplots(1, len(OPERATIONS), sharey=True)
@@ -114,10 +136,14 @@ def main(folder: Path) -> None:
     print_costs(rows, unit)
     print_ratios(rows)
     print_figures(rows, unit)
+    print_jobs(read(folder / "jobs.tsv"))
     print_native(read(folder / "native.tsv"))
     plot_costs(rows, unit, folder / "cost.png")
     plot_lateness(rows, folder / "lateness.png")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    if sys.argv[2:] == ["jobs"]:
+        print_jobs(read(Path(sys.argv[1]) / "jobs.tsv"))
+    else:
+        main(Path(sys.argv[1]))

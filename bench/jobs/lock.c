@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: MIT
+/* All that can happen to a payload, for lock-probe.h to watch. */
+#include <fcntl.h>
+#include <timewheel.h>
+#include <unistd.h>
+
+#include "queue.h"
+
+#define NAME	"lock"
+#define JOBS	1000
+
+static char bytes[TIMEWHEEL_PAYLOAD_MAX + 256];
+
+static const char *key_of(int number)
+{
+	static char key[KEY_SIZE + 1];
+
+	snprintf(key, sizeof(key), "order-%030d", number);
+	return key;
+}
+
+static void set_all(struct timewheel *wheel, int64_t delay, size_t size)
+{
+	for (int i = 0; i < JOBS; i++)
+		require(timewheel_set_job(wheel, key_of(i), delay, bytes, size, 0) == 0);
+}
+
+static void list_all(struct timewheel *wheel)
+{
+	struct timewheel_job *jobs;
+	uint64_t cursor = 0;
+
+	while (timewheel_list_jobs(wheel, &cursor, &jobs, BATCH, 0) > 0)
+		free(jobs);
+}
+
+/* A few as text, and the rest as records. */
+static void take_all(struct timewheel *wheel)
+{
+	int file = open("/dev/timewheels/" NAME, O_RDONLY), left = JOBS;
+	struct timewheel_job *jobs;
+
+	for (; left > JOBS * 9 / 10; left--)
+		require(read(file, bytes, sizeof(bytes)) > 0);
+	close(file);
+	while (left) {
+		int count = timewheel_take_jobs(wheel, &jobs, left);
+
+		require(count > 0);
+		for (left -= count; count--;)
+			require(timewheel_ack_job(wheel, &jobs[count], TIMEWHEEL_EXISTING) == 0);
+		free(jobs);
+	}
+}
+
+void load_the_lock_with_jobs(size_t payload_size)
+{
+	struct timewheel_settings settings = { .lease_ns = LEASE_SECONDS * SECOND };
+	struct timewheel *wheel;
+
+	require(timewheel_create_named(NAME, &settings, 0, 0, 0) == 0);
+	require(timewheel_open_named(&wheel, NAME, READ_AND_WRITE) == 0);
+	set_all(wheel, 600 * SECOND, payload_size);
+	set_all(wheel, 40 * SECOND, payload_size);
+	list_all(wheel);
+	take_all(wheel);
+
+	/* Holes, and time for them to be compacted. */
+	set_all(wheel, 600 * SECOND, payload_size);
+	for (int i = 0; i < JOBS; i++)
+		require(i % 4 == 0 || timewheel_cancel_job(wheel, key_of(i), 0) == 0);
+	sleep_until(now() + 10 * SECOND);
+	require(timewheel_clear(wheel) == 0);
+
+	set_all(wheel, 600 * SECOND, payload_size);
+	timewheel_close(wheel);
+	require(timewheel_destroy_named(NAME, TIMEWHEEL_DESTROY_FORCE) == 0);
+}

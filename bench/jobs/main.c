@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Usage, in a guest booted with --icount: jobs all|ours|profile, or jobs lock PAYLOAD_SIZE
+ *
+ * What a job costs the whole machine: the client, the kernel and any server.
+ * Prints rows as bench does.
+ */
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "queue.h"
+
+#define JOBS		20000
+#define PROFILED_JOBS	100000
+
+const char payload[PAYLOAD_SIZE + 1] =
+	"{\"order\":\"A-1029384756\",\"customer\":\"c-5647382910\","
+	"\"total\":129.95,\"currency\":\"EUR\",\"then\":\"cancel_1\"}";
+
+static const struct contender {
+	const char *name;
+	const struct queue *queue;
+	size_t batch;
+	bool is_peer;
+	const char *const *options;
+} contenders[] = {
+	{ "timewheel, text", &text_wheel, 1 },
+	{ "beanstalkd", &beanstalkd, 1, true },
+	{ "Redis", &redis, 1, true },
+	{ "timewheel, text, ten escapes", &escaped_text_wheel, 1 },
+	{ "timewheel, text, an id alone", &plain_text_wheel, 1 },
+	{ "timewheel, binary, 256 a call", &binary_wheel, BATCH },
+	{ "beanstalkd, 256 a call", &beanstalkd, BATCH, true },
+	{ "Redis, 256 a call", &redis, BATCH, true },
+};
+
+enum step { SET, CANCEL, WORK, NR_STEPS };
+
+/* Also the process's name during each, by which perf sorts its samples. */
+static const char *const step_names[NR_STEPS] = { "set", "cancel", "take" };
+
+struct run {
+	const struct contender *contender;
+	size_t count;
+	struct job **in_order, **shuffled;
+};
+
+static struct run prepare(const struct contender *contender, size_t count)
+{
+	struct job *jobs = calloc(count, sizeof(*jobs)), **lists = calloc(2 * count, sizeof(jobs));
+	struct run run = { contender, count, lists, lists + count };
+
+	require(jobs && lists);
+	srandom(1);
+	for (size_t i = 0; i < count; i++) {
+		size_t other = random() % (i + 1);
+
+		snprintf(jobs[i].key, sizeof(jobs->key), "%08x-%04hx-%04hx-%04hx-%04hx%08x",
+			 (int)random(), (short)random(), (short)random(), (short)random(),
+			 (short)random(), (int)i);
+		jobs[i].id = 10000 + i;
+		run.in_order[i] = &jobs[i];
+		run.shuffled[i] = run.shuffled[other];
+		run.shuffled[other] = &jobs[i];
+	}
+	return run;
+}
+
+/* Does that to every job, and returns the cost of one. */
+static double cost_of(const struct run *run, enum step step)
+{
+	const struct queue *queue = run->contender->queue;
+	size_t batch = run->contender->batch;
+	int64_t busy = busy_time();
+
+	for (size_t done = 0; done < run->count; done += batch) {
+		size_t count = run->count - done < batch ? run->count - done : batch;
+
+		if (step == SET)
+			queue->set(run->in_order + done, count);
+		else if (step == CANCEL)
+			queue->cancel(run->shuffled + done, count);
+		else
+			queue->work(count);
+	}
+	busy = busy_time() - busy;
+	require(queue->held() == (step == SET ? run->count : 0));
+	return (double)busy / (double)run->count;
+}
+
+static void choose_delays(const struct run *run, bool due)
+{
+	for (size_t i = 0; i < run->count; i++)
+		run->in_order[i]->delay = due ? 0 : 600 + random() % 1200;
+}
+
+static void take_steps(const struct run *run, double costs[NR_STEPS])
+{
+	for (enum step step = SET; step < NR_STEPS; step++) {
+		if (step != CANCEL)
+			choose_delays(run, step == WORK);
+		if (step == WORK)
+			cost_of(run, SET);
+		prctl(PR_SET_NAME, step_names[step]);
+		costs[step] = cost_of(run, step);
+		prctl(PR_SET_NAME, "jobs");
+	}
+}
+
+static double weigh(const struct run *run)
+{
+	int64_t bytes = settled_free_bytes();
+
+	choose_delays(run, false);
+	cost_of(run, SET);
+	bytes -= free_bytes();
+	cost_of(run, CANCEL);
+	return (double)bytes / (double)run->count;
+}
+
+static void release(struct run *run)
+{
+	free(run->in_order[0]);
+	free(run->in_order);
+}
+
+/* A few jobs warm the code. Weighing comes next, and leaves a server its heap for the rest. */
+static void measure(const struct contender *contender, size_t count)
+{
+	struct run few = prepare(contender, BATCH), run = prepare(contender, count);
+	double costs[NR_STEPS];
+
+	contender->queue->open(contender->options);
+	take_steps(&few, costs);
+	result(contender->name, "bytes", count, weigh(&run));
+	take_steps(&run, costs);
+	for (enum step step = SET; step < NR_STEPS; step++)
+		result(contender->name, step_names[step], count, costs[step]);
+	contender->queue->close();
+	release(&few);
+	release(&run);
+}
+
+static void profile(const struct contender *contender)
+{
+	struct run run = prepare(contender, PROFILED_JOBS);
+	double costs[NR_STEPS];
+
+	contender->queue->open(contender->options);
+	take_steps(&run, costs);
+	contender->queue->close();
+	release(&run);
+}
+
+int main(int argc, char **argv)
+{
+	const char *mode = argc > 1 ? argv[1] : "";
+	bool with_peers = strcmp(mode, "all") == 0;
+
+	/* Booting leaves work behind for a few seconds. */
+	sleep_until(now() + 60 * SECOND);
+	if (with_peers || strcmp(mode, "ours") == 0) {
+		for (size_t i = 0; i < ARRAY_SIZE(contenders); i++)
+			if (with_peers || !contenders[i].is_peer)
+				measure(&contenders[i], JOBS);
+	} else if (strcmp(mode, "profile") == 0) {
+		profile(contenders);
+	} else if (strcmp(mode, "lock") == 0 && argc == 3) {
+		load_the_lock_with_jobs(atol(argv[2]));
+	} else {
+		errx(2, "usage: jobs all | ours | profile | lock PAYLOAD_SIZE");
+	}
+	return 0;
+}
