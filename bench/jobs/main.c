@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Usage, in a guest booted with --icount: jobs all|ours|profile, or jobs lock PAYLOAD_SIZE
+ * Usage, in a guest booted with --icount: jobs all|ours|peers|profile, or jobs lock PAYLOAD_SIZE
  *
  * What a job costs the whole machine: the client, the kernel and any server.
  * Prints rows as bench does.
@@ -67,10 +67,9 @@ static struct run prepare(const struct contender *contender, size_t count)
 }
 
 /* Does that to every job, and returns the cost of one. */
-static double cost_of(const struct run *run, enum step step)
+static double cost_of(const struct run *run, enum step step, size_t batch)
 {
 	const struct queue *queue = run->contender->queue;
-	size_t batch = run->contender->batch;
 	int64_t busy = busy_time();
 
 	for (size_t done = 0; done < run->count; done += batch) {
@@ -100,9 +99,9 @@ static void take_steps(const struct run *run, double costs[NR_STEPS])
 		if (step != CANCEL)
 			choose_delays(run, step == WORK);
 		if (step == WORK)
-			cost_of(run, SET);
+			cost_of(run, SET, BATCH);
 		prctl(PR_SET_NAME, step_names[step]);
-		costs[step] = cost_of(run, step);
+		costs[step] = cost_of(run, step, run->contender->batch);
 		prctl(PR_SET_NAME, "jobs");
 	}
 }
@@ -112,9 +111,9 @@ static double weigh(const struct run *run)
 	int64_t bytes = settled_free_bytes();
 
 	choose_delays(run, false);
-	cost_of(run, SET);
+	cost_of(run, SET, BATCH);
 	bytes -= free_bytes();
-	cost_of(run, CANCEL);
+	cost_of(run, CANCEL, BATCH);
 	return (double)bytes / (double)run->count;
 }
 
@@ -155,20 +154,20 @@ static void profile(const struct contender *contender)
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
-	bool with_peers = strcmp(mode, "all") == 0;
+	bool peers = strcmp(mode, "peers") == 0, ours = strcmp(mode, "ours") == 0;
 
 	/* Booting leaves work behind for a few seconds. */
 	sleep_until(now() + 60 * SECOND);
-	if (with_peers || strcmp(mode, "ours") == 0) {
+	if (peers || ours || strcmp(mode, "all") == 0) {
 		for (size_t i = 0; i < ARRAY_SIZE(contenders); i++)
-			if (with_peers || !contenders[i].is_peer)
+			if (contenders[i].is_peer ? !ours : !peers)
 				measure(&contenders[i], JOBS);
 	} else if (strcmp(mode, "profile") == 0) {
 		profile(contenders);
 	} else if (strcmp(mode, "lock") == 0 && argc == 3) {
 		load_the_lock_with_jobs(atol(argv[2]));
 	} else {
-		errx(2, "usage: jobs all | ours | profile | lock PAYLOAD_SIZE");
+		errx(2, "usage: jobs all | ours | peers | profile | lock PAYLOAD_SIZE");
 	}
 	return 0;
 }
