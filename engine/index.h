@@ -80,14 +80,6 @@ static inline struct tw_index_node **tw_index_bucket(const struct tw_index *inde
 	return tw_index_bucket_at(index, number);
 }
 
-/* The first link that points to @id, or the empty one at the end of the chain. */
-static inline struct tw_index_node **tw_index_find(struct tw_index_node **link, u64 id)
-{
-	while (*link && (*link)->id != id)
-		link = &(*link)->next;
-	return link;
-}
-
 /* The link that points to @node, which is in the index. */
 static inline struct tw_index_node **tw_index_link_to(const struct tw_index *index,
 						      const struct tw_index_node *node)
@@ -109,7 +101,7 @@ static inline unsigned int tw_index_chain_length(struct tw_index_node *const *bu
 	return length;
 }
 
-/* @link is the empty one that tw_index_find() returned. */
+/* @link is the empty one at the end of the chain for @id. */
 static inline void tw_index_add(struct tw_index *index, struct tw_index_node **link,
 				struct tw_index_node *node, u64 id)
 {

@@ -80,8 +80,8 @@ static inline u32 tw_timer_payload_size(const struct tw_timer *timer)
 
 static __always_inline bool tw_timer_has_key(const struct tw_timer *timer, struct tw_key key)
 {
-	if (!tw_timer_is(timer, TW_HAS_KEY))
-		return !key.size;
+	if (!key.size || !tw_timer_is(timer, TW_HAS_KEY))
+		return !key.size && !tw_timer_is(timer, TW_HAS_KEY);
 	return timer->body->key_size == key.size && !memcmp(timer->body->bytes, key.text, key.size);
 }
 
@@ -89,10 +89,12 @@ static __always_inline bool tw_timer_has_key(const struct tw_timer *timer, struc
 static __always_inline struct tw_index_node **tw_timer_find(struct tw_index_node **bucket, u64 id,
 							    struct tw_key key)
 {
-	struct tw_index_node **link = tw_index_find(bucket, id);
+	struct tw_index_node **link = bucket, *node;
 
-	while (*link && unlikely(!tw_timer_has_key(tw_timer_of(*link), key)))
-		link = tw_index_find(&(*link)->next, id);
+	for (; (node = *link); link = &node->next)
+		if (node->id == id &&
+		    likely(tw_timer_has_key(container_of(node, struct tw_timer, node), key)))
+			break;
 	return link;
 }
 

@@ -37,7 +37,7 @@ static int find_time(const struct tw_engine *engine, const struct tw_offsets *of
 	return when > (u64)(engine->now + offset) + TIMEWHEEL_HORIZON_NS ? -ERANGE : 0;
 }
 
-/* What TIMEWHEEL_NEW and TIMEWHEEL_EXISTING ask of a set or a cancel. */
+/* What TIMEWHEEL_NEW and TIMEWHEEL_EXISTING ask of a set. */
 static int check_presence(u16 flags, const struct tw_timer *timer)
 {
 	if (flags & TIMEWHEEL_NEW)
@@ -95,7 +95,7 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 		err = check_set(engine, offsets, request, timer, &deadline);
 	if (!err && !timer)
 		err = check_room(engine, bucket);
-	if (timer && unlikely(tw_timer_is(timer, TW_HAS_BODY)))
+	if (has_body && timer && tw_timer_is(timer, TW_HAS_BODY))
 		old = timer->body;
 	if (!err && has_body)
 		err = tw_body_check_room(engine, old, full);
@@ -103,7 +103,8 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 		return err;
 
 	if (timer) {
-		tw_timer_unschedule(engine, timer);
+		if (unlikely(tw_timer_unschedule(engine, timer)) && !has_body)
+			tw_body_free(engine, timer->body);
 		engine->counters.replaced++;
 	} else {
 		timer = tw_pool_alloc(&engine->pool);
@@ -113,8 +114,6 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 		timer->body = tw_body_store(engine, old, full);
 		flags = full->key.size ? TW_HAS_BODY | TW_HAS_KEY : TW_HAS_BODY;
 	} else {
-		if (old)
-			tw_body_free(engine, old);
 		timer->data = request->data;
 	}
 	timer->deadline = deadline;
@@ -135,15 +134,16 @@ static __always_inline void cancel_timer(struct tw_engine *engine, struct tw_ind
 static __always_inline int cancel(struct tw_engine *engine, const struct timewheel_request *request,
 				  struct tw_index_node **link)
 {
-	int err;
-
 	if (request->flags & ~TIMEWHEEL_EXISTING ||
-	    request->when_ns || request->period_ns || request->data)
+	    (request->when_ns | request->period_ns | request->data))
 		return -EINVAL;
-	err = check_presence(request->flags, tw_timer_of(*link));
-	if (!err && *link)
-		cancel_timer(engine, link);
-	return err;
+	if (!*link)
+		return request->flags ? -ENOENT : 0;
+	if (unlikely(tw_timer_is(container_of(*link, struct tw_timer, node), TW_TRIED | TW_DEAD)) &&
+	    request->flags)
+		return -EBUSY;
+	cancel_timer(engine, link);
+	return 0;
 }
 
 static int pause_or_resume(struct tw_engine *engine, const struct timewheel_request *request)

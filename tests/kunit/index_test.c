@@ -24,7 +24,11 @@ static int set_up(struct kunit *test)
 
 static struct tw_index_node **link_of(struct tw_index *index, u64 id)
 {
-	return tw_index_find(tw_index_bucket(index, id), id);
+	struct tw_index_node **link = tw_index_bucket(index, id);
+
+	while (*link && (*link)->id != id)
+		link = &(*link)->next;
+	return link;
 }
 
 static void give_block(struct kunit *test, struct tw_index *index)
