@@ -142,9 +142,9 @@ static int keep_piece(struct tw_write *write, const struct piece *piece,
 	return err;
 }
 
-static noinline_for_stack int feed_piece(struct tw_write *write, const struct piece *piece)
+static int feed_piece(struct tw_write *write, const struct piece *piece,
+		      struct tw_text_command *command)
 {
-	struct tw_text_command command __uninitialized;
 	struct tw_client *client = write->client;
 
 	if (piece->has_end && !*piece->stop) {
@@ -155,11 +155,30 @@ static noinline_for_stack int feed_piece(struct tw_write *write, const struct pi
 	}
 	client->was_sent_newline |= piece->has_end;
 	if (!piece->has_end || tw_line_is_begun(&client->line))
-		return keep_piece(write, piece, &command);
+		return keep_piece(write, piece, command);
 	if (piece->comment - piece->start > TW_TEXT_LINE_MAX)
 		return -EMSGSIZE;
-	return tw_text_parse(piece->start, piece->comment - piece->start, &command) ?:
-	       run_command(client, &command, write->may_sleep);
+	return tw_text_parse(piece->start, piece->comment - piece->start, command) ?:
+	       run_command(client, command, write->may_sleep);
+}
+
+/* Returns how many bytes it took. A whole, sound line with no comment is read only once. */
+static noinline_for_stack long feed_line(struct tw_write *write, const char *at, const char *end)
+{
+	struct tw_text_command command __uninitialized;
+	struct tw_client *client = write->client;
+	struct piece piece __uninitialized;
+
+	if (likely(!tw_line_is_begun(&client->line))) {
+		long length = tw_text_parse_first(at, end, &command);
+
+		if (likely(length >= 0 && length < end - at)) {
+			client->was_sent_newline = true;
+			return run_command(client, &command, write->may_sleep) ?: length + 1;
+		}
+	}
+	piece = find_piece(at, end);
+	return feed_piece(write, &piece, &command) ?: piece.stop + piece.has_end - at;
 }
 
 static int feed(struct tw_write *write, const char *at, const char *end)
@@ -170,13 +189,13 @@ static int feed(struct tw_write *write, const char *at, const char *end)
 	if (write->may_sleep ? mutex_lock_killable(lock) : !mutex_trylock(lock))
 		return write->may_sleep ? -EINTR : -EAGAIN;
 	do {
-		struct piece piece = find_piece(at, end);
+		long used = feed_line(write, at, end);
 
-		err = feed_piece(write, &piece);
+		err = min(used, 0L);
 		if (err)
 			break;
-		at = piece.stop + piece.has_end;
-		write->done += at - piece.start;
+		at += used;
+		write->done += used;
 		if (at < end)
 			err = tw_go_on(write->may_sleep, write->done, TW_NOWAIT_TEXT);
 	} while (!err && at < end);

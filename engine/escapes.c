@@ -1,19 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "escapes.h"
 
-static __always_inline u64 mark_special(u64 word)
+/*
+ * All that is special, and also ! $ & and ', for half the work. The rest of ASCII
+ * up to ' is special but for the common ", which the 5 swaps with that last one.
+ */
+static __always_inline u64 mark_suspects(u64 word)
 {
-	return tw_bytes_below(word, ' ' + 1) | tw_bytes_equal(word, '#') |
-	       tw_bytes_equal(word, '%') | (word + TW_EACH_BYTE(1)) | word;
+	return ((word ^ TW_EACH_BYTE(5)) - TW_EACH_BYTE('\'')) | (word + TW_EACH_BYTE(1));
+}
+
+static __always_inline const char *skip_plain(const char *at, const char *end)
+{
+	while ((at = tw_find_marked(at, end, mark_suspects)) < end &&
+	       (u8)*at > ' ' && (u8)*at <= '\'' && *at != '#' && *at != '%')
+		at++;
+	return at;
 }
 
 /* To the first byte that an event would encode: a space, a control, #, % or one beyond ASCII. */
 const char *tw_skip_plain(const char *at, const char *end)
 {
-	return tw_find_marked(at, end, mark_special);
+	return skip_plain(at, end);
 }
 
-static int hex_value(char digit)
+static __always_inline int hex_value(char digit)
 {
 	if (digit >= '0' && digit <= '9')
 		return digit - '0';
@@ -21,13 +32,13 @@ static int hex_value(char digit)
 	return digit >= 'a' && digit <= 'f' ? digit - 'a' + 10 : -1;
 }
 
-/* Finds the blank after an encoded word, or @end. NULL if an escape is broken or missing. */
+/* Finds the space or control after an encoded word, or @end. NULL at a bad escape, # or DEL. */
 const char *tw_find_word_end(const char *at, const char *end, size_t *decoded_size)
 {
 	const char *start = at;
 	size_t escapes = 0;
 
-	while ((at = tw_skip_plain(at, end)) < end && *at != ' ' && *at != '\t') {
+	while ((at = skip_plain(at, end)) < end && (u8)*at > ' ') {
 		if (*at & 0x80) {
 			at++;
 			continue;
@@ -41,22 +52,30 @@ const char *tw_find_word_end(const char *at, const char *end, size_t *decoded_si
 	return at;
 }
 
+static __always_inline u64 mark_escapes(u64 word)
+{
+	return tw_bytes_equal(word, '%');
+}
+
 /* Decodes the next @size bytes of a word that was found sound. Returns where they ended. */
 const char *tw_decode(const char *from, char *to, size_t size)
 {
-	while (size) {
-		size_t plain = tw_skip_plain(from, from + size) - from;
+	const char *end = to + size;
 
-		if (plain) {
-			memcpy(to, from, plain);
+	while (to < end) {
+		if (*from == '%') {
+			*to++ = hex_value(from[1]) * 16 + hex_value(from[2]);
+			from += 3;
+		} else if (end - to < 8) {
+			*to++ = *from++;
+		} else {
+			u64 marks = tw_marks_at(from, mark_escapes);
+			size_t plain = marks ? __ffs64(marks) / 8 : 8;
+
+			memcpy(to, from, 8);
 			from += plain;
 			to += plain;
-			size -= plain;
-			continue;
 		}
-		*to++ = *from == '%' ? hex_value(from[1]) * 16 + hex_value(from[2]) : *from;
-		from += *from == '%' ? 3 : 1;
-		size--;
 	}
 	return from;
 }

@@ -21,22 +21,40 @@ static inline u64 tw_bytes_equal(u64 word, u8 byte)
 	return tw_bytes_below(word ^ TW_EACH_BYTE(byte), 1);
 }
 
+/* Eight bytes, of which the first is the lowest. */
+static __always_inline u64 tw_word_at(const char *at)
+{
+	__le64 word;
+
+	memcpy(&word, at, sizeof(word));
+	return le64_to_cpu(word);
+}
+
+static __always_inline u64 tw_marks_at(const char *at, u64 (*mark)(u64 word))
+{
+	return mark(tw_word_at(at)) & TW_EACH_BYTE(0x80);
+}
+
 /* The first byte that @mark marks, or @end. */
 static __always_inline const char *tw_find_marked(const char *at, const char *end,
 						  u64 (*mark)(u64 word))
 {
-	__le64 word;
+	const char *last;
 	u64 marks;
 
-	for (; end - at >= (long)sizeof(word); at += sizeof(word)) {
-		memcpy(&word, at, sizeof(word));
-		marks = mark(le64_to_cpu(word)) & TW_EACH_BYTE(0x80);
+	if (unlikely(end - at < 8)) {
+		while (at < end && !(mark((u8)*at) & 0x80))
+			at++;
+		return at;
+	}
+	for (last = end - 8; at < last; at += 8) {
+		marks = tw_marks_at(at, mark);
 		if (marks)
 			return at + __ffs64(marks) / 8;
 	}
-	while (at < end && !(mark((u8)*at) & 0x80))
-		at++;
-	return at;
+	/* The last eight may overlap bytes that had no mark. */
+	marks = tw_marks_at(last, mark);
+	return marks ? last + __ffs64(marks) / 8 : end;
 }
 
 const char *tw_skip_plain(const char *at, const char *end);

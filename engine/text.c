@@ -71,19 +71,21 @@ static bool is_blank(char byte)
 	return byte == ' ' || byte == '\t';
 }
 
-/* Returns whether a word follows. */
-static bool skip_blanks(struct span *span)
+/* Returns whether a word follows on this line. */
+static __always_inline bool skip_blanks(struct span *span)
 {
-	while (span->at < span->end && is_blank(*span->at))
-		span->at++;
-	return span->at < span->end;
+	for (; span->at < span->end; span->at++)
+		if (!is_blank(*span->at))
+			return *span->at != '\n';
+	return false;
 }
 
-static struct span take_word(struct span *span)
+/* A control character ends it too, and is then refused as the start of the next. */
+static __always_inline struct span take_word(struct span *span)
 {
 	struct span word = { span->at, span->at };
 
-	while (word.end < span->end && !is_blank(*word.end))
+	while (word.end < span->end && (u8)*word.end > ' ')
 		word.end++;
 	span->at = word.end;
 	return word;
@@ -144,7 +146,7 @@ static bool parse_clock(struct span word, u32 *clock)
 	return false;
 }
 
-static bool take_encoded(struct span *span, struct tw_encoded *word)
+static __always_inline bool take_encoded(struct span *span, struct tw_encoded *word)
 {
 	size_t decoded_size;
 	const char *end = tw_find_word_end(span->at, span->end, &decoded_size);
@@ -195,21 +197,35 @@ static bool parse_value(enum option option, struct span value, struct tw_text_co
 	}
 }
 
+/* Skips the name of one of the options in @open. Without one, the word can only be a delay. */
+static enum option take_option(struct span *rest, unsigned int open)
+{
+	for (open &= ~BIT(DELAY); open; open &= open - 1) {
+		const struct name *name = &option_names[__ffs64(open)];
+
+		/* The long ones on most lines are "receipt=" and "payload=", in lower case. */
+		if (name->length == 8 && rest->end - rest->at >= 8 &&
+		    tw_word_at(rest->at) == tw_word_at(name->text)) {
+			rest->at += 8;
+			return __ffs64(open);
+		}
+		if (skip_name(rest, name->text, name->length))
+			return __ffs64(open);
+	}
+	return DELAY;
+}
+
 /* The rest of the line: those that @verb allows, in any order, each at most once. */
-static bool parse_options(struct span rest, const struct verb *verb,
+static bool parse_options(struct span *rest, const struct verb *verb,
 			  struct tw_text_command *command)
 {
-	while (skip_blanks(&rest)) {
+	while (skip_blanks(rest)) {
 		unsigned int open = verb->allowed & ~command->given;
-		enum option option;
+		enum option option = take_option(rest, open);
 
-		for (option = 0; option < DELAY; option++)
-			if (open & BIT(option) && skip_name(&rest, option_names[option].text,
-							    option_names[option].length))
-				break;
 		if (!(open & BIT(option)) ||
-		    !(option == PAYLOAD ? take_encoded(&rest, &command->payload) :
-					  parse_value(option, take_word(&rest), command)))
+		    !(option == PAYLOAD ? take_encoded(rest, &command->payload) :
+					  parse_value(option, take_word(rest), command)))
 			return false;
 		command->given |= BIT(option);
 	}
@@ -229,9 +245,9 @@ static bool parse_key(struct span *rest, struct tw_text_command *command)
 	return true;
 }
 
-static bool parse_command(struct span rest, struct tw_text_command *command)
+static bool parse_command(struct span *rest, struct tw_text_command *command)
 {
-	struct span word = take_word(&rest);
+	struct span word = take_word(rest);
 	const struct verb *verb = verbs;
 
 	while (!is_name(word, verb->name.text, verb->name.length))
@@ -239,35 +255,45 @@ static bool parse_command(struct span rest, struct tw_text_command *command)
 			return false;
 	command->verb = verb->kind;
 	command->request.op = verb->op;
-	if (verb->has_key && !parse_key(&rest, command))
+	if (verb->has_key && !parse_key(rest, command))
 		return false;
 	if (verb->op == TIMEWHEEL_OP_SET &&
-	    !(skip_blanks(&rest) && parse_when(take_word(&rest), &command->request)))
+	    !(skip_blanks(rest) && parse_when(take_word(rest), &command->request)))
 		return false;
 	return parse_options(rest, verb, command);
 }
 
 /*
- * Takes a line without its comment or newline, and checks only the form. Ranges,
- * and what a key may hold, are for the code that binary requests meet too.
+ * Returns how many bytes came before a newline or @end, or an error. It checks only the
+ * form. Ranges, and what a key may hold, are for the code that binary requests meet too.
  */
-int tw_text_parse(const char *line, size_t length, struct tw_text_command *command)
+long tw_text_parse_first(const char *line, const char *end, struct tw_text_command *command)
 {
-	struct span rest = { line, line + length };
+	struct span rest = { line, end };
 
-	*command = (struct tw_text_command){};
-	skip_name(&rest, "\xef\xbb\xbf", 3);
-	if (rest.at < rest.end && rest.end[-1] == '\r')
-		rest.end--;
-	length = rest.end - rest.at;
-
-	if ((skip_blanks(&rest) && !parse_command(rest, command)) ||
-	    length - command->key.size - command->payload.size > TW_TEXT_REQUEST_MAX)
+	memset(command, 0, offsetof(struct tw_text_command, settings));
+	if ((skip_blanks(&rest) && !parse_command(&rest, command)) ||
+	    rest.at - line - command->key.size - command->payload.size > TW_TEXT_REQUEST_MAX)
 		return -EINVAL;
 	if (command->key.decoded_size > TIMEWHEEL_KEY_MAX ||
 	    command->payload.decoded_size > TIMEWHEEL_PAYLOAD_MAX)
 		return -EMSGSIZE;
-	return 0;
+	return rest.at - line;
+}
+
+/* The same for one line without its comment or newline. It may have a byte-order mark and a CR. */
+int tw_text_parse(const char *line, size_t length, struct tw_text_command *command)
+{
+	struct span rest = { line, line + length };
+	long used;
+
+	skip_name(&rest, "\xef\xbb\xbf", 3);
+	if (rest.at < rest.end && rest.end[-1] == '\r')
+		rest.end--;
+	used = tw_text_parse_first(rest.at, rest.end, command);
+	if (used < 0)
+		return used;
+	return used == rest.end - rest.at ? 0 : -EINVAL;
 }
 
 /* Changes those of @settings that a config line named. */

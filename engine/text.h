@@ -30,12 +30,13 @@ struct tw_text_command {
 	struct timewheel_request request;
 	struct tw_encoded key;	/* empty for a number */
 	struct tw_encoded payload;
-	struct timewheel_settings settings;
+	struct timewheel_settings settings;	/* only those given are filled in */
 };
 
 /* The first newline, NUL or #, or @end. */
 const char *tw_text_find_break(const char *at, const char *end);
 
+long tw_text_parse_first(const char *line, const char *end, struct tw_text_command *command);
 int tw_text_parse(const char *line, size_t length, struct tw_text_command *command);
 void tw_text_merge_settings(const struct tw_text_command *command,
 			    struct timewheel_settings *settings);

@@ -71,6 +71,10 @@ static char *put_escape(u8 byte, struct tw_text_place *place, char *to, const ch
 	static const char digits[] = "0123456789ABCDEF";
 	const char escape[] = { '%', digits[byte / 16], digits[byte % 16] };
 
+	if (!place->in_escape && end - to >= (long)sizeof(escape)) {
+		place->done++;
+		return memcpy(to, escape, sizeof(escape)) + sizeof(escape);
+	}
 	while (to < end && place->in_escape < sizeof(escape))
 		*to++ = escape[place->in_escape++];
 	if (place->in_escape == sizeof(escape))
@@ -93,12 +97,14 @@ size_t tw_text_event_render(const struct tw_text_event *event, struct tw_text_pl
 			plain = 0;
 		else if (run.is_encoded)
 			plain = tw_skip_plain(run.at, run.at + plain) - run.at;
-		if (plain) {
-			to = memcpy(to, run.at, plain) + plain;
-			place->done += plain;
-		} else {
-			to = put_escape(*run.at, place, to, end);
-		}
+		if (plain > 1)
+			memcpy(to, run.at, plain);
+		else if (plain)
+			*to = *run.at;
+		to += plain;
+		place->done += plain;
+		if (plain < run.size && to < end)
+			to = put_escape(run.at[plain], place, to, end);
 	}
 	return to - start;
 }

@@ -4,7 +4,8 @@
 #define SECOND	((u64)NSEC_PER_SEC)
 
 struct decimal {
-	const char *whole, *point, *end;
+	u64 whole;	/* saturated */
+	const char *point, *end;
 };
 
 static const struct {
@@ -21,34 +22,63 @@ static bool is_digit(char byte)
 	return byte >= '0' && byte <= '9';
 }
 
-bool tw_parse_number(const char *text, size_t length, u64 *value)
+/* Takes digits for as long as the number fits. Returns their end. */
+static __always_inline const char *take_digits(const char *text, const char *end, u64 *value)
 {
-	const char *end = text + length;
 	u64 number = 0;
 
-	if (!length)
+	for (; text < end; text++) {
+		u64 digit = (u64)(u8)*text - '0';
+
+		if (digit > 9 || (unlikely(number >= U64_MAX / 10) &&
+				  (number > U64_MAX / 10 || digit > U64_MAX % 10)))
+			break;
+		number = 10 * number + digit;
+	}
+	*value = number;
+	return text;
+}
+
+bool tw_parse_number(const char *text, size_t length, u64 *value)
+{
+	u64 number;
+
+	/* Many long keys begin with digits. */
+	if (!length || (length > TW_DIGITS_MAX && *text != '0') ||
+	    take_digits(text, text + length, &number) != text + length)
 		return false;
-	for (; text < end; text++)
-		if (!is_digit(*text) || check_mul_overflow(number, (u64)10, &number) ||
-		    check_add_overflow(number, (u64)(*text - '0'), &number))
-			return false;
 	*value = number;
 	return true;
 }
 
-char *tw_put_number(char *to, u64 value)
+#define TENS(t)	t "0" t "1" t "2" t "3" t "4" t "5" t "6" t "7" t "8" t "9"
+
+static char *put_digits(char *to, u64 value)
 {
-	char digits[20], *end = digits + sizeof(digits), *first = end;
+	static const char pairs[] = TENS("0") TENS("1") TENS("2") TENS("3") TENS("4")
+				    TENS("5") TENS("6") TENS("7") TENS("8") TENS("9");
+	/* Twice the room, as a copy of a fixed size is the cheapest. */
+	char digits[2 * TW_DIGITS_MAX] = "", *end = digits + TW_DIGITS_MAX, *first = end;
 
 	do {
-		u64 tens = div_u64(value, 10);
+		u64 hundreds = div_u64(value, 100);
+		const char *pair = &pairs[2 * (value - 100 * hundreds)];
 
-		*--first = '0' + (value - 10 * tens);
-		value = tens;
+		*--first = pair[1];
+		*--first = pair[0];
+		value = hundreds;
 	} while (value);
-	while (first < end)
-		*to++ = *first++;
-	return to;
+	first += *first == '0';
+	memcpy(to, first, TW_DIGITS_MAX);
+	return to + (end - first);
+}
+
+char *tw_put_number(char *to, u64 value)
+{
+	if (value > 9)
+		return put_digits(to, value);
+	*to = '0' + value;
+	return to + 1;
 }
 
 static const char *skip_digits(const char *text, const char *end)
@@ -58,25 +88,27 @@ static const char *skip_digits(const char *text, const char *end)
 	return text;
 }
 
-static bool find_decimal(const char *text, const char *end, struct decimal *decimal)
+static __always_inline bool find_decimal(const char *text, const char *end, struct decimal *decimal)
 {
-	const char *point = skip_digits(text, end);
+	const char *point = take_digits(text, end, &decimal->whole);
 
-	*decimal = (struct decimal){ text, point, point };
-	if (point < end && *point == '.')
-		decimal->end = skip_digits(point + 1, end);
+	if (unlikely(point < end && is_digit(*point))) {
+		decimal->whole = U64_MAX;
+		point = skip_digits(point, end);
+	}
+	decimal->point = point;
+	decimal->end = point < end && *point == '.' ? skip_digits(point + 1, end) : point;
 	return point > text && decimal->end != point + 1;
 }
 
-static u64 add_scaled(u64 total, const struct decimal *decimal, u64 unit)
+static __always_inline u64 add_scaled(u64 total, const struct decimal *decimal, u64 unit)
 {
 	const char *digit;
 	u64 whole, part = 0;
 
 	for (digit = decimal->end - 1; digit > decimal->point; digit--)
 		part = div_u64((*digit - '0') * unit + part + 9, 10);
-	if (!tw_parse_number(decimal->whole, decimal->point - decimal->whole, &whole) ||
-	    check_mul_overflow(whole, unit, &whole) ||
+	if (check_mul_overflow(decimal->whole, unit, &whole) ||
 	    check_add_overflow(total, whole, &total) || check_add_overflow(total, part, &total))
 		return U64_MAX;
 	return total;
@@ -117,13 +149,13 @@ bool tw_parse_duration(const char *text, size_t length, u64 *ns)
 	struct decimal decimal;
 	u64 unit;
 
-	if (tw_parse_number(text, length, ns))
-		return *ns == 0;
-
 	*ns = 0;
 	do {
 		if (!find_decimal(text, end, &decimal))
 			return false;
+		/* Only a plain 0 needs no unit. */
+		if (decimal.point == end)
+			return text == end - length && !decimal.whole;
 		text = decimal.end;
 		unit = take_unit(&text, end);
 		if (!unit)

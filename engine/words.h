@@ -6,6 +6,7 @@
 #include "base.h"
 
 #define TW_NR_CLOCKS	2
+#define TW_DIGITS_MAX	20
 
 /* Plain digits that fit 64 bits. If not, *@value stays as it is. */
 bool tw_parse_number(const char *text, size_t length, u64 *value);
@@ -16,7 +17,7 @@ static inline bool tw_key_is_number(const char *key, size_t length, u64 *id)
 	return (length < 2 || *key != '0') && tw_parse_number(key, length, id);
 }
 
-/* Writes up to 20 digits and no NUL. Returns their end. */
+/* Returns the end of the digits. It may overwrite all of TW_DIGITS_MAX bytes. */
 char *tw_put_number(char *to, u64 value);
 
 /*

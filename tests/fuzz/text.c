@@ -60,12 +60,26 @@ static void render(const struct job *job, char line[LINE_SIZE], size_t room)
 	*end = '\0';
 }
 
+/* The device runs such a line without looking through it for a comment or a NUL. */
+static void check_first_line(const char *bytes, size_t size)
+{
+	struct tw_text_command command;
+	long length = tw_text_parse_first(bytes, bytes + size, &command);
+
+	if (length < 0)
+		return;
+	assert(tw_text_find_break(bytes, bytes + size) == bytes + length);
+	assert(length == size || bytes[length] == '\n');
+	assert(tw_text_parse(bytes, length, &command) == 0);
+}
+
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 {
 	char event[LINE_SIZE], line[2 * LINE_SIZE], *rest = event;
 	const char *key, *data, *count;
 	struct job first, again;
 
+	check_first_line(bytes, size);
 	if (!parse(bytes, tw_text_find_break(bytes, bytes + size) - bytes, &first))
 		return 0;
 	render(&first, event, 1 + size % 11);
