@@ -229,8 +229,10 @@ TEST(a_long_event_is_delivered_at_its_first_byte_and_outlasts_its_timer)
 static void answer(int fd, const char *verb, const char *rest, int again)
 {
 	char receipt[24];
+	int fields;
 
-	assert_int_equal(sscanf(next_line(fd), "job data=0 count=1 receipt=%23[0-9]", receipt), 1);
+	fields = sscanf(next_line(fd), "job data=0 count=1 receipt=%23[0-9]", receipt);
+	assert_int_equal(fields, 1);
 	sprintf(line, "%s job receipt=%s %s existing\n", verb, receipt, rest);
 	assert_int_equal(counter(fd, redelivered), again);
 	assert_said(fd, line);

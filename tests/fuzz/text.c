@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: MIT
 /*
  * Any line parses or is refused. A key and a payload that it sets come out as one
- * line of printable ASCII, whose words mean the same key and payload again.
+ * line of printable ASCII, whose words mean the same key and payload again. The C
+ * library has the last word on which keys are UTF-8 with no control character.
  */
 #include <assert.h>
+#include <locale.h>
 #include <stdlib.h>
+#include <wchar.h>
 
 #include "engine/escapes.h"
 #include "engine/text.h"
@@ -18,12 +21,26 @@ struct job {
 	char payload[TW_INLINE_MAX];
 };
 
+static bool is_sound(struct tw_key key)
+{
+	mbstate_t state = {};
+	wchar_t code;
+
+	for (size_t at = 0, size; at < key.size; at += size) {
+		size = mbrtowc(&code, key.text + at, key.size - at, &state);
+		if (size > 4 || code < ' ' || (code >= 0x7f && code < 0xa0) || code > 0x10ffff)
+			return false;
+	}
+	return true;
+}
+
 /* False for what is refused, and for a payload that would take a blob. */
 static bool parse(const char *line, size_t length, struct job *job)
 {
 	static const struct tw_engine engine;
 	struct tw_request *request = &job->request;
 	struct tw_text_command command;
+	bool sound;
 
 	if (tw_text_parse(line, length, &command) || command.verb != TW_TEXT_REQUEST)
 		return false;
@@ -36,7 +53,9 @@ static bool parse(const char *line, size_t length, struct job *job)
 	assert(tw_decode(command.key.text, job->key, request->key.size) <= line + length);
 	assert(tw_decode(command.payload.text, job->payload, request->payload_size) <=
 	       line + length);
-	return !tw_key_resolve(&engine, &request->key, &request->plain.id);
+	sound = is_sound(request->key);
+	assert(tw_key_resolve(&engine, &request->key, &request->plain.id) == (sound ? 0 : -EINVAL));
+	return sound;
 }
 
 static void render(const struct job *job, char line[LINE_SIZE], size_t room)
@@ -60,6 +79,7 @@ static void render(const struct job *job, char line[LINE_SIZE], size_t room)
 	*end = '\0';
 }
 
+<<<<<<< HEAD
 /* The device runs such a line without looking through it for a comment or a NUL. */
 static void check_first_line(const char *bytes, size_t size)
 {
@@ -71,6 +91,12 @@ static void check_first_line(const char *bytes, size_t size)
 	assert(tw_text_find_break(bytes, bytes + size) == bytes + length);
 	assert(length == size || bytes[length] == '\n');
 	assert(tw_text_parse(bytes, length, &command) == 0);
+=======
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+	assert(setlocale(LC_CTYPE, "C.UTF-8"));
+	return 0;
+>>>>>>> d4d7219 (Check more of the text parser and SipHash, and finish KUnit on the host)
 }
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)

@@ -3,7 +3,8 @@
 #include "kunit/test.h"
 
 static struct kunit_suite *suites;
-static void *allocations[256];
+/* A test of the index holds some 4,100 blocks. */
+static void *allocations[8192];
 
 void add_suite(struct kunit_suite *suite)
 {

@@ -88,15 +88,90 @@ static void plain_bytes_are_skipped_exactly(struct kunit *test)
 	}
 }
 
-/* The example in the paper that defines SipHash. */
+/* The first bytes of 0, 1, 2..., as "openssl mac SIPHASH" hashes them. */
 static void keys_are_hashed_with_siphash(struct kunit *test)
 {
 	static const siphash_key_t key = { { 0x0706050403020100, 0x0f0e0d0c0b0a0908 } };
-	u8 bytes[15] __aligned(8);
+	static const struct {
+		size_t size;
+		u64 hash;
+	} cases[] = {
+		{ 0, 0x726fdb47dd0e0e31 }, { 1, 0x74f839c593dc67fd }, { 2, 0x0d6c8009d9a94f5a },
+		{ 3, 0x85676696d7fb7e2d }, { 4, 0xcf2794e0277187b7 }, { 5, 0x18765564cd99a68d },
+		{ 6, 0xcbc9466e58fee3ce }, { 7, 0xab0200f58b01d137 }, { 8, 0x93f5f5799a932462 },
+		{ 9, 0x9e0082df0ba9e4b0 }, { 10, 0x7a5dbbc594ddb9f3 }, { 11, 0xf4b32f46226bada7 },
+		{ 12, 0x751e8fbc860ee5fb }, { 13, 0x14ea5627c0843d90 }, { 14, 0xf723ca908e7af2ee },
+		{ 15, 0xa129ca6149be45e5 }, { 16, 0x3f2acc7f57c29bdb }, { 63, 0x958a324ceb064572 },
+		{ 255, 0xa9c169fec74db21a },
+	};
+	u8 bytes[8 + 255];
 
-	for (size_t i = 0; i < sizeof(bytes); i++)
-		bytes[i] = i;
-	KUNIT_EXPECT_EQ(test, siphash(bytes, sizeof(bytes), &key), 0xa129ca6149be45e5);
+	for (size_t shift = 0; shift < 8; shift++) {
+		for (size_t i = 0; i < 255; i++)
+			bytes[shift + i] = i;
+		for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+			KUNIT_EXPECT_EQ(test, siphash(bytes + shift, cases[i].size, &key),
+					cases[i].hash);
+	}
+}
+
+/* Each value of the two digits of an escape. */
+static void only_two_hex_digits_make_an_escape(struct kunit *test)
+{
+	static const char digits[] = "0123456789abcdef0123456789ABCDEF";
+
+	for (unsigned int pair = 0; pair < 0x10000; pair++) {
+		const char text[] = { '%', pair >> 8, pair };
+		const char *high = memchr(digits, text[1], 32), *low = memchr(digits, text[2], 32);
+		size_t size = 0;
+		u8 byte;
+
+		if (!high || !low) {
+			KUNIT_EXPECT_NULL(test, tw_find_word_end(text, text + 3, &size));
+			continue;
+		}
+		KUNIT_EXPECT_NULL(test, tw_find_word_end(text, text + 2, &size));
+		KUNIT_EXPECT_TRUE(test, tw_find_word_end(text, text + 3, &size) == text + 3);
+		KUNIT_EXPECT_TRUE(test, tw_decode(text, (char *)&byte, size) == text + 3);
+		KUNIT_EXPECT_EQ(test, byte, (high - digits) % 16 * 16 + (low - digits) % 16);
+	}
+}
+
+static void lines_become_requests(struct kunit *test)
+{
+	static const struct {
+		const char *line;
+		struct timewheel_request request;
+		u32 key_size, payload_size;
+	} cases[] = {
+		{ "set a%20b 1s payload=%00x", { TIMEWHEEL_OP_SET, .when_ns = SECOND }, 3, 2 },
+		{ "set 007 0 payload=", { TIMEWHEEL_OP_SET, .id = 7 } },
+		{ "set %3007 0", { TIMEWHEEL_OP_SET }, 3 },
+		{ "cancel existing", { TIMEWHEEL_OP_CANCEL }, 8 },
+		{ "extend a receipt=5",
+		  { TIMEWHEEL_OP_EXTEND, TIMEWHEEL_DEFAULT_DELAY, .data = 5 }, 1 },
+		{ "extend a 0 receipt=5", { TIMEWHEEL_OP_EXTEND, .data = 5 }, 1 },
+		{ "Retry 1s receipt=5",
+		  { TIMEWHEEL_OP_RETRY, TIMEWHEEL_DEFAULT_DELAY, .data = 5 }, 2 },
+		{ "snooze 1 existing 2ns receipt=5",
+		  { TIMEWHEEL_OP_SNOOZE, TIMEWHEEL_EXISTING, .id = 1, .when_ns = 2, .data = 5 } },
+		{ "bury a receipt=5", { TIMEWHEEL_OP_BURY, .data = 5 }, 1 },
+		{ "revive a existing", { TIMEWHEEL_OP_REVIVE, TIMEWHEEL_EXISTING }, 1 },
+		{ "pause", { TIMEWHEEL_OP_PAUSE } },
+		{ "resume ", { TIMEWHEEL_OP_RESUME } },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const char *line = cases[i].line;
+		struct tw_text_command command;
+
+		KUNIT_EXPECT_EQ_MSG(test, tw_text_parse(line, strlen(line), &command), 0, "%s",
+				    line);
+		KUNIT_EXPECT_EQ_MSG(test, memcmp(&command.request, &cases[i].request,
+						 sizeof(command.request)), 0, "%s", line);
+		KUNIT_EXPECT_EQ(test, command.key.decoded_size, cases[i].key_size);
+		KUNIT_EXPECT_EQ(test, command.payload.decoded_size, cases[i].payload_size);
+	}
 }
 
 static struct kunit_case text_cases[] = {
@@ -105,6 +180,8 @@ static struct kunit_case text_cases[] = {
 	KUNIT_CASE(an_event_is_the_same_in_pieces_of_any_size),
 	KUNIT_CASE(plain_bytes_are_skipped_exactly),
 	KUNIT_CASE(keys_are_hashed_with_siphash),
+	KUNIT_CASE(only_two_hex_digits_make_an_escape),
+	KUNIT_CASE(lines_become_requests),
 	{}
 };
 

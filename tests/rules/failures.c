@@ -340,6 +340,7 @@ TEST(resume_wakes_every_reader_that_has_an_event)
 TEST(oldest_due_is_the_wait_of_the_next_event)
 {
 	struct timewheel *wheel = private_wheel();
+	struct timewheel_event events[2];
 	int64_t start = now(), waited;
 
 	assert_ok(set(wheel, 1, HOUR));
@@ -349,7 +350,7 @@ TEST(oldest_due_is_the_wait_of_the_next_event)
 	assert_ok(set(wheel, 3, 0));
 	waited = (int64_t)counter(wheel, oldest_due_ns);
 	assert_between(waited, 50 * MS, now() - start);
-	assert_int_equal(next_events(wheel, (struct timewheel_event[2]){}, 2), 2);
+	assert_int_equal(next_events(wheel, events, 2), 2);
 	assert_int_equal(counter(wheel, oldest_due_ns), 0);
 }
 
