@@ -69,7 +69,7 @@ static void run(struct way *way, const char *sql, int64_t first, int64_t second)
 /* Selects a page of overdue orders and updates each, until none is left. */
 static void scan(struct way *way, const char *select, const char *update, int64_t wait)
 {
-	int64_t oids[PAGE_ROWS];
+	int64_t rows[PAGE_ROWS];
 	int found;
 
 	do {
@@ -77,13 +77,13 @@ static void scan(struct way *way, const char *select, const char *update, int64_
 		int steps;
 
 		for (found = 0; sqlite3_step(page) == SQLITE_ROW; found++)
-			oids[found] = sqlite3_column_int64(page, 0);
+			rows[found] = sqlite3_column_int64(page, 0);
 		steps = sqlite3_stmt_status(page, SQLITE_STMTSTATUS_FULLSCAN_STEP, false);
 		sqlite3_finalize(page);
 
 		run(way, "BEGIN", 0, 0);
 		for (int i = 0; i < found; i++)
-			run(way, update, oids[i], wall_clock());
+			run(way, update, rows[i], wall_clock());
 		run(way, "COMMIT", 0, 0);
 		way->queries += 1 + found;
 		way->in_vain += !found;
@@ -95,22 +95,24 @@ static void run_cron_job(struct timewheel_task *task, void *argument)
 {
 	struct way *way = argument;
 
-	scan(way, "SELECT oid FROM t_order WHERE status = 'unpaid' AND create_time <= ?1 LIMIT ?2",
+	scan(way, "SELECT rowid FROM t_order WHERE status = 'unpaid' AND create_time <= ?1"
+	     " LIMIT ?2",
 	     "UPDATE t_order SET status = 'cancelled', close_time = ?2"
-	     " WHERE oid = ?1 AND status = 'unpaid'", way->shop.time_to_pay);
-	scan(way, "SELECT oid FROM t_order WHERE status = 'finished' AND finish_time <= ?1"
+	     " WHERE rowid = ?1 AND status = 'unpaid'", way->shop.time_to_pay);
+	scan(way, "SELECT rowid FROM t_order WHERE status = 'finished' AND finish_time <= ?1"
 	     " LIMIT ?2",
 	     "UPDATE t_order SET status = 'rated', stars = 5, close_time = ?2"
-	     " WHERE oid = ?1 AND status = 'finished'", way->shop.time_to_rate);
+	     " WHERE rowid = ?1 AND status = 'finished'", way->shop.time_to_rate);
 }
 
 static void expire_one(struct way *way)
 {
-	struct timewheel_event event;
+	struct timewheel_job *job;
 	bool changed;
 
-	check(timewheel_read(way->shop.wheel, &event, 1), "read");
-	changed = shop_expire(&way->shop, &event);
+	check(timewheel_take_jobs(way->shop.wheel, &job, 1), "read");
+	changed = shop_expire(&way->shop, job);
+	free(job);
 	way->queries++;
 	way->in_vain += !changed;
 	way->rows_visited++;
@@ -131,14 +133,16 @@ static void act(struct timewheel_task *task, void *argument)
 {
 	struct customer *customer = argument;
 	struct shop *shop = &this_way->shop;
-	int64_t oid = customer - customers + 1;
+	long number = customer - customers + 1;
+	char oid[OID_MAX];
 
-	if (!(customer->next == PLACE ? order_place(shop, oid) :
+	snprintf(oid, sizeof(oid), "A-%05ld", number);
+	if (!(customer->next == PLACE ? order_place(shop, oid, "") :
 	      customer->next == PAY ? order_pay(shop, oid) :
 	      customer->next == FINISH ? order_finish(shop, oid) : order_rate(shop, oid, 4)))
-		errx(1, "%s: order %" PRId64 " was closed too soon", this_way->name, oid);
-	if (customer->next == RATE || (customer->next == PLACE && oid % 10 < 3) ||
-	    (customer->next == FINISH && oid % 10 < 6))
+		errx(1, "%s: order %s was closed too soon", this_way->name, oid);
+	if (customer->next == RATE || (customer->next == PLACE && number % 10 < 3) ||
+	    (customer->next == FINISH && number % 10 < 6))
 		return;
 	customer->next++;
 	act_within(task, customer, 25 * MINUTE);
@@ -171,7 +175,8 @@ static bool report(struct way *way)
 	sqlite3_stmt *late = prepare(way,
 		"SELECT count(*), min(ns), avg(ns) / 1e9, max(ns) / 1e9 FROM (SELECT close_time -"
 		" iif(stars, finish_time + ?2, create_time + ?1) AS ns FROM t_order"
-		" WHERE iif(oid % 10 < 3, status = 'cancelled', oid % 10 < 6 AND stars = 5))",
+		" WHERE iif(oid GLOB '*[0-2]', status = 'cancelled',"
+		" oid GLOB '*[3-5]' AND stars = 5))",
 		way->shop.time_to_pay, way->shop.time_to_rate);
 	bool right = sqlite3_step(late) == SQLITE_ROW &&
 		     sqlite3_column_int(late, 0) == ORDERS * 6 / 10 &&

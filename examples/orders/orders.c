@@ -8,23 +8,41 @@
  * - Updates are conditional, so a needless or repeated event changes nothing.
  * - Timers are set under the database's write lock, which an expiry and a
  *   recovery take too. Neither can come between a timer and its commit.
+ * - A mail that fails is the wheel's to retry, and at last to keep as a dead
+ *   timer. So a mail may be sent twice, or be lost with the wheel.
  */
 #include <err.h>
+#include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "orders.h"
 
 /* An order has one timer for each, so that a late cancel cannot hit the other. */
 enum wait { FOR_PAYMENT, FOR_RATING };
 
-#define TIMER_ID(oid, wait)	((uint64_t)(oid) * 2 + (wait))
+static const char *const key_prefixes[] = { "unpaid:", "unrated:" };
+
+struct key {
+	char text[sizeof("unrated:") + OID_MAX];
+};
+
+/* For ?1 to ?4 in a statement. */
+struct values {
+	const char *oid;
+	int64_t time, number;
+	const char *email;
+};
 
 static const char schema[] =
 	"PRAGMA journal_mode = WAL;"
-	"CREATE TABLE IF NOT EXISTS t_order (oid INTEGER PRIMARY KEY, status TEXT NOT NULL,"
-	"  create_time INTEGER NOT NULL, finish_time INTEGER, close_time INTEGER, stars INTEGER);"
+	"CREATE TABLE IF NOT EXISTS t_order (oid TEXT PRIMARY KEY, email TEXT NOT NULL,"
+	"  status TEXT NOT NULL, create_time INTEGER NOT NULL, finish_time INTEGER,"
+	"  close_time INTEGER, stars INTEGER);"
 	"CREATE TABLE IF NOT EXISTS t_wheel (only INTEGER PRIMARY KEY, instance INTEGER)";
 
 int64_t wall_clock(void)
@@ -47,15 +65,16 @@ static void check_db(struct shop *shop, int result)
 		errx(1, "database: %s", sqlite3_errmsg(shop->db));
 }
 
-/* Runs a statement on up to three numbers. Returns whether it changed a row. */
-static bool run(struct shop *shop, const char *sql, int64_t first, int64_t second, int64_t third)
+/* Returns whether it changed a row. */
+static bool run(struct shop *shop, const char *sql, struct values values)
 {
-	const int64_t values[] = { first, second, third };
 	sqlite3_stmt *statement;
 
 	check_db(shop, sqlite3_prepare_v2(shop->db, sql, -1, &statement, NULL));
-	for (int i = 0; i < 3 && i < sqlite3_bind_parameter_count(statement); i++)
-		sqlite3_bind_int64(statement, i + 1, values[i]);
+	sqlite3_bind_text(statement, 1, values.oid, -1, SQLITE_STATIC);
+	sqlite3_bind_int64(statement, 2, values.time);
+	sqlite3_bind_int64(statement, 3, values.number);
+	sqlite3_bind_text(statement, 4, values.email, -1, SQLITE_STATIC);
 	sqlite3_step(statement);
 	check_db(shop, sqlite3_finalize(statement));
 	return sqlite3_changes(shop->db);
@@ -86,101 +105,136 @@ void shop_close(struct shop *shop)
 	sqlite3_close(shop->db);
 }
 
-static void set_timer(struct shop *shop, int64_t oid, enum wait wait, int64_t since)
+static struct key key_of(const char *oid, enum wait wait)
 {
-	int64_t deadline = since + (wait == FOR_PAYMENT ? shop->time_to_pay : shop->time_to_rate);
+	struct key key;
 
-	if (shop->wheel)
-		check_wheel(timewheel_set(shop->wheel, TIMER_ID(oid, wait), deadline, 0, 0,
-					  TIMEWHEEL_WALL_CLOCK));
+	snprintf(key.text, sizeof(key.text), "%s%s", key_prefixes[wait], oid);
+	return key;
 }
 
-static bool begin_wait(struct shop *shop, int64_t oid, enum wait wait, const char *sql)
+/* The payload is the address to tell. */
+static void set_timer(struct shop *shop, enum wait wait, struct values order)
 {
-	int64_t now = wall_clock();
+	int64_t allowed = wait == FOR_PAYMENT ? shop->time_to_pay : shop->time_to_rate;
+
+	if (shop->wheel)
+		check_wheel(timewheel_set_job(shop->wheel, key_of(order.oid, wait).text,
+					      order.time + allowed, order.email,
+					      wait == FOR_PAYMENT ? strlen(order.email) : 0,
+					      TIMEWHEEL_WALL_CLOCK));
+}
+
+static bool begin_wait(struct shop *shop, enum wait wait, const char *sql, struct values order)
+{
 	bool changed;
 
 	execute(shop, "BEGIN IMMEDIATE");
-	changed = run(shop, sql, oid, now, 0);
+	changed = run(shop, sql, order);
 	if (changed)
-		set_timer(shop, oid, wait, now);
+		set_timer(shop, wait, order);
 	execute(shop, "COMMIT");
 	return changed;
 }
 
-static bool end_wait(struct shop *shop, int64_t oid, enum wait wait, bool changed)
+static bool end_wait(struct shop *shop, enum wait wait, const char *sql, struct values order)
 {
+	bool changed = run(shop, sql, order);
+
 	if (changed && shop->wheel)
-		check_wheel(timewheel_cancel(shop->wheel, TIMER_ID(oid, wait), 0));
+		check_wheel(timewheel_cancel_job(shop->wheel, key_of(order.oid, wait).text, 0));
 	return changed;
 }
 
-bool order_place(struct shop *shop, int64_t oid)
+bool order_place(struct shop *shop, const char *oid, const char *email)
 {
-	return begin_wait(shop, oid, FOR_PAYMENT,
-			  "INSERT OR IGNORE INTO t_order (oid, status, create_time)"
-			  " VALUES (?1, 'unpaid', ?2)");
+	return begin_wait(shop, FOR_PAYMENT,
+			  "INSERT OR IGNORE INTO t_order (oid, email, status, create_time)"
+			  " VALUES (?1, ?4, 'unpaid', ?2)",
+			  (struct values){ oid, wall_clock(), .email = email });
 }
 
-bool order_pay(struct shop *shop, int64_t oid)
+bool order_pay(struct shop *shop, const char *oid)
 {
-	return end_wait(shop, oid, FOR_PAYMENT,
-			run(shop, "UPDATE t_order SET status = 'paid'"
-			    " WHERE oid = ?1 AND status = 'unpaid'", oid, 0, 0));
+	return end_wait(shop, FOR_PAYMENT,
+			"UPDATE t_order SET status = 'paid' WHERE oid = ?1 AND status = 'unpaid'",
+			(struct values){ oid });
 }
 
-bool order_finish(struct shop *shop, int64_t oid)
+bool order_finish(struct shop *shop, const char *oid)
 {
-	return begin_wait(shop, oid, FOR_RATING,
+	return begin_wait(shop, FOR_RATING,
 			  "UPDATE t_order SET status = 'finished', finish_time = ?2"
-			  " WHERE oid = ?1 AND status = 'paid'");
+			  " WHERE oid = ?1 AND status = 'paid'",
+			  (struct values){ oid, wall_clock() });
 }
 
-bool order_rate(struct shop *shop, int64_t oid, int stars)
+static const char rate[] = "UPDATE t_order SET status = 'rated', close_time = ?2, stars = ?3"
+			   " WHERE oid = ?1 AND status = 'finished'";
+
+bool order_rate(struct shop *shop, const char *oid, int stars)
 {
-	return end_wait(shop, oid, FOR_RATING,
-			run(shop, "UPDATE t_order SET status = 'rated', stars = ?2, close_time = ?3"
-			    " WHERE oid = ?1 AND status = 'finished'", oid, stars, wall_clock()));
+	return end_wait(shop, FOR_RATING, rate, (struct values){ oid, wall_clock(), stars });
 }
 
 static void set_all_timers(struct shop *shop)
 {
 	static const char sql[] =
-		"SELECT oid, status = 'finished', coalesce(finish_time, create_time)"
+		"SELECT status = 'finished', oid, coalesce(finish_time, create_time), email"
 		" FROM t_order WHERE status IN ('unpaid', 'finished')";
 	sqlite3_stmt *waiting;
 
 	check_db(shop, sqlite3_prepare_v2(shop->db, sql, -1, &waiting, NULL));
 	while (sqlite3_step(waiting) == SQLITE_ROW)
-		set_timer(shop, sqlite3_column_int64(waiting, 0), sqlite3_column_int(waiting, 1),
-			  sqlite3_column_int64(waiting, 2));
+		set_timer(shop, sqlite3_column_int(waiting, 0), (struct values){
+			.oid = (const char *)sqlite3_column_text(waiting, 1),
+			.time = sqlite3_column_int64(waiting, 2),
+			.email = (const char *)sqlite3_column_text(waiting, 3),
+		});
 	check_db(shop, sqlite3_finalize(waiting));
 }
 
 /* Another instance means a reboot or a new wheel, which has none of our timers. */
 void shop_recover(struct shop *shop)
 {
+	static const char note_instance[] =
+		"INSERT INTO t_wheel VALUES (1, ?3) ON CONFLICT (only) DO UPDATE"
+		" SET instance = ?3 WHERE instance != ?3";
 	struct timewheel_status status;
 
 	check_wheel(timewheel_get_status(shop->wheel, &status));
 	if (!status.settings.lease_ns)
 		errx(1, "the wheel needs a lease, or a crash could lose an event");
 	execute(shop, "BEGIN IMMEDIATE");
-	if (run(shop, "INSERT INTO t_wheel VALUES (1, ?1) ON CONFLICT (only) DO UPDATE"
-		" SET instance = ?1 WHERE instance != ?1", (int64_t)status.instance, 0, 0))
+	if (run(shop, note_instance, (struct values){ NULL, 0, (int64_t)status.instance }))
 		set_all_timers(shop);
 	execute(shop, "COMMIT");
 }
 
-bool shop_expire(struct shop *shop, const struct timewheel_event *event)
+static bool send_mail(struct shop *shop, const char *email, const char *oid)
 {
-	bool changed = run(shop, event->id % 2 == FOR_PAYMENT ?
-			   "UPDATE t_order SET status = 'cancelled', close_time = ?2"
-			   " WHERE oid = ?1 AND status = 'unpaid'" :
-			   "UPDATE t_order SET status = 'rated', stars = 5, close_time = ?2"
-			   " WHERE oid = ?1 AND status = 'finished'",
-			   (int64_t)(event->id / 2), wall_clock(), 0);
+	char *const arguments[] = { shop->mailer, (char *)email, (char *)oid, NULL };
+	pid_t child;
+	int status;
 
-	check_wheel(timewheel_ack(shop->wheel, event->id, event->receipt, 0));
-	return changed;
+	return !posix_spawnp(&child, shop->mailer, NULL, NULL, arguments, environ) &&
+	       waitpid(child, &status, 0) == child && !status;
+}
+
+bool shop_expire(struct shop *shop, const struct timewheel_job *job)
+{
+	/* It matches a cancelled order too, whose mail may have failed the last time. */
+	static const char cancel[] =
+		"UPDATE t_order SET status = 'cancelled', close_time = coalesce(close_time, ?2)"
+		" WHERE oid = ?1 AND status IN ('unpaid', 'cancelled')";
+	const char *unpaid = key_prefixes[FOR_PAYMENT], *colon = strchr(job->key, ':');
+	const char *oid = colon ? colon + 1 : NULL;
+	bool matched = run(shop, strncmp(job->key, unpaid, strlen(unpaid)) == 0 ? cancel : rate,
+			   (struct values){ oid, wall_clock(), 5 });
+
+	if (matched && job->payload_size && !send_mail(shop, job->payload, oid))
+		check_wheel(timewheel_retry_job(shop->wheel, job, 0, TIMEWHEEL_DEFAULT_DELAY));
+	else
+		check_wheel(timewheel_ack_job(shop->wheel, job, 0));
+	return matched;
 }

@@ -17,10 +17,12 @@ show 'date +%T.%3N; head -n 1 /dev/timewheel'
 show 'head -n 1 /dev/timewheel; date +%T.%3N'
 say "A period that nobody reads makes one event, with a count."
 show 'echo "set 5 1s every=1s" > /dev/timewheel; sleep 10.5; head -n 1 /dev/timewheel'
-say "On a named wheel with a lease, an event comes again until it is acknowledged."
-show 'timewheel create orders --lease 30s'
-show 'timewheel -w orders set 1001 1s'
+say "A job has a key and a payload. With a lease, it comes again until it is acknowledged."
+show 'timewheel create orders --lease 30s --attempts 5 --backoff 10s'
+show 'timewheel -w orders set order:1001 30m --payload "2 pairs of socks"'
 show 'timewheel -w orders watch -n 1'
-show 'timewheel -w orders watch -n 1 -- printenv TIMEWHEEL_ID TIMEWHEEL_ATTEMPT'
+say "A command that fails is tried again, after a back-off. One that succeeds ends the job."
+show 'timewheel -w orders watch -n 1 -- sh -c "exit 1" || timewheel -w orders list'
+show 'timewheel -w orders watch -n 1 -- sh -c "printenv TIMEWHEEL_KEY TIMEWHEEL_ATTEMPT; cat"; echo'
 show 'timewheel wheels'
 say "Try it yourself with 'make shell', or see 'make demo JOB=orders', idle or recurring."

@@ -13,8 +13,8 @@ CREATE = "create orders --lease 300ms"
 
 
 class Orders(GuestTest):
-    def start_service(self):
-        return self.start([TOP / "build/examples/orders", "shop.db", "orders", str(WAIT_MS),
+    def start_service(self, mailer="false"):
+        return self.start([TOP / "build/examples/orders", "shop.db", "orders", mailer, str(WAIT_MS),
                            str(WAIT_MS)], stdin=-1, stdout=-1, stderr=subprocess.DEVNULL)
 
     def query(self, sql):
@@ -23,11 +23,13 @@ class Orders(GuestTest):
 
     def serve_until_it_dies(self, service, first_oid, answered):
         """Orders get one to four of the steps. Notes the last that was confirmed or tried."""
-        for oid in range(first_oid, first_oid + 1000):
-            for step in ["place", "pay", "finish", "rate"][:1 + oid % 4]:
+        for number in range(first_oid, first_oid + 1000):
+            oid = f"#{number:024}%"
+            for step in ["place", "pay", "finish", "rate"][:1 + number % 4]:
+                stars = "3" if step == "rate" else ""
                 answered[oid] = (answered.get(oid, (None,))[0], step)
                 try:
-                    service.stdin.buffer.raw.write(f"{step} {oid} 3\n".encode())
+                    service.stdin.buffer.raw.write(f"{step} {oid} {stars}\n".encode())
                 except BrokenPipeError:
                     return
                 answer = service.stdout.readline()
@@ -66,3 +68,20 @@ class Orders(GuestTest):
             "SELECT oid FROM t_order WHERE (status = 'cancelled' OR stars = 5) AND "
             f"close_time < coalesce(finish_time, create_time) + {WAIT_MS * 10**6}"), [])
         self.wait_until(lambda: not self.report("-w orders list"))
+
+    def test_only_sound_orders_are_taken_and_a_new_wheel_gets_their_addresses(self):
+        self.tool(CREATE)
+        service = self.start_service()
+        lines = ["", "place", "place " + "x" * 65, "place \x1b", "place a -oX", "place a b c",
+                 "place a " + "x" * 255, "place " + "x" * 64 + " ann@example.org"]
+        service.stdin.write("\n".join(lines) + "\n")
+        service.stdin.flush()
+        self.assertEqual([service.stdout.readline() for _ in lines], ["no\n"] * 7 + ["yes\n"])
+        service.kill()
+        service.wait()
+        with closing(sqlite3.connect("shop.db")) as database, database:
+            database.execute("UPDATE t_order SET status = 'unpaid'")
+        self.tool("destroy orders --force")
+        self.tool(CREATE)
+        self.assertEqual(self.start_service("echo").stdout.readline(),
+                         f"ann@example.org {'x' * 64}\n")
