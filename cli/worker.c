@@ -217,11 +217,12 @@ static void finish_run(struct worker *worker, struct run *run)
 /* This also reaps the orphans that commands leave to us. */
 static void reap_children(struct worker *worker)
 {
+	GList *link;
 	pid_t child;
 	int status;
 
 	while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
-		for (GList *link = worker->runs.head; link; link = link->next) {
+		for (link = worker->runs.head; link; link = link->next) {
 			struct run *run = link->data;
 
 			if (run->child == child && !run->has_exited) {
@@ -248,9 +249,10 @@ static void send_next_signal(struct run *run, int64_t now)
 int tend_runs(struct worker *worker)
 {
 	int64_t now = now_of(worker), soonest = NEVER;
+	GList *link;
 
 	reap_children(worker);
-	for (GList *link = worker->runs.head; link;) {
+	for (link = worker->runs.head; link;) {
 		struct run *run = link->data;
 
 		link = link->next;
@@ -273,6 +275,8 @@ int tend_runs(struct worker *worker)
 
 void forward_signal(struct worker *worker, int number)
 {
-	for (GList *link = worker->runs.head; link && worker->timeout_ns; link = link->next)
+	GList *link;
+
+	for (link = worker->runs.head; link && worker->timeout_ns; link = link->next)
 		kill(-((struct run *)link->data)->child, number);
 }
