@@ -79,7 +79,6 @@ static void render(const struct job *job, char line[LINE_SIZE], size_t room)
 	*end = '\0';
 }
 
-<<<<<<< HEAD
 /* The device runs such a line without looking through it for a comment or a NUL. */
 static void check_first_line(const char *bytes, size_t size)
 {
@@ -91,12 +90,12 @@ static void check_first_line(const char *bytes, size_t size)
 	assert(tw_text_find_break(bytes, bytes + size) == bytes + length);
 	assert(length == size || bytes[length] == '\n');
 	assert(tw_text_parse(bytes, length, &command) == 0);
-=======
+}
+
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
 	assert(setlocale(LC_CTYPE, "C.UTF-8"));
 	return 0;
->>>>>>> d4d7219 (Check more of the text parser and SipHash, and finish KUnit on the host)
 }
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
