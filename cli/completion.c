@@ -45,13 +45,16 @@ static void pass_word(struct place *place, const char *word)
 
 static void offer_wheels(void)
 {
-	g_autoptr(GDir) folder = g_dir_open(NAMED_FOLDER, 0, NULL);
+	GDir *folder = g_dir_open(NAMED_FOLDER, 0, NULL);
 	const char *name;
 
 	puts("words");
-	while (folder && (name = g_dir_read_name(folder)))
+	if (!folder)
+		return;
+	while ((name = g_dir_read_name(folder)))
 		if (tw_name_is_valid(name))
 			puts(name);
+	g_dir_close(folder);
 }
 
 static void offer_commands(void)

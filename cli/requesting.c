@@ -40,7 +40,7 @@ static int explain_refusal(const struct timewheel_job_request *request, int err,
 int request_for_keys(const struct invocation *call, size_t count,
 		     struct timewheel_job_request request, const char *action)
 {
-	g_autofree const char **keys = g_new(const char *, count);
+	const char **keys = g_new(const char *, count);
 	struct timewheel *wheel;
 	int status = 0;
 
@@ -67,5 +67,6 @@ int request_for_keys(const struct invocation *call, size_t count,
 		}
 	}
 	timewheel_close(wheel);
+	g_free(keys);
 	return status;
 }

@@ -123,10 +123,14 @@ static void visit_if_new(const struct timewheel_job *job, void *context)
 
 void visit_jobs(struct timewheel *wheel, unsigned int flags, job_fn *function, void *context)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new(hash_key, g_str_equal);
-	g_autoptr(GStringChunk) keys = g_string_chunk_new(1 << 16);
+	struct visit visit = {
+		g_hash_table_new(hash_key, g_str_equal), g_string_chunk_new(1 << 16), function,
+		context,
+	};
 
-	walk_jobs(wheel, flags, visit_if_new, &(struct visit){ seen, keys, function, context });
+	walk_jobs(wheel, flags, visit_if_new, &visit);
+	g_hash_table_unref(visit.seen);
+	g_string_chunk_free(visit.keys);
 }
 
 const char *kind_of(const struct timewheel_status *status)

@@ -59,13 +59,14 @@ static int run_list(const struct invocation *call)
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_READ);
 	struct timewheel_status status = status_of(wheel);
 	struct view view = view_from_now(&status.settings, selection.payload_bytes);
-	g_autoptr(GPtrArray) listing = make_listing(wheel, selection);
+	GPtrArray *listing = make_listing(wheel, selection);
 
 	timewheel_close(wheel);
 	if (json)
 		print_json(&view, listing);
 	else
 		print_table(&view, listing);
+	g_ptr_array_unref(listing);
 	return 0;
 }
 

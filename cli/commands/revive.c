@@ -13,7 +13,7 @@
 /* The listing comes first, so that a timer that dies again meanwhile stays dead. */
 static size_t revive_oldest_first(struct timewheel *wheel)
 {
-	g_autoptr(GPtrArray) dead = make_listing(wheel, (struct selection){
+	GPtrArray *dead = make_listing(wheel, (struct selection){
 		.state = TIMEWHEEL_STATE_DEAD,
 		.most = SIZE_MAX,
 	});
@@ -26,6 +26,7 @@ static size_t revive_oldest_first(struct timewheel *wheel)
 			check(err, "revive the timers");
 		revived += !err;
 	}
+	g_ptr_array_unref(dead);
 	return revived;
 }
 

@@ -197,8 +197,12 @@ class Jobs(GuestTest):
         self.assertEqual(limits(), (6, 7, 5))
 
     def test_the_first_examples_in_the_manuals(self):
-        """As they stand, but watch has nothing to wait for."""
+        """As they stand, but sooner, and watch stops after its first event."""
+        Path("cancel-order").write_text('#!/bin/sh\necho "$TIMEWHEEL_KEY $(cat)"\n')
+        Path("cancel-order").chmod(0o755)
         for page in ("README.md", "docs/jobs.md"):
             script = re.search(r"```sh\n(.*?)```", (TOP / page).read_text(), re.S)[1]
-            script = script.replace("timewheel -w orders watch", ": ").replace("sudo ", "")
-            self.shell(f"USER=root\n{script}timewheel destroy orders --force", shell="bash -e")
+            for old, new in (("sudo ", ""), (" 30m ", " 0 "), (" watch ", " watch -n 1 ")):
+                script = script.replace(old, new)
+            output = self.shell(f"USER=root\n{script}timewheel destroy orders", shell="bash -e")
+            self.assertIn('order:1001 {"sku":"A 1"}\n', output, page)
