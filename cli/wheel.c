@@ -80,18 +80,6 @@ struct timewheel_status status_of(struct timewheel *wheel)
 	return status;
 }
 
-void visit_timers(struct timewheel *wheel, timer_fn *function, void *context)
-{
-	struct timewheel_timer timers[512];
-	uint64_t cursor = 0;
-	int count;
-
-	while ((count = timewheel_list_timers(wheel, &cursor, timers, G_N_ELEMENTS(timers))) > 0)
-		for (int i = 0; i < count; i++)
-			function(&timers[i], context);
-	check(count, "list the timers");
-}
-
 void walk_jobs(struct timewheel *wheel, unsigned int flags, job_fn *function, void *context)
 {
 	struct timewheel_job *jobs;

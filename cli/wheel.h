@@ -17,9 +17,6 @@ struct timewheel *open_wheel_if_readable(const struct invocation *call);
 /* Like check(), for the result of creating, changing or destroying the wheel @name. */
 void check_admin(int err, const char *action, const char *name);
 
-typedef void timer_fn(const struct timewheel_timer *timer, void *context);
-void visit_timers(struct timewheel *wheel, timer_fn *function, void *context);
-
 /* Visits each timer once. @job lasts only for the call. @flags is TIMEWHEEL_SKIP_PAYLOADS or 0. */
 typedef void job_fn(const struct timewheel_job *job, void *context);
 void visit_jobs(struct timewheel *wheel, unsigned int flags, job_fn *function, void *context);

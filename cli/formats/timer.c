@@ -66,8 +66,12 @@ static void print_row(const struct view *view, const struct row *row)
 
 void print_timer_heading(const struct view *view)
 {
-	print_row(view, &(struct row){ view->has_text_keys ? "KEY" : "ID", "STATE", "DEADLINE",
-				       "IN", "EVERY", "DATA", "ATTEMPTS", "PAYLOAD" });
+	struct row titles = {
+		view->has_text_keys ? "KEY" : "ID", "STATE", "DEADLINE", "IN", "EVERY", "DATA",
+		"ATTEMPTS", "PAYLOAD",
+	};
+
+	print_row(view, &titles);
 }
 
 /* To the second from a minute up, and else to the millisecond. */
