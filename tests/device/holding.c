@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What open files and stuck calls can hold of long payloads, at a limit or against other readers. */
+/* What open files and stuck calls can hold: memory past a limit, and other readers. */
 #include <linux/userfaultfd.h>
 #include <sys/fsuid.h>
 #include <sys/syscall.h>

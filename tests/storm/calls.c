@@ -24,7 +24,8 @@ static int check_and_keep(struct timewheel_job *jobs, int count, struct timewhee
 	for (int i = 0; i < count; i++) {
 		contents_check(&jobs[i]);
 		kept[i] = jobs[i];
-		kept[i].payload = kept[i].key = NULL;
+		kept[i].key = NULL;
+		kept[i].payload = NULL;
 	}
 	free(jobs);
 	return count;

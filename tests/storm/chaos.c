@@ -149,6 +149,7 @@ static long fetch(int fd, unsigned int *seed)
 	};
 	long count;
 
+	records->receipt = 0;
 	if (command == TIMEWHEEL_IOC_FIND)
 		asked.key_size = any_key_size(seed);
 	if (command == TIMEWHEEL_IOC_WALK)

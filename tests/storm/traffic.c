@@ -222,7 +222,8 @@ static void *read_events(void *argument)
 
 	while (!traffic->closed) {
 		int64_t before = timewheel_now(traffic->clock);
-		int count = calls_take(&traffic->calls, events, 1 + below(&worker->seed, CALLS_BATCH));
+		size_t most = 1 + below(&worker->seed, CALLS_BATCH);
+		int count = calls_take(&traffic->calls, events, most);
 		int64_t after = timewheel_now(traffic->clock);
 
 		require(count > 0 || count == -EAGAIN);
