@@ -77,6 +77,14 @@ class Workers(GuestTest):
         self.assertIn("its next period", self.refusal("-w a watch -n 1 -- false", 1))
         self.assertEqual(counters("abandoned", "dead"), [1, 0])
 
+    def test_a_command_may_answer_for_itself(self):
+        self.wheel("--lease 1h --backoff 1h", "set %3007 0\nset -x 0\n")
+        script = ('timewheel -w a bury --text-key -- "$TIMEWHEEL_KEY" "$TIMEWHEEL_RECEIPT"; '
+                  '[ $TIMEWHEEL_KEY = 007 ]')
+        self.assertRegex(self.refusal(f"-w a watch -n 2 -- sh -c '{script}'", 1),
+                         r"^.*timer -x .*no longer had\n$")
+        self.assertEqual(counters("dead", "acked", "retried"), [2, 0, 0])
+
     def test_without_the_new_settings_a_failure_keeps_its_lease(self):
         self.wheel("--lease 1h", "set 1 0\n")
         self.refusal("-w a watch -n 1 -- false", 1)
