@@ -73,7 +73,9 @@ static bool note_doubts(const struct table *table)
 {
 	bool any = false;
 
-	for (const struct fault *doubt = table->doubts; doubt < table->doubts + NR_DOUBTS; doubt++) {
+	for (enum doubt kind = 0; kind < NR_DOUBTS; kind++) {
+		const struct fault *doubt = &table->doubts[kind];
+
 		if (doubt->line)
 			note("warning: line %u: %s", doubt->line, doubt->cause);
 		any |= doubt->line != 0;
@@ -134,18 +136,19 @@ static void print_timers(const struct table *table)
 		const struct batch_timer *timer = &table->batch.timers[i];
 		struct words when = timer->flags & TIMEWHEEL_WALL_CLOCK ?
 			format_time((int64_t)timer->when_ns) : format_duration(timer->when_ns);
+		size_t size = payload_size_of(timer);
+		char *key, *payload = printable(size ? timer->job->payload : "", size);
 		struct id_digits digits;
-		g_autofree char *key = printable_key(batch_key(timer, &digits));
 
+		key = printable_key(batch_key(timer, &digits));
 		printf("%-12s %-24s %-10s ", key, when.text,
 		       timer->period_ns ? format_duration(timer->period_ns).text : "-");
-		if (payload_size_of(timer)) {
-			g_autofree char *text = printable(timer->job->payload, payload_size_of(timer));
-
-			printf("%-4llu %s\n", timer->data, text);
-		} else {
+		if (size)
+			printf("%-4llu %s\n", timer->data, payload);
+		else
 			printf("%llu\n", timer->data);
-		}
+		g_free(key);
+		g_free(payload);
 	}
 	print_total("would set", table);
 }

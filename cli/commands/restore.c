@@ -177,7 +177,7 @@ static int run_restore(const struct invocation *call)
 
 	created = fill_wheel(call, &plan, &saved);
 	if (saved.paused)
-		note(name ? "the wheel is paused, as it was when saved; 'timewheel resume' ends that" :
+		note(name ? "the wheel is paused, as when saved; 'timewheel resume' ends that" :
 			    "the saved wheel was paused, which a user wheel cannot be");
 	if (!created)
 		note_other_settings(call, &plan.settings);

@@ -25,6 +25,7 @@ static void gather(struct gathering *gathering, const struct timewheel_job *job)
 {
 	/* No worker will answer for a lease, so that timer is due at its deadline. */
 	bool waits = job->state != TIMEWHEEL_STATE_LEASED && job->due_ns > job->deadline_ns;
+	bool is_pending = job->state == TIMEWHEEL_STATE_PENDING;
 	struct batch_job rest = {
 		.due_ns = waits ? MAX(job->due_ns + gathering->wall_offset, 0) : 0,
 		.count = job->count,
@@ -48,7 +49,7 @@ static void gather(struct gathering *gathering, const struct timewheel_job *job)
 	struct fault fault;
 
 	gathering->needs_format_2 |= rest.key_size || rest.payload_size || rest.state ||
-				     (job->state == TIMEWHEEL_STATE_PENDING && (waits || job->count));
+				     (is_pending && (waits || job->count));
 	if (!batch_add(gathering->batch, &timer, &fault))
 		check(-ENOMEM, "save the wheel");
 }
@@ -89,7 +90,8 @@ static void read_wheel(const struct invocation *call, struct saved *saved)
 	timewheel_close(wheel);
 
 	/* Leases alone are no reason for a file that the first release cannot read. */
-	if (!gathering.needs_format_2 && !status.counters.retried && saved_settings_are_plain(saved))
+	if (!gathering.needs_format_2 && !status.counters.retried &&
+	    saved_settings_are_plain(saved))
 		batch_drop_jobs(&saved->batch);
 	batch_sort_by_due_time(&saved->batch);
 }

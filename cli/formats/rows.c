@@ -240,8 +240,9 @@ static bool read_row(struct rows *rows, struct row *row, struct fault *fault)
 		/* After a quote, the next byte decides whether the field is still CSV. */
 		if (!progress.complete && progress.begun && rows->separator && byte != '"' &&
 		    byte != '\n') {
-			size_t count = add_ordinary_bytes(rows, MIN(sizeof(row->text) - bytes - 1,
-								    ROW_MAX_CHARACTERS - characters));
+			size_t room = MIN(sizeof(row->text) - bytes - 1,
+					  ROW_MAX_CHARACTERS - characters);
+			size_t count = add_ordinary_bytes(rows, room);
 
 			bytes += count;
 			characters += count;

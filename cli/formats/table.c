@@ -73,8 +73,8 @@ static bool parse_cells(struct table *table, const struct rows *rows, const stru
 					"double the quotes inside";
 			if (rows->separator == '\t' && !has_bit(row->quoted, column) &&
 			    strchr(text, '\\'))
-				doubt(table, DOUBT_BACKSLASH, row->line, "a backslash is read as it "
-				      "stands; if the database escaped it, export CSV instead");
+				doubt(table, DOUBT_BACKSLASH, row->line, "a backslash is read as "
+				      "it stands; if the database escaped it, export CSV instead");
 		}
 		if (cause)
 			return fault_at(fault, row->line, "%s '%.60s' %s", role_name(role), text,
@@ -308,7 +308,8 @@ static bool read_heading(struct rows *rows, struct row *row, struct table *table
 			return is_clear(&suspicions, fault);
 		if (!row->count)
 			break;
-		if (!table->batch.count && (is_ruled_line(row) || (is_footer(row, &count) && !count)))
+		if (!table->batch.count &&
+		    (is_ruled_line(row) || (is_footer(row, &count) && !count)))
 			continue;
 
 		if (columns_by_name(columns, row, &table->choices)) {

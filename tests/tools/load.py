@@ -102,7 +102,8 @@ class Load(GuestTest):
         self.tool("create a")
         self.tool(f"-w a load {TOP}/tests/fixtures/jobs.csv --strict")
         self.assertEqual({key: job.payload for key, job in jobs_in("a").items()},
-                         {"order:1001": b'{"sku":"A 1","n":2}', "café 1": b" two\nlines ", "42": b""})
+                         {"order:1001": b'{"sku":"A 1","n":2}', "café 1": b" two\nlines ",
+                          "42": b""})
 
     def test_room_for_bytes_is_checked_first(self):
         self.tool("create a --max-bytes 10")

@@ -66,6 +66,12 @@ class Release(GuestTest):
         self.load_its_module()
         self.command_passes(TOP / "build", EVERY_VERB)
 
+    def test_its_module_gets_no_part_of_a_file_with_keys(self):
+        self.load_its_module()
+        self.assertIn("too old", self.refusal("load -", 1, input="id,when\n1,1h\na,2h\n"))
+        self.assertIn("too old", self.refusal(f"restore {TOP}/tests/fixtures/version-2.wheel", 1))
+        self.assertEqual(self.report("list"), [])
+
     def test_todays_unit_carries_a_wheel_from_its_module_to_todays(self):
         self.load_its_module()
         self.shell(f"STATE_DIRECTORY=. LEASE=1m PATH={RELEASE}/build:$PATH "

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""What load understands, seen through --dry-run, and what restore refuses. These run on the host."""
+"""What load understands, seen through --dry-run, and what restore refuses; on the host."""
 import csv
 import io
 import json

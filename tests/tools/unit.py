@@ -13,39 +13,44 @@ from records import destroy, jobs_in
 SCRIPT = TOP / "packaging/timewheel-unit"
 NODE = Path("/dev/timewheels/a")
 SYSFS = Path("/sys/class/timewheel/wheel-a")
-RANDOM_ADDRESSES = Path("/proc/sys/kernel/randomize_va_space")
 SAVED, RESTORED = Path("state/a.wheel"), Path("state/a.wheel.restored")
-# For bash to read first: it dies before the command of number STEP among those that change things.
-KILLER = """set -T; trap 'case $BASH_COMMAND in timewheel*|mkdir*|mv*|rm*|sync*|:*)
-    echo >>steps; mapfile taken <steps; [ ${#taken[@]} != $STEP ] || kill -9 0 ;; esac' DEBUG"""
+# Its mkdir, mv, rm and sync need no exec, which is what takes the time under emulation.
+QUICK_SHELL = [shutil.which("busybox"), "sh"]
+# Runs the script, but dies before the command of number STEP among those that change things.
+KILLER = """step() {
+    read -r taken <steps; echo $((taken + 1)) >steps; [ $((taken + 1)) != $STEP ] || kill -9 0; }
+for tool in timewheel mkdir mv rm sync; do eval "$tool() { step; command $tool \\"\\$@\\"; }"; done
+alias :='step; :'
+. "$0"
+"""
 
 
 class Unit(GuestTest):
     def setUp(self):
         super().setUp()
-        # These start hundreds of processes, and QEMU translates code anew at each new address.
-        self.addCleanup(RANDOM_ADDRESSES.write_text, RANDOM_ADDRESSES.read_text())
-        RANDOM_ADDRESSES.write_text("0")
         os.mkdir("state")
         self.addCleanup(self.crash)
 
-    def unit(self, verb, status=0, **settings):
-        return self.run_program([SCRIPT, verb, "a"], status,
+    def unit(self, verb, status=0, shell=QUICK_SHELL, **settings):
+        return self.run_program([*shell, SCRIPT, verb, "a"], status,
                                 env={**os.environ, "STATE_DIRECTORY": "state", **settings}).stderr
 
     def was_killed(self, verb, step, **settings):
-        Path("killer").write_text(KILLER)
-        Path("steps").write_text("")
-        status = subprocess.call(["bash", SCRIPT, verb, "a"], stdout=subprocess.DEVNULL,
-                                 stderr=subprocess.DEVNULL, start_new_session=True,
+        Path("steps").write_text("0\n")
+        status = subprocess.call([*QUICK_SHELL, "-c", KILLER, SCRIPT, verb, "a"],
+                                 stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                                 start_new_session=True,
                                  env={**os.environ, "STATE_DIRECTORY": "state", "STEP": str(step),
-                                      "BASH_ENV": "./killer", **settings})
+                                      **settings})
         self.assertIn(status, (0, -signal.SIGKILL))
         return bool(status)
 
+    def quickly(self, script):
+        self.run_program([*QUICK_SHELL, "-c", script])
+
     def mount_state(self, size):
-        self.shell(f"mount -t tmpfs -o size={size} tmp state")
-        self.addCleanup(self.shell, "umount state")
+        self.quickly(f"mount -t tmpfs -o size={size} tmp state")
+        self.addCleanup(self.quickly, "umount state")
 
     def fill(self, count):
         NODE.write_text("".join(f"set {n} 1h\n" for n in range(count)))
@@ -86,14 +91,16 @@ class Unit(GuestTest):
         self.assertEqual(self.value("pending"), 0)
 
     def test_jobs_and_their_settings_are_kept(self):
+        """This one runs the script as systemd does, with the system's shell and tools."""
         def settings():
             return [self.value(name) for name in
                     ("max_bytes", "attempts", "backoff_ns", "backoff_max_ns", "paused")]
 
-        self.unit("start", LEASE="1m", MAX_BYTES="99", ATTEMPTS="3", BACKOFF="1s", BACKOFF_MAX="2s")
+        self.unit("start", shell=(), LEASE="1m", MAX_BYTES="99", ATTEMPTS="3", BACKOFF="1s",
+                  BACKOFF_MAX="2s")
         NODE.write_text("set order:1 1h payload=hello\npause\n")
-        self.unit("stop")
-        self.unit("start", MAX_BYTES="5", ATTEMPTS="4")
+        self.unit("stop", shell=())
+        self.unit("start", shell=(), MAX_BYTES="5", ATTEMPTS="4")
         self.assertEqual(settings(), [5, 4, 10**9, 2 * 10**9, 1])
         self.assertEqual(jobs_in("a")["order:1"].payload, b"hello")
         self.crash()
@@ -115,14 +122,14 @@ class Unit(GuestTest):
     def test_a_read_only_folder_brings_no_timer_back(self):
         self.mount_state("64k")
         self.saved_wheel(2)
-        self.shell("mount -o remount,ro state")
+        self.quickly("mount -o remount,ro state")
         self.assertIn("writable", self.unit("start"))
         NODE.write_text("cancel 0\n")
         self.unit("start")
         self.unit("stop", 1)
         self.unit("start")
         self.assertEqual(self.value("pending"), 1)
-        self.shell("mount -o remount,rw state")
+        self.quickly("mount -o remount,rw state")
         self.unit("stop")
         self.unit("start")
         self.assertEqual(self.value("pending"), 1)
@@ -205,7 +212,7 @@ class Unit(GuestTest):
 
     def test_a_file_in_place_of_the_node_is_refused(self):
         self.saved_wheel(2)
-        self.shell(f"mkdir -p {NODE.parent}; echo 'set 1 30m' >{NODE}")
+        self.quickly(f"mkdir -p {NODE.parent}; echo 'set 1 30m' >{NODE}")
         self.addCleanup(NODE.unlink)
         self.assertIn("doctor", self.unit("start", 1))
         self.assertIn("doctor", self.refusal(f"-w a restore {SAVED}", 1))
