@@ -82,29 +82,46 @@ static char *put_escape(u8 byte, struct tw_text_place *place, char *to, const ch
 	return to;
 }
 
+static char *put_plain(const char *from, size_t size, struct tw_text_place *place, char *to)
+{
+	place->done += size;
+	if (size == 1)
+		*to = *from;
+	else
+		memcpy(to, from, size);
+	return to + size;
+}
+
+/* Writes as much of @run as there is room for. */
+static char *put_run(struct run run, struct tw_text_place *place, char *to, const char *end)
+{
+	const char *stop = run.at + run.size;
+
+	if (!run.is_encoded)
+		return put_plain(run.at, min_t(size_t, run.size, end - to), place, to);
+	while (run.at < stop && to < end) {
+		size_t plain = min(stop - run.at, end - to);
+
+		plain = (u8)*run.at <= ' ' ? 0 : tw_skip_plain(run.at, run.at + plain) - run.at;
+		if (plain)
+			to = put_plain(run.at, plain, place, to);
+		run.at += plain;
+		if (run.at < stop && to < end)
+			to = put_escape(*run.at++, place, to, end);
+	}
+	return to;
+}
+
 /* Fills @room from @place on, or ends the line. Returns how many bytes that was. */
 size_t tw_text_event_render(const struct tw_text_event *event, struct tw_text_place *place,
 			    char *to, size_t room)
 {
 	const char *start = to, *end = to + room;
 
-	while (to < end && !tw_text_event_is_over(event, place)) {
-		struct run run = run_at(event, place->done);
-		size_t plain = min_t(size_t, run.size, end - to);
-
-		/* The key 007 must not read as the id 7. */
-		if (!place->done && event->looks_like_number)
-			plain = 0;
-		else if (run.is_encoded)
-			plain = tw_skip_plain(run.at, run.at + plain) - run.at;
-		if (plain > 1)
-			memcpy(to, run.at, plain);
-		else if (plain)
-			*to = *run.at;
-		to += plain;
-		place->done += plain;
-		if (plain < run.size && to < end)
-			to = put_escape(run.at[plain], place, to, end);
-	}
+	/* The key 007 must not read as the id 7. */
+	if (!place->done && event->looks_like_number)
+		to = put_escape(*event->bytes, place, to, end);
+	while (to < end && !tw_text_event_is_over(event, place))
+		to = put_run(run_at(event, place->done), place, to, end);
 	return to - start;
 }

@@ -51,12 +51,13 @@ bool tw_parse_number(const char *text, size_t length, u64 *value)
 	return true;
 }
 
-#define TENS(t)	t "0" t "1" t "2" t "3" t "4" t "5" t "6" t "7" t "8" t "9"
-
 static char *put_digits(char *to, u64 value)
 {
-	static const char pairs[] = TENS("0") TENS("1") TENS("2") TENS("3") TENS("4")
-				    TENS("5") TENS("6") TENS("7") TENS("8") TENS("9");
+	static const char pairs[] =
+		"00010203040506070809101112131415161718192021222324"
+		"25262728293031323334353637383940414243444546474849"
+		"50515253545556575859606162636465666768697071727374"
+		"75767778798081828384858687888990919293949596979899";
 	/* Twice the room, as a copy of a fixed size is the cheapest. */
 	char digits[2 * TW_DIGITS_MAX] = "", *end = digits + TW_DIGITS_MAX, *first = end;
 
