@@ -19,10 +19,14 @@ static const char *key_of(int number)
 	return key;
 }
 
+/* With delays, a slower setting would spread the deadlines, and so change the moves inwards. */
 static void set_all(struct timewheel *wheel, int64_t delay, size_t size)
 {
+	int64_t first = (now() + delay) / SECOND * SECOND;
+
 	for (int i = 0; i < JOBS; i++)
-		require(timewheel_set_job(wheel, key_of(i), delay, bytes, size, 0) == 0);
+		require(timewheel_set_job(wheel, key_of(i), first + i * MS / 100, bytes, size,
+					  TIMEWHEEL_ABSOLUTE) == 0);
 }
 
 static void list_all(struct timewheel *wheel)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Usage, in a guest booted with --icount: jobs all|ours|peers|profile, or jobs lock PAYLOAD_SIZE
+ * Usage, in a guest booted with --icount: jobs [NAME] | profile | lock PAYLOAD_SIZE
  *
  * What a job costs the whole machine: the client, the kernel and any server.
- * Prints rows as bench does.
+ * Prints rows as bench does, for all or for the names that begin with NAME.
  */
 #include <string.h>
 #include <sys/prctl.h>
@@ -21,17 +21,17 @@ static const struct contender {
 	const char *name;
 	const struct queue *queue;
 	size_t batch;
-	bool is_peer;
+	bool is_sampled;	/* slow to emulate, so only the middle tenth is measured */
 	const char *const *options;
 } contenders[] = {
 	{ "timewheel, text", &text_wheel, 1 },
-	{ "beanstalkd", &beanstalkd, 1, true },
+	{ "beanstalkd", &beanstalkd, 1 },
 	{ "Redis", &redis, 1, true },
 	{ "timewheel, text, ten escapes", &escaped_text_wheel, 1 },
 	{ "timewheel, text, an id alone", &plain_text_wheel, 1 },
 	{ "timewheel, binary, 256 a call", &binary_wheel, BATCH },
-	{ "beanstalkd, 256 a call", &beanstalkd, BATCH, true },
-	{ "Redis, 256 a call", &redis, BATCH, true },
+	{ "beanstalkd, 256 a call", &beanstalkd, BATCH },
+	{ "Redis, 256 a call", &redis, BATCH },
 };
 
 enum step { SET, CANCEL, WORK, NR_STEPS };
@@ -47,7 +47,8 @@ struct run {
 
 static struct run prepare(const struct contender *contender, size_t count)
 {
-	struct job *jobs = calloc(count, sizeof(*jobs)), **lists = calloc(2 * count, sizeof(jobs));
+	struct job *jobs = calloc(count, sizeof(*jobs));
+	struct job **lists = calloc(2 * count, sizeof(void *));
 	struct run run = { contender, count, lists, lists + count };
 
 	require(jobs && lists);
@@ -66,14 +67,12 @@ static struct run prepare(const struct contender *contender, size_t count)
 	return run;
 }
 
-/* Does that to every job, and returns the cost of one. */
-static double cost_of(const struct run *run, enum step step, size_t batch)
+static void take_step(const struct run *run, enum step step, size_t from, size_t to, size_t batch)
 {
 	const struct queue *queue = run->contender->queue;
-	int64_t busy = busy_time();
 
-	for (size_t done = 0; done < run->count; done += batch) {
-		size_t count = run->count - done < batch ? run->count - done : batch;
+	for (size_t done = from; done < to; done += batch) {
+		size_t count = to - done < batch ? to - done : batch;
 
 		if (step == SET)
 			queue->set(run->in_order + done, count);
@@ -82,9 +81,22 @@ static double cost_of(const struct run *run, enum step step, size_t batch)
 		else
 			queue->work(count);
 	}
+}
+
+/* Does that to every job, and returns the cost of one. */
+static double cost_of(const struct run *run, enum step step, size_t batch)
+{
+	size_t from = run->contender->is_sampled ? run->count * 45 / 100 : 0;
+	size_t to = run->count - from;
+	int64_t busy;
+
+	take_step(run, step, 0, from, BATCH);
+	busy = busy_time();
+	take_step(run, step, from, to, batch);
 	busy = busy_time() - busy;
-	require(queue->held() == (step == SET ? run->count : 0));
-	return (double)busy / (double)run->count;
+	take_step(run, step, to, run->count, BATCH);
+	require(run->contender->queue->held() == (step == SET ? run->count : 0));
+	return (double)busy / (double)(to - from);
 }
 
 static void choose_delays(const struct run *run, bool due)
@@ -151,23 +163,32 @@ static void profile(const struct contender *contender)
 	release(&run);
 }
 
+/* Those whose names begin with @prefix. */
+static void measure_some(const char *prefix)
+{
+	bool found = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(contenders); i++) {
+		if (strncmp(contenders[i].name, prefix, strlen(prefix)) == 0) {
+			measure(&contenders[i], JOBS);
+			found = true;
+		}
+	}
+	if (!found)
+		errx(2, "usage: jobs [NAME] | profile | lock PAYLOAD_SIZE");
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "";
-	bool peers = strcmp(mode, "peers") == 0, ours = strcmp(mode, "ours") == 0;
 
 	/* Booting leaves work behind for a few seconds. */
 	sleep_until(now() + 60 * SECOND);
-	if (peers || ours || strcmp(mode, "all") == 0) {
-		for (size_t i = 0; i < ARRAY_SIZE(contenders); i++)
-			if (contenders[i].is_peer ? !ours : !peers)
-				measure(&contenders[i], JOBS);
-	} else if (strcmp(mode, "profile") == 0) {
+	if (strcmp(mode, "profile") == 0)
 		profile(contenders);
-	} else if (strcmp(mode, "lock") == 0 && argc == 3) {
+	else if (strcmp(mode, "lock") == 0 && argc == 3)
 		load_the_lock_with_jobs(atol(argv[2]));
-	} else {
-		errx(2, "usage: jobs all | ours | peers | profile | lock PAYLOAD_SIZE");
-	}
+	else
+		measure_some(mode);
 	return 0;
 }

@@ -50,11 +50,13 @@ static const char *receive_string(size_t size)
 
 static void open_redis(const char *const *options)
 {
+	static const char *const command[] = {
+		"redis-server", "--port", "0", "--unixsocket", SOCKET_PATH, "--save", "",
+		"--logfile", "/tmp/redis.log", NULL,
+	};
 	char *to = put(wire_output, "*3\r\n$6\r\nSCRIPT\r\n$4\r\nLOAD\r\n");
 
-	start_server((const char *[]){ "redis-server", "--port", "0", "--unixsocket", SOCKET_PATH,
-				       "--save", "", "--logfile", "/tmp/redis.log", NULL },
-		     options);
+	start_server(command, options);
 	send_up_to(put_string(to, take_script, strlen(take_script)));
 	memcpy(take_sha, receive_string(SHA_SIZE), SHA_SIZE);
 }

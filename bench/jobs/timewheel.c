@@ -10,8 +10,9 @@
 #define NAME	"jobs"
 
 /* The same number of bytes as the usual payload, every tenth of them a space. */
-#define WORD		"abcdefghi%20"
-#define SPACED_PAYLOAD	WORD WORD WORD WORD WORD WORD WORD WORD WORD WORD
+static const char spaced_payload[] =
+	"abcdefghi%20abcdefghi%20abcdefghi%20abcdefghi%20abcdefghi%20"
+	"abcdefghi%20abcdefghi%20abcdefghi%20abcdefghi%20abcdefghi%20";
 
 static struct timewheel *wheel;
 static int text_file;
@@ -61,7 +62,7 @@ static void set_text(struct job *const *jobs, size_t count)
 
 static void set_escaped_text(struct job *const *jobs, size_t count)
 {
-	set_lines(jobs, count, SPACED_PAYLOAD, strlen(SPACED_PAYLOAD));
+	set_lines(jobs, count, spaced_payload, strlen(spaced_payload));
 }
 
 static void cancel_text(struct job *const *jobs, size_t count)

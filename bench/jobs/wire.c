@@ -29,8 +29,8 @@ static void connect_to_server(void)
 
 void start_server(const char *const *command, const char *const *options)
 {
-	const char *arguments[MOST_ARGUMENTS] = {};
-	size_t count = 0;
+	const char *arguments[MOST_ARGUMENTS] = { *command++ };
+	size_t count = 1;
 
 	while (*command || (options && *options)) {
 		require(count < MOST_ARGUMENTS - 1);
