@@ -53,17 +53,15 @@ bool tw_parse_number(const char *text, size_t length, u64 *value)
 
 static char *put_digits(char *to, u64 value)
 {
-	static const char pairs[] =
-		"00010203040506070809101112131415161718192021222324252627282930313233343536373839404142434445464748495051525354555657585960616263646566676869707172737475767778798081828384858687888990919293949596979899";
 	/* Twice the room, as a copy of a fixed size is the cheapest. */
 	char digits[2 * TW_DIGITS_MAX] = "", *end = digits + TW_DIGITS_MAX, *first = end;
 
 	do {
 		u64 hundreds = div_u64(value, 100);
-		const char *pair = &pairs[2 * (value - 100 * hundreds)];
+		u32 pair = value - 100 * hundreds;
 
-		*--first = pair[1];
-		*--first = pair[0];
+		*--first = '0' + pair % 10;
+		*--first = '0' + pair / 10;
 		value = hundreds;
 	} while (value);
 	first += *first == '0';

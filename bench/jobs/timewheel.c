@@ -11,7 +11,8 @@
 
 /* The same number of bytes as the usual payload, every tenth of them a space. */
 static const char spaced_payload[] =
-	"abcdefghi%20abcdefghi%20abcdefghi%20abcdefghi%20abcdefghi%20abcdefghi%20abcdefghi%20abcdefghi%20abcdefghi%20abcdefghi%20";
+	"abcdefghi%20abcdefghi%20abcdefghi%20abcdefghi%20abcdefghi"
+	"%20abcdefghi%20abcdefghi%20abcdefghi%20abcdefghi%20abcdefghi%20";
 
 static struct timewheel *wheel;
 static int text_file;
