@@ -10,18 +10,26 @@
 
 u64 probe_since __weak;
 u64 probe_longest __weak;
+int probe_depth __weak;	/* a pacer's lock is taken inside a wheel's */
 
 static inline void probed_lock(spinlock_t *lock)
 {
 	spin_lock_bh(lock);
+	if (probe_depth++)
+		return;
 	local_irq_disable();
 	probe_since = local_clock();
 }
 
 static inline void probed_unlock(spinlock_t *lock)
 {
-	u64 held = local_clock() - probe_since;
+	u64 held;
 
+	if (--probe_depth) {
+		spin_unlock_bh(lock);
+		return;
+	}
+	held = local_clock() - probe_since;
 	local_irq_enable();
 	spin_unlock_bh(lock);
 	if (held > probe_longest) {
