@@ -8,6 +8,7 @@
 #include <linux/time_namespace.h>
 
 #include "device/client.h"
+#include "device/keeping.h"
 #include "device/named.h"
 #include "device/report.h"
 #include "device/user.h"
@@ -80,7 +81,10 @@ static void pass_wake_up(struct file *file)
 static int client_flush(struct file *file, fl_owner_t owner)
 {
 	pass_wake_up(file);
-	return file_count(file) == 1 ? tw_client_end_text(file->private_data) : 0;
+	if (file_count(file) != 1)
+		return 0;
+	/* No signal could end the wait of a task that is exiting. */
+	return tw_client_end_text(file->private_data, !(current->flags & PF_EXITING));
 }
 
 static int client_release(struct inode *inode, struct file *file)
@@ -89,7 +93,9 @@ static int client_release(struct inode *inode, struct file *file)
 	struct tw_wheel *wheel = client->wheel;
 
 	/* The last reference may have gone without a close(). */
-	tw_client_end_text(client);
+	tw_client_end_text(client, false);
+	if (tw_client_is_keeper(client))
+		tw_keeping_unfollow(wheel);
 	pass_wake_up(file);
 	tw_blob_put(client->rest.blob);
 
@@ -100,6 +106,13 @@ static int client_release(struct inode *inode, struct file *file)
 	mutex_destroy(&client->line_lock);
 	kfree(client);
 	return 0;
+}
+
+static int client_fsync(struct file *file, loff_t start, loff_t end, int datasync)
+{
+	struct tw_client *client = file->private_data;
+
+	return tw_wheel_sync(client->wheel);
 }
 
 static void client_show_fdinfo(struct seq_file *seq, struct file *file)
@@ -116,6 +129,7 @@ static const struct file_operations client_fops = {
 	.release = client_release,
 	.read_iter = tw_client_read,
 	.write_iter = tw_client_write,
+	.fsync = client_fsync,
 	.poll = tw_client_poll,
 	.unlocked_ioctl = tw_client_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,

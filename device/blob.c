@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/slab.h>
+#include <linux/uaccess.h>
 
 #include "blob.h"
 
@@ -84,4 +85,15 @@ void tw_blob_retire(struct tw_blob *blob)
 {
 	tw_quota_add_loose(blob->wheel->share, blob->size);
 	tw_blob_put(blob);
+}
+
+int tw_blob_copy_to_user(const struct tw_blob *blob, char __user *to, size_t padded_size)
+{
+	bool faulted = clear_user(to + blob->size, padded_size - blob->size);
+	size_t part;
+
+	for (part = 0; !faulted && part < tw_blob_parts(blob); part++)
+		faulted = copy_to_user(to + part * TW_BLOCK_BYTES, blob->parts[part],
+				       tw_blob_part_size(blob, part));
+	return faulted ? -EFAULT : 0;
 }

@@ -8,9 +8,10 @@
 #include "calls.h"
 #include "engine/query.h"
 #include "engine/timers.h"
+#include "keeping.h"
 
 /* The wall clock less the wheel's; exact, unlike two readings of the clocks. */
-static s64 wall_offset(const struct tw_wheel *wheel)
+s64 tw_wheel_wall_offset(const struct tw_wheel *wheel)
 {
 	s64 offset = ktime_mono_to_real(0);
 
@@ -27,6 +28,18 @@ struct submission {
 	struct tw_request *full;
 };
 
+static __always_inline int apply(struct tw_engine *engine, const struct tw_offsets *offsets,
+				 struct tw_request *request)
+{
+	int result = tw_timers_apply(engine, offsets, request);
+
+	if (unlikely(engine->feed)) {
+		tw_blob_get(tw_blob_of(engine->feed->new_blob));
+		engine->feed->new_blob = NULL;
+	}
+	return result;
+}
+
 /* In an entered wheel. A lone request is spared the wall clock unless it asks for that. */
 static __always_inline int submit(struct tw_wheel *wheel, const struct tw_opener *opener,
 				  struct submission what)
@@ -34,9 +47,9 @@ static __always_inline int submit(struct tw_wheel *wheel, const struct tw_opener
 	struct tw_offsets offsets = { tw_wheel_clock_offset(wheel, opener) };
 
 	if (what.count != 1 || what.plain->flags & TIMEWHEEL_WALL_CLOCK)
-		offsets.wall = wall_offset(wheel);
+		offsets.wall = tw_wheel_wall_offset(wheel);
 	if (what.full)
-		return tw_timers_apply(&wheel->engine, &offsets, what.full);
+		return apply(&wheel->engine, &offsets, what.full);
 	return tw_timers_submit(&wheel->engine, &offsets, what.plain, what.count, what.applied);
 }
 
@@ -144,10 +157,11 @@ int tw_wheel_apply(struct tw_wheel *wheel, const struct tw_opener *opener,
 	return apply_with_blob(wheel, opener, request, may_sleep);
 }
 
-/* A bad buffer, a fatal signal or a wish not to wait is no verdict on a request. */
+/* A bad buffer, a signal, a wish not to wait or an unread feed is no verdict on a request. */
 void tw_wheel_count_refusal(struct tw_wheel *wheel, int err)
 {
-	if (err == -EFAULT || err == -EINTR || err == -EAGAIN || tw_wheel_enter(wheel))
+	if (err == -EFAULT || err == -EINTR || err == -ERESTARTSYS || err == -EAGAIN ||
+	    err == -ESTALE || tw_wheel_enter(wheel))
 		return;
 	wheel->engine.counters.refused++;
 	tw_wheel_leave(wheel);
@@ -186,6 +200,10 @@ int tw_wheel_clear(struct tw_wheel *wheel)
 
 		if (err)
 			return err;
+		if (tw_engine_is_restoring(&wheel->engine)) {
+			tw_wheel_leave(wheel);
+			return -EBUSY;
+		}
 		more = tw_timers_clear_some(&wheel->engine, &cursor);
 		tw_wheel_leave(wheel);
 	} while (more);
@@ -202,6 +220,7 @@ int tw_wheel_set_limits(struct tw_wheel *wheel, u64 max, u64 max_bytes)
 		return err;
 	settings->max = max ?: settings->max;
 	settings->max_bytes = max_bytes ?: settings->max_bytes;
+	tw_feed_note(&wheel->engine, TIMEWHEEL_CAUSE_LIMITS, TIMEWHEEL_CHANGE_OF_WHEEL, NULL);
 	tw_wheel_leave(wheel);
 	return 0;
 }
@@ -213,6 +232,8 @@ int tw_wheel_status(struct tw_wheel *wheel, struct timewheel_status *status)
 	if (err)
 		return err;
 	tw_query_status(&wheel->engine, status);
+	if (tw_keeping_of(wheel))
+		tw_keeping_describe(wheel, &status->counters);
 	tw_wheel_leave(wheel);
 	return 0;
 }

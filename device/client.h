@@ -27,6 +27,8 @@ struct tw_client {
 	struct tw_wheel *wheel;
 	struct tw_opener opener;
 
+	bool is_keeper;		/* once set, until it is released */
+
 	/* Changes under both line_lock and the wheel's lock. */
 	bool binary;
 
@@ -42,6 +44,12 @@ struct tw_client {
 	atomic_t blocked_readers;
 	bool polled;
 };
+
+static inline bool tw_client_is_keeper(const struct tw_client *client)
+{
+	/* Whoever sees it set also sees the feed that was made for it. */
+	return smp_load_acquire(&client->is_keeper);
+}
 
 /* With IOCB_NOWAIT a call ends after about this many records, or bytes of text. */
 #define TW_NOWAIT_RECORDS	1024
@@ -71,7 +79,7 @@ __poll_t tw_client_poll(struct file *file, poll_table *table);
 /* write.c and write_text.c */
 ssize_t tw_client_write(struct kiocb *iocb, struct iov_iter *from);
 int tw_client_write_text(struct tw_write *write);
-int tw_client_end_text(struct tw_client *client);
+int tw_client_end_text(struct tw_client *client, bool may_wait);
 
 /* ioctl.c and keyed.c */
 long tw_client_ioctl(struct file *file, unsigned int command, unsigned long argument);

@@ -8,6 +8,7 @@
 #include "blob.h"
 #include "core.h"
 #include "engine/settings.h"
+#include "keeping.h"
 #include "pace.h"
 
 #define CREATE_TRACE_POINTS
@@ -68,6 +69,15 @@ static void plan_next_turn(struct tw_wheel *wheel)
 				 wheel->engine.settings.clock, plan.when, plan.deadline);
 }
 
+static noinline void unlock_and_wake_keeper(struct tw_wheel *wheel)
+{
+	__poll_t news = tw_keeping_take_news(tw_keeping_of(wheel));
+
+	unlock(wheel);
+	if (news && waitqueue_active(&wheel->keeper))	/* as for readers below */
+		wake_up_interruptible_poll(&wheel->keeper, news);
+}
+
 static __always_inline void leave(struct tw_wheel *wheel, bool replan)
 {
 	struct tw_spent *spent = tw_engine_tidy(&wheel->engine), *next;
@@ -76,7 +86,10 @@ static __always_inline void leave(struct tw_wheel *wheel, bool replan)
 	lockdep_assert_held(&wheel->lock);
 	if (replan || tw_engine_needs_plan(&wheel->engine))
 		plan_next_turn(wheel);
-	unlock(wheel);
+	if (unlikely(wheel->engine.feed))
+		unlock_and_wake_keeper(wheel);
+	else
+		unlock(wheel);
 
 	/* Sleepers queue up first and then look under the lock, so none is missed. */
 	if (news && waitqueue_active(&wheel->readers))
@@ -157,6 +170,8 @@ struct tw_wheel *tw_wheel_create(u32 kind, const struct timewheel_settings *aske
 	spin_lock_init(&wheel->lock);
 	init_waitqueue_head(&wheel->readers);
 	init_waitqueue_head(&wheel->writers);
+	init_waitqueue_head(&wheel->keeper);
+	init_waitqueue_head(&wheel->syncers);
 	kref_init(&wheel->refs);
 	wheel->share = share;
 	wheel->owner = current_euid();
@@ -224,6 +239,8 @@ void tw_wheel_shut_down(struct tw_wheel *wheel)
 
 	wake_up_all(&wheel->readers);
 	wake_up_all(&wheel->writers);
+	wake_up_all(&wheel->keeper);
+	wake_up_all(&wheel->syncers);
 
 	while ((spent = tw_engine_dismantle(&wheel->engine))) {
 		free_spent(wheel, spent);
@@ -236,6 +253,7 @@ static void release(struct kref *refs)
 	struct tw_wheel *wheel = container_of(refs, struct tw_wheel, refs);
 
 	tw_wheel_shut_down(wheel);
+	tw_keeping_free(tw_keeping_of(wheel));
 	tw_quota_uncharge(wheel->quota, sizeof(*wheel));
 	tw_quota_put(wheel->share);
 	kfree_rcu(wheel, rcu);

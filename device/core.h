@@ -34,6 +34,7 @@ struct tw_wheel {
 	wait_queue_head_t readers;
 	/* Files that cannot read wait apart, so as to take no reader's wake-up. */
 	wait_queue_head_t writers;
+	wait_queue_head_t keeper, syncers;
 	/* One for each open file, and one for the table of user or named wheels. */
 	struct kref refs;
 	struct rcu_head rcu;

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ioctls: who may call each, and its argument's way in and out. */
 #include <linux/capability.h>
+#include <linux/cred.h>
 #include <linux/string.h>
 #include <linux/uaccess.h>
 
 #include "calls.h"
 #include "client.h"
+#include "keeping.h"
 #include "named.h"
 #include "user.h"
 
@@ -21,6 +23,9 @@ union argument {
 	struct timewheel_user user;
 	struct timewheel_submit submit;
 	struct timewheel_fetch fetch;
+	struct timewheel_follow follow;
+	struct timewheel_changes changes;
+	struct timewheel_report report;
 };
 
 #define is_zeroed(array) ({					\
@@ -28,9 +33,26 @@ union argument {
 	!memchr_inv(field, 0, sizeof(*field));			\
 })
 
+static int check_may_follow(struct file *file)
+{
+	struct tw_client *client = file->private_data;
+
+	if (client->wheel->engine.kind != TIMEWHEEL_KIND_NAMED || !(file->f_mode & FMODE_READ) ||
+	    !(file->f_mode & FMODE_WRITE))
+		return -EBADF;
+	if (uid_eq(current_fsuid(), file_inode(file)->i_uid))
+		return 0;
+	return capable(CAP_SYS_ADMIN) ? 0 : -EPERM;
+}
+
 static int check_access(struct file *file, unsigned int command)
 {
 	struct tw_client *client = file->private_data;
+
+	if (command == TIMEWHEEL_IOC_CHANGES || command == TIMEWHEEL_IOC_REPORT)
+		return tw_client_is_keeper(client) ? 0 : -EBADF;
+	if (tw_wheel_is_dead(client->wheel))
+		return -ENODEV;
 
 	switch (command) {
 	case TIMEWHEEL_IOC_SET_FORMAT:
@@ -47,6 +69,8 @@ static int check_access(struct file *file, unsigned int command)
 	case TIMEWHEEL_IOC_CLEAR:
 	case TIMEWHEEL_IOC_SUBMIT:
 		return file->f_mode & FMODE_WRITE ? 0 : -EBADF;
+	case TIMEWHEEL_IOC_FOLLOW:
+		return check_may_follow(file);
 	case TIMEWHEEL_IOC_CREATE:
 	case TIMEWHEEL_IOC_DESTROY:
 	case TIMEWHEEL_IOC_SET_MAX:
@@ -122,6 +146,18 @@ static int run(struct file *file, unsigned int command, union argument *arg)
 	case TIMEWHEEL_IOC_FIND:
 	case TIMEWHEEL_IOC_WALK:
 		return tw_client_fetch(file, command, &arg->fetch);
+	case TIMEWHEEL_IOC_FOLLOW:
+		if (arg->follow.padding || !is_zeroed(arg->follow.reserved))
+			return -EINVAL;
+		return tw_keeping_follow(client, &arg->follow);
+	case TIMEWHEEL_IOC_CHANGES:
+		if (!is_zeroed(arg->changes.reserved))
+			return -EINVAL;
+		return tw_keeping_read(wheel, &arg->changes);
+	case TIMEWHEEL_IOC_REPORT:
+		if (!is_zeroed(arg->report.reserved))
+			return -EINVAL;
+		return tw_keeping_report(wheel, &arg->report);
 	case TIMEWHEEL_IOC_CONFIGURE:
 		return tw_wheel_configure(wheel, &arg->settings, client->opener.unlimited);
 	case TIMEWHEEL_IOC_CREATE:
@@ -153,14 +189,11 @@ static bool has_output(unsigned int command, int result)
 
 long tw_client_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
-	struct tw_client *client = file->private_data;
 	void __user *address = (void __user *)argument;
 	size_t bytes = _IOC_SIZE(command);
 	union argument arg;
 	int err;
 
-	if (tw_wheel_is_dead(client->wheel))
-		return -ENODEV;
 	err = check_access(file, command);
 	if (err)
 		return err;

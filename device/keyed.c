@@ -41,6 +41,7 @@ static int submit_one(struct tw_client *client, const struct timewheel_keyed_req
 	err = tw_request_from(&request, &keyed);
 	if (err)
 		return err;
+	request.from_keeper = tw_client_is_keeper(client);
 	request.key.text = bytes;
 	if (request.key.size && copy_from_user(bytes, u64_to_user_ptr(keyed.key), request.key.size))
 		return -EFAULT;
@@ -143,17 +144,11 @@ static noinline_for_stack int fetch_some(struct tw_client *client, struct tw_fet
 
 static int put_blob(struct output *output)
 {
-	struct tw_blob *blob = output->blob;
-	char __user *to = output->blob_at;
-	bool faulted = clear_user(to + blob->size, output->at - to - blob->size);
-	size_t part;
+	int err = tw_blob_copy_to_user(output->blob, output->blob_at, output->at - output->blob_at);
 
-	for (part = 0; !faulted && part < tw_blob_parts(blob); part++)
-		faulted = copy_to_user(to + part * TW_BLOCK_BYTES, blob->parts[part],
-				       tw_blob_part_size(blob, part));
-	tw_blob_put(blob);
+	tw_blob_put(output->blob);
 	output->blob = NULL;
-	return faulted ? -EFAULT : 0;
+	return err;
 }
 
 /* TIMEWHEEL_IOC_TAKE, _FIND and _WALK. */

@@ -9,6 +9,7 @@
 #include "calls.h"
 #include "compat.h"
 #include "engine/words.h"
+#include "keeping.h"
 #include "named.h"
 #include "report.h"
 
@@ -109,13 +110,14 @@ int tw_named_create(const struct timewheel_create *create)
 	int err;
 
 	if (!is_valid_name(create->name) || !uid_valid(uid) || !gid_valid(gid) ||
-	    create->mode & ~0777)
+	    create->mode & ~0777 || create->flags & ~TIMEWHEEL_FEED_RESTORING)
 		return -EINVAL;
 	wheel = tw_wheel_create(TIMEWHEEL_KIND_NAMED, &create->settings, true);
 	if (IS_ERR(wheel))
 		return PTR_ERR(wheel);
 	named = kzalloc(sizeof(*named), GFP_TIMEWHEEL);
-	if (!named) {
+	if (!named || (create->flags && tw_keeping_await_restore(wheel))) {
+		kfree(named);
 		tw_wheel_put(wheel);
 		return -ENOMEM;
 	}

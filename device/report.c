@@ -38,6 +38,15 @@ static void format(const struct field *field, const struct timewheel_status *sta
 	case offsetof(struct timewheel_status, settings.clock):
 		snprintf(value, VALUE_SIZE, "%s", tw_clock_name(status->settings.clock));
 		break;
+	case offsetof(struct timewheel_status, counters.keeper):
+		snprintf(value, VALUE_SIZE, "%s", tw_keeper_name(status->counters.keeper));
+		break;
+	case offsetof(struct timewheel_status, counters.keeper_error):
+		snprintf(value, VALUE_SIZE, "%u", status->counters.keeper_error);
+		break;
+	case offsetof(struct timewheel_status, counters.unsaved):
+		snprintf(value, VALUE_SIZE, "%u", status->counters.unsaved);
+		break;
 	default:
 		snprintf(value, VALUE_SIZE, "%llu",
 			 *(const u64 *)((const char *)status + field->offset));
@@ -90,6 +99,10 @@ static struct field fields[] = {
 	FIELD(abandoned, counters.abandoned),
 	FIELD(oldest_due_ns, counters.oldest_due_ns),
 	FIELD(stored_bytes, counters.stored_bytes),
+	FIELD(keeper, counters.keeper),
+	FIELD(keeper_error, counters.keeper_error),
+	FIELD(unsaved, counters.unsaved),
+	FIELD(unsaved_ns, counters.unsaved_ns),
 };
 
 /* One file, so that a reader gets the histogram of one moment. */

@@ -42,6 +42,8 @@ struct tw_lateness {
 	u64 sum_us;
 };
 
+struct tw_feed;
+
 /* Random numbers, from the host. */
 struct tw_secrets {
 	u64 instance;
@@ -62,6 +64,7 @@ struct tw_engine {
 	u64 jitter;		/* the state of its generator */
 	struct tw_spent *spent;
 	struct tw_rings *rings;
+	struct tw_feed *feed;	/* the host's to give; NULL unless the wheel is kept */
 	/* With a limit on attempts: leases that end in death, not in another event. */
 	struct tw_rings *last_rings;
 	struct list_head dead;

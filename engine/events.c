@@ -109,6 +109,7 @@ void tw_events_deliver(struct tw_engine *engine, unsigned int count)
 			tw_lease_grant(engine, timer, periods_due(engine, timer),
 				       next_attempt(timer));
 		else
-			tw_timer_finish(engine, timer, tw_timer_periods_until(timer, engine->now));
+			tw_timer_finish(engine, timer, tw_timer_periods_until(timer, engine->now),
+					TIMEWHEEL_CAUSE_DELIVERY);
 	}
 }

@@ -73,6 +73,7 @@ void tw_lease_grant(struct tw_engine *engine, struct tw_timer *timer, u64 period
 	*timer->lease = (struct tw_lease){ ++engine->last_receipt, periods, attempt };
 	engine->counters.redelivered += attempt > 1;
 	lease_until(engine, timer, engine->now + engine->settings.lease_ns);
+	tw_feed_note(engine, TIMEWHEEL_CAUSE_DELIVERY, 0, timer);
 }
 
 /* Turns the last rings, and gives up on what falls due there. */
@@ -86,6 +87,7 @@ void tw_leases_run_out(struct tw_engine *engine, int budget)
 
 		give_up_at(engine, timer, tw_engine_time_of(engine, timer->entry.tick),
 			   TW_TRIED | TW_HAS_RECEIPT);
+		tw_feed_note(engine, TIMEWHEEL_CAUSE_LEASE_END, 0, timer);
 	}
 }
 
@@ -149,9 +151,9 @@ int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
 
 	switch (request->op) {
 	case TIMEWHEEL_OP_ACK:
-		tw_timer_finish(engine, timer, timer->lease->periods);
+		tw_timer_finish(engine, timer, timer->lease->periods, TIMEWHEEL_OP_ACK);
 		engine->counters.acked++;
-		break;
+		return 0;
 	case TIMEWHEEL_OP_EXTEND:
 		lease_until(engine, timer, when + (by_default ? engine->settings.lease_ns : 0));
 		break;
@@ -166,6 +168,7 @@ int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
 	default:
 		give_up(engine, timer, TW_TRIED);
 	}
+	tw_feed_note(engine, request->op, 0, timer);
 	return 0;
 }
 
@@ -178,6 +181,7 @@ int tw_lease_revive(struct tw_engine *engine, struct tw_timer *timer,
 	if (!timer || !tw_timer_is(timer, TW_DEAD))
 		return request->flags ? -ENOENT : 0;
 	tw_timer_schedule(engine, timer, timer->deadline, tw_timer_unschedule(engine, timer));
+	tw_feed_note(engine, TIMEWHEEL_OP_REVIVE, 0, timer);
 	return 0;
 }
 
@@ -187,6 +191,7 @@ void tw_lease_restore(struct tw_engine *engine, struct tw_timer *timer, s64 due,
 {
 	bool tried = request->count && engine->settings.lease_ns;
 	unsigned int flags = tw_timer_unschedule(engine, timer) | (tried ? TW_TRIED : 0);
+	bool dead = request->state == TIMEWHEEL_STATE_DEAD, runs_out;
 
 	if (tried) {
 		/* More than have passed would let an ack push the deadline out of range. */
@@ -195,6 +200,10 @@ void tw_lease_restore(struct tw_engine *engine, struct tw_timer *timer, s64 due,
 		*timer->lease = (struct tw_lease){ 0, periods, request->attempt };
 	}
 	tw_timer_schedule(engine, timer, max(due, timer->deadline), flags);
-	if (request->state == TIMEWHEEL_STATE_DEAD || (tried && is_out_of_attempts(engine, timer)))
+	runs_out = !dead && tried && is_out_of_attempts(engine, timer);
+	if (dead || runs_out)
 		give_up(engine, timer, TW_TRIED);
+	/* A keeper need not hear what it has just said. */
+	if (runs_out || !request->from_keeper || !tw_engine_is_restoring(engine))
+		tw_feed_note(engine, TIMEWHEEL_OP_RESTORE, TIMEWHEEL_CHANGE_WHOLE, timer);
 }

@@ -63,6 +63,17 @@ void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
 	set_size(record);
 }
 
+/* For a timer of which nothing else is known. */
+void tw_record_name(struct tw_record *record, u64 id, struct tw_key key)
+{
+	*record = (struct tw_record){
+		.head = { .id = id, .key_size = key.size },
+		.key = key.size ? key.text : "",
+		.payload = "",
+	};
+	set_size(record);
+}
+
 void tw_record_skip_payload(struct tw_record *record)
 {
 	record->blob = NULL;

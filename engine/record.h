@@ -21,6 +21,7 @@ struct tw_timer;
 
 void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
 			const struct tw_timer *timer, struct tw_record *record);
+void tw_record_name(struct tw_record *record, u64 id, struct tw_key key);
 void tw_record_skip_payload(struct tw_record *record);
 size_t tw_record_pack(const struct tw_record *record, void *to);
 

@@ -17,6 +17,7 @@ struct tw_request {
 	struct tw_spent *blob;
 	/* If not 0, the refusal for any set but a replacement that needs no more bytes. */
 	int lack;
+	bool from_keeper;
 	/* See struct timewheel_keyed_request. */
 	u32 attempt, state;
 	u64 due_ns, count;

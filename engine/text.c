@@ -54,6 +54,7 @@ static const struct verb {
 	{ NAME("resume"), TW_TEXT_REQUEST, TIMEWHEEL_OP_RESUME },
 	{ NAME("config"), TW_TEXT_CONFIG, .allowed = SETTINGS },
 	{ NAME("clear"), TW_TEXT_CLEAR },
+	{ NAME("sync"), TW_TEXT_SYNC },
 };
 
 static __always_inline u64 mark_breaks(u64 word)

@@ -16,6 +16,7 @@ enum tw_text_verb {
 	TW_TEXT_REQUEST,
 	TW_TEXT_CONFIG,
 	TW_TEXT_CLEAR,
+	TW_TEXT_SYNC,
 };
 
 /* A word in its line. It has no escape if the two sizes are the same. */

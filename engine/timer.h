@@ -3,8 +3,7 @@
 #ifndef TIMEWHEEL_TIMER_H
 #define TIMEWHEEL_TIMER_H
 
-#include "engine.h"
-#include "keys.h"
+#include "feed.h"
 
 /* Flags of a timer's entry, besides TW_HAS_RECEIPT. */
 #define TW_TRIED	2	/* a reader has had this occurrence, and the lease says how often */
@@ -139,11 +138,13 @@ static __always_inline void tw_timer_schedule(struct tw_engine *engine, struct t
 	tw_rings_add(engine->rings, &timer->entry, tw_tick_for(engine, when), flags);
 }
 
-static __always_inline void tw_timer_remove(struct tw_engine *engine, struct tw_index_node **link)
+static __always_inline void tw_timer_remove(struct tw_engine *engine, struct tw_index_node **link,
+					    u32 cause)
 {
 	struct tw_timer *timer = container_of(*link, struct tw_timer, node);
 	void *block;
 
+	tw_feed_note(engine, cause, TIMEWHEEL_CHANGE_GONE, timer);
 	if (tw_timer_unschedule(engine, timer))
 		tw_body_free(engine, timer->body);
 	tw_index_remove(&engine->index, link);
@@ -154,14 +155,15 @@ static __always_inline void tw_timer_remove(struct tw_engine *engine, struct tw_
 
 /* Ends an occurrence of @periods grid points: a one-shot timer goes for good. */
 static __always_inline void tw_timer_finish(struct tw_engine *engine, struct tw_timer *timer,
-					    u64 periods)
+					    u64 periods, u32 cause)
 {
 	if (!timer->period) {
-		tw_timer_remove(engine, tw_index_link_to(&engine->index, &timer->node));
+		tw_timer_remove(engine, tw_index_link_to(&engine->index, &timer->node), cause);
 		return;
 	}
 	timer->deadline += periods * timer->period;
 	tw_timer_schedule(engine, timer, timer->deadline, tw_timer_unschedule(engine, timer));
+	tw_feed_note(engine, cause, 0, timer);
 }
 
 /* The grid points of a timer from its deadline up to @moment. */

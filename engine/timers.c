@@ -121,28 +121,35 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 	tw_timer_schedule(engine, timer, deadline, flags);
 	engine->counters.set++;
 	trace_timewheel_set(engine, timer);
+	if (!full || request->op == TIMEWHEEL_OP_SET)
+		tw_feed_note(engine, TIMEWHEEL_OP_SET, TIMEWHEEL_CHANGE_WHOLE, timer);
 	return 0;
 }
 
-static __always_inline void cancel_timer(struct tw_engine *engine, struct tw_index_node **link)
+static __always_inline void cancel_timer(struct tw_engine *engine, struct tw_index_node **link,
+					 u32 cause)
 {
 	trace_timewheel_cancel(engine, tw_timer_of(*link));
-	tw_timer_remove(engine, link);
+	tw_timer_remove(engine, link, cause);
 	engine->counters.cancelled++;
 }
 
 static __always_inline int cancel(struct tw_engine *engine, const struct timewheel_request *request,
-				  struct tw_index_node **link)
+				  struct tw_key key, struct tw_index_node **link)
 {
 	if (request->flags & ~TIMEWHEEL_EXISTING ||
 	    (request->when_ns | request->period_ns | request->data))
 		return -EINVAL;
-	if (!*link)
-		return request->flags ? -ENOENT : 0;
-	if (unlikely(tw_timer_is(container_of(*link, struct tw_timer, node), TW_TRIED | TW_DEAD)) &&
-	    request->flags)
-		return -EBUSY;
-	cancel_timer(engine, link);
+	if (unlikely(request->flags || engine->feed)) {
+		int err = check_presence(request->flags, tw_timer_of(*link));
+
+		if (!err && tw_engine_is_restoring(engine))
+			err = tw_feed_cancel_unrestored(engine, request->id, key);
+		if (err)
+			return err;
+	}
+	if (*link)
+		cancel_timer(engine, link, TIMEWHEEL_OP_CANCEL);
 	return 0;
 }
 
@@ -155,6 +162,11 @@ static int pause_or_resume(struct tw_engine *engine, const struct timewheel_requ
 		return -EPERM;
 	engine->counters.paused = request->op == TIMEWHEEL_OP_PAUSE;
 	tw_engine_repeat_news(engine);
+	if (engine->feed) {
+		engine->feed->paused = engine->counters.paused;
+		engine->counters.paused |= engine->feed->restoring;
+		tw_feed_append(engine, request->op, TIMEWHEEL_CHANGE_OF_WHEEL, NULL);
+	}
 	return 0;
 }
 
@@ -182,15 +194,15 @@ static __always_inline int apply(struct tw_engine *engine, const struct tw_offse
 				 const struct timewheel_request *request, struct tw_request *full,
 				 struct tw_index_node **bucket)
 {
-	struct tw_index_node **link = tw_timer_find(bucket, request->id,
-						    full ? full->key : (struct tw_key){ "" });
+	struct tw_key key = full ? full->key : (struct tw_key){ "" };
+	struct tw_index_node **link = tw_timer_find(bucket, request->id, key);
 
 	if (request->reserved)
 		return -EINVAL;
 	if (request->op == TIMEWHEEL_OP_SET || (full && request->op == TIMEWHEEL_OP_RESTORE))
 		return set(engine, offsets, request, full, bucket, link);
 	if (request->op == TIMEWHEEL_OP_CANCEL)
-		return cancel(engine, request, link);
+		return cancel(engine, request, key, link);
 	return apply_other(engine, request, tw_timer_of(*link));
 }
 
@@ -236,6 +248,9 @@ int tw_timers_apply(struct tw_engine *engine, const struct tw_offsets *offsets,
 	s64 due = 0;
 	int err;
 
+	if (restores && request->from_keeper && tw_engine_is_restoring(engine) &&
+	    tw_feed_may_hold_cancel(engine->feed, plain->id))
+		return -ESTALE;
 	err = restores ? find_time(engine, offsets, plain->flags, request->due_ns, &due) : 0;
 	err = err ?: apply(engine, offsets, plain, request, bucket);
 	if (err || !restores)
@@ -282,6 +297,7 @@ bool tw_timers_clear_some(struct tw_engine *engine, u64 *cursor)
 
 	for (i = 0; i < found; i++)
 		cancel_timer(engine, tw_index_link_to(&engine->index,
-						      &((struct tw_timer *)timers[i])->node));
+						      &((struct tw_timer *)timers[i])->node),
+			     TIMEWHEEL_CAUSE_CLEAR);
 	return found == TW_CHUNK;
 }

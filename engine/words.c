@@ -166,6 +166,21 @@ const char *tw_clock_name(u32 clock)
 	return clock == TIMEWHEEL_CLOCK_BOOTTIME ? "boottime" : "monotonic";
 }
 
+const char *tw_keeper_name(u32 state)
+{
+	static const char *const names[] = {
+		[TIMEWHEEL_KEEPER_NONE] = "none",
+		[TIMEWHEEL_KEEPER_CURRENT] = "current",
+		[TIMEWHEEL_KEEPER_CATCHING_UP] = "catching_up",
+		[TIMEWHEEL_KEEPER_RESTORING] = "restoring",
+		[TIMEWHEEL_KEEPER_FAILING] = "failing",
+		[TIMEWHEEL_KEEPER_GONE] = "gone",
+		[TIMEWHEEL_KEEPER_HALF_RESTORED] = "half_restored",
+	};
+
+	return state < ARRAY_SIZE(names) ? names[state] : "unknown";
+}
+
 bool tw_name_is_valid(const char *name)
 {
 	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-");

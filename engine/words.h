@@ -29,6 +29,7 @@ bool tw_parse_decimal(const char *text, size_t length, u64 unit, u64 *ns);
 bool tw_parse_duration(const char *text, size_t length, u64 *ns);
 
 const char *tw_clock_name(u32 clock);
+const char *tw_keeper_name(u32 state);
 bool tw_name_is_valid(const char *name);
 
 #endif

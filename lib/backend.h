@@ -23,6 +23,7 @@ struct tw_backend {
 			    size_t count);
 	int (*fetch)(struct timewheel *wheel, unsigned int command, struct timewheel_fetch *fetch);
 	int64_t (*get_time)(struct timewheel *wheel);
+	int (*sync)(struct timewheel *wheel);	/* may be NULL */
 	int (*advance)(struct timewheel *wheel, uint64_t ns);	/* may be NULL */
 };
 

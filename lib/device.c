@@ -103,6 +103,11 @@ static int64_t device_get_time(struct timewheel *wheel)
 	return err ? err : timewheel_now(status.settings.clock);
 }
 
+static int device_sync(struct timewheel *wheel)
+{
+	return fsync(wheel->fd) ? -errno : 0;
+}
+
 static const struct tw_backend device_backend = {
 	.close = device_close,
 	.submit = device_submit,
@@ -116,6 +121,7 @@ static const struct tw_backend device_backend = {
 	.submit_keyed = device_submit_keyed,
 	.fetch = device_fetch,
 	.get_time = device_get_time,
+	.sync = device_sync,
 };
 
 static int open_flags(unsigned int flags)

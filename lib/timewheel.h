@@ -80,6 +80,12 @@ int timewheel_cancel(struct timewheel *wheel, uint64_t id, unsigned int flags);
 int timewheel_ack(struct timewheel *wheel, uint64_t id, uint64_t receipt, unsigned int flags);
 int timewheel_clear(struct timewheel *wheel);
 
+/*
+ * Waits until all that the wheel has done is on disk. -EINVAL: it never had a
+ * keeper. -EIO: that is gone, failing or still restoring. -EINTR: a signal came.
+ */
+int timewheel_sync(struct timewheel *wheel);
+
 /* Returns how many events it took, at least 1; or -EAGAIN, -EINTR, or -EPROTO at a job. */
 int timewheel_read(struct timewheel *wheel, struct timewheel_event *events, size_t most);
 

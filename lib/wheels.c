@@ -84,6 +84,11 @@ int timewheel_clear(struct timewheel *wheel)
 	return wheel->backend->clear(wheel);
 }
 
+int timewheel_sync(struct timewheel *wheel)
+{
+	return wheel->backend->sync ? wheel->backend->sync(wheel) : -EINVAL;
+}
+
 int timewheel_read(struct timewheel *wheel, struct timewheel_event *events, size_t most)
 {
 	return wheel->backend->read(wheel, events, at_most_per_call(most));

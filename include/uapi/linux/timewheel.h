@@ -62,6 +62,10 @@
  * that ran out leaves the receipt valid. A periodic timer never dies: the
  * occurrence is abandoned, and joins the count of the first one after that.
  *
+ * fsync() and fdatasync() return once all that the wheel had done is on disk,
+ * which takes a keeper; see struct timewheel_follow. They give EINVAL if the wheel
+ * never had one, and EIO if it is gone, failing or still restoring.
+ *
  * Every structure is in native byte order, has no holes, and is the same for
  * 32-bit and 64-bit programs. Write zeros to reserved fields; ignore them when
  * reading.
@@ -202,6 +206,14 @@ struct timewheel_settings {
 #define TIMEWHEEL_KIND_USER		2
 #define TIMEWHEEL_KIND_NAMED		3
 
+#define TIMEWHEEL_KEEPER_NONE		0	/* and never was one */
+#define TIMEWHEEL_KEEPER_CURRENT	1
+#define TIMEWHEEL_KEEPER_CATCHING_UP	2	/* it is copying the whole wheel */
+#define TIMEWHEEL_KEEPER_RESTORING	3
+#define TIMEWHEEL_KEEPER_FAILING	4
+#define TIMEWHEEL_KEEPER_GONE		5
+#define TIMEWHEEL_KEEPER_HALF_RESTORED	6	/* gone before it had restored all */
+
 /**
  * struct timewheel_counters - levels, and totals that only grow
  * @pending: timers waiting for their deadline, or for a retry
@@ -223,6 +235,10 @@ struct timewheel_settings {
  * @abandoned: occurrences of periodic timers that were given up
  * @oldest_due_ns: how long the next event has waited for a reader
  * @stored_bytes: of the keys and payloads held now
+ * @unsaved_ns: age of the oldest change that a keeper has yet to put on disk
+ * @unsaved: how many such changes there are; saturates
+ * @keeper: TIMEWHEEL_KEEPER_*
+ * @keeper_error: the errno that a failing keeper reported
  * @reserved: zero today
  */
 struct timewheel_counters {
@@ -245,7 +261,11 @@ struct timewheel_counters {
 	__u64 abandoned;
 	__u64 oldest_due_ns;
 	__u64 stored_bytes;
-	__u64 reserved[3];
+	__u64 unsaved_ns;
+	__u32 unsaved;
+	__u16 keeper;
+	__u16 keeper_error;
+	__u64 reserved[1];
 };
 
 /**
@@ -429,6 +449,105 @@ struct timewheel_fetch {
 	__u32 reserved[3];
 };
 
+/*
+ * The keeper is restoring the wheel. Meanwhile that is paused, syncs fail, and
+ * clear gives EBUSY. A cancel is fed even if it finds no timer, and gives ENOBUFS
+ * if the feed is full. The keeper's own TIMEWHEEL_OP_RESTOREs are not fed, and
+ * give ESTALE while a cancel that may be of the same timer is unread.
+ */
+#define TIMEWHEEL_FEED_RESTORING	1
+#define TIMEWHEEL_FEED_UNCLAIMED	2	/* no keeper has reported since that began */
+#define TIMEWHEEL_FEED_PAUSED		4	/* by a request */
+#define TIMEWHEEL_FEED_MORE		8	/* the buffer did not hold all changes */
+#define TIMEWHEEL_FEED_ENDED		16	/* the wheel was destroyed */
+
+/**
+ * struct timewheel_follow - makes an open file the keeper of its named wheel
+ * @flags: in: TIMEWHEEL_FEED_RESTORING to begin or go on restoring, or 0; out:
+ *	TIMEWHEEL_FEED_*
+ * @padding: zero
+ * @done: out: the feed goes on after this change
+ * @last: out: the latest change
+ * @reserved: zero
+ *
+ * Changes are numbered from 1. The feed holds those that no keeper has reported
+ * as done, and outlasts a keeper. It is bounded, and a change that did not fit
+ * leaves a gap in the numbers. A listing begun after the last gap, with all later
+ * changes applied to it, is an exact copy of the wheel.
+ *
+ * From then on the file polls readable while changes are unread, and gives
+ * EPOLLPRI too if a sync waits for one or the feed is filling. Poll by level.
+ */
+struct timewheel_follow {
+	__u32 flags;
+	__u32 padding;
+	__u64 done;
+	__u64 last;
+	__u64 reserved[2];
+};
+
+/* Causes of a change, besides the TIMEWHEEL_OP_* of a request. */
+#define TIMEWHEEL_CAUSE_DELIVERY	256
+#define TIMEWHEEL_CAUSE_LEASE_END	257	/* of the last attempt */
+#define TIMEWHEEL_CAUSE_CLEAR		258
+#define TIMEWHEEL_CAUSE_LIMITS		259
+
+#define TIMEWHEEL_CHANGE_WHOLE		1	/* a new timer, with its payload */
+#define TIMEWHEEL_CHANGE_GONE		2	/* the timer is no more */
+#define TIMEWHEEL_CHANGE_OF_WHEEL	4	/* and of no timer */
+
+/**
+ * struct timewheel_change - one change
+ * @number: one more than that of the change before
+ * @time_ns: when it was made
+ * @cause: TIMEWHEEL_CAUSE_* or TIMEWHEEL_OP_*; more may come
+ * @flags: TIMEWHEEL_CHANGE_*; with none, all but the payload may have changed
+ *
+ * A struct timewheel_record follows, with what the timer then was. Times are on
+ * the wheel's clock, as the initial time namespace has it. Falling due is no change.
+ */
+struct timewheel_change {
+	__u64 number;
+	__s64 time_ns;
+	__u32 cause;
+	__u32 flags;
+};
+
+/**
+ * struct timewheel_changes - room for the next changes
+ * @buffer: its address
+ * @size: its bytes, below 2^31; EMSGSIZE if the first change does not fit
+ * @flags: out: TIMEWHEEL_FEED_*
+ * @last: out: the number up to which the feed has now been read, gaps included
+ * @wall_offset_ns: out: CLOCK_REALTIME less the clock of the changes
+ * @reserved: zero
+ *
+ * The call returns the bytes it gave, and never blocks.
+ */
+struct timewheel_changes {
+	__u64 buffer;
+	__u32 size;
+	__u32 flags;
+	__u64 last;
+	__s64 wall_offset_ns;
+	__u64 reserved[2];
+};
+
+/**
+ * struct timewheel_report - the keeper's word
+ * @done: the feed may forget the changes up to this one, which has been read
+ * @state: TIMEWHEEL_KEEPER_CURRENT if those are on disk, which ends their syncs;
+ *	else _CATCHING_UP, _RESTORING or _FAILING. The first two end a restore.
+ * @error: with _FAILING, an errno. The feed then goes on after @done again.
+ * @reserved: zero
+ */
+struct timewheel_report {
+	__u64 done;
+	__u32 state;
+	__u32 error;
+	__u64 reserved[2];
+};
+
 /* A name is 1 to 32 of a-z 0-9 _ -, padded with NULs to fill its field. */
 #define TIMEWHEEL_NAME_MAX		32
 #define TIMEWHEEL_NAME_SIZE		40
@@ -440,6 +559,7 @@ struct timewheel_fetch {
  * @uid: owner of the node
  * @gid: group of the node
  * @mode: permission bits of the node, within 0777; 0 means 0600
+ * @flags: TIMEWHEEL_FEED_RESTORING to have it wait for a keeper to fill it, or 0
  * @reserved: zero
  */
 struct timewheel_create {
@@ -448,7 +568,8 @@ struct timewheel_create {
 	__u32 uid;
 	__u32 gid;
 	__u32 mode;
-	__u32 reserved[3];
+	__u32 flags;
+	__u32 reserved[2];
 };
 
 /* Destroy a wheel although it is open or holds timers, which else is EBUSY. */
@@ -519,6 +640,16 @@ struct timewheel_user {
 #define TIMEWHEEL_IOC_TAKE	_IOWR(TIMEWHEEL_IOC_MAGIC, 9, struct timewheel_fetch)
 #define TIMEWHEEL_IOC_FIND	_IOWR(TIMEWHEEL_IOC_MAGIC, 10, struct timewheel_fetch)
 #define TIMEWHEEL_IOC_WALK	_IOWR(TIMEWHEEL_IOC_MAGIC, 11, struct timewheel_fetch)
+
+/*
+ * FOLLOW is for a named wheel's file that is open both ways, else EBADF, and for
+ * the node's owner or CAP_SYS_ADMIN, else EPERM. It gives EBUSY if the wheel has a
+ * keeper, and ENOTEMPTY if a restore cannot begin. The other two are for the
+ * keeper's file, else EBADF, and work on a destroyed wheel too.
+ */
+#define TIMEWHEEL_IOC_FOLLOW	_IOWR(TIMEWHEEL_IOC_MAGIC, 12, struct timewheel_follow)
+#define TIMEWHEEL_IOC_CHANGES	_IOWR(TIMEWHEEL_IOC_MAGIC, 13, struct timewheel_changes)
+#define TIMEWHEEL_IOC_REPORT	_IOW(TIMEWHEEL_IOC_MAGIC, 14, struct timewheel_report)
 
 /* On a private wheel, else EPERM, while it is empty, else EBUSY. */
 #define TIMEWHEEL_IOC_CONFIGURE	_IOW(TIMEWHEEL_IOC_MAGIC, 7, struct timewheel_settings)

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * The feed: a ring of numbered changes, for a wheel that is kept. The engine
+ * appends at the head. The host may read what lies before that outside a frame,
+ * and moves the tail. A change that finds no room gets only its number.
+ */
+#ifndef TIMEWHEEL_FEED_H
+#define TIMEWHEEL_FEED_H
+
+#include "request.h"
+
+/* A tenth of a second of sets, at a rate that no database keeps up with. */
+#define TW_FEED_BYTES		(8U << 20)
+#define TW_FEED_BLOB_BYTES	(32U << 20)
+#define TW_FEED_FILTER_BITS	1024
+
+/* With a blob, its record stops before the payload. */
+struct tw_feed_entry {
+	u32 bytes;		/* to the next entry */
+	u32 packed;		/* of the change and its record; 0 at the end of the ring */
+	struct tw_spent *blob;	/* to which the host holds a reference */
+	struct timewheel_change change __aligned(8);
+};
+
+struct tw_feed {
+	char *ring;
+	u64 head, tail;		/* bytes ever appended, and ever dropped */
+	u32 blob_bytes;
+	u64 last;		/* the number of the latest change */
+	u64 saved;		/* and of the latest on disk */
+	s64 unsaved_since;
+	/* Left by a request, for the host to take that reference. */
+	struct tw_spent *new_blob;
+	bool paused;		/* as users asked, whether or not it is restoring */
+	bool restoring;
+	/* While restoring: hashes of what was cancelled since the keeper last read all. */
+	u64 cancelled[TW_FEED_FILTER_BITS / 64];
+};
+
+struct tw_timer;
+
+/* These three are for a wheel with a feed. @timer is as it now is, or NULL for the wheel itself. */
+void tw_feed_append(struct tw_engine *engine, u32 cause, u32 flags, const struct tw_timer *timer);
+int tw_feed_cancel_unrestored(struct tw_engine *engine, u64 id, struct tw_key key);
+void tw_feed_set_restoring(struct tw_engine *engine, bool restoring);
+
+static __always_inline void tw_feed_note(struct tw_engine *engine, u32 cause, u32 flags,
+					 const struct tw_timer *timer)
+{
+	if (unlikely(engine->feed))
+		tw_feed_append(engine, cause, flags, timer);
+}
+
+static inline bool tw_engine_is_restoring(const struct tw_engine *engine)
+{
+	return unlikely(engine->feed) && engine->feed->restoring;
+}
+
+/* If so, the keeper may be about to restore what a user has just cancelled. */
+static inline bool tw_feed_may_hold_cancel(const struct tw_feed *feed, u64 id)
+{
+	return feed->cancelled[id % TW_FEED_FILTER_BITS / 64] >> id % 64 & 1;
+}
+
+/* Whether it will soon be full. */
+static inline bool tw_feed_is_pressing(const struct tw_feed *feed)
+{
+	return feed->head - feed->tail > TW_FEED_BYTES / 4 ||
+	       feed->blob_bytes > TW_FEED_BLOB_BYTES / 4;
+}
+
+static inline struct tw_feed_entry *tw_feed_entry_at(const struct tw_feed *feed, u64 offset)
+{
+	return (void *)(feed->ring + offset % TW_FEED_BYTES);
+}
+
+#endif
