@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: MIT
+/* keep: decides whether the wheel or the database is to be trusted, and runs the keeper. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "cli/arguments.h"
+#include "cli/command.h"
+#include "cli/keeper/keeper.h"
+#include "cli/keeper/restoring.h"
+#include "cli/messages.h"
+#include "cli/wheel.h"
+
+#define OPEN_FLAGS	(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE)
+
+static noreturn void refuse_second_keeper(const char *name)
+{
+	fail(EXIT_REFUSED, "'%s' has a keeper already; stop that one first", name);
+}
+
+static noreturn void refuse_other_wheel(const struct keeper *keeper)
+{
+	fail(EXIT_BAD_INPUT, "'%s' has timers, and is not the wheel that %s records. Both were "
+	     "left as they are. To keep this wheel, give a new file; to get the file's timers "
+	     "back, destroy the wheel first", keeper->now.stored.name, keeper->store.path);
+}
+
+static bool has_keeper(const struct timewheel_status *status)
+{
+	return status->counters.keeper != TIMEWHEEL_KEEPER_NONE &&
+	       status->counters.keeper != TIMEWHEEL_KEEPER_GONE &&
+	       status->counters.keeper != TIMEWHEEL_KEEPER_HALF_RESTORED;
+}
+
+static bool is_empty(const struct timewheel_status *status)
+{
+	const struct timewheel_counters *counters = &status->counters;
+
+	return !(counters->pending || counters->due || counters->leased || counters->dead);
+}
+
+/* NULL if it is missing. */
+static struct timewheel *open_if_present(const struct invocation *call)
+{
+	struct timewheel *wheel;
+	int err = timewheel_open_named(&wheel, call->options[OPTION_WHEEL], OPEN_FLAGS);
+
+	if (err == -ENOENT || err == -ENODEV)
+		return NULL;
+	return err ? open_wheel(call, OPEN_FLAGS) : wheel;
+}
+
+static struct timewheel_follow follow(struct keeper *keeper, uint32_t flags)
+{
+	struct timewheel_follow answer = { flags };
+	const char *name = keeper->now.stored.name;
+	int err = feed_follow(&keeper->feed, keeper->wheel, &answer);
+
+	if (err == -EBUSY)
+		refuse_second_keeper(name);
+	if (err == -ENOTEMPTY)
+		refuse_other_wheel(keeper);
+	if (err == -EPERM)
+		fail(EXIT_REFUSED, "cannot keep '%s': that takes its owner, or root on the host",
+		     name);
+	if (err == -EXDEV)
+		fail(EXIT_REFUSED, "cannot keep '%s' from a time namespace", name);
+	check(err == -ENOTTY ? -EOPNOTSUPP : err, "keep the wheel");
+	keeper->now.done = answer.done;
+	return answer;
+}
+
+/* Goes on where the database left off, if the feed reaches back that far. */
+static void resume(struct progress *now, const struct timewheel_follow *feed)
+{
+	now->has_origin = true;
+	if (now->stored.change < feed->done || now->stored.change > feed->last) {
+		now->stored.change = feed->done;
+		now->stored.copying = true;
+	}
+	if (now->stored.copying)
+		begin_copy(now);
+}
+
+static void trust_wheel(struct keeper *keeper)
+{
+	keeper->now.stored.change = follow(keeper, 0).done;
+	keeper->now.stored.restored = true;
+	begin_copy(&keeper->now);
+}
+
+static void trust_file(struct keeper *keeper, const struct timewheel_status *status)
+{
+	struct timewheel_follow feed = follow(keeper, TIMEWHEEL_FEED_RESTORING);
+	struct stored_wheel *stored = &keeper->now.stored;
+
+	if (!(feed.flags & TIMEWHEEL_FEED_UNCLAIMED) && stored->instance != status->instance &&
+	    !is_empty(status))
+		refuse_other_wheel(keeper);
+	if (stored->instance == status->instance &&
+	    status->counters.keeper == TIMEWHEEL_KEEPER_HALF_RESTORED) {
+		resume(&keeper->now, &feed);
+		return;
+	}
+	if (stored->paused)
+		check(timewheel_pause(keeper->wheel), "pause the wheel");
+	stored->plan.settings = status->settings;
+	stored->restored = false;
+	stored->copying = false;
+	stored->change = feed.done;
+}
+
+static void attach(struct keeper *keeper, bool is_new)
+{
+	struct timewheel_status status = status_of(keeper->wheel);
+	struct stored_wheel *stored = &keeper->now.stored;
+
+	if (is_new) {
+		trust_wheel(keeper);
+	} else if (stored->instance == status.instance && stored->restored) {
+		struct timewheel_follow feed = follow(keeper, 0);
+
+		resume(&keeper->now, &feed);
+	} else {
+		trust_file(keeper, &status);
+	}
+	stored->instance = status.instance;
+}
+
+static int run_keep(const struct invocation *call)
+{
+	const char *name = call->options[OPTION_WHEEL];
+	struct keeper keeper = { .now.stored.name = name };
+	struct wheel_plan plan;
+	bool is_new;
+	int status;
+
+	if (!name)
+		fail(EXIT_BAD_INPUT, "only a named wheel can be kept; add -w NAME");
+	check_name(name);
+	keeper.wheel = open_if_present(call);
+	if (keeper.wheel) {
+		struct timewheel_status present = status_of(keeper.wheel);
+
+		if (has_keeper(&present))
+			refuse_second_keeper(name);
+	}
+
+	is_new = !store_inspect(&keeper.store, call->operands[0], &keeper.now.stored);
+	plan = keeper.now.stored.plan;
+	plan.awaits_restore = !is_new;
+	if (!keeper.wheel)
+		apply_options(&plan, call);
+	/* Only then: opening for writing may move the log of a file that is yet to be refused. */
+	if (is_new)
+		store_open(&keeper.store, true);
+	if (!keeper.wheel) {
+		create_wheel(name, &plan);
+		keeper.wheel = open_wheel(call, OPEN_FLAGS);
+	}
+	attach(&keeper, is_new);
+	if (!is_new)
+		store_open(&keeper.store, false);
+
+	status = keep(&keeper);
+	restoring_free(keeper.restoring);
+	store_close(&keeper.store);
+	feed_free(&keeper.feed);
+	timewheel_close(keeper.wheel);
+	return status;
+}
+
+const struct command keep_command = {
+	.name = "keep",
+	.usage = "FILE [create's options]",
+	.purpose = "Keep a named wheel in a SQLite database, restoring it first if need be.",
+	.example = "-w orders keep orders.db",
+	.least_operands = 1,
+	.most_operands = 1,
+	.takes = { [OPTION_WHEEL] = true, TAKES_SETTINGS },
+	.run = run_keep,
+};
