@@ -48,13 +48,13 @@ $(BUILD)/libtimewheel.so: $(LIBRARY_OBJECTS) lib/libtimewheel.map
 		-Wl,--version-script=lib/libtimewheel.map -o $@.1 $(filter %.o,$^)
 	ln -sf libtimewheel.so.1 $@
 
-CLI_PACKAGES := glib-2.0 json-c zlib
+CLI_PACKAGES := glib-2.0 json-c sqlite3 zlib
 CLI_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(CLI_PACKAGES)))
 CLI_LIBS = $(shell pkg-config --libs $(CLI_PACKAGES)) -lcsv
 
 $(BUILD)/objects/cli/%.o: USER_FLAGS += $(CLI_FLAGS)
 $(BUILD)/timewheel: LDLIBS += $(CLI_LIBS)
-$(BUILD)/timewheel: $(call objects,cli cli/commands cli/formats) $(LIBRARY)
+$(BUILD)/timewheel: $(call objects,cli cli/commands cli/formats cli/keeper) $(LIBRARY)
 	$(LINK)
 
 EXAMPLES := $(addprefix $(BUILD)/examples/,orders orders-demo idle idle-demo order-timeout)

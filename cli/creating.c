@@ -11,6 +11,7 @@
 #include "cli/formats/times.h"
 #include "cli/messages.h"
 #include "cli/wheel.h"
+#include "lib/admin.h"
 
 bool names_a_setting(const struct invocation *call)
 {
@@ -138,7 +139,10 @@ bool create_wheel(const char *name, const struct wheel_plan *plan)
 
 	check_name(name);
 	make_way_for_node(name);
-	err = timewheel_create_named(name, &plan->settings, plan->uid, plan->gid, plan->mode);
+	err = tw_create_named(name, (struct timewheel_create){
+		.settings = plan->settings, .uid = plan->uid, .gid = plan->gid, .mode = plan->mode,
+		.flags = plan->awaits_restore ? TIMEWHEEL_FEED_RESTORING : 0,
+	});
 	/* The settings are sound, but to the first version the newer ones are reserved fields. */
 	if (err == -EINVAL && module_is_version_1())
 		err = -EOPNOTSUPP;

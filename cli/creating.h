@@ -18,6 +18,7 @@
 struct wheel_plan {
 	struct timewheel_settings settings;
 	uint32_t uid, gid, mode;
+	bool awaits_restore;	/* by a keeper */
 };
 
 bool names_a_setting(const struct invocation *call);

@@ -30,6 +30,7 @@ const struct command *const commands[] = {
 	&load_command,
 	&save_command,
 	&restore_command,
+	&keep_command,
 	&create_command,
 	&destroy_command,
 	&set_max_command,

@@ -40,6 +40,9 @@ static int check_may_follow(struct file *file)
 	if (client->wheel->engine.kind != TIMEWHEEL_KIND_NAMED || !(file->f_mode & FMODE_READ) ||
 	    !(file->f_mode & FMODE_WRITE))
 		return -EBADF;
+	/* Its listings would be on another clock than its feed. */
+	if (tw_wheel_clock_offset(client->wheel, &client->opener))
+		return -EXDEV;
 	if (uid_eq(current_fsuid(), file_inode(file)->i_uid))
 		return 0;
 	return capable(CAP_SYS_ADMIN) ? 0 : -EPERM;

@@ -11,6 +11,7 @@
 #include "calls.h"
 #include "client.h"
 #include "engine/escapes.h"
+#include "keeping.h"
 
 #define SMALL_CHUNK	512
 /* Its last byte is beyond what any line can mean. */
@@ -70,6 +71,17 @@ static noinline_for_stack int run_request(struct tw_client *client,
 	return err ?: tw_wheel_apply(client->wheel, &client->opener, &request, may_sleep);
 }
 
+/* The file's other writers go on meanwhile. */
+static int sync(struct tw_client *client)
+{
+	int err;
+
+	mutex_unlock(&client->line_lock);
+	err = tw_wheel_sync(client->wheel);
+	mutex_lock(&client->line_lock);
+	return err;
+}
+
 static int run_command(struct tw_client *client, const struct tw_text_command *command,
 		       bool may_sleep)
 {
@@ -81,6 +93,8 @@ static int run_command(struct tw_client *client, const struct tw_text_command *c
 		return may_sleep ? configure(client, command) : -EAGAIN;
 	case TW_TEXT_CLEAR:
 		return may_sleep ? tw_wheel_clear(client->wheel) : -EAGAIN;
+	case TW_TEXT_SYNC:
+		return may_sleep ? sync(client) : -EAGAIN;
 	default:
 		return 0;
 	}
@@ -96,7 +110,8 @@ static int parse_kept_line(struct tw_line *line, struct tw_text_command *command
 /* After these the writer sends the same bytes again, so the line's start stays. */
 static bool invites_retry(int err)
 {
-	return err == -ENOSPC || err == -EDQUOT || err == -ENOMEM || err == -EAGAIN;
+	return err == -ENOSPC || err == -EDQUOT || err == -ENOMEM || err == -EAGAIN ||
+	       err == -ENOBUFS;
 }
 
 /* What a write has of one line. */
@@ -118,6 +133,16 @@ static struct piece find_piece(const char *at, const char *end)
 	return piece;
 }
 
+/* Another writer may begin a line during the wait. So this one ends first, and cannot restart. */
+static int run_kept_sync(struct tw_client *client)
+{
+	int err;
+
+	tw_line_reset(&client->line, client->wheel);
+	err = sync(client);
+	return err == -ERESTARTSYS ? -EINTR : err;
+}
+
 /* For a line that comes in several writes. */
 static int keep_piece(struct tw_write *write, const struct piece *piece,
 		      struct tw_text_command *command)
@@ -132,9 +157,12 @@ static int keep_piece(struct tw_write *write, const struct piece *piece,
 	/* Freeing what the line has grown into may sleep. */
 	if (!err && piece->has_end && line->grown && !write->may_sleep)
 		err = -EAGAIN;
-	if (!err && piece->has_end)
-		err = parse_kept_line(line, command) ?:
-		      run_command(client, command, write->may_sleep);
+	if (!err && piece->has_end) {
+		err = parse_kept_line(line, command);
+		if (!err && command->verb == TW_TEXT_SYNC && write->may_sleep)
+			return run_kept_sync(client);
+		err = err ?: run_command(client, command, write->may_sleep);
+	}
 	if (invites_retry(err))
 		line->progress = before;
 	else if (piece->has_end)
@@ -308,14 +336,16 @@ int tw_client_write_text(struct tw_write *write)
  * longer one, so it runs only if the file never had a newline, as with printf.
  * Even then a key or a payload that was cut short could not be told from a whole one.
  */
-int tw_client_end_text(struct tw_client *client)
+int tw_client_end_text(struct tw_client *client, bool may_wait)
 {
 	struct tw_text_command command;
 	int err;
 
 	mutex_lock(&client->line_lock);
 	err = parse_kept_line(&client->line, &command);
-	if (!err && command.verb != TW_TEXT_BLANK)
+	if (!err && command.verb == TW_TEXT_SYNC && !client->was_sent_newline)
+		err = may_wait ? run_kept_sync(client) : 0;
+	else if (!err && command.verb != TW_TEXT_BLANK)
 		err = client->was_sent_newline || command.key.text || command.payload.text ?
 		      -EINVAL : run_command(client, &command, true);
 	tw_line_reset(&client->line, client->wheel);

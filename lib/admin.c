@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Creating, changing and destroying shared wheels. */
+#include "admin.h"
 #include "node.h"
 
 /* Read-write, since any other open would make the caller's user wheel busy. */
@@ -14,15 +15,19 @@ static int administer(unsigned long command, void *argument)
 	return err;
 }
 
+int tw_create_named(const char *name, struct timewheel_create create)
+{
+	return node_copy_name(create.name, name) ?: administer(TIMEWHEEL_IOC_CREATE, &create);
+}
+
 int timewheel_create_named(const char *name, const struct timewheel_settings *settings,
 			   uint32_t uid, uint32_t gid, uint32_t mode)
 {
 	struct timewheel_create create = { .uid = uid, .gid = gid, .mode = mode };
-	int err = node_copy_name(create.name, name);
 
 	if (settings)
 		create.settings = *settings;
-	return err ? err : administer(TIMEWHEEL_IOC_CREATE, &create);
+	return tw_create_named(name, create);
 }
 
 static int change_limit(unsigned long command, const char *name, uint64_t max)

@@ -504,7 +504,7 @@ struct timewheel_follow {
  * @flags: TIMEWHEEL_CHANGE_*; with none, all but the payload may have changed
  *
  * A struct timewheel_record follows, with what the timer then was. Times are on
- * the wheel's clock, as the initial time namespace has it. Falling due is no change.
+ * the wheel's clock. Falling due is no change.
  */
 struct timewheel_change {
 	__u64 number;
@@ -644,8 +644,9 @@ struct timewheel_user {
 /*
  * FOLLOW is for a named wheel's file that is open both ways, else EBADF, and for
  * the node's owner or CAP_SYS_ADMIN, else EPERM. It gives EBUSY if the wheel has a
- * keeper, and ENOTEMPTY if a restore cannot begin. The other two are for the
- * keeper's file, else EBADF, and work on a destroyed wheel too.
+ * keeper, ENOTEMPTY if a restore cannot begin, and EXDEV for a file opened in a
+ * time namespace. The other two are for the keeper's file, else EBADF, and work on
+ * a destroyed wheel too.
  */
 #define TIMEWHEEL_IOC_FOLLOW	_IOWR(TIMEWHEEL_IOC_MAGIC, 12, struct timewheel_follow)
 #define TIMEWHEEL_IOC_CHANGES	_IOWR(TIMEWHEEL_IOC_MAGIC, 13, struct timewheel_changes)
