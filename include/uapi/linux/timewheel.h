@@ -35,7 +35,8 @@
  *    Re-arming and redelivery count as setting. A deadline that has passed is
  *    due at once, behind every timer whose tick has ended.
  * 3. A set replaces the timer of the same id or key. No limit refuses that,
- *    unless its payload is larger.
+ *    unless its payload is larger, or 8 MiB of payloads are already on their way
+ *    in or out.
  * 4. A cancel frees the timer's place at once. A missing id is no error.
  * 5. Both withdraw an expiry that has not been delivered.
  * 6. Periods lie on the grid deadline + k * period. Delivery re-arms the timer
