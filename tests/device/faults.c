@@ -151,10 +151,214 @@ TEST(reading_and_listing_survive_faults)
 	sweep(list_timers, 8);
 }
 
+/* Long enough for a blob of three parts, and with bytes that text must encode. */
+#define LONG_PAYLOAD	(2 * PAGE + 100)
+#define KEY		"order:1"
+
+static char payload[LONG_PAYLOAD], line[3 * LONG_PAYLOAD + 64];
+static size_t payload_size;
+
+static void sweep_payloads(operation_fn *operation, int least_if_short, int least_if_long)
+{
+	for (size_t i = 0; i < sizeof(payload); i++)
+		payload[i] = (char)(i % 23 ? 'a' + i % 23 : 0);
+	payload_size = 100;
+	sweep(operation, least_if_short);
+	payload_size = LONG_PAYLOAD;
+	sweep(operation, least_if_long);
+}
+
+static const char *line_after(const char *start)
+{
+	char *end = stpcpy(line, start);
+
+	for (size_t i = 0; i < payload_size; i++)
+		end = payload[i] ? mempcpy(end, &payload[i], 1) : stpcpy(end, "%00");
+	stpcpy(end, "\n");
+	return line;
+}
+
+static int set_job(int fd, size_t size)
+{
+	struct timewheel_keyed_request set = {
+		SET(0, 0), (uintptr_t)KEY, (uintptr_t)payload, strlen(KEY), size,
+	};
+
+	return ioctl(fd, TIMEWHEEL_IOC_SUBMIT, &(struct timewheel_submit){ (uintptr_t)&set, 1 });
+}
+
+static struct timewheel_record records[400];
+
+static int fetch_records(int fd, unsigned long command)
+{
+	struct timewheel_fetch fetch = { (uintptr_t)records, sizeof(records), 1 };
+
+	if (command == TIMEWHEEL_IOC_FIND) {
+		fetch.key = (uintptr_t)KEY;
+		fetch.key_size = strlen(KEY);
+	}
+	memset(records, 0xff, sizeof(records));
+	return ioctl(fd, command, &fetch);
+}
+
+/* Down to the zeros that fill the record, and the byte after it. */
+static void assert_fetched(size_t size)
+{
+	const char *key = (const char *)&records[1], *at = key + sizeof(KEY);
+
+	assert_string_equal(key, KEY);
+	assert_int_equal(records->payload_size, size);
+	assert_memory_equal(at, payload, size);
+	for (at += size; at < (const char *)records + records->size; at++)
+		assert_int_equal(*at, 0);
+	assert_int_equal((uint8_t)*at, 0xff);
+}
+
+static void assert_holds_job(int fd, size_t size)
+{
+	assert_int_equal(fetch_records(fd, TIMEWHEEL_IOC_FIND), 1);
+	assert_fetched(size);
+	assert_int_equal(counter(fd, stored_bytes), strlen(KEY) + size);
+}
+
+static int error_in(long result)
+{
+	return result < 0 ? (int)result : 0;
+}
+
+static int submit_new_job(int fd)
+{
+	int err = error_in(failing(set_job(fd, payload_size)));
+
+	assert_int_equal(timers_in(fd), EARLIER + !err);
+	if (err)
+		assert_int_equal(counter(fd, stored_bytes), 0);
+	else
+		assert_holds_job(fd, payload_size);
+	return err;
+}
+
+static int submit_larger_job(int fd)
+{
+	int err;
+
+	assert_int_equal(set_job(fd, 1), 1);
+	err = error_in(failing(set_job(fd, payload_size)));
+	assert_holds_job(fd, err ? 1 : payload_size);
+	return err;
+}
+
+/* One failed allocation is no reason to refuse it. */
+static int submit_smaller_job(int fd)
+{
+	int err;
+
+	assert_int_equal(set_job(fd, LONG_PAYLOAD), 1);
+	err = error_in(failing(set_job(fd, payload_size - 1)));
+	assert_int_not_equal(err, -ENOMEM);
+	assert_holds_job(fd, err ? LONG_PAYLOAD : payload_size - 1);
+	return err;
+}
+
+/* In two writes, so that the file has to keep the first half. */
+static int write_job(int fd)
+{
+	size_t length = strlen(line_after("set " KEY " 0 payload=")), done;
+	long first, second = 0;
+
+	assert_ok(set_format(fd, TIMEWHEEL_FORMAT_TEXT));
+	start_failing();
+	first = result_of(write(fd, line, length / 2));
+	if (first > 0)
+		second = result_of(write(fd, line + first, length - first));
+	stop_failing(0);
+	done = (first < 0 ? 0 : first) + (second < 0 ? 0 : second);
+	assert_int_equal(timers_in(fd), EARLIER + (done == length));
+	assert_said(fd, line + done);
+	assert_holds_job(fd, payload_size);
+	return error_in(first) ?: error_in(second);
+}
+
+TEST(setting_jobs_survives_faults)
+{
+	sweep_payloads(submit_new_job, 6, 12);
+	sweep_payloads(submit_larger_job, 5, 10);
+	sweep_payloads(submit_smaller_job, 4, 10);
+	sweep_payloads(write_job, 4, 12);
+}
+
+static int look_at_job(int fd, unsigned long command)
+{
+	int err;
+
+	assert_int_equal(set_job(fd, payload_size), 1);
+	err = error_in(failing(fetch_records(fd, command)));
+	if (!err)
+		assert_fetched(payload_size);
+	assert_holds_job(fd, payload_size);
+	return err;
+}
+
+static int find_job(int fd)
+{
+	return look_at_job(fd, TIMEWHEEL_IOC_FIND);
+}
+
+static int walk_to_job(int unused)
+{
+	int fd = private_wheel(), err = look_at_job(fd, TIMEWHEEL_IOC_WALK);
+
+	close(fd);
+	return err;
+}
+
+/* Only a long payload can count as delivered despite a fault, and then its lease brings it back. */
+static int take_job(int unused)
+{
+	int fd = private_wheel(.lease_ns = HOUR), err;
+
+	assert_int_equal(set_job(fd, payload_size), 1);
+	err = error_in(failing(fetch_records(fd, TIMEWHEEL_IOC_TAKE)));
+	if (!err)
+		assert_fetched(payload_size);
+	if (!err || payload_size != LONG_PAYLOAD)
+		assert_int_equal(counter(fd, leased), !err);
+	assert_holds_job(fd, payload_size);
+	close(fd);
+	return err;
+}
+
+static int read_job(int fd)
+{
+	size_t length = strlen(line_after(KEY " data=0 count=1 payload=")), done;
+	static char text[sizeof(line)];
+	long bytes;
+
+	assert_int_equal(set_job(fd, payload_size), 1);
+	assert_ok(set_format(fd, TIMEWHEEL_FORMAT_TEXT));
+	memset(text, 0, sizeof(text));
+	bytes = failing(read(fd, text, sizeof(text)));
+	done = bytes < 0 ? 0 : bytes;
+	if (done < length)
+		assert_int_equal(read(fd, text + done, sizeof(text) - done), length - done);
+	assert_string_equal(text, line);
+	assert_int_equal(timers_in(fd), EARLIER);
+	return error_in(bytes);
+}
+
+TEST(fetching_jobs_survives_faults)
+{
+	sweep_payloads(find_job, 4, 7);
+	sweep_payloads(walk_to_job, 3, 6);
+	sweep_payloads(take_job, 2, 5);
+	sweep_payloads(read_job, 1, 20);
+}
+
 static int configure(int unused)
 {
 	int fd = private_wheel(.slots = 16);
-	int err = (int)failing(ioctl(fd, TIMEWHEEL_IOC_CONFIGURE, SETTINGS(.slots = 512)));
+	int err = (int)failing(ioctl(fd, TIMEWHEEL_IOC_CONFIGURE,
+				     SETTINGS(.slots = 512, .lease_ns = HOUR, .attempts = 3)));
 
 	assert_int_equal(status_of(fd).settings.slots, err ? 16 : 512);
 	assert_ok(set(fd, 1, MS));
