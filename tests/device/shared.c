@@ -75,7 +75,8 @@ TEST(bad_administration_is_refused)
 	static const struct timewheel_create bad[] = {
 		{ "" }, { "Test" }, { "a/b" }, { ".." }, { "a b" }, { "a\0b" },
 		{ "123456789012345678901234567890123" }, { "a", .mode = 04600 }, { "a", .uid = -1 },
-		{ "a", .gid = -1 }, { "a", .reserved[2] = 1 }, { "a", .settings.tick_ns = 1 },
+		{ "a", .gid = -1 }, { "a", .reserved[1] = 1 }, { "a", .settings.tick_ns = 1 },
+		{ "a", .flags = 2 },
 	};
 	static const struct timewheel_destroy worse[] = {
 		{ "" }, { "Test" }, { "test", .uid = 1 }, { "test", .flags = 4 },
