@@ -129,6 +129,7 @@ static int attach(struct tw_wheel *wheel, struct tw_keeping **spare,
 	if (begins)
 		begin_restoring(wheel);
 	keeping->has_keeper = true;
+	keeping->was_current = false;
 	keeping->state = TIMEWHEEL_KEEPER_CATCHING_UP;
 	keeping->error = 0;
 	keeping->cursor = keeping->feed.tail;
@@ -290,8 +291,10 @@ static void accept_report(struct tw_wheel *wheel, const struct timewheel_report 
 	} else {
 		keeping->unclaimed = false;
 	}
-	if (report->state == TIMEWHEEL_KEEPER_CURRENT)
+	if (report->state == TIMEWHEEL_KEEPER_CURRENT) {
+		keeping->was_current = true;
 		mark_saved(feed, report->done);
+	}
 	if (!entered)
 		return;
 	if (feed->restoring && !report->error && report->state != TIMEWHEEL_KEEPER_RESTORING)
@@ -380,7 +383,7 @@ static int progress_of(struct tw_wheel *wheel, u64 number)
 
 	if (err)
 		return err;
-	if (keeping->feed.saved < number)
+	if (keeping->feed.saved < number || !keeping->was_current)
 		err = can_save(keeping) ? -EINPROGRESS : -EIO;
 	tw_wheel_unlock(wheel);
 	return err;
@@ -390,9 +393,13 @@ static int progress_of(struct tw_wheel *wheel, u64 number)
 int tw_wheel_sync(struct tw_wheel *wheel)
 {
 	struct tw_keeping *keeping;
-	int err = tw_wheel_enter(wheel);
 	u64 number = 0;
+	int err;
 
+	/* Linux AIO would hold one of the whole kernel's workers for as long as a keeper likes. */
+	if (current->flags & PF_KTHREAD)
+		return -EINVAL;
+	err = tw_wheel_enter(wheel);
 	if (err)
 		return err;
 	keeping = tw_keeping_of(wheel);

@@ -24,6 +24,7 @@ struct tw_keeping {
 	u64 awaited;		/* and for which a sync has waited */
 	u64 announced;		/* the latest when the keeper was last woken */
 	bool has_keeper;
+	bool was_current;	/* until then, what earlier keepers saved may be in another file */
 	u16 state, error;	/* as last reported */
 };
 

@@ -202,6 +202,59 @@ PIN(TIMEWHEEL_IOC_FIND, 0xc040d70a);
 PIN(TIMEWHEEL_IOC_WALK, 0xc040d70b);
 PIN(TIMEWHEEL_IOC_SET_MAX_BYTES, 0x4040d714);
 
+/* The feed */
+SIZE(follow, 40);
+AT(follow, flags, 0, 4);
+AT(follow, done, 8, 8);
+AT(follow, last, 16, 8);
+
+SIZE(change, 24);
+AT(change, number, 0, 8);
+AT(change, time_ns, 8, 8);
+AT(change, cause, 16, 4);
+AT(change, flags, 20, 4);
+
+SIZE(changes, 48);
+AT(changes, buffer, 0, 8);
+AT(changes, size, 8, 4);
+AT(changes, flags, 12, 4);
+AT(changes, last, 16, 8);
+AT(changes, wall_offset_ns, 24, 8);
+
+SIZE(report, 32);
+AT(report, done, 0, 8);
+AT(report, state, 8, 4);
+AT(report, error, 12, 4);
+
+AT(counters, unsaved_ns, 152, 8);
+AT(counters, unsaved, 160, 4);
+AT(counters, keeper, 164, 2);
+AT(counters, keeper_error, 166, 2);
+AT(create, flags, 116, 4);
+
+PIN(TIMEWHEEL_KEEPER_NONE, 0);
+PIN(TIMEWHEEL_KEEPER_CURRENT, 1);
+PIN(TIMEWHEEL_KEEPER_CATCHING_UP, 2);
+PIN(TIMEWHEEL_KEEPER_RESTORING, 3);
+PIN(TIMEWHEEL_KEEPER_FAILING, 4);
+PIN(TIMEWHEEL_KEEPER_GONE, 5);
+PIN(TIMEWHEEL_KEEPER_HALF_RESTORED, 6);
+PIN(TIMEWHEEL_FEED_RESTORING, 1);
+PIN(TIMEWHEEL_FEED_UNCLAIMED, 2);
+PIN(TIMEWHEEL_FEED_PAUSED, 4);
+PIN(TIMEWHEEL_FEED_MORE, 8);
+PIN(TIMEWHEEL_FEED_ENDED, 16);
+PIN(TIMEWHEEL_CAUSE_DELIVERY, 256);
+PIN(TIMEWHEEL_CAUSE_LEASE_END, 257);
+PIN(TIMEWHEEL_CAUSE_CLEAR, 258);
+PIN(TIMEWHEEL_CAUSE_LIMITS, 259);
+PIN(TIMEWHEEL_CHANGE_WHOLE, 1);
+PIN(TIMEWHEEL_CHANGE_GONE, 2);
+PIN(TIMEWHEEL_CHANGE_OF_WHEEL, 4);
+PIN(TIMEWHEEL_IOC_FOLLOW, 0xc028d70c);
+PIN(TIMEWHEEL_IOC_CHANGES, 0xc030d70d);
+PIN(TIMEWHEEL_IOC_REPORT, 0x4020d70e);
+
 /* The library's own, which have pointers */
 #define WORD	sizeof(void *)
 

@@ -3,7 +3,7 @@
  * Each allocation and user copy of an operation fails in turn, by the kernel's
  * fault injection. kmemleak and the module's reference count watch for leaks.
  */
-#include "harness.h"
+#include "feed.h"
 
 #define DEBUGFS	"/sys/kernel/debug/"
 #define EARLIER	126	/* two full blocks, and an index about to grow */
@@ -11,7 +11,7 @@
 /* Makes one call through failing(), and returns its error or 0. */
 typedef int operation_fn(int fd);
 
-static int fail_nth, nth;
+static int fail_nth, nth, last_nth = INT32_MAX;
 static bool a_fault_was_injected;
 
 static void start_failing(void)
@@ -45,7 +45,7 @@ static void sweep(operation_fn *operation, int least_faults)
 	assert_ok(mlockall(MCL_CURRENT | MCL_FUTURE));
 	fail_nth = open_text("/proc/thread-self/fail-nth", O_RDWR);
 
-	for (nth = 1, a_fault_was_injected = true; a_fault_was_injected; nth++) {
+	for (nth = 1, a_fault_was_injected = true; a_fault_was_injected && nth <= last_nth; nth++) {
 		int fd = private_wheel(), err;
 
 		set_many(fd, EARLIER, 0, HOUR, .data = 5);
@@ -401,4 +401,65 @@ TEST(creating_and_destroying_survive_faults)
 {
 	sweep(create, 20);
 	sweep(destroy, 1);
+}
+
+static int create_for_restoring(int fd)
+{
+	struct timewheel_create wheel = { "test", .flags = TIMEWHEEL_FEED_RESTORING };
+	int err = (int)failing(ioctl(fd, TIMEWHEEL_IOC_CREATE, &wheel));
+
+	if (!err)
+		assert_string_equal(read_file(SYSFS "keeper"), "half_restored\n");
+	assert_int_equal(timewheel_destroy_named("test", 0), err ? -ENOENT : 0);
+	return err;
+}
+
+static void end_named(int fd)
+{
+	close(fd);
+	assert_ok(timewheel_destroy_named("test", TIMEWHEEL_DESTROY_FORCE));
+}
+
+/* Only a fault in copying the answer out leaves the file the keeper. */
+static int become_keeper(int unused)
+{
+	int fd = named_wheel();
+	int err = (int)failing(ioctl(fd, TIMEWHEEL_IOC_FOLLOW, &(struct timewheel_follow){}));
+
+	if (err != -EFAULT)
+		assert_int_equal(counter(fd, keeper), err ? TIMEWHEEL_KEEPER_NONE : CATCHING_UP);
+	close(fd);
+	fd = open_text(NODE, O_RDWR);
+	assert_ok(follow(fd, 0));
+	end_named(fd);
+	return err;
+}
+
+static int read_changes(int unused)
+{
+	struct timewheel_changes changes = { (uintptr_t)records, sizeof(records) };
+	const struct timewheel_record *record = record_of((void *)records);
+	int fd = named_wheel(), err;
+
+	assert_ok(follow(fd, 0));
+	assert_int_equal(set_job(fd, payload_size), 1);
+	memset(records, 0, sizeof(records));
+	err = error_in(failing(ioctl(fd, TIMEWHEEL_IOC_CHANGES, &changes)));
+	if (err) {
+		assert_ok(report(fd, 0, FAILING));
+		assert_true(control(fd, TIMEWHEEL_IOC_CHANGES, &changes) > 0);
+	}
+	assert_int_equal(record->payload_size, payload_size);
+	assert_memory_equal(payload_of(record), payload, payload_size);
+	end_named(fd);
+	return err;
+}
+
+/* Up to the ring. Each of its 2,048 pages would take a round, so the sweep stops among them. */
+TEST(keeping_survives_faults)
+{
+	last_nth = 16;
+	sweep(create_for_restoring, 5);
+	sweep(become_keeper, 4);
+	sweep_payloads(read_changes, 3, 7);
 }

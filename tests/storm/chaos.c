@@ -178,7 +178,7 @@ static long write_text(int fd, unsigned int *seed)
 		"clear\nconfig clock=boottime lease=0 attempts=0 backoff=0\n",
 		"clear\nconfig lease=1ms attempts=2 backoff=1ms max_bytes=300000\n",
 		"set a%20b 0 payload=%00x\n", " payload=", "%", "revive k\n", "cancel k\n",
-		"pause\n", "resume\n", "resume\n",
+		"pause\n", "resume\n", "resume\n", "sync\n", "sy", "nc\n",
 		"ack 1 receipt=1\n", "#", "\r\n", "\xef\xbb\xbf", "9999999999", "@", " ",
 	};
 	char text[2048] = "", *end = text;
@@ -219,6 +219,25 @@ static long call_ioctl(int fd, unsigned int *seed)
 	return ioctl(fd, command, below(seed, 30) ? words : NULL);
 }
 
+/* As a keeper would, but with any report. Other threads use the same file meanwhile. */
+static long keep(int fd, unsigned int *seed)
+{
+	uint64_t buffer[(TIMEWHEEL_PAYLOAD_MAX + 1024) / 8];
+	struct timewheel_changes changes = {
+		below(seed, 20) ? (uintptr_t)buffer : 8,
+		below(seed, 4) ? sizeof(buffer) : any_size(seed),
+	};
+	struct timewheel_report report = {
+		.state = below(seed, 2) ? TIMEWHEEL_KEEPER_CURRENT : below(seed, 6),
+	};
+
+	ioctl(fd, TIMEWHEEL_IOC_FOLLOW, &(struct timewheel_follow){ !below(seed, 4) });
+	ioctl(fd, TIMEWHEEL_IOC_CHANGES, &changes);
+	report.done = changes.last - (below(seed, 2) ? 0 : below(seed, 10));
+	report.error = report.state == TIMEWHEEL_KEEPER_FAILING ? EIO : 0;
+	return ioctl(fd, TIMEWHEEL_IOC_REPORT, &report);
+}
+
 static long read_file(const char *path)
 {
 	int fd = open(path, O_RDONLY);
@@ -241,7 +260,7 @@ static long wait_in_epoll(int fd, unsigned int *seed)
 
 static long make_a_call(int fd, unsigned int *seed)
 {
-	unsigned int choice = below(seed, 60);
+	unsigned int choice = below(seed, 70);
 	char buffer[4096];
 
 	if (choice < 10)
@@ -266,6 +285,10 @@ static long make_a_call(int fd, unsigned int *seed)
 		return fetch(fd, seed);
 	if (choice < 56)
 		return write_long_line(fd, seed);
+	if (choice < 64)
+		return keep(fd, seed);
+	if (choice < 66)
+		return fsync(fd);
 	reopen(fd, seed);
 	return 0;
 }
@@ -299,7 +322,7 @@ void chaos_work(unsigned int seed, atomic_ulong *calls)
 		seeds[i] = rand_r(&seed);
 		require(pthread_create(&threads[i], NULL, make_calls, &seeds[i]) == 0);
 	}
-	/* Frees those that block in a read. */
+	/* Frees those that block in a read or a sync. */
 	for (;; usleep(10000))
 		pthread_kill(threads[below(&seed, THREADS)], SIGUSR1);
 }
