@@ -15,7 +15,7 @@
 
 /* Whoever held a lease is gone with the old wheel. */
 #define DUE	"iif(due_ns IS NULL OR state = 'leased', deadline_ns, due_ns)"
-#define COLUMNS	"key, payload, state, deadline_ns, due_ns, period_ns, data, count, attempt"
+#define COLUMNS	"key, payload, state, deadline_ns, " DUE ", period_ns, data, count, attempt"
 
 /* Only rowids are sorted, so that payloads need no room and a deleted row stays away. */
 static const char *const passes[] = {
@@ -140,8 +140,7 @@ static char *add_row(struct restoring *restoring, char *room)
 		.count = sqlite3_column_int64(row, 7),
 		.attempt = sqlite3_column_int64(row, 8),
 	};
-	set_times(restoring->stored, request, deadline,
-		  strcmp(state, "leased") == 0 ? deadline : sqlite3_column_int64(row, 4));
+	set_times(restoring->stored, request, deadline, sqlite3_column_int64(row, 4));
 	return room + key_size + 1 + size;
 }
 

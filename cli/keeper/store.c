@@ -129,6 +129,25 @@ static bool lock_file(struct store *store, int flags)
 	return true;
 }
 
+/*
+ * SQLite would read a clipped page as zeros, and take a file of one byte or none
+ * for a new one, whose log it deletes. Only a log can make up for half a page.
+ */
+static void check_length(const struct store *store)
+{
+	g_autofree char *log_path = g_strconcat(store->path, "-wal", NULL);
+	struct stat file, log;
+	bool has_log = stat(log_path, &log) == 0 && log.st_size;
+
+	if (fstat(store->lock_fd, &file))
+		fail(EXIT_REFUSED, "cannot open %s: %s", store->path, strerror(errno));
+	/* This one makes SQLite read the header, and so say if it is no database at all. */
+	if (!has_log)
+		ask_number(store, "PRAGMA schema_version");
+	if (has_log ? file.st_size <= 1 : file.st_size % ask_number(store, "PRAGMA page_size"))
+		refuse(store, "is damaged: its end is missing");
+}
+
 static void check_pages(const struct store *store)
 {
 	sqlite3_stmt *check = ask(store, "PRAGMA quick_check(1)");
@@ -213,6 +232,7 @@ bool store_inspect(struct store *store, const char *path, struct stored_wheel *w
 	if (!lock_file(store, 0))
 		return false;
 	connect(store, SQLITE_OPEN_READONLY);
+	check_length(store);
 	has_wheel = check_contents(store, wheel);
 	disconnect(store);
 	return has_wheel;
