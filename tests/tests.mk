@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: MIT
 # The test programs, and the targets that run them through tests/run.
 
-.PHONY: check test test-all test-install test-programs lint user-flags
+.PHONY: check test test-all test-install test-programs lint user-flags cli-libraries
 .PHONY: quick quick-programs asan-programs tsan-programs
 
 FUZZERS := $(addprefix $(BUILD)/tests/fuzz-,text table saved)
-TEST_PROGRAMS := $(addprefix $(BUILD)/tests/,device storm frozen frozen-32) $(FUZZERS)
+TEST_PROGRAMS := $(addprefix $(BUILD)/tests/,device storm power-cut frozen frozen-32) $(FUZZERS)
 RUN_TESTS = @$(MAKE) -s $(JOBS) test-programs && tests/run $(if $(filter /%,$(KERNEL)),--kernel $(KERNEL))
 
 quick: ## the engine, library and parsers under sanitizers, with no guest
@@ -71,6 +71,10 @@ $(BUILD)/tests/storm: LDLIBS += -pthread
 $(BUILD)/tests/storm: $(call objects,tests/storm) $(LIBRARY) | $(BUILD)/tests
 	$(LINK)
 
+$(BUILD)/tests/power-cut: LDLIBS += -lz -pthread
+$(BUILD)/tests/power-cut: $(call objects,tests/power-cut) $(LIBRARY) | $(BUILD)/tests
+	$(LINK)
+
 $(BUILD)/tests/frozen-32: CFLAGS += -m32 -static
 $(BUILD)/tests/frozen $(BUILD)/tests/frozen-32: $(wildcard tests/abi/*.c) \
 		include/uapi/linux/timewheel.h | $(BUILD)/tests
@@ -91,3 +95,6 @@ $(BUILD)/tests:
 
 user-flags:
 	@echo $(filter-out -DVERSION%,$(USER_FLAGS)) -DVERSION=__VERSION__ $(CLI_FLAGS)
+
+cli-libraries:
+	@echo $(CLI_LIBS)
