@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: MIT
 
-.PHONY: bench bench-jobs
+.PHONY: bench bench-jobs bench-disk
 
 bench: ## costs beside the peers', in a guest, or on this host if it has the module loaded
 	@scripts/packages guest bench
-	@$(MAKE) -s $(JOBS) tools $(BUILD)/bench/bench $(BUILD)/bench/jobs
+	@$(MAKE) -s $(JOBS) tools $(addprefix $(BUILD)/bench/,bench jobs disk)
 	@bench/run $(KERNEL) $(BUILD)/bench
 
 bench-jobs: ## of those, only jobs beside beanstalkd and Redis; always in a guest
@@ -13,10 +13,18 @@ bench-jobs: ## of those, only jobs beside beanstalkd and Redis; always in a gues
 	@bench/jobs/run $(KERNEL) $(BUILD)/bench
 	@bench/report.py $(BUILD)/bench jobs
 
+bench-disk: ## only a kept wheel beside those two with their logs; RESTORED=100000 is quicker
+	@scripts/packages guest bench
+	@$(MAKE) -s $(JOBS) tools $(BUILD)/bench/disk
+	@bench/disk/run $(KERNEL) $(BUILD)/bench $(RESTORED)
+	@bench/report.py $(BUILD)/bench disk
+
 # libev exports some of libevent's names, so libevent comes first.
 $(BUILD)/bench/bench: LDLIBS += -levent_core -lev -luv -luring
 $(BUILD)/bench/bench: $(call objects,bench) $(LIBRARY)
 $(BUILD)/bench/jobs: $(call objects,bench/jobs) $(BUILD)/objects/bench/meter.o $(LIBRARY)
-$(BUILD)/bench/bench $(BUILD)/bench/jobs:
+$(BUILD)/bench/disk: $(call objects,bench/disk) $(BUILD)/objects/bench/meter.o \
+	$(filter-out %/main.o %/lock.o,$(call objects,bench/jobs)) $(LIBRARY)
+$(BUILD)/bench/bench $(BUILD)/bench/jobs $(BUILD)/bench/disk:
 	@mkdir -p $(@D)
 	$(LINK)

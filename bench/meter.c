@@ -38,10 +38,11 @@ int64_t sum_of(const char *path, const char *key)
 	return sum;
 }
 
-/* Interrupts included. For a guest with one CPU and few hrtimers. */
+/* Interrupts included, and waits for a disk not. For a guest with one CPU and few hrtimers. */
 int64_t busy_time(void)
 {
-	int64_t idle = sum_of("/proc/timer_list", ".idle_sleeptime");
+	int64_t idle = sum_of("/proc/timer_list", ".idle_sleeptime") +
+		       sum_of("/proc/timer_list", ".iowait_sleeptime");
 
 	return now() - idle;
 }

@@ -62,7 +62,9 @@ void load_the_lock_with_jobs(size_t payload_size)
 	struct timewheel_settings settings = { .lease_ns = LEASE_SECONDS * SECOND };
 	struct timewheel *wheel;
 
-	require(timewheel_create_named(NAME, &settings, 0, 0, 0) == 0);
+	/* A keeper may have made it. */
+	if (access("/dev/timewheels/" NAME, F_OK))
+		require(timewheel_create_named(NAME, &settings, 0, 0, 0) == 0);
 	require(timewheel_open_named(&wheel, NAME, READ_AND_WRITE) == 0);
 	set_all(wheel, 600 * SECOND, payload_size);
 	set_all(wheel, 40 * SECOND, payload_size);

@@ -13,10 +13,6 @@
 #define JOBS		20000
 #define PROFILED_JOBS	100000
 
-const char payload[PAYLOAD_SIZE + 1] =
-	"{\"order\":\"A-1029384756\",\"customer\":\"c-5647382910\","
-	"\"total\":129.95,\"currency\":\"EUR\",\"then\":\"cancel_1\"}";
-
 static const struct contender {
 	const char *name;
 	const struct queue *queue;
@@ -56,10 +52,7 @@ static struct run prepare(const struct contender *contender, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		size_t other = random() % (i + 1);
 
-		snprintf(jobs[i].key, sizeof(jobs->key), "%08x-%04hx-%04hx-%04hx-%04hx%08x",
-			 (int)random(), (short)random(), (short)random(), (short)random(),
-			 (short)random(), (int)i);
-		jobs[i].id = 10000 + i;
+		name_job(&jobs[i], i);
 		run.in_order[i] = &jobs[i];
 		run.shuffled[i] = run.shuffled[other];
 		run.shuffled[other] = &jobs[i];

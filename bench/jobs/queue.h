@@ -18,6 +18,9 @@ struct job {
 /* It has no byte that text must encode. */
 extern const char payload[PAYLOAD_SIZE + 1];
 
+/* Its key is random, and unique to @number. */
+void name_job(struct job *job, size_t number);
+
 /* One way to keep jobs. Each call gets up to BATCH of them, and sends them together. */
 struct queue {
 	/* @options are added to a server's command line. They end with NULL. */
@@ -32,6 +35,13 @@ struct queue {
 
 extern const struct queue text_wheel, escaped_text_wheel, plain_text_wheel, binary_wheel;
 extern const struct queue beanstalkd, redis;
+
+/* redis.c. Has it rewrite its append-only file, which is then quickest to load. */
+void compact_redis(void);
+
+/* timewheel.c. For a wheel that something else has created. */
+#define WHEEL_NAME	"jobs"
+struct timewheel *join_wheel(void);
 
 /* lock.c */
 void load_the_lock_with_jobs(size_t payload_size);

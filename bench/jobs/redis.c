@@ -48,15 +48,53 @@ static const char *receive_string(size_t size)
 	return receive_bytes(size + 2);
 }
 
+static void wait_while_loading(void)
+{
+	size_t length;
+
+	for (;;) {
+		send_up_to(put(wire_output, "HLEN h\r\n"));
+		if (strncmp(receive_line(&length), "-LOADING", strlen("-LOADING")) != 0)
+			return;
+		sleep_until(now() + 2 * MS);
+	}
+}
+
+static bool persistence_says(const char *text)
+{
+	size_t size;
+
+	send_up_to(put(wire_output, "INFO persistence\r\n"));
+	size = atol(expect("$"));
+	return memmem(receive_bytes(size + 2), size, text, strlen(text));
+}
+
+static void wait_for_rewrite(void)
+{
+	while (!persistence_says("aof_rewrite_in_progress:0"))
+		sleep_until(now() + 100 * MS);
+}
+
+void compact_redis(void)
+{
+	wait_for_rewrite();
+	send_up_to(put(wire_output, "BGREWRITEAOF\r\n"));
+	expect("+Background append only file rewriting started");
+	wait_for_rewrite();
+	require(persistence_says("aof_last_bgrewrite_status:ok"));
+}
+
 static void open_redis(const char *const *options)
 {
 	static const char *const command[] = {
 		"redis-server", "--port", "0", "--unixsocket", SOCKET_PATH, "--save", "",
 		"--logfile", "/tmp/redis.log", NULL,
 	};
-	char *to = put(wire_output, "*3\r\n$6\r\nSCRIPT\r\n$4\r\nLOAD\r\n");
+	char *to;
 
 	start_server(command, options);
+	wait_while_loading();
+	to = put(wire_output, "*3\r\n$6\r\nSCRIPT\r\n$4\r\nLOAD\r\n");
 	send_up_to(put_string(to, take_script, strlen(take_script)));
 	memcpy(take_sha, receive_string(SHA_SIZE), SHA_SIZE);
 }

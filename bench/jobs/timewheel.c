@@ -7,8 +7,6 @@
 #include "queue.h"
 #include "wire.h"
 
-#define NAME	"jobs"
-
 /* The same number of bytes as the usual payload, every tenth of them a space. */
 static const char spaced_payload[] =
 	"abcdefghi%20abcdefghi%20abcdefghi%20abcdefghi%20abcdefghi"
@@ -17,15 +15,21 @@ static const char spaced_payload[] =
 static struct timewheel *wheel;
 static int text_file;
 
+struct timewheel *join_wheel(void)
+{
+	require(timewheel_open_named(&wheel, WHEEL_NAME, READ_AND_WRITE) == 0);
+	text_file = open("/dev/timewheels/" WHEEL_NAME, O_RDWR | O_CLOEXEC);
+	require(text_file >= 0);
+	attach_wire(text_file);
+	return wheel;
+}
+
 static void open_wheel(const char *const *options)
 {
 	struct timewheel_settings settings = { .lease_ns = LEASE_SECONDS * SECOND };
 
-	require(timewheel_create_named(NAME, &settings, 0, 0, 0) == 0);
-	require(timewheel_open_named(&wheel, NAME, READ_AND_WRITE) == 0);
-	text_file = open("/dev/timewheels/" NAME, O_RDWR);
-	require(text_file >= 0);
-	attach_wire(text_file);
+	require(timewheel_create_named(WHEEL_NAME, &settings, 0, 0, 0) == 0);
+	join_wheel();
 }
 
 static size_t held(void)
@@ -40,7 +44,7 @@ static void close_wheel(void)
 {
 	close(text_file);
 	timewheel_close(wheel);
-	require(timewheel_destroy_named(NAME, 0) == 0);
+	require(timewheel_destroy_named(WHEEL_NAME, TIMEWHEEL_DESTROY_FORCE) == 0);
 }
 
 static inline void set_lines(struct job *const *jobs, size_t count, const char *word, size_t size)

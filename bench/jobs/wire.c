@@ -16,32 +16,39 @@ static char input[WIRE_BYTES], *unread = input, *input_end = input;
 static int wire;
 static pid_t server;
 
-static void connect_to_server(void)
+void connect_to_server(void)
 {
 	struct sockaddr_un address = { AF_UNIX, SOCKET_PATH };
 
 	wire = socket(AF_UNIX, SOCK_STREAM, 0);
 	for (int tries = 0; connect(wire, (struct sockaddr *)&address, sizeof(address)); tries++) {
-		require(tries < 100);
-		sleep_until(now() + 100 * MS);
+		require(tries < 5000);
+		sleep_until(now() + 2 * MS);
 	}
 }
 
-void start_server(const char *const *command, const char *const *options)
+pid_t spawn(const char *const *command, const char *const *options)
 {
 	const char *arguments[MOST_ARGUMENTS] = { *command++ };
 	size_t count = 1;
+	pid_t child;
 
 	while (*command || (options && *options)) {
 		require(count < MOST_ARGUMENTS - 1);
 		arguments[count++] = *command ? *command++ : *options++;
 	}
-	server = fork();
-	require(server >= 0);
-	if (!server) {
+	child = fork();
+	require(child >= 0);
+	if (!child) {
 		execvp(arguments[0], (char **)arguments);
 		err(1, "%s", arguments[0]);
 	}
+	return child;
+}
+
+void start_server(const char *const *command, const char *const *options)
+{
+	server = spawn(command, options);
 	connect_to_server();
 }
 

@@ -7,6 +7,7 @@
 #define BENCH_WIRE_H
 
 #include <string.h>
+#include <sys/types.h>
 
 #include "engine/words.h"
 
@@ -14,8 +15,10 @@
 
 extern char wire_output[];
 
-/* Both lists end with NULL. The server is to listen at SOCKET_PATH. */
+/* Both lists end with NULL. A server is to listen at SOCKET_PATH. */
+pid_t spawn(const char *const *command, const char *const *options);
 void start_server(const char *const *command, const char *const *options);
+void connect_to_server(void);
 void stop_server(void);
 void attach_wire(int descriptor);
 
