@@ -21,6 +21,8 @@
 /* Sorting may take as much again. */
 #define CACHE_KIB	"20000"
 #define LOG_BYTES	"8388608"
+/* The kernel cuts longer advice short. */
+#define READ_AHEAD_BYTES (128 << 10)
 
 #define TIMER_STATE	"state = ?2, deadline_ns = ?3, due_ns = ?4, period_ns = ?5, data = ?6, " \
 			"count = ?7, attempt = ?8"
@@ -148,6 +150,17 @@ static void check_length(const struct store *store)
 		refuse(store, "is damaged: its end is missing");
 }
 
+/* The check visits pages in the order of their keys, and would wait for the disk at each. */
+static void read_ahead(const struct store *store)
+{
+	struct stat file;
+
+	if (fstat(store->lock_fd, &file))
+		return;
+	for (off_t at = 0; at < file.st_size; at += READ_AHEAD_BYTES)
+		posix_fadvise(store->lock_fd, at, READ_AHEAD_BYTES, POSIX_FADV_WILLNEED);
+}
+
 static void check_pages(const struct store *store)
 {
 	sqlite3_stmt *check = ask(store, "PRAGMA quick_check(1)");
@@ -213,6 +226,7 @@ static bool check_contents(struct store *store, struct stored_wheel *wheel)
 	if (version > SCHEMA_VERSION)
 		fail(EXIT_BAD_INPUT, "%s is from a newer timewheel, in version %" PRId64 " of the "
 		     "format. It was left as it is; upgrade timewheel", store->path, version);
+	read_ahead(store);
 	check_pages(store);
 	prepare_all(store);
 	if (read_wheel(store, wheel))
