@@ -15,7 +15,7 @@ bench-jobs: ## of those, only jobs beside beanstalkd and Redis; always in a gues
 
 bench-disk: ## only a kept wheel beside those two with their logs; RESTORED=100000 is quicker
 	@scripts/packages guest bench
-	@$(MAKE) -s $(JOBS) tools $(BUILD)/bench/disk
+	@$(MAKE) -s $(JOBS) tools $(BUILD)/bench/jobs $(BUILD)/bench/disk
 	@bench/disk/run $(KERNEL) $(BUILD)/bench $(RESTORED)
 	@bench/report.py $(BUILD)/bench disk
 

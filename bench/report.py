@@ -1,9 +1,9 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""Usage: report.py FOLDER [jobs]
+"""Usage: report.py FOLDER [jobs | disk]
 
 Prints the rows that bench/run left in FOLDER as Markdown tables, and draws the plots there.
-With "jobs", it prints only the tables of jobs.
+With "jobs" or "disk", it prints only those tables.
 """
 import sys
 from collections.abc import Iterable
@@ -102,6 +102,30 @@ def print_jobs(rows: Rows) -> None:
           ([f"{size:,}", f"{rows[name, 'lock', size]:,.0f}"] for name, size in runs(rows, "lock")))
 
 
+def print_disk(rows: Rows) -> None:
+    forms = {
+        "life": ("instructions a life, one request a call", 1, 0),
+        "paced life": ("the same, at 1,000 a second", 1, 0),
+        "batched life": ("the same, 256 a call", 1, 0),
+        "synced": ("synced sets a second, 16 writers", 1, 0),
+        "synced cost": ("instructions a synced set", 1, 0),
+        "restore": ("restoring, in ms", 1e6, 0),
+        "overdue restore": ("restoring when all are overdue, in ms", 1e6, 0),
+        "restored size": ("MB on disk then", 1e6, 1),
+        "first size": ("MB on disk after one turnover", 1e6, 1),
+        "last size": ("MB on disk after ten", 1e6, 1),
+        "restore memory": ("keeper's peak MB, restoring", 1e6, 1),
+        "overdue memory": ("the same, all overdue", 1e6, 1),
+        "catch-up memory": ("the same, catching up", 1e6, 1),
+        "lock": ("longest hold of the lock, in instructions", 1, 0),
+    }
+    names = ["timewheel", *JOB_PEERS]
+    table("Jobs on a disk", ["", "jobs", *names],
+          ([label, f"{jobs:,}", *(f"{rows[name, what, jobs] / scale:,.{digits}f}"
+                                  if (name, what, jobs) in rows else "" for name in names)]
+           for what, (label, scale, digits) in forms.items() for _, jobs in runs(rows, what)[:1]))
+
+
 def plot_costs(rows: Rows, unit: str, path: Path) -> None:
     figure = Figure(figsize=(11, 4), layout="constrained")
     plots = figure.subplots(1, len(OPERATIONS), sharey=True)
@@ -137,6 +161,7 @@ def main(folder: Path) -> None:
     print_ratios(rows)
     print_figures(rows, unit)
     print_jobs(read(folder / "jobs.tsv"))
+    print_disk(read(folder / "disk.tsv"))
     print_native(read(folder / "native.tsv"))
     plot_costs(rows, unit, folder / "cost.png")
     plot_lateness(rows, folder / "lateness.png")
@@ -145,5 +170,7 @@ def main(folder: Path) -> None:
 if __name__ == "__main__":
     if sys.argv[2:] == ["jobs"]:
         print_jobs(read(Path(sys.argv[1]) / "jobs.tsv"))
+    elif sys.argv[2:] == ["disk"]:
+        print_disk(read(Path(sys.argv[1]) / "disk.tsv"))
     else:
         main(Path(sys.argv[1]))

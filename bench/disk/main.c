@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Usage, under bench/disk/mounted: disk life | synced | turnover | restore  JOBS [NAME]
+ * Usage, under bench/disk/guest: disk life | synced | turnover | restore  JOBS [NAME]
  *
  * What it costs to have jobs on a disk. Prints rows as bench does, for all stores or one.
  */
