@@ -46,8 +46,13 @@ static void connect_to_wheel(void)
 
 static void start_keeper(bool syncing)
 {
-	keeper = spawn((const char *[]){ "timewheel", "-w", WHEEL_NAME, "keep", FOLDER "/jobs.db",
-					 "--lease", "60s", "--max-bytes", "1000000000", NULL }, NULL);
+	static const char file[] = FOLDER "/jobs.db";
+	static const char *const options[] = {
+		"--lease", "60s", "--max-bytes", "1000000000", NULL,
+	};
+
+	keeper = spawn((const char *[]){ "timewheel", "-w", WHEEL_NAME, "keep", file, NULL },
+		       options);
 	while (access("/dev/timewheels/" WHEEL_NAME, F_OK))
 		wait_a_little_for_keeper(2 * MS);
 	connect_to_wheel();
