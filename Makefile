@@ -71,14 +71,18 @@ $(EXAMPLES): $(LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o,$^) $(LIBRARY) $(LDLIBS)
 
 JOB ?= tour
-demo: ## a tour in a throwaway guest; or JOB=orders, idle or recurring
+demo: ## a tour in a throwaway guest; or JOB=orders, idle, recurring or power-cut
 	@test -f examples/$(JOB)/demo.sh || \
-		{ echo "JOB is one of tour, orders, idle and recurring." >&2; exit 1; }
+		{ echo "JOB is one of tour, orders, idle, recurring and power-cut." >&2; exit 1; }
 	@scripts/packages guest examples
 	@$(MAKE) -s $(JOBS) tools examples
+ifeq ($(JOB),power-cut)
+	@KERNEL=$(KERNEL) examples/power-cut/demo.sh
+else
 	@tests/guest/run --kernel $(KERNEL) --icount --timeout 3600 --with examples \
 		--with $(BUILD)/examples $(if $(filter recurring,$(JOB)),--with python3) \
 		examples/$(JOB)/demo.sh
+endif
 
 shell: ## a root prompt in a guest with the module loaded; KERNEL= picks its kernel
 	@scripts/packages guest

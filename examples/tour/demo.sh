@@ -25,4 +25,4 @@ say "A command that fails is tried again, after a back-off. One that succeeds en
 show 'timewheel -w orders watch -n 1 -- sh -c "exit 1" || timewheel -w orders list'
 show 'timewheel -w orders watch -n 1 -- sh -c "printenv TIMEWHEEL_KEY TIMEWHEEL_ATTEMPT; cat"; echo'
 show 'timewheel wheels'
-say "Try it yourself with 'make shell', or see 'make demo JOB=orders', idle or recurring."
+say "Try it yourself with 'make shell', or see 'make demo JOB=orders', idle, recurring or power-cut."
