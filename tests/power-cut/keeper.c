@@ -24,12 +24,12 @@ static void check_that_keeper_runs(void)
 
 void start_keeper(const char *command)
 {
-	char *arguments[] = {
-		(char *)command, "-w", WHEEL, "keep", "/run/disk/orders.db", "--lease", "1h", NULL
+	static const char * const arguments[] = {
+		"timewheel", "-w", WHEEL, "keep", "/run/disk/orders.db", "--lease", "1h", NULL
 	};
 	pid_t pid;
 
-	check(-posix_spawn(&pid, command, NULL, NULL, arguments, environ), command);
+	check(-posix_spawn(&pid, command, NULL, NULL, (char **)arguments, environ), command);
 	keeper_command = command;
 	keeper = pid;
 	while (!wheel &&
