@@ -111,7 +111,7 @@ def print_disk(rows: Rows) -> None:
         "synced cost": ("instructions a synced set", 1, 0),
         "restore": ("restoring, in ms", 1e6, 0),
         "overdue restore": ("restoring when all are overdue, in ms", 1e6, 0),
-        "restored size": ("MB on disk then", 1e6, 1),
+        "restored size": ("MB on disk after restoring", 1e6, 1),
         "first size": ("MB on disk after one turnover", 1e6, 1),
         "last size": ("MB on disk after ten", 1e6, 1),
         "restore memory": ("keeper's peak MB, restoring", 1e6, 1),
@@ -123,7 +123,8 @@ def print_disk(rows: Rows) -> None:
     table("Jobs on a disk", ["", "jobs", *names],
           ([label, f"{jobs:,}", *(f"{rows[name, what, jobs] / scale:,.{digits}f}"
                                   if (name, what, jobs) in rows else "" for name in names)]
-           for what, (label, scale, digits) in forms.items() for _, jobs in runs(rows, what)[:1]))
+           for what, (label, scale, digits) in forms.items()
+           for who, jobs in runs(rows, what) if who == "timewheel"))
 
 
 def plot_costs(rows: Rows, unit: str, path: Path) -> None:

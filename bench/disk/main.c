@@ -149,7 +149,7 @@ static void measure_turnover(const struct store *store, size_t count)
 	require(store->batched->held() == count);
 }
 
-static void drop_caches(void)
+static void forget_cached_files(void)
 {
 	int file = open("/proc/sys/vm/drop_caches", O_WRONLY);
 
@@ -165,7 +165,7 @@ static double crash_and_restore(const struct store *store, size_t count, int sec
 	int64_t start;
 
 	store->crash();
-	drop_caches();
+	forget_cached_files();
 	sleep_until(now() + SECOND);
 	clock_gettime(CLOCK_REALTIME, &wall);
 	wall.tv_sec += seconds_down;
