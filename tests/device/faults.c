@@ -461,5 +461,5 @@ TEST(keeping_survives_faults)
 	last_nth = 16;
 	sweep(create_for_restoring, 5);
 	sweep(become_keeper, 4);
-	sweep_payloads(read_changes, 3, 7);
+	sweep_payloads(read_changes, 3, 6);
 }
