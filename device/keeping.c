@@ -260,13 +260,12 @@ static void mark_saved(struct tw_feed *feed, u64 number)
 
 static int check_report(const struct tw_keeping *keeping, const struct timewheel_report *report)
 {
-	bool valid = report->state == TIMEWHEEL_KEEPER_CURRENT ||
+	bool failing = report->state == TIMEWHEEL_KEEPER_FAILING;
+	bool valid = failing || report->state == TIMEWHEEL_KEEPER_CURRENT ||
 		     report->state == TIMEWHEEL_KEEPER_CATCHING_UP ||
-		     (report->state == TIMEWHEEL_KEEPER_RESTORING && keeping->feed.restoring) ||
-		     report->state == TIMEWHEEL_KEEPER_FAILING;
+		     (report->state == TIMEWHEEL_KEEPER_RESTORING && keeping->feed.restoring);
 
-	if (!valid || report->error > MAX_ERRNO ||
-	    !report->error == (report->state == TIMEWHEEL_KEEPER_FAILING) ||
+	if (!valid || report->error > MAX_ERRNO || failing == !report->error ||
 	    report->done < keeping->done || report->done > keeping->given)
 		return -EINVAL;
 	return 0;

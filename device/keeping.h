@@ -49,7 +49,9 @@ int tw_wheel_sync(struct tw_wheel *wheel);
 /* NULL if it never had a keeper. */
 static inline struct tw_keeping *tw_keeping_of(const struct tw_wheel *wheel)
 {
-	return wheel->engine.feed ? container_of(wheel->engine.feed, struct tw_keeping, feed) : NULL;
+	struct tw_feed *feed = wheel->engine.feed;
+
+	return feed ? container_of(feed, struct tw_keeping, feed) : NULL;
 }
 
 #endif

@@ -287,18 +287,14 @@ void store_close(struct store *store)
 
 static int errno_for(const struct store *store, int result)
 {
-	switch (result) {
-	case SQLITE_FULL:
-		return ENOSPC;
-	case SQLITE_BUSY:
-		return EBUSY;
-	case SQLITE_NOMEM:
-		return ENOMEM;
-	case SQLITE_CORRUPT:
-		return EUCLEAN;
-	default:
-		return sqlite3_system_errno(store->db) ?: EIO;
-	}
+	static const int known[] = {
+		[SQLITE_FULL] = ENOSPC, [SQLITE_BUSY] = EBUSY, [SQLITE_NOMEM] = ENOMEM,
+		[SQLITE_CORRUPT] = EUCLEAN,
+	};
+
+	if (result < (int)G_N_ELEMENTS(known) && known[result])
+		return known[result];
+	return sqlite3_system_errno(store->db) ?: EIO;
 }
 
 /* Returns whether it gave a row. If not, it is ready to run again. */

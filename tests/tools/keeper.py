@@ -298,9 +298,11 @@ class Keeper(GuestTest):
         make_database("UPDATE stored_timers SET payload = randomblob(20000) WHERE data = 4",
                       "sound")
         sound = Path("sound").read_bytes()
-        for name, content in ("text", b"set 1 1h\n" * 99), ("byte", b"\n"), ("half", sound[:8192]), \
-                ("clipped", sound[:-100]), ("page", sound[:8192] + bytes(4096) + sound[12288:]), \
-                ("emptied", b""), ("emptied-wal", sound):
+        for name, content in [
+            ("text", b"set 1 1h\n" * 99), ("byte", b"\n"), ("half", sound[:8192]),
+            ("clipped", sound[:-100]), ("page", sound[:8192] + bytes(4096) + sound[12288:]),
+            ("emptied", b""), ("emptied-wal", sound),
+        ]:
             Path(name).write_bytes(content)
         query("CREATE TABLE other (a)", "foreign")
         make_database("PRAGMA user_version = 1000", "newer")
