@@ -93,7 +93,8 @@ static void fill_cgroup(int fd)
 	assert_ok(mlockall(MCL_CURRENT));
 	assert_ok(set_sized(fd, 0, 0));
 	write_file(CGROUP "cgroup.procs", "0");
-	assert_between(fill(fd, 8192, ENOMEM), 300, 512);
+	/* KASAN's red zones double what a page-sized allocation is charged. */
+	assert_between(fill(fd, 8192, ENOMEM), kernel_is_checked() ? 150 : 300, 512);
 	assert_only_growth_is_refused(fd, 8192, ENOMEM);
 }
 
