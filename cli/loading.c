@@ -150,7 +150,8 @@ static int set_piece(struct timewheel *wheel, const struct batch_timer *timers, 
 	return timewheel_submit_jobs(wheel, requests, count, applied);
 }
 
-void set_all(const struct invocation *call, const struct batch *batch, bool pause_first)
+struct timewheel *set_all(const struct invocation *call, const struct batch *batch,
+			  bool pause_first)
 {
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_WRITE);
 	size_t done = 0, applied;
@@ -169,9 +170,9 @@ void set_all(const struct invocation *call, const struct batch *batch, bool paus
 				&applied);
 	}
 	end_progress();
-	timewheel_close(wheel);
 	if (err)
 		fail(EXIT_REFUSED, "set the soonest %zu of %zu timers, but not id %s: %s. Then "
 		     "run this again.", done, batch->count,
 		     printable_key(batch_key(&batch->timers[done], &digits)), explain(err));
+	return wheel;
 }

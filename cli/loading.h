@@ -29,7 +29,8 @@ struct room room_of_batch(const struct batch *batch);
 /* What @wheel needs while @batch is set. It may be too high as long as it is within @limit. */
 struct room room_needed(struct timewheel *wheel, const struct batch *batch, struct room limit);
 
-/* Sets the timers in the batch's order, if the wheel has room for all of them. */
-void set_all(const struct invocation *call, const struct batch *batch, bool pause_first);
+/* Sets the timers in the batch's order, if the wheel has room for all. Returns it, open. */
+struct timewheel *set_all(const struct invocation *call, const struct batch *batch,
+			  bool pause_first);
 
 #endif

@@ -59,8 +59,8 @@ const char *explain(int err)
 	case EPROTO:
 		return "the wheel holds what this version of the command cannot show; upgrade it";
 	case EOPNOTSUPP:
-		return "the loaded module is too old for keys, payloads, retries and pauses; save "
-		       "the wheels and load the new module, or reboot";
+		return "the loaded module is too old for keys, payloads, retries, pauses and "
+		       "keepers; save the wheels and load the new module, or reboot";
 	case EDQUOT:
 		return "your wheels have used up their memory; cancel timers, or have root raise "
 		       "/sys/module/timewheel/parameters/max_user_bytes";

@@ -48,6 +48,10 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.name = "all",
 		.purpose = "revive every dead timer, oldest first",
 	},
+	[OPTION_SYNC] = {
+		.name = "sync",
+		.purpose = "wait until the wheel's keeper has put the change on disk",
+	},
 	[OPTION_STATE] = {
 		.name = "state", .value = "S", .by_default = "all states",
 		.purpose = "list only timers that are pending, due, leased or dead",

@@ -6,6 +6,7 @@
 #include "cli/formats/printable.h"
 #include "cli/messages.h"
 #include "cli/requesting.h"
+#include "cli/syncing.h"
 #include "cli/wheel.h"
 
 static void explain_absence(unsigned int op, const char *key)
@@ -32,6 +33,9 @@ static int explain_refusal(const struct timewheel_job_request *request, int err,
 	else if (err == -EBUSY)
 		note("timer %s has been with a reader and is not yet acknowledged: it is leased, "
 		     "waits for a retry or is dead; leave out --existing to go ahead anyway", key);
+	else if (err == -ENOBUFS)
+		note("timer %s was not cancelled: the wheel is being restored, and its keeper has "
+		     "too many changes to store; try again, or see 'timewheel doctor'", key);
 	else
 		check(err, action);
 	return err == -ENOENT ? EXIT_NOT_FOUND : EXIT_REFUSED;
@@ -66,7 +70,7 @@ int request_for_keys(const struct invocation *call, size_t count,
 				status = refusal;
 		}
 	}
-	timewheel_close(wheel);
+	finish_changes(call, wheel);
 	g_free(keys);
 	return status;
 }

@@ -9,10 +9,11 @@
 
 /* For a command's .takes */
 #define TAKES_A_KEY \
-	[OPTION_WHEEL] = true, [OPTION_TEXT_KEY] = true, [OPTION_EXISTING] = true
+	[OPTION_WHEEL] = true, [OPTION_TEXT_KEY] = true, [OPTION_EXISTING] = true, \
+	[OPTION_SYNC] = true
 
 /*
- * Sends @request for each of the first @count operands, with --new and --existing.
+ * Sends @request for each of the first @count operands, with --new, --existing and --sync.
  * A refusal that is about one key is explained, and the rest are still sent. Any other
  * ends the program with "cannot @action". Returns the exit status.
  */

@@ -22,7 +22,8 @@ INSTALLED := \
 	644:packaging/udev.rules:$(PREFIX)/lib/udev/rules.d/60-timewheel.rules \
 	644:packaging/sysusers.conf:$(PREFIX)/lib/sysusers.d/timewheel.conf \
 	644:packaging/modules-load.conf:$(PREFIX)/lib/modules-load.d/timewheel.conf \
-	644:packaging/timewheel@.service.in:$(PREFIX)/lib/systemd/system/timewheel@.service \
+	$(foreach unit,timewheel@.service timewheel-keeper@.service, \
+		644:packaging/$(unit).in:$(PREFIX)/lib/systemd/system/$(unit)) \
 	$(foreach file,$(wildcard packaging/prometheus/*), \
 		644:$(file):$(PREFIX)/share/doc/timewheel/examples/$(notdir $(file))) \
 	755:packaging/timewheel-unit:$(PREFIX)/libexec/timewheel-unit

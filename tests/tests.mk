@@ -24,7 +24,7 @@ test-all: ## those, and more kernels, races, long fuzzing, coverage and planted 
 	@scripts/packages guest examples test cross
 	$(RUN_TESTS) all
 
-test-install: ## the packages under systemd, udev and DKMS, across a reboot
+test-install: ## the packages under systemd, udev and DKMS, across a reboot and a crash
 	@scripts/packages guest deb install
 	@tests/install/run
 

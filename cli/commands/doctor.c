@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
+#include <glob.h>
 #include <grp.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <pwd.h>
 #include <stdarg.h>
@@ -18,10 +20,14 @@
 #include "cli/command.h"
 #include "cli/formats/report.h"
 #include "cli/messages.h"
+#include "cli/syncing.h"
 #include "cli/wheel.h"
+#include "engine/words.h"
 
 #define SECURE_BOOT_VARIABLE \
 	"/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
+
+#define FAR_BEHIND_NS	(10 * TIMEWHEEL_SECOND)
 
 struct findings {
 	struct json_object *problems;	/* NULL without --json */
@@ -174,6 +180,10 @@ static void examine_opening(struct findings *findings, const struct stat *node)
 	struct timewheel *wheel;
 	int err = timewheel_open_private(&wheel, NULL, 0);
 
+	if (!err && timewheel_get_version(wheel) == 1)
+		report(findings, "old-module", "reboot; or stop the wheels' units, save any other "
+		       "wheel, and run 'sudo modprobe -r timewheel && sudo modprobe timewheel'",
+		       "the loaded module is too old for keys, payloads, retries and keepers");
 	timewheel_close(wheel);
 	if (err == -EACCES && faccessat(AT_FDCWD, DEVICE_PATH, R_OK | W_OK, AT_EACCESS))
 		examine_permission(findings, node);
@@ -258,6 +268,67 @@ static void examine_named_nodes(struct findings *findings)
 		g_dir_close(folder);
 }
 
+static void examine_keeper(struct findings *findings, const char *name,
+			   const struct keeper_state *keeper)
+{
+	static const char restart[] = "see 'journalctl -u timewheel-keeper@NAME', and start that "
+				      "unit or 'timewheel keep' again";
+
+	if (keeper->state == TIMEWHEEL_KEEPER_GONE)
+		report(findings, "keeper-gone", restart,
+		       "the keeper of '%s' is gone, so its changes do not reach the disk", name);
+	else if (keeper->state == TIMEWHEEL_KEEPER_HALF_RESTORED)
+		report(findings, "half-restored", restart,
+		       "the keeper of '%s' ended amid a restore, so the wheel is paused and lacks "
+		       "timers", name);
+	else if (keeper->state == TIMEWHEEL_KEEPER_FAILING)
+		report(findings, "keeper-failing", "make room on its disk, or mend what the "
+		       "keeper's log names; it then catches up by itself",
+		       "the keeper of '%s' cannot write its database: %s", name,
+		       strerror(keeper->error));
+	else if (keeper->state != TIMEWHEEL_KEEPER_RESTORING && keeper->unsaved_ns > FAR_BEHIND_NS)
+		report(findings, "keeper-behind", "see whether the keeper is stopped or short of "
+		       "CPU, or its disk is slow", "the keeper of '%s' is far behind", name);
+}
+
+/* Into @list, or without one as text. */
+static void show_keeper(struct json_object *list, const char *name,
+			const struct keeper_state *keeper)
+{
+	if (list) {
+		struct json_object *item = report_item(list);
+
+		report_text(item, "name", name);
+		report_text(item, "keeper", tw_keeper_name(keeper->state));
+		report_number(item, "unsaved", keeper->unsaved);
+		report_number(item, "unsaved_ns", keeper->unsaved_ns);
+	} else if (keeper->state == TIMEWHEEL_KEEPER_NONE) {
+		printf("Wheel:   '%s' is not kept on disk, so a crash loses its timers\n", name);
+	} else {
+		printf("Wheel:   '%s' is kept (%s); the disk is %" PRIu64 " change%s and %.3f s "
+		       "behind\n", name, tw_keeper_name(keeper->state), keeper->unsaved,
+		       plural(keeper->unsaved), (double)keeper->unsaved_ns / 1e9);
+	}
+}
+
+static void examine_keepers(struct findings *findings, struct json_object *list)
+{
+	glob_t folders = {};
+
+	if (glob(SYSFS_PREFIX "*", 0, NULL, &folders) == GLOB_NOSPACE)
+		check(-ENOMEM, "list the wheels");
+	for (size_t i = 0; i < folders.gl_pathc; i++) {
+		const char *name = folders.gl_pathv[i] + strlen(SYSFS_PREFIX);
+		struct keeper_state keeper;
+
+		if (!read_keeper_state(name, &keeper))
+			continue;
+		show_keeper(list, name, &keeper);
+		examine_keeper(findings, name, &keeper);
+	}
+	globfree(&folders);
+}
+
 static int run_doctor(const struct invocation *call)
 {
 	struct json_object *json = call->options[OPTION_JSON] ? report_new() : NULL;
@@ -288,6 +359,7 @@ static int run_doctor(const struct invocation *call)
 	else if (S_ISCHR(node.st_mode))
 		examine_node(&findings, &node);
 	examine_named_nodes(&findings);
+	examine_keepers(&findings, json ? report_list(json, "wheels") : NULL);
 
 	if (json) {
 		report_flag(json, "ok", !findings.count);
@@ -300,7 +372,7 @@ static int run_doctor(const struct invocation *call)
 
 const struct command doctor_command = {
 	.name = "doctor",
-	.purpose = "Explain why the device does not work.",
+	.purpose = "Explain why the device does not work, and show which wheels are kept.",
 	.example = "doctor",
 	.takes = { [OPTION_JSON] = true },
 	.run = run_doctor,

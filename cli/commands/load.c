@@ -9,6 +9,7 @@
 #include "cli/formats/table.h"
 #include "cli/loading.h"
 #include "cli/messages.h"
+#include "cli/syncing.h"
 
 static const struct {
 	enum option_name option;
@@ -195,7 +196,7 @@ static int run_load(const struct invocation *call)
 	if (call->options[OPTION_DRY_RUN]) {
 		(json ? report_timers : print_timers)(&table);
 	} else {
-		set_all(call, &table.batch, false);
+		finish_changes(call, set_all(call, &table.batch, false));
 		if (json)
 			report_total(&table);
 		else
@@ -217,7 +218,7 @@ const struct command load_command = {
 		[OPTION_TIME_UNIT] = true, [OPTION_ID_COLUMN] = true, [OPTION_WHEN_COLUMN] = true,
 		[OPTION_EVERY_COLUMN] = true, [OPTION_DATA_COLUMN] = true, [OPTION_AFTER] = true,
 		[OPTION_STRICT] = true, [OPTION_DRY_RUN] = true, [OPTION_TEXT_KEY] = true,
-		[OPTION_PAYLOAD_COLUMN] = true,
+		[OPTION_PAYLOAD_COLUMN] = true, [OPTION_SYNC] = true,
 	},
 	.run = run_load,
 };

@@ -12,10 +12,11 @@
 #include "cli/command.h"
 #include "cli/messages.h"
 #include "cli/wheel.h"
+#include "engine/words.h"
 
 #define FILE_SIZE	4096
 
-enum kind { LEVEL, NANOSECONDS, TOTAL, HISTOGRAM };
+enum kind { LEVEL, NANOSECONDS, KEEPER_STATE, TOTAL, HISTOGRAM };
 
 static const struct metric {
 	const char *file, *name;
@@ -34,6 +35,10 @@ static const struct metric {
 	{ "paused", "paused", LEVEL, "1 while the wheel is paused." },
 	{ "oldest_due_ns", "oldest_due_seconds", NANOSECONDS,
 	  "How long the next event has waited for a reader." },
+	{ "keeper", "keeper", KEEPER_STATE, "1 for the state that the wheel's keeper is in." },
+	{ "keeper_error", "keeper_errno", LEVEL, "Why the keeper cannot write, or 0." },
+	{ "unsaved", "unsaved_changes", LEVEL, "Changes of a kept wheel that are not on disk." },
+	{ "unsaved_ns", "unsaved_seconds", NANOSECONDS, "Age of the oldest change not on disk." },
 	{ "set", "set_total", TOTAL, "Timers set." },
 	{ "replaced", "replaced_total", TOTAL, "Sets that replaced a timer." },
 	{ "cancelled", "cancelled_total", TOTAL, "Timers removed by cancel or clear." },
@@ -129,8 +134,19 @@ static void print_histogram(const char *name, const char *wheel, char *text)
 	printf("timewheel_%s_count{wheel=\"%s\"} %llu\n", name, wheel, events);
 }
 
+static void print_keeper_states(const char *name, const char *wheel, const char *word)
+{
+	for (uint32_t state = 0; state <= TIMEWHEEL_KEEPER_HALF_RESTORED; state++)
+		printf("timewheel_%s{wheel=\"%s\",state=\"%s\"} %d\n", name, wheel,
+		       tw_keeper_name(state), strcmp(word, tw_keeper_name(state)) == 0);
+}
+
 static void print_value(const struct metric *metric, const char *wheel, char *text)
 {
+	if (metric->kind == KEEPER_STATE) {
+		print_keeper_states(metric->name, wheel, g_strchomp(text));
+		return;
+	}
 	if (metric->kind == HISTOGRAM) {
 		print_histogram(metric->name, wheel, text);
 		return;

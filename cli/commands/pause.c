@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/messages.h"
+#include "cli/syncing.h"
 #include "cli/wheel.h"
 
 static int switch_events(const struct invocation *call, int (*request)(struct timewheel *wheel),
@@ -12,11 +13,11 @@ static int switch_events(const struct invocation *call, int (*request)(struct ti
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_WRITE);
 	int err = request(wheel);
 
-	timewheel_close(wheel);
 	if (err == -EPERM)
 		fail(EXIT_REFUSED, "a user wheel cannot be paused or resumed; name a wheel with "
 		     "-w");
 	check(err, action);
+	finish_changes(call, wheel);
 	return 0;
 }
 
@@ -34,7 +35,7 @@ const struct command pause_command = {
 	.name = "pause",
 	.purpose = "Hold back a named wheel's events. Requests work, and leases run.",
 	.example = "-w orders pause",
-	.takes = { [OPTION_WHEEL] = true },
+	.takes = { [OPTION_WHEEL] = true, [OPTION_SYNC] = true },
 	.run = run_pause,
 };
 
@@ -42,6 +43,6 @@ const struct command resume_command = {
 	.name = "resume",
 	.purpose = "Deliver a paused wheel's events again.",
 	.example = "-w orders resume",
-	.takes = { [OPTION_WHEEL] = true },
+	.takes = { [OPTION_WHEEL] = true, [OPTION_SYNC] = true },
 	.run = run_resume,
 };

@@ -10,6 +10,7 @@
 #include "cli/formats/times.h"
 #include "cli/messages.h"
 #include "cli/requesting.h"
+#include "cli/syncing.h"
 #include "cli/wheel.h"
 
 /* Reads one byte past the limit and no more, since the file may be endless. */
@@ -75,9 +76,13 @@ static int run_cancel(const struct invocation *call)
 static int run_clear(const struct invocation *call)
 {
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_WRITE);
+	int err = timewheel_clear(wheel);
 
-	check(timewheel_clear(wheel), "clear the wheel");
-	timewheel_close(wheel);
+	if (err == -EBUSY)
+		fail(EXIT_REFUSED, "cannot clear the wheel while it is being restored; try again "
+		     "when its keeper has finished, or see 'timewheel doctor'");
+	check(err, "clear the wheel");
+	finish_changes(call, wheel);
 	return 0;
 }
 
@@ -112,6 +117,6 @@ const struct command clear_command = {
 	.name = "clear",
 	.purpose = "Cancel every timer.",
 	.example = "clear",
-	.takes = { [OPTION_WHEEL] = true },
+	.takes = { [OPTION_WHEEL] = true, [OPTION_SYNC] = true },
 	.run = run_clear,
 };

@@ -14,6 +14,7 @@
 #include "cli/formats/times.h"
 #include "cli/loading.h"
 #include "cli/messages.h"
+#include "cli/syncing.h"
 #include "cli/wheel.h"
 #include "engine/words.h"
 
@@ -110,6 +111,7 @@ static bool fill_wheel(const struct invocation *call, const struct wheel_plan *p
 	struct room first = raised(limit, room_of_batch(&saved->batch));
 	const char *name = call->options[OPTION_WHEEL];
 	bool created, force = call->options[OPTION_FORCE];
+	struct timewheel *wheel;
 
 	sigprocmask(SIG_BLOCK, NULL, &pending.original_mask);
 	if (force || (name && (first.timers > limit.timers || first.bytes > limit.bytes)))
@@ -119,8 +121,9 @@ static bool fill_wheel(const struct invocation *call, const struct wheel_plan *p
 		make_room(call, limit, &saved->batch);
 	if (force || created)
 		promise_limits(name, limit);
-	set_all(call, &saved->batch, name && saved->paused);
+	wheel = set_all(call, &saved->batch, name && saved->paused);
 	settle_limits();
+	finish_changes(call, wheel);
 	return created;
 }
 
@@ -204,7 +207,7 @@ const struct command restore_command = {
 	.most_operands = 1,
 	.takes = {
 		[OPTION_WHEEL] = true, [OPTION_JSON] = true, [OPTION_NO_TIMERS] = true,
-		[OPTION_FORCE] = true, TAKES_SETTINGS,
+		[OPTION_FORCE] = true, [OPTION_SYNC] = true, TAKES_SETTINGS,
 	},
 	.run = run_restore,
 };

@@ -8,6 +8,7 @@
 #include "cli/listing.h"
 #include "cli/messages.h"
 #include "cli/requesting.h"
+#include "cli/syncing.h"
 #include "cli/wheel.h"
 
 /* The listing comes first, so that a timer that dies again meanwhile stays dead. */
@@ -35,7 +36,7 @@ static int revive_all(const struct invocation *call)
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE);
 	size_t revived = revive_oldest_first(wheel);
 
-	timewheel_close(wheel);
+	finish_changes(call, wheel);
 	if (!revived && call->options[OPTION_EXISTING])
 		fail(EXIT_NOT_FOUND, "there is no dead timer; without --existing that is no error");
 	if (call->options[OPTION_JSON]) {

@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "cli/command.h"
 #include "cli/formats/report.h"
@@ -83,6 +84,7 @@ static void show_counters(const struct timewheel_counters *counters, struct json
 		{ "paused", counters->paused }, { "retried", counters->retried },
 		{ "abandoned", counters->abandoned }, { "stored_bytes", counters->stored_bytes },
 		{ "oldest_due_ns", counters->oldest_due_ns },
+		{ "unsaved", counters->unsaved }, { "unsaved_ns", counters->unsaved_ns },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
@@ -112,6 +114,8 @@ static void print_json(const struct timewheel_status *status, const struct histo
 	report_number(report, "backoff_ns", settings->backoff_ns);
 	report_number(report, "backoff_max_ns", settings->backoff_max_ns);
 	show_counters(&status->counters, report);
+	report_text(report, "keeper", tw_keeper_name(status->counters.keeper));
+	report_number(report, "keeper_error", status->counters.keeper_error);
 	report_histogram(report_list(report, "histogram"), histogram);
 	report_print(report);
 }
@@ -130,6 +134,9 @@ static void print_text(const struct timewheel_status *status, const struct histo
 	printf("backoff      %s\nbackoff_max  %s\n", format_duration(settings->backoff_ns).text,
 	       format_duration(settings->backoff_max_ns).text);
 	show_counters(&status->counters, NULL);
+	printf("keeper       %s\n", tw_keeper_name(status->counters.keeper));
+	if (status->counters.keeper_error)
+		printf("keeper_error %s\n", strerror(status->counters.keeper_error));
 	print_histogram(histogram);
 }
 

@@ -125,6 +125,35 @@ tests:
           - exp_labels: {wheel: bad, severity: warning}
             exp_annotations: {summary: "bad has been paused for half an hour."}
 
+  - name: a keeper that fails and dies by turns, against one restart and a wheel never kept
+    interval: 1m
+    input_series:
+      - {series: 'timewheel_keeper{wheel="bad",state="failing"}', values: 0 1 0 1}
+      - {series: 'timewheel_keeper{wheel="bad",state="gone"}', values: 0 0 1 0}
+      - {series: 'timewheel_keeper{wheel="good",state="gone"}', values: 0 0 1 0}
+      - {series: 'timewheel_keeper{wheel="good",state="current"}', values: 1 1 0 1}
+      - {series: 'timewheel_keeper{wheel="plain",state="none"}', values: 1x3}
+    alert_rule_test:
+      - {alertname: TimewheelKeeperDown, eval_time: 1m}
+      - alertname: TimewheelKeeperDown
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {wheel: bad, severity: critical}
+            exp_annotations: {summary: "The keeper of bad is gone or cannot write."}
+
+  - name: a disk that stays behind, against one that catches up
+    interval: 1m
+    input_series:
+      - {series: 'timewheel_unsaved_seconds{wheel="bad"}', values: 11x10}
+      - {series: 'timewheel_unsaved_seconds{wheel="good"}', values: 30 90 0.05x8}
+    alert_rule_test:
+      - {alertname: TimewheelDiskBehind, eval_time: 4m}
+      - alertname: TimewheelDiskBehind
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {wheel: bad, severity: warning}
+            exp_annotations: {summary: "Changes of bad wait over 10 seconds for the disk."}
+
   - name: a host without the module
     interval: 1m
     input_series:

@@ -58,6 +58,20 @@ groups:
         annotations:
           summary: "{{ $labels.wheel }} has been paused for half an hour."
 
+      - alert: TimewheelKeeperDown
+        expr: sum without (state) (timewheel_keeper{state=~"gone|half_restored|failing"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The keeper of {{ $labels.wheel }} is gone or cannot write."
+
+      - alert: TimewheelDiskBehind
+        expr: timewheel_unsaved_seconds > 10
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Changes of {{ $labels.wheel }} wait over 10 seconds for the disk."
+
       - alert: TimewheelNotLoaded
         expr: timewheel_module_loaded == 0
         for: 5m
