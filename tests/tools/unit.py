@@ -14,6 +14,7 @@ SCRIPT = TOP / "packaging/timewheel-unit"
 NODE = Path("/dev/timewheels/a")
 SYSFS = Path("/sys/class/timewheel/wheel-a")
 SAVED, RESTORED = Path("state/a.wheel"), Path("state/a.wheel.restored")
+DATABASE = Path("state/a.db")
 # Its mkdir, mv, rm and sync need no exec, which is what takes the time under emulation.
 QUICK_SHELL = [shutil.which("busybox"), "sh"]
 # Runs the script, but dies before the command of number STEP among those that change things.
@@ -25,7 +26,7 @@ alias :='step; :'
 """
 
 
-class Unit(GuestTest):
+class UnitTest(GuestTest):
     def setUp(self):
         super().setUp()
         os.mkdir("state")
@@ -69,6 +70,15 @@ class Unit(GuestTest):
         self.tool(f"-w a save {SAVED}")
         self.crash()
         return SAVED.read_bytes()
+
+
+class Unit(UnitTest):
+    def test_a_crash_is_told_even_if_it_is_the_first(self):
+        self.assertEqual(self.unit("start"), "")
+        self.crash()
+        self.assertIn("starts empty", self.unit("start"))
+        self.unit("stop")
+        self.assertEqual(self.unit("start"), "")
 
     def test_saved_settings_hold_but_for_those_that_are_named(self):
         def settings():
@@ -220,3 +230,113 @@ class Unit(GuestTest):
         self.assertIn("doctor", self.unit("start", 1))
         self.assertIn("doctor", self.refusal("create a", 1))
         self.assertEqual((NODE.read_text(), SYSFS.exists()), ("set 1 30m\n", False))
+
+
+class Durable(UnitTest):
+    """The steps of both units, in systemd's order. tests/install has systemd itself."""
+    keeper = None
+
+    def crash(self):
+        self.kill_keeper()
+        super().crash()
+
+    def kill_keeper(self):
+        if self.keeper:
+            self.keeper.kill()
+            self.keeper.wait()
+
+    def start_keeper(self):
+        self.keeper = self.start([*QUICK_SHELL, SCRIPT, "keep", "a"], stdout=subprocess.DEVNULL,
+                                 stderr=subprocess.DEVNULL,
+                                 env={**os.environ, "STATE_DIRECTORY": "state"})
+        self.unit("await-keeper", MAINPID=str(self.keeper.pid))
+
+    def start_units(self, durable="yes"):
+        if not subprocess.call([*QUICK_SHELL, SCRIPT, "needs-keeper", "a"],
+                               env={**os.environ, "STATE_DIRECTORY": "state", "DURABLE": durable}):
+            self.start_keeper()
+        self.unit("start", DURABLE=durable)
+
+    def keys(self):
+        return sorted(jobs_in("a"))
+
+    def crashed_database(self):
+        """Returns the files, of which the log has the timer "old"."""
+        self.start_units()
+        NODE.write_text("set old 1h\nsync\n")
+        self.crash()
+        return {path: path.read_bytes() for path in Path("state").iterdir()}
+
+    def put_back(self, files):
+        self.crash()
+        for path in Path("state").iterdir():
+            path.unlink()
+        for path, content in files.items():
+            path.write_bytes(content)
+
+    def test_spellings(self):
+        for status, words in (0, "yes Y TRUE On 1"), (1, "no N False OFF 0"):
+            for word in words.split():
+                self.unit("needs-keeper", status, DURABLE=word)
+        for word in "yess", "yes # kept", "2":
+            self.assertIn("write yes or no", self.unit("start", 2, DURABLE=word))
+        self.assertIn("did not start", self.unit("start", 1, DURABLE="yes"))
+        self.assertFalse(SYSFS.exists())
+
+    def test_a_takeover_may_be_killed_at_every_step(self):
+        files = self.crashed_database()
+        files[SAVED] = self.saved_wheel(2)
+        for step in itertools.count(1):
+            self.put_back(files)
+            self.assertTrue(self.was_killed("keep", step))
+            was_last = not any(Path("state").glob("a.db-*")) and SYSFS.exists()
+            self.start_units()
+            self.assertEqual((self.keys(), SAVED.exists()), (["0", "1"], False), step)
+            self.assertEqual(Path("state/a.db.old-wal").read_bytes(), files[Path("state/a.db-wal")])
+            if was_last:
+                break
+        self.assertGreater(step, 5)
+        self.crash()
+        self.start_units()
+        self.assertEqual(self.keys(), ["0", "1"])
+
+    def test_switching_off_may_be_killed_at_every_step(self):
+        files = self.crashed_database()
+        for step in itertools.count(1):
+            self.put_back(files)
+            self.start_keeper()
+            killed = self.was_killed("start", step, DURABLE="no")
+            self.kill_keeper()
+            self.start_units("no")
+            self.assertEqual((self.keys(), (SYSFS / "keeper").read_text(), DATABASE.exists()),
+                             (["old"], "none\n", False), step)
+            if not killed:
+                break
+        self.assertGreater(step, 8)
+
+    def test_stop_syncs_or_else_saves(self):
+        self.start_units()
+        NODE.write_text("set a 1h\n")
+        self.unit("stop", DURABLE="no")
+        self.assertEqual((self.keeper.wait(60), SAVED.exists()), (3, False))
+        self.start_units()
+        self.kill_keeper()
+        NODE.write_text("set b 1h\n")
+        self.assertIn("saving it instead", self.unit("stop", DURABLE="yes"))
+        self.start_units()
+        self.assertEqual(self.keys(), ["a", "b"])
+
+    def test_half_a_wheel_is_not_saved_over_its_database(self):
+        self.crashed_database()
+        self.run_program(["strace", "-o", "/dev/null", "-e", "inject=signalfd4:signal=KILL",
+                          "timewheel", "-w", "a", "keep", DATABASE], -signal.SIGKILL)
+        self.assertIn("not fully restored", self.unit("stop", 1))
+        self.assertIn("being restored", self.refusal("-w a clear", 1))
+        self.assertEqual(self.report("doctor", status=1)["problems"][0]["problem"], "half-restored")
+        NODE.write_text("set new 1h\n")
+        with self.assertRaises(OSError), open(NODE, "wb", buffering=0) as wheel:
+            while wheel.write(b"cancel %s\n" % (b"k" * 255) * 100):
+                pass
+        self.assertIn("was not cancelled", self.refusal("-w a cancel " + "k" * 255, 1))
+        self.start_units()
+        self.assertEqual(self.keys(), ["new", "old"])
