@@ -181,6 +181,32 @@ int timewheel_get_job(struct timewheel *wheel, const char *key, struct timewheel
 int timewheel_list_jobs(struct timewheel *wheel, uint64_t *cursor, struct timewheel_job **jobs,
 			size_t most, unsigned int flags);
 
+/* Calendars: a rule as in crontab(5), in a time zone. Times are nanoseconds since 1970. */
+
+/* It never changes, so any threads may share it. */
+struct timewheel_calendar;
+
+#define TIMEWHEEL_REASON_SIZE	160
+
+/*
+ * A @zone of NULL is the caller's own. -EINVAL is for a malformed rule, one that
+ * never occurs or an unknown zone; then @reason, unless NULL, gets words for the user.
+ */
+int timewheel_calendar_new(struct timewheel_calendar **calendar, const char *rule, const char *zone,
+			   char reason[TIMEWHEEL_REASON_SIZE]);
+void timewheel_calendar_free(struct timewheel_calendar *calendar);
+
+/* As a timer stores them: the rule with single spaces, and the zone by its name. */
+const char *timewheel_calendar_rule(const struct timewheel_calendar *calendar);
+const char *timewheel_calendar_zone(const struct timewheel_calendar *calendar);
+
+/* Returns the first occurrence after @after_ns, or -ERANGE if that is past the year 2235. */
+int64_t timewheel_calendar_next(const struct timewheel_calendar *calendar, int64_t after_ns);
+
+/* Returns how many occurrences lie after @after_ns, up to and including @until_ns. */
+int64_t timewheel_calendar_count(const struct timewheel_calendar *calendar, int64_t after_ns,
+				 int64_t until_ns);
+
 /* Administration, with CAP_SYS_ADMIN. -ENOENT is for the wheel; no device is -ENODEV. */
 
 /* @settings may be NULL. A @mode of 0 means 0600. */
