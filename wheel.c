@@ -39,7 +39,7 @@ static size_t total_slots(unsigned int slots, unsigned int rings)
 /**
  * tw_rings_bytes() - memory that tw_rings_init() needs
  * @slots: in a round of ring 0; a power of two, at least TW_MIN_SLOTS
- * @last_tick: no entry and no hand will lie beyond it; below 2^52
+ * @last_tick: no entry and no hand will lie beyond it; below 2^50
  *
  * Return: the size of the wheel with its slots, tallies and bitmaps.
  */
@@ -255,6 +255,25 @@ void tw_rings_turn(struct tw_rings *rings, u64 now, int budget)
 			budget = drain(rings, outer.urgent_level, outer.urgent_begin, budget) -
 				 SURVEY_COST * (int)rings->nr_rings;
 	}
+}
+
+/* Empties the slots onto the end of @entries, about the soonest first, and sets the hand back. */
+void tw_rings_rewind(struct tw_rings *rings, u64 hand, struct list_head *entries)
+{
+	unsigned int level;
+
+	for (level = 0; level < rings->nr_rings; level++) {
+		struct tw_ring *ring = &rings->ring[level];
+		unsigned long size = ring->mask + 1UL, index = tw_slot_index(ring, rings->hand);
+
+		while ((index = find_next_bit_wrap(ring->occupied, size, index)) < size) {
+			list_splice_tail_init(&ring->slots[index], entries);
+			__clear_bit(index, ring->occupied);
+		}
+	}
+	rings->next = TW_NEVER;
+	rings->urgent = TW_NEVER;
+	move_hand(rings, hand);
 }
 
 /* Where a wheel of one ring would keep @entry, and the turns it would sit out. */

@@ -9,17 +9,17 @@
 #include "engine/base.h"
 
 #define TW_MIN_SLOTS	8
-#define TW_MAX_RINGS	17	/* enough for 2^52 ticks on 8 slots */
+#define TW_MAX_RINGS	17	/* enough for 2^50 ticks on 8 slots */
 #define TW_NEVER	U64_MAX
 
-/* Due entries are counted by this flag. The other six are the owner's alone. */
+/* Due entries are counted by this flag. The others are the owner's alone. */
 #define TW_HAS_RECEIPT	1
 
 struct tw_entry {
 	struct list_head link;
-	u64 flags : 7;
+	u64 flags : 9;
 	u64 ring : 5;	/* while not due */
-	u64 tick : 52;
+	u64 tick : 50;
 };
 
 /* Two rounds of slots: the one the hand is in, and the next. */
@@ -55,6 +55,7 @@ size_t tw_rings_bytes(unsigned int slots, u64 last_tick);
 void tw_rings_init(struct tw_rings *rings, unsigned int slots, u64 last_tick, u64 hand);
 void tw_rings_occupy(struct tw_rings *rings, struct tw_ring *ring, u64 tick);
 void tw_rings_turn(struct tw_rings *rings, u64 now, int budget);
+void tw_rings_rewind(struct tw_rings *rings, u64 hand, struct list_head *entries);
 void tw_rings_locate(const struct tw_rings *rings, const struct tw_entry *entry,
 		     u32 *slot, u64 *rounds);
 
@@ -113,6 +114,17 @@ static __always_inline void tw_rings_del(struct tw_rings *rings, struct tw_entry
 			__clear_bit(tw_slot_index(ring, entry->tick), ring->occupied);
 	}
 	__list_del_entry(&entry->link);
+}
+
+/* For an owner that reads no tally. The entry may have been moved to a list of its own. */
+static inline void tw_rings_del_uncounted(struct tw_rings *rings, struct tw_entry *entry)
+{
+	struct tw_ring *ring = &rings->ring[entry->ring];
+	unsigned int index = tw_slot_index(ring, entry->tick);
+
+	list_del(&entry->link);
+	if (list_empty(&ring->slots[index]))
+		__clear_bit(index, ring->occupied);
 }
 
 /* For an entry that has been copied to @entry. It keeps its place in the order. */

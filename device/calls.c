@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
-#include <linux/timekeeping.h>
 #include <linux/uaccess.h>
 
 #include "blob.h"
@@ -9,16 +8,6 @@
 #include "engine/query.h"
 #include "engine/timers.h"
 #include "keeping.h"
-
-/* The wall clock less the wheel's; exact, unlike two readings of the clocks. */
-s64 tw_wheel_wall_offset(const struct tw_wheel *wheel)
-{
-	s64 offset = ktime_mono_to_real(0);
-
-	if (wheel->engine.settings.clock == TIMEWHEEL_CLOCK_BOOTTIME)
-		offset -= ktime_mono_to_any(0, TK_OFFS_BOOT);
-	return offset;
-}
 
 /* Some requests on their way in: plain records, or else one in full. */
 struct submission {

@@ -6,8 +6,6 @@
 #include "core.h"
 #include "engine/request.h"
 
-s64 tw_wheel_wall_offset(const struct tw_wheel *wheel);
-
 int tw_wheel_submit(struct tw_wheel *wheel, const struct tw_opener *opener,
 		    const struct timewheel_request *requests, unsigned int count,
 		    unsigned int *applied, bool may_sleep);

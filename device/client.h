@@ -23,7 +23,7 @@ struct tw_rest {
 };
 
 struct tw_client {
-	/* Constant. */
+	/* Constant, but that a keeper's clock offsets change under the wheel's lock. */
 	struct tw_wheel *wheel;
 	struct tw_opener opener;
 
@@ -83,7 +83,8 @@ int tw_client_end_text(struct tw_client *client, bool may_wait);
 
 /* ioctl.c and keyed.c */
 long tw_client_ioctl(struct file *file, unsigned int command, unsigned long argument);
-int tw_client_submit(struct tw_client *client, const struct timewheel_submit *submit);
+int tw_client_submit(struct tw_client *client, const struct timewheel_submit *submit,
+		     bool plans_only);
 int tw_client_fetch(struct file *file, unsigned int command, struct timewheel_fetch *asked);
 
 #endif

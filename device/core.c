@@ -6,6 +6,7 @@
 #include <linux/slab.h>
 
 #include "blob.h"
+#include "compat.h"
 #include "core.h"
 #include "engine/settings.h"
 #include "keeping.h"
@@ -42,13 +43,22 @@ void tw_wheel_unlock(struct tw_wheel *wheel)
 	unlock(wheel);
 }
 
-int tw_wheel_enter(struct tw_wheel *wheel)
+static __always_inline void give_time(struct tw_wheel *wheel, int budget)
 {
 	struct tw_engine *engine = &wheel->engine;
+	s64 now = tw_read_clock(engine->settings.clock);
+
+	if (unlikely(engine->reads_wall))
+		engine->wall_offset = tw_wheel_wall_offset(wheel);
+	tw_engine_turn(engine, now, budget);
+}
+
+int tw_wheel_enter(struct tw_wheel *wheel)
+{
 	int err = lock(wheel);
 
 	if (!err)
-		tw_engine_turn(engine, tw_read_clock(engine->settings.clock), TW_SMALL_BUDGET);
+		give_time(wheel, TW_SMALL_BUDGET);
 	return err;
 }
 
@@ -67,6 +77,8 @@ static void plan_next_turn(struct tw_wheel *wheel)
 	if (plan.when != S64_MAX)
 		tw_pace_schedule(tw_quota_pacer(wheel->share), &wheel->turn,
 				 wheel->engine.settings.clock, plan.when, plan.deadline);
+	if (plan.wall_when != S64_MAX)
+		hrtimer_start(&wheel->wall_alarm, plan.wall_when, HRTIMER_MODE_ABS_SOFT);
 }
 
 static noinline void unlock_and_wake_keeper(struct tw_wheel *wheel)
@@ -115,8 +127,23 @@ static void run_turn(struct tw_turn *turn)
 	if (lock(wheel))
 		return;
 	engine->counters.callbacks++;
-	tw_engine_turn(engine, tw_read_clock(engine->settings.clock), TW_FULL_BUDGET);
+	give_time(wheel, TW_FULL_BUDGET);
 	leave(wheel, true);
+}
+
+/* The turn itself is paced on elapsed time, which a step back cannot hold up. */
+static enum hrtimer_restart ring_wall_alarm(struct hrtimer *alarm)
+{
+	struct tw_wheel *wheel = container_of(alarm, struct tw_wheel, wall_alarm);
+	s64 now;
+
+	if (lock(wheel))
+		return HRTIMER_NORESTART;
+	now = tw_read_clock(wheel->engine.settings.clock);
+	tw_pace_schedule(tw_quota_pacer(wheel->share), &wheel->turn, wheel->engine.settings.clock,
+			 now, now);
+	unlock(wheel);
+	return HRTIMER_NORESTART;
 }
 
 static struct tw_wheel *alloc_wheel(struct tw_quota *quota, u32 kind,
@@ -168,6 +195,7 @@ struct tw_wheel *tw_wheel_create(u32 kind, const struct timewheel_settings *aske
 	}
 
 	spin_lock_init(&wheel->lock);
+	hrtimer_setup(&wheel->wall_alarm, ring_wall_alarm, CLOCK_REALTIME, HRTIMER_MODE_ABS_SOFT);
 	init_waitqueue_head(&wheel->readers);
 	init_waitqueue_head(&wheel->writers);
 	init_waitqueue_head(&wheel->keeper);
@@ -236,6 +264,7 @@ void tw_wheel_shut_down(struct tw_wheel *wheel)
 	WRITE_ONCE(wheel->dead, true);
 	tw_pace_cancel(&wheel->turn);
 	unlock(wheel);
+	hrtimer_cancel(&wheel->wall_alarm);
 
 	wake_up_all(&wheel->readers);
 	wake_up_all(&wheel->writers);

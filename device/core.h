@@ -3,6 +3,7 @@
 #ifndef TIMEWHEEL_CORE_H
 #define TIMEWHEEL_CORE_H
 
+#include <linux/hrtimer.h>
 #include <linux/kref.h>
 #include <linux/spinlock.h>
 #include <linux/uidgid.h>
@@ -14,7 +15,7 @@
 
 /* What was true of the process that opened a file, at that moment. */
 struct tw_opener {
-	s64 clock_offset[TW_NR_CLOCKS];	/* its time namespace less the host's */
+	s64 clock_offset[TW_NR_CLOCKS];	/* see TW_AS_HELD */
 	bool unlimited;			/* by max_user_bytes */
 };
 
@@ -30,6 +31,7 @@ struct tw_wheel {
 	unsigned int busy_files;
 	struct tw_engine engine;
 	struct tw_turn turn;
+	struct hrtimer wall_alarm;	/* asks the pacer for a turn, and follows steps */
 
 	wait_queue_head_t readers;
 	/* Files that cannot read wait apart, so as to take no reader's wake-up. */
@@ -73,6 +75,16 @@ static inline struct tw_wheel *tw_wheel_get(struct tw_wheel *wheel)
 static inline bool tw_wheel_is_dead(const struct tw_wheel *wheel)
 {
 	return READ_ONCE(wheel->dead);
+}
+
+/* The wall clock less the wheel's; exact, unlike two readings of the clocks. */
+static inline s64 tw_wheel_wall_offset(const struct tw_wheel *wheel)
+{
+	s64 offset = ktime_mono_to_real(0);
+
+	if (wheel->engine.settings.clock == TIMEWHEEL_CLOCK_BOOTTIME)
+		offset -= ktime_mono_to_any(0, TK_OFFS_BOOT);
+	return offset;
 }
 
 static inline s64 tw_wheel_clock_offset(const struct tw_wheel *wheel,

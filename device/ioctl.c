@@ -40,9 +40,6 @@ static int check_may_follow(struct file *file)
 	if (client->wheel->engine.kind != TIMEWHEEL_KIND_NAMED || !(file->f_mode & FMODE_READ) ||
 	    !(file->f_mode & FMODE_WRITE))
 		return -EBADF;
-	/* Its listings would be on another clock than its feed. */
-	if (tw_wheel_clock_offset(client->wheel, &client->opener))
-		return -EXDEV;
 	if (uid_eq(current_fsuid(), file_inode(file)->i_uid))
 		return 0;
 	return capable(CAP_SYS_ADMIN) ? 0 : -EPERM;
@@ -63,6 +60,8 @@ static int check_access(struct file *file, unsigned int command)
 	case TIMEWHEEL_IOC_CONFIGURE:
 		return 0;
 	case TIMEWHEEL_IOC_STATUS:
+	case TIMEWHEEL_IOC_DESCRIBE:
+	case TIMEWHEEL_IOC_PLAN:
 	case TIMEWHEEL_IOC_GET:
 	case TIMEWHEEL_IOC_LIST:
 	case TIMEWHEEL_IOC_TAKE:
@@ -134,6 +133,9 @@ static int run(struct file *file, unsigned int command, union argument *arg)
 		arg->number = TIMEWHEEL_VERSION;
 		return 0;
 	case TIMEWHEEL_IOC_STATUS:
+		return tw_wheel_status(wheel, &arg->status) ?:
+		       arg->status.settings.clock == TIMEWHEEL_CLOCK_REALTIME ? -EPROTO : 0;
+	case TIMEWHEEL_IOC_DESCRIBE:
 		return tw_wheel_status(wheel, &arg->status);
 	case TIMEWHEEL_IOC_GET:
 		return tw_wheel_get_timer(wheel, &client->opener, &arg->timer);
@@ -144,7 +146,8 @@ static int run(struct file *file, unsigned int command, union argument *arg)
 	case TIMEWHEEL_IOC_CLEAR:
 		return tw_wheel_clear(wheel);
 	case TIMEWHEEL_IOC_SUBMIT:
-		return tw_client_submit(client, &arg->submit);
+	case TIMEWHEEL_IOC_PLAN:
+		return tw_client_submit(client, &arg->submit, command == TIMEWHEEL_IOC_PLAN);
 	case TIMEWHEEL_IOC_TAKE:
 	case TIMEWHEEL_IOC_FIND:
 	case TIMEWHEEL_IOC_WALK:

@@ -155,6 +155,8 @@ int tw_keeping_follow(struct tw_client *client, struct timewheel_follow *follow)
 	err = tw_wheel_enter(wheel);
 	if (!err) {
 		err = attach(wheel, &spare, follow);
+		if (!err)
+			client->opener.clock_offset[wheel->engine.settings.clock] = TW_AS_HELD;
 		tw_wheel_leave(wheel);
 	}
 	tw_keeping_free(spare);

@@ -29,8 +29,26 @@ static int copy_in_blob(struct tw_client *client, const char __user *from,
 	return err;
 }
 
-static int submit_one(struct tw_client *client, const struct timewheel_keyed_request __user *from)
+struct series_room {
+	struct timewheel_series head;
+	char rule[TIMEWHEEL_RULE_MAX];
+};
+
+static int copy_in_series(const struct timewheel_series __user *from, struct series_room *room,
+			  struct tw_request *request)
 {
+	int err = copy_from_user(&room->head, from, sizeof(*from)) ? -EFAULT :
+		  tw_request_add_series(request, &room->head);
+
+	if (err)
+		return err;
+	return copy_from_user(room->rule, from + 1, room->head.rule_size) ? -EFAULT : 0;
+}
+
+static int submit_one(struct tw_client *client, const struct timewheel_keyed_request __user *from,
+		      bool plans_only)
+{
+	struct series_room series __uninitialized;
 	struct timewheel_keyed_request keyed __uninitialized;
 	char bytes[TW_INLINE_MAX] __uninitialized;
 	struct tw_request request __uninitialized;
@@ -38,7 +56,11 @@ static int submit_one(struct tw_client *client, const struct timewheel_keyed_req
 
 	if (copy_from_user(&keyed, from, sizeof(keyed)))
 		return -EFAULT;
+	if (plans_only && keyed.request.op != TIMEWHEEL_OP_PLAN)
+		return -EINVAL;
 	err = tw_request_from(&request, &keyed);
+	if (!err && keyed.series)
+		err = copy_in_series(u64_to_user_ptr(keyed.series), &series, &request);
 	if (err)
 		return err;
 	request.from_keeper = tw_client_is_keeper(client);
@@ -59,7 +81,8 @@ static int submit_one(struct tw_client *client, const struct timewheel_keyed_req
 	return err ?: tw_wheel_apply(client->wheel, &client->opener, &request, true);
 }
 
-int tw_client_submit(struct tw_client *client, const struct timewheel_submit *submit)
+int tw_client_submit(struct tw_client *client, const struct timewheel_submit *submit,
+		     bool plans_only)
 {
 	const struct timewheel_keyed_request __user *requests = u64_to_user_ptr(submit->requests);
 	int err = 0;
@@ -68,7 +91,7 @@ int tw_client_submit(struct tw_client *client, const struct timewheel_submit *su
 	if (submit->count > S32_MAX || memchr_inv(submit->reserved, 0, sizeof(submit->reserved)))
 		return -EINVAL;
 	while (!err && done < submit->count) {
-		err = submit_one(client, requests + done);
+		err = submit_one(client, requests + done, plans_only);
 		if (err)
 			tw_wheel_count_refusal(client->wheel, err);
 		else if (++done % TW_CHUNK == 0 || need_resched())
@@ -176,7 +199,8 @@ int tw_client_fetch(struct file *file, unsigned int command, struct timewheel_fe
 		} else if (!err && output.to_check) {
 			output.checked = output.to_check;
 			err = clear_user(output.at, output.checked) ? -EFAULT : 0;
-		} else if (err == -EAGAIN && !fetch.count && !(file->f_flags & O_NONBLOCK)) {
+		} else if (err == -EAGAIN && !fetch.count && !(file->f_flags & O_NONBLOCK) &&
+			   !(asked->flags & TIMEWHEEL_NO_WAIT)) {
 			err = tw_wheel_wait_for_event(client->wheel);
 		}
 		cond_resched();

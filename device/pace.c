@@ -5,10 +5,11 @@
 #include <linux/slab.h>
 
 #include "compat.h"
-#include "engine/words.h"
 #include "pace.h"
 #include "quota.h"
 
+/* Monotonic and boottime. A realtime wheel's turns are planned on the first. */
+#define LANE_CLOCKS	2
 #define SLICE_NS	(25 * NSEC_PER_USEC)
 /* The interrupt's own work is unseen, and a very long slice was really preempted. */
 #define UNSEEN_NS	(4 * NSEC_PER_USEC)
@@ -162,7 +163,7 @@ void tw_pace_schedule(struct tw_pacer *pacer, struct tw_turn *turn, u32 clock, s
 		      s64 deadline)
 {
 	unsigned int cpu = raw_smp_processor_id() % pacer->cpus;
-	struct tw_lane *lane = &pacer->lanes[cpu * TW_NR_CLOCKS + clock];
+	struct tw_lane *lane = &pacer->lanes[cpu * LANE_CLOCKS + clock % LANE_CLOCKS];
 
 	if (turn->lane != lane)
 		tw_pace_cancel(turn);
@@ -182,18 +183,18 @@ struct tw_pacer *tw_pacer_new(unsigned int cpus, tw_turn_fn *function)
 	struct tw_pacer *pacer;
 	unsigned int i;
 
-	pacer = kvzalloc(struct_size(pacer, lanes, (size_t)cpus * TW_NR_CLOCKS), GFP_TIMEWHEEL);
+	pacer = kvzalloc(struct_size(pacer, lanes, (size_t)cpus * LANE_CLOCKS), GFP_TIMEWHEEL);
 	if (!pacer)
 		return NULL;
 	pacer->cpus = cpus;
-	for (i = 0; i < cpus * TW_NR_CLOCKS; i++) {
+	for (i = 0; i < cpus * LANE_CLOCKS; i++) {
 		struct tw_lane *lane = &pacer->lanes[i];
 
 		spin_lock_init(&lane->lock);
 		timerqueue_init_head(&lane->waiting);
 		timerqueue_init_head(&lane->ready);
 		lane->armed_for = KTIME_MAX;
-		lane->clock = i % TW_NR_CLOCKS;
+		lane->clock = i % LANE_CLOCKS;
 		lane->function = function;
 		hrtimer_setup(&lane->hrtimer, run_slice,
 			      lane->clock == TIMEWHEEL_CLOCK_BOOTTIME ? CLOCK_BOOTTIME :
@@ -208,7 +209,7 @@ void tw_pacer_free(struct tw_pacer *pacer)
 {
 	unsigned int i;
 
-	for (i = 0; pacer && i < pacer->cpus * TW_NR_CLOCKS; i++) {
+	for (i = 0; pacer && i < pacer->cpus * LANE_CLOCKS; i++) {
 		hrtimer_cancel(&pacer->lanes[i].hrtimer);
 		stop_being_busy(&pacer->lanes[i]);
 	}

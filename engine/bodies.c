@@ -3,7 +3,7 @@
 #include "bodies.h"
 
 #define HEADER_BYTES	offsetof(struct tw_body, bytes)
-#define FEWEST		(TW_BLOCK_ROOM / (HEADER_BYTES + TW_INLINE_MAX))
+#define FEWEST		(TW_BLOCK_ROOM / ((HEADER_BYTES + TW_BODY_MAX + 7) / 8 * 8))
 #define MOST		63U
 #define NR_POOLS	(MOST - FEWEST + 1)
 
@@ -18,7 +18,8 @@ static struct tw_pool *pool_of(const struct tw_engine *engine, unsigned int per_
 static unsigned int per_block_for(const struct tw_request *request)
 {
 	unsigned int bytes = HEADER_BYTES + tw_name_size(request->key.size) +
-			     (request->blob ? sizeof(void *) : request->payload_size);
+			     (request->blob ? sizeof(void *) : request->payload_size) +
+			     tw_request_series_size(request);
 
 	return min(TW_BLOCK_ROOM / ((bytes + 7) / 8 * 8), MOST);
 }
@@ -111,6 +112,8 @@ struct tw_body *tw_body_store(struct tw_engine *engine, struct tw_body *old,
 	} else if (request->payload_size) {
 		memcpy(body->bytes + name_size, request->payload, request->payload_size);
 	}
+	if (request->series)
+		memcpy(tw_body_end(body), request->series, tw_request_series_size(request));
 	engine->counters.stored_bytes += stored_bytes(body);
 	return body;
 }

@@ -19,6 +19,13 @@ static inline const char *tw_body_payload(const struct tw_body *body)
 	return body->bytes + tw_name_size(body->key_size);
 }
 
+/* Where a series lies, with no alignment. */
+static inline char *tw_body_end(struct tw_body *body)
+{
+	return body->bytes + tw_name_size(body->key_size) +
+	       (body->has_blob ? sizeof(void *) : body->payload_size);
+}
+
 static inline struct tw_spent *tw_body_blob(const struct tw_body *body)
 {
 	void *blob = NULL;

@@ -3,6 +3,7 @@
 #include "bodies.h"
 #include "leases.h"
 #include "trace.h"
+#include "wall.h"
 
 /* Holes often fill again, or their blocks empty, so compacting waits. */
 #define COMPACT_AFTER_NS	(3 * NSEC_PER_SEC)
@@ -15,16 +16,24 @@ static u64 last_tick(const struct timewheel_settings *settings)
 	return div64_u64(S64_MAX, settings->tick_ns) + 1;
 }
 
+/* A multiple of 8, so that more can follow. */
 static size_t rings_bytes(const struct timewheel_settings *settings, unsigned int slots)
 {
-	return tw_rings_bytes(slots, last_tick(settings));
+	return (tw_rings_bytes(slots, last_tick(settings)) + 7) / 8 * 8;
 }
 
-/* The last rings are as small as can be, since few leases get there and most end in an ack. */
+/* They are as small as can be, since few leases get there and most end in an ack. */
+static size_t last_rings_bytes(const struct timewheel_settings *settings)
+{
+	return settings->attempts ? rings_bytes(settings, TW_MIN_SLOTS) : 0;
+}
+
 size_t tw_engine_rings_bytes(const struct timewheel_settings *settings)
 {
-	return rings_bytes(settings, settings->slots) +
-	       (settings->attempts ? rings_bytes(settings, TW_MIN_SLOTS) + 8 : 0);
+	bool realtime = settings->clock == TIMEWHEEL_CLOCK_REALTIME;
+
+	return rings_bytes(settings, settings->slots) + last_rings_bytes(settings) +
+	       (realtime ? tw_wall_bytes(last_tick(settings)) : 0);
 }
 
 /* The hand starts at 0; the first turn brings it to the present in one step. */
@@ -33,13 +42,21 @@ static void adopt(struct tw_engine *engine, const struct timewheel_settings *set
 	engine->settings = *settings;
 	engine->rings = rings;
 	engine->last_rings = NULL;
+	engine->wall = NULL;
 	engine->compact_at = S64_MAX;
 	engine->counters.bytes += tw_engine_rings_bytes(settings);
 	tw_rings_init(rings, settings->slots, last_tick(settings), 0);
+	rings += rings_bytes(settings, settings->slots);
 	if (settings->attempts) {
-		engine->last_rings = rings + (rings_bytes(settings, settings->slots) + 7) / 8 * 8;
+		engine->last_rings = rings;
 		tw_rings_init(engine->last_rings, TW_MIN_SLOTS, last_tick(settings), 0);
 	}
+	if (settings->clock == TIMEWHEEL_CLOCK_REALTIME) {
+		engine->wall = rings + last_rings_bytes(settings);
+		tw_wall_init(engine->wall, last_tick(settings));
+	}
+	engine->has_more_rings = engine->last_rings || engine->wall;
+	engine->reads_wall = engine->wall;
 	tw_pool_init(&engine->pool,
 		     sizeof(struct tw_timer) + (settings->lease_ns ? sizeof(struct tw_lease) : 0),
 		     engine->pool.key);
@@ -138,17 +155,12 @@ void tw_engine_plan_compacting(struct tw_engine *engine)
 	engine->rings->sooner = true;
 }
 
-/* For tw_engine_turn(). */
-void tw_engine_work(struct tw_engine *engine, int budget)
+static void turn_rings(struct tw_engine *engine, int budget)
 {
 	struct tw_rings *rings = engine->rings;
 	u32 was_due;
 	bool lagging;
 
-	if (engine->now >= engine->compact_at && engine->now_tick < rings->next)
-		compact(engine, budget);
-	if (engine->last_rings)
-		tw_leases_run_out(engine, budget);
 	if (engine->now_tick == rings->hand && engine->now_tick < rings->next)
 		return;
 
@@ -159,6 +171,18 @@ void tw_engine_work(struct tw_engine *engine, int budget)
 	engine->lagging = lagging;
 	if (tw_rings_due_count(rings) != was_due)
 		trace_timewheel_expire(engine, tw_rings_due_count(rings) - was_due);
+}
+
+/* For tw_engine_turn(). */
+void tw_engine_work(struct tw_engine *engine, int budget)
+{
+	if (engine->now >= engine->compact_at && engine->now_tick < engine->rings->next)
+		compact(engine, budget);
+	if (engine->last_rings)
+		tw_leases_run_out(engine, budget);
+	turn_rings(engine, budget);
+	if (engine->wall)
+		tw_wall_turn(engine, budget);
 }
 
 /*
@@ -185,14 +209,16 @@ static void plan_for(const struct tw_engine *engine, const struct tw_rings *ring
 
 struct tw_plan tw_engine_plan(struct tw_engine *engine)
 {
-	struct tw_plan plan = { S64_MAX, S64_MAX };
+	struct tw_plan plan = { S64_MAX, S64_MAX, S64_MAX };
 
 	plan_for(engine, engine->rings, &plan);
 	if (engine->last_rings) {
 		plan_for(engine, engine->last_rings, &plan);
 		if (!list_empty(&engine->last_rings->due))
-			plan = (struct tw_plan){ engine->now, engine->now };
+			plan = (struct tw_plan){ engine->now, engine->now, S64_MAX };
 	}
+	if (engine->wall)
+		tw_wall_plan(engine, &plan);
 	if (engine->compact_at != S64_MAX) {
 		plan.when = min(plan.when, engine->compact_at);
 		plan.deadline = min_t(s64, plan.deadline,

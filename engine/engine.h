@@ -43,6 +43,7 @@ struct tw_lateness {
 };
 
 struct tw_feed;
+struct tw_wall;
 
 /* Random numbers, from the host. */
 struct tw_secrets {
@@ -58,8 +59,11 @@ struct tw_engine {
 	s64 now;		/* at the last turn */
 	u64 now_tick;		/* the last tick that had ended by then */
 	bool lagging;		/* the last turn left the hand behind */
+	bool has_more_rings;	/* last ones, or the wall clock's */
+	bool reads_wall;	/* the host is to set wall_offset before each turn */
 	u32 receipts;		/* living timers that have one */
 	u64 last_receipt;	/* starts below 2^62, so it never wraps */
+	s64 wall_offset;	/* the wall clock less the engine's */
 	s64 compact_at;		/* S64_MAX while the pools are dense enough */
 	u64 jitter;		/* the state of its generator */
 	struct tw_spent *spent;
@@ -67,6 +71,7 @@ struct tw_engine {
 	struct tw_feed *feed;	/* the host's to give; NULL unless the wheel is kept */
 	/* With a limit on attempts: leases that end in death, not in another event. */
 	struct tw_rings *last_rings;
+	struct tw_wall *wall;	/* on a realtime wheel */
 	struct list_head dead;
 	struct timewheel_settings settings;
 	struct timewheel_counters counters;	/* but pending, due, leased and oldest_due_ns */
@@ -101,7 +106,7 @@ static __always_inline void tw_engine_turn(struct tw_engine *engine, s64 now, in
 	engine->now = now;
 	engine->now_tick = tick;
 	if (tick != engine->rings->hand || tick >= engine->rings->next ||
-	    now >= engine->compact_at || engine->last_rings)
+	    now >= engine->compact_at || engine->has_more_rings)
 		tw_engine_work(engine, budget);
 }
 
@@ -134,9 +139,16 @@ void tw_engine_plan_compacting(struct tw_engine *engine);
 struct tw_plan {
 	s64 when;	/* the next turn has work to do */
 	s64 deadline;	/* that work must be done, or a timer will be late */
+	s64 wall_when;	/* another turn is needed once the wall clock shows this */
 };
 
 struct tw_plan tw_engine_plan(struct tw_engine *engine);
+bool tw_wall_is_behind(const struct tw_wall *wall);
+
+static inline bool tw_engine_is_behind(const struct tw_engine *engine)
+{
+	return engine->lagging || (engine->wall && tw_wall_is_behind(engine->wall));
+}
 
 /* Whether the last plan is now too late. One that is too early only costs a turn. */
 static inline bool tw_engine_needs_plan(const struct tw_engine *engine)
@@ -167,6 +179,20 @@ static inline void tw_engine_repeat_news(struct tw_engine *engine)
 static inline bool tw_engine_is_empty(const struct tw_engine *engine)
 {
 	return !engine->index.count;
+}
+
+/*
+ * A @caller_offset is the caller's time namespace less the host's; or this, for a
+ * keeper, who sees each time on the clock that the engine holds it on.
+ */
+#define TW_AS_HELD	S64_MIN
+
+/* The wheel's clock as a caller sees it, less the engine's. */
+static inline s64 tw_engine_offset_for(const struct tw_engine *engine, s64 caller_offset)
+{
+	if (caller_offset == TW_AS_HELD)
+		return 0;
+	return engine->wall ? engine->wall_offset : caller_offset;
 }
 
 static inline s64 tw_engine_time_of(const struct tw_engine *engine, u64 tick)

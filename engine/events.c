@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "events.h"
 #include "leases.h"
+#include "series.h"
 #include "trace.h"
 
 #define MS	((u64)NSEC_PER_MSEC)
@@ -19,7 +20,7 @@ static struct tw_timer *first_due(const struct tw_engine *engine)
 static u64 periods_due(const struct tw_engine *engine, const struct tw_timer *timer)
 {
 	return tw_timer_is(timer, TW_TRIED) ? timer->lease->periods :
-					      tw_timer_periods_until(timer, engine->now);
+					      tw_timer_periods_until(engine, timer, engine->now);
 }
 
 static u32 next_attempt(const struct tw_timer *timer)
@@ -36,13 +37,14 @@ int tw_events_peek(const struct tw_engine *engine, s64 caller_offset,
 
 	if (!tw_engine_has_event(engine))
 		return -EAGAIN;
+	caller_offset = tw_engine_offset_for(engine, caller_offset);
 	list_for_each_entry(timer, &engine->rings->due, entry.link) {
 		if (count == most || tw_timer_is(timer, TW_HAS_BODY))
 			break;
 		events[count] = (struct timewheel_event){
 			.id = timer->node.id,
 			.data = timer->data,
-			.deadline_ns = timer->deadline + caller_offset,
+			.deadline_ns = tw_timer_deadline(engine, timer) + caller_offset,
 			.receipt = engine->settings.lease_ns ? engine->last_receipt + count + 1 : 0,
 			.count = min_t(u64, periods_due(engine, timer), U32_MAX),
 			.attempt = next_attempt(timer),
@@ -60,15 +62,28 @@ int tw_events_peek_record(const struct tw_engine *engine, s64 caller_offset,
 		return -EAGAIN;
 	tw_record_describe(engine, caller_offset, first_due(engine), record);
 	record->head.count = periods_due(engine, first_due(engine));
+	if (unlikely(record->series))
+		record->head.count = tw_series_of(first_due(engine)).count ?: 1;
 	record->head.attempt = next_attempt(first_due(engine));
 	record->head.receipt = engine->settings.lease_ns ? engine->last_receipt + 1 : 0;
 	return 0;
 }
 
+/* Whether the next event, which exists, must wait for a plan from a reader that can make one. */
+bool tw_events_need_plan(const struct tw_engine *engine)
+{
+	return tw_timer_is(first_due(engine), TW_SERIES) &&
+	       tw_series_needs_plan(engine, first_due(engine));
+}
+
 /* Since its tick ended, or since its deadline if it was set for the past within that tick. */
 static u64 wait_of(const struct tw_engine *engine, const struct tw_timer *timer)
 {
-	return engine->now - max(tw_engine_time_of(engine, timer->entry.tick), timer->deadline);
+	s64 tick_end = tw_engine_time_of(engine, timer->entry.tick);
+
+	if (tw_timer_is(timer, TW_WALL))
+		return engine->now - tick_end;
+	return engine->now - max(tick_end, timer->deadline);
 }
 
 u64 tw_events_longest_wait(const struct tw_engine *engine)
@@ -109,7 +124,8 @@ void tw_events_deliver(struct tw_engine *engine, unsigned int count)
 			tw_lease_grant(engine, timer, periods_due(engine, timer),
 				       next_attempt(timer));
 		else
-			tw_timer_finish(engine, timer, tw_timer_periods_until(timer, engine->now),
+			tw_timer_finish(engine, timer,
+					tw_timer_periods_until(engine, timer, engine->now),
 					TIMEWHEEL_CAUSE_DELIVERY);
 	}
 }

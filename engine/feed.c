@@ -48,7 +48,7 @@ void tw_feed_append(struct tw_engine *engine, u32 cause, u32 flags, const struct
 	struct tw_record record __uninitialized;
 
 	if (timer)
-		tw_record_describe(engine, 0, timer, &record);
+		tw_record_describe(engine, TW_AS_HELD, timer, &record);
 	else
 		tw_record_name(&record, 0, (struct tw_key){ "" });
 	if (!(flags & TIMEWHEEL_CHANGE_WHOLE))

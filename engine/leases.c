@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "leases.h"
+#include "series.h"
 #include "trace.h"
+#include "wall.h"
 
 /* Against a turn's budget. */
 #define GIVE_UP_COST	4
@@ -10,39 +12,35 @@ static bool is_out_of_attempts(const struct tw_engine *engine, const struct tw_t
 	return engine->settings.attempts && timer->lease->attempt >= engine->settings.attempts;
 }
 
-/* A restored timer may claim a history although its deadline lies ahead. */
-static u64 periods_until(const struct tw_timer *timer, s64 moment)
+/*
+ * A periodic timer keeps its deadline, so that the next event counts this occurrence
+ * too. That is after @moment, and after this one even if the clock has gone back.
+ */
+static void abandon(struct tw_engine *engine, struct tw_timer *timer, s64 moment)
 {
-	return timer->deadline > moment ? 0 : tw_timer_periods_until(timer, moment);
+	u64 periods = max(tw_timer_periods_until(engine, timer, moment), timer->lease->periods);
+	unsigned int flags = tw_timer_unschedule(engine, timer);
+	s64 next = timer->deadline + periods * timer->period;
+
+	if (flags & TW_WALL)
+		tw_wall_schedule(engine, timer, tw_wall_after_periods(timer, periods), flags);
+	else
+		tw_rings_add(engine->rings, &timer->entry, tw_tick_ending_after(engine, next),
+			     flags);
 }
 
-/*
- * A timer dies at @moment, which may have passed, and keeps the flags in @kept. A
- * periodic one keeps its deadline instead, so that the next event counts this
- * occurrence too.
- */
+/* For a timer that a reader has had. @moment may have passed. */
 static void give_up_at(struct tw_engine *engine, struct tw_timer *timer, s64 moment,
 		       unsigned int kept)
 {
-	unsigned int flags;
-
 	trace_timewheel_give_up(engine, timer);
-	kept &= timer->entry.flags;
-	flags = tw_timer_unschedule(engine, timer);
-	if (timer->period) {
-		s64 next = timer->deadline + periods_until(timer, moment) * timer->period;
-
-		tw_rings_add(engine->rings, &timer->entry, tw_tick_ending_after(engine, next),
-			     flags);
-		engine->counters.abandoned++;
-		return;
-	}
-	timer->entry = (struct tw_entry){
-		.flags = flags | kept | TW_DEAD,
-		.tick = div64_u64(moment, engine->settings.tick_ns),
-	};
-	list_add_tail(&timer->entry.link, &engine->dead);
-	engine->counters.dead++;
+	engine->counters.abandoned += timer->period || tw_timer_is(timer, TW_SERIES);
+	if (timer->period)
+		abandon(engine, timer, moment);
+	else if (tw_timer_is(timer, TW_SERIES))
+		tw_series_abandon(engine, timer, moment);
+	else
+		tw_timer_die(engine, timer, moment, kept);
 }
 
 static void give_up(struct tw_engine *engine, struct tw_timer *timer, unsigned int kept)
@@ -172,6 +170,20 @@ int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
 	return 0;
 }
 
+/* For its deadline, or for @due on the engine's clock if that is later. */
+static void schedule_untried(struct tw_engine *engine, struct tw_timer *timer, s64 due)
+{
+	unsigned int flags = tw_timer_unschedule(engine, timer);
+
+	if (flags & TW_SERIES)
+		tw_wall_schedule(engine, timer, tw_series_of(timer).due_ns, flags);
+	else if (flags & TW_WALL)
+		tw_wall_schedule(engine, timer, max(due + engine->wall_offset, timer->deadline),
+				 flags);
+	else
+		tw_timer_schedule(engine, timer, max(due, timer->deadline), flags);
+}
+
 int tw_lease_revive(struct tw_engine *engine, struct tw_timer *timer,
 		    const struct timewheel_request *request)
 {
@@ -180,7 +192,7 @@ int tw_lease_revive(struct tw_engine *engine, struct tw_timer *timer,
 		return -EINVAL;
 	if (!timer || !tw_timer_is(timer, TW_DEAD))
 		return request->flags ? -ENOENT : 0;
-	tw_timer_schedule(engine, timer, timer->deadline, tw_timer_unschedule(engine, timer));
+	schedule_untried(engine, timer, S64_MIN / 2);
 	tw_feed_note(engine, TIMEWHEEL_OP_REVIVE, 0, timer);
 	return 0;
 }
@@ -190,18 +202,22 @@ void tw_lease_restore(struct tw_engine *engine, struct tw_timer *timer, s64 due,
 		      const struct tw_request *request)
 {
 	bool tried = request->count && engine->settings.lease_ns;
-	unsigned int flags = tw_timer_unschedule(engine, timer) | (tried ? TW_TRIED : 0);
 	bool dead = request->state == TIMEWHEEL_STATE_DEAD, runs_out;
 
 	if (tried) {
 		/* More than have passed would let an ack push the deadline out of range. */
-		u64 periods = min(request->count, periods_until(timer, engine->now) ?: 1);
+		u64 passed = tw_timer_periods_until(engine, timer, engine->now);
 
-		*timer->lease = (struct tw_lease){ 0, periods, request->attempt };
+		*timer->lease = (struct tw_lease){ 0, min(request->count, passed), request->attempt };
+		due = max(due, tw_timer_deadline(engine, timer));
+		tw_timer_schedule(engine, timer, due, tw_timer_unschedule(engine, timer) | TW_TRIED);
+	} else {
+		schedule_untried(engine, timer, due);
 	}
-	tw_timer_schedule(engine, timer, max(due, timer->deadline), flags);
 	runs_out = !dead && tried && is_out_of_attempts(engine, timer);
-	if (dead || runs_out)
+	if (dead)
+		tw_timer_die(engine, timer, engine->now, TW_TRIED);
+	else if (runs_out)
 		give_up(engine, timer, TW_TRIED);
 	/* A keeper need not hear what it has just said. */
 	if (runs_out || !request->from_keeper || !tw_engine_is_restoring(engine))

@@ -20,6 +20,7 @@ typedef long long s64;
 #define U32_MAX			UINT32_MAX
 #define S32_MAX			INT32_MAX
 #define U64_MAX			(~0ULL)
+#define S64_MIN		INT64_MIN
 #define S64_MAX			((s64)INT64_MAX)
 #define NSEC_PER_MSEC		1000000LL
 #define NSEC_PER_SEC		1000000000LL

@@ -76,23 +76,43 @@ int tw_query_list(const struct tw_engine *engine, s64 caller_offset, u64 *cursor
 int tw_fetch_begin(const struct tw_engine *engine, struct tw_fetch *fetch, unsigned int command,
 		   const struct timewheel_fetch *asked, const char *key)
 {
+	u32 own_flag = command == TIMEWHEEL_IOC_TAKE ? TIMEWHEEL_NO_WAIT : TIMEWHEEL_SKIP_PAYLOADS;
 	bool finds = command == TIMEWHEEL_IOC_FIND;
 
 	*fetch = (struct tw_fetch){
 		.command = command,
-		.skips_payloads = asked->flags,
+		.flags = asked->flags,
 		.most = finds ? 1 : asked->most,
 		.cursor = asked->cursor,
 		.id = asked->id,
 		.key = { key, asked->key_size },
 	};
 	if (!asked->most || asked->most > S32_MAX ||
-	    asked->flags & ~(command == TIMEWHEEL_IOC_TAKE ? 0 : TIMEWHEEL_SKIP_PAYLOADS) ||
+	    asked->flags & ~(own_flag | TIMEWHEEL_WITH_SERIES) ||
 	    (asked->cursor && command != TIMEWHEEL_IOC_WALK) ||
 	    (!finds && (asked->id || asked->key_size)) ||
 	    asked->reserved[0] || asked->reserved[1] || asked->reserved[2])
 		return -EINVAL;
 	return tw_key_resolve(engine, &fetch->key, &fetch->id);
+}
+
+static int peek_event(const struct tw_engine *engine, s64 caller_offset, struct tw_fetch *fetch,
+		      struct tw_record *record)
+{
+	int err = tw_events_peek_record(engine, caller_offset, record);
+
+	fetch->needs_plan = false;
+	if (err || likely(!record->series))
+		return err;
+	if (!(fetch->flags & TIMEWHEEL_WITH_SERIES)) {
+		tw_record_skip_series(record);
+	} else if (tw_events_need_plan(engine)) {
+		fetch->needs_plan = true;
+		record->head.state = TIMEWHEEL_STATE_PENDING;
+		record->head.receipt = 0;
+		tw_record_skip_payload(record);
+	}
+	return 0;
 }
 
 /* Shows the next record. If there is none, it returns -EAGAIN for an event and else -ENOENT. */
@@ -103,7 +123,7 @@ int tw_fetch_peek(const struct tw_engine *engine, s64 caller_offset, struct tw_f
 	void *found = NULL;
 
 	if (fetch->command == TIMEWHEEL_IOC_TAKE)
-		return tw_events_peek_record(engine, caller_offset, record);
+		return peek_event(engine, caller_offset, fetch, record);
 
 	fetch->next_cursor = fetch->cursor;
 	if (fetch->command == TIMEWHEEL_IOC_WALK)
@@ -112,15 +132,19 @@ int tw_fetch_peek(const struct tw_engine *engine, s64 caller_offset, struct tw_f
 	if (!timer)
 		return -ENOENT;
 	tw_record_describe(engine, caller_offset, timer, record);
-	if (fetch->skips_payloads)
+	if (fetch->flags & TIMEWHEEL_SKIP_PAYLOADS)
 		tw_record_skip_payload(record);
+	if (!(fetch->flags & TIMEWHEEL_WITH_SERIES))
+		tw_record_skip_series(record);
 	return 0;
 }
 
 /* The record that was shown in this frame is the user's. */
 void tw_fetch_accept(struct tw_engine *engine, struct tw_fetch *fetch)
 {
-	if (fetch->command == TIMEWHEEL_IOC_TAKE)
+	if (fetch->needs_plan)
+		fetch->most = 0;
+	else if (fetch->command == TIMEWHEEL_IOC_TAKE)
 		tw_events_deliver(engine, 1);
 	fetch->cursor = fetch->next_cursor;
 	fetch->count++;

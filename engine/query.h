@@ -18,7 +18,8 @@ int tw_query_list(const struct tw_engine *engine, s64 caller_offset, u64 *cursor
 /* One call of TIMEWHEEL_IOC_TAKE, _FIND or _WALK. */
 struct tw_fetch {
 	unsigned int command;
-	bool skips_payloads;
+	u32 flags;
+	bool needs_plan;	/* the record that was shown is no event yet */
 	u32 count, most;
 	u64 cursor, next_cursor;
 	u64 id;

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#include "bodies.h"
 #include "record.h"
+#include "series.h"
 
 static void set_size(struct tw_record *record)
 {
-	size_t bytes = sizeof(record->head) + record->head.key_size + 1 + record->payload_bytes + 1;
+	size_t bytes = sizeof(record->head) + record->head.series_size +
+		       record->head.key_size + 1 + record->payload_bytes + 1;
 
 	record->head.size = (bytes + 7) / 8 * 8;
 }
@@ -13,18 +14,50 @@ static u16 state_of(const struct tw_engine *engine, const struct tw_timer *timer
 {
 	if (tw_timer_is(timer, TW_DEAD))
 		return TIMEWHEEL_STATE_DEAD;
-	if (!tw_timer_is(timer, TW_LAST) && tw_rings_is_due(engine->rings, &timer->entry))
+	if (!tw_timer_is(timer, TW_LAST | TW_ON_WALL) &&
+	    tw_rings_is_due(engine->rings, &timer->entry))
 		return TIMEWHEEL_STATE_DUE;
 	if (tw_timer_is(timer, TW_HAS_RECEIPT))
 		return TIMEWHEEL_STATE_LEASED;
 	return TIMEWHEEL_STATE_PENDING;
 }
 
+/* Amends a description that treats the timer as any other. */
+static void describe_wall(const struct tw_engine *engine, s64 caller_offset,
+			  const struct tw_timer *timer, struct tw_record *record)
+{
+	bool waits_for_wall = !tw_timer_is(timer, TW_TRIED | TW_DEAD);
+	struct timewheel_record *head = &record->head;
+
+	head->flags = TIMEWHEEL_RECORD_WALL;
+	if (tw_timer_is(timer, TW_SERIES)) {
+		struct timewheel_series series = tw_series_of(timer);
+
+		head->flags |= TIMEWHEEL_RECORD_SERIES;
+		head->series_size = (sizeof(series) + series.rule_size + 8) / 8 * 8;
+		record->series = tw_body_end(timer->body);
+		record->series_bytes = sizeof(series) + series.rule_size;
+		if (waits_for_wall)
+			head->due_ns = head->deadline_ns + (series.due_ns - series.first_ns);
+		if (head->count)
+			head->count = series.count ?: 1;
+	}
+	if (caller_offset == TW_AS_HELD) {
+		head->deadline_ns += engine->wall_offset;
+		head->due_ns += waits_for_wall ? engine->wall_offset : 0;
+	}
+	if (tw_timer_is(timer, TW_ON_WALL))
+		tw_rings_locate(engine->rings, &(struct tw_entry){
+			.tick = tw_tick_for(engine, tw_timer_tick_end(engine, timer))
+		}, &head->slot, &head->rounds);
+}
+
 /* As a query shows it. */
 void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
 			const struct tw_timer *timer, struct tw_record *record)
 {
-	s64 tick_end = tw_engine_time_of(engine, timer->entry.tick);
+	s64 tick_end = tw_timer_tick_end(engine, timer), deadline = tw_timer_deadline(engine, timer);
+	s64 offset = tw_engine_offset_for(engine, caller_offset);
 	struct timewheel_record *head = &record->head;
 	bool abandoned;
 
@@ -32,16 +65,16 @@ void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
 		.head = {
 			.state = state_of(engine, timer),
 			.id = tw_timer_id(timer),
-			.deadline_ns = timer->deadline + caller_offset,
+			.deadline_ns = deadline + offset,
 			.period_ns = timer->period,
 		},
 		.key = "",
 		.payload = "",
 	};
 	abandoned = timer->period && tick_end > engine->now &&
-		    tick_end - (s64)engine->settings.tick_ns >= timer->deadline;
+		    tick_end - (s64)engine->settings.tick_ns >= deadline;
 	head->due_ns = tw_timer_is(timer, TW_TRIED | TW_DEAD) || abandoned ?
-		       tick_end + caller_offset : head->deadline_ns;
+		       tick_end + offset : head->deadline_ns;
 	if (tw_timer_is(timer, TW_TRIED)) {
 		head->attempt = timer->lease->attempt;
 		head->count = timer->lease->periods;
@@ -60,6 +93,8 @@ void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
 		head->data = timer->data;
 	}
 	tw_rings_locate(engine->rings, &timer->entry, &head->slot, &head->rounds);
+	if (unlikely(tw_timer_is(timer, TW_WALL)))
+		describe_wall(engine, caller_offset, timer, record);
 	set_size(record);
 }
 
@@ -81,6 +116,12 @@ void tw_record_skip_payload(struct tw_record *record)
 	set_size(record);
 }
 
+void tw_record_skip_series(struct tw_record *record)
+{
+	record->head.size -= record->head.series_size;
+	record->head.series_size = 0;
+}
+
 /*
  * Writes a record as users get it, and returns how many bytes that was. With a
  * blob it stops before the payload; the host adds that, and zeros up to the size.
@@ -88,14 +129,18 @@ void tw_record_skip_payload(struct tw_record *record)
 size_t tw_record_pack(const struct tw_record *record, void *to)
 {
 	const struct timewheel_record *head = &record->head;
-	size_t payload_at = sizeof(*head) + head->key_size + 1;
+	size_t key_at = sizeof(*head) + head->series_size, payload_at = key_at + head->key_size + 1;
 	char *bytes = to;
 
 	/* First, since the rest may overlap these zeros. */
 	if (!record->blob)
 		memset(bytes + head->size - 8, 0, 8);
 	memcpy(bytes, head, sizeof(*head));
-	memcpy(bytes + sizeof(*head), record->key, head->key_size);
+	if (unlikely(head->series_size)) {
+		memset(bytes + key_at - 8, 0, 8);
+		memcpy(bytes + sizeof(*head), record->series, record->series_bytes);
+	}
+	memcpy(bytes + key_at, record->key, head->key_size);
 	bytes[payload_at - 1] = '\0';
 	if (record->blob)
 		return payload_at;

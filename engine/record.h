@@ -6,15 +6,17 @@
 #include "request.h"
 
 /* The most that tw_record_pack() writes. */
-#define TW_PACKED_MAX	(sizeof(struct timewheel_record) + TW_INLINE_MAX + 2 + 7)
+#define TW_PACKED_MAX	(sizeof(struct timewheel_record) + TW_BODY_MAX + 8 + 2 + 7)
 
 /* Its pointers last until the engine changes. */
 struct tw_record {
 	struct timewheel_record head;
+	const char *series;	/* and its rule, with no alignment; or NULL */
 	const char *key;
 	const char *payload;
 	struct tw_spent *blob;	/* in place of @payload */
 	u32 payload_bytes;	/* that go with it: all, or none */
+	u32 series_bytes;
 };
 
 struct tw_timer;
@@ -23,6 +25,7 @@ void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
 			const struct tw_timer *timer, struct tw_record *record);
 void tw_record_name(struct tw_record *record, u64 id, struct tw_key key);
 void tw_record_skip_payload(struct tw_record *record);
+void tw_record_skip_series(struct tw_record *record);
 size_t tw_record_pack(const struct tw_record *record, void *to);
 
 #endif

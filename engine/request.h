@@ -7,6 +7,11 @@
 
 /* Most bytes of key and payload that the engine holds itself, and copies in a frame. */
 #define TW_INLINE_MAX	436
+#define TW_SERIES_MAX	(sizeof(struct timewheel_series) + TIMEWHEEL_RULE_MAX)
+/* A series is held too, however long the key. */
+#define TW_BODY_MAX	(TIMEWHEEL_KEY_MAX + sizeof(u64) + TW_SERIES_MAX)
+
+#define TW_PRESENCE_FLAGS	(TIMEWHEEL_NEW | TIMEWHEEL_EXISTING)
 
 struct tw_request {
 	struct timewheel_request plain;	/* as tw_key_resolve() leaves it and the key */
@@ -15,6 +20,7 @@ struct tw_request {
 	const void *payload;
 	/* In place of @payload. If the engine takes it, it leaves NULL. */
 	struct tw_spent *blob;
+	const struct timewheel_series *series;	/* with its rule; or NULL */
 	/* If not 0, the refusal for any set but a replacement that needs no more bytes. */
 	int lack;
 	bool from_keeper;
@@ -29,11 +35,19 @@ static inline u32 tw_name_size(u32 key_size)
 	return key_size ?: sizeof(u64);
 }
 
+static inline u32 tw_request_series_size(const struct tw_request *request)
+{
+	return request->series ? sizeof(*request->series) + request->series->rule_size : 0;
+}
+
 static inline bool tw_request_needs_blob(const struct tw_request *request)
 {
-	return tw_name_size(request->key.size) + request->payload_size > TW_INLINE_MAX;
+	return request->payload_size > sizeof(u64) &&
+	       tw_name_size(request->key.size) + request->payload_size +
+	       tw_request_series_size(request) > TW_INLINE_MAX;
 }
 
 int tw_request_from(struct tw_request *request, const struct timewheel_keyed_request *keyed);
+int tw_request_add_series(struct tw_request *request, const struct timewheel_series *series);
 
 #endif

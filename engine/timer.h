@@ -11,8 +11,11 @@
 #define TW_DEAD		8	/* it is on the dead list, with the tick of its death */
 #define TW_HAS_BODY	16
 #define TW_HAS_KEY	32	/* in its body; its id is the key's hash */
+#define TW_WALL		64	/* its deadline is a wall-clock time */
+#define TW_SERIES	128	/* and its body ends in a series */
+#define TW_ON_WALL	256	/* it is in the wall clock's rings, with one of their ticks */
 /* Those that say what it is, not where. */
-#define TW_CONTENTS	(TW_HAS_BODY | TW_HAS_KEY)
+#define TW_CONTENTS	(TW_HAS_BODY | TW_HAS_KEY | TW_WALL | TW_SERIES)
 
 /* Only on wheels with a lease. */
 struct tw_lease {
@@ -38,7 +41,7 @@ struct tw_body {
 struct tw_timer {
 	struct tw_entry entry;
 	struct tw_index_node node;
-	s64 deadline;	/* on the engine's clock */
+	s64 deadline;	/* on the engine's clock, unless TW_WALL */
 	u64 period;
 	union {
 		u64 data;
@@ -48,6 +51,8 @@ struct tw_timer {
 } __aligned(8);
 
 void tw_body_free(struct tw_engine *engine, struct tw_body *body);
+void tw_wall_unschedule(struct tw_engine *engine, struct tw_timer *timer);
+void tw_wall_go_on(struct tw_engine *engine, struct tw_timer *timer, u64 periods);
 
 static inline struct tw_timer *tw_timer_of(struct tw_index_node *node)
 {
@@ -57,6 +62,19 @@ static inline struct tw_timer *tw_timer_of(struct tw_index_node *node)
 static inline bool tw_timer_is(const struct tw_timer *timer, unsigned int any_of)
 {
 	return timer->entry.flags & any_of;
+}
+
+/* On the engine's clock. */
+static inline s64 tw_timer_deadline(const struct tw_engine *engine, const struct tw_timer *timer)
+{
+	return timer->deadline - (unlikely(tw_timer_is(timer, TW_WALL)) ? engine->wall_offset : 0);
+}
+
+/* Likewise. */
+static inline s64 tw_timer_tick_end(const struct tw_engine *engine, const struct tw_timer *timer)
+{
+	return timer->entry.tick * engine->settings.tick_ns -
+	       (unlikely(tw_timer_is(timer, TW_ON_WALL)) ? engine->wall_offset : 0);
 }
 
 static inline struct tw_key tw_timer_key(const struct tw_timer *timer)
@@ -124,6 +142,8 @@ static __always_inline unsigned int tw_timer_unschedule(struct tw_engine *engine
 	if (flags & TW_DEAD) {
 		list_del(&timer->entry.link);
 		engine->counters.dead--;
+	} else if (flags & TW_ON_WALL) {
+		tw_wall_unschedule(engine, timer);
 	} else {
 		tw_rings_del(flags & TW_LAST ? engine->last_rings : engine->rings, &timer->entry);
 		engine->receipts -= flags & TW_HAS_RECEIPT;
@@ -138,6 +158,20 @@ static __always_inline void tw_timer_schedule(struct tw_engine *engine, struct t
 	tw_rings_add(engine->rings, &timer->entry, tw_tick_for(engine, when), flags);
 }
 
+/* It keeps those of its flags that are in @kept. */
+static inline void tw_timer_die(struct tw_engine *engine, struct tw_timer *timer, s64 moment,
+				unsigned int kept)
+{
+	kept &= timer->entry.flags;
+	kept |= tw_timer_unschedule(engine, timer);
+	timer->entry = (struct tw_entry){
+		.flags = kept | TW_DEAD,
+		.tick = div64_u64(moment, engine->settings.tick_ns),
+	};
+	list_add_tail(&timer->entry.link, &engine->dead);
+	engine->counters.dead++;
+}
+
 static __always_inline void tw_timer_remove(struct tw_engine *engine, struct tw_index_node **link,
 					    u32 cause)
 {
@@ -145,7 +179,7 @@ static __always_inline void tw_timer_remove(struct tw_engine *engine, struct tw_
 	void *block;
 
 	tw_feed_note(engine, cause, TIMEWHEEL_CHANGE_GONE, timer);
-	if (tw_timer_unschedule(engine, timer))
+	if (tw_timer_unschedule(engine, timer) & TW_HAS_BODY)
 		tw_body_free(engine, timer->body);
 	tw_index_remove(&engine->index, link);
 	block = tw_pool_free(&engine->pool, timer);
@@ -157,21 +191,27 @@ static __always_inline void tw_timer_remove(struct tw_engine *engine, struct tw_
 static __always_inline void tw_timer_finish(struct tw_engine *engine, struct tw_timer *timer,
 					    u64 periods, u32 cause)
 {
-	if (!timer->period) {
+	if (!timer->period && likely(!tw_timer_is(timer, TW_SERIES))) {
 		tw_timer_remove(engine, tw_index_link_to(&engine->index, &timer->node), cause);
 		return;
 	}
-	timer->deadline += periods * timer->period;
-	tw_timer_schedule(engine, timer, timer->deadline, tw_timer_unschedule(engine, timer));
+	if (tw_timer_is(timer, TW_WALL)) {
+		tw_wall_go_on(engine, timer, periods);
+	} else {
+		timer->deadline += periods * timer->period;
+		tw_timer_schedule(engine, timer, timer->deadline,
+				  tw_timer_unschedule(engine, timer));
+	}
 	tw_feed_note(engine, cause, 0, timer);
 }
 
-/* The grid points of a timer from its deadline up to @moment. */
-static inline u64 tw_timer_periods_until(const struct tw_timer *timer, s64 moment)
+/* The grid points of a timer from its deadline up to @moment, and at least that one. */
+static inline u64 tw_timer_periods_until(const struct tw_engine *engine,
+					 const struct tw_timer *timer, s64 moment)
 {
-	if (!timer->period)
+	if (!timer->period || moment < tw_timer_deadline(engine, timer))
 		return 1;
-	return div64_u64((u64)moment - timer->deadline, timer->period) + 1;
+	return div64_u64((u64)moment - tw_timer_deadline(engine, timer), timer->period) + 1;
 }
 
 #endif

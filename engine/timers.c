@@ -8,11 +8,12 @@
  */
 #include "bodies.h"
 #include "leases.h"
+#include "series.h"
 #include "timers.h"
 #include "trace.h"
+#include "wall.h"
 
 #define TIME_FLAGS	(TIMEWHEEL_ABSOLUTE | TIMEWHEEL_WALL_CLOCK)
-#define PRESENCE_FLAGS	(TIMEWHEEL_NEW | TIMEWHEEL_EXISTING)
 
 /* What @when, counted as @flags say, is on the engine's clock. */
 static int find_time(const struct tw_engine *engine, const struct tw_offsets *offsets, u16 flags,
@@ -25,10 +26,10 @@ static int find_time(const struct tw_engine *engine, const struct tw_offsets *of
 		offset = -engine->now;
 		break;
 	case TIMEWHEEL_ABSOLUTE:
-		offset = offsets->caller;
+		offset = tw_engine_offset_for(engine, offsets->caller);
 		break;
 	case TIMEWHEEL_WALL_CLOCK:
-		offset = offsets->wall;
+		offset = engine->reads_wall ? engine->wall_offset : offsets->wall;
 		break;
 	default:
 		return -EINVAL;
@@ -57,15 +58,50 @@ static int check_set(const struct tw_engine *engine, const struct tw_offsets *of
 {
 	int err;
 
-	if (request->flags & ~(TIME_FLAGS | PRESENCE_FLAGS) ||
-	    (request->flags & PRESENCE_FLAGS) == PRESENCE_FLAGS)
+	if (request->flags & ~(TIME_FLAGS | TW_PRESENCE_FLAGS | TIMEWHEEL_CONVERT_ONCE) ||
+	    (request->flags & TW_PRESENCE_FLAGS) == TW_PRESENCE_FLAGS)
 		return -EINVAL;
 	err = find_time(engine, offsets, request->flags, request->when_ns, deadline);
 	if (err)
 		return err;
-	if (request->period_ns > TIMEWHEEL_HORIZON_NS)
+	if (request->period_ns > TIMEWHEEL_HORIZON_NS ||
+	    (engine->wall && request->when_ns > TW_WALL_MAX))
 		return -ERANGE;
 	return check_presence(request->flags, timer);
+}
+
+static bool follows_wall(const struct tw_engine *engine, const struct tw_offsets *offsets,
+			 u16 flags)
+{
+	if (!engine->wall || flags & TIMEWHEEL_CONVERT_ONCE)
+		return false;
+	return flags & TIMEWHEEL_WALL_CLOCK ||
+	       (flags & TIMEWHEEL_ABSOLUTE && offsets->caller != TW_AS_HELD);
+}
+
+/* For a new timer whose request had flags. */
+static void schedule_as_flagged(struct tw_engine *engine, const struct tw_offsets *offsets,
+				const struct timewheel_request *request, struct tw_timer *timer,
+				unsigned int flags)
+{
+	if (!(flags & TW_SERIES) && !follows_wall(engine, offsets, request->flags)) {
+		tw_timer_schedule(engine, timer, timer->deadline, flags);
+		return;
+	}
+	timer->deadline = request->when_ns;
+	tw_wall_schedule(engine, timer,
+			 flags & TW_SERIES ? tw_series_of(timer).due_ns : timer->deadline,
+			 flags | TW_WALL);
+}
+
+static int set_series_again(struct tw_engine *engine, struct tw_timer *timer,
+			    struct tw_request *request)
+{
+	tw_series_replace_body(engine, timer, request);
+	engine->counters.set++;
+	engine->counters.replaced++;
+	tw_feed_note(engine, TIMEWHEEL_OP_SET, TIMEWHEEL_CHANGE_WHOLE, timer);
+	return 0;
 }
 
 static __always_inline int check_room(const struct tw_engine *engine, struct tw_index_node **bucket)
@@ -82,7 +118,7 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 			       const struct timewheel_request *request, struct tw_request *full,
 			       struct tw_index_node **bucket, struct tw_index_node **link)
 {
-	bool has_body = full && (full->key.size || full->payload_size);
+	bool has_body = full && (full->key.size || full->payload_size || full->series);
 	s64 deadline = engine->now + request->when_ns;
 	struct tw_timer *timer = tw_timer_of(*link);
 	struct tw_body *old = NULL;
@@ -101,9 +137,12 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 		err = tw_body_check_room(engine, old, full);
 	if (err)
 		return err;
+	if (full && unlikely(full->series) && request->op == TIMEWHEEL_OP_SET &&
+	    tw_series_is_running(timer, full))
+		return set_series_again(engine, timer, full);
 
 	if (timer) {
-		if (unlikely(tw_timer_unschedule(engine, timer)) && !has_body)
+		if (unlikely(tw_timer_unschedule(engine, timer) & TW_HAS_BODY) && !has_body)
 			tw_body_free(engine, timer->body);
 		engine->counters.replaced++;
 	} else {
@@ -112,13 +151,17 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 	}
 	if (has_body) {
 		timer->body = tw_body_store(engine, old, full);
-		flags = full->key.size ? TW_HAS_BODY | TW_HAS_KEY : TW_HAS_BODY;
+		flags = TW_HAS_BODY | (full->key.size ? TW_HAS_KEY : 0) |
+			(full->series ? TW_SERIES : 0);
 	} else {
 		timer->data = request->data;
 	}
 	timer->deadline = deadline;
 	timer->period = request->period_ns;
-	tw_timer_schedule(engine, timer, deadline, flags);
+	if (unlikely(request->flags))
+		schedule_as_flagged(engine, offsets, request, timer, flags);
+	else
+		tw_timer_schedule(engine, timer, deadline, flags);
 	engine->counters.set++;
 	trace_timewheel_set(engine, timer);
 	if (!full || request->op == TIMEWHEEL_OP_SET)
@@ -203,6 +246,8 @@ static __always_inline int apply(struct tw_engine *engine, const struct tw_offse
 		return set(engine, offsets, request, full, bucket, link);
 	if (request->op == TIMEWHEEL_OP_CANCEL)
 		return cancel(engine, request, key, link);
+	if (full && request->op == TIMEWHEEL_OP_PLAN)
+		return tw_series_plan(engine, tw_timer_of(*link), full);
 	return apply_other(engine, request, tw_timer_of(*link));
 }
 
@@ -248,6 +293,10 @@ int tw_timers_apply(struct tw_engine *engine, const struct tw_offsets *offsets,
 	s64 due = 0;
 	int err;
 
+	if (unlikely(request->series) && !engine->reads_wall) {
+		engine->reads_wall = true;
+		engine->wall_offset = offsets->wall;
+	}
 	if (restores && request->from_keeper && tw_engine_is_restoring(engine) &&
 	    tw_feed_may_hold_cancel(engine->feed, plain->id))
 		return -ESTALE;
@@ -260,7 +309,7 @@ int tw_timers_apply(struct tw_engine *engine, const struct tw_offsets *offsets,
 	return 0;
 }
 
-/* Checks and copies all but the key and the payload themselves, which the host fetches. */
+/* Checks and copies all but the key, the payload and the series, which the host fetches. */
 int tw_request_from(struct tw_request *request, const struct timewheel_keyed_request *keyed)
 {
 	u16 op = keyed->request.op;
@@ -274,14 +323,15 @@ int tw_request_from(struct tw_request *request, const struct timewheel_keyed_req
 		.due_ns = keyed->due_ns,
 		.count = keyed->count,
 	};
-	if (keyed->reserved[0] | keyed->reserved[1] | keyed->reserved[2])
+	if (keyed->reserved[0] | keyed->reserved[1])
 		return -EINVAL;
 	if (op == TIMEWHEEL_OP_RESTORE) {
 		if (keyed->state &&
 		    (keyed->state != TIMEWHEEL_STATE_DEAD || keyed->request.period_ns))
 			return -EINVAL;
 	} else if (keyed->due_ns || keyed->count || keyed->attempt || keyed->state ||
-		   (keyed->payload_size && op != TIMEWHEEL_OP_SET)) {
+		   (op != TIMEWHEEL_OP_SET &&
+		    (keyed->payload_size || (keyed->series && op != TIMEWHEEL_OP_PLAN)))) {
 		return -EINVAL;
 	}
 	if (keyed->key_size > TIMEWHEEL_KEY_MAX || keyed->payload_size > TIMEWHEEL_PAYLOAD_MAX)

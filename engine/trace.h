@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Tracepoints. Times are nanoseconds on the wheel's clock, as the host has it. */
+/* Tracepoints. Times are nanoseconds on the wheel's clock of elapsed time, as the host has it. */
 #ifndef __KERNEL__
 #define trace_timewheel_set(...)	((void)0)
 #define trace_timewheel_cancel(...)	((void)0)
@@ -33,9 +33,9 @@ DECLARE_EVENT_CLASS(timewheel_timer,
 
 		       __entry->wheel = engine->instance;
 		       __entry->id = tw_timer_id(timer);
-		       __entry->deadline = timer->deadline;
+		       __entry->deadline = tw_timer_deadline(engine, timer);
 		       __entry->period = timer->period;
-		       __entry->tick_end = (u64)timer->entry.tick * engine->settings.tick_ns;
+		       __entry->tick_end = tw_timer_tick_end(engine, timer);
 		       __entry->now = engine->now;
 		       __entry->payload_size = tw_timer_payload_size(timer);
 		       memcpy(__get_str(key), key.text, key.size);

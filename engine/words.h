@@ -5,7 +5,7 @@
 
 #include "base.h"
 
-#define TW_NR_CLOCKS	2
+#define TW_NR_CLOCKS	3
 #define TW_DIGITS_MAX	20
 
 /* Plain digits that fit 64 bits. If not, *@value stays as it is. */

@@ -23,8 +23,8 @@
  * TIMEWHEEL_IOC_SUBMIT and TIMEWHEEL_IOC_TAKE, which batch too, work in either
  * format, and can do all that the plain records can. A plain call that meets
  * what it cannot show takes nothing, and fails with EPROTO: read() at a timer
- * with a key or payload; TIMEWHEEL_IOC_GET and _LIST at such a timer, a dead
- * one, or one that waits for a retry.
+ * with a key, a payload or a series; TIMEWHEEL_IOC_GET and _LIST at such a timer,
+ * a dead one, or one that waits for a retry; _STATUS on a realtime wheel.
  *
  * Timers
  * ======
@@ -42,7 +42,8 @@
  * 6. Periods lie on the grid deadline + k * period. Delivery re-arms the timer
  *    for the first point after that moment; the points before make one event.
  * 7. Times on the wheel's clock are in the opener's time namespace. A
- *    wall-clock deadline is converted once, when it is set.
+ *    wall-clock deadline is converted once, when it is set; but see
+ *    TIMEWHEEL_CLOCK_REALTIME.
  * 8. A refusal changes nothing:
  *      EINVAL  unknown op or flag, flags that contradict each other, or a
  *              non-zero field that the op does not use
@@ -108,6 +109,8 @@
 #define TIMEWHEEL_OP_RESUME		22
 /* A set with a history; see struct timewheel_keyed_request. */
 #define TIMEWHEEL_OP_RESTORE		23
+/* Says when a series goes on; see struct timewheel_series. */
+#define TIMEWHEEL_OP_PLAN		24
 
 /* set: when_ns is a time on the wheel's clock, not a delay */
 #define TIMEWHEEL_ABSOLUTE		1
@@ -123,6 +126,8 @@
 #define TIMEWHEEL_EXISTING		8
 /* extend: by one lease; retry: after the back-off. when_ns is zero. */
 #define TIMEWHEEL_DEFAULT_DELAY		16
+/* set: even on a realtime wheel, the time becomes a delay */
+#define TIMEWHEEL_CONVERT_ONCE		32
 
 /**
  * struct timewheel_request - what a binary write() takes
@@ -167,6 +172,12 @@ struct timewheel_event {
 
 #define TIMEWHEEL_CLOCK_MONOTONIC	0
 #define TIMEWHEEL_CLOCK_BOOTTIME	1	/* counts suspend */
+/*
+ * A deadline given as a time follows the system clock, and so do its periods.
+ * What was due before a step back stays due. Delays, leases and back-off count
+ * elapsed time, as on the monotonic clock. All are shown as wall-clock times.
+ */
+#define TIMEWHEEL_CLOCK_REALTIME	2
 
 #define TIMEWHEEL_TICK_MIN_NS		10000ULL
 #define TIMEWHEEL_TICK_MAX_NS		3600000000000ULL
@@ -334,6 +345,43 @@ struct timewheel_list {
 	__u64 reserved[2];
 };
 
+#define TIMEWHEEL_RULE_MAX		255
+
+/* The event is for the first occurrence after next_ns, and for all before that. */
+#define TIMEWHEEL_SERIES_OPEN		1
+/* No occurrence can be found after this event. */
+#define TIMEWHEEL_SERIES_LAST		2
+
+/**
+ * struct timewheel_series - a timer's place in a calendar, in wall-clock times
+ * @first_ns: the first occurrence that its next event stands for
+ * @due_ns: that event comes no sooner
+ * @next_ns: the first occurrence after @due_ns, or 0 if that is not known
+ * @count: the occurrences from @first_ns to @due_ns; 0 only if it is open
+ * @flags: one of the two above, or 0
+ * @rule_size: 1 to TIMEWHEEL_RULE_MAX bytes that follow, which only readers
+ *	understand; libtimewheel's are a rule, a NUL and the name of a zone
+ *
+ * Once its event is dealt with, the series waits for @next_ns. If that is not
+ * known it is dead, on any wheel. An event that is given up joins the next.
+ *
+ * A reader that takes with TIMEWHEEL_WITH_SERIES gets no event whose @due_ns is
+ * ahead, whose @next_ns is not, or that is open. It is shown the timer as pending
+ * instead, as the call's last record, and answers with TIMEWHEEL_OP_PLAN. A plan
+ * does nothing if the rule is another, or the series has moved beyond it.
+ *
+ * A request with a series has no time and no period. Setting the rule of a living
+ * series again changes only its data and payload.
+ */
+struct timewheel_series {
+	__s64 first_ns;
+	__s64 due_ns;
+	__s64 next_ns;
+	__u64 count;
+	__u32 flags;
+	__u32 rule_size;
+};
+
 /**
  * struct timewheel_keyed_request - a request that may have a key and a payload
  * @request: with a key, its id is zero
@@ -342,10 +390,11 @@ struct timewheel_list {
  * @key_size: 0 to go by the id
  * @payload_size: 0 for none
  * @due_ns: restore: if later than the deadline, when it is due instead; counted
- *	as when_ns is
+ *	as when_ns is, or with a series on the wall clock
  * @count: restore: periods in an occurrence that a reader has had, else 0
  * @attempt: restore: attempts made at that; if none is left, it is given up
  * @state: restore: TIMEWHEEL_STATE_DEAD, unless it has a period, or 0
+ * @series: set, restore, plan: address of a struct timewheel_series, or 0
  * @reserved: zero
  *
  * A wheel with no lease ignores @count and @attempt.
@@ -360,7 +409,8 @@ struct timewheel_keyed_request {
 	__u64 count;
 	__u32 attempt;
 	__u32 state;
-	__u64 reserved[3];
+	__u64 series;
+	__u64 reserved[2];
 };
 
 /**
@@ -376,6 +426,9 @@ struct timewheel_submit {
 	__u32 count;
 	__u32 reserved[3];
 };
+
+#define TIMEWHEEL_RECORD_WALL		1	/* its deadline follows the system clock */
+#define TIMEWHEEL_RECORD_SERIES		2	/* and a calendar */
 
 /**
  * struct timewheel_record - an event or a timer, with its key and payload
@@ -394,10 +447,13 @@ struct timewheel_submit {
  * @count: periods in the occurrence; 0 for one that no reader has had
  * @rounds: as in struct timewheel_timer
  * @slot: likewise
+ * @flags: TIMEWHEEL_RECORD_*
+ * @series_size: with TIMEWHEEL_WITH_SERIES, the bytes of a series and its rule,
+ *	with a NUL and padding; else 0
  * @reserved: zero today
  *
- * The key and the payload follow, each with a NUL after it. Later versions may
- * add more behind them, within @size.
+ * Any series follows, and then the key and the payload, each with a NUL after it.
+ * Later versions may add more behind them, within @size.
  */
 struct timewheel_record {
 	__u32 size;
@@ -414,11 +470,16 @@ struct timewheel_record {
 	__u64 count;
 	__u64 rounds;
 	__u32 slot;
-	__u32 reserved[3];
+	__u32 flags;
+	__u32 series_size;
+	__u32 reserved[1];
 };
 
 /* Not for events: leave out the payloads' bytes, but give their sizes. */
 #define TIMEWHEEL_SKIP_PAYLOADS		1
+#define TIMEWHEEL_WITH_SERIES		2
+/* For events: EAGAIN in place of a wait. */
+#define TIMEWHEEL_NO_WAIT		4
 
 /**
  * struct timewheel_fetch - room for records
@@ -429,7 +490,7 @@ struct timewheel_record {
  * @id: find: the timer, unless it has a key
  * @key: find: address of that
  * @key_size: find: 0 to go by the id
- * @flags: TIMEWHEEL_SKIP_PAYLOADS or 0
+ * @flags: any of the three above
  * @needed: out, with EMSGSIZE: the size of the first record, which did not fit
  * @reserved: zero
  *
@@ -476,6 +537,11 @@ struct timewheel_fetch {
  * leaves a gap in the numbers. A listing begun after the last gap, with all later
  * changes applied to it, is an exact copy of the wheel.
  *
+ * The keeper's file sees times that no step of the system clock and no time
+ * namespace changes. A deadline with TIMEWHEEL_RECORD_WALL is on the wall clock,
+ * and so is its due_ns unless the timer is dead or has a count. All others, and
+ * those it gives as TIMEWHEEL_ABSOLUTE, are on the host's clock of elapsed time.
+ *
  * From then on the file polls readable while changes are unread, and gives
  * EPOLLPRI too if a sync waits for one or the feed is filling. Poll by level.
  */
@@ -504,8 +570,8 @@ struct timewheel_follow {
  * @cause: TIMEWHEEL_CAUSE_* or TIMEWHEEL_OP_*; more may come
  * @flags: TIMEWHEEL_CHANGE_*; with none, all but the payload may have changed
  *
- * A struct timewheel_record follows, with what the timer then was. Times are on
- * the wheel's clock. Falling due is no change.
+ * A struct timewheel_record follows, with what the timer then was, and with any
+ * series. Falling due is no change.
  */
 struct timewheel_change {
 	__u64 number;
@@ -520,7 +586,7 @@ struct timewheel_change {
  * @size: its bytes, below 2^31; EMSGSIZE if the first change does not fit
  * @flags: out: TIMEWHEEL_FEED_*
  * @last: out: the number up to which the feed has now been read, gaps included
- * @wall_offset_ns: out: CLOCK_REALTIME less the clock of the changes
+ * @wall_offset_ns: out: CLOCK_REALTIME less the clock of elapsed time
  * @reserved: zero
  *
  * The call returns the bytes it gave, and never blocks.
@@ -642,12 +708,15 @@ struct timewheel_user {
 #define TIMEWHEEL_IOC_FIND	_IOWR(TIMEWHEEL_IOC_MAGIC, 10, struct timewheel_fetch)
 #define TIMEWHEEL_IOC_WALK	_IOWR(TIMEWHEEL_IOC_MAGIC, 11, struct timewheel_fetch)
 
+/* On a file open for reading, else EBADF: SUBMIT for plans only, and STATUS for any wheel. */
+#define TIMEWHEEL_IOC_PLAN	_IOW(TIMEWHEEL_IOC_MAGIC, 15, struct timewheel_submit)
+#define TIMEWHEEL_IOC_DESCRIBE	_IOR(TIMEWHEEL_IOC_MAGIC, 21, struct timewheel_status)
+
 /*
  * FOLLOW is for a named wheel's file that is open both ways, else EBADF, and for
  * the node's owner or CAP_SYS_ADMIN, else EPERM. It gives EBUSY if the wheel has a
- * keeper, ENOTEMPTY if a restore cannot begin, and EXDEV for a file opened in a
- * time namespace. The other two are for the keeper's file, else EBADF, and work on
- * a destroyed wheel too.
+ * keeper, and ENOTEMPTY if a restore cannot begin. The other two are for the
+ * keeper's file, else EBADF, and work on a destroyed wheel too.
  */
 #define TIMEWHEEL_IOC_FOLLOW	_IOWR(TIMEWHEEL_IOC_MAGIC, 12, struct timewheel_follow)
 #define TIMEWHEEL_IOC_CHANGES	_IOWR(TIMEWHEEL_IOC_MAGIC, 13, struct timewheel_changes)

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "series.h"
+#include "wall.h"
+
+static bool is_time(s64 ns)
+{
+	return ns > 0 && ns <= TW_WALL_MAX;
+}
+
+/* Checks a series that the host has fetched. Its rule follows it, and is not looked at here. */
+int tw_request_add_series(struct tw_request *request, const struct timewheel_series *series)
+{
+	struct timewheel_request *plain = &request->plain;
+
+	if (series->rule_size > TIMEWHEEL_RULE_MAX)
+		return -EMSGSIZE;
+	if (!series->rule_size || series->flags > TIMEWHEEL_SERIES_LAST ||
+	    series->due_ns < series->first_ns ||
+	    (series->next_ns && series->next_ns < series->due_ns) ||
+	    (series->flags == TIMEWHEEL_SERIES_OPEN ? !series->next_ns : !series->count) ||
+	    plain->when_ns || plain->period_ns || plain->flags & ~TW_PRESENCE_FLAGS)
+		return -EINVAL;
+	if (!is_time(series->first_ns) || !is_time(max(series->due_ns, series->next_ns)))
+		return -ERANGE;
+	request->series = series;
+	plain->flags |= TIMEWHEEL_WALL_CLOCK;
+	plain->when_ns = series->first_ns;
+	return 0;
+}
+
+static void store(struct tw_timer *timer, const struct timewheel_series *series)
+{
+	memcpy(tw_body_end(timer->body), series, sizeof(*series));
+	timer->deadline = series->first_ns;
+}
+
+/* Whether it is a living series with the same rule. */
+bool tw_series_is_running(const struct tw_timer *timer, const struct tw_request *request)
+{
+	const struct timewheel_series *asked = request->series;
+
+	return timer && tw_timer_is(timer, TW_SERIES) && !tw_timer_is(timer, TW_DEAD) &&
+	       tw_series_of(timer).rule_size == asked->rule_size &&
+	       !memcmp(tw_body_end(timer->body) + sizeof(*asked), asked + 1, asked->rule_size);
+}
+
+/* Changes only its data and payload, once tw_body_check_room() has agreed. */
+void tw_series_replace_body(struct tw_engine *engine, struct tw_timer *timer,
+			    struct tw_request *request)
+{
+	struct timewheel_series series = tw_series_of(timer);
+
+	timer->body = tw_body_store(engine, timer->body, request);
+	store(timer, &series);
+}
+
+static void wait_for_due(struct tw_engine *engine, struct tw_timer *timer,
+			 const struct timewheel_series *series)
+{
+	store(timer, series);
+	tw_wall_schedule(engine, timer, series->due_ns, tw_timer_unschedule(engine, timer));
+}
+
+/* Only on a realtime wheel does what was due stay so when the clock goes back. */
+static bool has_come(const struct tw_engine *engine, s64 time, s64 was_due_for)
+{
+	return time <= tw_wall_now(engine) || (engine->wall && time == was_due_for);
+}
+
+/* For a due timer. If not, its event is right, and delivering it leaves the series going. */
+bool tw_series_needs_plan(const struct tw_engine *engine, const struct tw_timer *timer)
+{
+	struct timewheel_series series = tw_series_of(timer);
+
+	if (tw_timer_is(timer, TW_TRIED))
+		return false;
+	if (series.flags == TIMEWHEEL_SERIES_OPEN ||
+	    !has_come(engine, series.due_ns, series.due_ns))
+		return true;
+	return !series.flags && series.next_ns <= tw_wall_now(engine);
+}
+
+/* A series only moves on, so a plan that would take it back was made too long ago. */
+int tw_series_plan(struct tw_engine *engine, struct tw_timer *timer,
+		   const struct tw_request *request)
+{
+	const struct timewheel_series *plan = request->series;
+	struct timewheel_series old;
+
+	if (!plan || plan->flags == TIMEWHEEL_SERIES_OPEN || request->plain.data ||
+	    request->plain.flags != TIMEWHEEL_WALL_CLOCK)
+		return -EINVAL;
+	if (!tw_series_is_running(timer, request) || tw_timer_is(timer, TW_TRIED))
+		return 0;
+	old = tw_series_of(timer);
+	if (plan->first_ns < old.first_ns ||
+	    plan->due_ns < (old.flags == TIMEWHEEL_SERIES_OPEN ? old.next_ns : old.due_ns))
+		return 0;
+	if (has_come(engine, plan->due_ns, old.due_ns))
+		store(timer, plan);
+	else
+		wait_for_due(engine, timer, plan);
+	tw_feed_note(engine, TIMEWHEEL_OP_PLAN, 0, timer);
+	return 0;
+}
+
+static bool knows_next(const struct timewheel_series *series)
+{
+	return !series->flags && series->next_ns;
+}
+
+/* It dies, but so that a reader who knows the rule can go on after @moment if it is revived. */
+static void run_out(struct tw_engine *engine, struct tw_timer *timer,
+		    struct timewheel_series *series, s64 moment)
+{
+	series->flags = TIMEWHEEL_SERIES_OPEN;
+	series->next_ns = max(series->due_ns, moment);
+	store(timer, series);
+	tw_timer_die(engine, timer, engine->now, 0);
+}
+
+/* Its event has been dealt with. */
+void tw_series_go_on(struct tw_engine *engine, struct tw_timer *timer)
+{
+	struct timewheel_series series = tw_series_of(timer);
+
+	if (!knows_next(&series)) {
+		series.due_ns = max(series.due_ns, series.next_ns);
+		series.first_ns = series.due_ns;
+		series.count = 0;
+		run_out(engine, timer, &series, 0);
+		return;
+	}
+	wait_for_due(engine, timer, &(struct timewheel_series){
+		series.next_ns, series.next_ns, .count = 1, .rule_size = series.rule_size
+	});
+}
+
+/* Its event joins that of the first occurrence after @moment, on the engine's clock. */
+void tw_series_abandon(struct tw_engine *engine, struct tw_timer *timer, s64 moment)
+{
+	struct timewheel_series series = tw_series_of(timer);
+
+	moment += engine->wall_offset;
+	if (!knows_next(&series)) {
+		run_out(engine, timer, &series, moment);
+		return;
+	}
+	series.count++;
+	series.due_ns = series.next_ns;
+	series.next_ns = 0;
+	if (series.due_ns <= moment) {
+		series.flags = TIMEWHEEL_SERIES_OPEN;
+		series.next_ns = moment;
+	}
+	wait_for_due(engine, timer, &series);
+}

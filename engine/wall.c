@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "series.h"
+#include "trace.h"
+#include "wall.h"
+
+/* Few, since a rewind visits each that is in use. */
+#define SLOTS		64
+/* Against a turn's budget. */
+#define MOVE_COST	2
+
+size_t tw_wall_bytes(u64 last_tick)
+{
+	return sizeof(struct tw_wall) + tw_rings_bytes(SLOTS, last_tick);
+}
+
+void tw_wall_init(struct tw_wall *wall, u64 last_tick)
+{
+	*wall = (struct tw_wall){ (void *)(wall + 1) };
+	INIT_LIST_HEAD(&wall->unsorted);
+	tw_rings_init(wall->rings, SLOTS, last_tick, 0);
+}
+
+static u64 present_tick(const struct tw_engine *engine)
+{
+	return div64_u64(max_t(s64, tw_wall_now(engine), 0), engine->settings.tick_ns);
+}
+
+static void add(struct tw_engine *engine, struct tw_entry *entry, u64 tick, unsigned int flags)
+{
+	struct tw_wall *wall = engine->wall;
+
+	if (tick > wall->reached || tick <= present_tick(engine)) {
+		tw_rings_add(wall->rings, entry, tick, flags);
+	} else {
+		*entry = (struct tw_entry){ .flags = flags, .tick = tick };
+		list_add(&entry->link, &wall->unsorted);
+		wall->must_rewind = true;
+	}
+	/* The engine's plan covers these rings too, and looks at one flag. */
+	engine->rings->sooner |= wall->rings->sooner || wall->must_rewind;
+	wall->rings->sooner = false;
+}
+
+void tw_wall_schedule(struct tw_engine *engine, struct tw_timer *timer, s64 when,
+		      unsigned int flags)
+{
+	if (engine->wall && when > tw_wall_now(engine))
+		add(engine, &timer->entry, tw_tick_ending_after(engine, when), flags | TW_ON_WALL);
+	else
+		tw_timer_schedule(engine, timer, when - engine->wall_offset, flags);
+}
+
+void tw_wall_unschedule(struct tw_engine *engine, struct tw_timer *timer)
+{
+	tw_rings_del_uncounted(engine->wall->rings, &timer->entry);
+}
+
+s64 tw_wall_after_periods(const struct tw_timer *timer, u64 periods)
+{
+	return min_t(u64, timer->deadline + periods * timer->period, TW_WALL_MAX);
+}
+
+/* For tw_timer_finish(). */
+void tw_wall_go_on(struct tw_engine *engine, struct tw_timer *timer, u64 periods)
+{
+	if (tw_timer_is(timer, TW_SERIES)) {
+		tw_series_go_on(engine, timer);
+		return;
+	}
+	timer->deadline = tw_wall_after_periods(timer, periods);
+	tw_wall_schedule(engine, timer, timer->deadline, tw_timer_unschedule(engine, timer));
+}
+
+static struct tw_entry *take_first(struct list_head *list)
+{
+	struct tw_entry *entry = list_first_entry(list, struct tw_entry, link);
+
+	list_del(&entry->link);
+	return entry;
+}
+
+/* Whether timers may be late. */
+bool tw_wall_is_behind(const struct tw_wall *wall)
+{
+	return wall->rings->hand < wall->reached || !list_empty(&wall->rings->due) ||
+	       !list_empty(&wall->unsorted);
+}
+
+static bool has_work(const struct tw_wall *wall)
+{
+	return tw_wall_is_behind(wall) || wall->rings->next <= wall->reached;
+}
+
+static void pass_on_due(struct tw_engine *engine, int budget)
+{
+	struct list_head *due = &engine->wall->rings->due;
+	u32 passed = 0;
+
+	for (; budget > 0 && !list_empty(due); budget -= MOVE_COST, passed++) {
+		struct tw_entry *entry = take_first(due);
+
+		tw_rings_add(engine->rings, entry, engine->now_tick, entry->flags & ~TW_ON_WALL);
+	}
+	if (passed)
+		trace_timewheel_expire(engine, passed);
+}
+
+/* What the clock had reached before a step back stays due, so a rewind waits for that. */
+void tw_wall_turn(struct tw_engine *engine, int budget)
+{
+	struct tw_wall *wall = engine->wall;
+	struct tw_rings *rings = wall->rings;
+	int left;
+
+	if (wall->must_rewind && rings->hand == wall->reached && list_empty(&rings->due)) {
+		wall->must_rewind = false;
+		wall->reached = min(wall->reached, present_tick(engine));
+		tw_rings_rewind(rings, wall->reached, &wall->unsorted);
+		engine->rings->sooner = true;
+		return;
+	}
+	if (!wall->must_rewind)
+		wall->reached = max(wall->reached, present_tick(engine));
+	for (left = budget / 3; left > 0 && !wall->must_rewind && !list_empty(&wall->unsorted);
+	     left -= MOVE_COST) {
+		struct tw_entry *entry = take_first(&wall->unsorted);
+
+		add(engine, entry, entry->tick, entry->flags);
+	}
+	tw_rings_turn(rings, wall->reached, budget / 3);
+	pass_on_due(engine, budget / 3);
+	engine->rings->sooner |= has_work(wall);
+}
+
+void tw_wall_plan(const struct tw_engine *engine, struct tw_plan *plan)
+{
+	const struct tw_wall *wall = engine->wall;
+
+	if (!has_work(wall)) {
+		plan->wall_when = tw_engine_time_of(engine, wall->rings->next);
+		return;
+	}
+	plan->when = min(plan->when, engine->now);
+	plan->deadline = min(plan->deadline, engine->now);
+}

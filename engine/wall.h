@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * Deadlines on the wall clock. The engine's own clock counts elapsed time on every
+ * wheel. A realtime one has rings of wall-clock ticks besides, whose timers join
+ * the due list when the wall clock reaches them.
+ */
+#ifndef TIMEWHEEL_WALL_H
+#define TIMEWHEEL_WALL_H
+
+#include "timer.h"
+
+/* In 2236, beyond any time that the system clock can be set to. Sums of times stay in range. */
+#define TW_WALL_MAX	8400000000000000000LL
+
+/*
+ * A hand never goes back, so after a step back it waits for the clock. Only a
+ * timer set for a tick that it has passed makes it begin again: all timers then
+ * go to a list, and from there into the rings a few at a time.
+ */
+struct tw_wall {
+	struct tw_rings *rings;
+	u64 reached;		/* the latest tick that the clock has shown the hand */
+	bool must_rewind;
+	struct list_head unsorted;
+};
+
+size_t tw_wall_bytes(u64 last_tick);
+void tw_wall_init(struct tw_wall *wall, u64 last_tick);
+void tw_wall_turn(struct tw_engine *engine, int budget);
+void tw_wall_plan(const struct tw_engine *engine, struct tw_plan *plan);
+
+/* As tw_timer_schedule(), for a wall-clock time. Any other kind of wheel converts it now. */
+void tw_wall_schedule(struct tw_engine *engine, struct tw_timer *timer, s64 when,
+		      unsigned int flags);
+s64 tw_wall_after_periods(const struct tw_timer *timer, u64 periods);
+
+static inline s64 tw_wall_now(const struct tw_engine *engine)
+{
+	return engine->now + engine->wall_offset;
+}
+
+#endif
