@@ -17,6 +17,8 @@ int64_t wall_clock_offset(unsigned int clock)
 {
 	int64_t least = INT64_MAX;
 
+	if (clock == TIMEWHEEL_CLOCK_REALTIME)
+		return 0;
 	for (int i = 0; i < 8; i++) {
 		int64_t ours = timewheel_now(clock), offset = wall_clock_now() - ours;
 

@@ -88,7 +88,7 @@ void apply_options(struct wheel_plan *plan, const struct invocation *call)
 						 TIMEWHEEL_BYTES_MAX);
 	apply_retry_options(settings, options);
 	if (options[OPTION_CLOCK] && !parse_clock(options[OPTION_CLOCK], &settings->clock))
-		fail(EXIT_BAD_INPUT, "there is no clock '%s'; use monotonic or boottime",
+		fail(EXIT_BAD_INPUT, "there is no clock '%s'; use monotonic, boottime or realtime",
 		     options[OPTION_CLOCK]);
 	if (options[OPTION_OWNER])
 		plan->uid = uid_from(options[OPTION_OWNER]);

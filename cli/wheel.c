@@ -76,7 +76,7 @@ struct timewheel_status status_of(struct timewheel *wheel)
 {
 	struct timewheel_status status;
 
-	check(timewheel_get_status(wheel, &status), "look at the wheel");
+	check(timewheel_describe(wheel, &status), "look at the wheel");
 	return status;
 }
 

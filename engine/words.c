@@ -163,6 +163,8 @@ bool tw_parse_duration(const char *text, size_t length, u64 *ns)
 
 const char *tw_clock_name(u32 clock)
 {
+	if (clock == TIMEWHEEL_CLOCK_REALTIME)
+		return "realtime";
 	return clock == TIMEWHEEL_CLOCK_BOOTTIME ? "boottime" : "monotonic";
 }
 

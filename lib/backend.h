@@ -14,7 +14,7 @@ struct tw_backend {
 	int (*read)(struct timewheel *wheel, struct timewheel_event *events, size_t most);
 	int (*configure)(struct timewheel *wheel, const struct timewheel_settings *settings);
 	int (*get_version)(struct timewheel *wheel);
-	int (*get_status)(struct timewheel *wheel, struct timewheel_status *status);
+	int (*describe)(struct timewheel *wheel, struct timewheel_status *status);
 	int (*get_timer)(struct timewheel *wheel, struct timewheel_timer *timer);
 	int (*list_timers)(struct timewheel *wheel, uint64_t *cursor,
 			   struct timewheel_timer *timers, size_t most);
@@ -23,8 +23,11 @@ struct tw_backend {
 			    size_t count);
 	int (*fetch)(struct timewheel *wheel, unsigned int command, struct timewheel_fetch *fetch);
 	int64_t (*get_time)(struct timewheel *wheel);
-	int (*sync)(struct timewheel *wheel);	/* may be NULL */
-	int (*advance)(struct timewheel *wheel, uint64_t ns);	/* may be NULL */
+	/* These may be NULL. */
+	int (*sync)(struct timewheel *wheel);
+	int (*advance)(struct timewheel *wheel, uint64_t ns);
+	int64_t (*get_wall_time)(struct timewheel *wheel);
+	int (*set_wall_time)(struct timewheel *wheel, int64_t ns);
 };
 
 /* The kernel cuts a call short at 2 GiB, which is no whole number of records. */

@@ -59,9 +59,11 @@ static int device_get_version(struct timewheel *wheel)
 	return err ? err : (int)version;
 }
 
-static int device_get_status(struct timewheel *wheel, struct timewheel_status *status)
+static int device_describe(struct timewheel *wheel, struct timewheel_status *status)
 {
-	return node_ioctl(wheel->fd, TIMEWHEEL_IOC_STATUS, status);
+	int err = node_ioctl(wheel->fd, TIMEWHEEL_IOC_DESCRIBE, status);
+
+	return err == -ENOTTY ? node_ioctl(wheel->fd, TIMEWHEEL_IOC_STATUS, status) : err;
 }
 
 static int device_get_timer(struct timewheel *wheel, struct timewheel_timer *timer)
@@ -86,6 +88,8 @@ static int device_submit_keyed(struct timewheel *wheel,
 {
 	struct timewheel_submit submit = { (uintptr_t)requests, count };
 
+	if (requests->request.op == TIMEWHEEL_OP_PLAN)
+		return node_ioctl(wheel->fd, TIMEWHEEL_IOC_PLAN, &submit);
 	return node_ioctl(device_of(wheel)->write_fd, TIMEWHEEL_IOC_SUBMIT, &submit);
 }
 
@@ -98,7 +102,7 @@ static int device_fetch(struct timewheel *wheel, unsigned int command,
 static int64_t device_get_time(struct timewheel *wheel)
 {
 	struct timewheel_status status = {};
-	int err = device_get_status(wheel, &status);
+	int err = device_describe(wheel, &status);
 
 	return err ? err : timewheel_now(status.settings.clock);
 }
@@ -115,7 +119,7 @@ static const struct tw_backend device_backend = {
 	.read = device_read,
 	.configure = device_configure,
 	.get_version = device_get_version,
-	.get_status = device_get_status,
+	.describe = device_describe,
 	.get_timer = device_get_timer,
 	.list_timers = device_list_timers,
 	.submit_keyed = device_submit_keyed,

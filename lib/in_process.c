@@ -22,6 +22,7 @@
 #include "engine/query.h"
 #include "engine/settings.h"
 #include "engine/timers.h"
+#include "engine/wall.h"
 
 /* Values of armed_for besides times. */
 #define READABLE	0
@@ -30,11 +31,10 @@
 struct process_wheel {
 	struct timewheel wheel;
 	bool manual;
-	s64 wall_at_open;
 
 	/* Guards the rest, and changes to the descriptor. */
 	pthread_mutex_t lock;
-	s64 manual_now;
+	s64 manual_now, manual_wall_offset;
 	s64 armed_for;		/* the descriptor is readable from then on */
 	struct tw_engine engine;
 };
@@ -49,7 +49,30 @@ static s64 time_on(clockid_t clock)
 
 static s64 read_clock(const struct process_wheel *own)
 {
-	return own->manual ? own->manual_now : timewheel_now(own->engine.settings.clock);
+	if (own->manual)
+		return own->manual_now;
+	return time_on(own->engine.settings.clock == TIMEWHEEL_CLOCK_BOOTTIME ? CLOCK_BOOTTIME :
+										CLOCK_MONOTONIC);
+}
+
+/*
+ * The wall clock less the wheel's. Time that passes between the two readings makes a
+ * deadline late, never early. The coarse clocks stand still between the kernel's
+ * ticks, so theirs is exact unless a tick comes in between.
+ */
+static s64 sample_wall_offset(const struct process_wheel *own)
+{
+	bool boottime = own->engine.settings.clock == TIMEWHEEL_CLOCK_BOOTTIME;
+	s64 wall = time_on(boottime ? CLOCK_REALTIME : CLOCK_REALTIME_COARSE);
+
+	return wall - time_on(boottime ? CLOCK_BOOTTIME : CLOCK_MONOTONIC_COARSE);
+}
+
+static s64 read_wall_offset(const struct process_wheel *own)
+{
+	if (own->manual)
+		return own->manual_wall_offset;
+	return max(sample_wall_offset(own), sample_wall_offset(own));
 }
 
 /* A manual clock takes no time, so its turns are never left unfinished. */
@@ -58,6 +81,8 @@ static void turn(struct process_wheel *own, int budget)
 	struct tw_engine *engine = &own->engine;
 	s64 now = read_clock(own);
 
+	if (engine->reads_wall)
+		engine->wall_offset = read_wall_offset(own);
 	tw_engine_end_last_leases(engine, now);
 	do
 		tw_engine_turn(engine, now, budget);
@@ -84,16 +109,37 @@ static void set_eventfd(struct process_wheel *own, s64 when)
 		eventfd_read(own->wheel.fd, &count);
 }
 
-/* The timerfd counts suspend, so on the monotonic clock a delay is at worst too short. */
+/* Readable at @when, and at any step of the wall clock or end of a suspend. */
+static void set_timerfd_by_wall(struct process_wheel *own, s64 when)
+{
+	s64 offset = read_wall_offset(own), wall = min_t(u64, (u64)when + offset, TW_WALL_MAX);
+	struct itimerspec timer = { .it_value = {
+		min_t(s64, wall / NSEC_PER_SEC, sizeof(time_t) > 4 ? S64_MAX : S32_MAX),
+		wall % NSEC_PER_SEC
+	} };
+
+	timerfd_settime(own->wheel.fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &timer, NULL);
+	/* It knows nothing of a step that came before it was set. */
+	if (own->engine.wall)
+		offset = own->engine.wall_offset;
+	if (llabs(read_wall_offset(own) - offset) > NSEC_PER_MSEC / 10)
+		timerfd_settime(own->wheel.fd, 0, &(struct itimerspec){ .it_value.tv_nsec = 1 },
+				NULL);
+}
+
 static void set_timerfd(struct process_wheel *own, s64 when)
 {
 	struct pollfd polled = { own->wheel.fd, POLLIN };
 	s64 delay = 0;
 
-	if (when == READABLE)
+	if (when == READABLE) {
 		delay = 1;
-	else if (when != S64_MAX)
+	} else if (when != S64_MAX && own->engine.settings.clock != TIMEWHEEL_CLOCK_MONOTONIC) {
+		set_timerfd_by_wall(own, when);
+		return;
+	} else if (when != S64_MAX) {
 		delay = max_t(s64, when - read_clock(own), 1);
+	}
 	timerfd_settime(polled.fd, 0, &(struct itimerspec){
 		.it_value = { min_t(s64, delay / NSEC_PER_SEC, INT32_MAX), delay % NSEC_PER_SEC }
 	}, NULL);
@@ -102,11 +148,20 @@ static void set_timerfd(struct process_wheel *own, s64 when)
 		poll(&polled, 1, 1);
 }
 
+static s64 next_turn(struct tw_engine *engine)
+{
+	struct tw_plan plan = tw_engine_plan(engine);
+
+	if (plan.wall_when == S64_MAX)
+		return plan.when;
+	return min(plan.when, plan.wall_when - engine->wall_offset);
+}
+
 /* A time that is too early is left while it lies ahead: it costs one needless wake-up. */
 static void arm(struct process_wheel *own)
 {
 	struct tw_engine *engine = &own->engine;
-	s64 when = own->manual ? S64_MAX : tw_engine_plan(engine).when;
+	s64 when = own->manual ? S64_MAX : next_turn(engine);
 
 	if (tw_engine_has_event(engine) || when <= engine->now)
 		when = READABLE;
@@ -155,24 +210,9 @@ static int grow(struct tw_engine *engine, int need)
 	return 0;
 }
 
-/*
- * The wall clock less the wheel's. Time that passes between the two readings makes a
- * deadline late, never early. The coarse clocks stand still between the kernel's
- * ticks, so theirs is exact unless a tick comes in between.
- */
-static s64 sample_wall_offset(const struct process_wheel *own)
-{
-	bool boottime = own->engine.settings.clock == TIMEWHEEL_CLOCK_BOOTTIME;
-	s64 wall = time_on(boottime ? CLOCK_REALTIME : CLOCK_REALTIME_COARSE);
-
-	return wall - time_on(boottime ? CLOCK_BOOTTIME : CLOCK_MONOTONIC_COARSE);
-}
-
 static struct tw_offsets offsets_of(const struct process_wheel *own)
 {
-	if (own->manual)
-		return (struct tw_offsets){ .wall = own->wall_at_open };
-	return (struct tw_offsets){ .wall = max(sample_wall_offset(own), sample_wall_offset(own)) };
+	return (struct tw_offsets){ .wall = read_wall_offset(own) };
 }
 
 static int process_submit(struct timewheel *wheel, const struct timewheel_request *requests,
@@ -205,6 +245,8 @@ static int prepare_request(const struct tw_engine *engine, struct tw_request *re
 
 	request->key.text = tw_pointer(keyed->key);
 	request->payload = tw_pointer(keyed->payload);
+	if (!err && keyed->series)
+		err = tw_request_add_series(request, tw_pointer(keyed->series));
 	err = err ?: tw_key_resolve(engine, &request->key, &request->plain.id);
 	if (err || !tw_request_needs_blob(request))
 		return err;
@@ -266,9 +308,9 @@ static int leave_reading(struct process_wheel *own, int result)
 {
 	if (result != -EAGAIN || own->manual)
 		return leave(own, result);
-	/* After a suspend the timerfd may have fired early, and only setting it empties it. */
+	/* After a step or a suspend the timerfd may have fired, and only setting it empties it. */
 	own->armed_for = UNKNOWN;
-	return leave(own, own->engine.lagging ? 0 : result);
+	return leave(own, tw_engine_is_behind(&own->engine) ? 0 : result);
 }
 
 /* Reading a timerfd blocks, fails and restarts as reading the device does. It empties it too. */
@@ -281,7 +323,7 @@ static int wait_for_turn(struct process_wheel *own)
 		return -EAGAIN;
 	if (own->manual)
 		return poll(&polled, 1, -1) < 0 ? -errno : 0;
-	return read(polled.fd, &expiries, sizeof(expiries)) < 0 ? -errno : 0;
+	return read(polled.fd, &expiries, sizeof(expiries)) < 0 && errno != ECANCELED ? -errno : 0;
 }
 
 static int process_read(struct timewheel *wheel, struct timewheel_event *events, size_t most)
@@ -346,7 +388,7 @@ static int process_fetch(struct timewheel *wheel, unsigned int command,
 				tw_fetch_accept(&own->engine, &fetch);
 		} while (!err && fetch.count < fetch.most && fetch.count % TW_CHUNK);
 		err = leave_reading(own, err);
-		woken = err == -EAGAIN && !fetch.count;
+		woken = err == -EAGAIN && !fetch.count && !(asked->flags & TIMEWHEEL_NO_WAIT);
 		if (woken)
 			err = wait_for_turn(own);
 	}
@@ -394,7 +436,7 @@ static int process_get_version(struct timewheel *wheel)
 	return TIMEWHEEL_VERSION;
 }
 
-static int process_get_status(struct timewheel *wheel, struct timewheel_status *status)
+static int process_describe(struct timewheel *wheel, struct timewheel_status *status)
 {
 	struct process_wheel *own = enter(wheel);
 
@@ -433,10 +475,36 @@ static int process_list_timers(struct timewheel *wheel, uint64_t *cursor,
 static int64_t process_get_time(struct timewheel *wheel)
 {
 	struct process_wheel *own = enter(wheel);
-	s64 now = own->engine.now;
+	s64 now = own->engine.now + tw_engine_offset_for(&own->engine, 0);
 
 	leave(own, 0);
 	return now;
+}
+
+static int64_t process_get_wall_time(struct timewheel *wheel)
+{
+	struct process_wheel *own = (struct process_wheel *)wheel;
+	s64 now;
+
+	if (!own->manual)
+		return time_on(CLOCK_REALTIME);
+	enter(wheel);
+	now = own->manual_now + own->manual_wall_offset;
+	leave(own, 0);
+	return now;
+}
+
+static int process_set_wall_time(struct timewheel *wheel, int64_t ns)
+{
+	struct process_wheel *own = enter(wheel);
+
+	if (!own->manual)
+		return leave(own, -EINVAL);
+	if (ns < 0 || ns > TW_WALL_MAX)
+		return leave(own, -ERANGE);
+	own->manual_wall_offset = ns - own->manual_now;
+	turn(own, TW_FULL_BUDGET);
+	return leave(own, 0);
 }
 
 /* Within the horizon, as the engine's sums of times need. */
@@ -446,7 +514,8 @@ static int process_advance(struct timewheel *wheel, uint64_t ns)
 
 	if (!own->manual)
 		return leave(own, -EINVAL);
-	if (ns > TIMEWHEEL_HORIZON_NS - own->manual_now)
+	if (ns > TIMEWHEEL_HORIZON_NS - own->manual_now ||
+	    ns > (u64)(TW_WALL_MAX - (own->manual_now + own->manual_wall_offset)))
 		return leave(own, -ERANGE);
 	own->manual_now += ns;
 	turn(own, TW_FULL_BUDGET);
@@ -460,20 +529,22 @@ static const struct tw_backend process_backend = {
 	.read = process_read,
 	.configure = process_configure,
 	.get_version = process_get_version,
-	.get_status = process_get_status,
+	.describe = process_describe,
 	.get_timer = process_get_timer,
 	.list_timers = process_list_timers,
 	.submit_keyed = process_submit_keyed,
 	.fetch = process_fetch,
 	.get_time = process_get_time,
 	.advance = process_advance,
+	.get_wall_time = process_get_wall_time,
+	.set_wall_time = process_set_wall_time,
 };
 
 static int open_descriptor(unsigned int flags)
 {
 	int nonblock = flags & TIMEWHEEL_OPEN_NONBLOCK ? O_NONBLOCK : 0;
 	int fd = flags & TIMEWHEEL_OPEN_MANUAL_CLOCK ? eventfd(0, O_CLOEXEC | nonblock) :
-		 timerfd_create(CLOCK_BOOTTIME, O_CLOEXEC | nonblock);
+		 timerfd_create(CLOCK_REALTIME, O_CLOEXEC | nonblock);
 
 	return own_descriptor(fd);
 }
@@ -507,7 +578,7 @@ int timewheel_open_in_process(struct timewheel **wheel, const struct timewheel_s
 	*own = (struct process_wheel){
 		.wheel = { &process_backend, fd },
 		.manual = flags & TIMEWHEEL_OPEN_MANUAL_CLOCK,
-		.wall_at_open = time_on(CLOCK_REALTIME),
+		.manual_wall_offset = time_on(CLOCK_REALTIME),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.armed_for = S64_MAX,
 	};

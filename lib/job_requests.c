@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Requests with keys and payloads. */
-#include "backend.h"
 #include "engine/words.h"
+#include "series.h"
 
 #define BATCH	64
 
@@ -22,7 +22,7 @@ static int convert(const struct timewheel_job_request *job, struct timewheel_key
 		.attempt = job->attempt,
 		.state = job->state,
 	};
-	if (job->key && (!key_size || job->id))
+	if ((job->key && (!key_size || job->id)) || (!job->cron && (job->zone || job->series)))
 		return -EINVAL;
 	if (job->payload_size && !job->payload)
 		return -EFAULT;
@@ -41,6 +41,23 @@ static bool is_plain(const struct timewheel_keyed_request *keyed)
 	       !keyed->due_ns && !keyed->count && !keyed->attempt && !keyed->state;
 }
 
+static int submit_keyed(struct timewheel *wheel, const struct timewheel_keyed_request *keyed,
+			size_t count)
+{
+	int result = wheel->backend->submit_keyed(wheel, keyed, count);
+
+	return result == -ENOTTY ? -EOPNOTSUPP : result;
+}
+
+static int submit_series(struct timewheel *wheel, const struct timewheel_job_request *request,
+			 struct timewheel_keyed_request *keyed)
+{
+	struct tw_stored_series series;
+
+	keyed->series = (uintptr_t)&series;
+	return tw_series_from_request(wheel, request, &series) ?: submit_keyed(wheel, keyed, 1);
+}
+
 /* Sends the first few that go the same way. Returns how many were applied, as write() does. */
 static int submit_some(struct timewheel *wheel, const struct timewheel_job_request *requests,
 		       size_t most)
@@ -52,13 +69,14 @@ static int submit_some(struct timewheel *wheel, const struct timewheel_job_reque
 
 	if (result)
 		return result;
-	while (count < min_t(size_t, most, BATCH) && !convert(&requests[count], &keyed[count]) &&
+	if (requests->cron)
+		return submit_series(wheel, requests, keyed);
+	while (count < min_t(size_t, most, BATCH) && !requests[count].cron &&
+	       !convert(&requests[count], &keyed[count]) &&
 	       is_plain(&keyed[count]) == is_plain(keyed))
 		count++;
-	if (!is_plain(keyed)) {
-		result = wheel->backend->submit_keyed(wheel, keyed, count);
-		return result == -ENOTTY ? -EOPNOTSUPP : result;
-	}
+	if (!is_plain(keyed))
+		return submit_keyed(wheel, keyed, count);
 	for (size_t i = 0; i < count; i++)
 		plain[i] = keyed[i].request;
 	return wheel->backend->submit(wheel, plain, count);
@@ -96,6 +114,18 @@ int timewheel_set_job(struct timewheel *wheel, const char *key, uint64_t when_ns
 	return submit_for(wheel, key, flags, (struct timewheel_job_request){
 		TIMEWHEEL_OP_SET, .when_ns = when_ns, .payload = payload,
 		.payload_size = payload_size,
+	});
+}
+
+int timewheel_set_series(struct timewheel *wheel, const char *key, const char *cron,
+			 const char *zone, const void *payload, size_t payload_size,
+			 unsigned int flags)
+{
+	if (!cron)
+		return -EINVAL;
+	return submit_for(wheel, key, flags, (struct timewheel_job_request){
+		TIMEWHEEL_OP_SET, .payload = payload, .payload_size = payload_size, .cron = cron,
+		.zone = zone,
 	});
 }
 

@@ -6,8 +6,8 @@
  */
 #include <stdlib.h>
 
-#include "backend.h"
 #include "engine/words.h"
+#include "series.h"
 
 #define MOST_JOBS	256
 #define DIGITS_SIZE	24
@@ -26,7 +26,9 @@ static void unpack(struct timewheel_job *jobs, const struct timewheel_fetch *fet
 
 	for (int i = 0; i < count; i++) {
 		const struct timewheel_record *record = (const void *)at;
-		const char *key = at + sizeof(*record), *payload = key + record->key_size + 1;
+		const struct timewheel_series *series = (const void *)(record + 1);
+		const char *key = at + sizeof(*record) + record->series_size;
+		const char *payload = key + record->key_size + 1;
 
 		if (!record->key_size) {
 			char *digits = digits_of(jobs, fetch->most, i);
@@ -50,9 +52,48 @@ static void unpack(struct timewheel_job *jobs, const struct timewheel_fetch *fet
 			.key = key,
 			.payload = fetch->flags & TIMEWHEEL_SKIP_PAYLOADS ? NULL : payload,
 			.payload_size = record->payload_size,
+			.flags = record->flags,
 		};
+		if (record->series_size) {
+			jobs[i].series = series;
+			jobs[i].cron = tw_series_rule(series);
+			jobs[i].zone = tw_series_zone(series);
+		}
 		at += record->size;
 	}
+}
+
+/* Moves @left past the @count records that it has just got, but for one that is no event yet. */
+static const struct timewheel_record *pass_events(struct timewheel_fetch *left, int count)
+{
+	for (; count > 0; count--) {
+		const struct timewheel_record *record = tw_pointer(left->buffer);
+
+		if (record->state == TIMEWHEEL_STATE_PENDING)
+			return record;
+		left->buffer += record->size;
+		left->size -= record->size;
+		left->most--;
+	}
+	return NULL;
+}
+
+static int take_events(struct timewheel *wheel, struct timewheel_fetch *fetch)
+{
+	const struct timewheel_record *unplanned;
+	struct timewheel_fetch left = *fetch;
+	int result;
+
+	do {
+		result = wheel->backend->fetch(wheel, TIMEWHEEL_IOC_TAKE, &left);
+		unplanned = pass_events(&left, result);
+		if (unplanned)
+			result = tw_series_send_plan(wheel, unplanned);
+		if (left.most < fetch->most)
+			left.flags |= TIMEWHEEL_NO_WAIT;
+	} while (unplanned && !result);
+	fetch->needed = left.needed;
+	return left.most < fetch->most ? (int)(fetch->most - left.most) : result;
 }
 
 static int fetch_jobs(struct timewheel *wheel, unsigned int command, struct timewheel_fetch *fetch,
@@ -60,6 +101,7 @@ static int fetch_jobs(struct timewheel *wheel, unsigned int command, struct time
 {
 	int count;
 
+	fetch->flags |= TIMEWHEEL_WITH_SERIES;
 	do {
 		fetch->size = fetch->needed + fetch->most * USUAL_RECORD + SPARE_ROOM;
 		fetch->needed = 0;
@@ -67,7 +109,8 @@ static int fetch_jobs(struct timewheel *wheel, unsigned int command, struct time
 		if (!*jobs)
 			return -ENOMEM;
 		fetch->buffer = (uintptr_t)digits_of(*jobs, fetch->most, fetch->most);
-		count = wheel->backend->fetch(wheel, command, fetch);
+		count = command == TIMEWHEEL_IOC_TAKE ? take_events(wheel, fetch) :
+							wheel->backend->fetch(wheel, command, fetch);
 		if (count == -ENOTTY)
 			count = tw_fetch_from_version_1(wheel, command, fetch);
 		if (count > 0) {

@@ -56,7 +56,7 @@ static int new_tasks(struct timewheel_tasks **tasks, const struct timewheel_sett
 	int err;
 
 	*tasks = NULL;
-	if (settings && settings->lease_ns)
+	if (settings && (settings->lease_ns || settings->clock == TIMEWHEEL_CLOCK_REALTIME))
 		return -EINVAL;
 	fresh = calloc(1, sizeof(*fresh));
 	if (!fresh)

@@ -56,6 +56,12 @@ void timewheel_close(struct timewheel *wheel);
 /* The time on the wheel's clock, as deadlines count it. A manual clock starts at 0. */
 int64_t timewheel_get_time(struct timewheel *wheel);
 
+/* The wall clock as the wheel has it, from 1970. A manual one starts at the real time. */
+int64_t timewheel_get_wall_time(struct timewheel *wheel);
+
+/* Steps a manual clock's wall time, either way. No time passes. Errors are as below. */
+int timewheel_set_wall_time(struct timewheel *wheel, int64_t ns);
+
 /* Moves a manual clock on. -EINVAL: it is no such clock. -ERANGE: past 100 years in all. */
 int timewheel_advance(struct timewheel *wheel, uint64_t ns);
 
@@ -91,7 +97,11 @@ int timewheel_read(struct timewheel *wheel, struct timewheel_event *events, size
 
 int timewheel_configure(struct timewheel *wheel, const struct timewheel_settings *settings);
 int timewheel_get_version(struct timewheel *wheel);	/* returns it */
+
+/* The same, but the first gives -EPROTO for a realtime wheel, which older programs misread. */
 int timewheel_get_status(struct timewheel *wheel, struct timewheel_status *status);
+int timewheel_describe(struct timewheel *wheel, struct timewheel_status *status);
+
 int timewheel_get_timer(struct timewheel *wheel, uint64_t id, struct timewheel_timer *timer);
 
 /* Start with *@cursor at 0. Returns how many it filled in, and 0 at the end. */
@@ -120,10 +130,18 @@ struct timewheel_job {
 	const char *key;	/* never NULL */
 	const void *payload;	/* with a NUL after it; NULL only if it was skipped */
 	size_t payload_size;
-	const void *reserved[5];
+	const char *cron;	/* the rule of a series; else these three are NULL */
+	const char *zone;
+	const struct timewheel_series *series;
+	const void *reserved[2];
+	uint32_t flags;		/* TIMEWHEEL_RECORD_* */
+	uint32_t padding;
 };
 
-/* As struct timewheel_keyed_request. Leave the fields that the op does not use zero. */
+/*
+ * As struct timewheel_keyed_request. Leave the fields that the op does not use zero.
+ * A set with a rule has no time or period, and is refused as timewheel_calendar_new() would.
+ */
 struct timewheel_job_request {
 	uint16_t op;
 	uint16_t flags;
@@ -139,7 +157,10 @@ struct timewheel_job_request {
 	const char *key;
 	const void *payload;
 	size_t payload_size;
-	const void *reserved[5];
+	const char *cron;	/* set, restore: makes it a series */
+	const char *zone;	/* NULL for the caller's own */
+	const struct timewheel_series *series;	/* restore: as a job had it */
+	const void *reserved[2];
 };
 
 /* As timewheel_submit(). A module of interface version 1 gives -EOPNOTSUPP for what it lacks. */
@@ -149,6 +170,9 @@ int timewheel_submit_jobs(struct timewheel *wheel, const struct timewheel_job_re
 /* One request each. @flags are those of struct timewheel_request. */
 int timewheel_set_job(struct timewheel *wheel, const char *key, uint64_t when_ns,
 		      const void *payload, size_t payload_size, unsigned int flags);
+int timewheel_set_series(struct timewheel *wheel, const char *key, const char *cron,
+			 const char *zone, const void *payload, size_t payload_size,
+			 unsigned int flags);
 int timewheel_cancel_job(struct timewheel *wheel, const char *key, unsigned int flags);
 int timewheel_revive_job(struct timewheel *wheel, const char *key, unsigned int flags);
 int timewheel_pause(struct timewheel *wheel);
@@ -230,7 +254,7 @@ struct timewheel_task;
 /* May set, touch, cancel or free any task, its own included. */
 typedef void timewheel_task_fn(struct timewheel_task *task, void *argument);
 
-/* @settings may be NULL, and has no lease. */
+/* @settings may be NULL, and has no lease and no realtime clock. */
 int timewheel_tasks_new(struct timewheel_tasks **tasks, const struct timewheel_settings *settings);
 
 /* The same on an in-process wheel. @flags is TIMEWHEEL_OPEN_MANUAL_CLOCK or 0. */

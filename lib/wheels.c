@@ -104,9 +104,16 @@ int timewheel_get_version(struct timewheel *wheel)
 	return wheel->backend->get_version(wheel);
 }
 
+int timewheel_describe(struct timewheel *wheel, struct timewheel_status *status)
+{
+	return wheel->backend->describe(wheel, status);
+}
+
 int timewheel_get_status(struct timewheel *wheel, struct timewheel_status *status)
 {
-	return wheel->backend->get_status(wheel, status);
+	int err = timewheel_describe(wheel, status);
+
+	return !err && status->settings.clock == TIMEWHEEL_CLOCK_REALTIME ? -EPROTO : err;
 }
 
 int timewheel_get_timer(struct timewheel *wheel, uint64_t id, struct timewheel_timer *timer)
@@ -131,12 +138,28 @@ int timewheel_advance(struct timewheel *wheel, uint64_t ns)
 	return wheel->backend->advance ? wheel->backend->advance(wheel, ns) : -EINVAL;
 }
 
+int64_t timewheel_get_wall_time(struct timewheel *wheel)
+{
+	return wheel->backend->get_wall_time ? wheel->backend->get_wall_time(wheel) :
+					       timewheel_now(TIMEWHEEL_CLOCK_REALTIME);
+}
+
+int timewheel_set_wall_time(struct timewheel *wheel, int64_t ns)
+{
+	return wheel->backend->set_wall_time ? wheel->backend->set_wall_time(wheel, ns) : -EINVAL;
+}
+
 int64_t timewheel_now(unsigned int clock)
 {
+	static const clockid_t clocks[] = {
+		[TIMEWHEEL_CLOCK_MONOTONIC] = CLOCK_MONOTONIC,
+		[TIMEWHEEL_CLOCK_BOOTTIME] = CLOCK_BOOTTIME,
+		[TIMEWHEEL_CLOCK_REALTIME] = CLOCK_REALTIME,
+	};
 	struct timespec now;
 
-	if (clock != TIMEWHEEL_CLOCK_MONOTONIC && clock != TIMEWHEEL_CLOCK_BOOTTIME)
+	if (clock > TIMEWHEEL_CLOCK_REALTIME)
 		return -EINVAL;
-	clock_gettime(clock == TIMEWHEEL_CLOCK_BOOTTIME ? CLOCK_BOOTTIME : CLOCK_MONOTONIC, &now);
+	clock_gettime(clocks[clock], &now);
 	return now.tv_sec * (int64_t)TIMEWHEEL_SECOND + now.tv_nsec;
 }

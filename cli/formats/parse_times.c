@@ -48,9 +48,10 @@ struct civil {
 
 bool parse_clock(const char *name, uint32_t *clock)
 {
-	*clock = strcasecmp(name, "boottime") == 0 ? TIMEWHEEL_CLOCK_BOOTTIME :
-						     TIMEWHEEL_CLOCK_MONOTONIC;
-	return strcasecmp(name, tw_clock_name(*clock)) == 0;
+	for (*clock = 0; *clock < TW_NR_CLOCKS; ++*clock)
+		if (strcasecmp(name, tw_clock_name(*clock)) == 0)
+			return true;
+	return false;
 }
 
 bool parse_time_unit(const char *name, uint64_t *ns)

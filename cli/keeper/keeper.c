@@ -133,7 +133,7 @@ static void note_settings(struct keeper *keeper)
 	struct stat node;
 
 	stored->paused = keeper->feed.state.flags & TIMEWHEEL_FEED_PAUSED;
-	if (timewheel_get_status(keeper->wheel, &status) || fstat(keeper->feed.fd, &node))
+	if (timewheel_describe(keeper->wheel, &status) || fstat(keeper->feed.fd, &node))
 		return;
 	if (stored->restored)
 		stored->plan.settings = status.settings;
@@ -238,7 +238,7 @@ static void say_current(const struct keeper *keeper, const char *how)
 	const struct timewheel_counters *counters = &status.counters;
 	size_t timers;
 
-	if (timewheel_get_status(keeper->wheel, &status))
+	if (timewheel_describe(keeper->wheel, &status))
 		return;
 	timers = counters->pending + counters->due + counters->leased + counters->dead;
 	note("%s '%s', with %zu timer%s, in %s", how, keeper->now.stored.name, timers,
