@@ -4,7 +4,8 @@
 
 #define HEADER_BYTES	offsetof(struct tw_body, bytes)
 #define FEWEST		(TW_BLOCK_ROOM / ((HEADER_BYTES + TW_BODY_MAX + 7) / 8 * 8))
-#define MOST		63U
+/* Its objects are 64 bytes, the least that a block can hold. */
+#define MOST		62U
 #define NR_POOLS	(MOST - FEWEST + 1)
 
 _Static_assert(NR_POOLS * sizeof(struct tw_pool) <= TW_BLOCK_BYTES, "the pools fit a block");

@@ -20,7 +20,7 @@ static inline struct timewheel_status status_of(struct timewheel *wheel)
 {
 	struct timewheel_status status;
 
-	assert_ok(timewheel_get_status(wheel, &status));
+	assert_ok(timewheel_describe(wheel, &status));
 	return status;
 }
 
