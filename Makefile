@@ -21,6 +21,9 @@ objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(addsuffix /*.c,$(1)))
 
 LIBRARY_SOURCES := $(wildcard lib/*.c engine/*.c) wheel.c
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/objects/%.o)
+# Only calendars call GLib, so a program without them links statically without it.
+GLIB_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags glib-2.0))
+GLIB_LIBS = $(shell pkg-config --libs glib-2.0)
 
 .PHONY: module tools examples demo shell clean help
 .DELETE_ON_ERROR:
@@ -39,13 +42,14 @@ $(BUILD)/objects/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -fPIC -MMD -MP -c -o $@ $<
 
+$(BUILD)/objects/lib/%.o: USER_FLAGS += $(GLIB_FLAGS)
 $(LIBRARY): $(LIBRARY_OBJECTS)
 	$(RM) $@
 	$(AR) rcs $@ $^
 
 $(BUILD)/libtimewheel.so: $(LIBRARY_OBJECTS) lib/libtimewheel.map
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -Wl,-soname,libtimewheel.so.1 \
-		-Wl,--version-script=lib/libtimewheel.map -o $@.1 $(filter %.o,$^)
+		-Wl,--version-script=lib/libtimewheel.map -o $@.1 $(filter %.o,$^) $(GLIB_LIBS)
 	ln -sf libtimewheel.so.1 $@
 
 CLI_PACKAGES := glib-2.0 json-c sqlite3 zlib
