@@ -11,7 +11,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter \
 	    -Wno-missing-field-initializers -Wno-sign-compare $(WERROR)
 USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I. -Ilib -Iinclude/uapi
 COMPILE = $(CC) $(USER_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
-LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) $(if $(filter $(LIBRARY),$^),$(GLIB_LIBS))
 BUILD ?= build
 LIBRARY := $(BUILD)/libtimewheel.a
 MAKEFLAGS += --no-print-directory
@@ -21,7 +21,7 @@ objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(addsuffix /*.c,$(1)))
 
 LIBRARY_SOURCES := $(wildcard lib/*.c engine/*.c) wheel.c
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/objects/%.o)
-# Only calendars call GLib, so a program without them links statically without it.
+# For the zones of calendars. A program that uses no jobs links statically without it.
 GLIB_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags glib-2.0))
 GLIB_LIBS = $(shell pkg-config --libs glib-2.0)
 
@@ -72,7 +72,7 @@ $(BUILD)/examples/idle-demo: $(BUILD)/objects/examples/idle/demo.o
 $(BUILD)/examples/order-timeout: $(BUILD)/objects/examples/testing/order_timeout.o
 $(EXAMPLES): $(LIBRARY)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o,$^) $(LIBRARY) $(LDLIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o,$^) $(LIBRARY) $(LDLIBS) $(GLIB_LIBS)
 
 JOB ?= tour
 demo: ## a tour in a throwaway guest; or JOB=orders, idle, recurring or power-cut

@@ -114,7 +114,7 @@ TEST(a_submit_stops_at_the_first_refusal)
 		{ SET(0, HOUR), (uintptr_t)"42", .key_size = 2 },
 		{ SET(0, HOUR), (uintptr_t)"a\0b", .key_size = 3 },
 		{ SET(1, HOUR), (uintptr_t)"a", .key_size = 1 },
-		{ SET(1, HOUR), .reserved[2] = 1 },
+		{ SET(1, HOUR), .reserved[1] = 1 },
 		{ SET(0, HOUR), 0, .key_size = 1 },
 		{ SET(0, HOUR), (uintptr_t)"a", .key_size = UINT32_MAX },
 	};
