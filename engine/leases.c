@@ -208,9 +208,10 @@ void tw_lease_restore(struct tw_engine *engine, struct tw_timer *timer, s64 due,
 		/* More than have passed would let an ack push the deadline out of range. */
 		u64 passed = tw_timer_periods_until(engine, timer, engine->now);
 
-		*timer->lease = (struct tw_lease){ 0, min(request->count, passed), request->attempt };
-		due = max(due, tw_timer_deadline(engine, timer));
-		tw_timer_schedule(engine, timer, due, tw_timer_unschedule(engine, timer) | TW_TRIED);
+		passed = min(passed, request->count);
+		*timer->lease = (struct tw_lease){ 0, passed, request->attempt };
+		tw_timer_schedule(engine, timer, max(due, tw_timer_deadline(engine, timer)),
+				  tw_timer_unschedule(engine, timer) | TW_TRIED);
 	} else {
 		schedule_untried(engine, timer, due);
 	}

@@ -56,7 +56,8 @@ static void describe_wall(const struct tw_engine *engine, s64 caller_offset,
 void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
 			const struct tw_timer *timer, struct tw_record *record)
 {
-	s64 tick_end = tw_timer_tick_end(engine, timer), deadline = tw_timer_deadline(engine, timer);
+	s64 deadline = tw_timer_deadline(engine, timer);
+	s64 tick_end = tw_timer_tick_end(engine, timer);
 	s64 offset = tw_engine_offset_for(engine, caller_offset);
 	struct timewheel_record *head = &record->head;
 	bool abandoned;

@@ -11,8 +11,6 @@
 /* A series is held too, however long the key. */
 #define TW_BODY_MAX	(TIMEWHEEL_KEY_MAX + sizeof(u64) + TW_SERIES_MAX)
 
-#define TW_PRESENCE_FLAGS	(TIMEWHEEL_NEW | TIMEWHEEL_EXISTING)
-
 struct tw_request {
 	struct timewheel_request plain;	/* as tw_key_resolve() leaves it and the key */
 	struct tw_key key;

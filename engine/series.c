@@ -18,7 +18,8 @@ int tw_request_add_series(struct tw_request *request, const struct timewheel_ser
 	    series->due_ns < series->first_ns ||
 	    (series->next_ns && series->next_ns < series->due_ns) ||
 	    (series->flags == TIMEWHEEL_SERIES_OPEN ? !series->next_ns : !series->count) ||
-	    plain->when_ns || plain->period_ns || plain->flags & ~TW_PRESENCE_FLAGS)
+	    plain->when_ns || plain->period_ns ||
+	    (plain->flags && plain->flags != TIMEWHEEL_NEW && plain->flags != TIMEWHEEL_EXISTING))
 		return -EINVAL;
 	if (!is_time(series->first_ns) || !is_time(max(series->due_ns, series->next_ns)))
 		return -ERANGE;

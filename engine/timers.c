@@ -14,6 +14,7 @@
 #include "wall.h"
 
 #define TIME_FLAGS	(TIMEWHEEL_ABSOLUTE | TIMEWHEEL_WALL_CLOCK)
+#define PRESENCE_FLAGS	(TIMEWHEEL_NEW | TIMEWHEEL_EXISTING)
 
 /* What @when, counted as @flags say, is on the engine's clock. */
 static int find_time(const struct tw_engine *engine, const struct tw_offsets *offsets, u16 flags,
@@ -58,8 +59,8 @@ static int check_set(const struct tw_engine *engine, const struct tw_offsets *of
 {
 	int err;
 
-	if (request->flags & ~(TIME_FLAGS | TW_PRESENCE_FLAGS | TIMEWHEEL_CONVERT_ONCE) ||
-	    (request->flags & TW_PRESENCE_FLAGS) == TW_PRESENCE_FLAGS)
+	if (request->flags & ~(TIME_FLAGS | PRESENCE_FLAGS | TIMEWHEEL_CONVERT_ONCE) ||
+	    (request->flags & PRESENCE_FLAGS) == PRESENCE_FLAGS)
 		return -EINVAL;
 	err = find_time(engine, offsets, request->flags, request->when_ns, deadline);
 	if (err)
@@ -125,9 +126,11 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 	unsigned int flags = 0;
 	int err = 0;
 
-	/* The usual request is seen to be sound at a glance. */
-	if (unlikely(request->flags ||
-		     (request->when_ns | request->period_ns) > TIMEWHEEL_HORIZON_NS))
+	/* A series has been checked, and the usual request is seen to be sound at a glance. */
+	if (full && unlikely(full->series))
+		err = check_presence(request->flags, timer);
+	else if (unlikely(request->flags ||
+			  (request->when_ns | request->period_ns) > TIMEWHEEL_HORIZON_NS))
 		err = check_set(engine, offsets, request, timer, &deadline);
 	if (!err && !timer)
 		err = check_room(engine, bucket);

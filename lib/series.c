@@ -6,9 +6,10 @@
 #include "engine/base.h"
 #include "series.h"
 
+/* Another writer's rule may have no zone, and fill all the room. */
 static int write_rule(struct tw_stored_series *series, const char *rule, const char *zone)
 {
-	size_t rule_size = strlen(rule) + 1, zone_size = strlen(zone);
+	size_t rule_size = strlen(rule) + (*zone || !*rule), zone_size = strlen(zone);
 
 	if (rule_size + zone_size > TIMEWHEEL_RULE_MAX)
 		return -EMSGSIZE;

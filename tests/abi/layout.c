@@ -179,8 +179,8 @@ AT(record, receipt, 56, 8);
 AT(record, count, 64, 8);
 AT(record, rounds, 72, 8);
 AT(record, slot, 80, 4);
-AT(record, flags, 84, 4);
-AT(record, series_size, 88, 4);
+AT(record, flags, 84, 2);
+AT(record, series_size, 86, 2);
 
 SIZE(fetch, 64);
 AT(fetch, buffer, 0, 8);

@@ -65,7 +65,7 @@ TEST(malformed_lines_change_nothing)
 		"sett 1 1s", "cancel", "cancel 1 2", "cancel 1 new", "ack 1", "ack 1 receipt=x",
 		"clear 1", "config tick=0", "config tick=9us", "config slots=0",
 		"config slots=4097",
-		"config slots=4294967304", "config clock=realtime", "config max=0",
+		"config slots=4294967304", "config clock=tai", "config max=0",
 		"config lease=1us", "config colour=red", "set 1 1s\rclear",
 	};
 	int fd = text_wheel();

@@ -20,7 +20,7 @@ TEST(settings_are_checked_and_rounded)
 {
 	static const struct timewheel_settings bad[] = {
 		{ .tick_ns = 10 * US - 1 }, { .tick_ns = HOUR + 1 }, { .slots = 4097 },
-		{ .clock = 2 }, { .max = (1ULL << 31) + 1 }, { .lease_ns = MS - 1 },
+		{ .clock = 3 }, { .max = (1ULL << 31) + 1 }, { .lease_ns = MS - 1 },
 		{ .lease_ns = TIMEWHEEL_HORIZON_NS + 1 }, { .reserved[0] = 1 },
 		{ .attempts = 1 }, { .backoff_ns = 1 }, { .max_bytes = TIMEWHEEL_BYTES_MAX + 1 },
 		{ .lease_ns = MS, .backoff_ns = TIMEWHEEL_HORIZON_NS + 1 },

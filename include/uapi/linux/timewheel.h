@@ -277,7 +277,7 @@ struct timewheel_counters {
 	__u32 unsaved;
 	__u16 keeper;
 	__u16 keeper_error;
-	__u64 reserved[1];
+	__u32 reserved[2];
 };
 
 /**
@@ -370,8 +370,8 @@ struct timewheel_list {
  * instead, as the call's last record, and answers with TIMEWHEEL_OP_PLAN. A plan
  * does nothing if the rule is another, or the series has moved beyond it.
  *
- * A request with a series has no time and no period. Setting the rule of a living
- * series again changes only its data and payload.
+ * A request with a series has no time and no period, and no horizon but 2236.
+ * Setting the rule of a living series again changes only its data and payload.
  */
 struct timewheel_series {
 	__s64 first_ns;
@@ -470,9 +470,9 @@ struct timewheel_record {
 	__u64 count;
 	__u64 rounds;
 	__u32 slot;
-	__u32 flags;
-	__u32 series_size;
-	__u32 reserved[1];
+	__u16 flags;
+	__u16 series_size;
+	__u32 reserved[2];
 };
 
 /* Not for events: leave out the payloads' bytes, but give their sizes. */
