@@ -100,6 +100,6 @@ clean: ## remove what was built, but not the cached kernels
 		$(foreach folder,device engine,$(folder)/*.o $(folder)/.*.cmd)
 
 help: ## this list
-	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 15
+	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 17
 
 -include $(wildcard $(BUILD)/objects/*.d $(BUILD)/objects/*/*.d $(BUILD)/objects/*/*/*.d)

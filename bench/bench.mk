@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 
-.PHONY: bench bench-jobs bench-disk
+.PHONY: bench bench-calendars bench-disk bench-jobs
 
-bench: ## costs beside the peers', in a guest, or on this host if it has the module loaded
+bench: bench-calendars ## costs beside the peers', in a guest, or on this host if it has the module loaded
 	@scripts/packages guest bench
 	@$(MAKE) -s $(JOBS) tools $(addprefix $(BUILD)/bench/,bench jobs disk)
 	@bench/run $(KERNEL) $(BUILD)/bench
@@ -19,12 +19,18 @@ bench-disk: ## only a kept wheel beside those two with their logs; RESTORED=1000
 	@bench/disk/run $(KERNEL) $(BUILD)/bench $(RESTORED)
 	@bench/report.py $(BUILD)/bench disk
 
+bench-calendars: ## of those, only calendars beside croniter; always on this host
+	@scripts/packages tools bench
+	@$(MAKE) -s $(JOBS) $(BUILD)/bench/calendars
+	@bench/calendars/run $(BUILD)/bench/calendars
+
 # libev exports some of libevent's names, so libevent comes first.
 $(BUILD)/bench/bench: LDLIBS += -levent_core -lev -luv -luring
 $(BUILD)/bench/bench: $(call objects,bench) $(LIBRARY)
 $(BUILD)/bench/jobs: $(call objects,bench/jobs) $(BUILD)/objects/bench/meter.o $(LIBRARY)
 $(BUILD)/bench/disk: $(call objects,bench/disk) $(BUILD)/objects/bench/meter.o \
 	$(filter-out %/main.o %/lock.o,$(call objects,bench/jobs)) $(LIBRARY)
-$(BUILD)/bench/bench $(BUILD)/bench/jobs $(BUILD)/bench/disk:
+$(BUILD)/bench/calendars: $(call objects,bench/calendars) $(LIBRARY)
+$(addprefix $(BUILD)/bench/,bench calendars disk jobs):
 	@mkdir -p $(@D)
 	$(LINK)

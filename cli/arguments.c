@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <glib.h>
 #include <grp.h>
 #include <pwd.h>
 #include <timewheel.h>

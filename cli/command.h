@@ -38,6 +38,7 @@ extern const struct command clear_command;
 extern const struct command get_command;
 extern const struct command list_command;
 extern const struct command status_command;
+extern const struct command calendar_command;
 extern const struct command watch_command;
 extern const struct command load_command;
 extern const struct command save_command;

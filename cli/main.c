@@ -26,6 +26,7 @@ const struct command *const commands[] = {
 	&get_command,
 	&list_command,
 	&status_command,
+	&calendar_command,
 	&watch_command,
 	&load_command,
 	&save_command,

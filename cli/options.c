@@ -89,7 +89,8 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 	},
 	[OPTION_AFTER] = {
 		.name = "after", .value = "D", .by_default = "0",
-		.purpose = "add this to the time of every row",
+		.purpose = "add this to the time of every row; for calendar, start after this "
+			   "time or delay",
 	},
 	[OPTION_STRICT] = {
 		.name = "strict",
@@ -101,7 +102,8 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 	},
 	[OPTION_COUNT] = {
 		.name = "count", .letter = 'n', .value = "COUNT", .by_default = "no limit",
-		.purpose = "stop after this many events, or for list this many timers",
+		.purpose = "stop after this many events, or for list this many timers; calendar "
+			   "shows 5 times without it",
 	},
 	[OPTION_JOBS] = {
 		.name = "jobs", .value = "N", .by_default = "1",

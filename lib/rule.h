@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A rule as in crontab(5). It knows no zones: times are what a clock shows, in seconds from 1970. */
+/* A rule as in crontab(5). It knows no zones: times are as a clock shows, in seconds from 1970. */
 #ifndef LIB_RULE_H
 #define LIB_RULE_H
 

@@ -10,6 +10,7 @@
 #include "lib/rule.h"
 #include "lib/zone.h"
 
+#define HOUR_SECONDS	INT64_C(3600)
 #define WEEK_SECONDS	(INT64_C(7) * TW_DAY_SECONDS)
 
 static int interval_at(GTimeZone *source, int64_t moment)
@@ -21,7 +22,9 @@ static int interval_at(GTimeZone *source, int64_t moment)
 static int64_t end_of(GTimeZone *source, int interval, int64_t inside, int64_t year_before)
 {
 	int64_t guess = year_before + 52 * WEEK_SECONDS, outside = TW_END_OF_TIME;
-	const int64_t hints[] = { guess, guess - 1, guess + WEEK_SECONDS, guess + WEEK_SECONDS - 1 };
+	const int64_t hints[] = {
+		guess, guess - 1, guess + WEEK_SECONDS, guess + WEEK_SECONDS - 1
+	};
 
 	for (size_t i = 0; outside - inside > 1; i++) {
 		int64_t probe = i < G_N_ELEMENTS(hints) ? hints[i] : (inside + outside) / 2;
@@ -45,11 +48,23 @@ static void add_era(struct tw_zone *zone, int64_t start, int offset)
 		era->first_unseen = MAX(era[-1].first_unseen, start + era[-1].offset);
 }
 
+/*
+ * Ireland's winter is daylight saving with an offset of 0, which GLib 2.74 takes for none
+ * given. In the years that the zone's file leaves to a rule, it makes that +02:00, and so
+ * ends the winter at 23:00 UTC for 01:00.
+ */
+static bool is_irish_winter(GTimeZone *source, int interval)
+{
+	return g_time_zone_is_dst(source, interval) &&
+	       g_strcmp0(g_time_zone_get_abbreviation(source, interval), "GMT") == 0;
+}
+
 static struct tw_zone *tabulate(GTimeZone *source)
 {
 	int64_t start = -TW_DAY_SECONDS, previous_start = start;
 	int most = interval_at(source, TW_END_OF_TIME) - interval_at(source, start) + 1;
 	struct tw_zone *zone = calloc(1, sizeof(*zone) + (most + 1) * sizeof(*zone->eras));
+	bool after_winter = false;
 
 	if (!zone)
 		return NULL;
@@ -57,8 +72,12 @@ static struct tw_zone *tabulate(GTimeZone *source)
 	while (start < TW_END_OF_TIME) {
 		int interval = interval_at(source, start);
 		int64_t end = end_of(source, interval, start, previous_start);
+		bool too_early = after_winter && start % TW_DAY_SECONDS == 23 * HOUR_SECONDS;
+		bool winter = is_irish_winter(source, interval);
 
-		add_era(zone, start, g_time_zone_get_offset(source, interval));
+		add_era(zone, too_early ? start + 2 * HOUR_SECONDS : start,
+			winter ? 0 : g_time_zone_get_offset(source, interval));
+		after_winter = winter;
 		previous_start = start;
 		start = end;
 	}

@@ -157,8 +157,8 @@ int tw_zone_get(struct tw_zone **zone, const char *name, char *reason)
 	}
 	unlock_cache();
 	if (err == -ENOENT)
-		return tw_refuse(reason, "zone: '%s' is not a name in this system's tzdata, such as "
-				 "Europe/Berlin or UTC", tw_excerpt(name, strlen(name)).text);
+		return tw_refuse(reason, "zone: '%s' is not a name in this system's tzdata, such "
+				 "as Europe/Berlin or UTC", tw_excerpt(name, strlen(name)).text);
 	return err;
 }
 
@@ -201,7 +201,8 @@ int tw_zone_own_name(char name[TW_ZONE_NAME_SIZE], char *reason)
 		found += strlen("posix/");
 	if (!found || !looks_like_a_name(found))
 		return tw_refuse(reason, "zone: the local one, from %s'%s', has no name in tzdata; "
-				 "give one, such as Europe/Berlin or UTC", getenv("TZ") ? "TZ=" : "",
+				 "give one, such as Europe/Berlin or UTC",
+				 getenv("TZ") ? "TZ=" : "",
 				 tw_excerpt(setting, strlen(setting)).text);
 	g_strlcpy(name, found, TW_ZONE_NAME_SIZE);
 	return 0;

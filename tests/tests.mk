@@ -4,7 +4,7 @@
 .PHONY: check test test-all test-install test-programs lint user-flags cli-libraries
 .PHONY: quick quick-programs asan-programs tsan-programs
 
-FUZZERS := $(addprefix $(BUILD)/tests/fuzz-,text table saved)
+FUZZERS := $(addprefix $(BUILD)/tests/fuzz-,text table saved rule)
 TEST_PROGRAMS := $(addprefix $(BUILD)/tests/,device storm power-cut frozen frozen-32) $(FUZZERS)
 RUN_TESTS = @$(MAKE) -s $(JOBS) test-programs && tests/run $(if $(filter /%,$(KERNEL)),--kernel $(KERNEL))
 
@@ -21,7 +21,7 @@ test: ## KUnit, the device, the tools and the examples, in guests
 	$(RUN_TESTS) test
 
 test-all: ## those, and more kernels, races, long fuzzing, coverage and planted bugs
-	@scripts/packages guest examples test cross
+	@scripts/packages guest examples test cross peers
 	$(RUN_TESTS) all
 
 test-install: ## the packages under systemd, udev and DKMS, across a reboot and a crash
@@ -59,7 +59,8 @@ $(BUILD)/tests/engine: $(call objects,tests/kunit tests/kunit-host) \
 
 RULE_TESTS := $(call objects,tests/harness tests/rules)
 
-$(BUILD)/tests/in-process: LDLIBS += -lcmocka -lev -pthread
+$(BUILD)/objects/tests/in-process/calendars.o: USER_FLAGS += $(GLIB_FLAGS)
+$(BUILD)/tests/in-process: LDLIBS += -lcmocka -lev -pthread $(GLIB_LIBS)
 $(BUILD)/tests/in-process: $(RULE_TESTS) $(call objects,tests/in-process) $(LIBRARY) | $(BUILD)/tests
 	$(LINK)
 
@@ -83,6 +84,7 @@ $(BUILD)/tests/frozen $(BUILD)/tests/frozen-32: $(wildcard tests/abi/*.c) \
 PARSERS := $(addprefix cli/formats/,batch.c fault.c keys.c numbers.c parse_durations.c \
 	   parse_times.c zones.c) cli/clock.c $(LIBRARY_SOURCES)
 $(BUILD)/tests/fuzz-text: $(LIBRARY_SOURCES)
+$(BUILD)/tests/fuzz-rule: $(wildcard lib/calendar.c lib/rule*.[ch] lib/zone*.[ch] lib/reason.h)
 $(BUILD)/tests/fuzz-table: $(addprefix cli/formats/,table.c cells.c columns.c rows.c text.c) $(PARSERS)
 $(BUILD)/tests/fuzz-saved: $(wildcard cli/formats/saved_*.c) $(PARSERS)
 $(FUZZERS): $(BUILD)/tests/fuzz-%: tests/fuzz/%.c $(wildcard *.h engine/*.h cli/*.h cli/*/*.h) \

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Nothing here is a time_t or a long, which end in 2038 on 32-bit machines. */
+#include <glib.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <timewheel.h>
@@ -193,7 +194,7 @@ static bool take_offset(const char **text, int *offset)
 	return hours < 24 && minutes < 60;
 }
 
-static const char *find_zone(const char *name, const char *source, GTimeZone **zone)
+static const char *find_zone(const char *name, const char *source, const struct tw_zone **zone)
 {
 	static char fault[160];
 
@@ -205,7 +206,7 @@ static const char *find_zone(const char *name, const char *source, GTimeZone **z
 }
 
 /* All of @text is Europe/Berlin or [Europe/Berlin]. */
-static const char *parse_place(const char *text, GTimeZone **zone)
+static const char *parse_place(const char *text, const struct tw_zone **zone)
 {
 	const char *end = skip(&text, "[") ? "]" : "";
 	size_t length = strspn(text, ZONE_CHARACTERS);
@@ -226,7 +227,7 @@ static const char *find_offset(const char *text, const struct time_rules *rules,
 		      skip_word(&text, "gmt", 3);
 	bool has_offset = !is_utc && (*text == '+' || *text == '-');
 	const char *fault = NULL;
-	GTimeZone *zone = NULL;
+	const struct tw_zone *zone = NULL;
 
 	*offset = 0;
 	if (has_offset && !take_offset(&text, offset))

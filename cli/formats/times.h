@@ -21,6 +21,7 @@ struct words {
 };
 
 struct words format_time(int64_t wall_ns);
+struct words format_local_time(int64_t wall_ns, const char *zone);
 struct words format_duration(uint64_t ns);
 
 bool parse_clock(const char *name, uint32_t *clock);

@@ -1,43 +1,53 @@
 // SPDX-License-Identifier: MIT
+#include <glib.h>
 #include <stdbool.h>
+#include <timewheel.h>
 
 #include "cli/formats/zones.h"
 
 #define DAY_SECONDS	86400
 
-/* Zones are kept, since GLib would read the zone's file again for each of a million rows. */
 static GHashTable *known;
-static GTimeZone *system_zone;
+static struct tw_zone *system_zone;
 
-GTimeZone *zone_named(const char *name)
+/* Beyond the names that calendars take, a time may be in any zone that GLib understands. */
+static struct tw_zone *read_zone(const char *name)
 {
-	GTimeZone *zone;
+	char reason[TIMEWHEEL_REASON_SIZE];
+	struct tw_zone *zone;
 
-	if (!known) {
-		known = g_hash_table_new(g_str_hash, g_str_equal);
-		system_zone = g_time_zone_new_identifier(NULL) ?: g_time_zone_new_utc();
-	}
-	if (!name)
+	if (name && tw_zone_get(&zone, name, reason) == 0)
+		return zone;
+	return tw_zone_read(&zone, name) ? NULL : zone;
+}
+
+/* Zones are kept until the command ends, so that a million rows read each just once. */
+const struct tw_zone *zone_named(const char *name)
+{
+	struct tw_zone *zone;
+
+	if (!name) {
+		system_zone = system_zone ?: read_zone(NULL) ?: read_zone("UTC");
 		return system_zone;
+	}
+	known = known ?: g_hash_table_new(g_str_hash, g_str_equal);
 	zone = g_hash_table_lookup(known, name);
 	if (zone)
 		return zone;
 	/* To the C library, an empty TZ is UTC. */
-	zone = g_time_zone_new_identifier(*name ? name : "UTC");
+	zone = read_zone(*name ? name : "UTC");
 	if (zone)
 		g_hash_table_insert(known, g_strdup(name), zone);
 	return zone;
 }
 
-int zone_offset_at(GTimeZone *zone, int64_t moment)
+int zone_offset_at(const struct tw_zone *zone, int64_t moment)
 {
-	int interval = g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, moment);
-
-	return g_time_zone_get_offset(zone, interval);
+	return tw_zone_era(zone, moment)->offset;
 }
 
 /* g_time_zone_adjust_time() would guess at a time that daylight saving skips or repeats. */
-const char *zone_find_offset(GTimeZone *zone, int64_t as_if_utc, int *offset)
+const char *zone_find_offset(const struct tw_zone *zone, int64_t as_if_utc, int *offset)
 {
 	int before = zone_offset_at(zone, as_if_utc - DAY_SECONDS);
 	int after = zone_offset_at(zone, as_if_utc + DAY_SECONDS);

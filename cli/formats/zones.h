@@ -3,14 +3,14 @@
 #ifndef CLI_FORMATS_ZONES_H
 #define CLI_FORMATS_ZONES_H
 
-#include <glib.h>
 #include <stdint.h>
 
+#include "lib/zone.h"
+
 /* A name, an offset or a POSIX rule; NULL for the system's zone. Returns NULL if unknown. */
-GTimeZone *
-zone_named(const char *name);
-int zone_offset_at(GTimeZone *zone, int64_t moment);
+const struct tw_zone *zone_named(const char *name);
+int zone_offset_at(const struct tw_zone *zone, int64_t moment);
 /* For what the zone's clocks show. Returns NULL, or why no one offset fits. */
-const char *zone_find_offset(GTimeZone *zone, int64_t as_if_utc, int *offset);
+const char *zone_find_offset(const struct tw_zone *zone, int64_t as_if_utc, int *offset);
 
 #endif

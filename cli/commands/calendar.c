@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: MIT
+/* calendar: show when a rule occurs. */
+#include <errno.h>
+#include <glib.h>
+#include <stdio.h>
+#include <timewheel.h>
+
+#include "cli/arguments.h"
+#include "cli/command.h"
+#include "cli/formats/report.h"
+#include "cli/messages.h"
+
+#define DEFAULT_COUNT	5
+
+/* A time with no zone is in the calendar's, and a delay counts from now. */
+static int64_t start_from(const char *text, const char *zone)
+{
+	int64_t now = g_get_real_time() * 1000;
+	const char *fault;
+	uint16_t flags = 0;
+	uint64_t ns;
+
+	if (!text)
+		return now;
+	fault = parse_when(text, &(struct time_rules){ .zone = zone }, &ns, &flags);
+	if (fault)
+		fail(EXIT_BAD_INPUT, "--after '%.60s' %s", text, fault);
+	return flags & TIMEWHEEL_WALL_CLOCK ? ns : now + ns;
+}
+
+static struct json_object *occurrence_report(int64_t ns, const char *zone)
+{
+	struct json_object *report = report_new();
+
+	report_text(report, "time", format_local_time(ns, zone).text);
+	report_text(report, "utc", format_time(ns).text);
+	report_text(report, "zone", zone);
+	return report;
+}
+
+static int run_calendar(const struct invocation *call)
+{
+	const char *count = call->options[OPTION_COUNT], *zone;
+	uint64_t left = count ? count_from("-n", count, UINT64_MAX) : DEFAULT_COUNT;
+	bool as_json = call->options[OPTION_JSON];
+	struct timewheel_calendar *calendar;
+	char reason[TIMEWHEEL_REASON_SIZE];
+	struct report_stream stream;
+	int64_t ns;
+	int err;
+
+	if (call->operands[1])
+		fail(EXIT_BAD_INPUT, "the rule is one argument; quote it, as in '0 9 * * 1-5'");
+	err = timewheel_calendar_new(&calendar, call->operands[0], call->options[OPTION_ZONE],
+				     reason);
+	if (err == -EINVAL)
+		fail(EXIT_BAD_INPUT, "%s", reason);
+	check(err, "read the time zone");
+	zone = timewheel_calendar_zone(calendar);
+	ns = start_from(call->options[OPTION_AFTER], zone);
+
+	if (as_json)
+		report_stream_begin(&stream);
+	for (; left && !ferror(stdout); left--) {
+		ns = timewheel_calendar_next(calendar, ns);
+		if (ns < 0)
+			break;
+		if (as_json)
+			report_stream_add(&stream, occurrence_report(ns, zone));
+		else
+			puts(format_local_time(ns, zone).text);
+	}
+	if (as_json)
+		report_stream_end(&stream);
+	timewheel_calendar_free(calendar);
+	if (ns < 0)
+		fail(EXIT_REFUSED, "there are no more, as calendars end with the year 2235");
+	return 0;
+}
+
+const struct command calendar_command = {
+	.name = "calendar",
+	.usage = "RULE",
+	.purpose = "Show when a rule as in crontab(5) next occurs. Needs no device.",
+	.example = "calendar '0 9 * * 1-5' --zone Europe/Berlin -n 3",
+	.least_operands = 1,
+	.most_operands = INT_MAX,
+	.takes = {
+		[OPTION_JSON] = true, [OPTION_ZONE] = true, [OPTION_AFTER] = true,
+		[OPTION_COUNT] = true,
+	},
+	.run = run_calendar,
+};
