@@ -60,7 +60,7 @@ $(BUILD)/tests/engine: $(call objects,tests/kunit tests/kunit-host) \
 RULE_TESTS := $(call objects,tests/harness tests/rules)
 
 $(BUILD)/objects/tests/in-process/calendars.o: USER_FLAGS += $(GLIB_FLAGS)
-$(BUILD)/tests/in-process: LDLIBS += -lcmocka -lev -pthread $(GLIB_LIBS)
+$(BUILD)/tests/in-process: LDLIBS += -lcmocka -lev -pthread
 $(BUILD)/tests/in-process: $(RULE_TESTS) $(call objects,tests/in-process) $(LIBRARY) | $(BUILD)/tests
 	$(LINK)
 

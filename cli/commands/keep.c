@@ -62,8 +62,6 @@ static struct timewheel_follow follow(struct keeper *keeper, uint32_t flags)
 	if (err == -EPERM)
 		fail(EXIT_REFUSED, "cannot keep '%s': that takes its owner, or root on the host",
 		     name);
-	if (err == -EXDEV)
-		fail(EXIT_REFUSED, "cannot keep '%s' from a time namespace", name);
 	check(err == -ENOTTY ? -EOPNOTSUPP : err, "keep the wheel");
 	keeper->now.done = answer.done;
 	return answer;

@@ -57,7 +57,7 @@ int feed_report(struct feed *feed, uint64_t done, uint32_t state, int error)
 const char *key_of(const struct timewheel_record *record, struct key_text *room)
 {
 	if (record->key_size)
-		return (const char *)(record + 1);
+		return text_key_of(record);
 	*tw_put_number(room->digits, record->id) = '\0';
 	return room->digits;
 }
@@ -73,7 +73,7 @@ static gboolean is_same_timer(const void *one, const void *other)
 {
 	const struct timewheel_record *first = record_of(one), *second = record_of(other);
 
-	return first->id == second->id && strcmp((char *)(first + 1), (char *)(second + 1)) == 0;
+	return first->id == second->id && strcmp(text_key_of(first), text_key_of(second)) == 0;
 }
 
 static bool is_partial(const struct timewheel_change *change)
@@ -105,7 +105,8 @@ void feed_drop_overtaken(struct feed *feed)
 int feed_list_some(struct feed *feed, uint64_t *cursor, record_fn *function, void *context)
 {
 	struct timewheel_fetch fetch = {
-		(uintptr_t)feed->buffer, BUFFER_BYTES, LISTED_AT_ONCE, *cursor
+		(uintptr_t)feed->buffer, BUFFER_BYTES, LISTED_AT_ONCE, *cursor,
+		.flags = TIMEWHEEL_WITH_SERIES,
 	};
 	int count = call(feed, TIMEWHEEL_IOC_WALK, &fetch);
 	const char *at = feed->buffer;

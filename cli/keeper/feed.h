@@ -40,9 +40,15 @@ static inline const struct timewheel_record *record_of(const struct timewheel_ch
 	return (const void *)(change + 1);
 }
 
+/* Empty for a number. */
+static inline const char *text_key_of(const struct timewheel_record *record)
+{
+	return (const char *)(record + 1) + record->series_size;
+}
+
 static inline const char *payload_of(const struct timewheel_record *record)
 {
-	return (const char *)(record + 1) + record->key_size + 1;
+	return text_key_of(record) + record->key_size + 1;
 }
 
 #endif

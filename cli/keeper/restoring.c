@@ -5,6 +5,7 @@
 
 #include "cli/clock.h"
 #include "cli/keeper/restoring.h"
+#include "cli/keeper/schema.h"
 #include "cli/messages.h"
 #include "cli/wheel.h"
 
@@ -14,8 +15,12 @@
 #define SOON_NS		(30 * (int64_t)TIMEWHEEL_SECOND)
 
 /* Whoever held a lease is gone with the old wheel. */
-#define DUE	"iif(due_ns IS NULL OR state = 'leased', deadline_ns, due_ns)"
-#define COLUMNS	"key, payload, state, deadline_ns, " DUE ", period_ns, data, count, attempt"
+#define DEADLINE	WALL_DEADLINE("?2")
+#define DUE		"iif(state = 'leased', " DEADLINE ", " WALL_DUE("?2") ")"
+#define COLUMNS		"key, payload, state, " DEADLINE ", " DUE ", period_ns, data, count, " \
+			"attempt, on_wall, cron, zone, series_due_ns, series_next_ns, " \
+			"series_count, series_flags"
+#define ROW_BYTES	(TIMEWHEEL_KEY_MAX + TIMEWHEEL_RULE_MAX + 3 + TIMEWHEEL_PAYLOAD_MAX)
 
 /* Only rowids are sorted, so that payloads need no room and a deleted row stays away. */
 static const char *const passes[] = {
@@ -28,11 +33,12 @@ struct restoring {
 	struct store *store;
 	struct timewheel *wheel;
 	const struct stored_wheel *stored;
-	int64_t soon;
+	int64_t soon, step_ns;	/* as they were at the start */
 	size_t pass;
 	sqlite3_stmt *rows;
 	size_t next, count;
 	struct timewheel_job_request requests[BATCH];
+	struct timewheel_series series[BATCH];
 	char bytes[BATCH_BYTES];
 };
 
@@ -44,7 +50,8 @@ struct restoring *restoring_new(struct store *store, struct timewheel *wheel,
 	restoring->store = store;
 	restoring->wheel = wheel;
 	restoring->stored = stored;
-	restoring->soon = wall_clock_now() - stored->step_ns + SOON_NS;
+	restoring->soon = wall_clock_now() + SOON_NS;
+	restoring->step_ns = stored->step_ns;
 	return restoring;
 }
 
@@ -77,6 +84,7 @@ static bool next_row(struct restoring *restoring)
 					       &restoring->rows, NULL))
 				fail_to_read(restoring);
 			sqlite3_bind_int64(restoring->rows, 1, restoring->soon);
+			sqlite3_bind_int64(restoring->rows, 2, restoring->step_ns);
 		}
 		result = sqlite3_step(restoring->rows);
 		if (result == SQLITE_ROW)
@@ -100,18 +108,51 @@ static uint64_t moved_by(int64_t time, int64_t offset)
 }
 
 /*
- * On the wheel's clock, so that a step of the system's amid the restore parts no
- * timer from its row. Only a time from before the boot needs the wall clock.
+ * From wall-clock times as of the start. A delay goes by elapsed time, so that a step
+ * amid the restore parts no timer from its row; unless it ended before the boot.
  */
-static void set_times(const struct stored_wheel *stored, struct timewheel_job_request *request,
+static void set_times(const struct restoring *restoring, struct timewheel_job_request *request,
 		      int64_t deadline, int64_t due)
 {
-	bool since_boot = deadline >= stored->origin_ns;
-	int64_t offset = since_boot ? -stored->origin_ns : stored->step_ns;
+	int64_t offset = -restoring->step_ns - restoring->stored->origin_ns;
 
-	request->flags = TIMEWHEEL_NEW | (since_boot ? TIMEWHEEL_ABSOLUTE : TIMEWHEEL_WALL_CLOCK);
+	if (sqlite3_column_int(restoring->rows, 9)) {
+		request->flags |= TIMEWHEEL_WALL_CLOCK;
+		offset = 0;
+	} else if (deadline >= -offset) {
+		request->flags |= TIMEWHEEL_ABSOLUTE;
+	} else {
+		request->flags |= TIMEWHEEL_WALL_CLOCK | TIMEWHEEL_CONVERT_ONCE;
+		offset = restoring->stored->step_ns - restoring->step_ns;
+	}
 	request->when_ns = moved_by(deadline, offset);
 	request->due_ns = moved_by(due, offset);
+}
+
+/* Copies the rule and the zone to @room, and returns their end. */
+static char *add_series(struct restoring *restoring, struct timewheel_job_request *request,
+			char *room)
+{
+	struct timewheel_series *series = &restoring->series[request - restoring->requests];
+	sqlite3_stmt *row = restoring->rows;
+	const char *cron = (const char *)sqlite3_column_text(row, 10);
+	const char *zone = (const char *)sqlite3_column_text(row, 11);
+
+	if (!cron || !zone || strlen(cron) + strlen(zone) > TIMEWHEEL_RULE_MAX)
+		fail_at(restoring, request->key, "its rule or its zone is missing or too long");
+	*series = (struct timewheel_series){
+		.first_ns = sqlite3_column_int64(row, 3),
+		.due_ns = sqlite3_column_int64(row, 12),
+		.next_ns = sqlite3_column_int64(row, 13),
+		.count = sqlite3_column_int64(row, 14),
+		.flags = sqlite3_column_int(row, 15),
+	};
+	request->series = series;
+	request->due_ns = request->count ? moved_by(sqlite3_column_int64(row, 4), 0) : 0;
+	request->cron = room;
+	room = stpcpy(room, cron) + 1;
+	request->zone = room;
+	return stpcpy(room, zone) + 1;
 }
 
 /* Copies the key and the payload to @room, and returns their end. */
@@ -123,7 +164,6 @@ static char *add_row(struct restoring *restoring, char *room)
 	const char *state = (const char *)sqlite3_column_text(row, 2);
 	const void *payload = sqlite3_column_blob(row, 1);
 	size_t key_size = sqlite3_column_bytes(row, 0), size = sqlite3_column_bytes(row, 1);
-	int64_t deadline = sqlite3_column_int64(row, 3);
 
 	if (!key || !state)
 		fail_to_read(restoring);
@@ -131,6 +171,7 @@ static char *add_row(struct restoring *restoring, char *room)
 		fail_at(restoring, key, explain(-EMSGSIZE));
 	*request = (struct timewheel_job_request){
 		.op = TIMEWHEEL_OP_RESTORE,
+		.flags = TIMEWHEEL_NEW,
 		.key = memcpy(room, key, key_size + 1),
 		.payload = size ? memcpy(room + key_size + 1, payload, size) : NULL,
 		.payload_size = size,
@@ -140,14 +181,17 @@ static char *add_row(struct restoring *restoring, char *room)
 		.count = sqlite3_column_int64(row, 7),
 		.attempt = sqlite3_column_int64(row, 8),
 	};
-	set_times(restoring->stored, request, deadline, sqlite3_column_int64(row, 4));
-	return room + key_size + 1 + size;
+	room += key_size + 1 + size;
+	if (sqlite3_column_type(row, 10) != SQLITE_NULL)
+		return add_series(restoring, request, room);
+	set_times(restoring, request, sqlite3_column_int64(row, 3), sqlite3_column_int64(row, 4));
+	return room;
 }
 
 static void fill_batch(struct restoring *restoring)
 {
 	char *room = restoring->bytes;
-	char *last = room + BATCH_BYTES - (TIMEWHEEL_KEY_MAX + 1 + TIMEWHEEL_PAYLOAD_MAX);
+	char *last = room + BATCH_BYTES - ROW_BYTES;
 
 	restoring->next = 0;
 	restoring->count = 0;
@@ -212,7 +256,7 @@ bool restore_some(struct restoring *restoring)
 			break;
 		if (err == -EEXIST)
 			restoring->next++;
-		else if (err == -EINVAL || err == -ERANGE)
+		else if (err == -EINVAL || err == -ERANGE || err == -EMSGSIZE)
 			fail_at(restoring, restoring->requests[restoring->next].key, explain(err));
 		else if (err != -ENOSPC || !lift_limits(restoring))
 			check(err, "restore the wheel");

@@ -8,7 +8,15 @@
 #define APPLICATION_ID	1953982565	/* "twhe" */
 #define SCHEMA_VERSION	1
 
-/* A step of the system clock changes one value, step_ns, and so is stored whole or not at all. */
+/*
+ * A row's times on the wall clock, given the name of the value step_ns. A step of
+ * the system clock changes only that, and so is stored whole or not at all.
+ */
+#define WALL_DEADLINE(step)	"deadline_ns + iif(on_wall, 0, " step ")"
+#define WALL_DUE(step) \
+	"coalesce(due_ns + iif(on_wall AND NOT count AND state != 'dead', 0, " step "),\n" \
+	"    " WALL_DEADLINE(step) ")"
+
 #define SCHEMA \
 	"PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID) ";\n" \
 	"PRAGMA user_version = " G_STRINGIFY(SCHEMA_VERSION) ";\n" \
@@ -23,12 +31,14 @@
 	"CREATE TABLE IF NOT EXISTS stored_timers (\n" \
 	"  key TEXT NOT NULL UNIQUE, state TEXT NOT NULL, deadline_ns INT NOT NULL,\n" \
 	"  due_ns INT, period_ns INT NOT NULL, data INT NOT NULL, count INT NOT NULL,\n" \
-	"  attempt INT NOT NULL, copy INT NOT NULL, payload BLOB NOT NULL) STRICT;\n" \
+	"  attempt INT NOT NULL, copy INT NOT NULL, on_wall INT NOT NULL,\n" \
+	"  cron TEXT, zone TEXT, series_due_ns INT, series_next_ns INT,\n" \
+	"  series_count INT, series_flags INT, payload BLOB NOT NULL) STRICT;\n" \
 	"CREATE VIEW IF NOT EXISTS timers AS SELECT key, state,\n" \
-	"  strftime('%Y-%m-%dT%H:%M:%fZ', (deadline_ns + step_ns) / 1e9, 'unixepoch')\n" \
-	"    AS deadline,\n" \
-	"  deadline_ns + step_ns AS deadline_ns,\n" \
-	"  coalesce(due_ns, deadline_ns) + step_ns AS due_ns,\n" \
-	"  period_ns, data, count, attempt, payload FROM wheel, stored_timers;\n"
+	"  strftime('%Y-%m-%dT%H:%M:%fZ', (" WALL_DEADLINE("step_ns") ") / 1e9,\n" \
+	"    'unixepoch') AS deadline,\n" \
+	"  " WALL_DEADLINE("step_ns") " AS deadline_ns,\n" \
+	"  " WALL_DUE("step_ns") " AS due_ns,\n" \
+	"  period_ns, data, count, attempt, cron, zone, payload FROM wheel, stored_timers;\n"
 
 #endif

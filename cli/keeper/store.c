@@ -16,6 +16,7 @@
 #include "cli/messages.h"
 #include "engine/settings.h"
 #include "engine/words.h"
+#include "lib/series.h"
 
 #define BUSY_MS		2000
 /* Sorting may take as much again. */
@@ -25,15 +26,19 @@
 #define READ_AHEAD_BYTES (128 << 10)
 
 #define TIMER_STATE	"state = ?2, deadline_ns = ?3, due_ns = ?4, period_ns = ?5, data = ?6, " \
-			"count = ?7, attempt = ?8"
+			"count = ?7, attempt = ?8, on_wall = ?11, cron = ?12, zone = ?13, " \
+			"series_due_ns = ?14, series_next_ns = ?15, series_count = ?16, " \
+			"series_flags = ?17"
 #define WHEEL_COLUMNS	"clock, instance, tick_ns, slots, max, max_bytes, lease_ns, attempts, " \
 			"backoff_ns, backoff_max_ns, uid, gid, mode, paused, restored, copying, " \
 			"change, copy, origin_ns, step_ns"
 
 static const char *const statement_texts[NR_STATEMENTS] = {
 	[PUT_TIMER] = "INSERT OR FAIL INTO stored_timers (key, state, deadline_ns, due_ns, "
-		      "period_ns, data, count, attempt, copy, payload) "
-		      "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) "
+		      "period_ns, data, count, attempt, copy, payload, on_wall, cron, zone, "
+		      "series_due_ns, series_next_ns, series_count, series_flags) VALUES "
+		      "(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, "
+		      "?17) "
 		      "ON CONFLICT (key) DO UPDATE SET " TIMER_STATE ", copy = ?9, payload = ?10",
 	[UPDATE_TIMER] = "UPDATE OR FAIL stored_timers SET " TIMER_STATE
 			 " WHERE key = ?1 AND copy >= ?9",
@@ -327,24 +332,41 @@ static const char *state_of(const struct timewheel_record *timer)
 	return timer->state == TIMEWHEEL_STATE_LEASED ? "leased" : "pending";
 }
 
+static void bind_series(sqlite3_stmt *statement, const struct timewheel_series *series)
+{
+	sqlite3_bind_text(statement, 12, tw_series_rule(series), -1, SQLITE_STATIC);
+	sqlite3_bind_text(statement, 13, tw_series_zone(series), -1, SQLITE_STATIC);
+	sqlite3_bind_int64(statement, 14, series->due_ns);
+	sqlite3_bind_int64(statement, 15, series->next_ns);
+	sqlite3_bind_int64(statement, 16, (int64_t)series->count);
+	sqlite3_bind_int64(statement, 17, series->flags);
+}
+
 static void write_timer(struct store *store, sqlite3_stmt *statement, int64_t origin, int64_t copy,
 			const struct timewheel_record *timer)
 {
+	bool on_wall = timer->flags & TIMEWHEEL_RECORD_WALL;
+	bool due_on_wall = on_wall && !timer->count && timer->state != TIMEWHEEL_STATE_DEAD;
 	struct key_text room;
 
 	sqlite3_bind_text(statement, 1, key_of(timer, &room), timer->key_size ?: -1, SQLITE_STATIC);
 	sqlite3_bind_text(statement, 2, state_of(timer), -1, SQLITE_STATIC);
-	sqlite3_bind_int64(statement, 3, timer->deadline_ns + origin);
-	if (timer->due_ns == timer->deadline_ns)
+	sqlite3_bind_int64(statement, 3, timer->deadline_ns + (on_wall ? 0 : origin));
+	if (timer->due_ns == timer->deadline_ns && on_wall == due_on_wall)
 		sqlite3_bind_null(statement, 4);
 	else
-		sqlite3_bind_int64(statement, 4, timer->due_ns + origin);
+		sqlite3_bind_int64(statement, 4, timer->due_ns + (due_on_wall ? 0 : origin));
 	sqlite3_bind_int64(statement, 5, (int64_t)timer->period_ns);
 	sqlite3_bind_int64(statement, 6, (int64_t)timer->data);
 	sqlite3_bind_int64(statement, 7, (int64_t)timer->count);
 	sqlite3_bind_int64(statement, 8, timer->attempt);
 	sqlite3_bind_int64(statement, 9, copy);
+	sqlite3_bind_int64(statement, 11, on_wall);
+	if (timer->series_size)
+		bind_series(statement, (const void *)(timer + 1));
 	step(store, statement);
+	if (timer->series_size)
+		sqlite3_clear_bindings(statement);
 }
 
 void store_put(struct store *store, const struct stored_wheel *wheel,

@@ -45,7 +45,7 @@ class Host(unittest.TestCase):
         """Links the library with its version script edited by sed."""
         listing = self.shell(f"""sed '{edit}' lib/libtimewheel.map >$T/map
             cc -shared -o $T/library -Wl,--version-script=$T/map \\
-                -Wl,--whole-archive build/libtimewheel.a -Wl,--no-whole-archive
+                -Wl,--whole-archive build/libtimewheel.a -Wl,--no-whole-archive -lglib-2.0
             nm -D --defined-only $T/library""")
         return lost_symbols(listing)
 

@@ -75,7 +75,7 @@ def overdue_rows(count):
     return f"""DELETE FROM stored_timers; UPDATE wheel SET paused = 0, max = 1000000;
         WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})
         INSERT INTO stored_timers SELECT i, 'pending', 1700000000000000000 + i * 37 % 101 * 1e9,
-            NULL, 0, 0, 0, 0, 1, x'' FROM n;"""
+            NULL, 0, 0, 0, 0, 1, 0, NULL, NULL, NULL, NULL, NULL, NULL, x'' FROM n;"""
 
 
 class Keeper(GuestTest):
@@ -257,6 +257,36 @@ class Keeper(GuestTest):
         self.crash()
         self.keep()
         self.assertAlmostEqual(self.timers()["1"]["in_ns"], HOUR, delta=120 * SECOND)
+
+    def test_series_and_times_that_follow_the_clock_are_kept(self):
+        def deadlines():
+            return {key: deadline // SECOND for key, deadline in
+                    query("SELECT key, deadline_ns FROM timers")}
+
+        self.keep("a.db --clock realtime --lease 1h")
+        self.tool("-w a set daily --cron '0 9 * * *' --zone Asia/Kolkata --payload x")
+        send(f"set time @{int(time.time()) + 200 * 3600}\nset delay 100h\nsync\n")
+        before = deadlines()
+        self.step_clock(48 * HOUR)
+        self.addCleanup(self.step_clock, -48 * HOUR)
+        self.assertIn("count=2", self.tool("-w a watch -n 1"))
+        self.assertEqual(sync(), 0)
+        self.crash()
+
+        self.keep()
+        send("set other 1h\ncancel other\nsync\n")
+        self.assertEqual(deadlines() | {"delay": 0}, before | {"delay": 0})
+        self.assertAlmostEqual(deadlines()["delay"] - before["delay"], 48 * 3600, delta=60)
+        event = take()[0]
+        self.assertEqual((event["key"], event["count"], event["attempt"]), ("daily", "2", "2"))
+        send(f"ack daily receipt={event['receipt']}\nsync\n")
+        self.assertEqual(
+            query("SELECT cron, zone, deadline_ns / 1000000000 FROM timers WHERE key = 'daily'"),
+            [("0 9 * * *", "Asia/Kolkata", before["daily"] + 48 * 3600)])
+        send("cancel daily\n")
+        self.step_clock(160 * HOUR)
+        self.addCleanup(self.step_clock, -160 * HOUR)
+        self.assertEqual((take()[0]["key"], sysfs("pending")), ("time", "1"))
 
     def test_stored_times_may_be_negative(self):
         """As they are once a clock has been stepped from 1970 to the present."""
