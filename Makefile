@@ -84,7 +84,8 @@ ifeq ($(JOB),power-cut)
 	@KERNEL=$(KERNEL) examples/power-cut/demo.sh
 else
 	@tests/guest/run --kernel $(KERNEL) --icount --timeout 3600 --with examples \
-		--with $(BUILD)/examples $(if $(filter recurring,$(JOB)),--with python3) \
+		--with $(BUILD)/examples \
+		$(if $(filter recurring,$(JOB)),--with python3 --with /usr/share/zoneinfo/Europe) \
 		examples/$(JOB)/demo.sh
 endif
 

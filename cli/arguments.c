@@ -2,6 +2,7 @@
 #include <glib.h>
 #include <grp.h>
 #include <pwd.h>
+#include <string.h>
 #include <timewheel.h>
 
 #include "cli/arguments.h"
@@ -63,9 +64,32 @@ static void check_zone(const char *name)
 		     "Europe/Berlin", name);
 }
 
+const char *zone_name_from(const struct invocation *call)
+{
+	const char *name = call->options[OPTION_ZONE];
+
+	return name && strcmp(name, "local") != 0 ? name : NULL;
+}
+
+GTimeZone *shown_zone_from(const struct invocation *call)
+{
+	const char *name = zone_name_from(call), *own = g_getenv("TZ");
+	GTimeZone *zone;
+
+	if (!call->options[OPTION_ZONE])
+		return NULL;
+	if (name)
+		check_zone(name);
+	zone = zone_named(name ?: own ? own + (*own == ':') : NULL);
+	if (!zone)
+		fail(EXIT_BAD_INPUT, "TZ '%s' is not a known time zone, such as Europe/Berlin",
+		     own);
+	return zone;
+}
+
 struct time_rules time_rules_from(const struct invocation *call)
 {
-	struct time_rules rules = { .zone = call->options[OPTION_ZONE] };
+	struct time_rules rules = { .zone = zone_name_from(call) };
 	const char *unit = call->options[OPTION_TIME_UNIT];
 
 	if (rules.zone)

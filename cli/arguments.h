@@ -3,6 +3,7 @@
 #ifndef CLI_ARGUMENTS_H
 #define CLI_ARGUMENTS_H
 
+#include <glib.h>
 #include <stdint.h>
 
 #include "cli/formats/times.h"
@@ -15,6 +16,10 @@ uint64_t count_from(const char *what, const char *text, uint64_t most);
 /* As parse_key() has it, by --text-key. */
 const char *key_from(const struct invocation *call, const char *text);
 /* From --zone, --time-unit and --after. */
+/* Unchecked; NULL for the caller's own. */
+const char *zone_name_from(const struct invocation *call);
+/* In which to show times; NULL without --zone. */
+GTimeZone *shown_zone_from(const struct invocation *call);
 struct time_rules time_rules_from(const struct invocation *call);
 uint32_t uid_from(const char *name);
 uint32_t gid_from(const char *name);

@@ -12,7 +12,7 @@
 
 static struct words deadline_of(const struct timewheel_job *job, unsigned int clock)
 {
-	return format_time(job->deadline_ns + wall_clock_offset(clock));
+	return format_time(job->deadline_ns + wall_offset_of(job, wall_clock_offset(clock)));
 }
 
 static struct words decimal(unsigned long long value)
@@ -39,6 +39,12 @@ void note_lost_payload(const struct timewheel_job *job)
 
 	if (job->payload_size && !job->receipt)
 		fprintf(stderr, "timewheel: it had payload=%s\n", payload);
+}
+
+void note_if_last(const struct timewheel_job *job)
+{
+	if (job->series && job->series->flags == TIMEWHEEL_SERIES_LAST)
+		note_end_of_series(job, "runs out with this event");
 }
 
 const char *fate_of(const struct timewheel_job *job)
@@ -85,6 +91,7 @@ void print_event_json(const struct timewheel_job *job, unsigned int clock)
 		report_text(report, "receipt", decimal(job->receipt).text);
 		report_number(report, "attempt", job->attempt);
 	}
+	report_rule(report, job->series);
 	report_print(report);
 }
 

@@ -9,6 +9,8 @@
 char *describe_event(const struct timewheel_job *job, unsigned int clock);
 /* Follows a message that is the only trace of an event. */
 void note_lost_payload(const struct timewheel_job *job);
+/* So that no series ends in silence. */
+void note_if_last(const struct timewheel_job *job);
 /* What becomes of an event that nobody answers, in words that follow its description. */
 const char *fate_of(const struct timewheel_job *job);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/formats/series.h"
 #include "cli/listing.h"
 #include "cli/messages.h"
 #include "cli/wheel.h"
@@ -13,8 +14,15 @@ struct entry {
 	int64_t deadline_ns, due_ns;
 	uint32_t slot, attempt, payload_size;
 	uint8_t state, has_id;
-	char key[];	/* and after its NUL the payload */
+	uint16_t series_size;
+	/* Any series, the key with its NUL, and the payload. */
+	_Alignas(struct timewheel_series) char bytes[];
 };
+
+static const char *key_of(const struct entry *entry)
+{
+	return entry->bytes + entry->series_size;
+}
 
 struct gathering {
 	struct selection selection;
@@ -34,7 +42,7 @@ static int soonest_first(const void *first, const void *second)
 		return place_in_time(a) < place_in_time(b) ? -1 : 1;
 	if (a->has_id != b->has_id)
 		return b->has_id - a->has_id;
-	return a->has_id ? (a->id > b->id) - (a->id < b->id) : strcmp(a->key, b->key);
+	return a->has_id ? (a->id > b->id) - (a->id < b->id) : strcmp(key_of(a), key_of(b));
 }
 
 static void keep_the_soonest(GPtrArray *listing, size_t most)
@@ -46,18 +54,20 @@ static void keep_the_soonest(GPtrArray *listing, size_t most)
 
 static struct entry *entry_for(const struct timewheel_job *job, size_t payload_bytes)
 {
-	size_t key_bytes = strlen(job->key) + 1;
-	struct entry *entry = malloc(sizeof(*entry) + key_bytes + payload_bytes);
+	size_t key_bytes = strlen(job->key) + 1, series_bytes = series_size(job->series);
+	struct entry *entry = malloc(sizeof(*entry) + series_bytes + key_bytes + payload_bytes);
 
 	if (!entry)
 		fail(EXIT_REFUSED, "cannot list the timers: %s", explain(-ENOMEM));
 	*entry = (struct entry){
 		job->id, job->data, job->period_ns, job->rounds, job->deadline_ns, job->due_ns,
-		job->slot, job->attempt, job->payload_size, job->state, job->has_id,
+		job->slot, job->attempt, job->payload_size, job->state, job->has_id, series_bytes,
 	};
-	memcpy(entry->key, job->key, key_bytes);
+	if (job->series)
+		memcpy(entry->bytes, job->series, series_bytes);
+	memcpy(entry->bytes + series_bytes, job->key, key_bytes);
 	if (payload_bytes)
-		memcpy(entry->key + key_bytes, job->payload, payload_bytes);
+		memcpy(entry->bytes + series_bytes + key_bytes, job->payload, payload_bytes);
 	return entry;
 }
 
@@ -87,6 +97,7 @@ GPtrArray *make_listing(struct timewheel *wheel, struct selection selection)
 struct timewheel_job listed_job(const GPtrArray *listing, size_t index)
 {
 	const struct entry *entry = listing->pdata[index];
+	const struct timewheel_series *series = entry->series_size ? (void *)entry->bytes : NULL;
 
 	return (struct timewheel_job){
 		.id = entry->id,
@@ -99,8 +110,11 @@ struct timewheel_job listed_job(const GPtrArray *listing, size_t index)
 		.state = entry->state,
 		.attempt = entry->attempt,
 		.has_id = entry->has_id,
-		.key = entry->key,
-		.payload = entry->key + strlen(entry->key) + 1,
+		.key = key_of(entry),
+		.payload = key_of(entry) + strlen(key_of(entry)) + 1,
 		.payload_size = entry->payload_size,
+		.cron = series ? series_cron(series) : NULL,
+		.zone = series ? series_zone(series) : NULL,
+		.series = series,
 	};
 }

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 
 #include "cli/formats/printable.h"
@@ -126,9 +127,9 @@ static void fill_request(struct timewheel_job_request *request, const struct bat
 
 	request->op = job->due_ns || job->count || job->state ? TIMEWHEEL_OP_RESTORE :
 								TIMEWHEEL_OP_SET;
-	request->flags = timer->flags;
+	request->flags = job->series ? 0 : timer->flags;
 	request->id = timer->id;
-	request->when_ns = timer->when_ns;
+	request->when_ns = job->series ? 0 : timer->when_ns;
 	request->period_ns = timer->period_ns;
 	request->data = timer->data;
 	request->key = job->key;
@@ -138,15 +139,50 @@ static void fill_request(struct timewheel_job_request *request, const struct bat
 	request->count = job->count;
 	request->attempt = job->attempt;
 	request->state = job->state;
+	request->cron = job->series ? series_cron(job->series) : NULL;
+	request->zone = job->series ? series_zone(job->series) : NULL;
 }
 
-static int set_piece(struct timewheel *wheel, const struct batch_timer *timers, size_t count,
+static bool is_saved_series(const struct batch_timer *timer)
+{
+	return batch_series(timer) && batch_series(timer)->first_ns;
+}
+
+/* Not through the library, whose rules and zones are text: a saved one may be any bytes. */
+static int restore_series(struct timewheel *wheel, const struct batch_timer *timer)
+{
+	const struct batch_job *job = timer->job;
+	struct timewheel_keyed_request request = {
+		.request = { TIMEWHEEL_OP_RESTORE, .id = timer->id, .data = timer->data },
+		.key = (uintptr_t)job->key,
+		.key_size = job->key_size,
+		.payload = (uintptr_t)job->payload,
+		.payload_size = job->payload_size,
+		.due_ns = job->due_ns,
+		.count = job->count,
+		.attempt = job->attempt,
+		.state = job->state,
+		.series = (uintptr_t)job->series,
+	};
+	struct timewheel_submit submit = { (uintptr_t)&request, 1 };
+
+	return ioctl(timewheel_fd(wheel), TIMEWHEEL_IOC_SUBMIT, &submit) < 0 ? -errno : 0;
+}
+
+static int set_piece(struct timewheel *wheel, const struct batch_timer *timers, size_t most,
 		     size_t *applied)
 {
 	static struct timewheel_job_request requests[PIECE];
+	size_t count = 0;
 
-	for (size_t i = 0; i < count; i++)
-		fill_request(&requests[i], &timers[i]);
+	if (is_saved_series(timers)) {
+		int err = restore_series(wheel, timers);
+
+		*applied = !err;
+		return err;
+	}
+	for (; count < most && !is_saved_series(&timers[count]); count++)
+		fill_request(&requests[count], &timers[count]);
 	return timewheel_submit_jobs(wheel, requests, count, applied);
 }
 

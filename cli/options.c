@@ -19,6 +19,10 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.name = "every", .value = "D", .by_default = "once",
 		.purpose = "repeat with this period",
 	},
+	[OPTION_CRON] = {
+		.name = "cron", .value = "RULE", .by_default = "none",
+		.purpose = "in place of WHEN: repeat by this rule, as in crontab(5)",
+	},
 	[OPTION_DATA] = {
 		.name = "data", .value = "N", .by_default = "0",
 		.purpose = "a 64-bit number that comes back in the event",
@@ -59,7 +63,8 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 	},
 	[OPTION_ZONE] = {
 		.name = "zone", .value = "ZONE", .by_default = "TZ, or the system's",
-		.purpose = "the zone of times that have none, such as UTC or Europe/Berlin",
+		.purpose = "the zone of a rule and of times that have none, such as Europe/Berlin, "
+			   "UTC or local; list and get show times in it, and else in UTC",
 	},
 	[OPTION_TIME_UNIT] = {
 		.name = "time-unit", .value = "U", .by_default = "none",
@@ -86,6 +91,14 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 	[OPTION_PAYLOAD_COLUMN] = {
 		.name = "payload-column", .value = "NAME", .by_default = "payload",
 		.purpose = "the column that has the payload; '' for none",
+	},
+	[OPTION_CRON_COLUMN] = {
+		.name = "cron-column", .value = "NAME", .by_default = "cron",
+		.purpose = "the column that has a rule in place of a time; '' for none",
+	},
+	[OPTION_ZONE_COLUMN] = {
+		.name = "zone-column", .value = "NAME", .by_default = "zone, beside a cron column",
+		.purpose = "the column that has the zone of the row's rule or time; '' for none",
 	},
 	[OPTION_AFTER] = {
 		.name = "after", .value = "D", .by_default = "0",
@@ -123,8 +136,9 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 	},
 	[OPTION_CLOCK] = {
 		.name = "clock", .value = "C", .by_default = "monotonic",
-		.purpose = "monotonic, or boottime to count time in suspend",
-		.choices = "monotonic boottime",
+		.purpose = "monotonic; boottime to count time in suspend; or realtime for times to "
+			   "follow steps of the system clock",
+		.choices = "monotonic boottime realtime",
 	},
 	[OPTION_MAX] = {
 		.name = "max", .value = "N", .by_default = "16777216",

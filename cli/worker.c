@@ -15,7 +15,7 @@
 /* From SIGTERM to SIGKILL. */
 #define GRACE_NS	((int64_t)(5 * TIMEWHEEL_SECOND))
 
-/* The command, for one event. Times are on the wheel's clock. */
+/* The command, for one event. Times are those of now_of(). */
 struct run {
 	struct timewheel_job *job;
 	pid_t child;		/* with a timeout, also its process group */
@@ -27,9 +27,11 @@ struct run {
 	int64_t leased_at;	/* no later than the wheel has it */
 };
 
-static int64_t now_of(const struct worker *worker)
+int64_t now_of(const struct worker *worker)
 {
-	return timewheel_now(worker->settings.clock);
+	unsigned int clock = worker->settings.clock;
+
+	return timewheel_now(clock == TIMEWHEEL_CLOCK_REALTIME ? TIMEWHEEL_CLOCK_MONOTONIC : clock);
 }
 
 void note_fault(struct worker *worker, int err, const char *action)
@@ -46,7 +48,7 @@ static bool uses_retries(const struct worker *worker)
 	return worker->settings.attempts || worker->settings.backoff_ns || worker->timeout_ns;
 }
 
-/* Fails if the key is in use, as that of a periodic timer still is. */
+/* Fails if the key is in use, as that of a periodic timer or a series still is. */
 static int set_again(const struct worker *worker, const struct timewheel_job *job)
 {
 	const struct timewheel_job_request request = {
@@ -87,7 +89,8 @@ static void put_back(const struct worker *worker, const struct timewheel_job *jo
 		note("%s comes again when its lease ends", timer);
 	} else {
 		note("lost the event of %s, which cannot be put back: %s", timer,
-		     err == -EEXIST ? "the timer is periodic, or was set again" : explain(err));
+		     err != -EEXIST ? explain(err) : job->series ? "the series has gone on" :
+		     "the timer is periodic, or was set again");
 		note_lost_payload(job);
 	}
 }
@@ -106,6 +109,7 @@ void start_run(struct worker *worker, struct timewheel_job *job, int64_t taken_n
 		.own_session = worker->timeout_ns,
 	});
 
+	note_if_last(job);
 	if (error) {
 		note("cannot run '%s': %s%s", worker->command[0], strerror(error),
 		     error == ENOENT ? "; check its #! line, and for CRLF line ends" : "");
@@ -168,6 +172,8 @@ static const char *fate_after_retry(const struct worker *worker, const struct ti
 	if (!worker->settings.attempts || job->attempt < worker->settings.attempts)
 		return worker->settings.backoff_ns ? "which comes again after the back-off" :
 						     fate_of(job);
+	if (job->series)
+		return "which is out of attempts until its next occurrence";
 	return job->period_ns ? "which is out of attempts until its next period" :
 				"which is out of attempts, and now dead";
 }

@@ -24,7 +24,10 @@ struct worker {
 	int exit_status;		/* not 0 after a fault; start no more then */
 };
 
-/* Frees @job in the end. @taken_ns is from just before it was read. */
+/* Elapsed time, as the wheel's leases count it. */
+int64_t now_of(const struct worker *worker);
+
+/* Frees @job in the end. @taken_ns is now_of() from just before it was read. */
 void start_run(struct worker *worker, struct timewheel_job *job, int64_t taken_ns);
 
 /*

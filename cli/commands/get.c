@@ -13,9 +13,10 @@
 static int run_get(const struct invocation *call)
 {
 	const char *key = key_from(call, call->operands[0]);
+	GTimeZone *zone = shown_zone_from(call);
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_READ);
 	struct timewheel_status status = status_of(wheel);
-	struct view view = view_from_now(&status.settings, TIMEWHEEL_PAYLOAD_MAX);
+	struct view view = view_from_now(&status.settings, TIMEWHEEL_PAYLOAD_MAX, zone);
 	struct timewheel_job *job;
 	int err = timewheel_get_job(wheel, key, &job);
 
@@ -30,6 +31,8 @@ static int run_get(const struct invocation *call)
 		make_room_in_table(&view, job);
 		print_timer_heading(&view);
 		print_timer(&view, job);
+		if (has_run_out(job))
+			note_end_of_series(job, "has run out");
 	}
 	free(job);
 	return 0;
@@ -37,11 +40,14 @@ static int run_get(const struct invocation *call)
 
 const struct command get_command = {
 	.name = "get",
-	.usage = "KEY",
+	.usage = "KEY [--zone ZONE]",
 	.purpose = "Show one timer, with its whole payload.",
 	.example = "get order:1001 --json",
 	.least_operands = 1,
 	.most_operands = 1,
-	.takes = { [OPTION_WHEEL] = true, [OPTION_JSON] = true, [OPTION_TEXT_KEY] = true },
+	.takes = {
+		[OPTION_WHEEL] = true, [OPTION_JSON] = true, [OPTION_TEXT_KEY] = true,
+		[OPTION_ZONE] = true,
+	},
 	.run = run_get,
 };

@@ -21,7 +21,7 @@ static unsigned int state_from(const char *name)
 
 static void print_table(struct view *view, const GPtrArray *listing)
 {
-	struct timewheel_job job;
+	struct timewheel_job job, ended = {};
 
 	for (size_t i = 0; i < listing->len; i++) {
 		job = listed_job(listing, i);
@@ -31,7 +31,11 @@ static void print_table(struct view *view, const GPtrArray *listing)
 	for (size_t i = 0; i < listing->len; i++) {
 		job = listed_job(listing, i);
 		print_timer(view, &job);
+		if (has_run_out(&job) && !ended.key)
+			ended = job;
 	}
+	if (ended.key)
+		note_end_of_series(&ended, "has run out");
 }
 
 static void print_json(const struct view *view, const GPtrArray *listing)
@@ -56,9 +60,10 @@ static int run_list(const struct invocation *call)
 		.most = count ? count_from("--count", count, SIZE_MAX) : SIZE_MAX,
 		.payload_bytes = json ? TIMEWHEEL_PAYLOAD_MAX : PAYLOAD_BYTES_IN_TABLE,
 	};
+	GTimeZone *zone = shown_zone_from(call);
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_READ);
 	struct timewheel_status status = status_of(wheel);
-	struct view view = view_from_now(&status.settings, selection.payload_bytes);
+	struct view view = view_from_now(&status.settings, selection.payload_bytes, zone);
 	GPtrArray *listing = make_listing(wheel, selection);
 
 	timewheel_close(wheel);
@@ -72,12 +77,12 @@ static int run_list(const struct invocation *call)
 
 const struct command list_command = {
 	.name = "list",
-	.usage = "[--state S] [-n COUNT]",
+	.usage = "[--state S] [-n COUNT] [--zone ZONE]",
 	.purpose = "Show the timers, soonest first.",
 	.example = "-w orders list --state dead -n 20",
 	.takes = {
 		[OPTION_WHEEL] = true, [OPTION_JSON] = true, [OPTION_STATE] = true,
-		[OPTION_COUNT] = true,
+		[OPTION_COUNT] = true, [OPTION_ZONE] = true,
 	},
 	.run = run_list,
 };

@@ -7,6 +7,7 @@
 #include "cli/formats/printable.h"
 #include "cli/formats/report.h"
 #include "cli/formats/table.h"
+#include "cli/formats/timer.h"
 #include "cli/loading.h"
 #include "cli/messages.h"
 #include "cli/syncing.h"
@@ -20,6 +21,8 @@ static const struct {
 	[ROLE_EVERY] = { OPTION_EVERY_COLUMN, "every, so the timer repeats with that period" },
 	[ROLE_DATA] = { OPTION_DATA_COLUMN, "the timer's data" },
 	[ROLE_PAYLOAD] = { OPTION_PAYLOAD_COLUMN, "the timer's payload" },
+	[ROLE_CRON] = { OPTION_CRON_COLUMN, "the rule by which the timer repeats" },
+	[ROLE_ZONE] = { OPTION_ZONE_COLUMN, "the time zone" },
 };
 
 static bool exists(const struct columns *columns, unsigned int column)
@@ -131,12 +134,16 @@ static size_t payload_size_of(const struct batch_timer *timer)
 
 static void print_timers(const struct table *table)
 {
-	printf("%-12s %-24s %-10s %s%s\n", "ID", "WHEN", "EVERY", "DATA",
-	       table->columns.of[ROLE_PAYLOAD] == NO_COLUMN ? "" : " PAYLOAD");
+	bool has_payloads = table->columns.of[ROLE_PAYLOAD] != NO_COLUMN;
+
+	printf("%-12s %-24s %-10s %s%s%s\n", "ID", "WHEN", "EVERY", "DATA",
+	       has_payloads ? " PAYLOAD" : "",
+	       table->columns.of[ROLE_CRON] == NO_COLUMN ? "" : " ZONE CRON");
 	for (size_t i = 0; i < table->batch.count; i++) {
 		const struct batch_timer *timer = &table->batch.timers[i];
 		struct words when = timer->flags & TIMEWHEEL_WALL_CLOCK ?
 			format_time((int64_t)timer->when_ns) : format_duration(timer->when_ns);
+		const struct timewheel_series *series = batch_series(timer);
 		size_t size = payload_size_of(timer);
 		char *key, *payload = printable(size ? timer->job->payload : "", size);
 		struct id_digits digits;
@@ -144,7 +151,11 @@ static void print_timers(const struct table *table)
 		key = printable_key(batch_key(timer, &digits));
 		printf("%-12s %-24s %-10s ", key, when.text,
 		       timer->period_ns ? format_duration(timer->period_ns).text : "-");
-		if (size)
+		if (series)
+			printf("%-4llu %s%s%s %s\n", timer->data,
+			       has_payloads && !size ? "-" : payload, has_payloads ? " " : "",
+			       series_zone(series), series_cron(series));
+		else if (size)
 			printf("%-4llu %s\n", timer->data, payload);
 		else
 			printf("%llu\n", timer->data);
@@ -175,6 +186,7 @@ static void report_timers(const struct table *table)
 			report_number(report, "in_ns", timer->when_ns);
 		report_number(report, "period_ns", timer->period_ns);
 		report_number(report, "data", timer->data);
+		report_rule(report, batch_series(timer));
 		report_stream_add(&stream, report);
 	}
 	report_stream_end(&stream);
@@ -218,7 +230,8 @@ const struct command load_command = {
 		[OPTION_TIME_UNIT] = true, [OPTION_ID_COLUMN] = true, [OPTION_WHEN_COLUMN] = true,
 		[OPTION_EVERY_COLUMN] = true, [OPTION_DATA_COLUMN] = true, [OPTION_AFTER] = true,
 		[OPTION_STRICT] = true, [OPTION_DRY_RUN] = true, [OPTION_TEXT_KEY] = true,
-		[OPTION_PAYLOAD_COLUMN] = true, [OPTION_SYNC] = true,
+		[OPTION_PAYLOAD_COLUMN] = true, [OPTION_CRON_COLUMN] = true,
+		[OPTION_ZONE_COLUMN] = true, [OPTION_SYNC] = true,
 	},
 	.run = run_load,
 };

@@ -47,16 +47,44 @@ static void add_payload(struct timewheel_job_request *request, const struct invo
 		     "give its name as the payload", TIMEWHEEL_PAYLOAD_MAX);
 }
 
+static void add_time(struct timewheel_job_request *request, const struct invocation *call)
+{
+	struct time_rules rules = time_rules_from(call);
+	const char *when = call->operands[1], *fault;
+
+	if (!when)
+		fail(EXIT_BAD_INPUT, "too few arguments for set: give a time or --cron; for "
+		     "example: timewheel %s", set_command.example);
+	fault = parse_when(when, &rules, &request->when_ns, &request->flags);
+	if (fault)
+		fail(EXIT_BAD_INPUT, "'%s' %s", when, fault);
+	if (call->options[OPTION_EVERY])
+		request->period_ns = duration_from("--every", call->options[OPTION_EVERY]);
+}
+
+static void add_rule(struct timewheel_job_request *request, const struct invocation *call)
+{
+	struct timewheel_calendar *calendar;
+	char reason[TIMEWHEEL_REASON_SIZE];
+	int err;
+
+	if (call->operands[1] || call->options[OPTION_EVERY] || call->options[OPTION_TIME_UNIT])
+		fail(EXIT_BAD_INPUT, "--cron says when the timer is due, so leave out the time, "
+		     "--every and --time-unit; and quote the rule, as in --cron '0 9 * * 1-5'");
+	request->cron = call->options[OPTION_CRON];
+	request->zone = zone_name_from(call);
+	err = timewheel_calendar_new(&calendar, request->cron, request->zone, reason);
+	if (err == -EINVAL)
+		fail(EXIT_BAD_INPUT, "%s", reason);
+	check(err, "read the time zone");
+	timewheel_calendar_free(calendar);
+}
+
 static int run_set(const struct invocation *call)
 {
 	struct timewheel_job_request request = { .op = TIMEWHEEL_OP_SET };
-	struct time_rules rules = time_rules_from(call);
-	const char *fault = parse_when(call->operands[1], &rules, &request.when_ns, &request.flags);
 
-	if (fault)
-		fail(EXIT_BAD_INPUT, "'%s' %s", call->operands[1], fault);
-	if (call->options[OPTION_EVERY])
-		request.period_ns = duration_from("--every", call->options[OPTION_EVERY]);
+	(call->options[OPTION_CRON] ? add_rule : add_time)(&request, call);
 	if (call->options[OPTION_DATA])
 		request.data = number_from("--data", call->options[OPTION_DATA]);
 	add_payload(&request, call);
@@ -88,16 +116,16 @@ static int run_clear(const struct invocation *call)
 
 const struct command set_command = {
 	.name = "set",
-	.usage = "KEY WHEN [--payload TEXT|--payload-file FILE] [--every D] [--data N]\n"
-		 "      [--new|--existing]",
+	.usage = "KEY WHEN [--every D] | KEY --cron RULE [--zone ZONE]\n"
+		 "      [--payload TEXT|--payload-file FILE] [--data N] [--new|--existing]",
 	.purpose = "Set a timer, replacing any of that key.",
 	.example = "set order:1001 30m --payload '{\"sku\":\"A 1\"}'",
-	.least_operands = 2,
+	.least_operands = 1,
 	.most_operands = 2,
 	.takes = {
 		TAKES_A_KEY, [OPTION_EVERY] = true, [OPTION_DATA] = true, [OPTION_NEW] = true,
 		[OPTION_ZONE] = true, [OPTION_TIME_UNIT] = true, [OPTION_PAYLOAD] = true,
-		[OPTION_PAYLOAD_FILE] = true,
+		[OPTION_PAYLOAD_FILE] = true, [OPTION_CRON] = true,
 	},
 	.run = run_set,
 };

@@ -18,7 +18,7 @@
 struct gathering {
 	struct batch *batch;
 	int64_t wall_offset;
-	bool needs_format_2;
+	bool is_realtime, needs_format_2;
 };
 
 static void gather(struct gathering *gathering, const struct timewheel_job *job)
@@ -26,8 +26,10 @@ static void gather(struct gathering *gathering, const struct timewheel_job *job)
 	/* No worker will answer for a lease, so that timer is due at its deadline. */
 	bool waits = job->state != TIMEWHEEL_STATE_LEASED && job->due_ns > job->deadline_ns;
 	bool is_pending = job->state == TIMEWHEEL_STATE_PENDING;
+	bool is_delay = gathering->is_realtime && !(job->flags & TIMEWHEEL_RECORD_WALL);
+	int64_t wall_offset = wall_offset_of(job, gathering->wall_offset);
 	struct batch_job rest = {
-		.due_ns = waits ? MAX(job->due_ns + gathering->wall_offset, 0) : 0,
+		.due_ns = waits ? MAX(job->due_ns + wall_offset, 0) : 0,
 		.count = job->count,
 		.attempt = job->count ? job->attempt : 0,
 		.state = job->state == TIMEWHEEL_STATE_DEAD ? job->state : 0,
@@ -35,13 +37,14 @@ static void gather(struct gathering *gathering, const struct timewheel_job *job)
 		.key_size = job->has_id ? 0 : strlen(job->key),
 		.payload = job->payload,
 		.payload_size = job->payload_size,
+		.series = job->series,
 	};
 	struct batch_timer timer = {
 		/* A listing runs from the newest timer back; equal deadlines go oldest first. */
 		.line = ~gathering->batch->count,
-		.flags = TIMEWHEEL_WALL_CLOCK,
+		.flags = TIMEWHEEL_WALL_CLOCK | (is_delay ? TIMEWHEEL_CONVERT_ONCE : 0),
 		.id = job->id,
-		.when_ns = MAX(job->deadline_ns + gathering->wall_offset, 0),
+		.when_ns = MAX(job->deadline_ns + wall_offset, 0),
 		.period_ns = job->period_ns,
 		.data = job->data,
 		.job = &rest,
@@ -49,7 +52,7 @@ static void gather(struct gathering *gathering, const struct timewheel_job *job)
 	struct fault fault;
 
 	gathering->needs_format_2 |= rest.key_size || rest.payload_size || rest.state ||
-				     (is_pending && (waits || job->count));
+				     rest.series || (is_pending && (waits || job->count));
 	if (!batch_add(gathering->batch, &timer, &fault))
 		check(-ENOMEM, "save the wheel");
 }
@@ -77,7 +80,11 @@ static void read_wheel(const struct invocation *call, struct saved *saved)
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_READ);
 	struct stat node = { .st_uid = geteuid(), .st_gid = getegid(), .st_mode = 0600 };
 	struct timewheel_status status = status_of(wheel);
-	struct gathering gathering = { &saved->batch, wall_clock_offset(status.settings.clock) };
+	struct gathering gathering = {
+		.batch = &saved->batch,
+		.wall_offset = wall_clock_offset(status.settings.clock),
+		.is_realtime = status.settings.clock == TIMEWHEEL_CLOCK_REALTIME,
+	};
 
 	if (call->options[OPTION_WHEEL] && fstat(timewheel_fd(wheel), &node))
 		check(-errno, "look at the wheel's node");

@@ -120,6 +120,7 @@ static int print_events(const struct invocation *call, uint64_t left)
 			continue;
 		}
 		check(count, "read events");
+		note_if_last(job);
 		print_event(job, clock, call->options[OPTION_JSON]);
 		free(job);
 		left--;
@@ -146,7 +147,7 @@ static bool is_told_to_stop(const struct waiting *waiting, struct worker *worker
 
 static bool start_next(struct worker *worker)
 {
-	int64_t taken_ns = timewheel_now(worker->settings.clock);
+	int64_t taken_ns = now_of(worker);
 	struct timewheel_job *job;
 	int count = timewheel_take_jobs(worker->wheel, &job, 1);
 

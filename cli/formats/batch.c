@@ -27,20 +27,23 @@ static bool grow(struct batch *batch)
 static bool copy_job(struct batch_timer *timer)
 {
 	const struct batch_job *job = timer->job;
-	size_t key_size = job->key_size;
+	size_t key_size = job->key_size, series_bytes = series_size(job->series);
 	char *bytes;
 
 	if (key_size && tw_key_is_number(job->key, key_size, &timer->id))
 		key_size = 0;
 	timer->job = NULL;
-	if (!key_size && !job->payload_size && !job->due_ns && !job->count && !job->state)
+	if (!key_size && !job->payload_size && !job->due_ns && !job->count && !job->state &&
+	    !job->series)
 		return true;
-	timer->job = malloc(sizeof(*job) + key_size + 1 + job->payload_size);
+	timer->job = malloc(sizeof(*job) + series_bytes + key_size + 1 + job->payload_size);
 	if (!timer->job)
 		return false;
 
-	bytes = (char *)(timer->job + 1);
+	bytes = (char *)(timer->job + 1) + series_bytes;
 	*timer->job = *job;
+	if (job->series)
+		timer->job->series = memcpy(timer->job + 1, job->series, series_bytes);
 	timer->job->key_size = key_size;
 	timer->job->key = key_size ? memcpy(bytes, job->key, key_size) : NULL;
 	bytes[key_size] = '\0';
@@ -158,7 +161,7 @@ void batch_drop_jobs(struct batch *batch)
 bool batch_has_jobs(const struct batch *batch)
 {
 	for (size_t i = 0; i < batch->count; i++)
-		if (batch->timers[i].job)
+		if (batch->timers[i].job || batch->timers[i].flags & TIMEWHEEL_CONVERT_ONCE)
 			return true;
 	return false;
 }

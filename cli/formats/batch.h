@@ -6,6 +6,7 @@
 #include <timewheel.h>
 
 #include "cli/formats/fault.h"
+#include "cli/formats/series.h"
 
 /* What a plain timer lacks. The fields are those of a restore request. */
 struct batch_job {
@@ -14,6 +15,8 @@ struct batch_job {
 	uint32_t key_size, payload_size;
 	const char *key;	/* NULL if the timer goes by its id */
 	const char *payload;
+	/* NULL for none. One with no first_ns has only its rule, and begins when it is set. */
+	const struct timewheel_series *series;
 };
 
 /* Millions are held at once, so mind the size. The fields are those of a set request. */
@@ -35,6 +38,7 @@ bool batch_check_keys(struct batch *batch, struct fault *fault);
 /* Keeps the last of each key. Fails only for lack of memory. */
 bool batch_drop_repeats(struct batch *batch, struct fault *fault);
 void batch_drop_jobs(struct batch *batch);
+/* Whether it has what the first release lacks. */
 bool batch_has_jobs(const struct batch *batch);
 void batch_sort_by_due_time(struct batch *batch);
 void batch_free(struct batch *batch);
@@ -49,6 +53,11 @@ const char *batch_key(const struct batch_timer *timer, struct id_digits *digits)
 static inline bool batch_has_text_key(const struct batch_timer *timer)
 {
 	return timer->job && timer->job->key;
+}
+
+static inline const struct timewheel_series *batch_series(const struct batch_timer *timer)
+{
+	return timer->job ? timer->job->series : NULL;
 }
 
 /* The deadline, or the end of a wait for a retry. */

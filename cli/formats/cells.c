@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "cli/clock.h"
 #include "cli/formats/cells.h"
 #include "cli/formats/keys.h"
 #include "cli/formats/numbers.h"
@@ -61,4 +62,46 @@ const char *parse_cell_key(const char *text, bool as_text, struct batch_timer *t
 		return NULL;
 	g_snprintf(advice, sizeof(advice), "%s; or if it is a key, use --text-key", fault);
 	return advice;
+}
+
+static const char *open_calendar(struct timewheel_calendar **calendar, const char *cron,
+				 const char *zone)
+{
+	static char reason[TIMEWHEEL_REASON_SIZE];
+	int err = timewheel_calendar_new(calendar, cron, zone, reason);
+
+	if (err && err != -EINVAL)
+		g_snprintf(reason, sizeof(reason), "zone: cannot read it: %s", strerror(-err));
+	return err ? reason : NULL;
+}
+
+const char *parse_cell_rule(const char *cron, const char *zone, struct series_room *room,
+			    struct batch_timer *timer)
+{
+	struct timewheel_calendar *calendar;
+	const char *fault = open_calendar(&calendar, cron, zone);
+	int64_t first;
+	char *end;
+
+	if (fault)
+		return fault;
+	first = timewheel_calendar_next(calendar, wall_clock_now());
+	end = stpcpy(room->rule, timewheel_calendar_rule(calendar));
+	end = stpcpy(end + 1, timewheel_calendar_zone(calendar));
+	timewheel_calendar_free(calendar);
+
+	room->head = (struct timewheel_series){ .rule_size = end - room->rule };
+	timer->job->series = &room->head;
+	timer->when_ns = first;
+	timer->flags = TIMEWHEEL_WALL_CLOCK;
+	return first < 0 ? "rule: it does not occur again" : NULL;
+}
+
+const char *check_cell_zone(const char *zone)
+{
+	struct timewheel_calendar *calendar;
+	const char *fault = open_calendar(&calendar, "@daily", zone);
+
+	timewheel_calendar_free(calendar);
+	return fault;
 }

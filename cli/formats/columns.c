@@ -10,6 +10,8 @@ static const char *const usual_names[NR_ROLES][5] = {
 	[ROLE_EVERY] = { "every", "period", "interval", "repeat" },
 	[ROLE_DATA] = { "data" },
 	[ROLE_PAYLOAD] = { "payload" },
+	[ROLE_CRON] = { "cron" },
+	[ROLE_ZONE] = { "zone" },
 };
 
 const char *role_name(enum role role)
@@ -74,7 +76,7 @@ bool columns_by_name(struct columns *columns, const struct row *header,
 {
 	unsigned int first = row_first_column(header);
 	struct columns found;
-	bool may_go_on;
+	bool has_rules, may_go_on;
 
 	begin(&found, header);
 	for (enum role role = 0; role < NR_ROLES; role++)
@@ -84,11 +86,16 @@ bool columns_by_name(struct columns *columns, const struct row *header,
 		for (const char *const *name = usual_names[role]; *name; name++)
 			if (!choices->names[role])
 				offer(&found, role, column_named(header, *name));
-	if (found.of[ROLE_ID] == NO_COLUMN || found.of[ROLE_WHEN] == NO_COLUMN)
+	has_rules = found.of[ROLE_CRON] != NO_COLUMN;
+	if (found.of[ROLE_ID] == NO_COLUMN || (found.of[ROLE_WHEN] == NO_COLUMN && !has_rules))
 		return false;
+	/* Elsewhere a zone may as well be one of delivery. */
+	if (!has_rules && !choices->names[ROLE_ZONE])
+		found.of[ROLE_ZONE] = NO_COLUMN;
 
 	/* Rows of id,when,every,data may stand under a header of only id,when. */
-	may_go_on = !any_column_is_chosen(choices) && found.of[ROLE_PAYLOAD] == NO_COLUMN;
+	may_go_on = !any_column_is_chosen(choices) && found.of[ROLE_PAYLOAD] == NO_COLUMN &&
+		    !has_rules;
 	for (enum role role = 0; role < NR_PLACES && may_go_on; role++)
 		if (!*row_cell(header, first + role))
 			offer(&found, role, first + role);

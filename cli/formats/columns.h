@@ -7,8 +7,10 @@
 
 #define NO_COLUMN	ROW_MAX_FIELDS
 
-/* In the order of their places. A payload has none: any stray column would pass for one. */
-enum role { ROLE_ID, ROLE_WHEN, ROLE_EVERY, ROLE_DATA, ROLE_PAYLOAD, NR_ROLES };
+/* In the order of their places. The last three have none: a stray column would pass for one. */
+enum role {
+	ROLE_ID, ROLE_WHEN, ROLE_EVERY, ROLE_DATA, ROLE_PAYLOAD, ROLE_CRON, ROLE_ZONE, NR_ROLES
+};
 
 #define NR_PLACES	ROLE_PAYLOAD
 
@@ -31,7 +33,7 @@ const char *role_name(enum role role);
 enum role role_of(const struct columns *columns, unsigned int column);
 bool any_column_is_chosen(const struct column_choices *choices);
 
-/* Returns false, and leaves @columns alone, unless @header names the id and the time. */
+/* Returns false, and leaves @columns alone, unless @header names the id, and a time or rule. */
 bool columns_by_name(struct columns *columns, const struct row *header,
 		     const struct column_choices *choices);
 /* @header may be NULL. Places count from column @first. */

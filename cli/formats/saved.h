@@ -8,8 +8,9 @@
 #include "cli/formats/batch.h"
 
 #define SAVED_MAGIC	"timewheel-save"
-/* A key and a payload with every byte encoded, and the other fields. */
-#define SAVED_LINE_SIZE	(3 * (TIMEWHEEL_KEY_MAX + TIMEWHEEL_PAYLOAD_MAX) + 512)
+/* A key, a rule and a payload with every byte encoded, and the other fields. */
+#define SAVED_LINE_SIZE \
+	(3 * (TIMEWHEEL_KEY_MAX + TIMEWHEEL_RULE_MAX + TIMEWHEEL_PAYLOAD_MAX) + 512)
 
 struct saved {
 	struct timewheel_settings settings;

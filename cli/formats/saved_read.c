@@ -6,6 +6,7 @@
 #include "cli/formats/keys.h"
 #include "cli/formats/saved.h"
 #include "engine/escapes.h"
+#include "engine/series.h"
 #include "engine/words.h"
 
 #define NEWEST_FORMAT	2
@@ -27,7 +28,11 @@ static const struct field setting_fields[NR_SETTINGS] = {
 	[PAUSED] = { "paused", 1 },
 };
 
-enum { KEY, DEADLINE, PAYLOAD, PERIOD, DATA, DUE, COUNT, ATTEMPT, STATE, NR_TIMER_FIELDS };
+enum {
+	KEY, DEADLINE, PAYLOAD, PERIOD, DATA, DUE, COUNT, ATTEMPT, STATE, DELAY,
+	/* Those of a series come last. */
+	CRON, ZONE, UNTIL, OCCURRENCES, NEXT, SERIES, NR_TIMER_FIELDS
+};
 
 static const struct field timer_fields[NR_TIMER_FIELDS] = {
 	[KEY] = { "key" },
@@ -39,6 +44,13 @@ static const struct field timer_fields[NR_TIMER_FIELDS] = {
 	[COUNT] = { "count", UINT64_MAX },
 	[ATTEMPT] = { "attempt", UINT32_MAX },
 	[STATE] = { "state" },
+	[DELAY] = { "delay", 1 },
+	[CRON] = { "cron" },
+	[ZONE] = { "zone" },
+	[UNTIL] = { "until_ns", INT64_MAX },
+	[OCCURRENCES] = { "occurrences", UINT64_MAX },
+	[NEXT] = { "next_ns", INT64_MAX },
+	[SERIES] = { "series" },
 };
 
 struct word {
@@ -56,6 +68,9 @@ struct reader {
 	uint32_t crc;
 	char text[PIECE_SIZE + SAVED_LINE_SIZE];
 	char key[TIMEWHEEL_KEY_MAX + 1], payload[TIMEWHEEL_PAYLOAD_MAX];
+	struct series_room series;
+	char zone[TIMEWHEEL_RULE_MAX];
+	uint32_t cron_size, zone_size;
 };
 
 static bool reject(struct reader *reader)
@@ -261,6 +276,41 @@ static bool take_state(struct reader *reader, struct batch_job *job)
 	return word_is(word, "dead") || reject_unknown(reader, "state", word);
 }
 
+static bool take_series_flags(struct reader *reader, __u64 *flags)
+{
+	struct word word = take_word(reader);
+
+	*flags = word_is(word, "open") ? TIMEWHEEL_SERIES_OPEN :
+		 word_is(word, "last") ? TIMEWHEEL_SERIES_LAST : 0;
+	return *flags || reject_unknown(reader, "state of a series", word);
+}
+
+/* Checks it as the wheel will. The rule is not read, so a zone that we lack loses nothing. */
+static bool make_series(struct reader *reader, const __u64 *values, unsigned int seen,
+			struct batch_job *job)
+{
+	struct series_room *series = &reader->series;
+	bool has_zone = seen & 1U << ZONE;
+
+	series->head = (struct timewheel_series){
+		.first_ns = values[DEADLINE],
+		.due_ns = values[UNTIL],
+		.next_ns = values[NEXT],
+		.count = values[OCCURRENCES],
+		.flags = values[SERIES],
+		.rule_size = reader->cron_size + (has_zone ? 1 + reader->zone_size : 0),
+	};
+	if (!(seen & 1U << CRON) || values[PERIOD] || values[DELAY] ||
+	    tw_request_add_series(&(struct tw_request){}, &series->head))
+		return reject(reader);
+	series->rule[reader->cron_size] = '\0';
+	if (has_zone)
+		memcpy(series->rule + reader->cron_size + 1, reader->zone, reader->zone_size);
+	series->rule[series->head.rule_size] = '\0';
+	job->series = &series->head;
+	return true;
+}
+
 static bool take_value(struct reader *reader, unsigned int field, struct batch_job *job,
 		       __u64 *number)
 {
@@ -273,6 +323,13 @@ static bool take_value(struct reader *reader, unsigned int field, struct batch_j
 				    &job->payload_size);
 	case STATE:
 		return take_state(reader, job);
+	case CRON:
+		return take_encoded(reader, reader->series.rule, TIMEWHEEL_RULE_MAX,
+				    &reader->cron_size);
+	case ZONE:
+		return take_encoded(reader, reader->zone, sizeof(reader->zone), &reader->zone_size);
+	case SERIES:
+		return take_series_flags(reader, number);
 	default:
 		return take_number(reader, timer_fields[field].most, number);
 	}
@@ -297,10 +354,11 @@ static bool take_timer_by_name(struct reader *reader, struct batch_timer *timer)
 	timer->when_ns = values[DEADLINE];
 	timer->period_ns = values[PERIOD];
 	timer->data = values[DATA];
+	timer->flags |= values[DELAY] ? TIMEWHEEL_CONVERT_ONCE : 0;
 	job->due_ns = values[DUE];
 	job->count = values[COUNT];
 	job->attempt = values[ATTEMPT];
-	return true;
+	return !(seen >> CRON) || make_series(reader, values, seen, job);
 }
 
 static bool take_timer_by_place(struct reader *reader, struct batch_timer *timer)

@@ -18,6 +18,7 @@ bool saved_settings_are_plain(const struct saved *saved)
 
 	tw_settings_complete(&usual);
 	return !saved->paused && !settings->attempts && !settings->backoff_ns &&
+	       settings->clock != TIMEWHEEL_CLOCK_REALTIME &&
 	       (!settings->max_bytes || settings->max_bytes == usual.max_bytes) &&
 	       (!settings->backoff_max_ns || settings->backoff_max_ns == usual.backoff_max_ns);
 }
@@ -73,6 +74,21 @@ static char *put_timer_by_place(char *to, const struct batch_timer *timer)
 	return put_number(to, " ", timer->data);
 }
 
+/* Its first_ns is the timer's deadline. */
+static char *put_series(char *to, const struct timewheel_series *series)
+{
+	to = put_encoded(to, " cron=", series_cron(series), strlen(series_cron(series)));
+	if (series_has_zone(series))
+		to = put_encoded(to, " zone=", series_zone(series), series_zone_size(series));
+	to = put_number(to, " until_ns=", series->due_ns);
+	to = put_unless_zero(to, " occurrences=", series->count);
+	to = put_unless_zero(to, " next_ns=", series->next_ns);
+	if (series->flags)
+		to = stpcpy(to, series->flags == TIMEWHEEL_SERIES_OPEN ? " series=open" :
+									 " series=last");
+	return to;
+}
+
 static char *put_timer_by_name(char *to, const struct batch_timer *timer)
 {
 	const struct batch_job *job = timer->job;
@@ -82,8 +98,11 @@ static char *put_timer_by_name(char *to, const struct batch_timer *timer)
 	to = put_number(to, " deadline_ns=", timer->when_ns);
 	to = put_unless_zero(to, " period_ns=", timer->period_ns);
 	to = put_unless_zero(to, " data=", timer->data);
+	to = put_unless_zero(to, " delay=", !!(timer->flags & TIMEWHEEL_CONVERT_ONCE));
 	if (!job)
 		return to;
+	if (job->series)
+		to = put_series(to, job->series);
 	to = put_unless_zero(to, " due_ns=", job->due_ns);
 	to = put_unless_zero(to, " count=", job->count);
 	to = put_unless_zero(to, " attempt=", job->attempt);

@@ -12,8 +12,8 @@ static void doubt(struct table *table, enum doubt kind, uint32_t line, const cha
 		fault_at(&table->doubts[kind], line, "%s", cause);
 }
 
-static const char *parse_cell(const struct table *table, enum role role, const char *text,
-			      struct batch_timer *timer)
+static const char *parse_cell(const struct table *table, const struct time_rules *times,
+			      enum role role, const char *text, struct batch_timer *timer)
 {
 	const char *fault;
 	uint64_t ns = 0;
@@ -24,7 +24,7 @@ static const char *parse_cell(const struct table *table, enum role role, const c
 	case ROLE_ID:
 		return parse_cell_key(text, table->text_keys, timer);
 	case ROLE_WHEN:
-		fault = parse_when(text, &table->times, &ns, &timer->flags);
+		fault = parse_when(text, times, &ns, &timer->flags);
 		timer->when_ns = ns;
 		return fault;
 	case ROLE_EVERY:
@@ -56,17 +56,52 @@ static bool has_bit(uint64_t bits, unsigned int column)
 	return column < ROW_MAX_FIELDS && bits >> column & 1;
 }
 
+/* Reads the row's rule into @timer, or else its zone into @times. */
+static bool parse_calendar(struct table *table, const struct row *row, struct time_rules *times,
+			   struct batch_timer *timer, struct fault *fault)
+{
+	static struct series_room room;
+	const unsigned int *of = table->columns.of;
+	const char *cron = row_cell(row, of[ROLE_CRON]), *zone = row_cell(row, of[ROLE_ZONE]);
+	bool has_time = *row_cell(row, of[ROLE_WHEN]);
+	const char *cause = NULL;
+
+	/* The first release loaded such rows, and ignored both columns. */
+	if (*cron && has_time && !table->choices.names[ROLE_CRON]) {
+		doubt(table, DOUBT_TIME_AND_RULE, row->line, "a row that has a time is set for "
+		      "that, and its rule is ignored; --when-column '' takes the rules instead");
+		if (!table->choices.names[ROLE_ZONE])
+			return true;
+		cron = "";
+	}
+	if (*zone)
+		times->zone = zone;
+	if (*cron && (has_time || *row_cell(row, of[ROLE_EVERY]) || times->after_ns))
+		cause = "a row with a rule takes no time, no period and no --after";
+	else if (*cron)
+		cause = parse_cell_rule(cron, times->zone, &room, timer);
+	else if (!has_time && of[ROLE_CRON] != NO_COLUMN)
+		cause = "the row has neither a time nor a rule";
+	else if (*zone)
+		cause = check_cell_zone(zone);
+	return !cause || fault_at(fault, row->line, "%s", cause);
+}
+
 static bool parse_cells(struct table *table, const struct rows *rows, const struct row *row,
 			struct batch_timer *timer, struct fault *fault)
 {
-	for (enum role role = 0; role < NR_ROLES; role++) {
+	struct time_rules times = table->times;
+
+	if (!parse_calendar(table, row, &times, timer, fault))
+		return false;
+	for (enum role role = 0; role <= ROLE_PAYLOAD; role++) {
 		unsigned int column = table->columns.of[role];
 		bool is_exact = role == ROLE_PAYLOAD && has_bit(row->quoted, column);
 		const char *text = is_exact ? row->fields[column] : row_cell(row, column), *cause;
 
-		if (!*text && role > ROLE_WHEN)
+		if (!*text && role > (timer->job->series ? ROLE_ID : ROLE_WHEN))
 			continue;
-		cause = parse_cell(table, role, text, timer);
+		cause = parse_cell(table, &times, role, text, timer);
 		if (!cause && (role == ROLE_PAYLOAD || (role == ROLE_ID && timer->job->key))) {
 			if (has_bit(row->overrun, column))
 				cause = "goes on after its closing quote; quote all of it, and "
@@ -241,12 +276,16 @@ static bool has_chosen_columns(const struct table *table, uint32_t line, struct 
 static bool fault_for_no_rows(const struct table *table, struct fault *fault)
 {
 	const char *const *names = table->choices.names;
+	bool wants_rules = (names[ROLE_CRON] && *names[ROLE_CRON]) ||
+			   (names[ROLE_WHEN] && !*names[ROLE_WHEN]);
+	enum role role = wants_rules ? ROLE_CRON : ROLE_WHEN;
+	const char *time = names[role];
 
 	if (!any_column_is_chosen(&table->choices) || table->columns.by_name)
 		return fault_at(fault, 0, "no rows of id,when[,every[,data]] were found");
 	return fault_at(fault, 0, "no header has both '%.60s' and '%.60s'; check --id-column and "
-			"--when-column", names[ROLE_ID] ?: role_name(ROLE_ID),
-			names[ROLE_WHEN] ?: role_name(ROLE_WHEN));
+			"--%s-column", names[ROLE_ID] ?: role_name(ROLE_ID),
+			time ?: role_name(role), role_name(role));
 }
 
 static bool take_body_row(struct table *table, const struct rows *rows, const struct row *row,
@@ -279,10 +318,11 @@ static void take_named_header(struct table *table, struct rows *rows, const stru
 		rows->separator_is_known = true;
 }
 
-/* "alice,PT30M" and "bob,Jan 5 2027", where nothing begins like a value. */
-static bool looks_like_a_job(const struct row *row)
+/* "alice,PT30M", "bob,Jan 5 2027" and "cy,@daily", where nothing begins like a value. */
+static bool looks_like_a_job(const struct columns *columns, const struct row *row)
 {
-	return is_a_time(row_cell(row, row_first_column(row) + 1));
+	return is_a_time(row_cell(row, row_first_column(row) + 1)) ||
+	       (columns->by_name && *row_cell(row, columns->of[ROLE_CRON]));
 }
 
 /*
@@ -320,7 +360,7 @@ static bool read_heading(struct rows *rows, struct row *row, struct table *table
 		} else if (needs_names && !columns->by_name) {
 			continue;
 		} else if (!table->batch.count && !looks_like_data(row, columns->by_name) &&
-			   !looks_like_a_job(row)) {
+			   !looks_like_a_job(columns, row)) {
 			take_title_or_header(table, row, &suspicions);
 		} else {
 			if (!columns->width && !table->batch.count)

@@ -5,12 +5,15 @@
 
 #include "cli/clock.h"
 #include "cli/formats/printable.h"
+#include "cli/formats/series.h"
 #include "cli/formats/timer.h"
 #include "cli/formats/times.h"
+#include "cli/formats/zones.h"
+#include "cli/messages.h"
 
 #define LEAST_KEY_WIDTH	12
-/* One longer key pushes only its own row to the right. */
-#define MOST_KEY_WIDTH	48
+/* One longer cell pushes only its own row to the right. */
+#define MOST_WIDTH	48
 
 const char *state_name(unsigned int state)
 {
@@ -22,45 +25,91 @@ const char *state_name(unsigned int state)
 	return state < G_N_ELEMENTS(names) ? names[state] : NULL;
 }
 
-struct view view_from_now(const struct timewheel_settings *settings, size_t payload_bytes)
+struct view view_from_now(const struct timewheel_settings *settings, size_t payload_bytes,
+			  GTimeZone *zone)
 {
 	return (struct view){
 		.now = timewheel_now(settings->clock),
 		.wall_offset = wall_clock_offset(settings->clock),
 		.payload_bytes = payload_bytes,
+		.zone = zone,
 		.key_width = LEAST_KEY_WIDTH,
+		.payload_width = strlen("PAYLOAD"),
+		.zone_width = strlen("ZONE"),
 		.has_attempts = settings->lease_ns,
 	};
 }
 
+static char *format_payload(const struct timewheel_job *job, size_t most)
+{
+	g_autofree char *start = printable(job->payload, MIN(job->payload_size, most));
+
+	return g_strconcat(job->payload_size ? start : "-", job->payload_size > most ? "..." : "",
+			   NULL);
+}
+
+static char *format_zone(const struct timewheel_series *series)
+{
+	return series && series_zone_size(series) ?
+	       printable(series_zone(series), series_zone_size(series)) : g_strdup("-");
+}
+
+/* It keeps its spaces, and so is the last column. */
+static char *format_cron(const struct timewheel_series *series)
+{
+	g_autofree char *word = printable_key(series && *series_cron(series) ?
+					      series_cron(series) : "-");
+	g_auto(GStrv) fields = g_strsplit(word, "%20", -1);
+
+	return g_strjoinv(" ", fields);
+}
+
+/* Frees @cell. */
+static void widen(int *width, char *cell)
+{
+	*width = CLAMP((int)g_utf8_strlen(cell, -1), *width, MOST_WIDTH);
+	g_free(cell);
+}
+
 void make_room_in_table(struct view *view, const struct timewheel_job *job)
 {
-	if (!job->has_id) {
-		g_autofree char *key = printable_key(job->key);
-
-		view->key_width = CLAMP((int)g_utf8_strlen(key, -1), view->key_width,
-					MOST_KEY_WIDTH);
-		view->has_text_keys = true;
-	}
+	if (!job->has_id)
+		widen(&view->key_width, printable_key(job->key));
+	if (job->payload_size)
+		widen(&view->payload_width, format_payload(job, view->payload_bytes));
+	if (job->series)
+		widen(&view->zone_width, format_zone(job->series));
+	view->has_text_keys |= !job->has_id;
+	view->has_series |= job->series != NULL;
 	view->has_payloads |= job->payload_size > 0;
 }
 
 struct row {
 	const char *key, *state, *deadline, *wait, *period, *data, *attempts, *payload;
+	const char *zone, *cron;
 };
+
+static int gap_after(const char *cell, int width)
+{
+	return MAX(width - (int)g_utf8_strlen(cell, -1), 0);
+}
 
 /* The later columns come last and only where they say something: scripts count columns. */
 static void print_row(const struct view *view, const struct row *row)
 {
-	int gap = view->key_width - (int)g_utf8_strlen(row->key, -1);
+	bool goes_on = view->has_payloads || view->has_series;
 
-	printf("%s%*s %-8s %-24s %-14s %-10s %-*s", row->key, MAX(gap, 0), "", row->state,
-	       row->deadline, row->wait, row->period,
-	       view->has_attempts || view->has_payloads ? 6 : 0, row->data);
+	printf("%s%*s %-8s %-*s %-14s %-10s %-*s", row->key, gap_after(row->key, view->key_width),
+	       "", row->state, view->zone ? 29 : 24, row->deadline, row->wait, row->period,
+	       view->has_attempts || goes_on ? 6 : 0, row->data);
 	if (view->has_attempts)
-		printf(" %-*s", view->has_payloads ? 8 : 0, row->attempts);
+		printf(" %-*s", goes_on ? 8 : 0, row->attempts);
 	if (view->has_payloads)
-		printf(" %s", row->payload);
+		printf(" %s%*s", row->payload,
+		       view->has_series ? gap_after(row->payload, view->payload_width) : 0, "");
+	if (view->has_series)
+		printf(" %s%*s %s", row->zone, gap_after(row->zone, view->zone_width), "",
+		       row->cron);
 	putchar('\n');
 }
 
@@ -68,7 +117,7 @@ void print_timer_heading(const struct view *view)
 {
 	struct row titles = {
 		view->has_text_keys ? "KEY" : "ID", "STATE", "DEADLINE", "IN", "EVERY", "DATA",
-		"ATTEMPTS", "PAYLOAD",
+		"ATTEMPTS", "PAYLOAD", "ZONE", "CRON",
 	};
 
 	print_row(view, &titles);
@@ -90,29 +139,40 @@ static struct words format_number(uint64_t number)
 	return words;
 }
 
-static char *format_payload(const struct timewheel_job *job, size_t most)
+static struct words format_moment(const struct view *view, const struct timewheel_job *job,
+				  int64_t ns)
 {
-	g_autofree char *start = printable(job->payload, MIN(job->payload_size, most));
+	int64_t wall_ns = MAX(ns + wall_offset_of(job, view->wall_offset), 0);
+	int64_t second = TIMEWHEEL_SECOND;
+	int minutes = view->zone ? zone_offset_at(view->zone, wall_ns / second) / 60 : 0;
+	struct words words = format_time(wall_ns + minutes * 60 * second);
 
-	return g_strconcat(job->payload_size ? start : "-", job->payload_size > most ? "..." : "",
-			   NULL);
+	if (view->zone)
+		sprintf(strchr(words.text, 'Z'), "%c%02d:%02d", minutes < 0 ? '-' : '+',
+			ABS(minutes) / 60, ABS(minutes) % 60);
+	return words;
 }
 
 void print_timer(const struct view *view, const struct timewheel_job *job)
 {
 	g_autofree char *payload = format_payload(job, view->payload_bytes);
 	g_autofree char *key = printable_key(job->key);
+	g_autofree char *zone = view->has_series ? format_zone(job->series) : NULL;
+	g_autofree char *cron = view->has_series ? format_cron(job->series) : NULL;
 	bool waits = job->state == TIMEWHEEL_STATE_PENDING;
 
 	print_row(view, &(struct row){
 		.key = key,
 		.state = state_name(job->state) ?: "unknown",
-		.deadline = format_time(job->deadline_ns + view->wall_offset).text,
-		.wait = format_wait(waits ? job->due_ns - view->now : 0).text,
+		.deadline = format_moment(view, job, job->deadline_ns).text,
+		.wait = has_run_out(job) ? "ran-out" :
+			format_wait(waits ? job->due_ns - view->now : 0).text,
 		.period = job->period_ns ? format_duration(job->period_ns).text : "-",
 		.data = format_number(job->data).text,
 		.attempts = format_number(job->attempt).text,
 		.payload = payload,
+		.zone = zone,
+		.cron = cron,
 	});
 }
 
@@ -122,15 +182,41 @@ struct json_object *timer_report(const struct view *view, const struct timewheel
 
 	report_key_and_payload(report, job);
 	report_text(report, "state", state_name(job->state) ?: "unknown");
-	report_text(report, "deadline", format_time(job->deadline_ns + view->wall_offset).text);
+	report_text(report, "deadline", format_moment(view, job, job->deadline_ns).text);
 	report_signed(report, "in_ns", job->deadline_ns - view->now);
 	report_number(report, "period_ns", job->period_ns);
 	report_number(report, "data", job->data);
 	report_number(report, "attempt", job->attempt);
 	report_number(report, "slot", job->slot);
 	report_number(report, "rounds", job->rounds);
-	report_text(report, "due", format_time(job->due_ns + view->wall_offset).text);
+	report_text(report, "due", format_moment(view, job, job->due_ns).text);
+	report_rule(report, job->series);
+	if (job->series)
+		report_flag(report, "ran_out", has_run_out(job));
 	return report;
+}
+
+void report_rule(struct json_object *report, const struct timewheel_series *series)
+{
+	if (!series)
+		return;
+	report_bytes(report, "cron", series_cron(series), strlen(series_cron(series)));
+	report_bytes(report, "zone", series_zone(series), series_zone_size(series));
+}
+
+void note_end_of_series(const struct timewheel_job *job, const char *does)
+{
+	g_autofree char *key = printable_key(job->key);
+	struct timewheel_calendar *calendar;
+	char reason[TIMEWHEEL_REASON_SIZE];
+
+	if (timewheel_calendar_new(&calendar, job->cron, job->zone, reason) == -EINVAL)
+		note("series %s %s, as its calendar cannot be read: %s; mend that and revive it, "
+		     "or set it anew", key, does, reason);
+	else
+		note("series %s %s, as its reader gave no next occurrence; 'timewheel revive' "
+		     "takes it up again, for watch or the library to read", key, does);
+	timewheel_calendar_free(calendar);
 }
 
 void report_key_and_payload(struct json_object *report, const struct timewheel_job *job)

@@ -3,6 +3,7 @@
 #ifndef CLI_FORMATS_TIMER_H
 #define CLI_FORMATS_TIMER_H
 
+#include <glib.h>
 #include <timewheel.h>
 
 #include "cli/formats/report.h"
@@ -11,14 +12,16 @@
 struct view {
 	int64_t now, wall_offset;
 	size_t payload_bytes;	/* how much of a payload the table shows */
-	int key_width;
-	bool has_attempts, has_text_keys, has_payloads;
+	GTimeZone *zone;	/* for the times; NULL for UTC */
+	int key_width, payload_width, zone_width;
+	bool has_attempts, has_text_keys, has_payloads, has_series;
 };
 
 /* NULL for a number that is no TIMEWHEEL_STATE_*. They start at 1. */
 const char *state_name(unsigned int state);
 
-struct view view_from_now(const struct timewheel_settings *settings, size_t payload_bytes);
+struct view view_from_now(const struct timewheel_settings *settings, size_t payload_bytes,
+			  GTimeZone *zone);
 /* Before the heading, for each timer that the table will have. */
 void make_room_in_table(struct view *view, const struct timewheel_job *job);
 void print_timer_heading(const struct view *view);
@@ -26,5 +29,16 @@ void print_timer(const struct view *view, const struct timewheel_job *job);
 struct json_object *timer_report(const struct view *view, const struct timewheel_job *job);
 /* Adds key, id if that is a number, and payload or payload_base64 unless it was skipped. */
 void report_key_and_payload(struct json_object *report, const struct timewheel_job *job);
+/* Adds cron and zone, or the same with _base64, unless @series is NULL. */
+void report_rule(struct json_object *report, const struct timewheel_series *series);
+
+/* A series is never dead for a failure, only for want of its next occurrence. */
+static inline bool has_run_out(const struct timewheel_job *job)
+{
+	return job->series && job->state == TIMEWHEEL_STATE_DEAD;
+}
+
+/* Says of a series that it @does so, why, and what to do. */
+void note_end_of_series(const struct timewheel_job *job, const char *does);
 
 #endif

@@ -1,22 +1,21 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: MIT
-"""Usage: jobs.py [RUNS]
+"""Usage: jobs.py WHEEL [RUNS]
 
-One job in 5 minutes, and one every day. The timers are in your user wheel, so
-they wait while this is not running, and a restart keeps the daily schedule.
+One job in 5 minutes, and one every 24 hours from 09:00 today, with no library.
+A period knows nothing of daylight saving; jobs.sh shows a calendar, which does.
 """
 import asyncio
 import os
 import sys
-from datetime import datetime, timezone
+from datetime import datetime
 
-DEVICE = "/dev/timewheel"
 REMINDER, REPORT = 1, 2
 
 
-def request(line: str) -> None:
+def request(node: str, line: str) -> None:
     # Unbuffered, or a refused line is sent again; and without O_CREAT.
-    with open(os.open(DEVICE, os.O_WRONLY), "wb", buffering=0) as wheel:
+    with open(os.open(node, os.O_WRONLY), "wb", buffering=0) as wheel:
         wheel.write(f"{line}\n".encode())
 
 
@@ -36,19 +35,21 @@ async def next_event(fd: int) -> tuple[int, int]:
                 loop.remove_reader(fd)
 
 
-async def main(runs: int) -> None:
+async def main(node: str, runs: int) -> None:
+    nine = datetime.now().replace(hour=9, minute=0, second=0)
     try:
-        request(f"set {REPORT} 1d every=1d new")
-        request(f"set {REMINDER} 5m")
+        request(node, f"set {REPORT} @{int(nine.timestamp())} every=1d new")
+        request(node, f"set {REMINDER} 5m")
     except FileExistsError:
         pass
 
-    fd = os.open(DEVICE, os.O_RDONLY | os.O_NONBLOCK)
+    fd = os.open(node, os.O_RDONLY | os.O_NONBLOCK)
     for _ in range(runs):
         timer, count = await next_event(fd)
         job = "reminder" if timer == REMINDER else f"daily report, for {count} day(s)"
-        print(datetime.now(timezone.utc).strftime("%FT%T.%f")[:-3] + "Z", job, flush=True)
+        print(datetime.now().astimezone().isoformat(timespec="seconds"), job, flush=True)
 
 
 if __name__ == "__main__":
-    asyncio.run(main(int(sys.argv[1]) if len(sys.argv) > 1 else sys.maxsize))
+    asyncio.run(main(f"/dev/timewheels/{sys.argv[1]}",
+                     int(sys.argv[2]) if len(sys.argv) > 2 else sys.maxsize))

@@ -1,19 +1,17 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
 #
-# Usage: jobs.sh [RUNS]
+# Usage: jobs.sh WHEEL [RUNS]
 #
-# One job in 5 minutes, and one every day. The timers are in your user wheel, so
-# they wait while this is not running, and a restart keeps the daily schedule.
+# One job in 5 minutes, and one at 09:00 in Berlin every day. The timers wait in
+# the wheel while this is not running, and setting the same rule again loses no day.
 set -e
-if ! timewheel get 2 >/dev/null 2>&1; then
-	timewheel set 1 5m
-	timewheel set 2 1d --every 1d
-fi
+timewheel -w "$1" set reminder 5m
+timewheel -w "$1" set report --cron '0 9 * * *' --zone Europe/Berlin
 
 # shellcheck disable=SC2016 # for the inner shell
-exec timewheel watch ${1:+-n "$1"} -- sh -c '
-	case $TIMEWHEEL_ID in
-	1) echo "$(date -u +%FT%T.%3NZ) reminder" ;;
-	2) echo "$(date -u +%FT%T.%3NZ) daily report, for $TIMEWHEEL_COUNT day(s)" ;;
+exec timewheel -w "$1" watch ${2:+-n "$2"} -- sh -c '
+	case $TIMEWHEEL_KEY in
+	reminder) echo "$(date -Iseconds) reminder" ;;
+	report) echo "$(date -Iseconds) daily report, for $TIMEWHEEL_COUNT day(s)" ;;
 	esac'

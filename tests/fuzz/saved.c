@@ -30,6 +30,8 @@ static void assert_same(const struct batch_timer *a, const struct batch_timer *b
 	assert(x->due_ns == y->due_ns && x->count == y->count && x->attempt == y->attempt);
 	assert(x->state == y->state && x->payload_size == y->payload_size);
 	assert(memcmp(x->payload, y->payload, x->payload_size) == 0);
+	assert(series_size(x->series) == series_size(y->series));
+	assert(!x->series || memcmp(x->series, y->series, series_size(x->series)) == 0);
 }
 
 /* Format 1 leaves out the later settings if they have their defaults. */

@@ -19,6 +19,17 @@ static void assert_key_is_sound(const struct batch *batch, size_t index)
 		assert(strcmp(text, batch_key(&batch->timers[i], &digits[1])) != 0);
 }
 
+static void assert_rule_is_sound(const struct batch_timer *timer)
+{
+	const struct timewheel_series *series = batch_series(timer);
+	struct timewheel_calendar *calendar;
+
+	assert(series->rule_size <= TIMEWHEEL_RULE_MAX && !timer->period_ns);
+	assert(!timewheel_calendar_new(&calendar, series_cron(series), series_zone(series), NULL));
+	assert(timewheel_calendar_next(calendar, timer->when_ns - 1) == timer->when_ns);
+	timewheel_calendar_free(calendar);
+}
+
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 {
 	FILE *file = fmemopen((char *)bytes, size, "r");
@@ -36,6 +47,8 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 			const struct batch_timer *timer = &table.batch.timers[i];
 
 			assert_key_is_sound(&table.batch, i);
+			if (batch_series(timer))
+				assert_rule_is_sound(timer);
 			assert(!timer->job || timer->job->payload_size <= TIMEWHEEL_PAYLOAD_MAX);
 			assert(timer->period_ns <= TIMEWHEEL_HORIZON_NS);
 			assert(timer->flags == TIMEWHEEL_WALL_CLOCK ||

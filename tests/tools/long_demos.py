@@ -2,24 +2,19 @@
 """The demos that cover days."""
 import re
 import unittest
-from datetime import datetime
 
 from demos import demo
 
-DAY = 86400
-
 
 class LongDemos(unittest.TestCase):
-    def test_recurring_jobs_keep_their_grid(self):
+    def test_a_calendar_keeps_its_hour_and_a_period_does_not(self):
         output = demo("recurring")
-        for program in "jobs.sh", "jobs.py":
-            lines = re.findall(rf"^{program}  (\S+)Z (.*)", output, re.M)
-            start, reminder, *daily = (datetime.fromisoformat(time) for time, _ in lines)
-            self.assertEqual([job for _, job in lines], ["start", "reminder"] + [
-                f"daily report, for {days} day(s)" for days in (1, 1, 2, 1)])
-            self.assertAlmostEqual((reminder - start).total_seconds(), 301, delta=1)
-            self.assertAlmostEqual((daily[0] - start).total_seconds(), DAY + 1, delta=1)
-            self.assertAlmostEqual((daily[3] - daily[0]).total_seconds(), 4 * DAY, delta=0.02)
+        for program, summer in ("jobs.sh", "09"), ("jobs.py", "10"):
+            reminder, *daily = re.findall(rf"^{program}  2027-03-(\S+) (.*)", output, re.M)
+            self.assertEqual((reminder[0][:8], reminder[1]), ("26T08:55", "reminder"))
+            self.assertEqual(daily, [(time, f"daily report, for {days} day(s)") for time, days in [
+                ("26T09:00:00+01:00", 1), ("27T09:00:00+01:00", 1),
+                (f"28T{summer}:00:00+02:00", 1), ("31T12:00:00+02:00", 3)]])
 
     def test_orders_close_within_a_tick_and_the_update(self):
         queries, in_vain, worst = re.search(r"^timewheel +(\d+) +(\d+) .* (\S+) s$", demo("orders"),

@@ -51,6 +51,13 @@ class Release(GuestTest):
     def test_its_command_on_todays_module(self):
         self.command_passes(RELEASE / "build", [*EVERY_VERB, "doctor.Doctor.test_all_is_well"])
 
+    def test_its_save_fails_at_a_series_or_a_realtime_wheel(self):
+        self.tool("create a --clock realtime")
+        self.tool("set 1 --cron @daily --zone UTC")
+        for wheel in [], ["-w", "a"]:
+            self.run_program([RELEASE / "build/timewheel", *wheel, "save", "f"], 1)
+            self.assertFalse(Path("f").exists())
+
     def test_its_library_on_todays_module(self):
         self.passes([RELEASE / "dynamic/device"], device_tests(DEVICE_SUITES),
                     LD_LIBRARY_PATH=RELEASE / "build")

@@ -269,9 +269,9 @@ class SavedFiles(unittest.TestCase):
     def test_format_2_refuses_what_it_does_not_know(self):
         whole = (TOP / "tests/fixtures/version-2.wheel").read_bytes()
         for old, new, words in [
-            (b" data=3", b" cron=@daily", "line 18: unknown field 'cron'"),
+            (b" data=3", b" priority=1", "line 18: unknown field 'priority'"),
             (b"paused 1", b"zone UTC", "line 14: unknown field 'zone'"),
-            (b"boottime", b"realtime", "unknown clock 'realtime'"),
+            (b"boottime", b"sidereal", "unknown clock 'sidereal'"),
             (b"=dead", b"=asleep", "unknown state 'asleep'"),
             (b"save 2", b"save 1", "line 10: the file is damaged"),
             (b"paused 1", b"attempts 1", "line 14: the file is damaged"),
@@ -287,3 +287,55 @@ class SavedFiles(unittest.TestCase):
                                   capture_output=True, timeout=20)
             self.assertEqual(done.returncode, 2, new[:40])
             self.assertIn(words, done.stderr.decode(), new[:40])
+
+
+class Rules(unittest.TestCase):
+    load = Tables.load
+
+    def rules(self, content, options=""):
+        return {timer["key"]: (timer.get("cron"), timer.get("zone"), timer["deadline"][10:16])
+                for timer in json.loads(self.load(content, options + " --json", "Asia/Dubai", 0))}
+
+    def test_a_row_has_a_rule_or_a_time_in_its_zone(self):
+        self.assertEqual(
+            self.rules("key,when,cron,zone / a,,@daily / b,NULL,\"0 9 * * 1,5\",Asia/Tokyo / "
+                       "c,2027-01-31 10:00,,Europe/Berlin", "--strict"),
+            {"a": ("@daily", "Asia/Dubai", "T20:00"), "b": ("0 9 * * 1,5", "Asia/Tokyo", "T00:00"),
+             "c": (None, None, "T09:00")})
+        self.assertEqual(self.rules("tz;rule;id / UTC;0 9,9 * * *;a",
+                                    "--cron-column rule --zone-column tz"),
+                         {"a": ("0 9,9 * * *", "UTC", "T09:00")})
+        self.assertIn(" UTC @daily\n", self.load("key,cron / a,@daily", "--zone UTC", "", 0))
+
+    def test_files_of_the_first_release_mean_the_same(self):
+        self.assertEqual(self.rules("id,when,zone / 1,$T,north"), {"1": (None, None, "T09:00")})
+        both = "id,when,cron,zone / 1,2027-01-31 13:00,@daily,UTC"
+        self.assertEqual(self.rules(both), {"1": (None, None, "T09:00")})
+        self.assertIn("its rule is ignored", self.notes)
+        self.assertEqual(self.rules(both, "--when-column ''"), {"1": ("@daily", "UTC", "T00:00")})
+
+    def test_a_bad_rule_or_zone_is_refused_by_its_line(self):
+        for content, options, cause in [
+                ("key,cron / a,daily", "", "line 2: rule"),
+                ("key,cron / a,@daily / b,0 0 30 2 *", "", "line 3: day"),
+                ("key,cron / a,@daily / b,", "", "line 3: the row has neither"),
+                ("key,cron / a,0 9 * * 1,5", "", "the header ends before it"),
+                ("key,cron,zone / a,@daily,Berlin", "", "line 2: zone: 'Berlin'"),
+                ("key,when,cron,zone / a,$T,,UTC+3", "", "line 2: zone: 'UTC+3'"),
+                ("key,cron,every / a,@daily,1h", "", "no period"),
+                ("key,cron / a,@daily", "--after 1h", "--after"),
+                ("key,when,cron / a,1h,@daily", "--cron-column cron", "no time"),
+                ("key,rule / a,@daily", "--cron-column rul", "--cron-column")]:
+            self.load(content, options, "UTC", 2)
+            self.assertIn(cause, self.notes)
+
+    def test_a_saved_series_is_checked_as_the_wheel_would(self):
+        head = (TOP / "tests/fixtures/series.wheel").read_text().partition("timer ")[0]
+        for fields in ["zone=UTC until_ns=5 occurrences=1", "cron=x until_ns=4 occurrences=1",
+                       "cron=x until_ns=5", "cron=x until_ns=5 occurrences=1 period_ns=1",
+                       f"cron={'x' * 255} zone= until_ns=5 occurrences=1"]:
+            text = f"{head}timer key=a deadline_ns=5 {fields}\n"
+            done = subprocess.run([TOP / "build/timewheel", "restore", "-"], text=True,
+                                  input=f"{text}end 1 {zlib.crc32(text.encode())}\n",
+                                  capture_output=True)
+            self.assertIn("line 15: the file is damaged", done.stderr)
