@@ -183,18 +183,18 @@ static __always_inline void cancel_timer(struct tw_engine *engine, struct tw_ind
 static __always_inline int cancel(struct tw_engine *engine, const struct timewheel_request *request,
 				  struct tw_key key, struct tw_index_node **link)
 {
+	const struct tw_timer *timer = tw_timer_of(*link);
+
 	if (request->flags & ~TIMEWHEEL_EXISTING ||
 	    (request->when_ns | request->period_ns | request->data))
 		return -EINVAL;
-	if (unlikely(request->flags || engine->feed)) {
-		int err = check_presence(request->flags, tw_timer_of(*link));
-
-		if (!err && tw_engine_is_restoring(engine))
-			err = tw_feed_cancel_unrestored(engine, request->id, key);
-		if (err)
-			return err;
-	}
-	if (*link)
+	if (!timer && request->flags)
+		return -ENOENT;
+	if (timer && unlikely(tw_timer_is(timer, TW_TRIED | TW_DEAD)) && request->flags)
+		return -EBUSY;
+	if (tw_engine_is_restoring(engine) && tw_feed_cancel_unrestored(engine, request->id, key))
+		return -ENOBUFS;
+	if (timer)
 		cancel_timer(engine, link, TIMEWHEEL_OP_CANCEL);
 	return 0;
 }
@@ -345,12 +345,14 @@ int tw_request_from(struct tw_request *request, const struct timewheel_keyed_req
 /* Cancels a chunk of timers. Start with *@cursor at 0, and go on while it returns true. */
 bool tw_timers_clear_some(struct tw_engine *engine, u64 *cursor)
 {
+	/* Feeding a timer costs as much as cancelling it. */
+	unsigned int most = engine->feed ? TW_CHUNK / 2 : TW_CHUNK, found, i;
 	void *timers[TW_CHUNK];
-	unsigned int found = tw_pool_walk(&engine->pool, cursor, timers, TW_CHUNK), i;
 
+	found = tw_pool_walk(&engine->pool, cursor, timers, most);
 	for (i = 0; i < found; i++)
 		cancel_timer(engine, tw_index_link_to(&engine->index,
 						      &((struct tw_timer *)timers[i])->node),
 			     TIMEWHEEL_CAUSE_CLEAR);
-	return found == TW_CHUNK;
+	return found == most;
 }
