@@ -71,10 +71,10 @@ const char *zone_name_from(const struct invocation *call)
 	return name && strcmp(name, "local") != 0 ? name : NULL;
 }
 
-GTimeZone *shown_zone_from(const struct invocation *call)
+const struct tw_zone *shown_zone_from(const struct invocation *call)
 {
 	const char *name = zone_name_from(call), *own = g_getenv("TZ");
-	GTimeZone *zone;
+	const struct tw_zone *zone;
 
 	if (!call->options[OPTION_ZONE])
 		return NULL;

@@ -3,10 +3,10 @@
 #ifndef CLI_ARGUMENTS_H
 #define CLI_ARGUMENTS_H
 
-#include <glib.h>
 #include <stdint.h>
 
 #include "cli/formats/times.h"
+#include "cli/formats/zones.h"
 #include "cli/options.h"
 
 uint64_t number_from(const char *what, const char *text);
@@ -19,7 +19,7 @@ const char *key_from(const struct invocation *call, const char *text);
 /* Unchecked; NULL for the caller's own. */
 const char *zone_name_from(const struct invocation *call);
 /* In which to show times; NULL without --zone. */
-GTimeZone *shown_zone_from(const struct invocation *call);
+const struct tw_zone *shown_zone_from(const struct invocation *call);
 struct time_rules time_rules_from(const struct invocation *call);
 uint32_t uid_from(const char *name);
 uint32_t gid_from(const char *name);

@@ -60,7 +60,7 @@ static int run_list(const struct invocation *call)
 		.most = count ? count_from("--count", count, SIZE_MAX) : SIZE_MAX,
 		.payload_bytes = json ? TIMEWHEEL_PAYLOAD_MAX : PAYLOAD_BYTES_IN_TABLE,
 	};
-	GTimeZone *zone = shown_zone_from(call);
+	const struct tw_zone *zone = shown_zone_from(call);
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_READ);
 	struct timewheel_status status = status_of(wheel);
 	struct view view = view_from_now(&status.settings, selection.payload_bytes, zone);

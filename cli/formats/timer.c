@@ -26,7 +26,7 @@ const char *state_name(unsigned int state)
 }
 
 struct view view_from_now(const struct timewheel_settings *settings, size_t payload_bytes,
-			  GTimeZone *zone)
+			  const struct tw_zone *zone)
 {
 	return (struct view){
 		.now = timewheel_now(settings->clock),

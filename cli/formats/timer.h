@@ -3,16 +3,16 @@
 #ifndef CLI_FORMATS_TIMER_H
 #define CLI_FORMATS_TIMER_H
 
-#include <glib.h>
 #include <timewheel.h>
 
 #include "cli/formats/report.h"
+#include "cli/formats/zones.h"
 
 /* What all the timers of one listing share. */
 struct view {
 	int64_t now, wall_offset;
 	size_t payload_bytes;	/* how much of a payload the table shows */
-	GTimeZone *zone;	/* for the times; NULL for UTC */
+	const struct tw_zone *zone;	/* for the times; NULL for UTC */
 	int key_width, payload_width, zone_width;
 	bool has_attempts, has_text_keys, has_payloads, has_series;
 };
@@ -21,7 +21,7 @@ struct view {
 const char *state_name(unsigned int state);
 
 struct view view_from_now(const struct timewheel_settings *settings, size_t payload_bytes,
-			  GTimeZone *zone);
+			  const struct tw_zone *zone);
 /* Before the heading, for each timer that the table will have. */
 void make_room_in_table(struct view *view, const struct timewheel_job *job);
 void print_timer_heading(const struct view *view);
