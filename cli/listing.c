@@ -16,7 +16,7 @@ struct entry {
 	uint8_t state, has_id;
 	uint16_t series_size;
 	/* Any series, the key with its NUL, and the payload. */
-	_Alignas(struct timewheel_series) char bytes[];
+	char bytes[] __attribute__((aligned(8)));
 };
 
 static const char *key_of(const struct entry *entry)

@@ -80,7 +80,7 @@ void make_room_in_table(struct view *view, const struct timewheel_job *job)
 	if (job->series)
 		widen(&view->zone_width, format_zone(job->series));
 	view->has_text_keys |= !job->has_id;
-	view->has_series |= job->series != NULL;
+	view->has_series |= !!job->series;
 	view->has_payloads |= job->payload_size > 0;
 }
 
