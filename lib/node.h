@@ -15,6 +15,7 @@
 
 #define DEVICE_PATH	"/dev/timewheel"
 #define NAMED_FOLDER	"/dev/timewheels/"
+#define SYSFS_PREFIX	"/sys/class/timewheel/wheel-"
 
 static inline int node_ioctl(int fd, unsigned long command, void *argument)
 {

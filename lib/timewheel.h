@@ -53,6 +53,14 @@ int timewheel_open_in_process(struct timewheel **wheel, const struct timewheel_s
 			      unsigned int flags);
 void timewheel_close(struct timewheel *wheel);
 
+#define TIMEWHEEL_REASON_SIZE	512
+
+/*
+ * For an @err from opening the device, gives the cause and the remedy in a line of
+ * ASCII, as "timewheel doctor" would. @name is the named wheel, or NULL. Returns 0.
+ */
+int timewheel_explain(int err, const char *name, char reason[TIMEWHEEL_REASON_SIZE]);
+
 /* The time on the wheel's clock, as deadlines count it. A manual clock starts at 0. */
 int64_t timewheel_get_time(struct timewheel *wheel);
 
@@ -209,8 +217,6 @@ int timewheel_list_jobs(struct timewheel *wheel, uint64_t *cursor, struct timewh
 
 /* It never changes, so any threads may share it. */
 struct timewheel_calendar;
-
-#define TIMEWHEEL_REASON_SIZE	160
 
 /*
  * A @zone of NULL is the caller's own. -EINVAL is for a malformed rule, one that

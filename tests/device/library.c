@@ -53,6 +53,34 @@ TEST(a_missing_device_stays_an_error)
 	assert_ok(timewheel_tasks_new_in_process(&tasks, NULL, 0));
 }
 
+static bool explains(int err, const char *name, const char *words)
+{
+	char reason[TIMEWHEEL_REASON_SIZE];
+
+	assert_ok(timewheel_explain(err, name, reason));
+	return strstr(reason, words);
+}
+
+TEST(a_failure_to_open_is_explained)
+{
+	struct timewheel *wheel;
+
+	assert_true(explains(timewheel_open_named(&wheel, "test", READ_WRITE), "test",
+			     "there is no wheel 'test'; "));
+	assert_true(explains(-EINVAL, "../null", "1 to 32"));
+	assert_true(explains(-EMFILE, NULL, "Too many open files"));
+	assert_ok(timewheel_create_named("test", NULL, 0, 0, 0));
+	assert_ok(unshare(CLONE_NEWNS));
+	assert_ok(mount(NULL, "/dev", NULL, MS_PRIVATE, NULL));
+	assert_ok(mount("none", "/dev", "tmpfs", 0, NULL));
+	assert_true(explains(timewheel_open_user(&wheel, READ_WRITE), NULL, "/dev/timewheel"));
+	assert_true(explains(timewheel_open_named(&wheel, "test", READ_WRITE), "test", "missing"));
+	assert_ok(umount("/dev"));
+	become(1000);
+	assert_true(explains(timewheel_open_named(&wheel, "test", READ_WRITE), "test",
+			     "you lack permission"));
+}
+
 static void note_time(struct timewheel_task *task, void *ran_at)
 {
 	*(int64_t *)ran_at = now();
