@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: MIT
+/* The library's errors as exceptions, in words that fit a wheel rather than a file. */
+#include "core.h"
+
+/* OSError picks its subclass by the number. @words and @subject may be NULL. */
+PyObject *raise_error(int err, const char *words, const char *subject)
+{
+	PyObject *error, *name = Py_None;
+
+	if (!words)
+		words = err == -ENODEV ? "the wheel was destroyed" : strerror(-err);
+	if (subject)
+		name = PyUnicode_DecodeUTF8(subject, (Py_ssize_t)strnlen(subject, TIMEWHEEL_KEY_MAX),
+					    "replace");
+	else
+		Py_INCREF(name);
+	error = PyObject_CallFunction(PyExc_OSError, "iNN", -err,
+				      PyUnicode_DecodeUTF8(words, (Py_ssize_t)strlen(words), "replace"),
+				      name);
+	if (error)
+		PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+	Py_XDECREF(error);
+	return NULL;
+}
+
+static const char *words_for(int err, const struct timewheel_job_request *request)
+{
+	bool by_key = request->op == TIMEWHEEL_OP_SET || request->op == TIMEWHEEL_OP_CANCEL;
+	bool by_receipt = request->key && !by_key && request->op != TIMEWHEEL_OP_REVIVE;
+
+	switch (-err) {
+	case EEXIST:
+		return "the key is in use";
+	case ENOENT:
+		if (by_receipt)
+			return "the receipt is stale";
+		return by_key ? "no such job" : "no such dead job";
+	case EBUSY:
+		return by_key ? "a reader has had the job, or it is dead" : NULL;
+	case EINVAL:
+		if (by_receipt)
+			return request->data ? NULL : "the wheel has no lease";
+		return "a key is 1 to 255 bytes with no control character";
+	case EMSGSIZE:
+		return "a key may have 255 bytes, and a payload 65,536";
+	case ERANGE:
+		return "that time is more than 100 years away";
+	case ENOSPC:
+		return "the wheel has reached max or max_bytes";
+	case EPERM:
+		return request->key ? NULL : "a user wheel cannot be paused";
+	default:
+		return NULL;
+	}
+}
+
+PyObject *raise_refusal(int err, const struct timewheel_job_request *request)
+{
+	struct timewheel_calendar *calendar;
+	char reason[TIMEWHEEL_REASON_SIZE];
+
+	if (err == -EINVAL && request->cron) {
+		int fault = timewheel_calendar_new(&calendar, request->cron, request->zone, reason);
+
+		if (fault)
+			return raise_error(err, fault == -EINVAL ? reason : NULL, request->key);
+		timewheel_calendar_free(calendar);
+	}
+	return raise_error(err, words_for(err, request), request->key);
+}

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: MIT
+/* Events, and the requests on their receipts. */
+#include "core.h"
+
+#include <structmember.h>
+
+static PyObject *new_event(struct handle *handle, const struct timewheel_job *job)
+{
+	struct event *event = (struct event *)PyType_GenericAlloc(&event_type, 0);
+
+	if (!event)
+		return NULL;
+	event->handle = (struct handle *)Py_NewRef(handle);
+	event->data = job->data;
+	event->count = job->count;
+	event->receipt = job->receipt;
+	event->deadline_ns = job->deadline_ns;
+	event->attempt = job->attempt;
+	event->key = PyUnicode_FromString(job->key);
+	if (event->key)
+		event->payload = PyBytes_FromStringAndSize(job->payload,
+							   (Py_ssize_t)job->payload_size);
+	if (!event->payload)
+		Py_CLEAR(event);
+	return (PyObject *)event;
+}
+
+PyObject *handle_take(struct handle *handle, PyObject *most)
+{
+	Py_ssize_t wanted = PyNumber_AsSsize_t(most, NULL);
+	struct timewheel_job *jobs;
+	PyObject *events;
+	int count;
+
+	if (wanted < 1)
+		return PyErr_Occurred() ? NULL : PyErr_Format(PyExc_ValueError, "most is at least 1");
+	if (!check_open(handle))
+		return NULL;
+	count = timewheel_take_jobs(handle->wheel, &jobs, wanted);
+	if (count == -EAGAIN || count == -EINTR)
+		return PyList_New(0);
+	if (count < 0)
+		return raise_error(count, NULL, NULL);
+	events = PyList_New(count);
+	for (int i = 0; events && i < count; i++) {
+		PyObject *event = new_event(handle, &jobs[i]);
+
+		if (event)
+			PyList_SET_ITEM(events, i, event);
+		else
+			Py_CLEAR(events);
+	}
+	free(jobs);
+	return events;
+}
+
+/* @delay is NULL if the op has none, and None for its default. */
+static PyObject *answer(struct event *event, uint16_t op, PyObject *delay, bool existing)
+{
+	struct timewheel_job_request request = {
+		op, existing ? TIMEWHEEL_EXISTING : 0, .data = event->receipt
+	};
+
+	if (delay == Py_None && op != TIMEWHEEL_OP_SNOOZE)
+		request.flags |= TIMEWHEEL_DEFAULT_DELAY;
+	else if (delay && !to_duration(delay, &request.when_ns))
+		return NULL;
+	return to_key(event->key, &request.key) ? submit(event->handle, &request) : NULL;
+}
+
+static PyObject *answer_now(struct event *event, uint16_t op, const char *format,
+			    PyObject *arguments, PyObject *keywords)
+{
+	static char *names[] = { "existing", NULL };
+	int existing = 0;
+
+	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, format, names, &existing))
+		return NULL;
+	return answer(event, op, NULL, existing);
+}
+
+static PyObject *answer_with_delay(struct event *event, uint16_t op, const char *format,
+				   PyObject *arguments, PyObject *keywords)
+{
+	static char *names[] = { "delay", "existing", NULL };
+	PyObject *delay = Py_None;
+	int existing = 0;
+
+	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, format, names, &delay, &existing))
+		return NULL;
+	return answer(event, op, delay, existing);
+}
+
+static PyObject *event_ack(struct event *event, PyObject *arguments, PyObject *keywords)
+{
+	return answer_now(event, TIMEWHEEL_OP_ACK, "|$p:ack", arguments, keywords);
+}
+
+static PyObject *event_bury(struct event *event, PyObject *arguments, PyObject *keywords)
+{
+	return answer_now(event, TIMEWHEEL_OP_BURY, "|$p:bury", arguments, keywords);
+}
+
+static PyObject *event_extend(struct event *event, PyObject *arguments, PyObject *keywords)
+{
+	return answer_with_delay(event, TIMEWHEEL_OP_EXTEND, "|O$p:extend", arguments, keywords);
+}
+
+static PyObject *event_retry(struct event *event, PyObject *arguments, PyObject *keywords)
+{
+	return answer_with_delay(event, TIMEWHEEL_OP_RETRY, "|O$p:retry", arguments, keywords);
+}
+
+static PyObject *event_snooze(struct event *event, PyObject *arguments, PyObject *keywords)
+{
+	return answer_with_delay(event, TIMEWHEEL_OP_SNOOZE, "O|$p:snooze", arguments, keywords);
+}
+
+static PyObject *event_repr(struct event *event)
+{
+	return PyUnicode_FromFormat("<timewheel.Event %R, attempt %u>", event->key, event->attempt);
+}
+
+static int event_traverse(struct event *event, visitproc visit, void *argument)
+{
+	return event->handle ? visit((PyObject *)event->handle, argument) : 0;
+}
+
+static void event_dealloc(struct event *event)
+{
+	PyObject_GC_UnTrack(event);
+	Py_XDECREF(event->handle);
+	Py_XDECREF(event->key);
+	Py_XDECREF(event->payload);
+	PyObject_GC_Del(event);
+}
+
+static PyMethodDef methods[] = {
+	{ "ack", WITH_KEYWORDS(event_ack), "ack($self, *, existing=False)\n--\n\nDone." },
+	{ "extend", WITH_KEYWORDS(event_extend),
+	  "extend($self, delay=None, *, existing=False)\n--\n\n"
+	  "Still working: the lease ends that long from now, by default one lease." },
+	{ "retry", WITH_KEYWORDS(event_retry),
+	  "retry($self, delay=None, *, existing=False)\n--\n\n"
+	  "Failed: due again after that long, by default after the back-off." },
+	{ "snooze", WITH_KEYWORDS(event_snooze),
+	  "snooze($self, delay, *, existing=False)\n--\n\n"
+	  "Not now: as retry(), but this delivery was no attempt." },
+	{ "bury", WITH_KEYWORDS(event_bury),
+	  "bury($self, *, existing=False)\n--\n\nHopeless: dead now." },
+	{}
+};
+
+static PyMemberDef members[] = {
+	{ "key", T_OBJECT_EX, offsetof(struct event, key), READONLY },
+	{ "payload", T_OBJECT_EX, offsetof(struct event, payload), READONLY },
+	{ "data", T_ULONGLONG, offsetof(struct event, data), READONLY },
+	{ "count", T_ULONGLONG, offsetof(struct event, count), READONLY },
+	{ "attempt", T_UINT, offsetof(struct event, attempt), READONLY },
+	{ "receipt", T_ULONGLONG, offsetof(struct event, receipt), READONLY },
+	{ "deadline_ns", T_LONGLONG, offsetof(struct event, deadline_ns), READONLY },
+	{}
+};
+
+PyTypeObject event_type = {
+	.ob_base.ob_base.ob_refcnt = 1,
+	.tp_name = "timewheel.Event",
+	.tp_doc = "A job that has fallen due.",
+	.tp_basicsize = sizeof(struct event),
+	.tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+	.tp_dealloc = (destructor)event_dealloc,
+	.tp_traverse = (traverseproc)event_traverse,
+	.tp_repr = (reprfunc)event_repr,
+	.tp_methods = methods,
+	.tp_members = members,
+};

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+/* The status and the jobs of a wheel, as dicts for Python to dress. */
+#include "core.h"
+
+#define PAGE	256
+
+PyObject *handle_status(struct handle *handle, PyObject *unused)
+{
+	struct timewheel_status status;
+	const struct timewheel_counters *counters = &status.counters;
+	const struct timewheel_settings *settings = &status.settings;
+	int err;
+
+	if (!check_open(handle))
+		return NULL;
+	err = timewheel_describe(handle->wheel, &status);
+	if (err)
+		return raise_error(err, NULL, NULL);
+	return Py_BuildValue("{sKsKsKsKsK sKsKsKsKsK sKsKsKsKsK sKsKsKsKsK sKsKsIsIsI}",
+			     "instance", status.instance, "pending", counters->pending,
+			     "due", counters->due, "leased", counters->leased,
+			     "dead", counters->dead, "paused", counters->paused,
+			     "set", counters->set, "replaced", counters->replaced,
+			     "cancelled", counters->cancelled, "delivered", counters->delivered,
+			     "redelivered", counters->redelivered, "acked", counters->acked,
+			     "retried", counters->retried, "abandoned", counters->abandoned,
+			     "stored_bytes", counters->stored_bytes,
+			     "oldest_due", counters->oldest_due_ns, "tick", settings->tick_ns,
+			     "lease", settings->lease_ns, "backoff", settings->backoff_ns,
+			     "backoff_max", settings->backoff_max_ns, "max", settings->max,
+			     "max_bytes", settings->max_bytes, "attempts", settings->attempts,
+			     "clock", settings->clock, "keeper", (unsigned int)counters->keeper);
+}
+
+/* Frees @jobs. */
+static PyObject *list_of(struct timewheel_job *jobs, int count)
+{
+	PyObject *list = count < 0 ? raise_error(count, NULL, NULL) : PyList_New(count);
+
+	for (int i = 0; list && i < count; i++) {
+		const struct timewheel_job *job = &jobs[i];
+		/* Another writer's rule need not be text. */
+		PyObject *fields = Py_BuildValue("{sssy#sKsIsIsLsKsysy}", "key", job->key,
+						 "payload", job->payload,
+						 (Py_ssize_t)job->payload_size, "data", job->data,
+						 "state", job->state, "attempt", job->attempt,
+						 "deadline", job->deadline_ns,
+						 "every", job->period_ns, "cron", job->cron,
+						 "zone", job->zone);
+
+		if (fields)
+			PyList_SET_ITEM(list, i, fields);
+		else
+			Py_CLEAR(list);
+	}
+	free(jobs);
+	return list;
+}
+
+PyObject *handle_get(struct handle *handle, PyObject *key)
+{
+	struct timewheel_job *jobs;
+	const char *text;
+	int count;
+
+	if (!to_key(key, &text) || !check_open(handle))
+		return NULL;
+	count = timewheel_get_job(handle->wheel, text, &jobs);
+	if (count == -EINVAL || count == -EMSGSIZE)
+		return raise_error(count, "a key is 1 to 255 bytes with no control character", text);
+	return list_of(jobs, count == -ENOENT ? 0 : count);
+}
+
+PyObject *handle_list(struct handle *handle, PyObject *start)
+{
+	struct timewheel_job *jobs;
+	PyObject *list;
+	uint64_t cursor;
+	int count;
+
+	if (!to_u64(start, &cursor) || !check_open(handle))
+		return NULL;
+	count = timewheel_list_jobs(handle->wheel, &cursor, &jobs, PAGE, 0);
+	list = list_of(jobs, count);
+	return list ? Py_BuildValue("NK", list, cursor) : NULL;
+}

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: MIT
+/* Python's values as the library's. */
+#include "core.h"
+
+#include <datetime.h>
+
+#define LONGEST_SECONDS	(INT64_MAX / TIMEWHEEL_SECOND - 1)
+
+static PyObject *epoch;
+
+int prepare_values(void)
+{
+	PyDateTime_IMPORT;
+	if (!PyDateTimeAPI)
+		return 0;
+	epoch = PyDateTimeAPI->DateTime_FromDateAndTime(1970, 1, 1, 0, 0, 0, 0,
+							PyDateTime_TimeZone_UTC,
+							PyDateTimeAPI->DateTimeType);
+	return !!epoch;
+}
+
+bool is_datetime(PyObject *object)
+{
+	return PyDateTime_Check(object);
+}
+
+bool is_tzinfo(PyObject *object)
+{
+	return PyTZInfo_Check(object);
+}
+
+static int wrong_type(PyObject *object, const char *what, const char *wanted)
+{
+	PyErr_Format(PyExc_TypeError, "%s must be %s, not %s", what, wanted,
+		     Py_TYPE(object)->tp_name);
+	return 0;
+}
+
+static int refuse(PyObject *type, const char *words)
+{
+	PyErr_SetString(type, words);
+	return 0;
+}
+
+/* @text lasts as long as @object. */
+int to_text(PyObject *object, const char *what, const char **text)
+{
+	Py_ssize_t size;
+
+	if (!PyUnicode_Check(object))
+		return wrong_type(object, what, "str");
+	*text = PyUnicode_AsUTF8AndSize(object, &size);
+	if (*text && strlen(*text) != size) {
+		PyErr_Format(PyExc_ValueError, "%s cannot contain a NUL", what);
+		return 0;
+	}
+	return !!*text;
+}
+
+int to_key(PyObject *object, void *key)
+{
+	return to_text(object, "a key", key);
+}
+
+int to_u64(PyObject *object, void *number)
+{
+	if (!PyLong_Check(object))
+		return wrong_type(object, "a number", "int");
+	*(uint64_t *)number = PyLong_AsUnsignedLongLong(object);
+	return !PyErr_Occurred() || refuse(PyExc_OverflowError, "a number must be 0 to 2**64 - 1");
+}
+
+int to_duration(PyObject *object, void *ns)
+{
+	double seconds, fraction = 0;
+
+	if (PyDelta_Check(object)) {
+		seconds = PyDateTime_DELTA_GET_DAYS(object) * 86400.0 +
+			  PyDateTime_DELTA_GET_SECONDS(object);
+		fraction = PyDateTime_DELTA_GET_MICROSECONDS(object) / 1e6;
+	} else if (PyFloat_Check(object)) {
+		seconds = PyFloat_AS_DOUBLE(object);
+	} else if (PyLong_Check(object) && !PyBool_Check(object)) {
+		seconds = PyLong_AsDouble(object);
+		if (PyErr_Occurred())
+			return 0;
+	} else {
+		return wrong_type(object, "a duration", "seconds or a timedelta");
+	}
+	if (!(seconds >= 0))
+		return refuse(PyExc_ValueError, "a duration cannot be negative or NaN");
+	if (seconds > (double)(uint64_t)LONGEST_SECONDS)
+		return refuse(PyExc_OverflowError, "that time is too far ahead");
+	fraction += seconds - floor(seconds);
+	*(uint64_t *)ns = (uint64_t)seconds * TIMEWHEEL_SECOND + llround(fraction * 1e9);
+	return 1;
+}
+
+int to_wall_time(PyObject *object, void *ns)
+{
+	PyObject *offset, *since;
+	int done;
+
+	if (!is_datetime(object))
+		return wrong_type(object, "a time", "a datetime");
+	offset = PyObject_CallMethod(object, "utcoffset", NULL);
+	if (!offset)
+		return 0;
+	done = offset != Py_None;
+	Py_DECREF(offset);
+	if (!done)
+		return refuse(PyExc_ValueError,
+			      "a naive datetime is ambiguous: give it a tzinfo, or call astimezone()");
+	since = PyNumber_Subtract(object, epoch);
+	if (!since)
+		return 0;
+	if (PyDelta_Check(since) && PyDateTime_DELTA_GET_DAYS(since) < 0)
+		done = refuse(PyExc_ValueError, "a time cannot be before 1970");
+	else
+		done = to_duration(since, ns);
+	Py_DECREF(since);
+	return done;
+}

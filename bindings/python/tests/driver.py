@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: MIT
+"""Answers the requests of bindings/tests/scenarios.py."""
+import errno
+import json
+import sys
+from base64 import b64decode, b64encode
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import timewheel
+
+Fields = dict[str, Any]
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def converted(name: str, value: Any) -> tuple[str, Any]:
+    if name in ("delay", "every", "lease", "backoff", "timeout", "by"):
+        return name, timedelta(milliseconds=value)
+    if name == "at":
+        return name, EPOCH + timedelta(milliseconds=value)
+    if name == "jobs":
+        return name, [for_set(arguments_of(job)) for job in value]
+    if name == "payload":
+        return name, b64decode(value)
+    return name, int(value) if name == "data" else value
+
+
+def arguments_of(request: Fields) -> Fields:
+    return dict(converted(name, value) for name, value in request.items())
+
+
+def for_set(arguments: Fields) -> Fields:
+    return {"when" if name in ("delay", "at") else name: value for name, value in arguments.items()}
+
+
+def shown(item: timewheel.Event | timewheel.Job, names: str) -> Fields:
+    return {"payload": b64encode(item.payload).decode(), "data": str(item.data),
+            **{name: getattr(item, name) for name in f"key attempt {names}".split()}}
+
+
+def open_wheel(kind: str, name: str | None = None, manual: bool = False, realtime: bool = False,
+               **settings: Any) -> timewheel.Wheel:
+    if kind in ("user", "named"):
+        return timewheel.open(name)
+    settings["clock"] = "_".join(["manual"] * manual + ["realtime"] * realtime) or "monotonic"
+    return timewheel.private(**settings) if kind == "private" else timewheel.in_process(**settings)
+
+
+class Driver:
+    def __init__(self) -> None:
+        self.wheel = timewheel.Wheel()
+        self.latest: dict[str, timewheel.Event] = {}
+
+    def read(self, timeout: timedelta) -> list[Fields]:
+        events = self.wheel.read(timeout)
+        while more := events and self.wheel.read(0):
+            events += more
+        self.latest.update((event.key, event) for event in events)
+        return [shown(event, "count") for event in events]
+
+    def perform(self, op: str, **arguments: Any) -> Any:
+        match op:
+            case "open":
+                self.wheel = open_wheel(**arguments)
+            case "set":
+                self.wheel.set(**for_set(arguments))
+            case "set_many" | "advance" | "set_wall_time":
+                getattr(self.wheel, op)(*arguments.values())
+            case "read":
+                return self.read(**arguments)
+            case "ack" | "bury" | "retry" | "extend" | "snooze":
+                getattr(self.latest[arguments.pop("key")], op)(**arguments)
+            case "status":
+                status = self.wheel.status()
+                return {name: getattr(status, name)
+                        for name in ("pending", "due", "leased", "dead", "paused")}
+            case "get":
+                job = self.wheel.get(**arguments)
+                return job and shown(job, "state cron zone")
+            case "list":
+                return [shown(job, "state cron zone") for job in self.wheel.jobs()]
+            case _:
+                getattr(self.wheel, op)(**arguments)
+
+    def answer(self, request: Fields) -> Fields:
+        try:
+            return {"ok": self.perform(**arguments_of(request))}
+        except timewheel.ClosedError:
+            return {"error": "closed"}
+        except OSError as error:
+            return {"error": errno.errorcode[error.errno]}
+        except (TypeError, ValueError, OverflowError):
+            return {"error": "invalid"}
+
+
+if __name__ == "__main__":
+    driver = Driver()
+    for line in sys.stdin:
+        print(json.dumps(driver.answer(json.loads(line))), flush=True)

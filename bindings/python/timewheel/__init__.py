@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: MIT
+"""A delay queue in the Linux kernel, or in this process.
+
+    with timewheel.open("orders") as wheel:
+        wheel.set("order:1001", timedelta(minutes=30), payload=b"...")
+        timewheel.Worker(wheel, cancel_order, concurrency=8).run()
+"""
+from ._core import ClosedError, Event
+from ._records import Job, Status
+from ._wheel import Wheel, in_process, open, private
+from ._worker import AsyncWorker, Worker
+
+__all__ = ["AsyncWorker", "ClosedError", "Event", "Job", "Status", "Wheel", "Worker", "in_process",
+           "open", "private"]

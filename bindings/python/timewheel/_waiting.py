@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: MIT
+"""Waiting for descriptors, in a thread or in an event loop. Any wait may end early."""
+import asyncio
+import os
+import select
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+
+LONGEST_WAIT = 86400.0  # poll() counts milliseconds in an int
+
+
+class Bell:
+    """Wakes a wait from another thread or a signal handler, and does nothing once closed."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self.fd = os.eventfd(0, os.EFD_CLOEXEC | os.EFD_NONBLOCK)
+
+    def ring(self) -> None:
+        with self._lock:
+            if self.fd >= 0:
+                os.eventfd_write(self.fd, 1)
+
+    def silence(self) -> None:
+        with suppress(BlockingIOError):
+            os.eventfd_read(self.fd)
+
+    def close(self) -> None:
+        with self._lock:
+            fd, self.fd = self.fd, -1
+        os.close(fd)
+
+
+def wait(descriptors: Sequence[int], seconds: float) -> None:
+    poll = select.poll()
+    for fd in descriptors:
+        poll.register(fd, select.POLLIN)
+    poll.poll(1000 * max(0, min(seconds, LONGEST_WAIT)))
+
+
+async def wait_async(descriptors: Sequence[int], seconds: float) -> None:
+    loop, woken = asyncio.get_running_loop(), asyncio.Event()
+    timer = loop.call_later(min(seconds, LONGEST_WAIT), woken.set)
+    try:
+        for fd in descriptors:
+            loop.add_reader(fd, woken.set)
+        await woken.wait()
+    finally:
+        timer.cancel()
+        for fd in descriptors:
+            loop.remove_reader(fd)

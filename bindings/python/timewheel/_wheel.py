@@ -1,0 +1,180 @@
+# SPDX-License-Identifier: MIT
+"""Wheels, and the ways to open one."""
+import asyncio
+import math
+import os
+from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
+from time import monotonic
+from typing import Literal, NoReturn
+
+from ._core import ClosedError, Event, Handle, seconds
+from ._records import (CLOCKS, EPOCH, STATES, Clock, Duration, Job, State, Status, duration_of,
+                       job_of, status_of)
+from ._waiting import Bell, wait, wait_async
+
+
+def _limit(timeout: Duration | None) -> float:
+    return math.inf if timeout is None else seconds(timeout)
+
+
+class Wheel(Handle):
+    """Made by open(), private() or in_process(). Any threads and tasks may share it."""
+
+    def __init__(self) -> None:
+        self._bells: set[Bell] = set()
+
+    def __enter__(self) -> "Wheel":
+        self.fileno()  # refuses a closed wheel
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> "Wheel":
+        return self.__enter__()
+
+    async def __aexit__(self, *exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a wheel cannot be pickled or copied; open it again")
+
+    def close(self) -> None:
+        """Ends every loop over the wheel. A read that is waiting raises ClosedError."""
+        self._close()
+        for bell in self._bells.copy():
+            bell.ring()
+
+    @contextmanager
+    def _watch(self) -> Iterator[tuple[Bell, int]]:
+        """A bell that a close rings, and a descriptor of the wheel that outlasts a close."""
+        with ExitStack() as stack:
+            bell = Bell()
+            stack.callback(bell.close)
+            self._bells.add(bell)
+            stack.callback(self._bells.discard, bell)
+            fd = self._dup()
+            stack.callback(os.close, fd)
+            yield bell, fd
+
+    def read(self, timeout: Duration | None = None, most: int = 256) -> list[Event]:
+        """Takes some of the events that are due, waiting for the first. [] is a timeout."""
+        limit = _limit(timeout)
+        events = self._take(most)
+        if events or not limit:
+            return events
+        end = monotonic() + limit
+        with self._watch() as (bell, fd):
+            while not events and (left := end - monotonic()) > 0:
+                wait((bell.fd, fd), left)
+                bell.silence()
+                events = self._take(most)
+        return events
+
+    async def read_async(self, timeout: Duration | None = None, most: int = 256) -> list[Event]:
+        """As read(). If it is cancelled, it has taken nothing."""
+        limit = _limit(timeout)
+        await asyncio.sleep(0)  # so that a backlog does not starve other tasks
+        events = self._take(most)
+        if events or not limit:
+            return events
+        end = monotonic() + limit
+        with self._watch() as (bell, fd):
+            while not events and (left := end - monotonic()) > 0:
+                await wait_async((bell.fd, fd), left)
+                bell.silence()
+                events = self._take(most)
+        return events
+
+    def __iter__(self) -> Iterator[Event]:
+        """Takes one event at a time, so that leaving the loop loses none."""
+        self.fileno()
+        with suppress(ClosedError):
+            while True:
+                yield (self._take(1) or self.read(most=1))[0]
+
+    def __aiter__(self) -> AsyncIterator[Event]:
+        self.fileno()
+        return self
+
+    async def __anext__(self) -> Event:
+        try:
+            return (await self.read_async(most=1))[0]
+        except ClosedError:
+            raise StopAsyncIteration from None
+
+    async def sync_async(self) -> None:
+        """As sync(), in a thread."""
+        await asyncio.to_thread(self.sync)
+
+    def now(self) -> datetime:
+        """The wall time as the wheel has it, which on a manual clock is not the system's."""
+        return EPOCH + duration_of(self._wall_time_ns())
+
+    def status(self) -> Status:
+        return status_of(self._status())
+
+    def _wall_offset_ns(self) -> int:
+        if CLOCKS[self._status()["clock"]] == "realtime":
+            return 0
+        return -self.time_ns() + self._wall_time_ns()
+
+    def get(self, key: str) -> Job | None:
+        found = self._get(key)
+        return job_of(found[0], self._wall_offset_ns()) if found else None
+
+    def jobs(self, state: State | None = None) -> Iterator[Job]:
+        """Each job once, in no order. One that is set or removed meanwhile may be missed."""
+        if state is not None and state not in STATES:
+            raise ValueError(f"state is one of {', '.join(STATES)}, not {state!r}")
+        return self._walk(state, self._wall_offset_ns())
+
+    def _walk(self, state: State | None, wall_offset_ns: int) -> Iterator[Job]:
+        seen: set[str] = set()
+        page, cursor = self._list(0)
+        while page:
+            for fields in page:
+                if state in (None, STATES[fields["state"] - 1]) and fields["key"] not in seen:
+                    seen.add(fields["key"])
+                    yield job_of(fields, wall_offset_ns)
+            page, cursor = self._list(cursor)
+
+
+def open(name: str | None = None) -> Wheel:
+    """The named wheel, or with no name this user's. Its jobs outlast the process."""
+    wheel = Wheel()
+    wheel._open_shared(name)
+    return wheel
+
+
+def _open_own(in_process: bool, manual: bool, clock: str, **settings: Duration | None) -> Wheel:
+    if clock not in CLOCKS:
+        raise ValueError(f"clock is one of {', '.join(CLOCKS)}, or in the process manual or "
+                         f"manual_realtime, not {clock!r}")
+    wheel = Wheel()
+    wheel._open_own(in_process, manual, CLOCKS.index(clock),
+                    **{name: value for name, value in settings.items() if value is not None})
+    return wheel
+
+
+def private(*, lease: Duration | None = None, attempts: int | None = None,
+            backoff: Duration | None = None, backoff_max: Duration | None = None,
+            tick: Duration | None = None, slots: int | None = None, max: int | None = None,
+            max_bytes: int | None = None, clock: Clock = "monotonic") -> Wheel:
+    """A new wheel in the kernel, which lasts until it is closed."""
+    return _open_own(False, False, clock, lease=lease, attempts=attempts, backoff=backoff,
+                     backoff_max=backoff_max, tick=tick, slots=slots, max=max, max_bytes=max_bytes)
+
+
+def in_process(*, lease: Duration | None = None, attempts: int | None = None,
+               backoff: Duration | None = None, backoff_max: Duration | None = None,
+               tick: Duration | None = None, slots: int | None = None, max: int | None = None,
+               max_bytes: int | None = None,
+               clock: Clock | Literal["manual", "manual_realtime"] = "monotonic") -> Wheel:
+    """As private(), but with no module. Only advance() moves a manual clock."""
+    manual = {"manual": "monotonic", "manual_realtime": "realtime"}
+    return _open_own(True, clock in manual, manual.get(clock, clock), lease=lease,
+                     attempts=attempts, backoff=backoff, backoff_max=backoff_max, tick=tick,
+                     slots=slots, max=max, max_bytes=max_bytes)
