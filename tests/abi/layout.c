@@ -281,7 +281,7 @@ PIN(TIMEWHEEL_IOC_REPORT, 0x4020d70e);
 /* The library's own, which have pointers */
 #define WORD	sizeof(void *)
 
-SIZE(job, 80 + 8 * WORD);
+SIZE(job, 88 + 8 * WORD);
 AT(job, id, 0, 8);
 AT(job, data, 8, 8);
 AT(job, deadline_ns, 16, 8);
@@ -297,6 +297,10 @@ AT(job, has_id, 76, 4);
 AT(job, key, 80, WORD);
 AT(job, payload, 80 + WORD, WORD);
 AT(job, payload_size, 80 + 2 * WORD, WORD);
+AT(job, cron, 80 + 3 * WORD, WORD);
+AT(job, zone, 80 + 4 * WORD, WORD);
+PIN(offsetof(struct timewheel_job, series), 80 + 5 * WORD);
+AT(job, flags, 80 + 8 * WORD, 4);
 
 SIZE(job_request, 64 + 8 * WORD);
 AT(job_request, op, 0, 2);
@@ -312,3 +316,6 @@ AT(job_request, count, 56, 8);
 AT(job_request, key, 64, WORD);
 AT(job_request, payload, 64 + WORD, WORD);
 AT(job_request, payload_size, 64 + 2 * WORD, WORD);
+AT(job_request, cron, 64 + 3 * WORD, WORD);
+AT(job_request, zone, 64 + 4 * WORD, WORD);
+PIN(offsetof(struct timewheel_job_request, series), 64 + 5 * WORD);
