@@ -23,7 +23,7 @@ TEST(opening_gives_the_wheel_asked_for_or_an_error)
 	assert_int_equal(timewheel_open_named(&wheel, "test", READ_WRITE), -ENOENT);
 	assert_int_equal(timewheel_open_named(&wheel, "../null", READ_WRITE), -EINVAL);
 	assert_null(wheel);
-	assert_int_equal(timewheel_now(2), -EINVAL);
+	assert_int_equal(timewheel_now(TIMEWHEEL_CLOCK_REALTIME + 1), -EINVAL);
 }
 
 TEST(the_device_has_no_manual_clock)

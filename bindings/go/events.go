@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: MIT
+
+package timewheel
+
+import (
+	"context"
+	"errors"
+	"syscall"
+	"time"
+
+	"timewheel.invalid/timewheel.git/bindings/go/internal/clib"
+)
+
+// Event is a timer that has been delivered. On a wheel with a lease it comes again
+// unless it is answered. Answering with a stale receipt is an error only with IfExisting.
+type Event struct {
+	Timer
+	Count   uint64 // the occurrences that it stands for; over 1 if some were missed
+	Receipt uint64 // 0 on a wheel with no lease
+
+	wheel    *Wheel
+	answered chan struct{} // gets a token before the receipt is used up
+}
+
+// Poll takes up to most events that are due now, and does not wait. It may give fewer
+// although there are more, but gives none only if there are none.
+func (w *Wheel) Poll(most int) ([]*Event, error) {
+	if most < 1 {
+		return nil, invalid("read", "", "ask for at least one event")
+	}
+	jobs, err := w.fetch("read", "", func(l clib.Wheel) ([]clib.Job, error) { return l.Take(most) })
+	if errors.Is(err, syscall.EAGAIN) {
+		return nil, nil
+	}
+	var events []*Event
+	for _, job := range jobs {
+		events = append(events, &Event{timerOf(job), job.Count, job.Receipt, w, make(chan struct{}, 1)})
+	}
+	return events, err
+}
+
+// Next waits for one event.
+func (w *Wheel) Next(ctx context.Context) (*Event, error) {
+	events, err := w.Read(ctx, 1)
+	if err != nil {
+		return nil, err
+	}
+	return events[0], nil
+}
+
+// Read waits for an event, and takes up to most. The wait holds no thread. An error
+// means that nothing was taken; that of the context is returned as it is.
+func (w *Wheel) Read(ctx context.Context, most int) ([]*Event, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if events, err := w.Poll(most); events != nil || err != nil {
+		return events, err
+	}
+	// A file has one deadline, so readers with different contexts take turns.
+	select {
+	case w.waiting <- struct{}{}:
+		defer func() { <-w.waiting }()
+		return w.wait(ctx, most)
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (w *Wheel) wait(ctx context.Context, most int) (events []*Event, err error) {
+	defer w.interruptWith(ctx)()
+	conn, waitErr := w.polled.SyscallConn()
+	if waitErr == nil {
+		waitErr = conn.Read(func(uintptr) bool {
+			events, err = w.Poll(most)
+			return events != nil || err != nil
+		})
+	}
+	if waitErr == nil {
+		return events, err
+	}
+	select {
+	case <-w.closed:
+		return nil, failure("read", "", ErrClosed)
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	default:
+		return nil, failure("read", "", waitErr)
+	}
+}
+
+// interruptWith ends a wait in the poller once ctx is done, until stop is called.
+// Setting a deadline fails only where the wait fails too.
+func (w *Wheel) interruptWith(ctx context.Context) (stop func()) {
+	stopped := make(chan struct{})
+	go func() {
+		select {
+		case <-ctx.Done():
+			_ = w.polled.SetReadDeadline(time.Unix(1, 0))
+			<-stopped
+			_ = w.polled.SetReadDeadline(time.Time{})
+		case <-stopped:
+		}
+		stopped <- struct{}{}
+	}()
+	return func() {
+		stopped <- struct{}{}
+		<-stopped
+	}
+}
+
+// Ack says that the work is done.
+func (e *Event) Ack(conditions ...Condition) error {
+	return e.answer("ack", clib.OpAck, 0, flagsOf(conditions))
+}
+
+// Retry says that the work failed. The event comes again after the wheel's back-off.
+func (e *Event) Retry(conditions ...Condition) error {
+	return e.answer("retry", clib.OpRetry, 0, flagsOf(conditions)|clib.DefaultDelay)
+}
+
+// RetryAfter is Retry with a delay in place of the back-off.
+func (e *Event) RetryAfter(delay time.Duration, conditions ...Condition) error {
+	return e.answer("retry", clib.OpRetry, delay, flagsOf(conditions))
+}
+
+// Snooze is RetryAfter, but this delivery does not count as an attempt.
+func (e *Event) Snooze(delay time.Duration, conditions ...Condition) error {
+	return e.answer("snooze", clib.OpSnooze, delay, flagsOf(conditions))
+}
+
+// Bury says that the work is hopeless. The timer is dead now.
+func (e *Event) Bury(conditions ...Condition) error {
+	return e.answer("bury", clib.OpBury, 0, flagsOf(conditions))
+}
+
+// Extend makes the lease end one whole lease from now.
+func (e *Event) Extend(conditions ...Condition) error {
+	return e.answer("extend", clib.OpExtend, 0, flagsOf(conditions)|clib.DefaultDelay)
+}
+
+// ExtendFor makes the lease end that long from now.
+func (e *Event) ExtendFor(delay time.Duration, conditions ...Condition) error {
+	return e.answer("extend", clib.OpExtend, delay, flagsOf(conditions))
+}
+
+func (e *Event) answer(name string, op uint16, delay time.Duration, flags uint16) error {
+	if delay < 0 {
+		return invalid(name, e.Key, negative)
+	}
+	if op != clib.OpExtend {
+		select {
+		case e.answered <- struct{}{}:
+		default:
+		}
+	}
+	return e.wheel.submit(name, clib.Request{
+		Op: op, Flags: flags, Key: e.Key, When: uint64(delay), Data: e.Receipt,
+	})
+}

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: MIT
+
+package clib
+
+// #include <stdlib.h>
+// #include <timewheel.h>
+import "C"
+
+import "unsafe"
+
+// The ops and flags of a Request.
+const (
+	OpSet    = C.TIMEWHEEL_OP_SET
+	OpCancel = C.TIMEWHEEL_OP_CANCEL
+	OpAck    = C.TIMEWHEEL_OP_ACK
+	OpExtend = C.TIMEWHEEL_OP_EXTEND
+	OpRetry  = C.TIMEWHEEL_OP_RETRY
+	OpSnooze = C.TIMEWHEEL_OP_SNOOZE
+	OpBury   = C.TIMEWHEEL_OP_BURY
+	OpRevive = C.TIMEWHEEL_OP_REVIVE
+	OpPause  = C.TIMEWHEEL_OP_PAUSE
+	OpResume = C.TIMEWHEEL_OP_RESUME
+
+	WallClock    = C.TIMEWHEEL_WALL_CLOCK
+	New          = C.TIMEWHEEL_NEW
+	Existing     = C.TIMEWHEEL_EXISTING
+	DefaultDelay = C.TIMEWHEEL_DEFAULT_DELAY
+)
+
+// Request is a struct timewheel_job_request. An empty Cron or Zone is NULL.
+type Request struct {
+	Op, Flags          uint16
+	When, Period, Data uint64
+	Key, Cron, Zone    string
+	Payload            []byte
+}
+
+// Job is a struct timewheel_job.
+type Job struct {
+	Key, Cron, Zone              string
+	Payload                      []byte
+	Data, Period, Receipt, Count uint64
+	State, Attempt               uint32
+	Deadline                     int64
+	OnWallClock                  bool // Deadline counts from 1970
+}
+
+// arena is memory from C, since C may not be given Go's memory with pointers in it.
+type arena []byte
+
+// room is what a field takes of an arena. Of one that is too long, enough is kept to be refused.
+func room(size int) int {
+	if size > C.TIMEWHEEL_PAYLOAD_MAX {
+		size = C.TIMEWHEEL_PAYLOAD_MAX + 1
+	}
+	return size + 1
+}
+
+func put[T string | []byte](a *arena, field T) unsafe.Pointer {
+	size := room(len(field))
+	space := (*a)[:size]
+	copy(space, field)
+	space[size-1] = 0
+	*a = (*a)[size:]
+	return unsafe.Pointer(&space[0])
+}
+
+func (a *arena) text(s string) *C.char { return (*C.char)(put(a, withoutNUL(s))) }
+
+// Submit applies requests in order, and returns how many took effect.
+func (w Wheel) Submit(requests []Request) (int, error) {
+	size := 1
+	for _, r := range requests {
+		size += room(len(r.Key)) + room(len(r.Cron)) + room(len(r.Zone)) + room(len(r.Payload))
+	}
+	memory := C.malloc(C.size_t(size))
+	defer C.free(memory)
+	fields := arena(unsafe.Slice((*byte)(memory), size))
+
+	records := make([]C.struct_timewheel_job_request, len(requests)+1)
+	for i, r := range requests {
+		record := &records[i]
+		record.op, record.flags = C.uint16_t(r.Op), C.uint16_t(r.Flags)
+		record.when_ns, record.period_ns = C.uint64_t(r.When), C.uint64_t(r.Period)
+		record.data = C.uint64_t(r.Data)
+		if r.Op != OpPause && r.Op != OpResume {
+			record.key = fields.text(r.Key)
+		}
+		if len(r.Payload) > 0 {
+			record.payload = put(&fields, r.Payload)
+			record.payload_size = C.size_t(room(len(r.Payload)) - 1)
+		}
+		if r.Cron != "" {
+			record.cron = fields.text(r.Cron)
+		}
+		if r.Zone != "" {
+			record.zone = fields.text(r.Zone)
+		}
+	}
+	var applied C.size_t
+	err := check(C.timewheel_submit_jobs(w.c, &records[0], C.size_t(len(requests)), &applied))
+	return int(applied), err
+}
+
+// collect copies the library's jobs and frees them.
+func collect(first *C.struct_timewheel_job, count C.int) ([]Job, error) {
+	if count <= 0 {
+		return nil, check(count)
+	}
+	defer C.free(unsafe.Pointer(first))
+	jobs := make([]Job, count)
+	for i, j := range unsafe.Slice(first, count) {
+		jobs[i] = Job{
+			Key: C.GoString(j.key), Cron: C.GoString(j.cron), Zone: C.GoString(j.zone),
+			Payload: C.GoBytes(j.payload, C.int(j.payload_size)),
+			Data:    uint64(j.data), Period: uint64(j.period_ns), Receipt: uint64(j.receipt),
+			Count: uint64(j.count), State: uint32(j.state), Attempt: uint32(j.attempt),
+			Deadline: int64(j.deadline_ns),
+		}
+		if j.series != nil {
+			jobs[i].Deadline, jobs[i].OnWallClock = int64(j.series.first_ns), true
+		}
+	}
+	return jobs, nil
+}
+
+func (w Wheel) Take(most int) ([]Job, error) {
+	var jobs *C.struct_timewheel_job
+	count := C.timewheel_take_jobs(w.c, &jobs, C.size_t(most))
+	return collect(jobs, count)
+}
+
+func (w Wheel) Get(key string) ([]Job, error) {
+	var jobs *C.struct_timewheel_job
+	count := C.timewheel_get_job(w.c, text(key), &jobs)
+	return collect(jobs, count)
+}
+
+func (w Wheel) List(cursor *uint64) ([]Job, error) {
+	var jobs *C.struct_timewheel_job
+	count := C.timewheel_list_jobs(w.c, (*C.uint64_t)(cursor), &jobs, C.SIZE_MAX, 0)
+	return collect(jobs, count)
+}

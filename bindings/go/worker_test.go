@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: MIT
+
+package timewheel
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+var leased = Settings{Lease: time.Hour}
+
+// start runs a worker, and gives the function that shuts it down.
+func start(w *Wheel, worker Worker) (stop func(), result <-chan error) {
+	ctx, cancel := context.WithCancel(background)
+	return cancel, inGoroutine(func() error { return w.Work(ctx, worker) })
+}
+
+func TestEveryKindOfFailureIsRetried(t *testing.T) {
+	w := manualWheel(t, Settings{Lease: time.Hour, Backoff: time.Second},
+		"good", "error", "panic", "exit", "bury")
+	var reports atomic.Int32
+	expect(t, w.Drain(background, Worker{
+		OnError: func(*Event, error) { reports.Add(1) },
+		Handler: func(_ context.Context, event *Event) error {
+			switch event.Key {
+			case "error":
+				return errors.New("failed")
+			case "panic":
+				panic("failed")
+			case "exit":
+				runtime.Goexit()
+			case "bury":
+				return event.Bury()
+			}
+			return nil
+		},
+	}), nil)
+	s := must(w.Status())
+	equal(t, [...]uint64{s.Acked, s.Retried, s.Pending, s.Dead}, [...]uint64{1, 3, 3, 1})
+	equal(t, reports.Load(), 3)
+}
+
+func TestAWorkerTakesOnlyWhatItCanStartAndFinishesIt(t *testing.T) {
+	w := realWheel(t, leased, "a", "b", "c", "d", "e")
+	started, release := make(chan bool, 5), make(chan bool)
+	stop, result := start(w, Worker{Concurrency: 2, Handler: func(ctx context.Context, _ *Event) error {
+		started <- true
+		<-release
+		return ctx.Err()
+	}})
+	<-started
+	<-started
+	release <- true
+	<-started
+	time.Sleep(50 * time.Millisecond)
+	stop()
+	time.Sleep(50 * time.Millisecond)
+	equal(t, len(result), 0)
+	close(release)
+	expect(t, <-result, nil)
+	s := must(w.Status())
+	equal(t, [...]uint64{s.Delivered, s.Acked, s.Due}, [...]uint64{3, 3, 2})
+}
+
+func TestAfterTheGraceWorkIsHandedBack(t *testing.T) {
+	w, started := realWheel(t, Settings{Lease: time.Hour, Attempts: 1}, "a"), make(chan bool)
+	stop, result := start(w, Worker{Grace: 1, Handler: func(ctx context.Context, _ *Event) error {
+		close(started)
+		<-ctx.Done()
+		return ctx.Err()
+	}})
+	<-started
+	stop()
+	expect(t, <-result, nil)
+	equal(t, must(w.Next(background)).Attempt, 1)
+}
+
+func TestALeaseIsRenewed(t *testing.T) {
+	const lease = 30 * time.Millisecond
+	w := manualWheel(t, Settings{Lease: lease}, "a")
+	expect(t, w.Drain(background, Worker{Handler: func(context.Context, *Event) error {
+		// A renewal leases again what has run out, as long as nobody has taken it.
+		for i := 0; i < 3; i++ {
+			must(0, w.Advance(2*lease))
+			for must(w.Status()).Leased == 0 {
+				time.Sleep(time.Millisecond)
+			}
+		}
+		return nil
+	}}), nil)
+	s := must(w.Status())
+	equal(t, [...]uint64{s.Delivered, s.Acked}, [...]uint64{1, 1})
+}
+
+func TestRenewalsEndAtTheTimeLimit(t *testing.T) {
+	w := realWheel(t, Settings{Lease: 30 * time.Millisecond}, "a")
+	var reported error
+	var again *Event
+	expect(t, w.Drain(background, Worker{
+		TimeLimit: 100 * time.Millisecond,
+		OnError:   func(_ *Event, err error) { reported = err },
+		Handler: func(ctx context.Context, _ *Event) error {
+			<-ctx.Done()
+			again = must(w.Next(background))
+			must(0, again.Ack())
+			return ctx.Err()
+		},
+	}), nil)
+	expect(t, reported, context.DeadlineExceeded)
+	equal(t, again.Attempt, 2)
+}
+
+func TestAWorkerWithNoLeaseEndsWithItsWheel(t *testing.T) {
+	w := realWheel(t, Settings{}, "a")
+	expect(t, w.Work(background, Worker{
+		OnError: func(_ *Event, err error) { t.Error(err) },
+		Handler: func(context.Context, *Event) error { return w.Close() },
+	}), ErrClosed)
+}
