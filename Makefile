@@ -97,7 +97,8 @@ shell: ## a root prompt in a guest with the module loaded; KERNEL= picks its ker
 include packaging/install.mk tests/tests.mk bench/bench.mk bindings/python/python.mk
 
 clean: ## remove what was built, but not the cached kernels
-	$(RM) -r $(BUILD) *.ko *.o *.mod *.mod.c .*.cmd .*.o Module.symvers modules.order \
+	$(RM) -r $(BUILD) *.ko *.o *.mod.c .*.cmd .*.o Module.symvers modules.order \
+		$(filter-out go.mod,$(wildcard *.mod)) \
 		$(foreach folder,device engine,$(folder)/*.o $(folder)/.*.cmd)
 
 help: ## this list

@@ -17,11 +17,11 @@ check: ## a few of the tests, in under a minute
 	$(RUN_TESTS) check
 
 test: ## KUnit, the device, the tools and the examples, in guests
-	@scripts/packages guest examples test
+	@scripts/packages guest examples test go java
 	$(RUN_TESTS) test
 
 test-all: ## those, and more kernels, races, long fuzzing, coverage and planted bugs
-	@scripts/packages guest examples test cross peers
+	@scripts/packages guest examples test cross peers go java
 	$(RUN_TESTS) all
 
 test-install: ## the packages under systemd, udev and DKMS, across a reboot and a crash
@@ -29,7 +29,7 @@ test-install: ## the packages under systemd, udev and DKMS, across a reboot and 
 	@tests/install/run
 
 lint: ## checkpatch, W=1, sparse, clang-tidy, shellcheck, flake8, mypy and mandoc
-	@scripts/packages guest examples test bench lint
+	@scripts/packages guest examples test bench lint go java
 	@scripts/lint
 
 test-programs: tools examples quick-programs $(TEST_PROGRAMS)
@@ -37,6 +37,13 @@ test-programs: tools examples quick-programs $(TEST_PROGRAMS)
 test-programs: $(BUILD)/prometheus
 $(BUILD)/prometheus:
 	scripts/unpack $@ prometheus prometheus-node-exporter
+
+.PHONY: go-programs java-programs
+test-programs: go-programs java-programs
+go-programs:
+	bindings/go/test build >/dev/null
+java-programs:
+	examples/java/test build
 
 quick-programs: tools asan-programs tsan-programs $(FUZZERS) $(BUILD)/examples/order-timeout
 
