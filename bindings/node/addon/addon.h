@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT */
+/* libtimewheel for Node. src/native.d.ts describes each function as JavaScript sees it. */
+#ifndef TIMEWHEEL_ADDON_H
+#define TIMEWHEEL_ADDON_H
+
+#define NAPI_VERSION 8
+
+#include <errno.h>
+#include <node_api.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "timewheel.h"
+
+enum { WATCH_EVENTS, WATCH_SYNC, WATCH_KINDS };
+
+/* What a sync's thread needs, which may outlive JavaScript. */
+struct shared {
+	struct timewheel *wheel;
+	atomic_int users;
+	atomic_int sync_result;
+	int sync_fd;	/* an eventfd, or -1 before the first sync */
+};
+
+struct handle {
+	struct shared *shared;	/* NULL once closed */
+	struct watch *watches[WATCH_KINDS];
+};
+
+/* One call from JavaScript. Reading a bad argument sets @err, and gives zero or NULL. */
+struct call {
+	napi_env env;
+	napi_value arguments[4];
+	struct handle *handle;
+	struct timewheel *wheel;
+	int err;
+};
+
+/* values.c */
+bool succeeded(struct call *call, napi_status status);
+bool is_absent(struct call *call, napi_value value);
+napi_value element(struct call *call, napi_value array, uint32_t index);
+uint32_t to_u32(struct call *call, napi_value value);
+uint64_t to_u64(struct call *call, napi_value value);
+char *to_text(struct call *call, napi_value value);	/* to free; NULL if it is absent */
+napi_value from_number(struct call *call, double number);
+napi_value from_u64(struct call *call, uint64_t number);
+napi_value from_s64(struct call *call, int64_t number);
+napi_value from_ns(struct call *call, int64_t ns);	/* as milliseconds */
+napi_value from_text(struct call *call, const char *text);
+napi_value from_bytes(struct call *call, const void *bytes, size_t size);
+napi_value from_values(struct call *call, const napi_value *values, size_t count);
+
+#define TUPLE(call, ...) \
+	from_values(call, (napi_value[]){ __VA_ARGS__ }, \
+		    sizeof((napi_value[]){ __VA_ARGS__ }) / sizeof(napi_value))
+
+/* handles.c */
+struct handle *to_handle(struct call *call, napi_value value);
+void release(struct shared *shared);
+napi_value js_open(struct call *call);
+napi_value js_close(struct call *call);
+
+/* jobs.c */
+napi_value js_submit(struct call *call);
+napi_value js_take(struct call *call);
+napi_value js_get(struct call *call);
+napi_value js_list(struct call *call);
+napi_value js_status(struct call *call);
+
+/* waiting.c */
+void stop_watch(struct watch *watch);
+napi_value js_watch(struct call *call);
+napi_value js_unwatch(struct call *call);
+napi_value js_start_sync(struct call *call);
+napi_value js_finish_sync(struct call *call);
+
+#endif

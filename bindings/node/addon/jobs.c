@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: MIT
+/* Requests, events and queries. */
+#include "addon.h"
+
+#define BATCH	64
+#define PAGE	256
+
+static void read_request(struct call *call, napi_value tuple, struct timewheel_job_request *request)
+{
+	napi_value payload = element(call, tuple, 6);
+	void *bytes = NULL;
+
+	*request = (struct timewheel_job_request){
+		.op = to_u32(call, element(call, tuple, 0)),
+		.flags = to_u32(call, element(call, tuple, 1)),
+		.key = to_text(call, element(call, tuple, 2)),
+		.when_ns = to_u64(call, element(call, tuple, 3)),
+		.data = to_u64(call, element(call, tuple, 4)),
+		.period_ns = to_u64(call, element(call, tuple, 5)),
+		.cron = to_text(call, element(call, tuple, 7)),
+		.zone = to_text(call, element(call, tuple, 8)),
+	};
+	if (!is_absent(call, payload))
+		succeeded(call, napi_get_buffer_info(call->env, payload, &bytes,
+						     &request->payload_size));
+	request->payload = bytes;
+}
+
+/* Applies up to a batch from *@done on. A request that cannot be read fails in its turn. */
+static int submit_batch(struct call *call, uint32_t total, uint32_t *done)
+{
+	struct timewheel_job_request requests[BATCH];
+	size_t count = 0, applied = 0;
+	int err;
+
+	for (; !call->err && count < BATCH && *done + count < total; count++)
+		read_request(call, element(call, call->arguments[1], *done + count),
+			     &requests[count]);
+	err = timewheel_submit_jobs(call->wheel, requests, count - !!call->err, &applied);
+	while (count--) {
+		free((void *)requests[count].key);
+		free((void *)requests[count].cron);
+		free((void *)requests[count].zone);
+	}
+	*done += applied;
+	return err ?: call->err;
+}
+
+napi_value js_submit(struct call *call)
+{
+	uint32_t total, done = 0;
+	int err = 0;
+
+	if (!succeeded(call, napi_get_array_length(call->env, call->arguments[1], &total)))
+		return NULL;
+	while (!err && done < total)
+		err = submit_batch(call, total, &done);
+	call->err = 0;
+	return err ? TUPLE(call, from_number(call, err), from_number(call, done)) : NULL;
+}
+
+static napi_value from_job(struct call *call, const struct timewheel_job *job)
+{
+	return TUPLE(call, from_text(call, job->key),
+		     from_bytes(call, job->payload, job->payload_size), from_u64(call, job->data),
+		     from_ns(call, job->deadline_ns), from_number(call, job->attempt),
+		     from_number(call, job->count), from_u64(call, job->receipt),
+		     from_number(call, job->state), from_ns(call, job->due_ns),
+		     from_ns(call, job->period_ns), from_text(call, job->cron),
+		     from_text(call, job->zone));
+}
+
+/* Frees @jobs. @count may be an error. */
+static napi_value from_jobs(struct call *call, struct timewheel_job *jobs, int count)
+{
+	napi_value values[PAGE];
+
+	if (count < 0) {
+		call->err = count;
+		return NULL;
+	}
+	for (int i = 0; i < count; i++)
+		values[i] = from_job(call, &jobs[i]);
+	free(jobs);
+	return from_values(call, values, count);
+}
+
+napi_value js_take(struct call *call)
+{
+	uint32_t most = to_u32(call, call->arguments[1]);
+	struct timewheel_job *jobs = NULL;
+	int count = call->err ?: timewheel_take_jobs(call->wheel, &jobs, most < PAGE ? most : PAGE);
+
+	return from_jobs(call, jobs, count == -EAGAIN ? 0 : count);
+}
+
+napi_value js_get(struct call *call)
+{
+	char *key = to_text(call, call->arguments[1]);
+	struct timewheel_job *jobs = NULL;
+	int count = call->err ?: timewheel_get_job(call->wheel, key, &jobs);
+
+	free(key);
+	return from_jobs(call, jobs, count == -ENOENT ? 0 : count);
+}
+
+napi_value js_list(struct call *call)
+{
+	uint64_t cursor = to_u64(call, call->arguments[1]);
+	struct timewheel_job *jobs = NULL;
+	int count = call->err ?: timewheel_list_jobs(call->wheel, &cursor, &jobs, PAGE, 0);
+	napi_value page = from_jobs(call, jobs, count);
+
+	return call->err ? NULL : TUPLE(call, page, from_u64(call, cursor));
+}
+
+napi_value js_status(struct call *call)
+{
+	struct timewheel_status status = {};
+	int err = timewheel_describe(call->wheel, &status);
+	const struct timewheel_settings *settings = &status.settings;
+	const struct timewheel_counters *counters = &status.counters;
+	const struct { const char *name; napi_value value; } fields[] = {
+		{ "instance", from_u64(call, status.instance) },
+		{ "clock", from_number(call, settings->clock) },
+		{ "tick", from_ns(call, settings->tick_ns) },
+		{ "lease", from_ns(call, settings->lease_ns) },
+		{ "backoff", from_ns(call, settings->backoff_ns) },
+		{ "backoffMax", from_ns(call, settings->backoff_max_ns) },
+		{ "max", from_number(call, settings->max) },
+		{ "maxBytes", from_number(call, settings->max_bytes) },
+		{ "slots", from_number(call, settings->slots) },
+		{ "attempts", from_number(call, settings->attempts) },
+		{ "pending", from_number(call, counters->pending) },
+		{ "due", from_number(call, counters->due) },
+		{ "leased", from_number(call, counters->leased) },
+		{ "dead", from_number(call, counters->dead) },
+		{ "paused", from_number(call, counters->paused) },
+		{ "bytes", from_number(call, counters->bytes) },
+		{ "storedBytes", from_number(call, counters->stored_bytes) },
+		{ "set", from_number(call, counters->set) },
+		{ "replaced", from_number(call, counters->replaced) },
+		{ "cancelled", from_number(call, counters->cancelled) },
+		{ "delivered", from_number(call, counters->delivered) },
+		{ "redelivered", from_number(call, counters->redelivered) },
+		{ "acked", from_number(call, counters->acked) },
+		{ "retried", from_number(call, counters->retried) },
+		{ "abandoned", from_number(call, counters->abandoned) },
+		{ "refused", from_number(call, counters->refused) },
+		{ "oldestDue", from_ns(call, counters->oldest_due_ns) },
+		{ "keeper", from_number(call, counters->keeper) },
+		{ "unsaved", from_number(call, counters->unsaved) },
+	};
+	napi_value object = NULL;
+
+	succeeded(call, napi_create_object(call->env, &object));
+	for (size_t i = 0; i < sizeof(fields) / sizeof(*fields); i++)
+		succeeded(call, napi_set_named_property(call->env, object, fields[i].name,
+							fields[i].value));
+	call->err = err ?: call->err;
+	return object;
+}

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: MIT
+// The addon. A function that fails returns a number: minus the errno. Bigint times are nanoseconds.
+import type { Status } from '../timewheel.js';
+
+export type Handle = { readonly brand: 'handle' };
+export type Settings = [
+  tick: bigint, lease: bigint, backoff: bigint, backoffMax: bigint, max: bigint, maxBytes: bigint,
+  slots: number, attempts: number, clock: number,
+];
+export type Request = [
+  op: number, flags: number, key?: string, when?: bigint, dataOrReceipt?: bigint, period?: bigint,
+  payload?: Uint8Array, cron?: string, zone?: string,
+];
+export type Row = [
+  key: string, payload: Buffer, data: bigint, deadline: number, attempt: number, count: number,
+  receipt: bigint, state: number, due: number, every: number, cron?: string, zone?: string,
+];
+type Coded = 'clock' | 'paused' | 'keeper';
+type Done = undefined | number;
+
+export interface Addon {
+  open(kind: number, flags: number, which?: Settings | string): Handle | number;
+  /** A string says what is wrong with the rule or the zone. */
+  nextOccurrence(rule: string, zone: string | undefined, after: bigint): bigint | string | number;
+  explain(errno: number, name?: string): string;
+  strerror(errno: number): string;
+  close(handle: Handle): Done;
+  submit(handle: Handle, requests: Request[]): Done | [errno: number, applied: number];
+  take(handle: Handle, most: number): Row[] | number;
+  get(handle: Handle, key: string): Row[] | number;
+  list(handle: Handle, cursor: bigint): [page: Row[], cursor: bigint] | number;
+  status(handle: Handle): (Omit<Status, Coded | 'kind'> & Record<Coded, number>) | number;
+  clear(handle: Handle): Done;
+  advance(handle: Handle, by: bigint): Done;
+  setWallTime(handle: Handle, time: bigint): Done;
+  time(handle: Handle): bigint | number;
+  wallTime(handle: Handle): bigint | number;
+  /** Calls back once. It does nothing while that kind is watched already. */
+  watch(handle: Handle, kind: number, callback: () => void): Done;
+  unwatch(handle: Handle, kind: number): Done;
+  startSync(handle: Handle): Done;
+  /** Nothing while the sync runs. */
+  finishSync(handle: Handle): Done | [errno: number];
+}

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: MIT
+// Requests as the addon takes them.
+/** @import * as api from '../timewheel.js' */
+/** @import { Request } from './native.js' */
+import { types } from 'node:util';
+import { addon, Flag, Op, systemError } from './addon.js';
+import {
+  boolean, bytes, duration, instant, only, optionalText, text, unsigned64, wrongType,
+} from './arguments.js';
+
+/** @type {(keyof api.SetOptions)[]} */
+export const SET_OPTIONS = ['payload', 'data', 'every', 'new', 'existing'];
+
+/** @param {api.Existing} options */
+export const existingFlag = (options) =>
+  (boolean('existing', only(options, ['existing']).existing) ? Flag.existing : 0);
+
+/** @param {string} key @param {api.When} when @param {api.SetOptions} options @returns {Request} */
+export function setRequest(key, when, options) {
+  const { data = 0n, every = 0 } = options;
+  let flags = (boolean('new', options.new) ? Flag.new : 0) |
+    (boolean('existing', options.existing) ? Flag.existing : 0);
+  let time = 0n, cron, zone;
+
+  if (typeof when === 'number') {
+    time = duration('a delay', when);
+  } else if (types.isDate(when)) {
+    time = instant('a deadline', when);
+    flags |= Flag.wallClock;
+  } else if (typeof when === 'object' && when !== null) {
+    cron = text('cron', only(when, ['cron', 'zone']).cron);
+    zone = optionalText('zone', when.zone);
+  } else {
+    throw wrongType('when', 'milliseconds, a Date or { cron }', when);
+  }
+  return [Op.set, flags, text('key', key), time, unsigned64('data', data),
+    duration('every', every), bytes('payload', options.payload), cron, zone];
+}
+
+/**
+ * Says which request failed, and for a bad rule or zone why.
+ * @param {number} errno @param {Request} request
+ */
+export function refusal(errno, [op, , key, , , , , cron, zone]) {
+  const verb = Object.entries(Op).find(([, number]) => number === op)?.[0];
+  const reason = cron === undefined ? undefined : addon.nextOccurrence(cron, zone, 0n);
+  const action = key === undefined ? `${verb}` : `${verb} ${JSON.stringify(key.slice(0, 80))}`;
+  return systemError(errno, action, typeof reason === 'string' ? reason : undefined);
+}

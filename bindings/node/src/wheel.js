@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: MIT
+/** @import * as api from '../timewheel.js' */
+/** @import { Handle, Request, Row } from './native.js' */
+import { setImmediate } from 'node:timers/promises';
+import {
+  addon, checked, CLOCKS, CLOSED, KEEPERS, Op, STATES, systemError, TimewheelError,
+} from './addon.js';
+import { afterRealTime, ManualAlarms } from './alarms.js';
+import {
+  abortSignal, duration, instant, integer, items, milliseconds, only, text, toDate, toMilliseconds,
+  unsigned64,
+} from './arguments.js';
+import { Event } from './event.js';
+import { existingFlag, refusal, SET_OPTIONS, setRequest } from './requests.js';
+import { Waiters, Watch } from './waiters.js';
+import { Worker } from './worker.js';
+
+/** With a backlog no read has to wait, and the rest of the program would starve. */
+const LONGEST_TURN_MS = 5;
+const MOST_PER_READ = 256;
+
+/** @param {Row} row @returns {api.Job} */
+function toJob([key, payload, data, deadline, attempt, , , state, due, every, cron, zone]) {
+  return {
+    key, payload, data, state: STATES[state - 1], deadline, due, attempt, every, cron, zone,
+  };
+}
+
+/** @implements {api.Wheel} */
+export class Wheel {
+  #handle;
+  #kind;
+  #manualAlarms;
+  #readers;
+  #syncers;
+  #closed = false;
+  #turnStart = 0;
+  #syncs = { started: 0, finished: 0, errno: 0 };
+
+  /** @param {Handle} handle @param {api.Status['kind']} kind @param {boolean} manual */
+  constructor(handle, kind, manual) {
+    this.#handle = handle;
+    this.#kind = kind;
+    this.#manualAlarms = manual ? new ManualAlarms() : undefined;
+    this.#readers = new Waiters(handle, Watch.events);
+    this.#syncers = new Waiters(handle, Watch.sync);
+  }
+
+  get #open() {
+    if (this.#closed) throw new TimewheelError(CLOSED, 'the wheel is closed');
+    return this.#handle;
+  }
+
+  get closed() {
+    return this.#closed;
+  }
+
+  close() {
+    this.#closed = true;
+    addon.close(this.#handle);
+    this.#readers.wakeAll();
+    this.#syncers.wakeAll();
+  }
+
+  [Symbol.dispose]() {
+    this.close();
+  }
+
+  /** @param {Request[]} requests */
+  #submit(requests) {
+    const failure = checked(addon.submit(this.#open, requests), 'submit');
+    if (!failure) return;
+    const [errno, applied] = failure;
+    throw Object.assign(refusal(errno, requests[applied]), { applied });
+  }
+
+  /** @param {Request} request */
+  #submitOne = (request) => this.#submit([request]);
+
+  /** @param {string} key @param {api.When} when @param {api.SetOptions} options */
+  set(key, when, options = {}) {
+    this.#submitOne(setRequest(key, when, only(options, SET_OPTIONS)));
+  }
+
+  /** @param {Iterable<api.NewJob>} jobs */
+  setMany(jobs) {
+    this.#submit(items('jobs', jobs).map((job) =>
+      setRequest(only(job, ['key', 'when', ...SET_OPTIONS]).key, job.when, job)));
+  }
+
+  /** @param {string} key */
+  cancel(key, options = {}) {
+    this.cancelMany([key], options);
+  }
+
+  /** @param {Iterable<string>} keys */
+  cancelMany(keys, options = {}) {
+    const flags = existingFlag(options);
+    this.#submit(items('keys', keys).map((key) => [Op.cancel, flags, text('key', key)]));
+  }
+
+  /** @param {Iterable<api.Event>} events */
+  ackMany(events, options = {}) {
+    const flags = existingFlag(options);
+    this.#submit(items('events', events).map(({ key, receipt }) =>
+      [Op.ack, flags, text('key', key), 0n, unsigned64('receipt', receipt)]));
+  }
+
+  /** @param {string} key */
+  revive(key, options = {}) {
+    this.#submitOne([Op.revive, existingFlag(options), text('key', key)]);
+  }
+
+  pause() {
+    this.#submitOne([Op.pause, 0]);
+  }
+
+  resume() {
+    this.#submitOne([Op.resume, 0]);
+  }
+
+  clear() {
+    checked(addon.clear(this.#open), 'clear');
+  }
+
+  /** @param {api.ReadOptions} options */
+  async read(options = {}) {
+    const { max = MOST_PER_READ, timeout = Infinity } = only(options, ['max', 'timeout', 'signal']);
+    const most = Math.min(integer('max', max, 1), MOST_PER_READ);
+    const end = performance.now() + milliseconds('timeout', timeout);
+    const signal = abortSignal(options.signal);
+
+    if (performance.now() - this.#turnStart > LONGEST_TURN_MS) {
+      await setImmediate();
+      this.#turnStart = performance.now();
+    }
+    for (;;) {
+      signal?.throwIfAborted();
+      const rows = checked(addon.take(this.#open, most), 'read');
+      const left = end - performance.now();
+      if (rows.length > 0 || left <= 0) return rows.map((row) => new Event(row, this.#submitOne));
+      await this.#readers.wait(signal, left);
+      this.#turnStart = performance.now();
+    }
+  }
+
+  /** One at a time, so that leaving the loop loses none. @param {api.Abortable} options */
+  async *events(options = {}) {
+    const { signal } = only(options, ['signal']);
+    for (;;) yield* await this.read({ max: 1, signal });
+  }
+
+  [Symbol.asyncIterator]() {
+    return this.events();
+  }
+
+  /** @param {api.Handler} handler @param {api.WorkOptions} options */
+  async work(handler, options = {}) {
+    await new Worker(this, this.#manualAlarms?.after ?? afterRealTime, handler, options).run();
+  }
+
+  /** One sync runs at a time, for all who asked before it began. @param {api.Abortable} options */
+  async sync(options = {}) {
+    const signal = abortSignal(only(options, ['signal']).signal);
+    const syncs = this.#syncs, needed = syncs.started + 1;
+
+    for (;;) {
+      signal?.throwIfAborted();
+      const result = checked(addon.finishSync(this.#open), 'sync');
+      if (result) {
+        Object.assign(syncs, { finished: syncs.started, errno: result[0] });
+        // With the result taken, the descriptor will not wake the others.
+        this.#syncers.wakeAll();
+      }
+      if (syncs.finished >= needed) break;
+      if (syncs.finished === syncs.started) {
+        checked(addon.startSync(this.#open), 'sync');
+        syncs.started++;
+      }
+      await this.#syncers.wait(signal);
+    }
+    if (syncs.errno) throw systemError(syncs.errno, 'sync');
+  }
+
+  /** @returns {api.Status} */
+  status() {
+    const status = checked(addon.status(this.#open), 'status');
+    return {
+      ...status,
+      kind: this.#kind,
+      clock: CLOCKS[status.clock],
+      paused: status.paused !== 0,
+      keeper: KEEPERS[status.keeper],
+    };
+  }
+
+  /** @param {string} key */
+  get(key) {
+    return checked(addon.get(this.#open, text('key', key)), 'get').map(toJob).at(0);
+  }
+
+  *list() {
+    for (let cursor = 0n, page; ;) {
+      [page, cursor] = checked(addon.list(this.#open, cursor), 'list');
+      if (page.length === 0) return;
+      yield* page.map(toJob);
+    }
+  }
+
+  now() {
+    return toMilliseconds(checked(addon.time(this.#open), 'now'));
+  }
+
+  wallTime() {
+    return toDate(checked(addon.wallTime(this.#open), 'wallTime'));
+  }
+
+  /** @param {number} ms */
+  advance(ms) {
+    /** @param {bigint} ns */
+    const move = (ns) => checked(addon.advance(this.#open, ns), 'advance');
+    if (this.#manualAlarms) this.#manualAlarms.advance(duration('a step', ms), move);
+    else move(duration('a step', ms));
+  }
+
+  /** @param {Date} time */
+  setWallTime(time) {
+    checked(addon.setWallTime(this.#open, instant('a time', time)), 'setWallTime');
+  }
+}
