@@ -33,9 +33,11 @@ static int submit_batch(struct call *call, uint32_t total, uint32_t *done)
 	size_t count = 0, applied = 0;
 	int err;
 
-	for (; !call->err && count < BATCH && *done + count < total; count++)
+	do {
 		read_request(call, element(call, call->arguments[1], *done + count),
 			     &requests[count]);
+		count++;
+	} while (!call->err && count < BATCH && *done + count < total);
 	err = timewheel_submit_jobs(call->wheel, requests, count - !!call->err, &applied);
 	while (count--) {
 		free((void *)requests[count].key);

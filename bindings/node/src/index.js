@@ -35,13 +35,12 @@ function nativeSettings({
 function openWheel(kind, flags, which) {
   const handle = addon.open(KINDS.indexOf(kind), flags, which);
   if (typeof handle !== 'number') return new Wheel(handle, kind, (flags & Open.manualClock) !== 0);
-  if (handle === -EINVAL && kind !== 'user') {
-    throw systemError(handle, 'open', kind === 'named'
-      ? 'a name is 1 to 32 of a-z, 0-9, _ and -'
-      : 'a setting is out of range, or needs a lease');
+  if (handle === -EINVAL && Array.isArray(which)) {
+    throw systemError(handle, 'open', 'a setting is out of range, or needs a lease');
   }
   const name = typeof which === 'string' ? which : undefined;
-  throw systemError(handle, 'open', kind === 'in-process' ? undefined : addon.explain(handle, name));
+  const reason = kind === 'in-process' ? undefined : addon.explain(handle, name);
+  throw systemError(handle, 'open', reason);
 }
 
 /** @param {string} [name] @param {api.OpenOptions} options */
