@@ -8,7 +8,7 @@ import { inProcess, open } from 'timewheel';
 export function placeOrder(wheel, item, timeToPay = 30 * 60_000) {
   wheel.set(randomUUID(), timeToPay, { payload: item });
 }
-/** @type {import('timewheel').Handler} */
+/** @param {import('timewheel').Event} event @param {AbortSignal} signal */
 export async function cancelOrder({ key, payload, attempt }, signal) {
   const item = payload.toString();
   if (item === 'poison' || (item === 'flaky' && attempt < 2)) throw new Error(`${item} order`);

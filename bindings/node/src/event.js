@@ -5,7 +5,6 @@ import { Flag, Op } from './addon.js';
 import { duration } from './arguments.js';
 import { existingFlag } from './requests.js';
 
-/** @implements {api.Event} */
 export class Event {
   #submit;
 
@@ -32,25 +31,27 @@ export class Event {
     else this.#answer(op, existingFlag(options), delay);
   }
 
+  /** @param {api.Existing} options */
   ack(options = {}) {
     this.#answer(Op.ack, existingFlag(options), 0);
   }
 
+  /** @param {api.Existing} options */
   bury(options = {}) {
     this.#answer(Op.bury, existingFlag(options), 0);
   }
 
-  /** @param {number} [delay] */
+  /** @param {number} [delay] @param {api.Existing} [options] */
   retry(delay, options = {}) {
     this.#answerWithDefault(Op.retry, delay, options);
   }
 
-  /** @param {number} [delay] */
+  /** @param {number} [delay] @param {api.Existing} [options] */
   extend(delay, options = {}) {
     this.#answerWithDefault(Op.extend, delay, options);
   }
 
-  /** @param {number} delay */
+  /** @param {number} delay @param {api.Existing} options */
   snooze(delay, options = {}) {
     this.#answer(Op.snooze, existingFlag(options), delay);
   }

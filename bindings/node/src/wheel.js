@@ -26,7 +26,6 @@ function toJob([key, payload, data, deadline, attempt, , , state, due, every, cr
   };
 }
 
-/** @implements {api.Wheel} */
 export class Wheel {
   #handle;
   #kind;
@@ -88,25 +87,25 @@ export class Wheel {
       setRequest(only(job, ['key', 'when', ...SET_OPTIONS]).key, job.when, job)));
   }
 
-  /** @param {string} key */
+  /** @param {string} key @param {api.Existing} options */
   cancel(key, options = {}) {
     this.cancelMany([key], options);
   }
 
-  /** @param {Iterable<string>} keys */
+  /** @param {Iterable<string>} keys @param {api.Existing} options */
   cancelMany(keys, options = {}) {
     const flags = existingFlag(options);
     this.#submit(items('keys', keys).map((key) => [Op.cancel, flags, text('key', key)]));
   }
 
-  /** @param {Iterable<api.Event>} events */
+  /** @param {Iterable<api.Event>} events @param {api.Existing} options */
   ackMany(events, options = {}) {
     const flags = existingFlag(options);
     this.#submit(items('events', events).map(({ key, receipt }) =>
       [Op.ack, flags, text('key', key), 0n, unsigned64('receipt', receipt)]));
   }
 
-  /** @param {string} key */
+  /** @param {string} key @param {api.Existing} options */
   revive(key, options = {}) {
     this.#submitOne([Op.revive, existingFlag(options), text('key', key)]);
   }
