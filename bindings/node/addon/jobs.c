@@ -77,10 +77,10 @@ static napi_value from_jobs(struct call *call, struct timewheel_job *jobs, int c
 {
 	napi_value values[PAGE];
 
-	if (count < 0) {
+	if (count < 0)
 		call->err = count;
-		return NULL;
-	}
+	if (!jobs)
+		count = 0;
 	for (int i = 0; i < count; i++)
 		values[i] = from_job(call, &jobs[i]);
 	free(jobs);

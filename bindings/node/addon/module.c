@@ -73,9 +73,10 @@ static napi_value js_explain(struct call *call)
 
 static napi_value js_strerror(struct call *call)
 {
+	int err = -to_u32(call, call->arguments[0]);
 	char buffer[128];
 
-	return from_text(call, strerror_r(-to_u32(call, call->arguments[0]), buffer, sizeof(buffer)));
+	return from_text(call, strerror_r(err, buffer, sizeof(buffer)));
 }
 
 static const struct function {
@@ -111,7 +112,7 @@ static napi_value dispatch(napi_env env, napi_callback_info info)
 	const struct function *function;
 	napi_value result;
 
-	if (napi_get_cb_info(env, info, &count, call.arguments, NULL, (void **)&function) != napi_ok)
+	if (napi_get_cb_info(env, info, &count, call.arguments, NULL, (void **)&function))
 		return NULL;
 	if (function->of_wheel) {
 		call.handle = to_handle(&call, call.arguments[0]);

@@ -16,7 +16,7 @@ export async function cancelOrder({ key, payload, attempt }, signal) {
   console.log(`cancelled ${key} (${item}) at attempt ${attempt}`);
 }
 
-if (process.argv[1]?.endsWith('shop.js')) {
+if (process.argv[1]?.endsWith('/shop.js')) {
   const name = process.argv[2];
   const wheel = name ? open(name) : inProcess({ lease: 1000, attempts: 3, backoff: 50 });
   for (const item of ['plain', 'flaky', 'poison', 'slow']) placeOrder(wheel, item, 100);

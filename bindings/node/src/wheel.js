@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /** @import * as api from '../timewheel.js' */
 /** @import { Handle, Request, Row } from './native.js' */
+import { constants } from 'node:os';
 import { setImmediate } from 'node:timers/promises';
 import {
   addon, checked, CLOCKS, CLOSED, KEEPERS, Op, STATES, systemError, TimewheelError,
@@ -18,6 +19,10 @@ import { Worker } from './worker.js';
 /** With a backlog no read has to wait, and the rest of the program would starve. */
 const LONGEST_TURN_MS = 5;
 const MOST_PER_READ = 256;
+const SYNC_FAILURES = {
+  [constants.errno.EINVAL]: 'the wheel has never had a keeper',
+  [constants.errno.EIO]: "the wheel's keeper is gone, failing or still restoring",
+};
 
 /** @param {Row} row @returns {api.Job} */
 function toJob([key, payload, data, deadline, attempt, , , state, due, every, cron, zone]) {
@@ -178,7 +183,7 @@ export class Wheel {
       }
       await this.#syncers.wait(signal);
     }
-    if (syncs.errno) throw systemError(syncs.errno, 'sync');
+    if (syncs.errno) throw systemError(syncs.errno, 'sync', SYNC_FAILURES[-syncs.errno]);
   }
 
   /** @returns {api.Status} */

@@ -54,8 +54,12 @@ test('node_says_why_it_cannot_open', async () => {
   assert.throws(() => open('missing'), { code: 'ENOENT', message: /timewheel create/ });
   await run('rmmod', ['timewheel']);
   try {
+    const { stdout, stderr } = await run('timewheel', ['doctor']).catch((error) => error);
     for (const opening of [open, openPrivate, () => open('node')]) {
-      assert.throws(opening, { code: 'ENOENT', message: /module is not/ });
+      assert.throws(opening, (/** @type {Error} */ { message }) => {
+        const cause = /^ENOENT: open: ([^;]*module[^;]*);/.exec(message)?.[1];
+        return cause !== undefined && (stdout + stderr).includes(cause);
+      });
     }
   } finally {
     await run('insmod', ['/run/timewheel.ko']);

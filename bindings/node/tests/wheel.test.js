@@ -46,7 +46,7 @@ test('syncs_that_overlap_all_end', async () => {
   const wheel = inProcess();
   await Promise.all(Array.from({ length: 100 }, async (_, index) => {
     await sleep(index % 5);
-    await assert.rejects(wheel.sync(), { code: 'EINVAL' });
+    await assert.rejects(wheel.sync(), { code: 'EINVAL', message: /keeper/ });
   }));
 });
 
