@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 
-.PHONY: bench bench-calendars bench-disk bench-jobs
+.PHONY: bench bench-calendars bench-disk bench-jobs bench-python
 
-bench: bench-calendars ## costs beside the peers', in a guest, or on this host if it has the module loaded
+bench: bench-calendars bench-python ## costs beside the peers', in a guest, or on this host if it has the module loaded
 	@scripts/packages guest bench
 	@$(MAKE) -s $(JOBS) tools $(addprefix $(BUILD)/bench/,bench jobs disk)
 	@bench/run $(KERNEL) $(BUILD)/bench
@@ -18,6 +18,11 @@ bench-disk: ## only a kept wheel beside those two with their logs; RESTORED=1000
 	@$(MAKE) -s $(JOBS) tools $(BUILD)/bench/jobs $(BUILD)/bench/disk
 	@bench/disk/run $(KERNEL) $(BUILD)/bench $(RESTORED)
 	@bench/report.py $(BUILD)/bench disk
+
+bench-python: python ## of those, only the Python package beside redis-py and beanstalkd
+	@scripts/packages guest bench
+	@$(MAKE) -s $(JOBS) tools
+	@bench/python/run $(KERNEL) $(BUILD)/bench
 
 bench-calendars: ## of those, only calendars beside croniter; always on this host
 	@scripts/packages tools bench

@@ -55,5 +55,5 @@ install-dkms-source:
 		include/uapi/linux/timewheel.h
 
 deb: ## Debian packages in build/deb, with the module under DKMS
-	@scripts/packages deb
+	@scripts/packages deb python
 	@packaging/build-deb $(VERSION) $(BUILD)/deb

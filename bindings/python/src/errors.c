@@ -33,14 +33,12 @@ static const char *words_for(int err, const struct timewheel_job_request *reques
 		return "the key is in use";
 	case ENOENT:
 		if (by_receipt)
-			return "the receipt is stale";
+			return request->data ? "the receipt is stale" : "the wheel has no lease";
 		return by_key ? "no such job" : "no such dead job";
 	case EBUSY:
 		return by_key ? "a reader has had the job, or it is dead" : NULL;
 	case EINVAL:
-		if (by_receipt)
-			return request->data ? NULL : "the wheel has no lease";
-		return "a key is 1 to 255 bytes with no control character";
+		return by_receipt ? NULL : "a key is 1 to 255 bytes with no control character";
 	case EMSGSIZE:
 		return "a key may have 255 bytes, and a payload 65,536";
 	case ERANGE:

@@ -1,0 +1,159 @@
+# SPDX-License-Identifier: MIT
+"""Each of the rules is tested on both forms of the worker."""
+import asyncio
+import logging
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from typing import Any
+
+import timewheel
+from common import PATIENCE, WheelTest
+
+# A handler for both forms is a generator, which yields while it waits.
+Steps = Callable[[timewheel.Event], Iterator[None]]
+Form = Callable[..., tuple[Any, Callable[[str], None]]]
+
+
+def in_threads(wheel: timewheel.Wheel, steps: Steps, **options: Any) -> Any:
+    def handler(event: timewheel.Event) -> None:
+        for _ in steps(event):
+            time.sleep(0.02)
+
+    worker = timewheel.Worker(wheel, handler, **options)
+    return worker, lambda method: getattr(worker, method)()
+
+
+def in_tasks(wheel: timewheel.Wheel, steps: Steps, **options: Any) -> Any:
+    async def handler(event: timewheel.Event) -> None:
+        for _ in steps(event):
+            await asyncio.sleep(0.02)
+
+    worker = timewheel.AsyncWorker(wheel, handler, **options)
+    return worker, lambda method: asyncio.run(getattr(worker, method)())
+
+
+def both_forms(test: Callable[[Any, Form], None]) -> Callable[[Any], None]:
+    def run(self: Any) -> None:
+        for form in in_threads, in_tasks:
+            self.gate = threading.Event()
+            with self.subTest(form.__name__):
+                test(self, form)
+            self.gate.set()
+
+    return run
+
+
+class Workers(WheelTest):
+    gate: threading.Event
+
+    def setUp(self) -> None:
+        quiet, log = logging.NullHandler(), logging.getLogger("timewheel")
+        log.addHandler(quiet)
+        self.addCleanup(log.removeHandler, quiet)
+
+    def until_the_gate_opens(self, event: timewheel.Event) -> Iterator[None]:
+        gate = self.gate
+        while not gate.is_set():
+            yield
+
+    def work(self, form: Form, wheel: timewheel.Wheel, **options: Any) -> Any:
+        worker, call = form(wheel, self.until_the_gate_opens, **options)
+        running = self.in_thread(lambda: call("run"))
+        self.wait_until(lambda: wheel.status().delivered >= options.get("concurrency", 1))
+        return worker, running
+
+    @both_forms
+    def test_outcomes_become_answers(self, form: Form) -> None:
+        def steps(event: timewheel.Event) -> Iterator[None]:
+            yield
+            if event.key == "f":
+                raise KeyError
+            if event.key == "b":
+                event.bury()
+
+        wheel = self.open("afb", lease=600)
+        with self.assertLogs("timewheel") as logs:
+            form(wheel, steps, concurrency=2)[1]("drain")
+        self.assertEqual({job.key: job.state for job in wheel.jobs()},
+                         {"f": "pending", "b": "dead"})
+        self.assertEqual([record.message for record in logs.records], ["'f' failed at attempt 1"])
+
+    @both_forms
+    def test_a_wheel_needs_no_lease(self, form: Form) -> None:
+        self.gate.set()
+        wheel = self.open("ab")
+        with self.assertNoLogs("timewheel"):
+            form(wheel, self.until_the_gate_opens)[1]("drain")
+        self.assertEqual(wheel.status().delivered, 2)
+
+    @both_forms
+    def test_it_takes_what_it_can_start_and_finishes_that(self, form: Form) -> None:
+        wheel = self.open("abcde", lease=600)
+        worker, running = self.work(form, wheel, concurrency=2)
+        time.sleep(0.1)
+        worker.stop()
+        self.assertRaises(TimeoutError, running.result, 0.1)
+        self.gate.set()
+        running.result(PATIENCE)
+        self.assertEqual((wheel.status().delivered, wheel.status().acked), (2, 2))
+
+    @both_forms
+    def test_it_hands_back_what_is_unfinished(self, form: Form) -> None:
+        wheel = self.open("a", lease=600, attempts=1)
+        worker, running = self.work(form, wheel, grace=0.05)
+        worker.stop()
+        running.result(PATIENCE)
+        self.gate.set()
+        time.sleep(0.1)
+        self.assertEqual([event.attempt for event in wheel.read(PATIENCE)], [1])
+
+    @both_forms
+    def test_a_lease_is_renewed_up_to_the_limit(self, form: Form) -> None:
+        wheel = self.open("a", lease=1.5, attempts=1)
+        began = time.monotonic()
+        self.work(form, wheel, time_limit=2.5)
+        self.wait_until(lambda: wheel.status().dead)
+        self.assertGreater(time.monotonic() - began, 2.5)
+
+    @both_forms
+    def test_a_close_ends_it(self, form: Form) -> None:
+        wheel = self.open("a", lease=600)
+        _, running = self.work(form, wheel)
+        wheel.close()
+        self.gate.set()
+        running.result(PATIENCE)
+
+    def test_a_handler_of_the_wrong_form_loses_nothing(self) -> None:
+        async def handler(event: timewheel.Event) -> None:
+            pass
+
+        wheel = self.open("a", lease=600)
+        self.assertRaises(TypeError, timewheel.Worker(wheel, handler).drain)
+        self.assertRaises(ValueError, timewheel.Worker, wheel, print, concurrency=0)
+        self.assertEqual(wheel.status().delivered, 0)
+        with closing(asyncio.new_event_loop()) as loop:
+            timewheel.Worker(wheel, lambda event: loop.create_future()).drain()
+        self.assertEqual((wheel.status().acked, wheel.status().retried), (0, 1))
+
+    def test_signals_let_handlers_finish(self) -> None:
+        blocking = "timewheel.Worker(wheel, lambda event: time.sleep(print() or 0.5)).run()"
+        in_loop = ("asyncio.run(timewheel.AsyncWorker("
+                   "wheel, lambda event: asyncio.sleep(print() or 0.5)).run())")
+        for call, number, status in [(blocking, signal.SIGTERM, 0),
+                                     (blocking, signal.SIGINT, -signal.SIGINT),
+                                     (in_loop, signal.SIGINT, -signal.SIGINT)]:
+            process = self.start_program(f"try: {call}\nfinally: print(wheel.status().acked)")
+            process.send_signal(number)
+            self.assertEqual((process.communicate(timeout=PATIENCE)[0], process.returncode),
+                             ("1\n", status))
+
+    def test_a_second_signal_hands_back_at_once(self) -> None:
+        process = self.start_program(
+            "try: timewheel.Worker(wheel, lambda _: time.sleep(print() or 999), grace=999).run()\n"
+            "finally: print(wheel.read(60))")
+        process.send_signal(signal.SIGINT)
+        process.send_signal(signal.SIGTERM)
+        self.assertIn("'a', attempt 1", process.communicate(timeout=PATIENCE)[0])
