@@ -55,5 +55,5 @@ install-dkms-source:
 		include/uapi/linux/timewheel.h
 
 deb: ## Debian packages in build/deb, with the module under DKMS
-	@scripts/packages deb python
+	@scripts/packages deb
 	@packaging/build-deb $(VERSION) $(BUILD)/deb

@@ -103,7 +103,8 @@ $(BUILD)/tests:
 	mkdir -p $@
 
 user-flags:
-	@echo $(filter-out -DVERSION%,$(USER_FLAGS)) -DVERSION=__VERSION__ $(CLI_FLAGS)
+	@echo $(filter-out -DVERSION%,$(USER_FLAGS)) -DVERSION=__VERSION__ $(CLI_FLAGS) \
+		$(patsubst -I%,-isystem %,$(shell pkg-config --cflags python3))
 
 cli-libraries:
 	@echo $(CLI_LIBS)
