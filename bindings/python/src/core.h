@@ -13,7 +13,10 @@
 
 #include "lib/timewheel.h"
 
-#define WITH_KEYWORDS(function) (PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS
+/* The table entry of a method that takes keywords, and their names. */
+#define KEYWORD_METHOD(name, function, doc) \
+	{ name, (PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS, doc }
+#define NAMES(...)	((char *[]) { __VA_ARGS__, NULL })
 
 /* The GIL guards it. Converting an argument can run Python code, and so close it. */
 struct handle {
@@ -33,7 +36,6 @@ struct event {
 };
 
 extern PyTypeObject handle_type, event_type;
-extern PyObject *closed_error;
 
 /* values.c */
 int prepare_values(void);
@@ -45,7 +47,9 @@ int to_wall_time(PyObject *object, void *ns);
 bool is_datetime(PyObject *object);
 bool is_tzinfo(PyObject *object);
 
-/* errors.c. Each returns NULL. */
+/* errors.c. Each that raises returns NULL. */
+int add_closed_error(PyObject *module);
+PyObject *raise_closed(void);
 PyObject *raise_error(int err, const char *words, const char *subject);
 PyObject *raise_refusal(int err, const struct timewheel_job_request *request);
 

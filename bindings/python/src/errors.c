@@ -2,21 +2,45 @@
 /* The library's errors as exceptions, in words that fit a wheel rather than a file. */
 #include "core.h"
 
+static PyObject *closed_error;
+
+int add_closed_error(PyObject *module)
+{
+	PyObject *bases = PyTuple_Pack(2, PyExc_OSError, PyExc_ValueError);
+
+	if (!bases)
+		return 0;
+	closed_error = PyErr_NewExceptionWithDoc("timewheel.ClosedError", "The wheel is closed.",
+						 bases, NULL);
+	Py_DECREF(bases);
+	return !PyModule_AddObjectRef(module, "ClosedError", closed_error);
+}
+
+PyObject *raise_closed(void)
+{
+	PyObject *arguments = Py_BuildValue("is", EBADF, "the wheel is closed");
+
+	if (arguments)
+		PyErr_SetObject(closed_error, arguments);
+	Py_XDECREF(arguments);
+	return NULL;
+}
+
+static PyObject *decode(const char *text, size_t most)
+{
+	return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strnlen(text, most), "replace");
+}
+
 /* OSError picks its subclass by the number. @words and @subject may be NULL. */
 PyObject *raise_error(int err, const char *words, const char *subject)
 {
-	PyObject *error, *name = Py_None;
+	PyObject *error, *name;
 
 	if (!words)
 		words = err == -ENODEV ? "the wheel was destroyed" : strerror(-err);
-	if (subject)
-		name = PyUnicode_DecodeUTF8(subject, (Py_ssize_t)strnlen(subject, TIMEWHEEL_KEY_MAX),
-					    "replace");
-	else
-		Py_INCREF(name);
+	name = subject ? decode(subject, TIMEWHEEL_KEY_MAX) : Py_NewRef(Py_None);
 	error = PyObject_CallFunction(PyExc_OSError, "iNN", -err,
-				      PyUnicode_DecodeUTF8(words, (Py_ssize_t)strlen(words), "replace"),
-				      name);
+				      decode(words, TIMEWHEEL_REASON_SIZE), name);
 	if (error)
 		PyErr_SetObject((PyObject *)Py_TYPE(error), error);
 	Py_XDECREF(error);

@@ -32,9 +32,9 @@ PyObject *handle_take(struct handle *handle, PyObject *most)
 	PyObject *events;
 	int count;
 
-	if (wanted < 1)
-		return PyErr_Occurred() ? NULL : PyErr_Format(PyExc_ValueError, "most is at least 1");
-	if (!check_open(handle))
+	if (wanted < 1 && !PyErr_Occurred())
+		PyErr_SetString(PyExc_ValueError, "most is at least 1");
+	if (wanted < 1 || !check_open(handle))
 		return NULL;
 	count = timewheel_take_jobs(handle->wheel, &jobs, wanted);
 	if (count == -EAGAIN || count == -EINTR)
@@ -71,7 +71,7 @@ static PyObject *answer(struct event *event, uint16_t op, PyObject *delay, bool 
 static PyObject *answer_now(struct event *event, uint16_t op, const char *format,
 			    PyObject *arguments, PyObject *keywords)
 {
-	static char *names[] = { "existing", NULL };
+	char **names = NAMES("existing");
 	int existing = 0;
 
 	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, format, names, &existing))
@@ -82,7 +82,7 @@ static PyObject *answer_now(struct event *event, uint16_t op, const char *format
 static PyObject *answer_with_delay(struct event *event, uint16_t op, const char *format,
 				   PyObject *arguments, PyObject *keywords)
 {
-	static char *names[] = { "delay", "existing", NULL };
+	char **names = NAMES("delay", "existing");
 	PyObject *delay = Py_None;
 	int existing = 0;
 
@@ -136,18 +136,18 @@ static void event_dealloc(struct event *event)
 }
 
 static PyMethodDef methods[] = {
-	{ "ack", WITH_KEYWORDS(event_ack), "ack($self, *, existing=False)\n--\n\nDone." },
-	{ "extend", WITH_KEYWORDS(event_extend),
-	  "extend($self, delay=None, *, existing=False)\n--\n\n"
-	  "Still working: the lease ends that long from now, by default one lease." },
-	{ "retry", WITH_KEYWORDS(event_retry),
-	  "retry($self, delay=None, *, existing=False)\n--\n\n"
-	  "Failed: due again after that long, by default after the back-off." },
-	{ "snooze", WITH_KEYWORDS(event_snooze),
-	  "snooze($self, delay, *, existing=False)\n--\n\n"
-	  "Not now: as retry(), but this delivery was no attempt." },
-	{ "bury", WITH_KEYWORDS(event_bury),
-	  "bury($self, *, existing=False)\n--\n\nHopeless: dead now." },
+	KEYWORD_METHOD("ack", event_ack, "ack($self, *, existing=False)\n--\n\nDone."),
+	KEYWORD_METHOD("extend", event_extend,
+		       "extend($self, delay=None, *, existing=False)\n--\n\n"
+		       "Still working: the lease ends that long from now, by default one lease."),
+	KEYWORD_METHOD("retry", event_retry,
+		       "retry($self, delay=None, *, existing=False)\n--\n\n"
+		       "Failed: due again after that long, by default after the back-off."),
+	KEYWORD_METHOD("snooze", event_snooze,
+		       "snooze($self, delay, *, existing=False)\n--\n\n"
+		       "Not now: as retry(), but this delivery was no attempt."),
+	KEYWORD_METHOD("bury", event_bury,
+		       "bury($self, *, existing=False)\n--\n\nHopeless: dead now."),
 	{}
 };
 

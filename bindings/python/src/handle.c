@@ -8,15 +8,7 @@
 
 int check_open(struct handle *handle)
 {
-	PyObject *arguments;
-
-	if (handle->is_open)
-		return 1;
-	arguments = Py_BuildValue("is", EBADF, "the wheel is closed");
-	if (arguments)
-		PyErr_SetObject(closed_error, arguments);
-	Py_XDECREF(arguments);
-	return 0;
+	return handle->is_open || raise_closed();
 }
 
 /* Freeing millions of timers takes a while. */
@@ -107,10 +99,8 @@ static int to_u32(PyObject *object, void *number)
 
 static PyObject *handle_open_own(struct handle *handle, PyObject *arguments, PyObject *keywords)
 {
-	static char *names[] = {
-		"", "", "", "lease", "attempts", "backoff", "backoff_max", "tick", "slots", "max",
-		"max_bytes", NULL
-	};
+	char **names = NAMES("", "", "", "lease", "attempts", "backoff", "backoff_max", "tick",
+			     "slots", "max", "max_bytes");
 	struct timewheel_settings settings = {};
 	unsigned int flags = TIMEWHEEL_OPEN_NONBLOCK;
 	struct timewheel *wheel;
@@ -118,7 +108,8 @@ static PyObject *handle_open_own(struct handle *handle, PyObject *arguments, PyO
 
 	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "ppI|$O&O&O&O&O&O&O&O&", names,
 					 &in_process, &manual, &settings.clock,
-					 to_duration, &settings.lease_ns, to_u32, &settings.attempts,
+					 to_duration, &settings.lease_ns,
+					 to_u32, &settings.attempts,
 					 to_duration, &settings.backoff_ns,
 					 to_duration, &settings.backoff_max_ns,
 					 to_duration, &settings.tick_ns, to_u32, &settings.slots,
@@ -242,14 +233,14 @@ static PyObject *handle_closed(struct handle *handle, void *unused)
 }
 
 static PyMethodDef methods[] = {
-	{ "set", WITH_KEYWORDS(handle_set),
-	  "set($self, key, when=None, payload=b'', *, every=None, data=0, cron=None, zone=None, "
-	  "new=False, existing=False)\n--\n\n"
-	  "Sets or replaces a job. when is seconds, a timedelta or an aware datetime." },
-	{ "cancel", WITH_KEYWORDS(handle_cancel),
-	  "cancel($self, key, *, existing=False)\n--\n\nRemoves a job, in any state." },
-	{ "revive", WITH_KEYWORDS(handle_revive),
-	  "revive($self, key, *, existing=False)\n--\n\nMakes a dead job due again." },
+	KEYWORD_METHOD("set", handle_set,
+		       "set($self, key, when=None, payload=b'', *, every=None, data=0, "
+		       "cron=None, zone=None, new=False, existing=False)\n--\n\n"
+		       "Sets or replaces a job. when is seconds, a timedelta or an aware datetime."),
+	KEYWORD_METHOD("cancel", handle_cancel,
+		       "cancel($self, key, *, existing=False)\n--\n\nRemoves a job, in any state."),
+	KEYWORD_METHOD("revive", handle_revive,
+		       "revive($self, key, *, existing=False)\n--\n\nMakes a dead job due again."),
 	{ "set_many", (PyCFunction)handle_set_many, METH_O,
 	  "set_many($self, jobs, /)\n--\n\nEach job is a tuple or a dict of set()'s arguments." },
 	{ "cancel_many", (PyCFunction)handle_cancel_many, METH_O,
@@ -270,7 +261,7 @@ static PyMethodDef methods[] = {
 	{ "fileno", (PyCFunction)handle_fileno, METH_NOARGS,
 	  "A descriptor to poll. It can be readable with no event." },
 	{ "_open_shared", (PyCFunction)handle_open_shared, METH_O },
-	{ "_open_own", WITH_KEYWORDS(handle_open_own) },
+	KEYWORD_METHOD("_open_own", handle_open_own, NULL),
 	{ "_close", (PyCFunction)handle_close, METH_NOARGS },
 	{ "_dup", (PyCFunction)handle_dup, METH_NOARGS },
 	{ "_take", (PyCFunction)handle_take, METH_O },
@@ -289,5 +280,5 @@ PyTypeObject handle_type = {
 	.tp_new = PyType_GenericNew,
 	.tp_dealloc = (destructor)handle_dealloc,
 	.tp_methods = methods,
-	.tp_getset = (PyGetSetDef[]){ { "closed", (getter)handle_closed }, {} },
+	.tp_getset = (PyGetSetDef[]) { { "closed", (getter)handle_closed }, {} },
 };

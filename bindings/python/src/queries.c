@@ -67,7 +67,8 @@ PyObject *handle_get(struct handle *handle, PyObject *key)
 		return NULL;
 	count = timewheel_get_job(handle->wheel, text, &jobs);
 	if (count == -EINVAL || count == -EMSGSIZE)
-		return raise_error(count, "a key is 1 to 255 bytes with no control character", text);
+		return raise_error(count, "a key is 1 to 255 bytes with no control character",
+				   text);
 	return list_of(jobs, count == -ENOENT ? 0 : count);
 }
 

@@ -74,9 +74,8 @@ static int read_times(struct timewheel_job_request *request, PyObject *when, PyO
 
 static int read_set(struct held_request *held, PyObject *arguments, PyObject *keywords)
 {
-	static char *names[] = {
-		"key", "when", "payload", "every", "data", "cron", "zone", "new", "existing", NULL
-	};
+	char **names = NAMES("key", "when", "payload", "every", "data", "cron", "zone",
+			     "new", "existing");
 	PyObject *key, *when = Py_None, *payload = NULL, *every = Py_None;
 	PyObject *cron = Py_None, *zone = Py_None;
 	int new = 0, existing = 0;
@@ -116,7 +115,7 @@ PyObject *handle_set(struct handle *handle, PyObject *arguments, PyObject *keywo
 static PyObject *submit_by_key(struct handle *handle, uint16_t op, const char *format,
 			       PyObject *arguments, PyObject *keywords)
 {
-	static char *names[] = { "key", "existing", NULL };
+	char **names = NAMES("key", "existing");
 	struct timewheel_job_request request = { op };
 	int existing = 0;
 
@@ -151,7 +150,8 @@ static int read_job(struct handle *handle, struct held_request *held, PyObject *
 	if (PyTuple_Check(item))
 		return read_set(held, item, NULL);
 	if (!PyDict_Check(item)) {
-		PyErr_SetString(PyExc_TypeError, "a job must be a tuple or dict of set()'s arguments");
+		PyErr_SetString(PyExc_TypeError,
+				"a job must be a tuple or dict of set()'s arguments");
 		return 0;
 	}
 	no_arguments = PyTuple_New(0);

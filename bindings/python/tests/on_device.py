@@ -20,8 +20,7 @@ def command(line: str) -> None:
 class OnDevice(WheelTest):
     def create(self, name: str, options: str = "") -> timewheel.Wheel:
         command(f"timewheel create {name} {options}")
-        self.addCleanup(subprocess.run, ["timewheel", "destroy", name, "--force"],
-                        capture_output=True)
+        self.addCleanup(subprocess.getoutput, f"timewheel destroy {name} --force")
         return self.enterContext(timewheel.open(name))
 
     def test_the_worker_of_the_readme_runs(self) -> None:
@@ -70,5 +69,6 @@ class OnDevice(WheelTest):
         self.addCleanup(command, "insmod /run/timewheel.ko")
         report = subprocess.run(["timewheel", "doctor"], capture_output=True, text=True).stdout
         remedy = re.escape(re.findall(r"^Remedy: *(.+)", report, re.M)[0])
-        for opening in timewheel.open, timewheel.private, lambda: timewheel.open("orders"):
-            self.assertRaisesRegex(OSError, remedy, opening)
+        self.assertRaisesRegex(OSError, remedy, timewheel.open)
+        self.assertRaisesRegex(OSError, remedy, timewheel.open, "orders")
+        self.assertRaisesRegex(OSError, remedy, timewheel.private)

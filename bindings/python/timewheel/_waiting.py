@@ -15,21 +15,22 @@ class Bell:
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self.fd = os.eventfd(0, os.EFD_CLOEXEC | os.EFD_NONBLOCK)
+        self.fd, self._write_fd = os.pipe2(os.O_CLOEXEC | os.O_NONBLOCK)
 
     def ring(self) -> None:
-        with self._lock:
-            if self.fd >= 0:
-                os.eventfd_write(self.fd, 1)
+        with self._lock, suppress(BlockingIOError):
+            if self._write_fd >= 0:
+                os.write(self._write_fd, b"!")
 
     def silence(self) -> None:
         with suppress(BlockingIOError):
-            os.eventfd_read(self.fd)
+            os.read(self.fd, 256)
 
     def close(self) -> None:
         with self._lock:
-            fd, self.fd = self.fd, -1
-        os.close(fd)
+            write_fd, self._write_fd = self._write_fd, -1
+        os.close(write_fd)
+        os.close(self.fd)
 
 
 def wait(descriptors: Sequence[int], seconds: float) -> None:

@@ -79,8 +79,10 @@ class _Worker(Generic[Result]):
 
     def _finish(self, event: Event, error: BaseException | None) -> None:
         """If the handler has answered, or the event was handed back, the receipt is stale."""
-        self._answer(event, event.ack if error is None else event.retry)
-        if error is not None:
+        if error is None:
+            self._answer(event, event.ack)
+        else:
+            self._answer(event, event.retry)
             log.error("%r failed at attempt %d", event.key, event.attempt, exc_info=error)
         self._held.pop(event, None)
         self._ring()
