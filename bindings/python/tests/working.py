@@ -157,3 +157,14 @@ class Workers(WheelTest):
         process.send_signal(signal.SIGINT)
         process.send_signal(signal.SIGTERM)
         self.assertIn("'a', attempt 1", process.communicate(timeout=PATIENCE)[0])
+
+    def test_a_signal_may_land_on_any_thread(self) -> None:
+        def handler(event: timewheel.Event) -> None:
+            time.sleep(0.1)
+            signal.pthread_kill(threading.get_ident(), signal.SIGTERM)
+            gate.wait(10)
+
+        gate, wheel = threading.Event(), self.open("a", lease=600)
+        self.addCleanup(gate.set)
+        timewheel.Worker(wheel, handler, grace=0).run()
+        self.assertEqual(wheel.status().acked, 0)

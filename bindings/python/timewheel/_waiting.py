@@ -3,9 +3,10 @@
 import asyncio
 import os
 import select
+import signal
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 
 LONGEST_WAIT = 86400.0  # poll() counts milliseconds in an int
 
@@ -15,20 +16,31 @@ class Bell:
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self.fd, self._write_fd = os.pipe2(os.O_CLOEXEC | os.O_NONBLOCK)
+        self.fd, self.write_fd = os.pipe2(os.O_CLOEXEC | os.O_NONBLOCK)
 
     def ring(self) -> None:
         with self._lock, suppress(BlockingIOError):
-            if self._write_fd >= 0:
-                os.write(self._write_fd, b"!")
+            if self.write_fd >= 0:
+                os.write(self.write_fd, b"!")
 
     def silence(self) -> None:
         with suppress(BlockingIOError):
             os.read(self.fd, 256)
 
+    @contextmanager
+    def rung_by_signals(self) -> Iterator[None]:
+        """A signal may land on any thread, but Python handles it only when the main one wakes."""
+        with ExitStack() as stack:
+            if threading.current_thread() is threading.main_thread():
+                previous = signal.set_wakeup_fd(self.write_fd, warn_on_full_buffer=False)
+                stack.callback(signal.set_wakeup_fd, previous)
+                if previous >= 0:  # an event loop's, which learns of signals only through it
+                    signal.set_wakeup_fd(previous)
+            yield
+
     def close(self) -> None:
         with self._lock:
-            write_fd, self._write_fd = self._write_fd, -1
+            write_fd, self.write_fd = self.write_fd, -1
         os.close(write_fd)
         os.close(self.fd)
 

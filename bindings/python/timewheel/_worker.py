@@ -163,9 +163,9 @@ class Worker(_Worker[object]):
         received: list[int] = []
 
         def receive(number: int, frame: object) -> None:
-            if received:
-                self._grace = 0
             received.append(number)
+            if len(received) > 1:
+                self._grace = 0
             self.stop()
 
         defaults: dict[int, signal.Handlers | Callable[..., object]] = {
@@ -185,7 +185,8 @@ class Worker(_Worker[object]):
     def _work(self, until_idle: bool) -> None:
         if inspect.iscoroutinefunction(self._handler):
             raise TypeError("the handler is asynchronous, and needs an AsyncWorker")
-        with self._stopped_by_signals(), self._shift() as (bell, fd), self._threads() as start:
+        with self._stopped_by_signals(), self._shift() as (bell, fd), \
+                bell.rung_by_signals(), self._threads() as start:
             try:
                 for awaited in self._take(bell, fd, start, until_idle):
                     wait(*awaited)
