@@ -50,7 +50,7 @@ static void the_longest_event_fits(struct kunit *test)
 {
 	struct tw_record record = {
 		{ .payload_size = 1, .attempt = U32_MAX, .id = U64_MAX, .data = U64_MAX,
-		  .receipt = U64_MAX, .count = U64_MAX }, "", "x"
+		  .receipt = U64_MAX, .count = U64_MAX }, .key = "", .payload = "x"
 	};
 
 	KUNIT_EXPECT_STREQ(test, render(test, &record, 256),
@@ -60,8 +60,8 @@ static void the_longest_event_fits(struct kunit *test)
 static void an_event_is_the_same_in_pieces_of_any_size(struct kunit *test)
 {
 	struct tw_record record = {
-		{ .payload_size = 17, .key_size = 3, .count = 1 }, "007",
-		"{\"a\":\"% #\n\0\x7f\xff\"}~!"
+		{ .payload_size = 17, .key_size = 3, .count = 1 }, .key = "007",
+		.payload = "{\"a\":\"% #\n\0\x7f\xff\"}~!"
 	};
 
 	for (size_t room = 1; room < 20; room++)
