@@ -172,13 +172,11 @@ static inline void tw_timer_die(struct tw_engine *engine, struct tw_timer *timer
 	engine->counters.dead++;
 }
 
-static __always_inline void tw_timer_remove(struct tw_engine *engine, struct tw_index_node **link,
-					    u32 cause)
+static __always_inline void tw_timer_remove(struct tw_engine *engine, struct tw_index_node **link)
 {
 	struct tw_timer *timer = container_of(*link, struct tw_timer, node);
 	void *block;
 
-	tw_feed_note(engine, cause, TIMEWHEEL_CHANGE_GONE, timer);
 	if (tw_timer_unschedule(engine, timer) & TW_HAS_BODY)
 		tw_body_free(engine, timer->body);
 	tw_index_remove(&engine->index, link);
@@ -192,7 +190,8 @@ static __always_inline void tw_timer_finish(struct tw_engine *engine, struct tw_
 					    u64 periods, u32 cause)
 {
 	if (!timer->period && likely(!tw_timer_is(timer, TW_SERIES))) {
-		tw_timer_remove(engine, tw_index_link_to(&engine->index, &timer->node), cause);
+		tw_feed_note(engine, cause, TIMEWHEEL_CHANGE_GONE, timer);
+		tw_timer_remove(engine, tw_index_link_to(&engine->index, &timer->node));
 		return;
 	}
 	if (tw_timer_is(timer, TW_WALL)) {

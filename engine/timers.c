@@ -39,7 +39,7 @@ static int find_time(const struct tw_engine *engine, const struct tw_offsets *of
 	return when > (u64)(engine->now + offset) + TIMEWHEEL_HORIZON_NS ? -ERANGE : 0;
 }
 
-/* What TIMEWHEEL_NEW and TIMEWHEEL_EXISTING ask of a set. */
+/* What TIMEWHEEL_NEW and TIMEWHEEL_EXISTING ask of a set or a cancel. */
 static int check_presence(u16 flags, const struct tw_timer *timer)
 {
 	if (flags & TIMEWHEEL_NEW)
@@ -172,30 +172,40 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 	return 0;
 }
 
-static __always_inline void cancel_timer(struct tw_engine *engine, struct tw_index_node **link,
-					 u32 cause)
+static __always_inline void cancel_timer(struct tw_engine *engine, struct tw_index_node **link)
 {
 	trace_timewheel_cancel(engine, tw_timer_of(*link));
-	tw_timer_remove(engine, link, cause);
+	tw_timer_remove(engine, link);
 	engine->counters.cancelled++;
+}
+
+static noinline int cancel_carefully(struct tw_engine *engine,
+				     const struct timewheel_request *request, struct tw_key key,
+				     struct tw_index_node **link)
+{
+	int err = check_presence(request->flags, tw_timer_of(*link));
+
+	if (!err && tw_engine_is_restoring(engine))
+		err = tw_feed_cancel_unrestored(engine, request->id, key);
+	if (err || !*link)
+		return err;
+	tw_feed_note(engine, TIMEWHEEL_OP_CANCEL, TIMEWHEEL_CHANGE_GONE, tw_timer_of(*link));
+	cancel_timer(engine, link);
+	return 0;
 }
 
 static __always_inline int cancel(struct tw_engine *engine, const struct timewheel_request *request,
 				  struct tw_key key, struct tw_index_node **link)
 {
-	const struct tw_timer *timer = tw_timer_of(*link);
-
 	if (request->flags & ~TIMEWHEEL_EXISTING ||
 	    (request->when_ns | request->period_ns | request->data))
 		return -EINVAL;
-	if (!timer && request->flags)
-		return -ENOENT;
-	if (timer && unlikely(tw_timer_is(timer, TW_TRIED | TW_DEAD)) && request->flags)
-		return -EBUSY;
-	if (tw_engine_is_restoring(engine) && tw_feed_cancel_unrestored(engine, request->id, key))
-		return -ENOBUFS;
-	if (timer)
-		cancel_timer(engine, link, TIMEWHEEL_OP_CANCEL);
+	/* Any flag but a key's takes the long way, which spares the short one their tests. */
+	if (unlikely(!*link || engine->feed ||
+		     tw_timer_is(container_of(*link, struct tw_timer, node),
+				 key.size ? TW_TRIED | TW_DEAD : ~0U)))
+		return cancel_carefully(engine, request, key, link);
+	cancel_timer(engine, link);
 	return 0;
 }
 
@@ -350,9 +360,11 @@ bool tw_timers_clear_some(struct tw_engine *engine, u64 *cursor)
 	void *timers[TW_CHUNK];
 
 	found = tw_pool_walk(&engine->pool, cursor, timers, most);
-	for (i = 0; i < found; i++)
-		cancel_timer(engine, tw_index_link_to(&engine->index,
-						      &((struct tw_timer *)timers[i])->node),
-			     TIMEWHEEL_CAUSE_CLEAR);
+	for (i = 0; i < found; i++) {
+		struct tw_timer *timer = timers[i];
+
+		tw_feed_note(engine, TIMEWHEEL_CAUSE_CLEAR, TIMEWHEEL_CHANGE_GONE, timer);
+		cancel_timer(engine, tw_index_link_to(&engine->index, &timer->node));
+	}
 	return found == most;
 }
