@@ -8,8 +8,8 @@
 #define MOST		62U
 #define NR_POOLS	(MOST - FEWEST + 1)
 
-_Static_assert(NR_POOLS * sizeof(struct tw_pool) <= TW_BLOCK_BYTES, "the pools fit a block");
-_Static_assert(FEWEST > TW_NEEDS_TIMER, "their needs are their own");
+static_assert(NR_POOLS * sizeof(struct tw_pool) <= TW_BLOCK_BYTES, "the pools fit a block");
+static_assert(FEWEST > TW_NEEDS_TIMER, "their needs are their own");
 
 static struct tw_pool *pool_of(const struct tw_engine *engine, unsigned int per_block)
 {

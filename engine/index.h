@@ -10,10 +10,10 @@
 #include "base.h"
 
 #define TW_INDEX_FAN_BITS	9	/* that many pointers fit a block */
-#define TW_INDEX_FAN		(1U << TW_INDEX_FAN_BITS)
+#define TW_INDEX_FAN		((u32)BIT(TW_INDEX_FAN_BITS))
 #define TW_INDEX_SMALL_FAN	8
 #define TW_INDEX_MIN_BUCKETS	64U
-#define TW_INDEX_MAX_BUCKETS	(1U << 3 * TW_INDEX_FAN_BITS)
+#define TW_INDEX_MAX_BUCKETS	((u32)BIT(3 * TW_INDEX_FAN_BITS))
 #define TW_INDEX_LOAD		2	/* nodes for each bucket before it grows */
 
 /*

@@ -22,7 +22,7 @@ struct tw_block {
 	u8 objects[] __aligned(64);
 };
 
-_Static_assert(sizeof(struct tw_block) + TW_BLOCK_ROOM == TW_BLOCK_BYTES, "a block is full");
+static_assert(sizeof(struct tw_block) + TW_BLOCK_ROOM == TW_BLOCK_BYTES, "a block is full");
 
 /*
  * Without this a freed timer would be usable memory to the checkers. All that

@@ -4,6 +4,7 @@
 #define TIMEWHEEL_PORTABLE_H
 
 #include <endian.h>
+#include <assert.h>
 #include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>

@@ -109,8 +109,10 @@ static int fetch_jobs(struct timewheel *wheel, unsigned int command, struct time
 		if (!*jobs)
 			return -ENOMEM;
 		fetch->buffer = (uintptr_t)digits_of(*jobs, fetch->most, fetch->most);
-		count = command == TIMEWHEEL_IOC_TAKE ? take_events(wheel, fetch) :
-							wheel->backend->fetch(wheel, command, fetch);
+		if (command == TIMEWHEEL_IOC_TAKE)
+			count = take_events(wheel, fetch);
+		else
+			count = wheel->backend->fetch(wheel, command, fetch);
 		if (count == -ENOTTY)
 			count = tw_fetch_from_version_1(wheel, command, fetch);
 		if (count > 0) {

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Keys as people write them. */
 #ifndef CLI_FORMATS_KEYS_H
 #define CLI_FORMATS_KEYS_H

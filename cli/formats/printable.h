@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 /* Strangers' bytes, made safe to show. */
 #ifndef CLI_FORMATS_PRINTABLE_H
 #define CLI_FORMATS_PRINTABLE_H

@@ -32,7 +32,7 @@ enum statement {
 struct store {
 	const char *path;
 	int lock_fd;
-	sqlite3 *db;
+	struct sqlite3 *db;
 	sqlite3_stmt *statements[NR_STATEMENTS];
 	int error;		/* an errno, since the last commit */
 	char reason[160];

@@ -63,8 +63,8 @@ TEST(a_step_back_delays_what_waits_and_leaves_what_is_unread)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(spans); i++) {
 		int fd = realtime_wheel();
-		int unread = set_both(fd, 1, NEW_YEAR + MS), ahead = set_both(fd, 2, NEW_YEAR + SECOND);
-		int fresh;
+		int unread = set_both(fd, 1, NEW_YEAR + MS), fresh;
+		int ahead = set_both(fd, 2, NEW_YEAR + SECOND);
 
 		sleep_for(10 * MS);
 		step(-spans[i]);
