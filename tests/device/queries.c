@@ -43,7 +43,9 @@ TEST(counters_and_fdinfo_tell_the_story)
 		 "oldest_due_ns:\t",
 		 status_of(fd).instance, counter(fd, bytes));
 	assert_memory_equal(strstr(read_file(path), "instance:"), expected, strlen(expected));
-	assert_string_equal(strstr(read_file(path), "stored_bytes:"), "stored_bytes:\t0\n");
+	assert_string_equal(strstr(read_file(path), "stored_bytes:"),
+			    "stored_bytes:\t0\nkeeper:\tnone\nkeeper_error:\t0\nunsaved:\t0\n"
+			    "unsaved_ns:\t0\n");
 }
 
 TEST(tracepoints_follow_a_timer)
