@@ -2,6 +2,11 @@
 /* The library's errors as exceptions, in words that fit a wheel rather than a file. */
 #include "core.h"
 
+static PyObject *decode(const char *text, size_t most)
+{
+	return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strnlen(text, most), "replace");
+}
+
 static PyObject *closed_error;
 
 int add_closed_error(PyObject *module)
@@ -24,11 +29,6 @@ PyObject *raise_closed(void)
 		PyErr_SetObject(closed_error, arguments);
 	Py_XDECREF(arguments);
 	return NULL;
-}
-
-static PyObject *decode(const char *text, size_t most)
-{
-	return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strnlen(text, most), "replace");
 }
 
 /* OSError picks its subclass by the number. @words and @subject may be NULL. */

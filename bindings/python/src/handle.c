@@ -236,7 +236,7 @@ static PyMethodDef methods[] = {
 	KEYWORD_METHOD("set", handle_set,
 		       "set($self, key, when=None, payload=b'', *, every=None, data=0, "
 		       "cron=None, zone=None, new=False, existing=False)\n--\n\n"
-		       "Sets or replaces a job. when is seconds, a timedelta or an aware datetime."),
+		       "Sets or replaces a job. when is a duration or an aware datetime."),
 	KEYWORD_METHOD("cancel", handle_cancel,
 		       "cancel($self, key, *, existing=False)\n--\n\nRemoves a job, in any state."),
 	KEYWORD_METHOD("revive", handle_revive,

@@ -114,8 +114,9 @@ class Workers(WheelTest):
     def test_a_lease_is_renewed_up_to_the_limit(self, form: Form) -> None:
         wheel = self.open("a", lease=1.5, attempts=1)
         began = time.monotonic()
-        self.work(form, wheel, time_limit=2.5)
-        self.wait_until(lambda: wheel.status().dead)
+        with self.assertLogs("timewheel") as logs:
+            self.work(form, wheel, time_limit=2.5)
+            self.wait_until(lambda: wheel.status().dead and logs.records)
         self.assertGreater(time.monotonic() - began, 2.5)
 
     @both_forms

@@ -42,7 +42,7 @@ class _Worker(Generic[Result]):
             raise ValueError("time_limit cannot be zero")
         self._lease = wheel.status().lease.total_seconds()
         self._held: dict[Event, float] = {}  # with the end of each one's time
-        self._next_renewal = 0.0
+        self._last_renewal = -math.inf
         self._stopping = False
         self._running = threading.Lock()
         self._bell: Bell | None = None
@@ -92,12 +92,15 @@ class _Worker(Generic[Result]):
         now = monotonic()
         if not self._lease or not self._held or self._wheel.closed:
             return math.inf
-        if now >= self._next_renewal:
-            self._next_renewal = now + self._lease / RENEWALS_PER_LEASE
+        interval = self._lease / RENEWALS_PER_LEASE
+        if now >= self._last_renewal + interval:
             for event, end in self._held.copy().items():
                 if now < end:
                     self._answer(event, event.extend)
-        return self._next_renewal - now
+                elif self._last_renewal < end:
+                    log.warning("%r has passed the time limit", event.key)
+            self._last_renewal = now
+        return self._last_renewal + interval - now
 
     def _take(self, bell: Bell, fd: int, start: Callable[[Event], None], until_idle: bool) -> Waits:
         with suppress(ClosedError):
