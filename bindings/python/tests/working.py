@@ -35,6 +35,13 @@ def in_tasks(wheel: timewheel.Wheel, steps: Steps, **options: Any) -> Any:
     return worker, lambda method: asyncio.run(getattr(worker, method)())
 
 
+def join_handlers() -> None:
+    """One that outlived its worker would log into the next test."""
+    for thread in threading.enumerate():
+        if thread.name.startswith("timewheel-"):
+            thread.join(PATIENCE)
+
+
 def both_forms(test: Callable[[Any, Form], None]) -> Callable[[Any], None]:
     def run(self: Any) -> None:
         for form in in_threads, in_tasks:
@@ -53,6 +60,7 @@ class Workers(WheelTest):
         quiet, log = logging.NullHandler(), logging.getLogger("timewheel")
         log.addHandler(quiet)
         self.addCleanup(log.removeHandler, quiet)
+        self.addCleanup(join_handlers)
 
     def until_the_gate_opens(self, event: timewheel.Event) -> Iterator[None]:
         gate = self.gate
