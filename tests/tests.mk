@@ -6,7 +6,8 @@
 
 FUZZERS := $(addprefix $(BUILD)/tests/fuzz-,text table saved rule)
 TEST_PROGRAMS := $(addprefix $(BUILD)/tests/,device storm power-cut frozen frozen-32) $(FUZZERS)
-RUN_TESTS = @$(MAKE) -s $(JOBS) test-programs && tests/run $(if $(filter /%,$(KERNEL)),--kernel $(KERNEL))
+OWN_KERNEL = $(if $(filter /%,$(KERNEL)),--kernel $(KERNEL))
+RUN_TESTS = @$(MAKE) -s $(JOBS) test-programs && tests/run $(OWN_KERNEL)
 
 quick: ## the engine, library and parsers under sanitizers, with no guest
 	@scripts/packages quick
@@ -14,7 +15,8 @@ quick: ## the engine, library and parsers under sanitizers, with no guest
 
 check: ## a few of the tests, in under a minute
 	@scripts/packages guest examples test
-	$(RUN_TESTS) check
+	@$(MAKE) -s $(JOBS) tools $(BUILD)/tests/device
+	@tests/run $(OWN_KERNEL) check
 
 test: ## KUnit, the device, the tools and the examples, in guests
 	@scripts/packages guest examples test go java
@@ -28,7 +30,7 @@ test-install: ## the packages under systemd, udev and DKMS, across a reboot and 
 	@scripts/packages guest deb install
 	@tests/install/run
 
-lint: ## checkpatch, W=1, sparse, clang-tidy, shellcheck, flake8, mypy and mandoc
+lint: ## checkpatch, W=1, sparse, clang-tidy, and the linters of the other languages
 	@scripts/packages guest examples test bench lint go java
 	@scripts/lint
 
