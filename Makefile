@@ -75,13 +75,17 @@ $(EXAMPLES): $(LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $(filter %.o,$^) $(LIBRARY) $(LDLIBS) $(GLIB_LIBS)
 
 JOB ?= tour
-demo: ## a tour in a throwaway guest; or JOB=orders, idle, recurring or power-cut
-	@test -f examples/$(JOB)/demo.sh || \
-		{ echo "JOB is one of tour, orders, idle, recurring and power-cut." >&2; exit 1; }
+demo: ## a tour in a throwaway guest; or JOB=orders, idle, recurring, power-cut or hosts
+	@test -f examples/$(JOB)/demo.sh || test -f examples/$(JOB)/demo.py || \
+		{ echo "JOB is one of tour, orders, idle, recurring, power-cut and hosts." >&2; exit 1; }
 	@scripts/packages guest examples
 	@$(MAKE) -s $(JOBS) tools examples
 ifeq ($(JOB),power-cut)
 	@KERNEL=$(KERNEL) examples/power-cut/demo.sh
+else ifeq ($(JOB),hosts)
+	@scripts/packages hosts
+	@$(MAKE) -s $(JOBS) postgres
+	@KERNEL=$(KERNEL) examples/hosts/demo.py
 else
 	@tests/guest/run --kernel $(KERNEL) --icount --timeout 3600 --with examples \
 		--with $(BUILD)/examples \
@@ -95,7 +99,7 @@ shell: ## a root prompt in a guest with the module loaded; KERNEL= picks its ker
 	@tests/guest/run --kernel $(KERNEL)
 
 include packaging/install.mk tests/tests.mk bench/bench.mk bindings/python/python.mk
-include bindings/node/node.mk
+include bindings/node/node.mk postgres/postgres.mk
 
 clean: ## remove what was built, but not the cached kernels
 	$(RM) -r $(BUILD) *.ko *.o *.mod.c .*.cmd .*.o Module.symvers modules.order \

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-.PHONY: bench bench-calendars bench-disk bench-jobs bench-python
+.PHONY: bench bench-calendars bench-disk bench-hosts bench-jobs bench-python
 
 bench: bench-calendars bench-python ## costs beside the peers', in a guest, or on this host if it has the module loaded
 	@scripts/packages guest bench
@@ -29,6 +29,11 @@ bench-calendars: ## of those, only calendars beside croniter; always on this hos
 	@$(MAKE) -s $(JOBS) $(BUILD)/bench/calendars
 	@bench/calendars/run $(BUILD)/bench/calendars
 
+bench-hosts: ## relays on PostgreSQL beside workers that poll it, in three guests
+	@scripts/packages guest hosts
+	@$(MAKE) -s $(JOBS) tools postgres $(BUILD)/bench/hosts
+	@KERNEL=$(KERNEL) bench/hosts/run
+
 # libev exports some of libevent's names, so libevent comes first.
 $(BUILD)/bench/bench: LDLIBS += -levent_core -lev -luv -luring
 $(BUILD)/bench/bench: $(call objects,bench) $(LIBRARY)
@@ -36,6 +41,9 @@ $(BUILD)/bench/jobs: $(call objects,bench/jobs) $(BUILD)/objects/bench/meter.o $
 $(BUILD)/bench/disk: $(call objects,bench/disk) $(BUILD)/objects/bench/meter.o \
 	$(filter-out %/main.o %/lock.o,$(call objects,bench/jobs)) $(LIBRARY)
 $(BUILD)/bench/calendars: $(call objects,bench/calendars) $(LIBRARY)
-$(addprefix $(BUILD)/bench/,bench calendars disk jobs):
+$(BUILD)/objects/bench/hosts/%.o: USER_FLAGS += $(GLIB_FLAGS) $(POSTGRES_FLAGS)
+$(BUILD)/bench/hosts: LDLIBS += $(shell pkg-config --libs libpq)
+$(BUILD)/bench/hosts: $(call objects,bench/hosts) $(LIBRARY)
+$(addprefix $(BUILD)/bench/,bench calendars disk hosts jobs):
 	@mkdir -p $(@D)
 	$(LINK)

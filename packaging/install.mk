@@ -28,18 +28,21 @@ INSTALLED := \
 		644:$(file):$(PREFIX)/share/doc/timewheel/examples/$(notdir $(file))) \
 	755:packaging/timewheel-unit:$(PREFIX)/libexec/timewheel-unit
 
-install: tools ## the tools, headers, manuals and system files, under DESTDIR and PREFIX
-	@set -e; for entry in $(INSTALLED); do \
-		source=$${entry#*:}; to="$(DESTDIR)$${source#*:}"; source=$${source%%:*}; \
+install_files = @set -e; for entry in $(1); do \
+		source=$${entry\#*:}; to="$(DESTDIR)$${source\#*:}"; source=$${source%%:*}; \
 		echo "install $$to"; \
 		install -D -m $${entry%%:*} $$source "$$to"; \
 		case $$source in *.in) $(FILL_IN) $$source >"$$to" ;; esac; \
 	done
+remove_files = @for entry in $(1); do rm -fv "$(DESTDIR)$${entry\#\#*:}"; done
+
+install: tools ## the tools, headers, manuals and system files, under DESTDIR and PREFIX
+	$(call install_files,$(INSTALLED))
 	ln -sf libtimewheel.so.1 "$(DESTDIR)$(LIBDIR)/libtimewheel.so"
 	@test -n "$(DESTDIR)" || echo "To finish, as root: ldconfig && systemd-sysusers"
 
 uninstall: ## remove what install put there
-	@for entry in $(INSTALLED); do rm -fv "$(DESTDIR)$${entry##*:}"; done
+	$(call remove_files,$(INSTALLED))
 	$(RM) "$(DESTDIR)$(LIBDIR)/libtimewheel.so"
 
 install-module: module ## timewheel.ko into /lib/modules, for one kernel and without DKMS

@@ -19,11 +19,11 @@ check: ## a few of the tests, in under a minute
 	@tests/run $(OWN_KERNEL) check
 
 test: ## KUnit, the device, the tools and the examples, in guests
-	@scripts/packages guest examples test go java
+	@scripts/packages guest examples test hosts go java
 	$(RUN_TESTS) test
 
 test-all: ## those, and more kernels, races, long fuzzing, coverage and planted bugs
-	@scripts/packages guest examples test cross peers go java
+	@scripts/packages guest examples test hosts cross peers go java
 	$(RUN_TESTS) all
 
 test-install: ## the packages under systemd, udev and DKMS, across a reboot and a crash
@@ -31,12 +31,12 @@ test-install: ## the packages under systemd, udev and DKMS, across a reboot and 
 	@tests/install/run
 
 lint: ## checkpatch, W=1, sparse, clang-tidy, and the linters of the other languages
-	@scripts/packages guest examples test bench lint go java
+	@scripts/packages guest examples test hosts bench lint go java
 	@scripts/lint
 
 test-programs: tools examples quick-programs $(TEST_PROGRAMS)
 
-test-programs: $(BUILD)/prometheus
+test-programs: $(BUILD)/prometheus postgres
 $(BUILD)/prometheus:
 	scripts/unpack $@ prometheus prometheus-node-exporter
 

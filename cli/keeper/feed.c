@@ -17,13 +17,18 @@ static int call(const struct feed *feed, unsigned long command, void *argument)
 	return result < 0 ? -errno : result;
 }
 
-int feed_follow(struct feed *feed, struct timewheel *wheel, struct timewheel_follow *follow)
+void feed_init(struct feed *feed, struct timewheel *wheel)
 {
 	*feed = (struct feed){
 		.fd = timewheel_fd(wheel),
 		.buffer = g_malloc(BUFFER_BYTES),
 		.changes = g_ptr_array_new(),
 	};
+}
+
+int feed_follow(struct feed *feed, struct timewheel *wheel, struct timewheel_follow *follow)
+{
+	feed_init(feed, wheel);
 	return call(feed, TIMEWHEEL_IOC_FOLLOW, follow);
 }
 

@@ -20,6 +20,9 @@ struct feed {
 	GPtrArray *changes;	/* of struct timewheel_change, in the buffer */
 };
 
+/* For listings alone. feed_follow() does this too. */
+void feed_init(struct feed *feed, struct timewheel *wheel);
+
 /* These return 0 or -errno. @follow is as the ioctl has it. */
 int feed_follow(struct feed *feed, struct timewheel *wheel, struct timewheel_follow *follow);
 int feed_read(struct feed *feed);

@@ -21,3 +21,10 @@ class LongDemos(unittest.TestCase):
                                             re.M).groups()
         self.assertEqual((queries, in_vain), ("6000", "0"))
         self.assertLess(float(worst), 0.003)
+
+    def test_orders_are_cancelled_while_a_host_dies(self):
+        output = demo("hosts")
+        victim, after = re.search(r"(?s)(\w+) has just claimed A-1005(.*)", output).groups()
+        self.assertRegex(after, rf"A-1005 is cancelled by (?!{victim})")
+        self.assertNotRegex(output, r"A-10(02|06|10) is cancelled|-[\d.]+ s after")
+        self.assertIn("3 paid, 9 cancelled, 0 timers left", after)

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: MIT
+#include <getopt.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli/formats/keys.h"
+#include "cli/messages.h"
+#include "postgres/relay.h"
+#include "postgres/schema.h"
+
+#define CLAIMS_DEFAULT	256
+#define CLAIMS_MOST	10000
+
+static const char help[] =
+	"Usage: timewheel-postgres install\n"
+	"       timewheel-postgres relay QUEUE -w NAME [--claims N]\n"
+	"\n"
+	"install  Create or upgrade the schema 'timewheel'.\n"
+	"relay    Hand the jobs of QUEUE to this host's workers as they fall due.\n"
+	"\n"
+	"  -w, --wheel NAME  a named wheel with a lease, for the relay alone\n"
+	"      --claims N    most jobs that this host holds; 256 by default\n"
+	"\n"
+	"PGHOST, PGDATABASE, PGSERVICE and libpq's other variables name the database.\n"
+	"See timewheel-postgres(1).\n";
+
+static noreturn void fail_with_usage(void)
+{
+	fail(EXIT_BAD_INPUT, "say 'install' or 'relay QUEUE -w NAME [--claims N]'; see --help");
+}
+
+static int start_relay(const char *queue, const char *wheel, const char *claims)
+{
+	const char *fault = parse_key(queue, true, &queue);
+	guint64 most = CLAIMS_DEFAULT;
+	int status;
+
+	if (fault)
+		fail(EXIT_BAD_INPUT, "the queue's name %s", fault);
+	if (claims && !g_ascii_string_to_unsigned(claims, 10, 1, CLAIMS_MOST, &most, NULL))
+		fail(EXIT_BAD_INPUT, "--claims takes a number from 1 to %d", CLAIMS_MOST);
+	status = run_relay(queue, wheel, most);
+	/* A thread may still be connecting, and must not meet the libraries' exit handlers. */
+	_exit(status);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "wheel", required_argument, NULL, 'w' },
+		{ "claims", required_argument, NULL, 'c' },
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'v' },
+		{}
+	};
+	const char *wheel = NULL, *claims = NULL;
+	int option;
+
+	/* A mistaken argument may be a connection string, so none is repeated. */
+	opterr = 0;
+	while ((option = getopt_long(argc, argv, "w:h", options, NULL)) != -1) {
+		if (option == 'h')
+			return fputs(help, stdout) < 0;
+		if (option == 'v')
+			return puts("timewheel-postgres " VERSION) < 0;
+		if (option == 'w')
+			wheel = optarg;
+		else if (option == 'c')
+			claims = optarg;
+		else
+			fail_with_usage();
+	}
+	argc -= optind;
+	argv += optind;
+	prepare_environment();
+	if (argc == 1 && g_str_equal(argv[0], "install") && !wheel && !claims)
+		return install();
+	if (argc == 2 && g_str_equal(argv[0], "relay") && wheel)
+		return start_relay(argv[1], wheel, claims);
+	fail_with_usage();
+}

@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: MIT
+"""Bugs planted in the running database's functions, each of which the ledger must report."""
+import contextlib
+from collections.abc import Iterator
+
+from cluster import Cluster
+from guests import wait_until
+
+
+@contextlib.contextmanager
+def planted(cluster: Cluster, function: str, right: str, wrong: str, breach: str) -> Iterator[None]:
+    def reported() -> bool:
+        return any(line.startswith(breach) for line in cluster.ledger.breaches())
+
+    source = cluster.server.sql("SELECT pg_get_functiondef(:'name'::regproc)",
+                                name=f"timewheel.{function}")
+    assert right in source, f"{function}() no longer has: {right}"
+    assert not reported(), "the ledger said so without the bug"
+    cluster.server.sql(source.replace(right, wrong))
+    with cluster.shop.trading():
+        yield
+        wait_until(f"the ledger said: {breach}", reported, 60)
+    cluster.server.sql(source)
+    cluster.settle()
+    assert reported(), "the ledger took it back"
+
+
+def bug_a_claim_ahead_of_time_is_caught(cluster: Cluster) -> None:
+    with planted(cluster, "claim", "j.ready_at <= moment",
+                 "j.ready_at <= moment + interval '0.5 s'", "early"):
+        pass
+
+
+def bug_a_cancel_that_misses_is_caught(cluster: Cluster) -> None:
+    with planted(cluster, "cancel", "j.key = cancel.key", "j.key = upper(cancel.key)", "withdrawn"):
+        cluster.shop.cancel(cluster.shop.set(2))
+
+
+def bug_an_ack_without_its_fence_is_caught(cluster: Cluster) -> None:
+    with planted(cluster, "settle", "AND j.version = v.version", "", "lost"):
+        cluster.occupy(host := cluster.hosts[0])
+        job = cluster.shop.set(3600, replacing=cluster.ledger.held_by(host.name)[0])
+        cluster.ledger.slow_hosts = set()
+        wait_until("the old ack took the new row",
+                   lambda: job.key not in [row[0] for row in cluster.shop.rows()])
+
+
+def bug_a_claim_that_is_not_renewed_is_caught(cluster: Cluster) -> None:
+    with planted(cluster, "settle", "+ v.delay_us *", "+ 0 *", "twice"):
+        cluster.occupy(cluster.hosts[0])
