@@ -64,7 +64,7 @@ static void render(const struct job *job, char line[LINE_SIZE], size_t room)
 	struct tw_record record = {
 		{ .payload_size = request->payload_size, .key_size = request->key.size,
 		  .id = request->plain.id, .data = request->plain.data, .count = 1 },
-		job->key, job->payload
+		.key = job->key, .payload = job->payload
 	};
 	struct tw_text_place place = {};
 	struct tw_text_event event;
