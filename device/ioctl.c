@@ -7,6 +7,7 @@
 
 #include "calls.h"
 #include "client.h"
+#include "engine/settings.h"
 #include "keeping.h"
 #include "named.h"
 #include "user.h"
@@ -134,7 +135,7 @@ static int run(struct file *file, unsigned int command, union argument *arg)
 		return 0;
 	case TIMEWHEEL_IOC_STATUS:
 		return tw_wheel_status(wheel, &arg->status) ?:
-		       arg->status.settings.clock == TIMEWHEEL_CLOCK_REALTIME ? -EPROTO : 0;
+		       tw_settings_for_version_1(&arg->status.settings);
 	case TIMEWHEEL_IOC_DESCRIBE:
 		return tw_wheel_status(wheel, &arg->status);
 	case TIMEWHEEL_IOC_GET:

@@ -106,7 +106,7 @@ int timewheel_read(struct timewheel *wheel, struct timewheel_event *events, size
 int timewheel_configure(struct timewheel *wheel, const struct timewheel_settings *settings);
 int timewheel_get_version(struct timewheel *wheel);	/* returns it */
 
-/* The same, but the first gives -EPROTO for a realtime wheel, which older programs misread. */
+/* Use the second. The first refuses a realtime wheel, and leaves the later defaults at 0. */
 int timewheel_get_status(struct timewheel *wheel, struct timewheel_status *status);
 int timewheel_describe(struct timewheel *wheel, struct timewheel_status *status);
 

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "backend.h"
+#include "engine/settings.h"
 
 static size_t at_most_per_call(size_t count)
 {
@@ -111,9 +112,7 @@ int timewheel_describe(struct timewheel *wheel, struct timewheel_status *status)
 
 int timewheel_get_status(struct timewheel *wheel, struct timewheel_status *status)
 {
-	int err = timewheel_describe(wheel, status);
-
-	return !err && status->settings.clock == TIMEWHEEL_CLOCK_REALTIME ? -EPROTO : err;
+	return timewheel_describe(wheel, status) ?: tw_settings_for_version_1(&status->settings);
 }
 
 int timewheel_get_timer(struct timewheel *wheel, uint64_t id, struct timewheel_timer *timer)

@@ -54,7 +54,7 @@ struct timewheel_status status_of(int fd)
 {
 	struct timewheel_status status = {};
 
-	assert_ok(ioctl(fd, TIMEWHEEL_IOC_STATUS, &status));
+	assert_ok(ioctl(fd, TIMEWHEEL_IOC_DESCRIBE, &status));
 	return status;
 }
 

@@ -13,14 +13,6 @@ static const int64_t spans[] = { 3 * SECOND, 5 * YEAR };
 #define realtime_wheel(...) \
 	(set_clock(NEW_YEAR), private_wheel(.clock = TIMEWHEEL_CLOCK_REALTIME, __VA_ARGS__))
 
-static struct timewheel_counters counters_of(int fd)
-{
-	struct timewheel_status status;
-
-	assert_ok(control(fd, TIMEWHEEL_IOC_DESCRIBE, &status));
-	return status.counters;
-}
-
 /* Sets a timer and a timerfd for one time, and returns the timerfd. */
 static int set_both(int fd, uint64_t id, int64_t time)
 {
@@ -118,7 +110,7 @@ TEST(a_million_timers_follow_steps_both_ways_and_delay_nobody)
 		step(-spans[i]);
 		assert_agree(fd, 1, set_both(fd, 1, wall_now() + 5 * MS), MS);
 		sleep_for(400 * MS);
-		assert_int_equal(counters_of(fd).pending, MILLION);
+		assert_int_equal(counter(fd, pending), MILLION);
 	}
 
 	peer = set_both(fd, 1, NEW_YEAR + HOUR - MS);
@@ -145,7 +137,7 @@ TEST(text_makes_a_realtime_wheel_and_the_released_status_refuses_it)
 	assert_int_equal(control(fd, TIMEWHEEL_IOC_STATUS, &status), -EPROTO);
 	step(HOUR);
 	assert_string_equal(next_line(fd), "2 data=0 count=1\n");
-	assert_int_equal(counters_of(fd).pending, 1);
+	assert_int_equal(counter(fd, pending), 1);
 }
 
 TEST(other_wheels_convert_a_time_once)

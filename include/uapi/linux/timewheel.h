@@ -708,7 +708,10 @@ struct timewheel_user {
 #define TIMEWHEEL_IOC_FIND	_IOWR(TIMEWHEEL_IOC_MAGIC, 10, struct timewheel_fetch)
 #define TIMEWHEEL_IOC_WALK	_IOWR(TIMEWHEEL_IOC_MAGIC, 11, struct timewheel_fetch)
 
-/* On a file open for reading, else EBADF: SUBMIT for plans only, and STATUS for any wheel. */
+/*
+ * On a file open for reading, else EBADF. PLAN is SUBMIT for plans only. DESCRIBE is
+ * STATUS for any wheel, and fills in the defaults of max_bytes and backoff_max_ns too.
+ */
 #define TIMEWHEEL_IOC_PLAN	_IOW(TIMEWHEEL_IOC_MAGIC, 15, struct timewheel_submit)
 #define TIMEWHEEL_IOC_DESCRIBE	_IOR(TIMEWHEEL_IOC_MAGIC, 21, struct timewheel_status)
 
