@@ -15,7 +15,7 @@ DEVICE_SUITES = "rules io text queries leases library"
 FORBID_ADDITIONS = """
     malformed_lines_change_nothing a_refused_line_is_dropped_whole settings_are_checked_and_rounded
     bad_ioctls_are_refused counters_and_fdinfo_tell_the_story tracepoints_follow_a_timer
-    malformed_records_change_nothing""".split()
+    malformed_records_change_nothing opening_gives_the_wheel_asked_for_or_an_error""".split()
 EVERY_VERB = ["command.Command.test_set_get_list_cancel_clear",
               "command.Command.test_create_wheels_set_max_destroy",
               "command.Command.test_acknowledging",
