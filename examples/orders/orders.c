@@ -202,7 +202,7 @@ void shop_recover(struct shop *shop)
 		" SET instance = ?3 WHERE instance != ?3";
 	struct timewheel_status status;
 
-	check_wheel(timewheel_get_status(shop->wheel, &status));
+	check_wheel(timewheel_describe(shop->wheel, &status));
 	if (!status.settings.lease_ns)
 		errx(1, "the wheel needs a lease, or a crash could lose an event");
 	execute(shop, "BEGIN IMMEDIATE");
