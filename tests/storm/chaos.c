@@ -177,6 +177,7 @@ static long write_text(int fd, unsigned int *seed)
 		"clear\nconfig tick=10us slots=8 lease=1ms\n",
 		"clear\nconfig clock=boottime lease=0 attempts=0 backoff=0\n",
 		"clear\nconfig lease=1ms attempts=2 backoff=1ms max_bytes=300000\n",
+		"clear\nconfig clock=realtime\n", "set 4 @1 every=1ms\n", "set 5 @4000000000\n",
 		"set a%20b 0 payload=%00x\n", " payload=", "%", "revive k\n", "cancel k\n",
 		"pause\n", "resume\n", "resume\n", "sync\n", "sy", "nc\n",
 		"ack 1 receipt=1\n", "#", "\r\n", "\xef\xbb\xbf", "9999999999", "@", " ",
