@@ -118,7 +118,7 @@ void tw_wheel_leave(struct tw_wheel *wheel)
 	leave(wheel, false);
 }
 
-/* Holds no reference: RCU keeps the structure, and the pacer's end waits for us. */
+/* Holds no reference: shutting down waits for us. */
 static void run_turn(struct tw_turn *turn)
 {
 	struct tw_wheel *wheel = container_of(turn, struct tw_wheel, turn);
@@ -161,7 +161,6 @@ static struct tw_wheel *alloc_wheel(struct tw_quota *quota, u32 kind,
 		return rings;
 	}
 
-	BUILD_BUG_ON(sizeof(*wheel) > PAGE_SIZE);	/* or kfree_rcu() could not free it */
 	memset(wheel, 0, sizeof(*wheel));
 	wheel->quota = quota;
 	get_random_bytes(&secrets, sizeof(secrets));
@@ -265,6 +264,7 @@ void tw_wheel_shut_down(struct tw_wheel *wheel)
 	tw_pace_cancel(&wheel->turn);
 	unlock(wheel);
 	hrtimer_cancel(&wheel->wall_alarm);
+	tw_pace_await(&wheel->turn);
 
 	wake_up_all(&wheel->readers);
 	wake_up_all(&wheel->writers);
@@ -280,12 +280,12 @@ void tw_wheel_shut_down(struct tw_wheel *wheel)
 static void release(struct kref *refs)
 {
 	struct tw_wheel *wheel = container_of(refs, struct tw_wheel, refs);
+	struct tw_quota *share = wheel->share;
 
 	tw_wheel_shut_down(wheel);
 	tw_keeping_free(tw_keeping_of(wheel));
-	tw_quota_uncharge(wheel->quota, sizeof(*wheel));
-	tw_quota_put(wheel->share);
-	kfree_rcu(wheel, rcu);
+	tw_quota_free(wheel->quota, wheel, sizeof(*wheel));
+	tw_quota_put(share);
 }
 
 void tw_wheel_put(struct tw_wheel *wheel)

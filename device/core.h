@@ -39,7 +39,6 @@ struct tw_wheel {
 	wait_queue_head_t keeper, syncers;
 	/* One for each open file, and one for the table of user or named wheels. */
 	struct kref refs;
-	struct rcu_head rcu;
 
 	/* Constant. */
 	struct tw_quota *share;		/* whose pacer turns it */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/delay.h>
 #include <linux/mm.h>
 #include <linux/percpu.h>
-#include <linux/rcupdate.h>
 #include <linux/slab.h>
 
 #include "compat.h"
@@ -131,12 +131,13 @@ static enum hrtimer_restart run_slice(struct hrtimer *hrtimer)
 	s64 start = tw_read_clock(lane->clock), now = start;
 	struct tw_turn *turn;
 
-	rcu_read_lock();
 	spin_lock_bh(&lane->lock);
 	lane->running = true;
 	while (now - start < SLICE_NS && (turn = take_most_urgent(lane, now))) {
+		atomic_inc(&turn->runs);
 		spin_unlock_bh(&lane->lock);
 		lane->function(turn);
+		atomic_dec_return_release(&turn->runs);
 		now = tw_read_clock(lane->clock);
 		spin_lock_bh(&lane->lock);
 	}
@@ -145,7 +146,6 @@ static enum hrtimer_restart run_slice(struct hrtimer *hrtimer)
 	lane->armed_for = KTIME_MAX;
 	arm(lane);
 	spin_unlock_bh(&lane->lock);
-	rcu_read_unlock();
 	return HRTIMER_NORESTART;
 }
 
@@ -157,6 +157,17 @@ void tw_pace_cancel(struct tw_turn *turn)
 	spin_lock_bh(&turn->lane->lock);
 	dequeue(turn);
 	spin_unlock_bh(&turn->lane->lock);
+}
+
+/*
+ * For a turn that is cancelled for good. Freeing through RCU would spare the wait, but
+ * leaves thousands of wheels to one batch, whose cost falls on other users. It
+ * sleeps, as on PREEMPT_RT it may have preempted the very run that it waits for.
+ */
+void tw_pace_await(struct tw_turn *turn)
+{
+	while (atomic_read_acquire(&turn->runs))
+		usleep_range(10, 50);
 }
 
 void tw_pace_schedule(struct tw_pacer *pacer, struct tw_turn *turn, u32 clock, s64 when,

@@ -24,9 +24,11 @@ struct tw_turn {
 	struct timerqueue_head *queue;	/* that it is in, or NULL */
 	struct timerqueue_node node;
 	s64 deadline;
+
+	atomic_t runs;			/* taken from a queue, and not yet over */
 };
 
-/* Called in softirq context, in an RCU read-side section that began before any cancel. */
+/* Called in softirq context. */
 typedef void tw_turn_fn(struct tw_turn *turn);
 
 struct tw_pacer *tw_pacer_new(unsigned int cpus, tw_turn_fn *function);
@@ -36,6 +38,7 @@ void tw_pacer_free(struct tw_pacer *pacer);
 void tw_pace_schedule(struct tw_pacer *pacer, struct tw_turn *turn, u32 clock, s64 when,
 		      s64 deadline);
 void tw_pace_cancel(struct tw_turn *turn);
+void tw_pace_await(struct tw_turn *turn);
 
 static inline s64 tw_read_clock(u32 clock)
 {
