@@ -152,6 +152,7 @@ static void body_moved(void *from, void *to, void *context)
 	else
 		memcpy(&id, body->bytes, sizeof(id));
 	node = *tw_timer_find(tw_index_bucket(&engine->index, id), id, key);
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every body has its timer */
 	container_of(node, struct tw_timer, node)->body = body;
 }
 

@@ -57,6 +57,7 @@ static void uproot(struct tw_pool *pool, const struct tw_block *block)
 	struct tw_block **link = &pool->root, *older = block->older, *newer = block->newer;
 
 	while (*link != block)
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the tree */
 		link = block->serial < (*link)->serial ? &(*link)->older : &(*link)->newer;
 	while (older && newer) {
 		if (older->rank > newer->rank) {

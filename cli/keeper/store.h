@@ -33,7 +33,7 @@ struct store {
 	const char *path;
 	int lock_fd;
 	struct sqlite3 *db;
-	sqlite3_stmt *statements[NR_STATEMENTS];
+	struct sqlite3_stmt *statements[NR_STATEMENTS];
 	int error;		/* an errno, since the last commit */
 	char reason[160];
 };

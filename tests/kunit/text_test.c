@@ -124,7 +124,7 @@ static void only_two_hex_digits_make_an_escape(struct kunit *test)
 		const char text[] = { '%', pair >> 8, pair };
 		const char *high = memchr(digits, text[1], 32), *low = memchr(digits, text[2], 32);
 		size_t size = 0;
-		u8 byte;
+		u8 byte = 0;
 
 		if (!high || !low) {
 			KUNIT_EXPECT_NULL(test, tw_find_word_end(text, text + 3, &size));
