@@ -160,9 +160,8 @@ void tw_pace_cancel(struct tw_turn *turn)
 }
 
 /*
- * For a turn that is cancelled for good. Freeing through RCU would spare the wait, but
- * leaves thousands of wheels to one batch, whose cost falls on other users. It
- * sleeps, as on PREEMPT_RT it may have preempted the very run that it waits for.
+ * For a turn that is cancelled for good. It sleeps, as on PREEMPT_RT it may have
+ * preempted the very run that it waits for.
  */
 void tw_pace_await(struct tw_turn *turn)
 {

@@ -4,8 +4,18 @@
 #define TIMING_H
 
 #include <sched.h>
+#include <sys/prctl.h>
 
 #include "harness.h"
+
+/*
+ * khugepaged copies 2 MiB with preemption off, and here each byte counts as an
+ * instruction. That would make a test late by milliseconds, through no wheel's fault.
+ */
+static __attribute__((constructor)) void keep_khugepaged_away(void)
+{
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+}
 
 /* From the end of a tick to the return of the read that it wakes. */
 static inline int64_t scheduling(void)
@@ -18,11 +28,13 @@ static inline int64_t scheduling(void)
 /* Returns the next event, which must come within @slack of its deadline. */
 static inline struct timewheel_event next_within(int fd, int64_t slack)
 {
+	/* Beforehand, as finding it out takes time. */
+	int64_t allowed = slack + scheduling();
 	struct timewheel_event event;
 
 	assert_int_equal(poll(&(struct pollfd){ fd, POLLIN }, 1, -1), 1);
 	assert_int_equal(read(fd, &event, sizeof(event)), sizeof(event));
-	assert_between(now() - event.deadline_ns, 0, slack + scheduling());
+	assert_between(now() - event.deadline_ns, 0, allowed);
 	return event;
 }
 
