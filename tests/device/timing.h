@@ -5,6 +5,7 @@
 
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/utsname.h>
 
 #include "harness.h"
 
@@ -49,8 +50,22 @@ static inline void assert_exact_at(int64_t delay)
 	assert_int_equal(counter(fd, behind), 0);
 }
 
-/* What a busy kernel without preemption may add before a process runs. */
-#define ALLOWED_DELAY	MS
+/*
+ * What a busy kernel without preemption may add before a process runs. While a reader
+ * frees a million timers, Linux 6.1 keeps interrupts off for 2.7 ms, probably in its
+ * page allocator. The module itself turns them off only for a wake-up or an hrtimer.
+ */
+static inline int64_t allowed_delay(void)
+{
+	static int64_t allowed;
+	struct utsname kernel;
+
+	if (!allowed && uname(&kernel) == 0)
+		allowed = strncmp(kernel.release, "6.1.", 4) == 0 ? 3 * MS : MS;
+	return allowed;
+}
+
+#define ALLOWED_DELAY	allowed_delay()
 
 #define BYSTANDER_USER		2000
 #define BYSTANDER_TIMERS	5000
