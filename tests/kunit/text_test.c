@@ -132,7 +132,8 @@ static void only_two_hex_digits_make_an_escape(struct kunit *test)
 		}
 		KUNIT_EXPECT_NULL(test, tw_find_word_end(text, text + 2, &size));
 		KUNIT_EXPECT_TRUE(test, tw_find_word_end(text, text + 3, &size) == text + 3);
-		KUNIT_EXPECT_TRUE(test, tw_decode(text, (char *)&byte, size) == text + 3);
+		KUNIT_EXPECT_EQ(test, size, 1);
+		KUNIT_EXPECT_TRUE(test, tw_decode(text, (char *)&byte, 1) == text + 3);
 		KUNIT_EXPECT_EQ(test, byte, (high - digits) % 16 * 16 + (low - digits) % 16);
 	}
 }
