@@ -42,6 +42,9 @@ struct facility {
 	size_t (*collect)(void);	/* waits for expiries and counts them */
 	bool works_ahead;		/* of a deadline, in interrupts */
 	size_t most_in_guest, most_on_host;	/* timers; 0 for any number */
+	bool searches;			/* all its timers, to reset or cancel one */
+	const struct facility *in_bulk;	/* a quicker way to the same instance */
+	void (*open_polled)(size_t timers);	/* if it takes an interrupt for each deadline */
 };
 
 extern const struct facility batched_wheel, unbatched_wheel, native_wheel;
@@ -56,21 +59,50 @@ static inline struct timespec timespec_of(int64_t ns)
 	return (struct timespec){ ns / SECOND, ns % SECOND };
 }
 
+static inline void keep_least(double *least, double value)
+{
+	if (!*least || value < *least)
+		*least = value;
+}
+
 /* meter.c */
 int64_t now(void);
 void sleep_until(int64_t when);
 int64_t sum_of(const char *path, const char *key);
 int64_t busy_time(void);
+int64_t extra_busy_time(int64_t start, int64_t busy_at_start);
 int64_t settled_free_bytes(void);
 int64_t free_bytes(void);
 void result(const char *name, const char *what, size_t timers, double value);
 
-/* costs.c and figures.c */
-void measure_costs(const struct facility *facility, size_t timers, bool sequential, bool icount);
-void measure_longest_step(const struct facility *facility, size_t timers);
-void run_for_profile(const struct facility *facility, size_t timers);
+/* costs.c */
+enum cost { SET_COST, RESET_COST, CANCEL_COST, EXPIRY_COST, BYTES_COST, NR_COSTS };
+extern const char *const cost_names[NR_COSTS];
+
+void measure_costs(const struct facility *facility, size_t timers, bool icount);
+void profile_costs(const struct facility *facility, size_t timers);
+
+/* spread.c, in a guest only */
+void measure_spread(const struct facility *facility, size_t timers);
+void profile_spread(size_t timers);
+
+/* text.c */
+void measure_text(size_t timers);
+
+/* figures.c */
+void measure_empty_wheel(void);
+void measure_memory(void);
 void measure_figures(bool icount);
 void load_the_lock(void);
 double libev_again_cost(void);
+
+/* native.c and threads.c */
+#define NATIVE_TIMERS	1000000
+#define NATIVE_ROUNDS	3
+
+void compare_operations(const struct facility *const *facilities, size_t count);
+void compare_lives(const struct facility *const *facilities, size_t count);
+void compare_longest_steps(const struct facility *const *facilities, size_t count);
+void compare_threads(void);
 
 #endif

@@ -35,7 +35,7 @@ bench-hosts: ## relays on PostgreSQL beside workers that poll it, in three guest
 	@KERNEL=$(KERNEL) bench/hosts/run
 
 # libev exports some of libevent's names, so libevent comes first.
-$(BUILD)/bench/bench: LDLIBS += -levent_core -lev -luv -luring
+$(BUILD)/bench/bench: LDLIBS += -levent_core -lev -luv -luring -pthread
 $(BUILD)/bench/bench: $(call objects,bench) $(LIBRARY)
 $(BUILD)/bench/jobs: $(call objects,bench/jobs) $(BUILD)/objects/bench/meter.o $(LIBRARY)
 $(BUILD)/bench/disk: $(call objects,bench/disk) $(BUILD)/objects/bench/meter.o \

@@ -1,261 +1,211 @@
 // SPDX-License-Identifier: MIT
-/*
- * What an operation costs, the caller's loop included. Each pass has a process
- * of its own, so that no facility needs code to tear itself down.
- */
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include "bench.h"
+/* What an operation costs, the caller's loop included. */
+#include "workload.h"
 
 /* Small runs are repeated until they add up to this many timers. */
-#define ENOUGH_TIMERS	100000
-/* After this long, what has been done of a reset or cancel stands as a sample. */
-#define SAMPLE_NS	(3 * SECOND)
-/* In a wheel, this takes as many moves as 10 to 30 minutes do. */
-#define EXPIRY_AHEAD_NS	(40 * SECOND)
+#define ENOUGH_TO_TIME	20000
+#define ENOUGH_TO_WEIGH	100000
+/* From this many timers on, one batch in STRIDE is measured and the rest go in bulk. */
+#define SAMPLED_FROM	1000000
+#define STRIDE		13
+/* How many resets and cancels are measured of a facility that searches many timers. */
+#define SEARCHES	32
 
-enum cost { SET, RESET, CANCEL, EXPIRE, NR_COSTS };
+const char *const cost_names[NR_COSTS] = { "set", "reset", "cancel", "expire", "bytes" };
 
-struct run {
-	const struct facility *facility;
-	size_t timers;
-	bool icount;
-	struct operation *first, *again;	/* the same timers in another order */
-	double *totals;				/* shared between the passes */
-};
-
-static int64_t random_delay(void)
+static size_t repeats_for(size_t timers, size_t enough)
 {
-	return 600 * SECOND + random() % 1200000 * MS;
+	return timers < enough ? enough / timers : 1;
 }
 
-static void *shared(size_t bytes)
+static bool is_sampled(const struct run *run)
 {
-	void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-
-	require(memory != MAP_FAILED);
-	return memory;
+	return run->facility->in_bulk && run->timers >= SAMPLED_FROM;
 }
 
-static struct run prepare(const struct facility *facility, size_t timers, bool sequential)
+static operate_fn *step_of(const struct facility *facility, enum cost step)
 {
-	struct run run = {
-		facility, timers, .first = calloc(2 * timers, sizeof(*run.first)),
-		.totals = shared(NR_COSTS * sizeof(double)),
-	};
+	return step == SET_COST ? facility->set :
+	       step == RESET_COST ? facility->reset : facility->cancel;
+}
 
-	require(run.first);
-	run.again = run.first + timers;
-	for (size_t i = 0; i < timers; i++) {
-		size_t other = sequential ? i : random() % (i + 1);
+static double sampled_cost(const struct run *run, enum cost step,
+			   const struct operation *operations)
+{
+	size_t measured = 0;
+	int64_t took = 0;
 
-		run.first[i] = (struct operation){
-			sequential ? i : (uint64_t)random() << 32 | i, i, random_delay()
-		};
-		run.again[i] = run.again[other];
-		run.again[other] = (struct operation){ run.first[i].id, i, random_delay() };
+	for (size_t done = 0; done < run->timers; done += BATCH) {
+		size_t piece = run->timers - done < BATCH ? run->timers - done : BATCH;
+
+		if (done / BATCH % STRIDE) {
+			step_of(run->facility->in_bulk, step)(operations + done, piece);
+		} else {
+			took += apply(step_of(run->facility, step), operations + done, piece);
+			measured += piece;
+		}
 	}
-	return run;
+	return (double)took / (double)measured;
 }
 
-static void in_child(void (*pass)(const struct run *), const struct run *run)
+/* They lie evenly along the order of setting, so their mean is that of all. */
+static double cost_of_searching(const struct run *run, enum cost step)
 {
-	pid_t child = fork();
-	int status;
+	struct operation few[SEARCHES];
 
-	if (!child) {
-		pass(run);
-		_exit(0);
-	}
-	require(child > 0 && waitpid(child, &status, 0) == child && status == 0);
+	for (size_t i = 0; i < SEARCHES; i++)
+		few[i] = run->first[(2 * i + 1) * run->timers / SEARCHES / 2];
+	choose_delays(few, SEARCHES, LEAST_DELAY_NS, DELAY_RANGE_NS);
+	return (double)apply(step_of(run->facility, step), few, SEARCHES) / SEARCHES;
 }
 
-static double cost_of(operate_fn *operate, const struct operation *operations, size_t count,
-		      int64_t patience)
+static double cost_of(const struct run *run, enum cost step)
 {
-	int64_t start = now();
-	size_t done = 0;
+	const struct operation *operations = step == SET_COST ? run->first : run->again;
 
-	/* The clock is read seldom, but soon enough for the slowest. */
-	for (size_t check = BATCH; done < count;) {
-		size_t piece = count - done < BATCH ? count - done : BATCH;
-
-		operate(operations + done, piece);
-		done += piece;
-		if (done < check)
-			continue;
-		if (now() - start > patience)
-			break;
-		check *= 2;
-	}
-	return (double)(now() - start) / (double)done;
+	if (step != SET_COST && run->facility->searches && run->timers >= ENOUGH_TO_TIME)
+		return cost_of_searching(run, step);
+	if (is_sampled(run))
+		return sampled_cost(run, step, operations);
+	return (double)apply(step_of(run->facility, step), operations, run->timers) /
+	       (double)run->timers;
 }
 
-static void set_all(const struct run *run, operate_fn *set)
+/* A wheel in the process is weighed beside other work, which free memory would show too. */
+static int64_t bytes_used(const struct run *run)
 {
-	cost_of(set, run->first, run->timers, INT64_MAX);
-}
-
-/* A first use of a few timers, so that page faults in code are not counted. */
-static void open_warm(const struct run *run)
-{
-	const struct facility *facility = run->facility;
-
-	facility->open(1);
-	facility->set(&(struct operation){ .ns = SECOND }, 1);
-	facility->reset(&(struct operation){ .ns = SECOND }, 1);
-	facility->cancel(&(struct operation){}, 1);
-	facility->open(run->timers);
+	return run->in_user_space ? sum_of("/proc/self/status", "RssAnon") * 1024 : -free_bytes();
 }
 
 static void set_reset_and_cancel(const struct run *run)
 {
-	const struct facility *facility = run->facility;
+	int64_t before;
 
-	open_warm(run);
-	run->totals[SET] += cost_of(facility->set, run->first, run->timers, INT64_MAX);
-	run->totals[RESET] += cost_of(facility->reset, run->again, run->timers, SAMPLE_NS);
-	run->totals[CANCEL] += cost_of(facility->cancel, run->again, run->timers, SAMPLE_NS);
+	warm_up(run->facility);
+	before = bytes_used(run);
+	run->facility->open(run->timers);
+	run->totals[SET_COST] += cost_of(run, SET_COST);
+	run->totals[BYTES_COST] += (double)(bytes_used(run) - before) / (double)run->timers;
+	run->totals[RESET_COST] += cost_of(run, RESET_COST);
+	run->totals[CANCEL_COST] += cost_of(run, CANCEL_COST);
 }
 
-static void collect_at(const struct run *run, int64_t deadline)
+/* One small instance is lost among the kernel's caches. */
+static void weigh_many(const struct run *run)
 {
-	sleep_until(deadline);
-	for (size_t collected = 0; collected < run->timers;)
-		collected += run->facility->collect();
+	size_t instances = repeats_for(run->timers, ENOUGH_TO_WEIGH);
+	const struct facility *facility = run->facility->in_bulk ?: run->facility;
+	int64_t before = settled_free_bytes();
+
+	for (size_t i = 0; i < instances; i++) {
+		facility->open(run->timers);
+		apply(facility->set, run->first, run->timers);
+	}
+	run->totals[BYTES_COST] = (double)(before - free_bytes()) /
+				  (double)(instances * run->timers);
+}
+
+/* Returns how much longer it would have taken without the bulk. */
+static int64_t collect_all(const struct run *run)
+{
+	size_t measured = 0, left = run->timers;
+	int64_t start = now(), took = 0;
+
+	if (!is_sampled(run)) {
+		collect(run->facility, left);
+		return 0;
+	}
+	while (left) {
+		size_t piece = left < BATCH ? left : BATCH;
+
+		took += collect(run->facility, piece);
+		measured += piece;
+		left -= piece;
+		for (int i = 1; i < STRIDE && left; i++)
+			left -= run->facility->in_bulk->collect();
+	}
+	return (int64_t)((double)took / (double)measured * (double)run->timers) - (now() - start);
+}
+
+static void set_all_at(const struct run *run, int64_t deadline)
+{
+	for (size_t i = 0; i < run->timers; i++)
+		run->first[i].ns = deadline;
+	apply(run->facility->set_at, run->first, run->timers);
+	require(now() < deadline);
 }
 
 /* All are due at one moment, which is the cheapest case for trees and heaps. */
 static void expire(const struct run *run)
 {
-	int64_t setting = (int64_t)(run->totals[SET] * 3 * (double)run->timers);
-	int64_t deadline = (now() + setting + (run->icount ? EXPIRY_AHEAD_NS : 50 * MS)) / MS * MS;
-	int64_t start, busy;
+	int64_t setting = (int64_t)(run->totals[SET_COST] * 3 * (double)run->timers);
+	int64_t deadline = (now() + setting + (run->icount ? EXPIRY_AHEAD_NS : 500 * MS)) / MS * MS;
+	bool whole_machine = run->facility->works_ahead && run->icount;
+	int64_t start, busy, cost;
 
-	open_warm(run);
-	for (size_t i = 0; i < run->timers; i++)
-		run->first[i].ns = deadline;
-	set_all(run, run->facility->set_at);
-	require(now() < deadline);
+	warm_up(run->facility);
+	run->facility->open(run->timers);
+	set_all_at(run, deadline);
 
-	if (run->facility->works_ahead && run->icount) {
-		/* Everything the CPU did meanwhile, less what it does anyway in as long. */
-		start = now();
-		busy = busy_time();
-		collect_at(run, deadline);
-		busy = 2 * busy_time() - busy;
-		sleep_until(2 * now() - start);
-		busy -= busy_time();
-	} else {
-		collect_at(run, deadline);
-		busy = now() - deadline;
-	}
-	run->totals[EXPIRE] += (double)busy / (double)run->timers;
+	start = now();
+	busy = whole_machine ? busy_time() : 0;
+	sleep_until(deadline);
+	cost = collect_all(run);
+	cost += whole_machine ? extra_busy_time(start, busy) : now() - deadline;
+	run->totals[EXPIRY_COST] += (double)cost / (double)run->timers;
 }
 
-static size_t repeats_for(size_t timers)
+void find_costs(struct run *run, double costs[NR_COSTS])
 {
-	return timers < ENOUGH_TIMERS ? ENOUGH_TIMERS / timers : 1;
-}
+	size_t repeats = repeats_for(run->timers, ENOUGH_TO_TIME);
 
-static void weigh(const struct run *run)
-{
-	size_t instances = repeats_for(run->timers);
-	int64_t before = settled_free_bytes();
-
-	for (size_t i = 0; i < instances; i++) {
-		run->facility->open(run->timers);
-		set_all(run, run->facility->set);
-	}
-	result(run->facility->name, "bytes", run->timers,
-	       (double)(before - free_bytes()) / (double)(instances * run->timers));
-}
-
-void measure_costs(const struct facility *facility, size_t timers, bool sequential, bool icount)
-{
-	static const char *const names[2][NR_COSTS] = {
-		{ "set", "reset", "cancel", "expire" },
-		{ "set in order", "reset in order", "cancel in order", "expire in order" },
-	};
-	struct run run = prepare(facility, timers, sequential);
-	size_t repeats = repeats_for(timers);
-
-	run.icount = icount;
-	if (!sequential)
-		in_child(weigh, &run);
-	settled_free_bytes();
+	if (!run->in_user_space)
+		settled_free_bytes();
 	for (size_t i = 0; i < repeats; i++)
-		in_child(set_reset_and_cancel, &run);
-	for (enum cost cost = SET; cost < EXPIRE; cost++)
-		run.totals[cost] /= (double)repeats;
-	settled_free_bytes();
+		in_child(set_reset_and_cancel, run);
+	for (enum cost cost = SET_COST; cost < NR_COSTS; cost++)
+		run->totals[cost] /= (double)repeats;
+
+	if (!run->in_user_space)
+		settled_free_bytes();
 	for (size_t i = 0; i < repeats; i++)
-		in_child(expire, &run);
-	run.totals[EXPIRE] /= (double)repeats;
+		in_child(expire, run);
+	run->totals[EXPIRY_COST] /= (double)repeats;
 
-	for (enum cost cost = SET; cost < NR_COSTS; cost++)
-		result(facility->name, names[sequential][cost], timers, run.totals[cost]);
-	free(run.first);
+	if (run->timers < ENOUGH_TO_TIME)
+		in_child(weigh_many, run);
+	for (enum cost cost = SET_COST; cost < NR_COSTS; cost++)
+		costs[cost] = run->totals[cost];
 }
 
-static void step_through(const struct run *run)
-{
-	const struct facility *facility = run->facility;
-	operate_fn *const steps[] = { facility->set, facility->reset, facility->cancel };
-	double *fastest = run->totals;
-
-	open_warm(run);
-	for (size_t kind = 0; kind < ARRAY_SIZE(steps); kind++) {
-		for_each(operation, kind ? run->again : run->first, run->timers) {
-			int64_t start = now();
-			double took;
-
-			steps[kind](operation, 1);
-			took = (double)(now() - start);
-			*fastest = *fastest && *fastest < took ? *fastest : took;
-			fastest++;
-		}
-	}
-}
-
-/* Each step counts with the best of three runs, since the host interrupts some. */
-void measure_longest_step(const struct facility *facility, size_t timers)
+void measure_costs(const struct facility *facility, size_t timers, bool icount)
 {
 	struct run run = prepare(facility, timers, false);
-	double longest = 0;
+	double costs[NR_COSTS];
 
-	run.totals = shared(3 * timers * sizeof(double));
-	for (int i = 0; i < 3; i++)
-		in_child(step_through, &run);
-	for (size_t i = 0; i < 3 * timers; i++)
-		longest = run.totals[i] > longest ? run.totals[i] : longest;
-	result(facility->name, "longest step", timers, longest);
-	munmap(run.totals, 3 * timers * sizeof(double));
-	free(run.first);
+	run.icount = icount;
+	find_costs(&run, costs);
+	for (enum cost cost = SET_COST; cost < NR_COSTS; cost++)
+		result(facility->name, cost_names[cost], timers, costs[cost]);
+	release(&run);
 }
 
-/* Takes the name of each operation while it lasts, by which perf sorts its samples. */
-void run_for_profile(const struct facility *facility, size_t timers)
+void profile_costs(const struct facility *facility, size_t timers)
 {
 	struct run run = prepare(facility, timers, false);
 	int64_t deadline = now() + EXPIRY_AHEAD_NS;
 
-	open_warm(&run);
-	prctl(PR_SET_NAME, "set");
-	set_all(&run, facility->set);
-	prctl(PR_SET_NAME, "reset");
-	cost_of(facility->reset, run.again, timers, INT64_MAX);
-	prctl(PR_SET_NAME, "cancel");
-	cost_of(facility->cancel, run.again, timers, INT64_MAX);
-
-	prctl(PR_SET_NAME, "bench");
-	for (size_t i = 0; i < timers; i++)
-		run.first[i].ns = deadline;
-	set_all(&run, facility->set_at);
-	prctl(PR_SET_NAME, "read");
-	collect_at(&run, deadline);
-	free(run.first);
+	warm_up(facility);
+	facility->open(timers);
+	for (enum cost step = SET_COST; step < EXPIRY_COST; step++) {
+		name_samples(cost_names[step]);
+		apply(step_of(facility, step), step == SET_COST ? run.first : run.again, timers);
+	}
+	name_samples("bench");
+	set_all_at(&run, deadline);
+	name_samples("read");
+	sleep_until(deadline);
+	collect(facility, timers);
+	name_samples("bench");
+	release(&run);
 }

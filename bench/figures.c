@@ -2,10 +2,10 @@
 /* What is measured of timewheel alone. */
 #include <timewheel.h>
 
-#include "bench.h"
+#include "workload.h"
 
 #define MILLION		1000000
-#define EMPTY_WHEELS	200
+#define EMPTY_WHEELS	500
 
 static struct timewheel *open_wheel(const struct timewheel_settings *settings)
 {
@@ -25,7 +25,7 @@ static void submit_many(struct timewheel *wheel, struct timewheel_request reques
 		for (size_t i = 0; i < ARRAY_SIZE(batch); i++) {
 			batch[i] = request;
 			batch[i].id = done + i;
-			batch[i].when_ns += spread ? (random() << 31 | random()) % spread : 0;
+			batch[i].when_ns += spread ? random_below(spread) : 0;
 		}
 		require(timewheel_submit(wheel, batch, ARRAY_SIZE(batch), NULL) == 0);
 	}
@@ -48,24 +48,65 @@ static int64_t next_lateness(struct timewheel *wheel)
 	return now() - event.deadline_ns;
 }
 
-static void measure_memory(void)
+static void read_many(struct timewheel *wheel, int count)
+{
+	static struct timewheel_event events[BATCH];
+
+	while (count > 0) {
+		int taken = timewheel_read(wheel, events, BATCH);
+
+		require(taken > 0);
+		count -= taken;
+	}
+}
+
+void measure_empty_wheel(void)
 {
 	struct timewheel *wheels[EMPTY_WHEELS];
-	int64_t empty = settled_free_bytes(), full;
+	int64_t before = settled_free_bytes();
 
 	for (size_t i = 0; i < ARRAY_SIZE(wheels); i++)
 		wheels[i] = open_wheel(NULL);
-	result("timewheel", "empty wheel", 0,
-	       (double)(empty - free_bytes()) / EMPTY_WHEELS);
-
-	empty = free_bytes();
-	set_many(wheels[0], MILLION, now() + 600 * SECOND, 1200 * SECOND);
-	full = free_bytes();
-	submit_many(wheels[0], (struct timewheel_request){ TIMEWHEEL_OP_CANCEL }, MILLION, 0);
-	result("timewheel", "given back", MILLION,
-	       100.0 * (double)(settled_free_bytes() - full) / (double)(empty - full));
+	result("timewheel", "empty wheel", 0, (double)(before - free_bytes()) / EMPTY_WHEELS);
 	for (size_t i = 0; i < ARRAY_SIZE(wheels); i++)
 		timewheel_close(wheels[i]);
+}
+
+static void weigh_without_a_lease(void)
+{
+	struct timewheel *wheel = open_wheel(NULL);
+	int64_t empty = settled_free_bytes(), full;
+
+	set_many(wheel, MILLION, now() + 600 * SECOND, 1200 * SECOND);
+	full = free_bytes();
+	result("timewheel", "bytes without a lease", MILLION, (double)(empty - full) / MILLION);
+	submit_many(wheel, (struct timewheel_request){ TIMEWHEEL_OP_CANCEL }, MILLION, 0);
+	result("timewheel", "given back", MILLION,
+	       100.0 * (double)(settled_free_bytes() - full) / (double)(empty - full));
+	timewheel_close(wheel);
+}
+
+/* While all wait for their deadline, and again when all are read and none acknowledged. */
+static void weigh_with_a_lease(void)
+{
+	struct timewheel *wheel = open_wheel(&(struct timewheel_settings){
+		.lease_ns = 600 * SECOND });
+	int64_t empty = settled_free_bytes(), deadline = now() + 5 * SECOND;
+
+	set_many(wheel, MILLION, deadline, 0);
+	result("timewheel", "bytes with a lease", MILLION,
+	       (double)(empty - free_bytes()) / MILLION);
+	require(now() < deadline);
+	read_many(wheel, MILLION);
+	result("timewheel", "bytes while leased", MILLION,
+	       (double)(empty - settled_free_bytes()) / MILLION);
+	timewheel_close(wheel);
+}
+
+void measure_memory(void)
+{
+	weigh_without_a_lease();
+	weigh_with_a_lease();
 }
 
 /* Just after a tick begins, so that rounding up costs all of one. */
@@ -126,6 +167,7 @@ static void measure_touch(void)
 
 void measure_figures(bool icount)
 {
+	measure_empty_wheel();
 	measure_memory();
 	measure_first_of_a_million();
 	measure_touch();
@@ -139,7 +181,6 @@ void measure_figures(bool icount)
 void load_the_lock(void)
 {
 	static struct timewheel_timer timers[BATCH];
-	static struct timewheel_event events[BATCH];
 
 	for (int leased = 0; leased < 2; leased++) {
 		struct timewheel *wheel = open_wheel(&(struct timewheel_settings){
@@ -149,8 +190,7 @@ void load_the_lock(void)
 		set_many(wheel, MILLION, now() + 40 * SECOND, leased * SECOND);
 		while (timewheel_list_timers(wheel, &cursor, timers, BATCH) > 0)
 			;
-		for (int count = 0; count < MILLION;)
-			count += timewheel_read(wheel, events, BATCH);
+		read_many(wheel, MILLION);
 		set_many(wheel, MILLION, now() + 600 * SECOND, 1200 * SECOND);
 		submit_many(wheel, (struct timewheel_request){ TIMEWHEEL_OP_CANCEL },
 			    MILLION / 2, 0);

@@ -71,7 +71,7 @@ static size_t wait_in_epoll(void)
 
 const struct facility timerfds = {
 	"a timerfd each", open_epoll, set_timerfds, reset_timerfds, close_timerfds, set_timerfds_at,
-	wait_in_epoll,
+	wait_in_epoll, .open_polled = open_epoll,
 };
 
 static void open_signalfd(size_t timers)
@@ -138,20 +138,32 @@ static size_t read_signals(void)
 const struct facility posix_timers = {
 	"POSIX timers", open_signalfd, set_posix, reset_posix, delete_posix, set_posix_at,
 	read_signals, .most_in_guest = 250000, .most_on_host = 250000,
+	.open_polled = open_signalfd,
 };
 
 static struct io_uring ring;
 static struct __kernel_timespec times[BATCH];
 
 /* A completion queue as long as may be, up to the number of timers. */
-static void open_ring(size_t timers)
+static void open_ring_with(size_t timers, unsigned int flags)
 {
 	struct io_uring_params parameters = {
-		.flags = IORING_SETUP_CQSIZE | IORING_SETUP_CLAMP | IORING_SETUP_COOP_TASKRUN,
+		.flags = IORING_SETUP_CQSIZE | IORING_SETUP_CLAMP | flags,
 		.cq_entries = timers < 2UL * BATCH ? 2 * BATCH : timers,
 	};
 
 	require(io_uring_queue_init_params(BATCH, &ring, &parameters) == 0);
+}
+
+static void open_ring(size_t timers)
+{
+	open_ring_with(timers, IORING_SETUP_COOP_TASKRUN);
+}
+
+/* Else each completion would wake the thread from its sleep. */
+static void open_deferring_ring(size_t timers)
+{
+	open_ring_with(timers, IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN);
 }
 
 static struct __kernel_timespec *time_of(const struct operation *operation, size_t place)
@@ -216,5 +228,6 @@ static size_t reap_timeouts(void)
 /* One batch of removals among a million would hold a real CPU for many seconds. */
 const struct facility uring_timeouts = {
 	"io_uring, 256 a call", open_ring, set_timeouts, update_timeouts, remove_timeouts,
-	set_timeouts_at, reap_timeouts, .most_on_host = 100000,
+	set_timeouts_at, reap_timeouts, .most_on_host = 100000, .searches = true,
+	.open_polled = open_deferring_ring,
 };

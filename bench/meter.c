@@ -47,6 +47,15 @@ int64_t busy_time(void)
 	return now() - idle;
 }
 
+/* Everything the CPU did since @start, less what it does anyway in as long. */
+int64_t extra_busy_time(int64_t start, int64_t busy_at_start)
+{
+	int64_t end = now(), busy = busy_time();
+
+	sleep_until(2 * end - start);
+	return (busy - busy_at_start) - (busy_time() - busy);
+}
+
 int64_t free_bytes(void)
 {
 	FILE *refresh = fopen("/proc/sys/vm/stat_refresh", "r");

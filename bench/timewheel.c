@@ -89,5 +89,5 @@ static size_t read_one(void)
 
 const struct facility unbatched_wheel = {
 	"timewheel, one a call", open_wheel, set_each, set_each, cancel_each, set_batch_at,
-	read_one, true,
+	read_one, true, .in_bulk = &batched_wheel,
 };
