@@ -1,92 +1,44 @@
 // SPDX-License-Identifier: MIT
-/*
- * The back end for a wheel in the calling process: an engine behind a mutex.
- *
- * With no thread to turn it, the descriptor stands in for the hrtimer. It is a
- * timerfd set for the engine's next turn, which the next call then makes. A
- * manual clock has an eventfd, as only calls move it.
- */
-#include <fcntl.h>
-#include <poll.h>
+/* The back end for a wheel in the calling process: an engine behind a mutex. */
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
 #include <sys/random.h>
-#include <sys/timerfd.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "alarm.h"
 #include "backend.h"
-#include "descriptor.h"
+#include "blocks.h"
 #include "engine/events.h"
 #include "engine/query.h"
 #include "engine/settings.h"
 #include "engine/timers.h"
 #include "engine/wall.h"
 
-/* Values of armed_for besides times. */
-#define READABLE	0
-#define UNKNOWN		(-1)
-
 struct process_wheel {
 	struct timewheel wheel;
-	bool manual;
 
 	/* Guards the rest, and changes to the descriptor. */
 	pthread_mutex_t lock;
-	s64 manual_now, manual_wall_offset;
-	s64 armed_for;		/* the descriptor is readable from then on */
+	struct tw_clocks clocks;
+	struct tw_alarm alarm;
 	struct tw_engine engine;
+	struct tw_blocks blocks;
+	void *rings;		/* from malloc(), even if they have the size of a block */
 };
 
-static s64 time_on(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
-
-static s64 read_clock(const struct process_wheel *own)
-{
-	if (own->manual)
-		return own->manual_now;
-	return time_on(own->engine.settings.clock == TIMEWHEEL_CLOCK_BOOTTIME ? CLOCK_BOOTTIME :
-										CLOCK_MONOTONIC);
-}
-
-/*
- * The wall clock less the wheel's. Time that passes between the two readings makes a
- * deadline late, never early. The coarse clocks stand still between the kernel's
- * ticks, so theirs is exact unless a tick comes in between.
- */
-static s64 sample_wall_offset(const struct process_wheel *own)
-{
-	bool boottime = own->engine.settings.clock == TIMEWHEEL_CLOCK_BOOTTIME;
-	s64 wall = time_on(boottime ? CLOCK_REALTIME : CLOCK_REALTIME_COARSE);
-
-	return wall - time_on(boottime ? CLOCK_BOOTTIME : CLOCK_MONOTONIC_COARSE);
-}
-
-static s64 read_wall_offset(const struct process_wheel *own)
-{
-	if (own->manual)
-		return own->manual_wall_offset;
-	return max(sample_wall_offset(own), sample_wall_offset(own));
-}
-
 /* A manual clock takes no time, so its turns are never left unfinished. */
-static void turn(struct process_wheel *own, int budget)
+static inline void turn(struct process_wheel *own, int budget)
 {
 	struct tw_engine *engine = &own->engine;
-	s64 now = read_clock(own);
+	s64 now = tw_clocks_now(&own->clocks, engine);
 
 	if (engine->reads_wall)
-		engine->wall_offset = read_wall_offset(own);
-	tw_engine_end_last_leases(engine, now);
+		engine->wall_offset = tw_clocks_wall_offset(&own->clocks, engine);
+	if (engine->last_rings)
+		tw_engine_end_last_leases(engine, now);
 	do
 		tw_engine_turn(engine, now, budget);
-	while (own->manual && tw_engine_plan(engine).when <= engine->now);
+	while (own->clocks.manual && tw_engine_plan(engine).when <= engine->now);
 }
 
 static struct process_wheel *enter(struct timewheel *wheel)
@@ -98,93 +50,31 @@ static struct process_wheel *enter(struct timewheel *wheel)
 	return own;
 }
 
-/* One reading cannot block, whatever the file's flags, since only we empty an eventfd. */
-static void set_eventfd(struct process_wheel *own, s64 when)
+/* Takes memory that the engine is done with. */
+static void release(struct process_wheel *own, struct tw_spent *spent)
 {
-	eventfd_t count;
-
-	if (when == READABLE)
-		eventfd_write(own->wheel.fd, 1);
-	else if (own->armed_for == READABLE)
-		eventfd_read(own->wheel.fd, &count);
-}
-
-/* Readable at @when, and at any step of the wall clock or end of a suspend. */
-static void set_timerfd_by_wall(struct process_wheel *own, s64 when)
-{
-	s64 offset = read_wall_offset(own), wall = min_t(u64, (u64)when + offset, TW_WALL_MAX);
-	struct itimerspec timer = { .it_value = {
-		min_t(s64, wall / NSEC_PER_SEC, sizeof(time_t) > 4 ? S64_MAX : S32_MAX),
-		wall % NSEC_PER_SEC
-	} };
-
-	timerfd_settime(own->wheel.fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &timer, NULL);
-	/* It knows nothing of a step that came before it was set. */
-	if (own->engine.wall)
-		offset = own->engine.wall_offset;
-	if (llabs(read_wall_offset(own) - offset) > NSEC_PER_MSEC / 10)
-		timerfd_settime(own->wheel.fd, 0, &(struct itimerspec){ .it_value.tv_nsec = 1 },
-				NULL);
-}
-
-static void set_timerfd(struct process_wheel *own, s64 when)
-{
-	struct pollfd polled = { own->wheel.fd, POLLIN };
-	s64 delay = 0;
-
-	if (when == READABLE) {
-		delay = 1;
-	} else if (when != S64_MAX && own->engine.settings.clock != TIMEWHEEL_CLOCK_MONOTONIC) {
-		set_timerfd_by_wall(own, when);
-		return;
-	} else if (when != S64_MAX) {
-		delay = max_t(s64, when - read_clock(own), 1);
-	}
-	timerfd_settime(polled.fd, 0, &(struct itimerspec){
-		.it_value = { min_t(s64, delay / NSEC_PER_SEC, INT32_MAX), delay % NSEC_PER_SEC }
-	}, NULL);
-	/* Its interrupt is microseconds away, and the caller may poll sooner. */
-	if (when == READABLE)
-		poll(&polled, 1, 1);
-}
-
-static s64 next_turn(struct tw_engine *engine)
-{
-	struct tw_plan plan = tw_engine_plan(engine);
-
-	if (plan.wall_when == S64_MAX)
-		return plan.when;
-	return min(plan.when, plan.wall_when - engine->wall_offset);
-}
-
-/* A time that is too early is left while it lies ahead: it costs one needless wake-up. */
-static void arm(struct process_wheel *own)
-{
-	struct tw_engine *engine = &own->engine;
-	s64 when = own->manual ? S64_MAX : next_turn(engine);
-
-	if (tw_engine_has_event(engine) || when <= engine->now)
-		when = READABLE;
-	if (when == own->armed_for || (own->armed_for > engine->now && own->armed_for < when))
-		return;
-	(own->manual ? set_eventfd : set_timerfd)(own, when);
-	own->armed_for = when;
-}
-
-/* Returns @result. A thread that is cancelled must not take the lock with it. */
-static int leave(struct process_wheel *own, int result)
-{
-	struct tw_spent *spent = tw_engine_tidy(&own->engine), *next;
-	int cancellation;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-	arm(own);
-	pthread_mutex_unlock(&own->lock);
-	pthread_setcancelstate(cancellation, NULL);
-	for (; spent; spent = next) {
-		next = spent->next;
+	if (spent->is_blob || spent->bytes != TW_BLOCK_BYTES || spent == own->rings)
 		free(spent);
+	else
+		tw_blocks_free(&own->blocks, spent);
+}
+
+static inline void tidy(struct process_wheel *own)
+{
+	struct tw_spent *spent, *next;
+
+	for (spent = tw_engine_tidy(&own->engine); spent; spent = next) {
+		next = spent->next;
+		release(own, spent);
 	}
+}
+
+/* Returns @result. */
+static inline int leave(struct process_wheel *own, int result)
+{
+	tidy(own);
+	tw_alarm_update(&own->alarm, &own->engine);
+	pthread_mutex_unlock(&own->lock);
 	return result;
 }
 
@@ -194,25 +84,38 @@ static void process_close(struct timewheel *wheel)
 	struct tw_spent *spent;
 
 	while ((spent = tw_engine_dismantle(&own->engine)))
-		free(spent);
+		release(own, spent);
+	tw_blocks_destroy(&own->blocks);
 	pthread_mutex_destroy(&own->lock);
 	close(wheel->fd);
 	free(own);
 }
 
-static int grow(struct tw_engine *engine, int need)
+static int grow(struct process_wheel *own, int need)
 {
-	void *block = aligned_alloc(TW_BLOCK_BYTES, TW_BLOCK_BYTES);
+	void *block = tw_blocks_alloc(&own->blocks);
 
 	if (!block)
 		return -ENOMEM;
-	tw_engine_give_block(engine, need, block);
+	tw_engine_give_block(&own->engine, need, block);
 	return 0;
 }
 
-static struct tw_offsets offsets_of(const struct process_wheel *own)
+/* The wall clock takes four readings, so it is read only for a request that names it. */
+static struct tw_offsets offsets_for(const struct process_wheel *own, bool wall)
 {
-	return (struct tw_offsets){ .wall = read_wall_offset(own) };
+	return (struct tw_offsets){
+		.wall = wall ? tw_clocks_wall_offset(&own->clocks, &own->engine) : 0,
+	};
+}
+
+static bool names_wall_clock(const struct timewheel_request *requests, unsigned int count)
+{
+	unsigned int flags = 0;
+
+	while (count--)
+		flags |= requests[count].flags;
+	return flags & TIMEWHEEL_WALL_CLOCK;
 }
 
 static int process_submit(struct timewheel *wheel, const struct timewheel_request *requests,
@@ -224,12 +127,13 @@ static int process_submit(struct timewheel *wheel, const struct timewheel_reques
 	while (!err && done < count) {
 		unsigned int chunk = min_t(size_t, count - done, TW_CHUNK), applied = 0;
 		struct process_wheel *own = enter(wheel);
-		struct tw_offsets offsets = offsets_of(own);
+		bool wall = names_wall_clock(requests + done, chunk);
+		struct tw_offsets offsets = offsets_for(own, wall);
 
 		do
 			err = tw_timers_submit(&own->engine, &offsets, requests + done, chunk,
 					       &applied);
-		while (err > 0 && !(err = grow(&own->engine, err)));
+		while (err > 0 && !(err = grow(own, err)));
 		own->engine.counters.refused += !!err;
 		done += leave(own, (int)applied);
 	}
@@ -270,9 +174,10 @@ static int process_submit_keyed(struct timewheel *wheel,
 		struct tw_offsets offsets;
 
 		err = prepare_request(&own->engine, &request, &requests[done]);
-		offsets = offsets_of(enter(wheel));
+		offsets = offsets_for(enter(wheel), requests[done].series ||
+				      names_wall_clock(&requests[done].request, 1));
 		while (!err && (err = tw_timers_apply(&own->engine, &offsets, &request)) > 0)
-			err = grow(&own->engine, err);
+			err = grow(own, err);
 		own->engine.counters.refused += !!err;
 		leave(own, 0);
 		free(request.blob);
@@ -296,34 +201,28 @@ static struct process_wheel *enter_to_read(struct timewheel *wheel, bool woken)
 {
 	struct process_wheel *own = enter(wheel);
 
-	if (woken && !own->manual)
-		own->armed_for = UNKNOWN;
+	if (woken)
+		tw_alarm_forget(&own->alarm);
 	if (!tw_engine_has_event(&own->engine))
 		turn(own, TW_FULL_BUDGET);
 	return own;
 }
 
-/* As leave(), but it gives 0 for -EAGAIN while the hand is behind. */
-static int leave_reading(struct process_wheel *own, int result)
+/*
+ * As leave(), but it gives 0 for -EAGAIN while the hand is behind. A reader that
+ * @goes_on leaves the descriptor for its last frame.
+ */
+static int leave_reading(struct process_wheel *own, int result, bool goes_on)
 {
-	if (result != -EAGAIN || own->manual)
-		return leave(own, result);
-	/* After a step or a suspend the timerfd may have fired, and only setting it empties it. */
-	own->armed_for = UNKNOWN;
-	return leave(own, tw_engine_is_behind(&own->engine) ? 0 : result);
-}
-
-/* Reading a timerfd blocks, fails and restarts as reading the device does. It empties it too. */
-static int wait_for_turn(struct process_wheel *own)
-{
-	struct pollfd polled = { own->wheel.fd, POLLIN };
-	u64 expiries;
-
-	if (fcntl(polled.fd, F_GETFL) & O_NONBLOCK)
-		return -EAGAIN;
-	if (own->manual)
-		return poll(&polled, 1, -1) < 0 ? -errno : 0;
-	return read(polled.fd, &expiries, sizeof(expiries)) < 0 && errno != ECANCELED ? -errno : 0;
+	tidy(own);
+	if (result == -EAGAIN && !own->clocks.manual && tw_engine_is_behind(&own->engine))
+		result = 0;
+	if (result == -EAGAIN)
+		tw_alarm_settle(&own->alarm, &own->engine);
+	else if (!goes_on)
+		tw_alarm_update(&own->alarm, &own->engine);
+	pthread_mutex_unlock(&own->lock);
+	return result;
 }
 
 static int process_read(struct timewheel *wheel, struct timewheel_event *events, size_t most)
@@ -340,12 +239,12 @@ static int process_read(struct timewheel *wheel, struct timewheel_event *events,
 					   min_t(size_t, most - done, TW_CHUNK));
 
 		tw_events_deliver(engine, max(count, 0));
-		count = leave_reading(own, count);
 		done += max(count, 0);
+		count = leave_reading(own, count, count == TW_CHUNK && done < most);
 		if (done == most || (done && count < TW_CHUNK))
 			return (int)done;
 		woken = count == -EAGAIN;
-		count = woken ? wait_for_turn(own) : count;
+		count = woken ? tw_alarm_wait(&own->alarm) : count;
 		if (count < 0)
 			return count;
 	}
@@ -387,10 +286,10 @@ static int process_fetch(struct timewheel *wheel, unsigned int command,
 			if (!err)
 				tw_fetch_accept(&own->engine, &fetch);
 		} while (!err && fetch.count < fetch.most && fetch.count % TW_CHUNK);
-		err = leave_reading(own, err);
+		err = leave_reading(own, err, !err && fetch.count < fetch.most);
 		woken = err == -EAGAIN && !fetch.count && !(asked->flags & TIMEWHEEL_NO_WAIT);
 		if (woken)
-			err = wait_for_turn(own);
+			err = tw_alarm_wait(&own->alarm);
 	}
 	asked->cursor = fetch.cursor;
 	asked->needed = err == -EMSGSIZE && !fetch.count ? left.needed : 0;
@@ -423,12 +322,15 @@ static int process_configure(struct timewheel *wheel, const struct timewheel_set
 		return err;
 	own = enter(wheel);
 	err = tw_engine_configure(&own->engine, &settings, rings);
-	if (err)
+	if (err) {
 		free(rings);
-	else if (own->armed_for != READABLE)
-		own->armed_for = UNKNOWN;
+		return leave(own, err);
+	}
 	turn(own, TW_SMALL_BUDGET);
-	return leave(own, err);
+	tidy(own);
+	own->rings = rings;
+	tw_alarm_forget(&own->alarm);
+	return leave(own, 0);
 }
 
 static int process_get_version(struct timewheel *wheel)
@@ -486,10 +388,10 @@ static int64_t process_get_wall_time(struct timewheel *wheel)
 	struct process_wheel *own = (struct process_wheel *)wheel;
 	s64 now;
 
-	if (!own->manual)
-		return time_on(CLOCK_REALTIME);
+	if (!own->clocks.manual)
+		return tw_time_on(CLOCK_REALTIME);
 	enter(wheel);
-	now = own->manual_now + own->manual_wall_offset;
+	now = own->clocks.manual_now + own->clocks.manual_wall_offset;
 	leave(own, 0);
 	return now;
 }
@@ -498,11 +400,11 @@ static int process_set_wall_time(struct timewheel *wheel, int64_t ns)
 {
 	struct process_wheel *own = enter(wheel);
 
-	if (!own->manual)
+	if (!own->clocks.manual)
 		return leave(own, -EINVAL);
 	if (ns < 0 || ns > TW_WALL_MAX)
 		return leave(own, -ERANGE);
-	own->manual_wall_offset = ns - own->manual_now;
+	own->clocks.manual_wall_offset = ns - own->clocks.manual_now;
 	turn(own, TW_FULL_BUDGET);
 	return leave(own, 0);
 }
@@ -512,12 +414,12 @@ static int process_advance(struct timewheel *wheel, uint64_t ns)
 {
 	struct process_wheel *own = enter(wheel);
 
-	if (!own->manual)
+	if (!own->clocks.manual)
 		return leave(own, -EINVAL);
-	if (ns > TIMEWHEEL_HORIZON_NS - own->manual_now ||
-	    ns > (u64)(TW_WALL_MAX - (own->manual_now + own->manual_wall_offset)))
+	if (ns > TIMEWHEEL_HORIZON_NS - own->clocks.manual_now ||
+	    ns > (u64)(TW_WALL_MAX - (own->clocks.manual_now + own->clocks.manual_wall_offset)))
 		return leave(own, -ERANGE);
-	own->manual_now += ns;
+	own->clocks.manual_now += ns;
 	turn(own, TW_FULL_BUDGET);
 	return leave(own, 0);
 }
@@ -540,15 +442,6 @@ static const struct tw_backend process_backend = {
 	.set_wall_time = process_set_wall_time,
 };
 
-static int open_descriptor(unsigned int flags)
-{
-	int nonblock = flags & TIMEWHEEL_OPEN_NONBLOCK ? O_NONBLOCK : 0;
-	int fd = flags & TIMEWHEEL_OPEN_MANUAL_CLOCK ? eventfd(0, O_CLOEXEC | nonblock) :
-		 timerfd_create(CLOCK_REALTIME, O_CLOEXEC | nonblock);
-
-	return own_descriptor(fd);
-}
-
 int timewheel_open_in_process(struct timewheel **wheel, const struct timewheel_settings *asked,
 			      unsigned int flags)
 {
@@ -568,20 +461,25 @@ int timewheel_open_in_process(struct timewheel **wheel, const struct timewheel_s
 	if (err)
 		return err;
 	own = malloc(sizeof(*own));
-	fd = own ? open_descriptor(flags) : -ENOMEM;
+	if (!own) {
+		free(rings);
+		return -ENOMEM;
+	}
+	*own = (struct process_wheel){
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.clocks.manual = flags & TIMEWHEEL_OPEN_MANUAL_CLOCK,
+		.clocks.manual_wall_offset = tw_time_on(CLOCK_REALTIME),
+		.rings = rings,
+	};
+	fd = tw_alarm_open(&own->alarm, &own->clocks, flags);
 	if (fd < 0) {
 		free(own);
 		free(rings);
 		return fd;
 	}
 
-	*own = (struct process_wheel){
-		.wheel = { &process_backend, fd },
-		.manual = flags & TIMEWHEEL_OPEN_MANUAL_CLOCK,
-		.manual_wall_offset = time_on(CLOCK_REALTIME),
-		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.armed_for = S64_MAX,
-	};
+	own->wheel = (struct timewheel){ &process_backend, fd };
+	tw_blocks_init(&own->blocks);
 	tw_engine_init(&own->engine, TIMEWHEEL_KIND_PRIVATE, &settings, rings, &secrets);
 	own->engine.counters.bytes += sizeof(*own);
 	*wheel = &own->wheel;
