@@ -12,9 +12,6 @@
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(memory, bytes)
-#define ASAN_UNPOISON_MEMORY_REGION(memory, bytes)
 #endif
 
 #define REGION_BYTES	((size_t)2 << 20)
@@ -33,11 +30,12 @@ struct tw_region {
 	bool huge;
 };
 
-/* A program's leak checker looks for pointers to payloads only in mappings that it is told of. */
-static void tell_leak_checker(const void *memory, size_t bytes)
-	__attribute__((weakref("__lsan_register_root_region")));
-static void untell_leak_checker(const void *memory, size_t bytes)
-	__attribute__((weakref("__lsan_unregister_root_region")));
+static void set_usable(void *memory, size_t bytes, bool usable)
+{
+#ifdef __SANITIZE_ADDRESS__
+	(usable ? __asan_unpoison_memory_region : __asan_poison_memory_region)(memory, bytes);
+#endif
+}
 
 static void *block_at(struct tw_region *region, size_t word, size_t bit)
 {
@@ -60,7 +58,8 @@ static void relist(struct tw_blocks *blocks, struct tw_region *region)
 	if (region->nr_used == REGION_BLOCKS - 1)
 		INIT_LIST_HEAD(&region->link);
 	else
-		list_add(&region->link, region->nr_spare ? &blocks->with_spare : &blocks->with_room);
+		list_add(&region->link,
+			 region->nr_spare ? &blocks->with_spare : &blocks->with_room);
 }
 
 static void set_spare(struct tw_blocks *blocks, struct tw_region *region, size_t word, u64 spare)
@@ -102,9 +101,7 @@ static bool add_region(struct tw_blocks *blocks)
 	list_add(&region->link, &blocks->with_room);
 	for (size_t word = 0; large && word < WORDS; word++)
 		set_spare(blocks, region, word, region->free[word]);
-	ASAN_POISON_MEMORY_REGION(block_at(region, 0, 1), REGION_BYTES - TW_BLOCK_BYTES);
-	if (tell_leak_checker)
-		tell_leak_checker(region, REGION_BYTES);
+	set_usable(block_at(region, 0, 1), REGION_BYTES - TW_BLOCK_BYTES, false);
 	return true;
 }
 
@@ -114,9 +111,7 @@ static void remove_region(struct tw_blocks *blocks, struct tw_region *region)
 	blocks->spare -= region->nr_spare;
 	if (blocks->empty == region)
 		blocks->empty = NULL;
-	if (untell_leak_checker)
-		untell_leak_checker(region, REGION_BYTES);
-	ASAN_UNPOISON_MEMORY_REGION(region, REGION_BYTES);
+	set_usable(region, REGION_BYTES, true);
 	munmap(region, REGION_BYTES);
 }
 
@@ -198,7 +193,7 @@ void *tw_blocks_alloc(struct tw_blocks *blocks)
 	region->nr_used++;
 	region->free[word] ^= 1ULL << bit;
 	set_spare(blocks, region, word, region->spare[word] ^ 1ULL << bit);
-	ASAN_UNPOISON_MEMORY_REGION(block_at(region, word, bit), TW_BLOCK_BYTES);
+	set_usable(block_at(region, word, bit), TW_BLOCK_BYTES, true);
 	return block_at(region, word, bit);
 }
 
@@ -222,7 +217,7 @@ void tw_blocks_free(struct tw_blocks *blocks, void *block)
 
 	if (free_to_heap(blocks, block))
 		return;
-	ASAN_POISON_MEMORY_REGION(block, TW_BLOCK_BYTES);
+	set_usable(block, TW_BLOCK_BYTES, false);
 	blocks->used--;
 	region->nr_used--;
 	region->free[number / 64] |= bit;

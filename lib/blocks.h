@@ -15,7 +15,7 @@ struct tw_region;
 /* A free block is "spare" while it has memory behind it. */
 struct tw_blocks {
 	struct list_head with_spare, with_room;	/* regions; a full one is on neither */
-	struct tw_region *empty;		/* one stays, or its edge would be costly to cross */
+	struct tw_region *empty;		/* one stays, for a wheel that hovers there */
 	size_t used, spare;			/* blocks in regions */
 	unsigned int nr_from_heap;
 	void *from_heap[TW_HEAP_BLOCKS];

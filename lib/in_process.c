@@ -14,6 +14,9 @@
 #include "engine/timers.h"
 #include "engine/wall.h"
 
+/* They share one reading of the clock. No interrupt waits for this lock, as for the device's. */
+#define REQUESTS_PER_LOCK	256
+
 struct process_wheel {
 	struct timewheel wheel;
 
@@ -27,7 +30,7 @@ struct process_wheel {
 };
 
 /* A manual clock takes no time, so its turns are never left unfinished. */
-static inline void turn(struct process_wheel *own, int budget)
+static __always_inline void turn(struct process_wheel *own, int budget)
 {
 	struct tw_engine *engine = &own->engine;
 	s64 now = tw_clocks_now(&own->clocks, engine);
@@ -41,7 +44,7 @@ static inline void turn(struct process_wheel *own, int budget)
 	while (own->clocks.manual && tw_engine_plan(engine).when <= engine->now);
 }
 
-static struct process_wheel *enter(struct timewheel *wheel)
+static inline struct process_wheel *enter(struct timewheel *wheel)
 {
 	struct process_wheel *own = (struct process_wheel *)wheel;
 
@@ -50,31 +53,51 @@ static struct process_wheel *enter(struct timewheel *wheel)
 	return own;
 }
 
-/* Takes memory that the engine is done with. */
-static void release(struct process_wheel *own, struct tw_spent *spent)
+static bool is_block(const struct process_wheel *own, const struct tw_spent *spent)
 {
-	if (spent->is_blob || spent->bytes != TW_BLOCK_BYTES || spent == own->rings)
-		free(spent);
-	else
-		tw_blocks_free(&own->blocks, spent);
+	return spent->bytes == TW_BLOCK_BYTES && !spent->is_blob && spent != own->rings;
 }
 
-static inline void tidy(struct process_wheel *own)
+/* Frees the blocks among @spent, and returns the rest, which is for free(). */
+static struct tw_spent *free_blocks(struct process_wheel *own, struct tw_spent *spent)
 {
-	struct tw_spent *spent, *next;
+	struct tw_spent *rest = NULL, *next;
 
-	for (spent = tw_engine_tidy(&own->engine); spent; spent = next) {
+	for (; spent; spent = next) {
 		next = spent->next;
-		release(own, spent);
+		if (is_block(own, spent)) {
+			tw_blocks_free(&own->blocks, spent);
+		} else {
+			spent->next = rest;
+			rest = spent;
+		}
+	}
+	return rest;
+}
+
+static void free_all(struct tw_spent *spent)
+{
+	for (struct tw_spent *next; spent; spent = next) {
+		next = spent->next;
+		free(spent);
 	}
 }
 
-/* Returns @result. */
-static inline int leave(struct process_wheel *own, int result)
+static __always_inline void unlock(struct process_wheel *own, struct tw_spent *spent)
 {
-	tidy(own);
-	tw_alarm_update(&own->alarm, &own->engine);
+	if (unlikely(spent))
+		spent = free_blocks(own, spent);
 	pthread_mutex_unlock(&own->lock);
+	free_all(spent);
+}
+
+/* Returns @result. */
+static __always_inline int leave(struct process_wheel *own, int result)
+{
+	struct tw_spent *spent = tw_engine_tidy(&own->engine);
+
+	tw_alarm_update(&own->alarm, &own->engine);
+	unlock(own, spent);
 	return result;
 }
 
@@ -83,8 +106,12 @@ static void process_close(struct timewheel *wheel)
 	struct process_wheel *own = (struct process_wheel *)wheel;
 	struct tw_spent *spent;
 
-	while ((spent = tw_engine_dismantle(&own->engine)))
-		release(own, spent);
+	while ((spent = tw_engine_dismantle(&own->engine))) {
+		if (is_block(own, spent))
+			tw_blocks_free(&own->blocks, spent);
+		else
+			free(spent);
+	}
 	tw_blocks_destroy(&own->blocks);
 	pthread_mutex_destroy(&own->lock);
 	close(wheel->fd);
@@ -101,21 +128,33 @@ static int grow(struct process_wheel *own, int need)
 	return 0;
 }
 
-/* The wall clock takes four readings, so it is read only for a request that names it. */
-static struct tw_offsets offsets_for(const struct process_wheel *own, bool wall)
+static struct tw_offsets offsets_of(const struct process_wheel *own)
 {
-	return (struct tw_offsets){
-		.wall = wall ? tw_clocks_wall_offset(&own->clocks, &own->engine) : 0,
-	};
+	return (struct tw_offsets){ .wall = tw_clocks_wall_offset(&own->clocks, &own->engine) };
 }
 
-static bool names_wall_clock(const struct timewheel_request *requests, unsigned int count)
+/* The wall clock takes four readings, which are spared if no request can need them. */
+static struct tw_offsets offsets_for(const struct process_wheel *own,
+				     const struct timewheel_request *requests, size_t count)
 {
-	unsigned int flags = 0;
+	bool needed = count > TW_CHUNK;
 
-	while (count--)
-		flags |= requests[count].flags;
-	return flags & TIMEWHEEL_WALL_CLOCK;
+	while (!needed && count--)
+		needed = requests[count].flags & TIMEWHEEL_WALL_CLOCK;
+	return needed ? offsets_of(own) : (struct tw_offsets){};
+}
+
+static int submit_chunk(struct process_wheel *own, const struct tw_offsets *offsets,
+			const struct timewheel_request *requests, size_t end, size_t *done)
+{
+	unsigned int chunk = min_t(size_t, end - *done, TW_CHUNK), applied = 0;
+	int err;
+
+	do
+		err = tw_timers_submit(&own->engine, offsets, requests + *done, chunk, &applied);
+	while (err > 0 && !(err = grow(own, err)));
+	*done += applied;
+	return err;
 }
 
 static int process_submit(struct timewheel *wheel, const struct timewheel_request *requests,
@@ -125,17 +164,16 @@ static int process_submit(struct timewheel *wheel, const struct timewheel_reques
 	int err = 0;
 
 	while (!err && done < count) {
-		unsigned int chunk = min_t(size_t, count - done, TW_CHUNK), applied = 0;
+		size_t end = min_t(size_t, count, done + REQUESTS_PER_LOCK);
 		struct process_wheel *own = enter(wheel);
-		bool wall = names_wall_clock(requests + done, chunk);
-		struct tw_offsets offsets = offsets_for(own, wall);
+		struct tw_offsets offsets = offsets_for(own, requests + done, end - done);
 
-		do
-			err = tw_timers_submit(&own->engine, &offsets, requests + done, chunk,
-					       &applied);
-		while (err > 0 && !(err = grow(own, err)));
+		while (!(err = submit_chunk(own, &offsets, requests, end, &done)) && done < end) {
+			free_all(free_blocks(own, tw_engine_tidy(&own->engine)));
+			tw_engine_turn(&own->engine, own->engine.now, TW_SMALL_BUDGET);
+		}
 		own->engine.counters.refused += !!err;
-		done += leave(own, (int)applied);
+		leave(own, 0);
 	}
 	return done ? (int)done : err;
 }
@@ -174,8 +212,9 @@ static int process_submit_keyed(struct timewheel *wheel,
 		struct tw_offsets offsets;
 
 		err = prepare_request(&own->engine, &request, &requests[done]);
-		offsets = offsets_for(enter(wheel), requests[done].series ||
-				      names_wall_clock(&requests[done].request, 1));
+		enter(wheel);
+		offsets = requests[done].series ? offsets_of(own) :
+						  offsets_for(own, &requests[done].request, 1);
 		while (!err && (err = tw_timers_apply(&own->engine, &offsets, &request)) > 0)
 			err = grow(own, err);
 		own->engine.counters.refused += !!err;
@@ -214,14 +253,15 @@ static struct process_wheel *enter_to_read(struct timewheel *wheel, bool woken)
  */
 static int leave_reading(struct process_wheel *own, int result, bool goes_on)
 {
-	tidy(own);
+	struct tw_spent *spent = tw_engine_tidy(&own->engine);
+
 	if (result == -EAGAIN && !own->clocks.manual && tw_engine_is_behind(&own->engine))
 		result = 0;
 	if (result == -EAGAIN)
 		tw_alarm_settle(&own->alarm, &own->engine);
 	else if (!goes_on)
 		tw_alarm_update(&own->alarm, &own->engine);
-	pthread_mutex_unlock(&own->lock);
+	unlock(own, spent);
 	return result;
 }
 
@@ -311,6 +351,7 @@ static int process_configure(struct timewheel *wheel, const struct timewheel_set
 {
 	struct timewheel_settings settings;
 	struct process_wheel *own;
+	struct tw_spent *old;
 	void *rings;
 	int err;
 
@@ -327,10 +368,12 @@ static int process_configure(struct timewheel *wheel, const struct timewheel_set
 		return leave(own, err);
 	}
 	turn(own, TW_SMALL_BUDGET);
-	tidy(own);
+	old = free_blocks(own, tw_engine_tidy(&own->engine));
 	own->rings = rings;
 	tw_alarm_forget(&own->alarm);
-	return leave(own, 0);
+	leave(own, 0);
+	free_all(old);
+	return 0;
 }
 
 static int process_get_version(struct timewheel *wheel)
