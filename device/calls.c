@@ -8,39 +8,7 @@
 #include "engine/query.h"
 #include "engine/timers.h"
 #include "keeping.h"
-
-/* Some requests on their way in: plain records, or else one in full. */
-struct submission {
-	const struct timewheel_request *plain;
-	unsigned int count;
-	unsigned int *applied;
-	struct tw_request *full;
-};
-
-static __always_inline int apply(struct tw_engine *engine, const struct tw_offsets *offsets,
-				 struct tw_request *request)
-{
-	int result = tw_timers_apply(engine, offsets, request);
-
-	if (unlikely(engine->feed)) {
-		tw_blob_get(tw_blob_of(engine->feed->new_blob));
-		engine->feed->new_blob = NULL;
-	}
-	return result;
-}
-
-/* In an entered wheel. A lone request is spared the wall clock unless it asks for that. */
-static __always_inline int submit(struct tw_wheel *wheel, const struct tw_opener *opener,
-				  struct submission what)
-{
-	struct tw_offsets offsets = { tw_wheel_clock_offset(wheel, opener) };
-
-	if (what.count != 1 || what.plain->flags & TIMEWHEEL_WALL_CLOCK)
-		offsets.wall = tw_wheel_wall_offset(wheel);
-	if (what.full)
-		return apply(&wheel->engine, &offsets, what.full);
-	return tw_timers_submit(&wheel->engine, &offsets, what.plain, what.count, what.applied);
-}
+#include "submit.h"
 
 /*
  * The quota is charged only here, under the lock, so that two writers who fetch
@@ -58,14 +26,19 @@ static int adopt_block(struct tw_wheel *wheel, int need, void *block, bool unlim
 	return err;
 }
 
+static unsigned int progress_of(const struct tw_submission *what)
+{
+	return what->applied ? *what->applied : 0;
+}
+
 /* Goes on with a submission that has stopped for a @need, fetching blocks outside the lock. */
-static int meet_needs(struct tw_wheel *wheel, const struct tw_opener *opener,
-		      const struct submission *what, int need, bool may_sleep)
+int tw_wheel_meet_needs(struct tw_wheel *wheel, const struct tw_opener *opener,
+			const struct tw_submission *what, int need, bool may_sleep)
 {
 	while (need > 0) {
 		void *block = kmalloc(TW_BLOCK_BYTES,
 				      may_sleep ? GFP_TIMEWHEEL : GFP_TIMEWHEEL_NOWAIT);
-		unsigned int before = *what->applied;
+		unsigned int before = progress_of(what);
 		int lack = tw_wheel_enter(wheel);
 
 		if (lack) {
@@ -77,46 +50,25 @@ static int meet_needs(struct tw_wheel *wheel, const struct tw_opener *opener,
 		else
 			lack = may_sleep ? -ENOMEM : -EAGAIN;
 		/* Even after a lack, since another writer may have met the need. */
-		need = submit(wheel, opener, *what);
+		need = tw_submit_entered(wheel, opener, *what);
 		tw_wheel_leave(wheel);
-		if (need > 0 && lack && *what->applied == before)
+		if (need > 0 && lack && progress_of(what) == before)
 			return lack;
 	}
 	return need;
 }
 
-static __always_inline int enter_and_submit(struct tw_wheel *wheel, const struct tw_opener *opener,
-					    struct submission what, bool may_sleep)
+static __always_inline int apply(struct tw_wheel *wheel, const struct tw_opener *opener,
+				 struct tw_request *request, bool may_sleep)
 {
-	int result = tw_wheel_enter(wheel);
-
-	*what.applied = 0;
-	if (result)
-		return result;
-	result = submit(wheel, opener, what);
-	tw_wheel_leave(wheel);
-	if (likely(result <= 0))
-		return result;
-	return meet_needs(wheel, opener,
-			  &(struct submission){ what.plain, what.count, what.applied, what.full },
-			  result, may_sleep);
-}
-
-/* Applies up to TW_CHUNK requests in order. Returns why it stopped at *@applied, or 0. */
-int tw_wheel_submit(struct tw_wheel *wheel, const struct tw_opener *opener,
-		    const struct timewheel_request *requests, unsigned int count,
-		    unsigned int *applied, bool may_sleep)
-{
-	return enter_and_submit(wheel, opener, (struct submission){ requests, count, applied },
-				may_sleep);
+	return tw_submit(wheel, opener, (struct tw_submission){ &request->plain, request },
+			 may_sleep);
 }
 
 static int apply_with_blob(struct tw_wheel *wheel, const struct tw_opener *opener,
 			   struct tw_request *request, bool may_sleep)
 {
-	unsigned int unused;
-	struct submission what = { &request->plain, 1, &unused, request };
-	int err = enter_and_submit(wheel, opener, what, may_sleep);
+	int err = apply(wheel, opener, request, may_sleep);
 
 	if (request->blob)
 		tw_blob_put(tw_blob_of(request->blob));
@@ -129,13 +81,11 @@ static int apply_with_blob(struct tw_wheel *wheel, const struct tw_opener *opene
 int tw_wheel_apply(struct tw_wheel *wheel, const struct tw_opener *opener,
 		   struct tw_request *request, bool may_sleep)
 {
-	unsigned int unused;
-	struct submission what = { &request->plain, 1, &unused, request };
 	int err;
 
 	if (request->blob)
 		return apply_with_blob(wheel, opener, request, may_sleep);
-	err = enter_and_submit(wheel, opener, what, may_sleep);
+	err = apply(wheel, opener, request, may_sleep);
 
 	/* In place of a blob, a short payload may need a larger body. As a blob it needs none. */
 	if (likely(err != -EDQUOT && err != -ENOMEM) || !request->payload_size ||

@@ -6,9 +6,6 @@
 #include "core.h"
 #include "engine/request.h"
 
-int tw_wheel_submit(struct tw_wheel *wheel, const struct tw_opener *opener,
-		    const struct timewheel_request *requests, unsigned int count,
-		    unsigned int *applied, bool may_sleep);
 int tw_wheel_apply(struct tw_wheel *wheel, const struct tw_opener *opener,
 		   struct tw_request *request, bool may_sleep);
 void tw_wheel_count_refusal(struct tw_wheel *wheel, int err);

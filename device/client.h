@@ -73,11 +73,14 @@ static inline int tw_go_on(bool may_sleep, size_t used, size_t most)
 }
 
 /* read.c */
-ssize_t tw_client_read(struct kiocb *iocb, struct iov_iter *to);
+ssize_t tw_client_read(struct file *file, char __user *buffer, size_t size, loff_t *position);
+ssize_t tw_client_read_iter(struct kiocb *iocb, struct iov_iter *to);
 __poll_t tw_client_poll(struct file *file, poll_table *table);
 
 /* write.c and write_text.c */
-ssize_t tw_client_write(struct kiocb *iocb, struct iov_iter *from);
+ssize_t tw_client_write(struct file *file, const char __user *buffer, size_t size,
+			loff_t *position);
+ssize_t tw_client_write_iter(struct kiocb *iocb, struct iov_iter *from);
 int tw_client_write_text(struct tw_write *write);
 int tw_client_end_text(struct tw_client *client, bool may_wait);
 

@@ -9,57 +9,26 @@
 #include "compat.h"
 #include "core.h"
 #include "engine/settings.h"
+#include "hold.h"
 #include "keeping.h"
 #include "pace.h"
 
 #define CREATE_TRACE_POINTS
 #include "engine/trace.h"
 
-/* sparse cannot follow a lock that only success returns with, so lockdep alone checks it. */
-static __always_inline int lock(struct tw_wheel *wheel)
-{
-	spin_lock_bh(&wheel->lock);
-	if (unlikely(wheel->dead)) {
-		spin_unlock_bh(&wheel->lock);
-		return -ENODEV;
-	}
-	__release(&wheel->lock);
-	return 0;
-}
-
-static __always_inline void unlock(struct tw_wheel *wheel)
-{
-	__acquire(&wheel->lock);
-	spin_unlock_bh(&wheel->lock);
-}
-
 int tw_wheel_lock(struct tw_wheel *wheel)
 {
-	return lock(wheel);
+	return __tw_wheel_lock(wheel);
 }
 
 void tw_wheel_unlock(struct tw_wheel *wheel)
 {
-	unlock(wheel);
-}
-
-static __always_inline void give_time(struct tw_wheel *wheel, int budget)
-{
-	struct tw_engine *engine = &wheel->engine;
-	s64 now = tw_read_clock(engine->settings.clock);
-
-	if (unlikely(engine->reads_wall))
-		engine->wall_offset = tw_wheel_wall_offset(wheel);
-	tw_engine_turn(engine, now, budget);
+	__tw_wheel_unlock(wheel);
 }
 
 int tw_wheel_enter(struct tw_wheel *wheel)
 {
-	int err = lock(wheel);
-
-	if (!err)
-		give_time(wheel, TW_SMALL_BUDGET);
-	return err;
+	return __tw_wheel_enter(wheel);
 }
 
 static void free_spent(struct tw_wheel *wheel, struct tw_spent *spent)
@@ -70,7 +39,17 @@ static void free_spent(struct tw_wheel *wheel, struct tw_spent *spent)
 		tw_quota_free(wheel->quota, spent, spent->bytes);
 }
 
-static void plan_next_turn(struct tw_wheel *wheel)
+void tw_wheel_free_spent(struct tw_wheel *wheel, struct tw_spent *list)
+{
+	struct tw_spent *next;
+
+	for (; list; list = next) {
+		next = list->next;
+		free_spent(wheel, list);
+	}
+}
+
+void tw_wheel_plan_next_turn(struct tw_wheel *wheel)
 {
 	struct tw_plan plan = tw_engine_plan(&wheel->engine);
 
@@ -81,41 +60,24 @@ static void plan_next_turn(struct tw_wheel *wheel)
 		hrtimer_start(&wheel->wall_alarm, plan.wall_when, HRTIMER_MODE_ABS_SOFT);
 }
 
-static noinline void unlock_and_wake_keeper(struct tw_wheel *wheel)
+void tw_wheel_unlock_and_wake_keeper(struct tw_wheel *wheel)
 {
 	__poll_t news = tw_keeping_take_news(tw_keeping_of(wheel));
 
-	unlock(wheel);
-	if (news && waitqueue_active(&wheel->keeper))	/* as for readers below */
+	__tw_wheel_unlock(wheel);
+	if (news && waitqueue_active(&wheel->keeper))	/* as for readers */
 		wake_up_interruptible_poll(&wheel->keeper, news);
 }
 
-static __always_inline void leave(struct tw_wheel *wheel, bool replan)
+void tw_wheel_wake_readers(struct tw_wheel *wheel)
 {
-	struct tw_spent *spent = tw_engine_tidy(&wheel->engine), *next;
-	bool news = tw_engine_take_news(&wheel->engine);
-
-	lockdep_assert_held(&wheel->lock);
-	if (replan || tw_engine_needs_plan(&wheel->engine))
-		plan_next_turn(wheel);
-	if (unlikely(wheel->engine.feed))
-		unlock_and_wake_keeper(wheel);
-	else
-		unlock(wheel);
-
-	/* Sleepers queue up first and then look under the lock, so none is missed. */
-	if (news && waitqueue_active(&wheel->readers))
-		__wake_up(&wheel->readers, TASK_INTERRUPTIBLE, !READ_ONCE(wheel->busy_files),
-			  poll_to_key(EPOLLIN | EPOLLRDNORM));
-	for (; spent; spent = next) {
-		next = spent->next;
-		free_spent(wheel, spent);
-	}
+	__wake_up(&wheel->readers, TASK_INTERRUPTIBLE, !READ_ONCE(wheel->busy_files),
+		  poll_to_key(EPOLLIN | EPOLLRDNORM));
 }
 
 void tw_wheel_leave(struct tw_wheel *wheel)
 {
-	leave(wheel, false);
+	__tw_wheel_leave(wheel, false);
 }
 
 /* Holds no reference: shutting down waits for us. */
@@ -124,11 +86,11 @@ static void run_turn(struct tw_turn *turn)
 	struct tw_wheel *wheel = container_of(turn, struct tw_wheel, turn);
 	struct tw_engine *engine = &wheel->engine;
 
-	if (lock(wheel))
+	if (__tw_wheel_lock(wheel))
 		return;
 	engine->counters.callbacks++;
-	give_time(wheel, TW_FULL_BUDGET);
-	leave(wheel, true);
+	tw_wheel_give_time(wheel, TW_FULL_BUDGET);
+	__tw_wheel_leave(wheel, true);
 }
 
 /* The turn itself is paced on elapsed time, which a step back cannot hold up. */
@@ -137,12 +99,12 @@ static enum hrtimer_restart ring_wall_alarm(struct hrtimer *alarm)
 	struct tw_wheel *wheel = container_of(alarm, struct tw_wheel, wall_alarm);
 	s64 now;
 
-	if (lock(wheel))
+	if (__tw_wheel_lock(wheel))
 		return HRTIMER_NORESTART;
 	now = tw_read_clock(wheel->engine.settings.clock);
 	tw_pace_schedule(tw_quota_pacer(wheel->share), &wheel->turn, wheel->engine.settings.clock,
 			 now, now);
-	unlock(wheel);
+	__tw_wheel_unlock(wheel);
 	return HRTIMER_NORESTART;
 }
 
@@ -242,10 +204,10 @@ bool tw_wheel_in_use(struct tw_wheel *wheel)
 	/* In this order: a writer's timers are in place before its reference goes. */
 	if (kref_read(&wheel->refs) > 1)
 		return true;
-	if (lock(wheel))
+	if (__tw_wheel_lock(wheel))
 		return false;
 	in_use = !tw_engine_is_empty(&wheel->engine);
-	unlock(wheel);
+	__tw_wheel_unlock(wheel);
 	return in_use;
 }
 
@@ -258,11 +220,11 @@ void tw_wheel_shut_down(struct tw_wheel *wheel)
 {
 	struct tw_spent *spent;
 
-	if (lock(wheel))
+	if (__tw_wheel_lock(wheel))
 		return;
 	WRITE_ONCE(wheel->dead, true);
 	tw_pace_cancel(&wheel->turn);
-	unlock(wheel);
+	__tw_wheel_unlock(wheel);
 	hrtimer_cancel(&wheel->wall_alarm);
 	tw_pace_await(&wheel->turn);
 

@@ -21,7 +21,7 @@ struct tw_opener {
 
 struct tw_wheel {
 	/*
-	 * Guards everything down to the turn, and only core.c touches it. It
+	 * Guards everything down to the turn, and only hold.h touches it. It
 	 * is taken in softirq context, and never held over an allocation, a free
 	 * or a page fault.
 	 */

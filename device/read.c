@@ -14,6 +14,7 @@
 
 #include "client.h"
 #include "engine/events.h"
+#include "hold.h"
 #include "keeping.h"
 
 /* Most bytes of a line that are encoded at once. */
@@ -21,6 +22,7 @@
 
 /* How one hold of the lock went. */
 struct piece {
+	void __user *lone;	/* room for one record, where there is no iov_iter */
 	size_t most_records;
 	size_t copied;
 	size_t to_fault_in;	/* before another can succeed */
@@ -31,17 +33,21 @@ struct piece {
 };
 
 /* Copies whole units only. Returns the bytes copied. */
-static size_t copy_units(const void *from, size_t bytes, size_t unit, struct iov_iter *to,
-			 struct piece *piece)
+static __always_inline size_t copy_units(const void *from, size_t bytes, size_t unit,
+					 struct iov_iter *to, struct piece *piece)
 {
 	size_t copied, torn;
 
 	pagefault_disable();
-	copied = copy_to_iter(from, bytes, to);
+	if (to)	/* plainly in bounds, so spare it the walk of hardened usercopy */
+		copied = _copy_to_iter(from, bytes, to);
+	else
+		copied = copy_to_user(piece->lone, from, unit) ? 0 : unit;
 	pagefault_enable();
 	if (unlikely(copied < bytes)) {
 		torn = copied % unit;
-		iov_iter_revert(to, torn);
+		if (torn)
+			iov_iter_revert(to, torn);
 		copied -= torn;
 		piece->to_fault_in = unit;
 	}
@@ -49,25 +55,37 @@ static size_t copy_units(const void *from, size_t bytes, size_t unit, struct iov
 	return copied;
 }
 
-static noinline_for_stack int take_records(struct tw_client *client, struct iov_iter *to,
-					   struct piece *piece)
+static __always_inline int take_through(struct timewheel_event *events, size_t room,
+					struct tw_client *client, struct iov_iter *to,
+					struct piece *piece)
 {
-	struct timewheel_event events[TW_CHUNK] __uninitialized;
-	size_t room = iov_iter_count(to) / sizeof(*events), copied;
 	struct tw_wheel *wheel = client->wheel;
-	int count;
+	int count = tw_events_peek(&wheel->engine, tw_wheel_clock_offset(wheel, &client->opener),
+				   events, min(room, piece->most_records));
+	size_t copied;
 
-	if (!room)
-		return -EINVAL;
-	count = tw_events_peek(&wheel->engine, tw_wheel_clock_offset(wheel, &client->opener),
-			       events, min(room, piece->most_records));
 	if (count < 0)
 		return count;
-
 	copied = copy_units(events, count * sizeof(*events), sizeof(*events), to, piece);
 	tw_events_deliver(&wheel->engine, copied / sizeof(*events));
 	piece->more = room > count && tw_engine_has_event(&wheel->engine);
 	return 0;
+}
+
+static __always_inline int take_lone_record(struct tw_client *client, struct piece *piece)
+{
+	struct timewheel_event event __uninitialized;
+
+	return take_through(&event, 1, client, NULL, piece);
+}
+
+static noinline_for_stack int take_records(struct tw_client *client, struct iov_iter *to,
+					   struct piece *piece)
+{
+	struct timewheel_event events[TW_CHUNK] __uninitialized;
+	size_t room = iov_iter_count(to) / sizeof(*events);
+
+	return room ? take_through(events, room, client, to, piece) : -EINVAL;
 }
 
 static noinline_for_stack int take_text(struct tw_client *client, struct iov_iter *to,
@@ -153,11 +171,11 @@ static noinline_for_stack size_t copy_rest(struct tw_client *client, struct iov_
 	return done;
 }
 
-static int take(struct tw_client *client, struct iov_iter *to, bool records_only, bool may_sleep,
-		struct piece *piece)
+static __always_inline int take(struct tw_client *client, struct iov_iter *to, bool records_only,
+				bool may_sleep, struct piece *piece)
 {
 	struct tw_wheel *wheel = client->wheel;
-	int err = tw_wheel_enter(wheel);
+	int err = __tw_wheel_enter(wheel);
 
 	if (err)
 		return err;
@@ -165,12 +183,12 @@ static int take(struct tw_client *client, struct iov_iter *to, bool records_only
 	if (fatal_signal_pending(current))
 		err = -EINTR;
 	else if (client->binary)
-		err = take_records(client, to, piece);
+		err = to ? take_records(client, to, piece) : take_lone_record(client, piece);
 	else if (!records_only)
 		err = take_text(client, to, piece);
 	/* We may have used up the only wake-up, and may now stall on a fault. */
 	tw_engine_repeat_news(&wheel->engine);
-	tw_wheel_leave(wheel);
+	__tw_wheel_leave(wheel, false);
 
 	if (piece->spent)
 		tw_blob_put(piece->spent);
@@ -219,11 +237,10 @@ static int fault_in(struct iov_iter *to, size_t bytes)
 	return zeroed == bytes ? 0 : -EFAULT;
 }
 
-ssize_t tw_client_read(struct kiocb *iocb, struct iov_iter *to)
+static ssize_t read_to(struct file *file, struct iov_iter *to, bool may_sleep)
 {
-	bool may_sleep = !(iocb->ki_flags & IOCB_NOWAIT);
-	bool may_block = may_sleep && !(iocb->ki_filp->f_flags & O_NONBLOCK);
-	struct tw_client *client = iocb->ki_filp->private_data;
+	bool may_block = may_sleep && !(file->f_flags & O_NONBLOCK);
+	struct tw_client *client = file->private_data;
 	struct piece piece = {};
 	size_t done = 0;
 	int err;
@@ -245,6 +262,30 @@ ssize_t tw_client_read(struct kiocb *iocb, struct iov_iter *to)
 			break;
 	}
 	return done ? (ssize_t)done : err;
+}
+
+/* One record is first tried for without an iov_iter, which only a wait or a fault then needs. */
+ssize_t tw_client_read(struct file *file, char __user *buffer, size_t size, loff_t *position)
+{
+	struct tw_client *client = file->private_data;
+	struct iov_iter to __uninitialized;
+
+	if (size == sizeof(struct timewheel_event) && READ_ONCE(client->binary)) {
+		struct piece piece = { .lone = buffer, .most_records = 1 };
+		int err = take(client, NULL, true, true, &piece);
+
+		if (piece.copied)
+			return size;
+		if (err && (err != -EAGAIN || file->f_flags & O_NONBLOCK))
+			return err;
+	}
+	iov_iter_ubuf(&to, ITER_DEST, buffer, size);
+	return read_to(file, &to, true);
+}
+
+ssize_t tw_client_read_iter(struct kiocb *iocb, struct iov_iter *to)
+{
+	return read_to(iocb->ki_filp, to, !(iocb->ki_flags & IOCB_NOWAIT));
 }
 
 __poll_t tw_client_poll(struct file *file, poll_table *table)

@@ -3,10 +3,12 @@
  * A write is copied in a chunk at a time with no lock held, so a writer that
  * stalls on a page fault holds up nobody.
  */
+#include <linux/uaccess.h>
 #include <linux/uio.h>
 
 #include "calls.h"
 #include "client.h"
+#include "submit.h"
 
 static noinline_for_stack int write_records(struct tw_write *write)
 {
@@ -36,10 +38,24 @@ static noinline_for_stack int write_records(struct tw_write *write)
 	return err;
 }
 
-ssize_t tw_client_write(struct kiocb *iocb, struct iov_iter *from)
+static noinline ssize_t write_one_record(struct tw_client *client, const char __user *buffer)
 {
-	struct tw_client *client = iocb->ki_filp->private_data;
-	struct tw_write write = { client, from, !(iocb->ki_flags & IOCB_NOWAIT) };
+	struct timewheel_request request __uninitialized;
+	int err;
+
+	if (copy_from_user(&request, buffer, sizeof(request)))
+		return -EFAULT;
+	err = tw_wheel_submit_one(client->wheel, &client->opener, &request, true);
+	if (likely(!err))
+		return sizeof(request);
+	tw_wheel_count_refusal(client->wheel, err);
+	return err;
+}
+
+static __always_inline ssize_t write_from(struct tw_client *client, struct iov_iter *from,
+					  bool may_sleep)
+{
+	struct tw_write write = { client, from, may_sleep };
 	int err;
 
 	if (!READ_ONCE(client->binary))
@@ -51,4 +67,29 @@ ssize_t tw_client_write(struct kiocb *iocb, struct iov_iter *from)
 	if (err)
 		tw_wheel_count_refusal(client->wheel, err);
 	return write.done ? (ssize_t)write.done : err;
+}
+
+static noinline ssize_t write_buffer(struct tw_client *client, const char __user *buffer,
+				     size_t size)
+{
+	struct iov_iter from __uninitialized;
+
+	iov_iter_ubuf(&from, ITER_SOURCE, (void __user *)buffer, size);
+	return write_from(client, &from, true);
+}
+
+/* For one record, an iov_iter would cost half as much as setting a timer does. */
+ssize_t tw_client_write(struct file *file, const char __user *buffer, size_t size,
+			loff_t *position)
+{
+	struct tw_client *client = file->private_data;
+
+	if (size == sizeof(struct timewheel_request) && READ_ONCE(client->binary))
+		return write_one_record(client, buffer);
+	return write_buffer(client, buffer, size);
+}
+
+ssize_t tw_client_write_iter(struct kiocb *iocb, struct iov_iter *from)
+{
+	return write_from(iocb->ki_filp->private_data, from, !(iocb->ki_flags & IOCB_NOWAIT));
 }

@@ -12,6 +12,7 @@
 #include "client.h"
 #include "engine/escapes.h"
 #include "keeping.h"
+#include "submit.h"
 
 #define SMALL_CHUNK	512
 /* Its last byte is beyond what any line can mean. */
@@ -88,7 +89,10 @@ static int run_command(struct tw_client *client, const struct tw_text_command *c
 	lockdep_assert_held(&client->line_lock);
 	switch (command->verb) {
 	case TW_TEXT_REQUEST:
-		return run_request(client, command, may_sleep);
+		if (command->key.size || command->payload.size)
+			return run_request(client, command, may_sleep);
+		return tw_wheel_submit_one(client->wheel, &client->opener, &command->request,
+					   may_sleep);
 	case TW_TEXT_CONFIG:
 		return may_sleep ? configure(client, command) : -EAGAIN;
 	case TW_TEXT_CLEAR:

@@ -296,6 +296,12 @@ int tw_timers_submit(struct tw_engine *engine, const struct tw_offsets *offsets,
 	return err;
 }
 
+int tw_timers_submit_one(struct tw_engine *engine, const struct tw_offsets *offsets,
+			 const struct timewheel_request *request)
+{
+	return apply(engine, offsets, request, NULL, tw_index_bucket(&engine->index, request->id));
+}
+
 int tw_timers_apply(struct tw_engine *engine, const struct tw_offsets *offsets,
 		    struct tw_request *request)
 {

@@ -11,10 +11,12 @@ struct tw_offsets {
 	s64 wall;
 };
 
-/* Both return 0, a refusal, or a need for a block. */
+/* Each returns 0, a refusal, or a need for a block. */
 int tw_timers_submit(struct tw_engine *engine, const struct tw_offsets *offsets,
 		     const struct timewheel_request *requests, unsigned int count,
 		     unsigned int *applied);
+int tw_timers_submit_one(struct tw_engine *engine, const struct tw_offsets *offsets,
+			 const struct timewheel_request *request);
 int tw_timers_apply(struct tw_engine *engine, const struct tw_offsets *offsets,
 		    struct tw_request *request);
 

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One hold of a wheel's lock: the insides of the ways in core.h, for hot paths to inline. */
+#ifndef TIMEWHEEL_HOLD_H
+#define TIMEWHEEL_HOLD_H
+
+#include "core.h"
+
+void tw_wheel_plan_next_turn(struct tw_wheel *wheel);
+void tw_wheel_unlock_and_wake_keeper(struct tw_wheel *wheel);
+void tw_wheel_wake_readers(struct tw_wheel *wheel);
+void tw_wheel_free_spent(struct tw_wheel *wheel, struct tw_spent *list);
+
+/* sparse cannot follow a lock that only success returns with, so lockdep alone checks it. */
+static __always_inline int __must_check __tw_wheel_lock(struct tw_wheel *wheel)
+{
+	spin_lock_bh(&wheel->lock);
+	if (unlikely(wheel->dead)) {
+		spin_unlock_bh(&wheel->lock);
+		return -ENODEV;
+	}
+	__release(&wheel->lock);
+	return 0;
+}
+
+static __always_inline void __tw_wheel_unlock(struct tw_wheel *wheel)
+{
+	__acquire(&wheel->lock);
+	spin_unlock_bh(&wheel->lock);
+}
+
+static __always_inline void tw_wheel_give_time(struct tw_wheel *wheel, int budget)
+{
+	struct tw_engine *engine = &wheel->engine;
+	s64 now = tw_read_clock(engine->settings.clock);
+
+	if (unlikely(engine->reads_wall))
+		engine->wall_offset = tw_wheel_wall_offset(wheel);
+	tw_engine_turn(engine, now, budget);
+}
+
+static __always_inline int __must_check __tw_wheel_enter(struct tw_wheel *wheel)
+{
+	int err = __tw_wheel_lock(wheel);
+
+	if (!err)
+		tw_wheel_give_time(wheel, TW_SMALL_BUDGET);
+	return err;
+}
+
+static __always_inline void __tw_wheel_leave(struct tw_wheel *wheel, bool replan)
+{
+	struct tw_spent *spent = tw_engine_tidy(&wheel->engine);
+	bool news = tw_engine_take_news(&wheel->engine);
+
+	lockdep_assert_held(&wheel->lock);
+	if (replan || unlikely(tw_engine_needs_plan(&wheel->engine)))
+		tw_wheel_plan_next_turn(wheel);
+	if (unlikely(wheel->engine.feed))
+		tw_wheel_unlock_and_wake_keeper(wheel);
+	else
+		__tw_wheel_unlock(wheel);
+
+	/* Sleepers queue up first and then look under the lock, so none is missed. */
+	if (news && waitqueue_active(&wheel->readers))
+		tw_wheel_wake_readers(wheel);
+	if (unlikely(spent))
+		tw_wheel_free_spent(wheel, spent);
+}
+
+#endif
