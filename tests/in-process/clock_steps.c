@@ -192,3 +192,22 @@ TEST(random_steps_agree_with_a_model)
 	}
 	assert_between(counter(wheel, delivered), 20000, 100000);
 }
+
+TEST(a_wall_clock_time_is_converted_anywhere_in_a_batch)
+{
+	struct timewheel_request requests[300];
+
+	for (int count = 1; count <= 300; count++) {
+		struct timewheel *wheel = manual_wheel();
+
+		for (int id = 0; id < count; id++)
+			requests[id] = (struct timewheel_request){
+				.op = TIMEWHEEL_OP_SET, .id = id
+			};
+		requests[count - 1].flags = TIMEWHEEL_WALL_CLOCK;
+		requests[count - 1].when_ns = NEW_YEAR + HOUR;
+		assert_ok(timewheel_submit(wheel, requests, count, NULL));
+		assert_int_equal(timer_of(wheel, count - 1).deadline_ns, HOUR);
+		timewheel_close(wheel);
+	}
+}

@@ -110,3 +110,20 @@ TEST(libev_runs_a_task)
 	ev_run(loop, 0);
 	assert_true(now() >= start + 100 * MS);
 }
+
+TEST(a_read_of_whole_chunks_leaves_the_descriptor_true)
+{
+	struct timewheel_event events[128];
+
+	for (int due = 64; due <= 65; due++) {
+		for (int room = 64; room <= 128; room += 64) {
+			struct timewheel *wheel = private_wheel();
+			int epoll = epoll_on(timewheel_fd(wheel), EPOLLIN);
+
+			set_many(wheel, due, 0, 0, .flags = TIMEWHEEL_ABSOLUTE);
+			assert_int_equal(timewheel_read(wheel, events, room),
+					 due > room ? room : due);
+			assert_int_equal(epoll_wakes(epoll, 0), due > room);
+		}
+	}
+}
