@@ -4,6 +4,7 @@
 #define TIMEWHEEL_COMPAT_H
 
 #include <linux/hrtimer.h>
+#include <linux/uaccess.h>
 
 /* Since 6.13 */
 #ifndef HAVE_HRTIMER_SETUP
@@ -14,6 +15,12 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 	hrtimer_init(timer, clock, mode);
 	timer->function = function;
 }
+#endif
+
+/* Since 6.12 */
+#ifndef can_do_masked_user_access
+#define can_do_masked_user_access()	0
+#define masked_user_access_begin(address)	NULL
 #endif
 
 /* Since 6.3 */

@@ -198,7 +198,7 @@ long tw_client_ioctl(struct file *file, unsigned int command, unsigned long argu
 {
 	void __user *address = (void __user *)argument;
 	size_t bytes = _IOC_SIZE(command);
-	union argument arg;
+	union argument arg __uninitialized;
 	int err;
 
 	err = check_access(file, command);
@@ -207,8 +207,9 @@ long tw_client_ioctl(struct file *file, unsigned int command, unsigned long argu
 	if (WARN_ON_ONCE(bytes > sizeof(arg)))
 		return -ENOTTY;
 
-	memset(&arg, 0, sizeof(arg));
-	if (_IOC_DIR(command) & _IOC_WRITE && copy_from_user(&arg, address, bytes))
+	if (!(_IOC_DIR(command) & _IOC_WRITE))
+		memset(&arg, 0, bytes);
+	else if (copy_from_user(&arg, address, bytes))
 		return -EFAULT;
 	err = run(file, command, &arg);
 	if (has_output(command, err) && copy_to_user(address, &arg, bytes))

@@ -88,7 +88,8 @@ int tw_client_submit(struct tw_client *client, const struct timewheel_submit *su
 	int err = 0;
 	u32 done = 0;
 
-	if (submit->count > S32_MAX || memchr_inv(submit->reserved, 0, sizeof(submit->reserved)))
+	if (submit->count > S32_MAX || submit->reserved[0] | submit->reserved[1] |
+	    submit->reserved[2])
 		return -EINVAL;
 	while (!err && done < submit->count) {
 		err = submit_one(client, requests + done, plans_only);

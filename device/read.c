@@ -16,6 +16,7 @@
 #include "engine/events.h"
 #include "hold.h"
 #include "keeping.h"
+#include "lone.h"
 
 /* Most bytes of a line that are encoded at once. */
 #define TEXT_PIECE	384
@@ -42,7 +43,7 @@ static __always_inline size_t copy_units(const void *from, size_t bytes, size_t 
 	if (to)	/* plainly in bounds, so spare it the walk of hardened usercopy */
 		copied = _copy_to_iter(from, bytes, to);
 	else
-		copied = copy_to_user(piece->lone, from, unit) ? 0 : unit;
+		copied = tw_put_record(piece->lone, from, unit) ? 0 : unit;
 	pagefault_enable();
 	if (unlikely(copied < bytes)) {
 		torn = copied % unit;

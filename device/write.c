@@ -3,11 +3,11 @@
  * A write is copied in a chunk at a time with no lock held, so a writer that
  * stalls on a page fault holds up nobody.
  */
-#include <linux/uaccess.h>
 #include <linux/uio.h>
 
 #include "calls.h"
 #include "client.h"
+#include "lone.h"
 #include "submit.h"
 
 static noinline_for_stack int write_records(struct tw_write *write)
@@ -43,7 +43,7 @@ static noinline ssize_t write_one_record(struct tw_client *client, const char __
 	struct timewheel_request request __uninitialized;
 	int err;
 
-	if (copy_from_user(&request, buffer, sizeof(request)))
+	if (tw_get_record(&request, buffer, sizeof(request)))
 		return -EFAULT;
 	err = tw_wheel_submit_one(client->wheel, &client->opener, &request, true);
 	if (likely(!err))

@@ -20,7 +20,8 @@
 /* Not an error: the chunk holds no whole line. */
 #define LINE_IS_LONGER	1
 
-static int configure(struct tw_client *client, const struct tw_text_command *command)
+static noinline_for_stack int configure(struct tw_client *client,
+					const struct tw_text_command *command)
 {
 	struct timewheel_status status;
 	int err = tw_wheel_status(client->wheel, &status);
@@ -89,10 +90,7 @@ static int run_command(struct tw_client *client, const struct tw_text_command *c
 	lockdep_assert_held(&client->line_lock);
 	switch (command->verb) {
 	case TW_TEXT_REQUEST:
-		if (command->key.size || command->payload.size)
-			return run_request(client, command, may_sleep);
-		return tw_wheel_submit_one(client->wheel, &client->opener, &command->request,
-					   may_sleep);
+		return run_request(client, command, may_sleep);
 	case TW_TEXT_CONFIG:
 		return may_sleep ? configure(client, command) : -EAGAIN;
 	case TW_TEXT_CLEAR:
@@ -194,23 +192,37 @@ static int feed_piece(struct tw_write *write, const struct piece *piece,
 	       run_command(client, command, write->may_sleep);
 }
 
+static noinline long feed_next_piece(struct tw_write *write, const char *at, const char *end,
+				     struct tw_text_command *command)
+{
+	struct piece piece = find_piece(at, end);
+
+	return feed_piece(write, &piece, command) ?: piece.stop + piece.has_end - at;
+}
+
+/* A request with no key and no payload is a plain record, and goes the way of those. */
+static __always_inline int run_whole_line(struct tw_client *client,
+					  const struct tw_text_command *command, bool may_sleep)
+{
+	client->was_sent_newline = true;
+	if (command->verb != TW_TEXT_REQUEST || command->key.size || command->payload.size)
+		return run_command(client, command, may_sleep);
+	return tw_wheel_submit_one(client->wheel, &client->opener, &command->request, may_sleep);
+}
+
 /* Returns how many bytes it took. A whole, sound line with no comment is read only once. */
-static noinline_for_stack long feed_line(struct tw_write *write, const char *at, const char *end)
+static __always_inline long feed_line(struct tw_write *write, const char *at, const char *end)
 {
 	struct tw_text_command command __uninitialized;
 	struct tw_client *client = write->client;
-	struct piece piece __uninitialized;
 
 	if (likely(!tw_line_is_begun(&client->line))) {
 		long length = tw_text_parse_first(at, end, &command);
 
-		if (likely(length >= 0 && length < end - at)) {
-			client->was_sent_newline = true;
-			return run_command(client, &command, write->may_sleep) ?: length + 1;
-		}
+		if (likely(length >= 0 && length < end - at))
+			return run_whole_line(client, &command, write->may_sleep) ?: length + 1;
 	}
-	piece = find_piece(at, end);
-	return feed_piece(write, &piece, &command) ?: piece.stop + piece.has_end - at;
+	return feed_next_piece(write, at, end, &command);
 }
 
 static int feed(struct tw_write *write, const char *at, const char *end)
@@ -236,7 +248,7 @@ static int feed(struct tw_write *write, const char *at, const char *end)
 }
 
 /* Feeds the whole lines among the next @size bytes, and any rest if the write ends there. */
-static int write_chunk(struct tw_write *write, char *chunk, size_t size)
+static __always_inline int write_chunk(struct tw_write *write, char *chunk, size_t size)
 {
 	size_t wanted = min(iov_iter_count(write->from), size);
 	size_t copied = _copy_from_iter(chunk, wanted, write->from), length = copied;
@@ -255,7 +267,7 @@ static int write_chunk(struct tw_write *write, char *chunk, size_t size)
  * For a line that fills the largest chunk, with a comment or by being too long.
  * All that counts of the rest is a newline or a NUL, which takes the last place.
  */
-static int write_endless_line(struct tw_write *write, char *chunk)
+static noinline_for_stack int write_endless_line(struct tw_write *write, char *chunk)
 {
 	size_t skipped = 0;
 	int err = 0;

@@ -7,7 +7,7 @@ struct span {
 	const char *at, *end;
 };
 
-/* The words of the protocol, in lower case. An option's ends in = if it has a value. */
+/* An option's, in lower case. It ends in = if it has a value. */
 struct name {
 	char text[15];
 	u8 length;
@@ -33,28 +33,28 @@ static const struct name option_names[DELAY] = {
 #define SETTINGS	(BIT(DELAY) - BIT(TICK))
 
 static const struct verb {
-	struct name name;
+	union tw_keyword name;
 	enum tw_text_verb kind;
 	u16 op;
 	bool has_key;
 	unsigned int allowed, required;
 } verbs[] = {
-	{ NAME("set"), TW_TEXT_REQUEST, TIMEWHEEL_OP_SET, true, SET_OPTIONS },
-	{ NAME("ack"), TW_TEXT_REQUEST, TIMEWHEEL_OP_ACK, true, ACK_OPTIONS, BIT(RECEIPT) },
-	{ NAME("cancel"), TW_TEXT_REQUEST, TIMEWHEEL_OP_CANCEL, true, BIT(EXISTING) },
-	{ NAME("extend"), TW_TEXT_REQUEST, TIMEWHEEL_OP_EXTEND, true, ACK_OPTIONS | BIT(DELAY),
+	{ { "set" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_SET, true, SET_OPTIONS },
+	{ { "ack" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_ACK, true, ACK_OPTIONS, BIT(RECEIPT) },
+	{ { "cancel" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_CANCEL, true, BIT(EXISTING) },
+	{ { "extend" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_EXTEND, true, ACK_OPTIONS | BIT(DELAY),
 	  BIT(RECEIPT) },
-	{ NAME("retry"), TW_TEXT_REQUEST, TIMEWHEEL_OP_RETRY, true, ACK_OPTIONS | BIT(DELAY),
+	{ { "retry" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_RETRY, true, ACK_OPTIONS | BIT(DELAY),
 	  BIT(RECEIPT) },
-	{ NAME("snooze"), TW_TEXT_REQUEST, TIMEWHEEL_OP_SNOOZE, true, ACK_OPTIONS | BIT(DELAY),
+	{ { "snooze" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_SNOOZE, true, ACK_OPTIONS | BIT(DELAY),
 	  BIT(RECEIPT) | BIT(DELAY) },
-	{ NAME("bury"), TW_TEXT_REQUEST, TIMEWHEEL_OP_BURY, true, ACK_OPTIONS, BIT(RECEIPT) },
-	{ NAME("revive"), TW_TEXT_REQUEST, TIMEWHEEL_OP_REVIVE, true, BIT(EXISTING) },
-	{ NAME("pause"), TW_TEXT_REQUEST, TIMEWHEEL_OP_PAUSE },
-	{ NAME("resume"), TW_TEXT_REQUEST, TIMEWHEEL_OP_RESUME },
-	{ NAME("config"), TW_TEXT_CONFIG, .allowed = SETTINGS },
-	{ NAME("clear"), TW_TEXT_CLEAR },
-	{ NAME("sync"), TW_TEXT_SYNC },
+	{ { "bury" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_BURY, true, ACK_OPTIONS, BIT(RECEIPT) },
+	{ { "revive" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_REVIVE, true, BIT(EXISTING) },
+	{ { "pause" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_PAUSE },
+	{ { "resume" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_RESUME },
+	{ { "config" }, TW_TEXT_CONFIG, .allowed = SETTINGS },
+	{ { "clear" }, TW_TEXT_CLEAR },
+	{ { "sync" }, TW_TEXT_SYNC },
 };
 
 static __always_inline u64 mark_breaks(u64 word)
@@ -86,7 +86,7 @@ static __always_inline struct span take_word(struct span *span)
 {
 	struct span word = { span->at, span->at };
 
-	while (word.end < span->end && (u8)*word.end > ' ')
+	while (!tw_word_ends_at(word.end, span->end))
 		word.end++;
 	span->at = word.end;
 	return word;
@@ -111,6 +111,25 @@ static __always_inline bool is_name(struct span word, const char *name, size_t l
 	return (size_t)(word.end - word.at) == length && skip_name(&word, name, length);
 }
 
+/* Leaves @span and *@value as they are unless the whole word is a number. */
+static __always_inline bool take_number(struct span *span, u64 *value)
+{
+	u64 number;
+	const char *end = tw_take_digits(span->at, span->end, &number);
+
+	if (end == span->at || !tw_word_ends_at(end, span->end))
+		return false;
+	span->at = end;
+	*value = number;
+	return true;
+}
+
+static __always_inline bool take_duration(struct span *span, u64 *ns)
+{
+	span->at = tw_take_duration(span->at, span->end, ns);
+	return span->at;
+}
+
 static bool parse_number(struct span word, u64 *value)
 {
 	return tw_parse_number(word.at, word.end - word.at, value);
@@ -131,10 +150,13 @@ static bool parse_duration(struct span word, u64 *ns)
 	return tw_parse_duration(word.at, word.end - word.at, ns);
 }
 
-static bool parse_when(struct span word, struct timewheel_request *request)
+static bool take_when(struct span *rest, struct timewheel_request *request)
 {
-	if (!skip_name(&word, "@", 1))
-		return parse_duration(word, &request->when_ns);
+	struct span word;
+
+	if (!skip_name(rest, "@", 1))
+		return take_duration(rest, &request->when_ns);
+	word = take_word(rest);
 	request->flags |= TIMEWHEEL_WALL_CLOCK;
 	return tw_parse_decimal(word.at, word.end - word.at, NSEC_PER_SEC, &request->when_ns);
 }
@@ -166,9 +188,6 @@ static bool parse_value(enum option option, struct span value, struct tw_text_co
 	struct timewheel_request *request = &command->request;
 
 	switch (option) {
-	case RECEIPT:
-	case DATA:
-		return parse_number(value, &request->data);
 	case EXISTING:
 	case NEW:
 		request->flags |= option == NEW ? TIMEWHEEL_NEW : TIMEWHEEL_EXISTING;
@@ -198,6 +217,15 @@ static bool parse_value(enum option option, struct span value, struct tw_text_co
 	}
 }
 
+static bool take_value(enum option option, struct span *rest, struct tw_text_command *command)
+{
+	if (option == PAYLOAD)
+		return take_encoded(rest, &command->payload);
+	if (option == RECEIPT || option == DATA)
+		return take_number(rest, &command->request.data);
+	return parse_value(option, take_word(rest), command);
+}
+
 /* Skips the name of one of the options in @open. Without one, the word can only be a delay. */
 static enum option take_option(struct span *rest, unsigned int open)
 {
@@ -224,9 +252,7 @@ static bool parse_options(struct span *rest, const struct verb *verb,
 		unsigned int open = verb->allowed & ~command->given;
 		enum option option = take_option(rest, open);
 
-		if (!(open & BIT(option)) ||
-		    !(option == PAYLOAD ? take_encoded(rest, &command->payload) :
-					  parse_value(option, take_word(rest), command)))
+		if (!(open & BIT(option)) || !take_value(option, rest, command))
 			return false;
 		command->given |= BIT(option);
 	}
@@ -237,21 +263,19 @@ static bool parse_options(struct span *rest, const struct verb *verb,
 
 static bool parse_key(struct span *rest, struct tw_text_command *command)
 {
-	struct tw_encoded *key = &command->key;
-
-	if (!skip_blanks(rest) || !take_encoded(rest, key))
-		return false;
-	if (tw_parse_number(key->text, key->size, &command->request.id))
-		*key = (struct tw_encoded){};
-	return true;
+	return skip_blanks(rest) &&
+	       (take_number(rest, &command->request.id) || take_encoded(rest, &command->key));
 }
 
 static bool parse_command(struct span *rest, struct tw_text_command *command)
 {
-	struct span word = take_word(rest);
 	const struct verb *verb = verbs;
+	u64 name;
 
-	while (!is_name(word, verb->name.text, verb->name.length))
+	rest->at = tw_take_keyword(rest->at, rest->end, &name);
+	if (!tw_word_ends_at(rest->at, rest->end))
+		return false;
+	while (name != le64_to_cpu(verb->name.bytes))
 		if (++verb == verbs + ARRAY_SIZE(verbs))
 			return false;
 	command->verb = verb->kind;
@@ -259,7 +283,7 @@ static bool parse_command(struct span *rest, struct tw_text_command *command)
 	if (verb->has_key && !parse_key(rest, command))
 		return false;
 	if (verb->op == TIMEWHEEL_OP_SET &&
-	    !(skip_blanks(rest) && parse_when(take_word(rest), &command->request)))
+	    !(skip_blanks(rest) && take_when(rest, &command->request)))
 		return false;
 	return parse_options(rest, verb, command);
 }

@@ -9,12 +9,13 @@ struct decimal {
 };
 
 static const struct {
-	char name[4];
+	union tw_keyword name;
 	u64 ns;
 } units[] = {
-	{ "s", SECOND }, { "m", 60 * SECOND }, { "ms", 1000000 }, { "h", 3600 * SECOND },
-	{ "d", 86400 * SECOND }, { "us", 1000 }, { "ns", 1 },
-	{ "\xc2\xb5s", 1000 }, { "\xce\xbcs", 1000 },	/* the micro sign, and mu */
+	{ { "s" }, SECOND }, { { "m" }, 60 * SECOND }, { { "ms" }, 1000000 },
+	{ { "h" }, 3600 * SECOND }, { { "d" }, 86400 * SECOND }, { { "us" }, 1000 },
+	{ { "ns" }, 1 },
+	{ { "\xc2\xb5s" }, 1000 }, { { "\xce\xbcs" }, 1000 },	/* the micro sign, and mu */
 };
 
 static bool is_digit(char byte)
@@ -22,30 +23,13 @@ static bool is_digit(char byte)
 	return byte >= '0' && byte <= '9';
 }
 
-/* Takes digits for as long as the number fits. Returns their end. */
-static __always_inline const char *take_digits(const char *text, const char *end, u64 *value)
-{
-	u64 number = 0;
-
-	for (; text < end; text++) {
-		u64 digit = (u64)(u8)*text - '0';
-
-		if (digit > 9 || (unlikely(number >= U64_MAX / 10) &&
-				  (number > U64_MAX / 10 || digit > U64_MAX % 10)))
-			break;
-		number = 10 * number + digit;
-	}
-	*value = number;
-	return text;
-}
-
 bool tw_parse_number(const char *text, size_t length, u64 *value)
 {
 	u64 number;
 
 	/* Many long keys begin with digits. */
-	if (!length || (length > TW_DIGITS_MAX && *text != '0') ||
-	    take_digits(text, text + length, &number) != text + length)
+	if (!length || !is_digit(*text) || (length > TW_DIGITS_MAX && *text != '0') ||
+	    tw_take_digits(text, text + length, &number) != text + length)
 		return false;
 	*value = number;
 	return true;
@@ -86,7 +70,7 @@ static const char *skip_digits(const char *text, const char *end)
 
 static __always_inline bool find_decimal(const char *text, const char *end, struct decimal *decimal)
 {
-	const char *point = take_digits(text, end, &decimal->whole);
+	const char *point = tw_take_digits(text, end, &decimal->whole);
 
 	if (unlikely(point < end && is_digit(*point))) {
 		decimal->whole = U64_MAX;
@@ -120,45 +104,44 @@ bool tw_parse_decimal(const char *text, size_t length, u64 unit, u64 *ns)
 	return true;
 }
 
-/* Takes all up to the next digit. Returns that unit's nanoseconds, or 0 if it is none. */
-static u64 take_unit(const char **text, const char *end)
+/* Its nanoseconds, or 0 if it is none. */
+static u64 unit_named(u64 name)
 {
-	char name[sizeof(units->name)] = "";
 	size_t i;
 
-	for (i = 0; *text < end && !is_digit(**text); i++) {
-		char byte = *(*text)++;
-
-		if (i == sizeof(name) || !byte)
-			return 0;
-		name[i] = byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte;
-	}
 	for (i = 0; i < ARRAY_SIZE(units); i++)
-		if (memcmp(name, units[i].name, sizeof(name)) == 0)
+		if (name == le64_to_cpu(units[i].name.bytes))
 			return units[i].ns;
 	return 0;
 }
 
-bool tw_parse_duration(const char *text, size_t length, u64 *ns)
+const char *tw_take_duration(const char *text, const char *end, u64 *ns)
 {
-	const char *end = text + length;
+	const char *start = text;
 	struct decimal decimal;
-	u64 unit;
+	u64 name, unit;
 
 	*ns = 0;
 	do {
 		if (!find_decimal(text, end, &decimal))
-			return false;
+			return NULL;
 		/* Only a plain 0 needs no unit. */
-		if (decimal.point == end)
-			return text == end - length && !decimal.whole;
-		text = decimal.end;
-		unit = take_unit(&text, end);
+		if (tw_word_ends_at(decimal.point, end))
+			return text == start && !decimal.whole ? decimal.point : NULL;
+		text = tw_take_keyword(decimal.end, end, &name);
+		unit = unit_named(name);
 		if (!unit)
-			return false;
+			return NULL;
 		*ns = add_scaled(*ns, &decimal, unit);
-	} while (text < end);
-	return true;
+	} while (!tw_word_ends_at(text, end));
+	return text;
+}
+
+bool tw_parse_duration(const char *text, size_t length, u64 *ns)
+{
+	const char *end = tw_take_duration(text, text + length, ns);
+
+	return end && end == text + length;
 }
 
 const char *tw_clock_name(u32 clock)

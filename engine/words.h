@@ -3,10 +3,90 @@
 #ifndef TIMEWHEEL_WORDS_H
 #define TIMEWHEEL_WORDS_H
 
-#include "base.h"
+#include "escapes.h"
 
 #define TW_NR_CLOCKS	3
 #define TW_DIGITS_MAX	20
+
+/* Of the protocol. A control character ends one too. */
+static inline bool tw_word_ends_at(const char *text, const char *end)
+{
+	return text == end || (u8)*text <= ' ';
+}
+
+/* Appends to *@number the digits that the eight bytes at @text begin with. Returns how many. */
+static __always_inline size_t tw_take_eight_digits(const char *text, u64 *number)
+{
+	static const u32 scales[] = {
+		1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000
+	};
+	u64 digits = tw_word_at(text) ^ TW_EACH_BYTE('0');
+	u64 others = (digits | (digits + TW_EACH_BYTE(0x80 - 10))) & TW_EACH_BYTE(0x80);
+	size_t count = 8;
+
+	if (others) {
+		count = __ffs64(others) / 8;
+		if (!count)
+			return 0;
+		digits <<= 64 - 8 * count;
+	}
+	/* Each step joins neighbours: into pairs, fours, and the whole. */
+	digits = (10 * digits + (digits >> 8)) & 0x00ff00ff00ff00ffULL;
+	digits = (100 * digits + (digits >> 16)) & 0x0000ffff0000ffffULL;
+	*number = scales[count] * *number + (u32)(10000 * digits + (digits >> 32));
+	return count;
+}
+
+/* Takes digits for as long as the number fits. Returns their end. */
+static __always_inline const char *tw_take_digits(const char *text, const char *end, u64 *value)
+{
+	/* No 19 digits overflow. */
+	const char *safe = end - text < TW_DIGITS_MAX ? end : text + TW_DIGITS_MAX - 1;
+	u64 number = 0, digit;
+
+	while (safe - text >= 8) {
+		size_t count = tw_take_eight_digits(text, &number);
+
+		text += count;
+		if (count < 8)
+			goto out;
+	}
+	for (; text < safe; text++) {
+		digit = (u64)(u8)*text - '0';
+		if (digit > 9)
+			goto out;
+		number = 10 * number + digit;
+	}
+	for (; text < end; text++) {
+		digit = (u64)(u8)*text - '0';
+		if (digit > 9 || number > U64_MAX / 10 - (digit > U64_MAX % 10))
+			break;
+		number = 10 * number + digit;
+	}
+out:
+	*value = number;
+	return text;
+}
+
+/* A verb or a unit, in lower case and padded with zeros, so that one comparison knows it. */
+union tw_keyword {
+	char text[8];
+	__le64 bytes;
+};
+
+/* Takes up to eight bytes that are above the digits. *@name has the first of them lowest. */
+static __always_inline const char *tw_take_keyword(const char *text, const char *end, u64 *name)
+{
+	unsigned int shift;
+
+	*name = 0;
+	for (shift = 0; text < end && (u8)*text > '9' && shift < 64; shift += 8, text++) {
+		u64 byte = (u8)*text;
+
+		*name |= (unlikely(byte <= 'Z' && byte >= 'A') ? byte - 'A' + 'a' : byte) << shift;
+	}
+	return text;
+}
 
 /* Plain digits that fit 64 bits. If not, *@value stays as it is. */
 bool tw_parse_number(const char *text, size_t length, u64 *value);
@@ -27,6 +107,8 @@ char *tw_put_number(char *to, u64 value);
  */
 bool tw_parse_decimal(const char *text, size_t length, u64 unit, u64 *ns);
 bool tw_parse_duration(const char *text, size_t length, u64 *ns);
+/* The same for the word at @text. Returns its end, or NULL. */
+const char *tw_take_duration(const char *text, const char *end, u64 *ns);
 
 const char *tw_clock_name(u32 clock);
 const char *tw_keeper_name(u32 state);

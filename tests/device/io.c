@@ -55,6 +55,7 @@ TEST(a_bad_buffer_loses_no_event)
 
 	set_many(fd, 3, 1, 0);
 	assert_errno(read(fd, edge, EVENT_SIZE), EFAULT);
+	assert_errno(read(fd, edge - 20, EVENT_SIZE), EFAULT);
 	assert_errno(read(fd, edge - 20, 3 * EVENT_SIZE), EFAULT);
 	assert_int_equal(read(fd, edge - EVENT_SIZE - 20, 3 * EVENT_SIZE), EVENT_SIZE);
 	assert_int_equal(next_event(fd).id, 2);
@@ -74,6 +75,7 @@ TEST(a_bad_buffer_ends_a_write_after_whole_requests)
 
 	memcpy(edge - REQUEST_SIZE - 8, &SET(1, HOUR), REQUEST_SIZE);
 	assert_errno(write(fd, edge, REQUEST_SIZE), EFAULT);
+	assert_errno(write(fd, edge - REQUEST_SIZE + 8, REQUEST_SIZE), EFAULT);
 	assert_int_equal(write(fd, edge - REQUEST_SIZE - 8, 2 * REQUEST_SIZE), REQUEST_SIZE);
 
 	assert_ok(set_format(fd, TIMEWHEEL_FORMAT_TEXT));
@@ -92,7 +94,8 @@ TEST(a_read_fills_pages_never_touched)
 	int fd = private_wheel();
 
 	set_many(fd, 1000, 0, 0);
-	assert_int_equal(read(fd, events, 1000 * EVENT_SIZE), 1000 * EVENT_SIZE);
+	assert_int_equal(read(fd, events, EVENT_SIZE), EVENT_SIZE);
+	assert_int_equal(read(fd, events + 1, 999 * EVENT_SIZE), 999 * EVENT_SIZE);
 	for (int i = 0; i < 1000; i++)
 		assert_int_equal(events[i].id, i);
 }

@@ -88,6 +88,28 @@ static void plain_bytes_are_skipped_exactly(struct kunit *test)
 	}
 }
 
+/* Likewise for digits, up to and past where a number overflows. */
+static void digits_are_taken_exactly(struct kunit *test)
+{
+	for (unsigned int byte = 0; byte < 256; byte++) {
+		for (int at = 0; at < 22; at++) {
+			char text[] = "1844674407370955161509";
+			const char *end = text;
+			u64 expected = 0, next, number;
+
+			text[at] = byte;
+			while (is_digit(*end) && !check_mul_overflow(expected, 10ULL, &next) &&
+			       !check_add_overflow(next, (u64)(*end - '0'), &next)) {
+				expected = next;
+				end++;
+			}
+			KUNIT_EXPECT_EQ(test, tw_take_digits(text, text + 22, &number) - text,
+					end - text);
+			KUNIT_EXPECT_EQ(test, number, expected);
+		}
+	}
+}
+
 /* The first bytes of 0, 1, 2..., as "openssl mac SIPHASH" hashes them. */
 static void keys_are_hashed_with_siphash(struct kunit *test)
 {
@@ -180,6 +202,7 @@ static struct kunit_case text_cases[] = {
 	KUNIT_CASE(the_longest_event_fits),
 	KUNIT_CASE(an_event_is_the_same_in_pieces_of_any_size),
 	KUNIT_CASE(plain_bytes_are_skipped_exactly),
+	KUNIT_CASE(digits_are_taken_exactly),
 	KUNIT_CASE(keys_are_hashed_with_siphash),
 	KUNIT_CASE(only_two_hex_digits_make_an_escape),
 	KUNIT_CASE(lines_become_requests),
