@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 
-.PHONY: bench bench-calendars bench-disk bench-hosts bench-jobs bench-python
+.PHONY: bench bench-calendars bench-disk bench-files bench-hosts bench-jobs bench-python
 
-bench: bench-calendars bench-python ## costs beside the peers', in a guest, or on this host if it has the module loaded
+bench: bench-calendars bench-files bench-python ## costs beside the peers', in a guest, or on this host if it has the module loaded
 	@scripts/packages guest bench
 	@$(MAKE) -s $(JOBS) tools $(addprefix $(BUILD)/bench/,bench jobs disk)
 	@bench/run $(KERNEL) $(BUILD)/bench
@@ -18,6 +18,11 @@ bench-disk: ## only a kept wheel beside those two with their logs; RESTORED=1000
 	@$(MAKE) -s $(JOBS) tools $(BUILD)/bench/jobs $(BUILD)/bench/disk
 	@bench/disk/run $(KERNEL) $(BUILD)/bench $(RESTORED)
 	@bench/report.py $(BUILD)/bench disk
+
+bench-files: ## of those, only load, save and restore; always in a guest
+	@scripts/packages guest bench
+	@$(MAKE) -s $(JOBS) tools
+	@bench/files/run $(KERNEL) $(BUILD)/bench
 
 bench-python: python ## of those, only the Python package beside redis-py and beanstalkd
 	@scripts/packages guest bench
