@@ -54,7 +54,7 @@ $(BUILD)/libtimewheel.so: $(LIBRARY_OBJECTS) lib/libtimewheel.map
 
 CLI_PACKAGES := glib-2.0 json-c sqlite3 zlib
 CLI_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(CLI_PACKAGES)))
-CLI_LIBS = $(shell pkg-config --libs $(CLI_PACKAGES)) -lcsv
+CLI_LIBS = $(shell pkg-config --libs $(CLI_PACKAGES))
 
 $(BUILD)/objects/cli/%.o: USER_FLAGS += $(CLI_FLAGS)
 $(BUILD)/timewheel: LDLIBS += $(CLI_LIBS)

@@ -169,12 +169,32 @@ static int restore_series(struct timewheel *wheel, const struct batch_timer *tim
 	return ioctl(timewheel_fd(wheel), TIMEWHEEL_IOC_SUBMIT, &submit) < 0 ? -errno : 0;
 }
 
+/* Jobs' requests would do, at 150 instructions more each. */
+static int set_plain(struct timewheel *wheel, const struct batch_timer *timers, size_t most,
+		     size_t *applied)
+{
+	static struct timewheel_request requests[PIECE];
+	size_t count = 0;
+
+	for (; count < most && !timers[count].job; count++) {
+		const struct batch_timer *timer = &timers[count];
+
+		requests[count] = (struct timewheel_request){
+			TIMEWHEEL_OP_SET, timer->flags, .id = timer->id, .when_ns = timer->when_ns,
+			.period_ns = timer->period_ns, .data = timer->data,
+		};
+	}
+	return timewheel_submit(wheel, requests, count, applied);
+}
+
 static int set_piece(struct timewheel *wheel, const struct batch_timer *timers, size_t most,
 		     size_t *applied)
 {
 	static struct timewheel_job_request requests[PIECE];
 	size_t count = 0;
 
+	if (!timers->job)
+		return set_plain(wheel, timers, most, applied);
 	if (is_saved_series(timers)) {
 		int err = restore_series(wheel, timers);
 

@@ -91,10 +91,12 @@ $(BUILD)/tests/frozen $(BUILD)/tests/frozen-32: $(wildcard tests/abi/*.c) \
 	$(COMPILE) -idirafter /usr/include/x86_64-linux-gnu -o $@ $(filter %.c,$^)
 
 PARSERS := $(addprefix cli/formats/,batch.c fault.c keys.c numbers.c parse_durations.c \
-	   parse_times.c zones.c) cli/clock.c $(LIBRARY_SOURCES)
+	   parse_times.c sorting.c zones.c) cli/clock.c $(LIBRARY_SOURCES)
 $(BUILD)/tests/fuzz-text: $(LIBRARY_SOURCES)
 $(BUILD)/tests/fuzz-rule: $(wildcard lib/calendar.c lib/rule*.[ch] lib/zone*.[ch] lib/reason.h)
-$(BUILD)/tests/fuzz-table: $(addprefix cli/formats/,table.c cells.c columns.c rows.c text.c) $(PARSERS)
+$(BUILD)/tests/fuzz-table: $(addprefix cli/formats/,table.c cells.c columns.c rows.c text.c) \
+	tests/fuzz/libcsv_rows.c $(PARSERS)
+$(BUILD)/tests/fuzz-table: CLI_LIBS += -lcsv
 $(BUILD)/tests/fuzz-saved: $(wildcard cli/formats/saved_*.c) $(PARSERS)
 $(FUZZERS): $(BUILD)/tests/fuzz-%: tests/fuzz/%.c $(wildcard *.h engine/*.h cli/*.h cli/*/*.h) \
 		| $(BUILD)/tests

@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/formats/printable.h"
 #include "cli/formats/report.h"
+#include "cli/formats/sorting.h"
 #include "cli/formats/table.h"
 #include "cli/formats/timer.h"
 #include "cli/loading.h"
@@ -203,7 +204,7 @@ static int run_load(const struct invocation *call)
 	for (enum role role = 0; role < NR_ROLES; role++)
 		table.choices.names[role] = call->options[roles[role].option];
 	read_file(call, &table);
-	batch_sort_by_due_time(&table.batch);
+	check(sort_by_due_time(&table.batch), "sort the timers");
 
 	if (call->options[OPTION_DRY_RUN]) {
 		(json ? report_timers : print_timers)(&table);

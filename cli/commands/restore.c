@@ -11,6 +11,7 @@
 #include "cli/creating.h"
 #include "cli/formats/report.h"
 #include "cli/formats/saved.h"
+#include "cli/formats/sorting.h"
 #include "cli/formats/times.h"
 #include "cli/loading.h"
 #include "cli/messages.h"
@@ -171,7 +172,7 @@ static int run_restore(const struct invocation *call)
 		batch_free(batch);
 		saved.paused = false;
 	}
-	batch_sort_by_due_time(batch);
+	check(sort_by_due_time(batch), "sort the timers");
 	if (batch->count &&
 	    batch_due_time(&batch->timers[batch->count - 1]) >
 	    wall_clock_now() + TIMEWHEEL_HORIZON_NS)

@@ -11,6 +11,7 @@
 #include "cli/command.h"
 #include "cli/formats/report.h"
 #include "cli/formats/saved.h"
+#include "cli/formats/sorting.h"
 #include "cli/messages.h"
 #include "cli/replacing.h"
 #include "cli/wheel.h"
@@ -100,7 +101,7 @@ static void read_wheel(const struct invocation *call, struct saved *saved)
 	if (!gathering.needs_format_2 && !status.counters.retried &&
 	    saved_settings_are_plain(saved))
 		batch_drop_jobs(&saved->batch);
-	batch_sort_by_due_time(&saved->batch);
+	check(sort_by_due_time(&saved->batch), "sort the timers");
 }
 
 static void write_saved(FILE *file, const void *saved)

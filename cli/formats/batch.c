@@ -2,7 +2,6 @@
 #include <glib.h>
 #include <stdlib.h>
 
-#include "cli/clock.h"
 #include "cli/formats/batch.h"
 #include "engine/words.h"
 
@@ -78,6 +77,7 @@ struct key_set {
 	uint32_t *places;	/* an index into @timers plus 1, or 0 */
 	size_t size;
 	siphash_key_t secret;
+	uint32_t byte_hashes[sizeof(uint64_t)][256];
 };
 
 static bool key_set_init(struct key_set *set, const struct batch *batch)
@@ -87,7 +87,21 @@ static bool key_set_init(struct key_set *set, const struct batch *batch)
 	set->places = calloc(set->size, sizeof(*set->places));
 	for (size_t i = 0; i < G_N_ELEMENTS(set->secret.key); i++)
 		set->secret.key[i] = (u64)g_random_int() << 32 | g_random_int();
+	for (size_t i = 0; i < G_N_ELEMENTS(set->byte_hashes); i++)
+		for (size_t byte = 0; byte < 256; byte++)
+			set->byte_hashes[i][byte] = g_random_int();
 	return set->places;
+}
+
+/* Simple tabulation: a quarter of SipHash's cost, and random enough for linear probing. */
+static uint32_t hash_id(const struct key_set *set, uint64_t id)
+{
+	uint32_t hash = 0;
+
+#pragma GCC unroll 8
+	for (size_t i = 0; i < sizeof(id); i++, id >>= 8)
+		hash ^= set->byte_hashes[i][id & 0xff];
+	return hash;
 }
 
 static bool have_same_key(const struct batch_timer *a, const struct batch_timer *b)
@@ -102,7 +116,7 @@ static uint32_t *key_set_place(const struct key_set *set, const struct batch_tim
 {
 	u64 hash = batch_has_text_key(timer) ?
 		   siphash(timer->job->key, timer->job->key_size, &set->secret) :
-		   siphash(&timer->id, sizeof(timer->id), &set->secret);
+		   hash_id(set, timer->id);
 	size_t at = hash % set->size;
 
 	while (set->places[at] && !have_same_key(timer, &set->timers[set->places[at] - 1]))
@@ -164,34 +178,6 @@ bool batch_has_jobs(const struct batch *batch)
 		if (batch->timers[i].job || batch->timers[i].flags & TIMEWHEEL_CONVERT_ONCE)
 			return true;
 	return false;
-}
-
-static uint64_t wall_due_time(const struct batch_timer *timer, const int64_t *now)
-{
-	return batch_due_time(timer) + (timer->flags & TIMEWHEEL_WALL_CLOCK ? 0 : *now);
-}
-
-static int by_due_time(const void *first, const void *second, void *now)
-{
-	const struct batch_timer *a = first, *b = second;
-	uint64_t a_due = wall_due_time(a, now), b_due = wall_due_time(b, now);
-
-	if (a_due != b_due)
-		return a_due < b_due ? -1 : 1;
-	return (a->line > b->line) - (a->line < b->line);
-}
-
-/* Overdue timers come out in the order they are set, so set the oldest first. */
-void batch_sort_by_due_time(struct batch *batch)
-{
-	int64_t now = wall_clock_now();
-	size_t sorted = 1;
-
-	while (sorted < batch->count &&
-	       by_due_time(&batch->timers[sorted - 1], &batch->timers[sorted], &now) <= 0)
-		sorted++;
-	if (sorted < batch->count)
-		qsort_r(batch->timers, batch->count, sizeof(*batch->timers), by_due_time, &now);
 }
 
 void batch_free(struct batch *batch)

@@ -40,7 +40,6 @@ bool batch_drop_repeats(struct batch *batch, struct fault *fault);
 void batch_drop_jobs(struct batch *batch);
 /* Whether it has what the first release lacks. */
 bool batch_has_jobs(const struct batch *batch);
-void batch_sort_by_due_time(struct batch *batch);
 void batch_free(struct batch *batch);
 
 struct id_digits {

@@ -87,11 +87,11 @@ static bool parse_iso(const char *text, struct sum *sum)
 /* 36:00:00.5. The seconds are needed, since 01:30 may be hours or minutes. */
 static bool parse_colons(const char *text, struct sum *sum)
 {
-	size_t digits = strspn(text, DIGITS);
+	size_t digits = count_digits(text);
 	const char *rest = text + digits;
 
-	return strspn(rest + 1, DIGITS) == 2 && rest[1] < '6' && rest[3] == ':' &&
-	       strspn(rest + 4, DIGITS) == 2 && rest[4] < '6' &&
+	return count_digits(rest + 1) == 2 && rest[1] < '6' && rest[3] == ':' &&
+	       count_digits(rest + 4) == 2 && rest[4] < '6' &&
 	       add(sum, text, digits, TIMEWHEEL_HOUR) && add(sum, rest + 1, 2, TIMEWHEEL_MINUTE) &&
 	       add(sum, rest + 4, strlen(rest + 4), TIMEWHEEL_SECOND);
 }
@@ -100,7 +100,7 @@ static bool parse_colons(const char *text, struct sum *sum)
 static bool parse_words(const char *text, struct sum *sum)
 {
 	do {
-		if (text[strspn(text, DIGITS)] == ':')
+		if (text[count_digits(text)] == ':')
 			return parse_colons(text, sum);
 		if (!take_amount(&text, unit_words, sum))
 			return false;
@@ -116,7 +116,7 @@ const char *parse_duration(const char *text, uint64_t *ns)
 	struct sum sum = {};
 	u64 duration;
 
-	if (*text && strcmp(text, "0") != 0 && !text[strspn(text, DIGITS ".")])
+	if (*text && strcmp(text, "0") != 0 && is_only_digits_and_points(text))
 		return "has no unit; add one of ns, us, ms, s, m, h, d";
 	if (tw_parse_duration(text, strlen(text), &duration))
 		sum.ns = duration;

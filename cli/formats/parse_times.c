@@ -43,8 +43,7 @@ static const struct time_unit {
 
 /* What a calendar and a clock show. The weekday is 0 if none was written. */
 struct civil {
-	int year, month, day, weekday, hour, minute, second;
-	u64 fraction_ns;
+	int year, month, day, weekday, hour, minute, second, fraction_ns;
 };
 
 bool parse_clock(const char *name, uint32_t *clock)
@@ -91,9 +90,6 @@ static bool take_date_in_words(const char **text, struct civil *civil)
 	const char *rest = *text;
 	bool found;
 
-	/* A delay such as 30m. */
-	if (!strpbrk(rest, " ,-"))
-		return false;
 	if (take_name(&rest, weekdays, &civil->weekday))
 		skip_gap(&rest);
 	if (take_name(&rest, months, &civil->month))
@@ -120,28 +116,34 @@ static bool take_date_in_digits(const char **text, struct civil *civil)
 	       take_field(text, least, 2, &civil->day);
 }
 
+/* What follows the point. It is rounded up, so as never to be early. */
+static bool take_fraction(const char **text, int *ns)
+{
+	const char *start = *text;
+	bool has_more = false;
+
+	if (!take_field(text, 1, 9, ns))
+		return false;
+	for (ptrdiff_t digits = *text - start; digits < 9; digits++)
+		*ns *= 10;
+	for (; is_digit(**text); ++*text)
+		has_more |= **text != '0';
+	*ns += has_more;
+	return true;
+}
+
 static bool take_time_of_day(const char **text, struct civil *civil)
 {
-	bool colons = strspn(*text, DIGITS) <= 2;
-	char *fraction;
-	bool valid;
-	int digits;
+	bool colons = count_digits(*text) <= 2;
 
 	if (!take_field(text, 1, 2, &civil->hour) || (colons && !skip(text, ":")) ||
 	    !take_field(text, 2, 2, &civil->minute))
 		return false;
-	if (colons ? !skip(text, ":") : !g_ascii_isdigit(**text))
+	if (colons ? !skip(text, ":") : !is_digit(**text))
 		return true;
 	if (!take_field(text, 2, 2, &civil->second))
 		return false;
-	if (!skip_any(text, ".,"))
-		return true;
-	digits = (int)strspn(*text, DIGITS);
-	fraction = g_strdup_printf("0.%.*s", digits, *text);
-	*text += digits;
-	valid = tw_parse_decimal(fraction, strlen(fraction), TIMEWHEEL_SECOND, &civil->fraction_ns);
-	g_free(fraction);
-	return valid;
+	return !skip_any(text, ".,") || take_fraction(text, &civil->fraction_ns);
 }
 
 /* Area/City. Abbreviations are not unique, and POSIX would take UTC+3 to be west of UTC. */
@@ -158,7 +160,7 @@ static bool take_half_of_day(const char **text, struct civil *civil)
 {
 	bool afternoon = skip(text, "pm");
 
-	if (!afternoon && (begins_with_place(*text) || !skip(text, "am")))
+	if (!afternoon && (!**text || begins_with_place(*text) || !skip(text, "am")))
 		return true;
 	if (civil->hour < 1 || civil->hour > 12)
 		return false;
@@ -166,18 +168,41 @@ static bool take_half_of_day(const char **text, struct civil *civil)
 	return true;
 }
 
+struct month {
+	int year, number;
+	int first_day, length;	/* the first is a Julian day, and day 1 was a Monday */
+};
+
+/* GLib is asked once for each month of a file. One that does not exist has no days. */
+static const struct month *find_month(int year, int number)
+{
+	static struct month known[256];
+	struct month *month = &known[(12 * year + number) % G_N_ELEMENTS(known)];
+
+	if (month->year == year && month->number == number)
+		return month;
+	*month = (struct month){ year, number };
+	if (g_date_valid_dmy(1, number, year)) {
+		GDate date = {};
+
+		g_date_set_dmy(&date, 1, number, year);
+		month->first_day = (int)g_date_get_julian(&date);
+		month->length = g_date_get_days_in_month(number, year);
+	}
+	return month;
+}
+
 static const char *count_seconds(const struct civil *civil, int64_t *as_if_utc)
 {
-	GDate date = {};
-	int64_t days;
+	const struct month *month = find_month(civil->year, civil->month);
+	int julian = month->first_day + civil->day - 1;
+	int64_t days = julian - JULIAN_1970;
 
-	if (!g_date_valid_dmy(civil->day, civil->month, civil->year) || civil->hour > 23 ||
+	if (civil->day < 1 || civil->day > month->length || civil->hour > 23 ||
 	    civil->minute > 59 || civil->second > 59)
 		return "is not a day and time in the calendar";
-	g_date_set_dmy(&date, civil->day, civil->month, civil->year);
-	if (civil->weekday && civil->weekday != g_date_get_weekday(&date))
+	if (civil->weekday && civil->weekday % 7 != julian % 7)
 		return "has the wrong weekday for its date";
-	days = (int64_t)g_date_get_julian(&date) - JULIAN_1970;
 	*as_if_utc = ((days * 24 + civil->hour) * 60 + civil->minute) * 60 + civil->second;
 	return NULL;
 }
@@ -188,7 +213,7 @@ static bool take_offset(const char **text, int *offset)
 
 	if (!skip_any(text, "+-") || !take_field(text, 2, 2, &hours))
 		return false;
-	if ((skip(text, ":") || g_ascii_isdigit(**text)) && !take_field(text, 2, 2, &minutes))
+	if ((skip(text, ":") || is_digit(**text)) && !take_field(text, 2, 2, &minutes))
 		return false;
 	*offset = sign * (hours * 3600 + minutes * 60);
 	return hours < 24 && minutes < 60;
@@ -219,6 +244,18 @@ static const char *parse_place(const char *text, const struct tw_zone **zone)
 	return find_zone(name, "names", zone);
 }
 
+/* getenv() searches all of the environment. */
+static const char *own_zone_name(void)
+{
+	static const char *name;
+	static bool is_known;
+
+	if (!is_known)
+		name = getenv("TZ");
+	is_known = true;
+	return name;
+}
+
 /* @text is what follows the time of day: an offset, a place, both or neither. */
 static const char *find_offset(const char *text, const struct time_rules *rules, int64_t as_if_utc,
 			       int *offset)
@@ -236,7 +273,7 @@ static const char *find_offset(const char *text, const struct time_rules *rules,
 		skip(&text, " ");
 		fault = parse_place(text, &zone);
 	} else if (!is_utc && !has_offset) {
-		fault = find_zone(rules->zone ?: getenv("TZ"), "is a local time, and TZ is", &zone);
+		fault = find_zone(rules->zone ?: own_zone_name(), "is a local time, and TZ is", &zone);
 	}
 	if (fault || is_utc || !zone)
 		return fault;
@@ -287,7 +324,7 @@ static const char *parse_bare_number(const char *text, uint64_t unit_ns, uint64_
 {
 	const struct time_unit *unit = time_units;
 
-	while (strspn(text, DIGITS) < unit->least_digits)
+	while (count_digits(text) < unit->least_digits)
 		unit++;
 	if (!unit->name)
 		return "is too small for a time since 1970; a delay takes a unit, as in 30m";
@@ -303,10 +340,8 @@ static bool has_year_last(const char *text)
 	       take_field(&text, 1, 2, &number) && skip_any(&text, "-/.");
 }
 
-static bool has_year_first(const char *text)
+static bool has_year_first(const char *text, size_t digits)
 {
-	size_t digits = strspn(text, DIGITS);
-
 	return (digits == 4 && (text[4] == '-' || text[4] == '/')) ||
 	       (digits == 4 && text[4] == '.' && has_year_last(text + 2)) ||
 	       (digits == 8 && text[8] == 'T');
@@ -315,19 +350,20 @@ static bool has_year_first(const char *text)
 static const char *parse_any(const char *text, const struct time_rules *rules, uint64_t *ns,
 			     bool *is_delay)
 {
-	size_t digits = strspn(text, DIGITS);
+	size_t digits = count_digits(text);
 	struct civil civil = {};
 
-	if (has_year_last(text))
+	if (digits <= 2 && has_year_last(text))
 		return "is an ambiguous date; write the year first, as in 2027-01-31 09:00";
 	if (skip(&text, "@"))
 		return parse_since_1970(text, TIMEWHEEL_SECOND, ns);
-	if (has_year_first(text))
+	if (has_year_first(text, digits))
 		return take_date_in_digits(&text, &civil) ? parse_time(text, &civil, rules, ns) :
 							    not_a_time;
-	if (take_date_in_words(&text, &civil))
+	/* A delay such as 30m has no gap. */
+	if (digits <= 2 && strpbrk(text, " ,-") && take_date_in_words(&text, &civil))
 		return parse_time(text, &civil, rules, ns);
-	if (!text[strspn(text, DIGITS ".")] && (rules->unit_ns || digits >= 9))
+	if (is_only_digits_and_points(text + digits) && (rules->unit_ns || digits >= 9))
 		return parse_bare_number(text, rules->unit_ns, ns);
 	*is_delay = true;
 	return parse_duration(text, ns);
@@ -343,8 +379,10 @@ const char *parse_when(const char *text, const struct time_rules *rules, uint64_
 		return fault;
 	if (!is_delay)
 		*flags |= TIMEWHEEL_WALL_CLOCK;
-	if (__builtin_add_overflow(*ns, rules->after_ns, ns) ||
-	    *ns > (is_delay ? 0 : wall_clock_now()) + TIMEWHEEL_HORIZON_NS)
+	if (__builtin_add_overflow(*ns, rules->after_ns, ns))
 		return TOO_FAR;
-	return NULL;
+	/* Up to 2070, a time needs no look at the clock. */
+	if (*ns <= TIMEWHEEL_HORIZON_NS)
+		return NULL;
+	return is_delay || *ns > wall_clock_now() + TIMEWHEEL_HORIZON_NS ? TOO_FAR : NULL;
 }

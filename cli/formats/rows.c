@@ -1,27 +1,22 @@
 // SPDX-License-Identifier: MIT
-/*
- * libcsv is given quotes and separators one at a time: each row of a heading may have
- * another separator, and only libcsv knows whether a comma stands inside quotes.
- */
-#include <string.h>
-#include <strings.h>
+/* libcsv takes more instructions for a row than the rest of a load may: see docs/performance.md. */
 #include <sys/param.h>
 
 #include "cli/formats/rows.h"
 
-/* The row being read, and the field that is being added to it. */
-struct progress {
-	struct row *row;
-	char *start, *end;
-	char *first_end;	/* of the part that was CSV */
-	unsigned int index;
-	bool begun, quoted, complete;
-};
+/*
+ * Text after a closing quote, as in '"Unpaid" orders', or a quote in the midst of
+ * text, as in '5" disks', is not CSV. The rest of such a field is taken as it stands.
+ */
+enum place { BEFORE_FIELD, IN_QUOTES, AFTER_QUOTE, AS_IT_STANDS };
 
-static int is_never_space(unsigned char byte)
-{
-	return false;
-}
+/* The one that is being added to a row's text. */
+struct field {
+	char *start, *end;
+	char *closing_quote;	/* where it stood; NULL unless the field began with one */
+	unsigned int index;
+	enum place place;
+};
 
 /* Whether each whole line at the start of the file has @separator, as under "key,when". */
 static bool every_line_has(const struct text *text, char separator)
@@ -67,70 +62,78 @@ static bool is_separated_by_bars(const struct text *text)
 bool rows_open(struct rows *rows, FILE *file, struct fault *fault)
 {
 	*rows = (struct rows){ .exact_column = ROW_MAX_FIELDS };
-	csv_init(&rows->parser, CSV_STRICT | CSV_STRICT_FINI);
-	csv_set_space_func(&rows->parser, is_never_space);
 	if (!text_open(&rows->text, file, fault))
 		return false;
 	if (is_separated_by_bars(&rows->text)) {
 		rows->separator = '|';
 		rows->separator_is_known = true;
-		csv_set_delim(&rows->parser, '|');
 	}
 	return true;
 }
 
 void rows_close(struct rows *rows)
 {
-	csv_free(&rows->parser);
 	text_close(&rows->text);
 }
 
-static void take_field(void *bytes, size_t length, void *context)
+static bool separates(struct rows *rows, int byte)
 {
-	struct progress *progress = context;
-
-	progress->end = mempcpy(progress->end, bytes, length);
-	progress->first_end = progress->first_end ?: progress->end;
-	progress->complete = true;
+	if (!rows->separator && (byte == ',' || byte == ';' || byte == '\t'))
+		rows->separator = byte;
+	return byte == rows->separator;
 }
 
-/*
- * Text after a closing quote, as in '"Unpaid" orders', or a quote in the midst of
- * text, as in '5" disks', is not CSV. The rest of such a field is taken as it stands.
- */
-static bool parse_byte(struct csv_parser *parser, char byte, struct progress *progress)
+/* Returns whether it ends the field. */
+static bool add_byte(struct rows *rows, int byte, struct field *field)
 {
-	if (csv_parse(parser, &byte, 1, take_field, NULL, progress) == 1)
+	if (field->place == IN_QUOTES) {
+		if (byte == '"') {
+			field->place = AFTER_QUOTE;
+			field->closing_quote = field->end;
+			return false;
+		}
+	} else if (byte == '\n' || separates(rows, byte)) {
 		return true;
-	if (csv_error(parser) != CSV_EPARSE)
+	} else if (field->place == BEFORE_FIELD && (byte == ' ' || byte == '"')) {
+		field->place = byte == '"' ? IN_QUOTES : BEFORE_FIELD;
 		return false;
-	csv_fini(parser, take_field, NULL, progress);
-	progress->complete = false;
-	csv_set_quote(parser, '\0');
-	return csv_parse(parser, &byte, 1, take_field, NULL, progress) == 1;
+	} else {
+		field->place = field->place == AFTER_QUOTE && byte == '"' ? IN_QUOTES : AS_IT_STANDS;
+	}
+	*field->end++ = (char)byte;
+	return false;
 }
 
-static bool add_byte(struct rows *rows, char byte, struct progress *progress)
+/* Adds at once what add_byte() would only copy. Returns how many bytes, each a character. */
+static size_t add_ordinary_bytes(struct text *text, struct field *field)
 {
-	bool may_separate = !rows->separator && strchr(",;\t", byte);
+	static const bool needs_a_look[256] = {
+		[0 ... '\r'] = true, ['"'] = true, [','] = true, [';'] = true, ['|'] = true,
+		[0x80 ... 0xbf] = true,
+	};
+	const unsigned char *from = (const unsigned char *)text->next;
+	size_t count = 0;
 
-	/* So that a quote may follow spaces. */
-	if (byte == ' ' && !progress->begun)
-		return true;
-	progress->quoted |= byte == '"' && !progress->begun;
-	progress->begun = true;
-	if (may_separate)
-		csv_set_delim(&rows->parser, byte);
-	if (!parse_byte(&rows->parser, byte, progress))
-		return false;
-	if (may_separate && progress->complete)
-		rows->separator = (unsigned char)byte;
-	return true;
+	if (needs_a_look[*from] || (field->place == BEFORE_FIELD && *from == ' '))
+		return 0;
+	for (unsigned char byte = *from; !needs_a_look[byte]; byte = from[++count])
+		field->end[count] = (char)byte;
+	if (field->place != IN_QUOTES)
+		field->place = AS_IT_STANDS;
+	field->end += count;
+	text->next += count;
+	text->after_return = false;
+	return count;
 }
 
 static bool is_blank(char byte)
 {
 	return byte == ' ' || byte == '\t' || byte == '\n';
+}
+
+static bool is_visible_ascii(char byte)
+{
+	return (signed char)byte > ' ';
 }
 
 static const char *trim(char *start, char *end, bool no_break_spaces)
@@ -157,33 +160,33 @@ static const char *trim(char *start, char *end, bool no_break_spaces)
  * No-break spaces come along when cells are pasted. In UTF-16 they stay, since
  * without them some titles that have always been skipped would look like data.
  */
-static bool end_field(const struct rows *rows, struct progress *progress)
+static bool end_field(const struct rows *rows, struct row *row, struct field *field)
 {
-	bool no_break_spaces = !rows->text.from_utf16, quoted = progress->quoted;
-	bool overrun = quoted && progress->first_end < progress->end &&
-		       *trim(progress->first_end, progress->end, no_break_spaces);
-	unsigned int index = progress->index++;
-	const char *field = progress->start;
+	bool no_break_spaces = !rows->text.from_utf16, is_exact = false;
+	unsigned int index = field->index;
+	const char *text = field->start;
 
-	if (quoted && !overrun)
-		progress->end = progress->first_end;
-	if (quoted && index == rows->exact_column)
-		*progress->end = '\0';
-	else
-		field = trim(progress->start, progress->end, no_break_spaces);
+	if (field->closing_quote) {
+		uint64_t bit = index < ROW_MAX_FIELDS ? 1ULL << index : 0;
 
-	progress->start = ++progress->end;
-	progress->first_end = NULL;
-	progress->begun = false;
-	progress->quoted = false;
-	progress->complete = false;
+		row->quoted |= bit;
+		if (field->closing_quote < field->end &&
+		    *trim(field->closing_quote, field->end, no_break_spaces))
+			row->overrun |= bit;
+		else
+			field->end = field->closing_quote;
+		is_exact = index == rows->exact_column;
+	}
+	*field->end = '\0';
+	if (!is_exact && !(is_visible_ascii(*text) && is_visible_ascii(field->end[-1])))
+		text = trim(field->start, field->end, no_break_spaces);
+
+	*field = (struct field){ field->end + 1, field->end + 1, .index = index + 1 };
 	if (index >= ROW_MAX_FIELDS)
-		return !*field;
-	progress->row->fields[index] = field;
-	progress->row->quoted |= (uint64_t)quoted << index;
-	progress->row->overrun |= (uint64_t)overrun << index;
-	if (*field)
-		progress->row->count = index + 1;
+		return !*text;
+	row->fields[index] = text;
+	if (*text)
+		row->count = index + 1;
 	return true;
 }
 
@@ -193,68 +196,44 @@ static bool counts_towards_length(int byte)
 	return byte != '"' && (byte & 0xc0) != 0x80;
 }
 
-/*
- * Hands libcsv, in one call, what follows up to the next byte that needs a look.
- * Returns how many bytes that was, at most @most.
- */
-static size_t add_ordinary_bytes(struct rows *rows, size_t most)
-{
-	struct text *text = &rows->text;
-	const char *at = text->next, *end = at + MIN(most, text->end - at);
-	size_t count;
-
-	while (at < end && (signed char)*at > '\r' && *at != '"' && *at != rows->separator)
-		at++;
-	count = csv_parse(&rows->parser, text->next, at - text->next, NULL, NULL, NULL);
-	text->next += count;
-	return count;
-}
-
 static bool read_row(struct rows *rows, struct row *row, struct fault *fault)
 {
-	struct progress progress = { .row = row, .start = row->text, .end = row->text };
-	size_t characters = 0;
+	struct field field = { row->text, row->text };
+	size_t bytes = 0, characters = 0;
 
 	row->line = rows->text.line;
 	row->quoted = 0;
 	row->overrun = 0;
 	if (!rows->separator_is_known)
 		rows->separator = 0;
-	for (size_t bytes = 0; bytes < sizeof(row->text) && characters < ROW_MAX_CHARACTERS;
-	     bytes++) {
-		int byte = text_next(&rows->text);
-		bool is_empty = !progress.index && !progress.begun;
+	for (;; bytes++) {
+		int byte;
 
-		rows->ended = byte == EOF;
-		if (rows->ended)
-			byte = '\n';
-		if (byte == '\n' && is_empty)
-			return true;
-		if (!byte)
-			return fault_at(fault, row->line, "a NUL byte; export the sheet as CSV");
-		if (!add_byte(rows, (char)byte, &progress))
-			return fault_at(fault, row->line, "there is no memory for the row");
-		characters += counts_towards_length(byte);
-		if (!progress.complete && rows->ended)
-			return fault_at(fault, row->line, "a quote is never closed");
-		/* After a quote, the next byte decides whether the field is still CSV. */
-		if (!progress.complete && progress.begun && rows->separator && byte != '"' &&
-		    byte != '\n') {
-			size_t room = MIN(sizeof(row->text) - bytes - 1,
-					  ROW_MAX_CHARACTERS - characters);
-			size_t count = add_ordinary_bytes(rows, room);
+		/* Near the limit, each byte is counted as it comes. */
+		if (bytes < ROW_MAX_CHARACTERS - TEXT_MOST_LEFT) {
+			size_t count = add_ordinary_bytes(&rows->text, &field);
 
 			bytes += count;
 			characters += count;
+		} else if (bytes == sizeof(row->text) || characters == ROW_MAX_CHARACTERS) {
+			break;
 		}
-		if (!progress.complete)
-			continue;
-
-		csv_set_quote(&rows->parser, CSV_QUOTE);
-		if (!end_field(rows, &progress))
-			return fault_at(fault, row->line, "over %d columns", ROW_MAX_FIELDS);
-		if (byte == '\n')
-			return true;
+		byte = text_next(&rows->text);
+		if (byte == EOF) {
+			rows->ended = true;
+			if (field.place == IN_QUOTES)
+				return fault_at(fault, row->line, "a quote is never closed");
+			byte = '\n';
+		}
+		if (!byte)
+			return fault_at(fault, row->line, "a NUL byte; export the sheet as CSV");
+		if (add_byte(rows, byte, &field)) {
+			if (!end_field(rows, row, &field))
+				return fault_at(fault, row->line, "over %d columns", ROW_MAX_FIELDS);
+			if (byte == '\n')
+				return true;
+		}
+		characters += counts_towards_length(byte);
 	}
 	return fault_at(fault, row->line, "the row is over %d bytes long%s", ROW_MAX_CHARACTERS,
 			rows->text.line > row->line ? "; is a quote open?" : "");
@@ -267,15 +246,6 @@ bool rows_next(struct rows *rows, struct row *row, struct fault *fault)
 			return false;
 	return !rows->text.error ||
 	       fault_at(fault, 0, "cannot read it: %s", strerror(rows->text.error));
-}
-
-const char *row_cell(const struct row *row, unsigned int column)
-{
-	const char *text = column < row->count ? row->fields[column] : "";
-
-	if (*text == 'n' || *text == 'N')
-		return strcasecmp(text, "null") == 0 ? "" : text;
-	return *text == '\\' && strcmp(text, "\\N") == 0 ? "" : text;
 }
 
 unsigned int row_first_column(const struct row *row)

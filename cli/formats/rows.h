@@ -3,7 +3,8 @@
 #ifndef CLI_FORMATS_ROWS_H
 #define CLI_FORMATS_ROWS_H
 
-#include <csv.h>
+#include <string.h>
+#include <strings.h>
 #include <timewheel.h>
 
 #include "cli/formats/text.h"
@@ -13,7 +14,6 @@
 
 struct rows {
 	struct text text;
-	struct csv_parser parser;
 	bool ended;
 	int separator;			/* of the last row */
 	bool separator_is_known;	/* else each row's first comma, semicolon or tab is it */
@@ -36,7 +36,15 @@ bool rows_next(struct rows *rows, struct row *row, struct fault *fault);
 void rows_close(struct rows *rows);
 
 /* Empty for NULL and \N, and past the row's end. */
-const char *row_cell(const struct row *row, unsigned int column);
+static inline const char *row_cell(const struct row *row, unsigned int column)
+{
+	const char *text = column < row->count ? row->fields[column] : "";
+
+	if (*text == 'n' || *text == 'N')
+		return strcasecmp(text, "null") == 0 ? "" : text;
+	return *text == '\\' && strcmp(text, "\\N") == 0 ? "" : text;
+}
+
 /* The first that is not empty. */
 unsigned int row_first_column(const struct row *row);
 

@@ -12,8 +12,8 @@ static void doubt(struct table *table, enum doubt kind, uint32_t line, const cha
 		fault_at(&table->doubts[kind], line, "%s", cause);
 }
 
-static const char *parse_cell(const struct table *table, const struct time_rules *times,
-			      enum role role, const char *text, struct batch_timer *timer)
+static inline const char *parse_cell(const struct table *table, const struct time_rules *times,
+				     enum role role, const char *text, struct batch_timer *timer)
 {
 	const char *fault;
 	uint64_t ns = 0;
@@ -94,6 +94,8 @@ static bool parse_cells(struct table *table, const struct rows *rows, const stru
 
 	if (!parse_calendar(table, row, &times, timer, fault))
 		return false;
+	/* Unrolled, each role has only its own tests. */
+#pragma GCC unroll 5
 	for (enum role role = 0; role <= ROLE_PAYLOAD; role++) {
 		unsigned int column = table->columns.of[role];
 		bool is_exact = role == ROLE_PAYLOAD && has_bit(row->quoted, column);

@@ -6,8 +6,8 @@
 
 static size_t read_bytes(struct text *text)
 {
-	size_t count = fread(text->bytes + text->undecoded, 1,
-			     sizeof(text->bytes) - text->undecoded, text->file);
+	size_t count = fread(text->bytes + text->undecoded, 1, TEXT_PIECE - text->undecoded,
+			     text->file);
 
 	if (ferror(text->file) && !text->error)
 		text->error = errno;
@@ -17,7 +17,7 @@ static size_t read_bytes(struct text *text)
 /* Half of a surrogate pair becomes '?'. Half of a code unit becomes NUL, which is no text. */
 static void decode(struct text *text, char *from, size_t count)
 {
-	size_t room = sizeof(text->decoded);
+	size_t room = TEXT_MOST_LEFT;
 	bool is_last = feof(text->file) || text->error;
 
 	text->next = text->decoded;
@@ -44,6 +44,7 @@ static bool take_bytes(struct text *text, size_t start, size_t end)
 		text->next = text->bytes + start;
 		text->end = text->bytes + end;
 	}
+	*text->end = '\0';
 	return text->next < text->end;
 }
 
@@ -71,24 +72,9 @@ bool text_open(struct text *text, FILE *file, struct fault *fault)
 	return true;
 }
 
-static int next_byte(struct text *text)
+bool text_refill(struct text *text)
 {
-	if (text->next == text->end && (text->error || !take_bytes(text, 0, read_bytes(text))))
-		return EOF;
-	return (unsigned char)*text->next++;
-}
-
-int text_next(struct text *text)
-{
-	int byte = next_byte(text);
-
-	if (byte == '\n' && text->after_return)
-		byte = next_byte(text);
-	text->after_return = byte == '\r';
-	if (byte != '\r' && byte != '\n')
-		return byte;
-	text->line++;
-	return '\n';
+	return !text->error && take_bytes(text, 0, read_bytes(text));
 }
 
 void text_close(struct text *text)

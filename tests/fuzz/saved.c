@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/formats/saved.h"
+#include "cli/formats/sorting.h"
 
 static bool read_from(const char *bytes, size_t size, struct saved *saved)
 {
@@ -45,6 +46,29 @@ static bool settings_are_same(struct saved a, struct saved b)
 	       a.paused == b.paused;
 }
 
+static int by_due_time(const void *first, const void *second)
+{
+	const struct batch_timer *a = first, *b = second;
+
+	if (batch_due_time(a) != batch_due_time(b))
+		return batch_due_time(a) < batch_due_time(b) ? -1 : 1;
+	return (a->line > b->line) - (a->line < b->line);
+}
+
+/* Both have the same timers. A save numbers its lines @backwards. */
+static void assert_sorted_as_by_qsort(struct batch *ours, struct batch *theirs, bool backwards)
+{
+	for (size_t i = 0; i < ours->count; i++) {
+		ours->timers[i].line = backwards ? ~i : i;
+		theirs->timers[i].line = ours->timers[i].line;
+	}
+	assert(!sort_by_due_time(ours));
+	if (theirs->count)
+		qsort(theirs->timers, theirs->count, sizeof(*theirs->timers), by_due_time);
+	for (size_t i = 0; i < ours->count; i++)
+		assert_same(&ours->timers[i], &theirs->timers[i]);
+}
+
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 {
 	struct saved first = {}, second = {}, cut = {};
@@ -63,6 +87,7 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 	for (size_t i = 0; i < first.batch.count; i++)
 		assert_same(&first.batch.timers[i], &second.batch.timers[i]);
 	assert(!read_from(text, size % length, &cut));
+	assert_sorted_as_by_qsort(&first.batch, &second.batch, size % 2);
 
 	batch_free(&first.batch);
 	batch_free(&second.batch);

@@ -8,7 +8,9 @@ import shlex
 import subprocess
 import unittest
 import zlib
+from datetime import date, timedelta
 from pathlib import Path
+from random import Random
 
 TOP = Path(__file__).resolve().parents[2]
 T = "2027-01-31T09:00:00.000Z"
@@ -42,6 +44,28 @@ class Tables(unittest.TestCase):
     def assert_refused(self, content, words, options="", zone="UTC"):
         self.assertEqual(self.load(content, options, zone, 2), "")
         self.assertIn(words, self.notes, content)
+
+    def test_rows_come_soonest_first_and_equal_ones_in_their_order(self):
+        random = Random(1)
+        delays = [random.getrandbits(random.randrange(1, 62)) for _ in range(3000)]
+        rows = [(random.getrandbits(64), delay, 0, 0) for delay in delays]
+        self.assertEqual(self.timers("\n".join(f"{row[0]},{row[1]}ns" for row in rows)),
+                         sorted(rows, key=lambda row: row[1]))
+
+    def test_days_of_a_century_in_any_order(self):
+        days = [date(1970, 1, 1) + timedelta(days=count) for count in range(0, 48000, 11)]
+        rows = [f"{number},{day:%a %d %b %Y} 00:00Z" for number, day in enumerate(days)]
+        Random(1).shuffle(rows)
+        self.assertEqual([timer[:2] for timer in self.timers("\n".join(rows))],
+                         [(number, f"{day}T00:00:00.000Z") for number, day in enumerate(days)])
+        for day in "2100-02-29", "2027-04-31", "2027-13-01", "2027-00-01", "0000-00-01":
+            self.assert_refused(f"1,2028-01-01 / 2,2026-12-01 / 3,{day}", "in the calendar")
+
+    def test_a_fraction_of_a_second_is_rounded_up(self):
+        for fraction, shown in [(".5", "00.500"), (",25", "00.250"), (".9999999990", "00.999"),
+                                (".99999999900001", "01.000")]:
+            self.assertEqual(self.when(f"2027-01-31T09:00:00{fraction}Z"),
+                             f"2027-01-31T09:00:{shown}Z")
 
     def test_a_guess_is_a_warning_and_strict_refuses_it(self):
         for content, timer, words in [
