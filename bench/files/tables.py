@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""Usage: tables.py FOLDER ROWS   Writes the tables to load, as 1.csv and on, and prints their titles."""
+"""Usage: tables.py FOLDER ROWS   Writes tables, as 1.csv and on, and prints their titles."""
 import sys
 from collections.abc import Callable
 from datetime import datetime, timedelta, timezone

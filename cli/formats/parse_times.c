@@ -273,7 +273,8 @@ static const char *find_offset(const char *text, const struct time_rules *rules,
 		skip(&text, " ");
 		fault = parse_place(text, &zone);
 	} else if (!is_utc && !has_offset) {
-		fault = find_zone(rules->zone ?: own_zone_name(), "is a local time, and TZ is", &zone);
+		fault = find_zone(rules->zone ?: own_zone_name(), "is a local time, and TZ is",
+				  &zone);
 	}
 	if (fault || is_utc || !zone)
 		return fault;

@@ -86,21 +86,21 @@ static bool separates(struct rows *rows, int byte)
 /* Returns whether it ends the field. */
 static bool add_byte(struct rows *rows, int byte, struct field *field)
 {
-	if (field->place == IN_QUOTES) {
-		if (byte == '"') {
-			field->place = AFTER_QUOTE;
-			field->closing_quote = field->end;
-			return false;
-		}
-	} else if (byte == '\n' || separates(rows, byte)) {
+	enum place place = field->place;
+
+	if (place != IN_QUOTES && (byte == '\n' || separates(rows, byte)))
 		return true;
-	} else if (field->place == BEFORE_FIELD && (byte == ' ' || byte == '"')) {
-		field->place = byte == '"' ? IN_QUOTES : BEFORE_FIELD;
-		return false;
-	} else {
-		field->place = field->place == AFTER_QUOTE && byte == '"' ? IN_QUOTES : AS_IT_STANDS;
+	if (place == IN_QUOTES && byte == '"') {
+		field->place = AFTER_QUOTE;
+		field->closing_quote = field->end;
+	} else if (place == BEFORE_FIELD && byte == '"') {
+		field->place = IN_QUOTES;
+	} else if (place != BEFORE_FIELD || byte != ' ') {
+		bool is_quoted = place == IN_QUOTES || (place == AFTER_QUOTE && byte == '"');
+
+		field->place = is_quoted ? IN_QUOTES : AS_IT_STANDS;
+		*field->end++ = (char)byte;
 	}
-	*field->end++ = (char)byte;
 	return false;
 }
 
@@ -227,13 +227,13 @@ static bool read_row(struct rows *rows, struct row *row, struct fault *fault)
 		}
 		if (!byte)
 			return fault_at(fault, row->line, "a NUL byte; export the sheet as CSV");
-		if (add_byte(rows, byte, &field)) {
-			if (!end_field(rows, row, &field))
-				return fault_at(fault, row->line, "over %d columns", ROW_MAX_FIELDS);
-			if (byte == '\n')
-				return true;
-		}
 		characters += counts_towards_length(byte);
+		if (!add_byte(rows, byte, &field))
+			continue;
+		if (!end_field(rows, row, &field))
+			return fault_at(fault, row->line, "over %d columns", ROW_MAX_FIELDS);
+		if (byte == '\n')
+			return true;
 	}
 	return fault_at(fault, row->line, "the row is over %d bytes long%s", ROW_MAX_CHARACTERS,
 			rows->text.line > row->line ? "; is a quote open?" : "");

@@ -72,11 +72,12 @@ static void compare_with_libcsv(const char *bytes, size_t size)
 	size_t edge = size % 601 == 100 ? ROW_MAX_CHARACTERS :
 		      size % 31 == 30 ? TEXT_PIECE : 0;
 	size_t padding = edge > size ? edge - size / 2 : 0;
-	g_autofree char *padded = g_malloc(padding + size + 1);
+	char *padded = g_malloc(padding + size + 1);
 
 	memset(padded, 'x', padding);
 	memcpy(padded + padding, bytes, size);
 	assert_rows_are_as_libcsv_has_them(padded, padding + size);
+	g_free(padded);
 }
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
