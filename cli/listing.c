@@ -113,8 +113,8 @@ struct timewheel_job listed_job(const GPtrArray *listing, size_t index)
 		.key = key_of(entry),
 		.payload = key_of(entry) + strlen(key_of(entry)) + 1,
 		.payload_size = entry->payload_size,
-		.cron = series ? series_cron(series) : NULL,
-		.zone = series ? series_zone(series) : NULL,
+		.cron = series ? tw_series_rule(series) : NULL,
+		.zone = series ? tw_series_zone(series) : NULL,
 		.series = series,
 	};
 }

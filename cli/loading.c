@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
 
 #include "cli/formats/printable.h"
@@ -65,10 +64,7 @@ struct room room_of_batch(const struct batch *batch)
 
 static struct room room_in_use(const struct timewheel_counters *counters)
 {
-	return (struct room){
-		counters->pending + counters->due + counters->leased + counters->dead,
-		counters->stored_bytes,
-	};
+	return (struct room){ timers_held(counters), counters->stored_bytes };
 }
 
 /* A replacement that shrinks frees nothing here, since those that grow may come first. */
@@ -139,8 +135,8 @@ static void fill_request(struct timewheel_job_request *request, const struct bat
 	request->count = job->count;
 	request->attempt = job->attempt;
 	request->state = job->state;
-	request->cron = job->series ? series_cron(job->series) : NULL;
-	request->zone = job->series ? series_zone(job->series) : NULL;
+	request->cron = job->series ? tw_series_rule(job->series) : NULL;
+	request->zone = job->series ? tw_series_zone(job->series) : NULL;
 }
 
 static bool is_saved_series(const struct batch_timer *timer)
@@ -148,25 +144,14 @@ static bool is_saved_series(const struct batch_timer *timer)
 	return batch_series(timer) && batch_series(timer)->first_ns;
 }
 
-/* Not through the library, whose rules and zones are text: a saved one may be any bytes. */
+/* The public call takes rules and zones as text, and a saved one may be any bytes. */
 static int restore_series(struct timewheel *wheel, const struct batch_timer *timer)
 {
-	const struct batch_job *job = timer->job;
-	struct timewheel_keyed_request request = {
-		.request = { TIMEWHEEL_OP_RESTORE, .id = timer->id, .data = timer->data },
-		.key = (uintptr_t)job->key,
-		.key_size = job->key_size,
-		.payload = (uintptr_t)job->payload,
-		.payload_size = job->payload_size,
-		.due_ns = job->due_ns,
-		.count = job->count,
-		.attempt = job->attempt,
-		.state = job->state,
-		.series = (uintptr_t)job->series,
-	};
-	struct timewheel_submit submit = { (uintptr_t)&request, 1 };
+	struct timewheel_job_request request = { .series = timer->job->series };
 
-	return ioctl(timewheel_fd(wheel), TIMEWHEEL_IOC_SUBMIT, &submit) < 0 ? -errno : 0;
+	fill_request(&request, timer);
+	request.op = TIMEWHEEL_OP_RESTORE;
+	return tw_series_submit_stored(wheel, &request);
 }
 
 /* Jobs' requests would do, at 150 instructions more each. */

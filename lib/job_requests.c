@@ -58,6 +58,16 @@ static int submit_series(struct timewheel *wheel, const struct timewheel_job_req
 	return tw_series_from_request(wheel, request, &series) ?: submit_keyed(wheel, keyed, 1);
 }
 
+int tw_series_submit_stored(struct timewheel *wheel, const struct timewheel_job_request *request)
+{
+	struct timewheel_keyed_request keyed;
+	int result = convert(request, &keyed);
+
+	keyed.series = (uintptr_t)request->series;
+	result = result ?: submit_keyed(wheel, &keyed, 1);
+	return result < 0 ? result : 0;
+}
+
 /* Sends the first few that go the same way. Returns how many were applied, as write() does. */
 static int submit_some(struct timewheel *wheel, const struct timewheel_job_request *requests,
 		       size_t most)

@@ -31,13 +31,6 @@ static bool has_keeper(const struct timewheel_status *status)
 	       status->counters.keeper != TIMEWHEEL_KEEPER_HALF_RESTORED;
 }
 
-static bool is_empty(const struct timewheel_status *status)
-{
-	const struct timewheel_counters *counters = &status->counters;
-
-	return !(counters->pending || counters->due || counters->leased || counters->dead);
-}
-
 /* NULL if it is missing. */
 static struct timewheel *open_if_present(const struct invocation *call)
 {
@@ -92,7 +85,7 @@ static void trust_file(struct keeper *keeper, const struct timewheel_status *sta
 	struct stored_wheel *stored = &keeper->now.stored;
 
 	if (!(feed.flags & TIMEWHEEL_FEED_UNCLAIMED) && stored->instance != status->instance &&
-	    !is_empty(status))
+	    timers_held(&status->counters))
 		refuse_other_wheel(keeper);
 	if (stored->instance == status->instance &&
 	    status->counters.keeper == TIMEWHEEL_KEEPER_HALF_RESTORED) {

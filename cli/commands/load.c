@@ -155,7 +155,7 @@ static void print_timers(const struct table *table)
 		if (series)
 			printf("%-4llu %s%s%s %s\n", timer->data,
 			       has_payloads && !size ? "-" : payload, has_payloads ? " " : "",
-			       series_zone(series), series_cron(series));
+			       tw_series_zone(series), tw_series_rule(series));
 		else if (size)
 			printf("%-4llu %s\n", timer->data, payload);
 		else

@@ -75,7 +75,7 @@ static const char *open_calendar(struct timewheel_calendar **calendar, const cha
 	return err ? reason : NULL;
 }
 
-const char *parse_cell_rule(const char *cron, const char *zone, struct series_room *room,
+const char *parse_cell_rule(const char *cron, const char *zone, struct tw_stored_series *room,
 			    struct batch_timer *timer)
 {
 	struct timewheel_calendar *calendar;

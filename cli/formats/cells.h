@@ -16,7 +16,7 @@ const char *parse_cell_key(const char *text, bool as_text, struct batch_timer *t
  * Makes @timer a new series, in @room, that is due at its first occurrence. A @zone
  * of NULL is the caller's own. Returns NULL, or what is wrong, with the field's name.
  */
-const char *parse_cell_rule(const char *cron, const char *zone, struct series_room *room,
+const char *parse_cell_rule(const char *cron, const char *zone, struct tw_stored_series *room,
 			    struct batch_timer *timer);
 /* Likewise, for a zone alone. */
 const char *check_cell_zone(const char *zone);

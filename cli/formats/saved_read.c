@@ -68,7 +68,7 @@ struct reader {
 	uint32_t crc;
 	char text[PIECE_SIZE + SAVED_LINE_SIZE];
 	char key[TIMEWHEEL_KEY_MAX + 1], payload[TIMEWHEEL_PAYLOAD_MAX];
-	struct series_room series;
+	struct tw_stored_series series;
 	char zone[TIMEWHEEL_RULE_MAX];
 	uint32_t cron_size, zone_size;
 };
@@ -289,7 +289,7 @@ static bool take_series_flags(struct reader *reader, __u64 *flags)
 static bool make_series(struct reader *reader, const __u64 *values, unsigned int seen,
 			struct batch_job *job)
 {
-	struct series_room *series = &reader->series;
+	struct tw_stored_series *series = &reader->series;
 	bool has_zone = seen & 1U << ZONE;
 
 	series->head = (struct timewheel_series){

@@ -77,9 +77,9 @@ static char *put_timer_by_place(char *to, const struct batch_timer *timer)
 /* Its first_ns is the timer's deadline. */
 static char *put_series(char *to, const struct timewheel_series *series)
 {
-	to = put_encoded(to, " cron=", series_cron(series), strlen(series_cron(series)));
+	to = put_encoded(to, " cron=", tw_series_rule(series), strlen(tw_series_rule(series)));
 	if (series_has_zone(series))
-		to = put_encoded(to, " zone=", series_zone(series), series_zone_size(series));
+		to = put_encoded(to, " zone=", tw_series_zone(series), series_zone_size(series));
 	to = put_number(to, " until_ns=", series->due_ns);
 	to = put_unless_zero(to, " occurrences=", series->count);
 	to = put_unless_zero(to, " next_ns=", series->next_ns);

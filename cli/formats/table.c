@@ -60,7 +60,7 @@ static bool has_bit(uint64_t bits, unsigned int column)
 static bool parse_calendar(struct table *table, const struct row *row, struct time_rules *times,
 			   struct batch_timer *timer, struct fault *fault)
 {
-	static struct series_room room;
+	static struct tw_stored_series room;
 	const unsigned int *of = table->columns.of;
 	const char *cron = row_cell(row, of[ROLE_CRON]), *zone = row_cell(row, of[ROLE_ZONE]);
 	bool has_time = *row_cell(row, of[ROLE_WHEN]);

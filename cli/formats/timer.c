@@ -51,14 +51,14 @@ static char *format_payload(const struct timewheel_job *job, size_t most)
 static char *format_zone(const struct timewheel_series *series)
 {
 	return series && series_zone_size(series) ?
-	       printable(series_zone(series), series_zone_size(series)) : g_strdup("-");
+	       printable(tw_series_zone(series), series_zone_size(series)) : g_strdup("-");
 }
 
 /* It keeps its spaces, and so is the last column. */
 static char *format_cron(const struct timewheel_series *series)
 {
-	g_autofree char *word = printable_key(series && *series_cron(series) ?
-					      series_cron(series) : "-");
+	g_autofree char *word = printable_key(series && *tw_series_rule(series) ?
+					      tw_series_rule(series) : "-");
 	g_auto(GStrv) fields = g_strsplit(word, "%20", -1);
 
 	return g_strjoinv(" ", fields);
@@ -200,8 +200,8 @@ void report_rule(struct json_object *report, const struct timewheel_series *seri
 {
 	if (!series)
 		return;
-	report_bytes(report, "cron", series_cron(series), strlen(series_cron(series)));
-	report_bytes(report, "zone", series_zone(series), series_zone_size(series));
+	report_bytes(report, "cron", tw_series_rule(series), strlen(tw_series_rule(series)));
+	report_bytes(report, "zone", tw_series_zone(series), series_zone_size(series));
 }
 
 void note_end_of_series(const struct timewheel_job *job, const char *does)

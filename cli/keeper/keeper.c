@@ -11,6 +11,7 @@
 #include "cli/keeper/keeper.h"
 #include "cli/keeper/restoring.h"
 #include "cli/messages.h"
+#include "cli/wheel.h"
 
 /* How long changes gather for a commit, unless a sync waits. */
 #define GATHER_MS	50
@@ -235,12 +236,11 @@ static void wait_for_changes(struct pollfd polled[NR_POLLED])
 static void say_current(const struct keeper *keeper, const char *how)
 {
 	struct timewheel_status status;
-	const struct timewheel_counters *counters = &status.counters;
 	size_t timers;
 
 	if (timewheel_describe(keeper->wheel, &status))
 		return;
-	timers = counters->pending + counters->due + counters->leased + counters->dead;
+	timers = timers_held(&status.counters);
 	note("%s '%s', with %zu timer%s, in %s", how, keeper->now.stored.name, timers,
 	     plural(timers), keeper->store.path);
 }

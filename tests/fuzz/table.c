@@ -27,7 +27,8 @@ static void assert_rule_is_sound(const struct batch_timer *timer)
 	struct timewheel_calendar *calendar;
 
 	assert(series->rule_size <= TIMEWHEEL_RULE_MAX && !timer->period_ns);
-	assert(!timewheel_calendar_new(&calendar, series_cron(series), series_zone(series), NULL));
+	assert(!timewheel_calendar_new(&calendar, tw_series_rule(series), tw_series_zone(series),
+				       NULL));
 	assert(timewheel_calendar_next(calendar, timer->when_ns - 1) == timer->when_ns);
 	timewheel_calendar_free(calendar);
 }
