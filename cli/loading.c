@@ -154,7 +154,7 @@ static int restore_series(struct timewheel *wheel, const struct batch_timer *tim
 	return tw_series_submit_stored(wheel, &request);
 }
 
-/* Jobs' requests would do, at 150 instructions more each. */
+/* Requests for jobs would do, but the library would have to convert each. */
 static int set_plain(struct timewheel *wheel, const struct batch_timer *timers, size_t most,
 		     size_t *applied)
 {

@@ -93,7 +93,7 @@ static bool key_set_init(struct key_set *set, const struct batch *batch)
 	return set->places;
 }
 
-/* Simple tabulation: a quarter of SipHash's cost, and random enough for linear probing. */
+/* Simple tabulation: far cheaper than SipHash, and random enough for linear probing. */
 static uint32_t hash_id(const struct key_set *set, uint64_t id)
 {
 	uint32_t hash = 0;

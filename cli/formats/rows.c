@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* libcsv takes more instructions for a row than the rest of a load may: see docs/performance.md. */
+/* Not by libcsv, which would double the cost of a load. The fuzzer compares the two. */
 #include <sys/param.h>
 
 #include "cli/formats/rows.h"
