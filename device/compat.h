@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every difference between kernels. Vendors backport, so Kbuild probes for each. */
+/* Every difference between kernels. Vendors backport, so none goes by the version. */
 #ifndef TIMEWHEEL_COMPAT_H
 #define TIMEWHEEL_COMPAT_H
 
@@ -19,8 +19,8 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 
 /* Since 6.12 */
 #ifndef can_do_masked_user_access
-#define can_do_masked_user_access()	0
-#define masked_user_access_begin(address)	NULL
+#define can_do_masked_user_access()		0
+#define masked_user_access_begin(address)	(address)
 #endif
 
 /* Since 6.3 */
