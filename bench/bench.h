@@ -88,6 +88,7 @@ void profile_spread(size_t timers);
 
 /* text.c */
 void measure_text(size_t timers);
+void profile_text(size_t timers);
 
 /* figures.c */
 void measure_empty_wheel(void);

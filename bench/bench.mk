@@ -2,10 +2,10 @@
 
 .PHONY: bench bench-calendars bench-disk bench-files bench-hosts bench-jobs bench-python
 
-bench: bench-calendars bench-files bench-python ## costs beside the peers', in a guest, or on this host if it has the module loaded
+bench: python ## costs beside the peers'; PARTS="wheel peers" runs only some, see bench/run
 	@scripts/packages guest bench
-	@$(MAKE) -s $(JOBS) tools $(addprefix $(BUILD)/bench/,bench jobs disk)
-	@bench/run $(KERNEL) $(BUILD)/bench
+	@$(MAKE) -s $(JOBS) tools $(addprefix $(BUILD)/bench/,bench calendars jobs disk)
+	@bench/run $(KERNEL) $(BUILD)/bench $(PARTS)
 
 bench-jobs: ## of those, only jobs beside beanstalkd and Redis; always in a guest
 	@scripts/packages guest bench

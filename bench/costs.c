@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* What an operation costs, the caller's loop included. */
+#include <string.h>
+
 #include "workload.h"
 
 /* Small runs are repeated until they add up to this many timers. */
@@ -155,10 +157,11 @@ static void expire(const struct run *run)
 	run->totals[EXPIRY_COST] += (double)cost / (double)run->timers;
 }
 
-void find_costs(struct run *run, double costs[NR_COSTS])
+void improve_costs(const struct run *run, double best[NR_COSTS])
 {
 	size_t repeats = repeats_for(run->timers, ENOUGH_TO_TIME);
 
+	memset(run->totals, 0, NR_COSTS * sizeof(double));
 	if (!run->in_user_space)
 		settled_free_bytes();
 	for (size_t i = 0; i < repeats; i++)
@@ -172,21 +175,27 @@ void find_costs(struct run *run, double costs[NR_COSTS])
 		in_child(expire, run);
 	run->totals[EXPIRY_COST] /= (double)repeats;
 
+	for (enum cost cost = SET_COST; cost < BYTES_COST; cost++)
+		keep_least(&best[cost], run->totals[cost]);
+
+	/* Later rounds would find the kernel's caches stocked. */
+	if (best[BYTES_COST])
+		return;
 	if (run->timers < ENOUGH_TO_TIME)
 		in_child(weigh_many, run);
-	for (enum cost cost = SET_COST; cost < NR_COSTS; cost++)
-		costs[cost] = run->totals[cost];
+	best[BYTES_COST] = run->totals[BYTES_COST];
 }
 
 void measure_costs(const struct facility *facility, size_t timers, bool icount)
 {
 	struct run run = prepare(facility, timers, false);
-	double costs[NR_COSTS];
+	double best[NR_COSTS] = {};
 
 	run.icount = icount;
-	find_costs(&run, costs);
+	for (int round = 0; round < rounds_for(timers); round++)
+		improve_costs(&run, best);
 	for (enum cost cost = SET_COST; cost < NR_COSTS; cost++)
-		result(facility->name, cost_names[cost], timers, costs[cost]);
+		result(facility->name, cost_names[cost], timers, best[cost]);
 	release(&run);
 }
 

@@ -170,6 +170,8 @@ static void measure_for_check(void)
 	measure_text(CHECKED_TIMERS);
 	for (size_t i = 0; i < ARRAY_SIZE(facilities); i++)
 		measure_costs(facilities[i], CHECKED_TIMERS, true);
+	measure_empty_wheel();
+	measure_memory();
 }
 
 static void compare_natively(void)
@@ -202,7 +204,7 @@ static void profile(const char *what)
 	else if (strcmp(what, "single") == 0)
 		profile_costs(&unbatched_wheel, COMPARED_TIMERS);
 	else if (strcmp(what, "text") == 0)
-		measure_text(COMPARED_TIMERS);
+		profile_text(COMPARED_TIMERS);
 	else if (strcmp(what, "spread") == 0)
 		profile_spread(COMPARED_TIMERS);
 	else

@@ -52,15 +52,12 @@ static void live_until_expired(const struct run *run)
 	run->totals[EXPIRY_COST] = (double)took / (double)run->timers;
 }
 
-static void improve_costs(const struct facility *facility, bool sequential, double *best)
+static void improve_operations(const struct facility *facility, bool sequential, double *best)
 {
 	struct run run = prepare(facility, NATIVE_TIMERS, sequential);
-	double costs[NR_COSTS];
 
 	run.in_user_space = true;
-	find_costs(&run, costs);
-	for (enum cost cost = SET_COST; cost < NR_COSTS; cost++)
-		keep_least(&best[cost], costs[cost]);
+	improve_costs(&run, best);
 	release(&run);
 }
 
@@ -124,8 +121,8 @@ void compare_operations(const struct facility *const *facilities, size_t count)
 	require(best);
 	for (int round = 0; round < NATIVE_ROUNDS; round++) {
 		for (size_t i = 0; i < count; i++) {
-			improve_costs(facilities[i], true, best[i].in_order);
-			improve_costs(facilities[i], false, best[i].random);
+			improve_operations(facilities[i], true, best[i].in_order);
+			improve_operations(facilities[i], false, best[i].random);
 		}
 	}
 	for (size_t i = 0; i < count; i++)

@@ -3,6 +3,7 @@
 """Usage: report.py FOLDER [jobs | disk]
 
 Prints the rows that bench/run left in FOLDER as Markdown tables, and draws the plots there.
+It leaves out the tables whose parts have not run.
 With "jobs" or "disk", it prints only those tables.
 """
 import sys
@@ -14,13 +15,20 @@ from matplotlib.figure import Figure
 Rows = dict[tuple[str, str, int], float]  # by name, measure and timers
 
 BATCHED, UNBATCHED = "timewheel, 256 a call", "timewheel, one a call"
+TEXT, IN_PROCESS = "timewheel, text", "timewheel, in the process"
+LIBRARIES = ["libev", "libuv", "libevent"]
 KERNEL_PEERS = ["a timerfd each", "POSIX timers", "io_uring, 256 a call"]
 JOB_PEERS = ["beanstalkd", "Redis"]
 OPERATIONS = ["set", "reset", "cancel", "expire"]
+SPREADS = {"spread": "woken at once", "spread, polled": "polled each ms",
+           "spread, rounded": "deadlines rounded to 1 ms"}
+LIVES = {"life, cancelled": "set, five resets, cancel", "life, expired": "set, five resets, expire"}
+COMPARED, MILLION = 100000, 1000000
 
 
-def read(path: Path) -> Rows:
-    fields = (line.split("\t") for line in path.read_text().splitlines())
+def read(folder: Path, *parts: str) -> Rows:
+    paths = filter(Path.exists, (folder / f"{part}.tsv" for part in parts))
+    fields = (line.split("\t") for path in paths for line in path.read_text().splitlines())
     return {(name, what, int(timers)): float(value) for name, what, timers, value in fields}
 
 
@@ -39,14 +47,39 @@ def print_costs(rows: Rows, unit: str) -> None:
     table(f"{unit.capitalize()} an operation", ["", "timers", *OPERATIONS, "bytes a timer"],
           ([name, f"{timers:,}",
             *(f"{rows[name, what, timers]:,.0f}" for what in [*OPERATIONS, "bytes"])]
-           for name, timers in sorted(runs(rows), key=lambda run: run[1])))
+           for name, timers in sorted(runs(rows, "expire"), key=lambda run: run[1])))
+
+
+def best_peer(rows: Rows, what: str) -> tuple[float, str]:
+    return min((rows[peer, what, COMPARED], peer) for peer in KERNEL_PEERS
+               if (peer, what, COMPARED) in rows)
+
+
+def print_summary(rows: Rows, unit: str) -> None:
+    def line(label: str, ours: float, theirs: float, peer: str) -> list[str]:
+        return [label, f"{ours:,.0f}", f"{theirs:,.0f}", peer, f"{theirs / ours:.2f}"]
+
+    labels = {"set": "set, batched", "reset": "reset", "cancel": "cancel",
+              "expire": "expire and read, all due together"}
+    lines = [line(label, rows[BATCHED, what, COMPARED], *best_peer(rows, what))
+             for what, label in labels.items()]
+    if (BATCHED, "spread", COMPARED) in rows:
+        lines += [line(f"expire and read, spread over 10 s; peers {how}",
+                       rows[BATCHED, "spread", COMPARED], *best_peer(rows, what))
+                  for what, how in SPREADS.items()]
+    lines += [line(f"{label}, {what}", rows[name, what, COMPARED],
+                   rows["/dev/null", "write", COMPARED], "a write to `/dev/null`")
+              for name, label in ((UNBATCHED, "one binary request a call"),
+                                  (TEXT, "one line of text a call"))
+              for what in OPERATIONS[:3]]
+    table(f"{unit.capitalize()} an operation, beside the best kernel peer at 100,000 timers",
+          ["", "timewheel", "peer", "which", "times cheaper"], lines)
 
 
 def print_ratios(rows: Rows) -> None:
     def line(what: str) -> list[str]:
-        cost, peer = min((rows[peer, what, 100000], peer) for peer in KERNEL_PEERS
-                         if (peer, what, 100000) in rows)
-        return [what, peer, *(f"{cost / rows[ours, what, 100000]:.2f}"
+        cost, peer = best_peer(rows, what)
+        return [what, peer, *(f"{cost / rows[ours, what, COMPARED]:.2f}"
                               for ours in (BATCHED, UNBATCHED)),
                 f"{rows[BATCHED, what, 10**7] / rows[BATCHED, what, 1000] - 1:+.0%}"]
 
@@ -55,13 +88,23 @@ def print_ratios(rows: Rows) -> None:
           map(line, OPERATIONS))
 
 
+def print_spread(rows: Rows) -> None:
+    table("Instructions an expiry, with 100,000 deadlines spread over 10 s",
+          ["", *SPREADS.values()],
+          ([name, *(f"{rows[name, what, timers]:,.0f}" if (name, what, timers) in rows else ""
+                    for what in SPREADS)] for name, timers in runs(rows, "spread")))
+
+
 def print_figures(rows: Rows, unit: str) -> None:
     forms = {
+        ("timewheel", "bytes without a lease"): ("a timer, among a million", 1, "bytes"),
+        ("timewheel", "bytes with a lease"): ("the same on a wheel with a lease", 1, "bytes"),
+        ("timewheel", "bytes while leased"): ("the same while its lease runs", 1, "bytes"),
         ("timewheel", "given back"): ("memory given back after cancelling a million", 1, "%"),
         ("timewheel", "empty wheel"): ("an empty wheel", 1024, "KiB"),
         ("timewheel", "first of a million"): ("the first of a million due in one tick, late by",
                                               1e6, "ms"),
-        ("timewheel", "lock"): ("longest hold of a wheel's lock", 1, unit),
+        ("timewheel", "lock"): ("longest hold of a wheel's lock", 1, "instructions"),
         ("timewheel", "48-hour callbacks"): ("callbacks for one 48-hour timer", 1, ""),
         ("timewheel", "48-hour lateness"): ("that timer, late by", 1e6, "ms"),
         ("timewheel", "touch"): ("`timewheel_task_touch`", 1, unit),
@@ -80,6 +123,16 @@ def print_native(rows: Rows) -> None:
             "" if suffix else f"{rows[name, 'longest step', timers]:,.0f}"]
            for order, suffix in (("sequential", " in order"), ("random", ""))
            for name, timers in runs(rows)))
+    labels = {what: what for what in OPERATIONS} | LIVES | {"bytes": "bytes a timer"}
+    table("The in-process wheel beside the libraries, with a million random ids",
+          ["nanoseconds", "timewheel", *LIBRARIES, *(f"times {name}'s" for name in LIBRARIES)],
+          ([label, *(f"{rows[name, what, MILLION]:,.0f}" for name in [IN_PROCESS, *LIBRARIES]),
+            *(f"{rows[IN_PROCESS, what, MILLION] / rows[name, what, MILLION]:.2f}"
+              for name in LIBRARIES)] for what, label in labels.items()))
+    batches = ["256 a call", "one a call"]
+    table("Threads on in-process wheels", ["nanoseconds a request", *batches],
+          ([name, *(f"{rows[name, what, timers]:,.0f}" for what in batches)]
+           for name, timers in runs(rows, batches[0])))
 
 
 def print_jobs(rows: Rows) -> None:
@@ -131,8 +184,8 @@ def plot_costs(rows: Rows, unit: str, path: Path) -> None:
     figure = Figure(figsize=(11, 4), layout="constrained")
     plots = figure.subplots(1, len(OPERATIONS), sharey=True)
     for plot, what in zip(plots, OPERATIONS):
-        for name in dict(runs(rows)):
-            sizes = [timers for other, timers in runs(rows) if other == name]
+        for name in dict(runs(rows, "expire")):
+            sizes = [timers for other, timers in runs(rows, "expire") if other == name]
             plot.loglog(sizes, [rows[name, what, timers] for timers in sizes], label=name,
                         marker=".", linewidth=2.5 if name in (BATCHED, UNBATCHED) else 1,
                         linestyle="-" if name in (BATCHED, UNBATCHED, *KERNEL_PEERS) else "--")
@@ -154,24 +207,40 @@ def plot_lateness(rows: Rows, path: Path) -> None:
     figure.savefig(path, dpi=90)
 
 
+def print_timers(folder: Path) -> None:
+    place, unit = (("host", "nanoseconds") if any(folder.glob("host-*.tsv"))
+                   else ("guest", "instructions"))
+    ours, theirs = read(folder, f"{place}-wheel"), read(folder, f"{place}-peers")
+    rows = ours | theirs | read(folder, "lock")
+    if ours and theirs:
+        print_summary(rows, unit)
+        print_ratios(rows)
+    if ours or theirs:
+        print_costs(rows, unit)
+        plot_costs(rows, unit, folder / "cost.png")
+    if runs(rows, "spread"):
+        print_spread(rows)
+    if ours or runs(rows, "lock"):
+        print_figures(rows, unit)
+    if ours:
+        plot_lateness(rows, folder / "lateness.png")
+
+
 def main(folder: Path) -> None:
-    in_guest = (folder / "guest.tsv").exists()
-    rows = read(folder / ("guest.tsv" if in_guest else "host.tsv"))
-    unit = "instructions" if in_guest else "nanoseconds"
-    print_costs(rows, unit)
-    print_ratios(rows)
-    print_figures(rows, unit)
-    print_jobs(read(folder / "jobs.tsv"))
-    print_disk(read(folder / "disk.tsv"))
-    print_native(read(folder / "native.tsv"))
-    plot_costs(rows, unit, folder / "cost.png")
-    plot_lateness(rows, folder / "lateness.png")
+    print_timers(folder)
+    for show, parts in ((print_jobs, ["jobs"]), (print_disk, ["disk", "million"]),
+                        (print_native, ["native"])):
+        if rows := read(folder, *parts):
+            show(rows)
+    for title, name in ("Jobs from Python", "python.md"), ("Calendars", "calendars.md"):
+        if (folder / name).exists():
+            print(f"### {title}\n\n{(folder / name).read_text()}")
 
 
 if __name__ == "__main__":
     if sys.argv[2:] == ["jobs"]:
-        print_jobs(read(Path(sys.argv[1]) / "jobs.tsv"))
+        print_jobs(read(Path(sys.argv[1]), "jobs"))
     elif sys.argv[2:] == ["disk"]:
-        print_disk(read(Path(sys.argv[1]) / "disk.tsv"))
+        print_disk(read(Path(sys.argv[1]), "disk"))
     else:
         main(Path(sys.argv[1]))

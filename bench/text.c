@@ -9,8 +9,6 @@
 #include "engine/words.h"
 #include "workload.h"
 
-#define NULL_WRITES	20000
-
 struct line {
 	char text[47];
 	uint8_t length;
@@ -42,26 +40,52 @@ static double cost_of_writing(int file, const struct line *lines, size_t count, 
 }
 
 /* The lines are made beforehand, so making them is not counted. */
-void measure_text(size_t timers)
+static void improve_lines(const struct run *run, struct line *lines, double best[NR_COSTS])
 {
-	int wheel = open("/dev/timewheel", O_RDWR), null = open("/dev/null", O_WRONLY);
-	struct line *lines = calloc(timers, sizeof(*lines));
-	struct run run = prepare(NULL, timers, false);
+	int wheel = open("/dev/timewheel", O_RDWR);
 	struct timewheel_status status;
 
-	require(wheel >= 0 && null >= 0 && lines);
+	require(wheel >= 0);
 	for (enum cost step = SET_COST; step < EXPIRY_COST; step++) {
-		for (size_t i = 0; i < timers; i++)
-			compose(&lines[i], step == SET_COST ? &run.first[i] : &run.again[i], step);
-		result("timewheel, text", cost_names[step], timers,
-		       cost_of_writing(wheel, lines, timers, cost_names[step]));
+		const struct operation *operations = step == SET_COST ? run->first : run->again;
+
+		for (size_t i = 0; i < run->timers; i++)
+			compose(&lines[i], &operations[i], step);
+		keep_least(&best[step],
+			   cost_of_writing(wheel, lines, run->timers, cost_names[step]));
 	}
 	require(ioctl(wheel, TIMEWHEEL_IOC_STATUS, &status) == 0);
-	require(status.counters.replaced == timers && status.counters.cancelled == timers);
-	result("/dev/null", "write", timers,
-	       cost_of_writing(null, lines, timers < NULL_WRITES ? timers : NULL_WRITES, "null"));
+	require(status.counters.replaced == run->timers);
+	require(status.counters.cancelled == run->timers);
 	close(wheel);
+}
+
+static void measure_lines(size_t timers, int rounds)
+{
+	struct line *lines = calloc(timers, sizeof(*lines));
+	struct run run = prepare(NULL, timers, false);
+	double best[NR_COSTS] = {}, best_null = 0;
+	int null = open("/dev/null", O_WRONLY);
+
+	require(lines && null >= 0);
+	while (rounds--) {
+		improve_lines(&run, lines, best);
+		keep_least(&best_null, cost_of_writing(null, lines, timers, "null"));
+	}
+	for (enum cost step = SET_COST; step < EXPIRY_COST; step++)
+		result("timewheel, text", cost_names[step], timers, best[step]);
+	result("/dev/null", "write", timers, best_null);
 	close(null);
 	free(lines);
 	release(&run);
+}
+
+void measure_text(size_t timers)
+{
+	measure_lines(timers, rounds_for(timers));
+}
+
+void profile_text(size_t timers)
+{
+	measure_lines(timers, 1);
 }

@@ -21,6 +21,12 @@ struct run {
 	double *totals;				/* NR_COSTS of them, shared with the passes */
 };
 
+/* A short run would show the kernel's occasional work of its own, so its best round counts. */
+static inline int rounds_for(size_t timers)
+{
+	return timers < 1000000 ? 3 : 1;
+}
+
 uint64_t random_below(uint64_t limit);
 void *shared(size_t bytes);
 
@@ -37,7 +43,7 @@ int64_t apply(operate_fn *operate, const struct operation *operations, size_t co
 int64_t collect(const struct facility *facility, size_t count);
 
 /* costs.c */
-void find_costs(struct run *run, double costs[NR_COSTS]);
+void improve_costs(const struct run *run, double best[NR_COSTS]);
 
 /* perf sorts its samples by the name that the process had. */
 void name_samples(const char *name);

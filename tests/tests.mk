@@ -36,6 +36,8 @@ lint: ## checkpatch, W=1, sparse, clang-tidy, and the linters of the other langu
 
 test-programs: tools examples quick-programs $(TEST_PROGRAMS)
 
+test-programs: $(BUILD)/bench/bench
+
 test-programs: $(BUILD)/prometheus postgres
 $(BUILD)/prometheus:
 	scripts/unpack $@ prometheus prometheus-node-exporter
