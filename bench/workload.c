@@ -17,12 +17,18 @@ uint64_t random_below(uint64_t limit)
 	return (bits ^ bits >> 31) % limit;
 }
 
-void *shared(size_t bytes)
+/* Freeing a large block would change how malloc() treats the libraries afterwards. */
+static void *map(size_t bytes, int sharing)
 {
-	void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
 
 	require(memory != MAP_FAILED);
 	return memory;
+}
+
+void *shared(size_t bytes)
+{
+	return map(bytes, MAP_SHARED);
 }
 
 void shuffle(struct operation *operations, size_t count)
@@ -44,11 +50,10 @@ void choose_delays(struct operation *operations, size_t count, int64_t least, in
 struct run prepare(const struct facility *facility, size_t timers, bool sequential)
 {
 	struct run run = {
-		facility, timers, .first = calloc(2 * timers, sizeof(*run.first)),
+		facility, timers, .first = map(2 * timers * sizeof(*run.first), MAP_PRIVATE),
 		.totals = shared(NR_COSTS * sizeof(double)),
 	};
 
-	require(run.first);
 	run.again = run.first + timers;
 	for (size_t i = 0; i < timers; i++) {
 		uint64_t id = sequential ? i : random_below(1U << 31) << 32 | i;
@@ -65,7 +70,7 @@ struct run prepare(const struct facility *facility, size_t timers, bool sequenti
 void release(struct run *run)
 {
 	munmap(run->totals, NR_COSTS * sizeof(double));
-	free(run->first);
+	munmap(run->first, 2 * run->timers * sizeof(*run->first));
 }
 
 void in_child(void (*pass)(const struct run *), const struct run *run)
