@@ -7,7 +7,7 @@
 /* Small runs are repeated until they add up to this many timers. */
 #define ENOUGH_TO_TIME	20000
 #define ENOUGH_TO_WEIGH	100000
-/* From this many timers on, one batch in STRIDE is measured and the rest go in bulk. */
+/* From this many timers on, one batch of requests in STRIDE is measured; the rest go in bulk. */
 #define SAMPLED_FROM	1000000
 #define STRIDE		13
 /* How many resets and cancels are measured of a facility that searches many timers. */
@@ -18,11 +18,6 @@ const char *const cost_names[NR_COSTS] = { "set", "reset", "cancel", "expire", "
 static size_t repeats_for(size_t timers, size_t enough)
 {
 	return timers < enough ? enough / timers : 1;
-}
-
-static bool is_sampled(const struct run *run)
-{
-	return run->facility->in_bulk && run->timers >= SAMPLED_FROM;
 }
 
 static operate_fn *step_of(const struct facility *facility, enum cost step)
@@ -67,7 +62,7 @@ static double cost_of(const struct run *run, enum cost step)
 
 	if (step != SET_COST && run->facility->searches && run->timers >= ENOUGH_TO_TIME)
 		return cost_of_searching(run, step);
-	if (is_sampled(run))
+	if (run->facility->in_bulk && run->timers >= SAMPLED_FROM)
 		return sampled_cost(run, step, operations);
 	return (double)apply(step_of(run->facility, step), operations, run->timers) /
 	       (double)run->timers;
@@ -107,28 +102,6 @@ static void weigh_many(const struct run *run)
 				  (double)(instances * run->timers);
 }
 
-/* Returns how much longer it would have taken without the bulk. */
-static int64_t collect_all(const struct run *run)
-{
-	size_t measured = 0, left = run->timers;
-	int64_t start = now(), took = 0;
-
-	if (!is_sampled(run)) {
-		collect(run->facility, left);
-		return 0;
-	}
-	while (left) {
-		size_t piece = left < BATCH ? left : BATCH;
-
-		took += collect(run->facility, piece);
-		measured += piece;
-		left -= piece;
-		for (int i = 1; i < STRIDE && left; i++)
-			left -= run->facility->in_bulk->collect();
-	}
-	return (int64_t)((double)took / (double)measured * (double)run->timers) - (now() - start);
-}
-
 static void set_all_at(const struct run *run, int64_t deadline)
 {
 	for (size_t i = 0; i < run->timers; i++)
@@ -152,8 +125,8 @@ static void expire(const struct run *run)
 	start = now();
 	busy = whole_machine ? busy_time() : 0;
 	sleep_until(deadline);
-	cost = collect_all(run);
-	cost += whole_machine ? extra_busy_time(start, busy) : now() - deadline;
+	collect(run->facility, run->timers);
+	cost = whole_machine ? extra_busy_time(start, busy) : now() - deadline;
 	run->totals[EXPIRY_COST] += (double)cost / (double)run->timers;
 }
 

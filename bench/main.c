@@ -15,7 +15,8 @@
 #define MOST_TIMERS	10000000
 
 static const char usage[] =
-	"usage: bench guest|host [wheel] [timerfd] [posix] [io_uring] [libev] [libuv] [libevent]\n"
+	"usage: bench guest|host [wheel] [figures] [timerfd] [posix] [io_uring]\n"
+	"                        [libev] [libuv] [libevent]\n"
 	"       bench guest TIMERS [batched] [single] [text] [spread] [empty] [memory]\n"
 	"       bench native [wheel] [libev] [libuv] [libevent]\n"
 	"                    [operations] [lives] [steps] [threads]\n"
@@ -111,13 +112,13 @@ static void measure_wheel(void)
 		measure_spread(&batched_wheel, COMPARED_TIMERS);
 	measure_costs(&batched_wheel, MOST_TIMERS, icount);
 	measure_costs(&unbatched_wheel, MOST_TIMERS, icount);
-	measure_figures(icount);
 }
 
 static void compare_with_the_device(void)
 {
 	static const char *const names[] = {
-		"timerfd", "posix", "io_uring", "libev", "libuv", "libevent", "wheel", NULL,
+		"timerfd", "posix", "io_uring", "libev", "libuv", "libevent", "wheel", "figures",
+		NULL,
 	};
 	static const struct facility *const peers[] = {
 		&timerfds, &posix_timers, &uring_timeouts, &libev, &libuv, &libevent,
@@ -127,6 +128,8 @@ static void compare_with_the_device(void)
 	allow_only(names, names);
 	if (is_chosen("wheel", names))
 		measure_wheel();
+	if (is_chosen("figures", names))
+		measure_figures(icount);
 	for (size_t i = 0; i < ARRAY_SIZE(peers); i++) {
 		if (!is_chosen(names[i], names))
 			continue;

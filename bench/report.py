@@ -211,7 +211,8 @@ def print_timers(folder: Path) -> None:
     place, unit = (("host", "nanoseconds") if any(folder.glob("host-*.tsv"))
                    else ("guest", "instructions"))
     ours, theirs = read(folder, f"{place}-wheel"), read(folder, f"{place}-peers")
-    rows = ours | theirs | read(folder, "lock")
+    figures = read(folder, f"{place}-figures", "lock")
+    rows = ours | theirs | figures
     if ours and theirs:
         print_summary(rows, unit)
         print_ratios(rows)
@@ -220,9 +221,9 @@ def print_timers(folder: Path) -> None:
         plot_costs(rows, unit, folder / "cost.png")
     if runs(rows, "spread"):
         print_spread(rows)
-    if ours or runs(rows, "lock"):
+    if figures:
         print_figures(rows, unit)
-    if ours:
+    if runs(rows, "lateness"):
         plot_lateness(rows, folder / "lateness.png")
 
 
