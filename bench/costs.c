@@ -20,12 +20,6 @@ static size_t repeats_for(size_t timers, size_t enough)
 	return timers < enough ? enough / timers : 1;
 }
 
-static operate_fn *step_of(const struct facility *facility, enum cost step)
-{
-	return step == SET_COST ? facility->set :
-	       step == RESET_COST ? facility->reset : facility->cancel;
-}
-
 static double sampled_cost(const struct run *run, enum cost step,
 			   const struct operation *operations)
 {

@@ -75,14 +75,13 @@ static void improve_lives(const struct facility *facility, struct best *best)
 static void step_through(const struct run *run)
 {
 	const struct facility *facility = run->facility;
-	operate_fn *const steps[] = { facility->set, facility->reset, facility->cancel };
 	double *fastest = run->totals;
 
 	warm_up(facility);
 	facility->open(run->timers);
-	for (size_t kind = 0; kind < ARRAY_SIZE(steps); kind++) {
-		for_each(operation, kind ? run->again : run->first, run->timers)
-			keep_least(fastest++, (double)apply(steps[kind], operation, 1));
+	for (enum cost step = SET_COST; step < EXPIRY_COST; step++) {
+		for_each(operation, step == SET_COST ? run->first : run->again, run->timers)
+			keep_least(fastest++, (double)apply(step_of(facility, step), operation, 1));
 	}
 }
 

@@ -21,7 +21,7 @@ KERNEL_PEERS = ["a timerfd each", "POSIX timers", "io_uring, 256 a call"]
 JOB_PEERS = ["beanstalkd", "Redis"]
 OPERATIONS = ["set", "reset", "cancel", "expire"]
 SPREADS = {"spread": "woken at once", "spread, polled": "polled each ms",
-           "spread, rounded": "deadlines rounded to 1 ms"}
+           "spread, rounded": "rounded to 1 ms"}
 LIVES = {"life, cancelled": "set, five resets, cancel", "life, expired": "set, five resets, expire"}
 COMPARED, MILLION = 100000, 1000000
 
@@ -233,7 +233,8 @@ def main(folder: Path) -> None:
                         (print_native, ["native"])):
         if rows := read(folder, *parts):
             show(rows)
-    for title, name in ("Jobs from Python", "python.md"), ("Calendars", "calendars.md"):
+    for title, name in (("Load, save and restore", "files.md"), ("Jobs from Python", "python.md"),
+                        ("Calendars", "calendars.md")):
         if (folder / name).exists():
             print(f"### {title}\n\n{(folder / name).read_text()}")
 

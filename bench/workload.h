@@ -27,6 +27,12 @@ static inline int rounds_for(size_t timers)
 	return timers < 1000000 ? 3 : 1;
 }
 
+static inline operate_fn *step_of(const struct facility *facility, enum cost step)
+{
+	return step == SET_COST ? facility->set :
+	       step == RESET_COST ? facility->reset : facility->cancel;
+}
+
 uint64_t random_below(uint64_t limit);
 void *shared(size_t bytes);
 
