@@ -10,13 +10,18 @@
 
 /* Only the last drain is short of time, so only ring 0 gains from being wide. */
 #define OUTER_SLOTS_MAX	64U
+/* Few timers start further out than these, which by default reach 18 hours. */
+#define WIDE_RINGS	4
 
 /* Against a budget, moving an entry costs 1. */
-#define EXPIRY_COST	3
-#define SURVEY_COST	1	/* for each ring */
+#define RUN_COST	4	/* more, for each run of entries that go to one slot */
+#define EXPIRY_COST	8
+#define SURVEY_COST	3	/* for each ring */
 
 static unsigned int round_slots(unsigned int slots, unsigned int ring)
 {
+	if (ring >= WIDE_RINGS)
+		return TW_MIN_SLOTS;
 	return ring ? min(slots, OUTER_SLOTS_MAX) : slots;
 }
 
@@ -31,26 +36,32 @@ static unsigned int rings_needed(unsigned int slots, u64 last_tick)
 	return rings;
 }
 
-static size_t total_slots(unsigned int slots, unsigned int rings)
-{
-	return 2 * (slots + (size_t)(rings - 1) * round_slots(slots, 1));
-}
-
 /**
  * tw_rings_bytes() - memory that tw_rings_init() needs
  * @slots: in a round of ring 0; a power of two, at least TW_MIN_SLOTS
  * @last_tick: no entry and no hand will lie beyond it; below 2^50
  *
- * Return: the size of the wheel with its slots, tallies and bitmaps.
+ * Return: the size of the rings with their bitmaps, but not their slots; a multiple of 8.
  */
 size_t tw_rings_bytes(unsigned int slots, u64 last_tick)
 {
-	unsigned int rings = rings_needed(slots, last_tick);
-	size_t words = BITS_TO_LONGS(2 * slots) +
-		       (size_t)(rings - 1) * BITS_TO_LONGS(2 * round_slots(slots, 1));
+	unsigned int level = rings_needed(slots, last_tick);
+	size_t words = 0;
 
-	return sizeof(struct tw_rings) + total_slots(slots, rings) * sizeof(struct list_head) +
-	       slots * sizeof(struct tw_tally[2]) + words * sizeof(long);
+	while (level--)
+		words += BITS_TO_LONGS(2 * round_slots(slots, level));
+	return sizeof(struct tw_rings) + (words * sizeof(long) + 7) / 8 * 8;
+}
+
+/* What tw_rings_give_slots() needs. */
+size_t tw_rings_slot_bytes(unsigned int slots, u64 last_tick)
+{
+	unsigned int level = rings_needed(slots, last_tick);
+	size_t bytes = slots * sizeof(struct tw_tally[2]);
+
+	while (level--)
+		bytes += round_slots(slots, level) * sizeof(struct tw_list[2]);
+	return bytes;
 }
 
 /* Inner rings cross a round first, so the first unchanged end is the last. */
@@ -70,35 +81,60 @@ static void move_hand(struct tw_rings *rings, u64 hand)
 	}
 }
 
-void tw_rings_init(struct tw_rings *rings, unsigned int slots, u64 last_tick, u64 hand)
+void tw_rings_init(struct tw_rings *rings, const struct tw_refs *refs, unsigned int slots,
+		   u64 last_tick, u64 hand)
 {
-	struct list_head *slot = rings->storage;
-	unsigned int level, i, shift = 0;
-	unsigned long *bitmap;
+	unsigned long *bitmap = rings->bitmaps;
+	unsigned int level, shift = 0;
 
 	memset(rings, 0, tw_rings_bytes(slots, last_tick));
+	rings->refs = refs;
 	rings->nr_rings = rings_needed(slots, last_tick);
 	rings->next = TW_NEVER;
 	rings->urgent = TW_NEVER;
-	INIT_LIST_HEAD(&rings->due);
-	rings->tallies = (void *)(slot + total_slots(slots, rings->nr_rings));
-	bitmap = (void *)(rings->tallies + 2 * (size_t)slots);
+	rings->outer_next = TW_NEVER;
+	rings->outer_urgent = TW_NEVER;
 
 	for (level = 0; level < rings->nr_rings; level++) {
 		unsigned int size = 2 * round_slots(slots, level);
 
 		rings->ring[level] = (struct tw_ring){
-			.slots = slot,
 			.occupied = bitmap,
 			.shift = shift,
 			.mask = size - 1,
+			.level = level,
 		};
-		for (i = 0; i < size; i++)
-			INIT_LIST_HEAD(slot++);
 		bitmap += BITS_TO_LONGS(size);
 		shift += __ffs(size / 2);
 	}
 	move_hand(rings, hand);
+}
+
+/* Must come before the first entry. Until then the rings can do without. */
+void tw_rings_give_slots(struct tw_rings *rings, void *zeroed)
+{
+	struct tw_list *slots = zeroed;
+	unsigned int level;
+
+	for (level = 0; level < rings->nr_rings; level++) {
+		rings->ring[level].slots = slots;
+		slots += rings->ring[level].mask + 1;
+	}
+	rings->tallies = (void *)slots;
+}
+
+/* These two are for small rings, whose slots follow them at once. */
+size_t tw_rings_whole_bytes(unsigned int slots, u64 last_tick)
+{
+	return tw_rings_bytes(slots, last_tick) + tw_rings_slot_bytes(slots, last_tick);
+}
+
+void tw_rings_init_whole(struct tw_rings *rings, const struct tw_refs *refs, unsigned int slots,
+			 u64 last_tick)
+{
+	tw_rings_init(rings, refs, slots, last_tick, 0);
+	tw_rings_give_slots(rings, memset((void *)rings + tw_rings_bytes(slots, last_tick), 0,
+					  tw_rings_slot_bytes(slots, last_tick)));
 }
 
 /* When the slot of @tick first needs a turn: to expire, or to start draining. */
@@ -113,11 +149,26 @@ void tw_rings_occupy(struct tw_rings *rings, struct tw_ring *ring, u64 tick)
 	u64 work = work_tick(ring, tick), begin = tick >> ring->shift << ring->shift;
 
 	__set_bit(tw_slot_index(ring, tick), ring->occupied);
+	if (ring->level) {
+		rings->outer_next = min(rings->outer_next, work);
+		rings->outer_urgent = min(rings->outer_urgent, begin);
+	}
 	if (work < rings->next || begin < rings->urgent) {
 		rings->next = min(rings->next, work);
 		rings->urgent = min(rings->urgent, begin);
 		rings->sooner = true;
 	}
+}
+
+/* For tw_rings_del(), when @entry may be at an end of its list. It leaves the tallies alone. */
+void tw_rings_del_end(struct tw_rings *rings, const struct tw_entry *entry)
+{
+	struct tw_list *list = tw_rings_list_of(rings, entry);
+	struct tw_ring *ring = &rings->ring[entry->ring];
+
+	tw_list_del(rings->refs, list, &entry->link);
+	if (!list->first && list != &rings->due)
+		__clear_bit(list - ring->slots, ring->occupied);
 }
 
 /* The tick at which the first occupied slot of @ring begins. */
@@ -132,19 +183,19 @@ static u64 first_occupied(const struct tw_rings *rings, const struct tw_ring *ri
 	return (from + ((index - from) & ring->mask)) << ring->shift;
 }
 
-/* The outer slot that begins first, and the earliest work in any outer ring. */
+/* Of the outer slots that are free to drain now, the one that begins first. */
 struct survey {
-	u64 barrier;
-	u64 next;
-	unsigned int urgent_level;	/* of those free to drain now; 0 if none */
-	u64 urgent_begin;
+	unsigned int level;	/* 0 if there is none */
+	u64 begin;
 };
 
-static struct survey survey_outer_rings(const struct tw_rings *rings)
+static struct survey survey_outer_rings(struct tw_rings *rings)
 {
-	struct survey found = { TW_NEVER, TW_NEVER, 0, TW_NEVER };
+	struct survey found = { 0, TW_NEVER };
 	unsigned int level;
 
+	rings->outer_next = TW_NEVER;
+	rings->outer_urgent = TW_NEVER;
 	for (level = 1; level < rings->nr_rings; level++) {
 		const struct tw_ring *ring = &rings->ring[level];
 		u64 begin = first_occupied(rings, ring), work;
@@ -152,12 +203,10 @@ static struct survey survey_outer_rings(const struct tw_rings *rings)
 		if (begin == TW_NEVER)
 			continue;
 		work = work_tick(ring, begin);
-		found.barrier = min(found.barrier, begin);
-		found.next = min(found.next, work);
-		if (work <= rings->hand && begin < found.urgent_begin) {
-			found.urgent_level = level;
-			found.urgent_begin = begin;
-		}
+		rings->outer_urgent = min(rings->outer_urgent, begin);
+		rings->outer_next = min(rings->outer_next, work);
+		if (work <= rings->hand && begin < found.begin)
+			found = (struct survey){ level, begin };
 	}
 	return found;
 }
@@ -175,7 +224,7 @@ static u64 expire_until(struct tw_rings *rings, u64 limit, int *budget)
 		if (*budget <= 0)
 			return tick;
 		*budget -= EXPIRY_COST;
-		list_splice_tail_init(&ring->slots[index], &rings->due);
+		tw_list_splice_tail(rings->refs, &rings->due, &ring->slots[index]);
 		__clear_bit(index, ring->occupied);
 		rings->due_tally.by_receipt[0] += tally->by_receipt[0];
 		rings->due_tally.by_receipt[1] += tally->by_receipt[1];
@@ -187,6 +236,31 @@ static u64 expire_until(struct tw_rings *rings, u64 limit, int *budget)
 	return tick;
 }
 
+/* Neighbours that are bound for one slot go together, as a crowd has one deadline. */
+struct run {
+	u32 before;	/* the entry before it */
+	u32 length, receipts;
+};
+
+/* Up to @most entries from @entry backwards. Each is marked as one ring further in. */
+static __always_inline struct run take_run(const struct tw_refs *refs, struct tw_entry *entry,
+					   unsigned int shift, bool counts, u32 most)
+{
+	u64 slot_bits = TW_WORD(.tick = ~0ULL << shift), slot = entry->word & slot_bits;
+	u32 left = most, receipts = 0, before;
+
+	do {
+		entry->word -= TW_WORD(.ring = 1);
+		if (counts)
+			receipts += entry->flags & TW_HAS_RECEIPT;
+		before = entry->link.prev;
+		if (!--left || !before)
+			break;
+		entry = tw_deref(refs, before);
+	} while ((entry->word & slot_bits) == slot);
+	return (struct run){ before, most - left, receipts };
+}
+
 /*
  * Of two entries with one tick, the one further out is the older. Moving from
  * the tail to the head, one ring at a time, keeps them in the order of adding.
@@ -194,31 +268,27 @@ static u64 expire_until(struct tw_rings *rings, u64 limit, int *budget)
 static int drain(struct tw_rings *rings, unsigned int level, u64 begin, int budget)
 {
 	struct tw_ring *outer = &rings->ring[level], *inner = outer - 1;
-	struct list_head *slot = &outer->slots[tw_slot_index(outer, begin)];
+	struct tw_list *slot = &outer->slots[tw_slot_index(outer, begin)];
+	const struct tw_refs *refs = rings->refs;
 
-	while (budget > 0 && !list_empty(slot)) {
-		struct tw_entry *last = list_last_entry(slot, struct tw_entry, link);
-		struct tw_entry *entry = last;
+	while (slot->last && budget > 0) {
+		struct tw_entry *last = tw_deref(refs, slot->last);
 		unsigned int index = tw_slot_index(inner, last->tick);
-		u32 moved = 0, has_receipt = 0;
+		struct run run;
 
-		/* Neighbours bound for one slot go together: a crowd has one deadline. */
-		do {
-			entry->ring = level - 1;
-			has_receipt += entry->flags & TW_HAS_RECEIPT;
-			entry = list_prev_entry(entry, link);
-		} while (++moved < budget && &entry->link != slot &&
-			 tw_slot_index(inner, entry->tick) == index);
-
-		list_bulk_move_tail(inner->slots[index].next, entry->link.next, &last->link);
-		__set_bit(index, inner->occupied);
-		if (level == 1) {
-			rings->tallies[index].by_receipt[false] += moved - has_receipt;
-			rings->tallies[index].by_receipt[true] += has_receipt;
+		if (inner->level) {
+			run = take_run(refs, last, inner->shift, false, budget);
+		} else {
+			run = take_run(refs, last, 0, true, budget);
+			rings->tallies[index].by_receipt[false] += run.length - run.receipts;
+			rings->tallies[index].by_receipt[true] += run.receipts;
 		}
-		budget -= (int)moved;
+		if (!inner->slots[index].first)
+			__set_bit(index, inner->occupied);
+		tw_list_move_tail_to_head(refs, slot, run.before, &inner->slots[index]);
+		budget -= (int)run.length + RUN_COST;
 	}
-	if (list_empty(slot))
+	if (!slot->last)
 		__clear_bit(tw_slot_index(outer, begin), outer->occupied);
 	return budget;
 }
@@ -242,23 +312,25 @@ void tw_rings_turn(struct tw_rings *rings, u64 now, int budget)
 	}
 
 	for (;;) {
-		struct survey outer = survey_outer_rings(rings);
-		u64 hand = rings->hand;
-		u64 expiry = expire_until(rings, min(now, outer.barrier - 1), &budget);
+		struct survey drainable = {};
+		u64 hand = rings->hand, expiry;
 
-		rings->next = min(expiry, outer.next);
-		rings->urgent = min(expiry, outer.barrier);
+		if (now >= rings->outer_next)
+			drainable = survey_outer_rings(rings);
+		expiry = expire_until(rings, min(now, rings->outer_urgent - 1), &budget);
+		rings->next = min(expiry, rings->outer_next);
+		rings->urgent = min(expiry, rings->outer_urgent);
 		if (rings->next > now || budget <= 0)
 			return;
 		/* A hand that has moved may have freed a more urgent slot. */
 		if (rings->hand == hand)
-			budget = drain(rings, outer.urgent_level, outer.urgent_begin, budget) -
+			budget = drain(rings, drainable.level, drainable.begin, budget) -
 				 SURVEY_COST * (int)rings->nr_rings;
 	}
 }
 
 /* Empties the slots onto the end of @entries, about the soonest first, and sets the hand back. */
-void tw_rings_rewind(struct tw_rings *rings, u64 hand, struct list_head *entries)
+void tw_rings_rewind(struct tw_rings *rings, u64 hand, struct tw_list *entries)
 {
 	unsigned int level;
 
@@ -267,12 +339,14 @@ void tw_rings_rewind(struct tw_rings *rings, u64 hand, struct list_head *entries
 		unsigned long size = ring->mask + 1UL, index = tw_slot_index(ring, rings->hand);
 
 		while ((index = find_next_bit_wrap(ring->occupied, size, index)) < size) {
-			list_splice_tail_init(&ring->slots[index], entries);
+			tw_list_splice_tail(rings->refs, entries, &ring->slots[index]);
 			__clear_bit(index, ring->occupied);
 		}
 	}
 	rings->next = TW_NEVER;
 	rings->urgent = TW_NEVER;
+	rings->outer_next = TW_NEVER;
+	rings->outer_urgent = TW_NEVER;
 	move_hand(rings, hand);
 }
 

@@ -6,7 +6,7 @@
 #ifndef TIMEWHEEL_WHEEL_H
 #define TIMEWHEEL_WHEEL_H
 
-#include "engine/base.h"
+#include "engine/list.h"
 
 #define TW_MIN_SLOTS	8
 #define TW_MAX_RINGS	17	/* enough for 2^50 ticks on 8 slots */
@@ -16,19 +16,27 @@
 #define TW_HAS_RECEIPT	1
 
 struct tw_entry {
-	struct list_head link;
-	u64 flags : 9;
-	u64 ring : 5;	/* while not due */
-	u64 tick : 50;
+	struct tw_link link;
+	union {
+		struct {
+			u64 flags : 9;
+			u64 ring : 5;	/* 0 when due */
+			u64 tick : 50;
+		};
+		u64 word;	/* compilers do sums on this far better */
+	};
 };
+
+#define TW_WORD(...)	(((struct tw_entry){ __VA_ARGS__ }).word)
 
 /* Two rounds of slots: the one the hand is in, and the next. */
 struct tw_ring {
 	u64 end;		/* the first tick beyond both rounds */
-	struct list_head *slots;
+	struct tw_list *slots;
 	unsigned long *occupied;
-	unsigned int shift;	/* a slot is 1 << shift ticks wide */
-	unsigned int mask;	/* slots in both rounds, less one */
+	u32 mask;		/* slots in both rounds, less one */
+	u8 shift;		/* a slot is 1 << shift ticks wide */
+	u8 level;
 };
 
 struct tw_tally {
@@ -39,7 +47,9 @@ struct tw_rings {
 	u64 hand;		/* entries up to this tick are due */
 	u64 next;		/* turning has nothing to do before this tick */
 	u64 urgent;		/* and what it has to do makes nothing late before this */
-	struct list_head due;
+	/* The same for the outer rings alone, to spare most turns a look at them. */
+	u64 outer_next, outer_urgent;
+	struct tw_list due;
 	struct tw_tally due_tally;
 	/* Both are set here, and cleared by the owner. */
 	bool newly_due;
@@ -47,15 +57,23 @@ struct tw_rings {
 	unsigned int nr_rings;
 	/* One for each slot of ring 0, so that expiry walks no list. */
 	struct tw_tally *tallies;
+	const struct tw_refs *refs;
 	struct tw_ring ring[TW_MAX_RINGS];
-	struct list_head storage[];
+	unsigned long bitmaps[];
 };
 
 size_t tw_rings_bytes(unsigned int slots, u64 last_tick);
-void tw_rings_init(struct tw_rings *rings, unsigned int slots, u64 last_tick, u64 hand);
+void tw_rings_init(struct tw_rings *rings, const struct tw_refs *refs, unsigned int slots,
+		   u64 last_tick, u64 hand);
+size_t tw_rings_slot_bytes(unsigned int slots, u64 last_tick);
+void tw_rings_give_slots(struct tw_rings *rings, void *zeroed);
+size_t tw_rings_whole_bytes(unsigned int slots, u64 last_tick);
+void tw_rings_init_whole(struct tw_rings *rings, const struct tw_refs *refs, unsigned int slots,
+			 u64 last_tick);
 void tw_rings_occupy(struct tw_rings *rings, struct tw_ring *ring, u64 tick);
+void tw_rings_del_end(struct tw_rings *rings, const struct tw_entry *entry);
 void tw_rings_turn(struct tw_rings *rings, u64 now, int budget);
-void tw_rings_rewind(struct tw_rings *rings, u64 hand, struct list_head *entries);
+void tw_rings_rewind(struct tw_rings *rings, u64 hand, struct tw_list *entries);
 void tw_rings_locate(const struct tw_rings *rings, const struct tw_entry *entry,
 		     u32 *slot, u64 *rounds);
 
@@ -74,64 +92,75 @@ static inline unsigned int tw_slot_index(const struct tw_ring *ring, u64 tick)
 	return (tick >> ring->shift) & ring->mask;
 }
 
-/* An entry whose tick the hand has passed goes to the end of the due list. */
-static __always_inline void tw_rings_add(struct tw_rings *rings, struct tw_entry *entry, u64 tick,
+static inline bool tw_rings_have_slots(const struct tw_rings *rings)
+{
+	return rings->tallies;
+}
+
+static inline struct tw_list *tw_rings_list_of(struct tw_rings *rings, const struct tw_entry *entry)
+{
+	const struct tw_ring *ring = &rings->ring[entry->ring];
+
+	if (tw_rings_is_due(rings, entry))
+		return &rings->due;
+	return &ring->slots[tw_slot_index(ring, entry->tick)];
+}
+
+/*
+ * An entry whose tick the hand has passed goes to the end of the due list. Here
+ * and below @refs are the rings' own, which the caller has closer to hand.
+ */
+static __always_inline void tw_rings_add(struct tw_rings *rings, const struct tw_refs *refs,
+					 struct tw_entry *entry, u32 ref, u64 tick,
 					 unsigned int flags)
 {
 	unsigned int has_receipt = flags & TW_HAS_RECEIPT;
 	struct tw_ring *ring = rings->ring;
-	struct list_head *list = &rings->due;
-	unsigned int level = 0;
+	struct tw_list *list = &rings->due;
 
-	if (tick <= rings->hand) {
+	if (unlikely(tick <= rings->hand)) {
 		rings->due_tally.by_receipt[has_receipt]++;
 		rings->newly_due = true;
 	} else {
-		for (; tick >= ring->end; ring++)
-			level++;
-		if (!level)
+		if (tick < ring->end)
 			rings->tallies[tick & ring->mask].by_receipt[has_receipt]++;
+		while (tick >= ring->end)
+			ring++;
 		list = &ring->slots[tw_slot_index(ring, tick)];
-		if (list_empty(list))
+		if (unlikely(!list->last))
 			tw_rings_occupy(rings, ring, tick);
 	}
-	*entry = (struct tw_entry){ .flags = flags, .ring = level, .tick = tick };
-	list_add_tail(&entry->link, list);
+	tw_list_add_tail(refs, list, &entry->link, ref);
+	entry->word = flags * TW_WORD(.flags = 1) + ring->level * TW_WORD(.ring = 1) +
+		      tick * TW_WORD(.tick = 1);
 }
 
 /* Leaves rings->next alone: a needless turn costs less than a search here. */
-static __always_inline void tw_rings_del(struct tw_rings *rings, struct tw_entry *entry)
+static __always_inline void tw_rings_del(struct tw_rings *rings, const struct tw_refs *refs,
+					 const struct tw_entry *entry)
 {
-	unsigned int has_receipt = entry->flags & TW_HAS_RECEIPT;
-	struct tw_ring *ring = &rings->ring[entry->ring];
+	struct tw_link link = entry->link;
 
-	if (tw_rings_is_due(rings, entry)) {
-		rings->due_tally.by_receipt[has_receipt]--;
-	} else {
-		if (!entry->ring)
-			rings->tallies[entry->tick & ring->mask].by_receipt[has_receipt]--;
-		if (entry->link.next == entry->link.prev)
-			__clear_bit(tw_slot_index(ring, entry->tick), ring->occupied);
+	if (!entry->ring) {
+		struct tw_tally *tally = &rings->due_tally;
+
+		if (!tw_rings_is_due(rings, entry))
+			tally = &rings->tallies[entry->tick & rings->ring->mask];
+		tally->by_receipt[entry->flags & TW_HAS_RECEIPT]--;
 	}
-	__list_del_entry(&entry->link);
+	if (unlikely(!link.next))
+		tw_rings_del_end(rings, entry);
+	else if (link.prev)
+		tw_list_join(refs, NULL, link.prev, link.next);
+	else
+		tw_list_join(refs, tw_rings_list_of(rings, entry), TW_NONE, link.next);
 }
 
-/* For an owner that reads no tally. The entry may have been moved to a list of its own. */
-static inline void tw_rings_del_uncounted(struct tw_rings *rings, struct tw_entry *entry)
+/* The same for @count due entries with no receipt, from the first up to before @next. */
+static inline void tw_rings_del_first_due(struct tw_rings *rings, unsigned int count, u32 next)
 {
-	struct tw_ring *ring = &rings->ring[entry->ring];
-	unsigned int index = tw_slot_index(ring, entry->tick);
-
-	list_del(&entry->link);
-	if (list_empty(&ring->slots[index]))
-		__clear_bit(index, ring->occupied);
-}
-
-/* For an entry that has been copied to @entry. It keeps its place in the order. */
-static inline void tw_rings_moved(struct tw_entry *entry)
-{
-	entry->link.prev->next = &entry->link;
-	entry->link.next->prev = &entry->link;
+	rings->due_tally.by_receipt[false] -= count;
+	tw_list_join(rings->refs, &rings->due, TW_NONE, next);
 }
 
 #endif

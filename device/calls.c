@@ -14,16 +14,30 @@
  * The quota is charged only here, under the lock, so that two writers who fetch
  * a block for one need are not both charged.
  */
-static int adopt_block(struct tw_wheel *wheel, int need, void *block, bool unlimited)
+static int adopt_block(struct tw_wheel *wheel, int need, void **block, bool unlimited)
 {
-	bool wanted = tw_engine_wants_block(&wheel->engine, need);
-	int err = wanted ? tw_quota_charge(wheel->quota, TW_BLOCK_BYTES, unlimited) : 0;
+	int err;
 
-	if (wanted && !err)
-		tw_engine_give_block(&wheel->engine, need, block);
-	else
-		tw_engine_spend(&wheel->engine, block, 0);
-	return err;
+	if (!tw_engine_wants_block(&wheel->engine, need))
+		return 0;
+	err = tw_quota_charge(wheel->quota, tw_quota_charge_for(tw_need_bytes(need)), unlimited);
+	if (err)
+		return err;
+	tw_engine_give_block(&wheel->engine, need, *block);
+	*block = NULL;
+	return 0;
+}
+
+static void *fetch_block(const struct tw_wheel *wheel, int need, bool may_sleep)
+{
+	gfp_t gfp = may_sleep ? GFP_TIMEWHEEL : GFP_TIMEWHEEL_NOWAIT;
+
+	if (need < TW_NEEDS_ARRAY)
+		return kmalloc(TW_BLOCK_BYTES, gfp);
+	/* An array serves all of a named wheel's writers, and could fill the cgroup of one. */
+	if (wheel->engine.kind == TIMEWHEEL_KIND_NAMED)
+		gfp &= ~__GFP_ACCOUNT;
+	return tw_quota_fetch(need, gfp | __GFP_ZERO);
 }
 
 static unsigned int progress_of(const struct tw_submission *what)
@@ -36,22 +50,22 @@ int tw_wheel_meet_needs(struct tw_wheel *wheel, const struct tw_opener *opener,
 			const struct tw_submission *what, int need, bool may_sleep)
 {
 	while (need > 0) {
-		void *block = kmalloc(TW_BLOCK_BYTES,
-				      may_sleep ? GFP_TIMEWHEEL : GFP_TIMEWHEEL_NOWAIT);
+		void *block = fetch_block(wheel, need, may_sleep);
+		size_t bytes = tw_need_bytes(need);
 		unsigned int before = progress_of(what);
-		int lack = tw_wheel_enter(wheel);
+		int lack = may_sleep ? -ENOMEM : -EAGAIN;
 
-		if (lack) {
-			kfree(block);
-			return lack;
+		if (tw_wheel_enter(wheel)) {
+			need = -ENODEV;
+		} else {
+			if (block)
+				lack = adopt_block(wheel, need, &block, opener->unlimited);
+			/* Even after a lack, since another writer may have met the need. */
+			need = tw_submit_entered(wheel, opener, *what);
+			tw_wheel_leave(wheel);
 		}
 		if (block)
-			lack = adopt_block(wheel, need, block, opener->unlimited);
-		else
-			lack = may_sleep ? -ENOMEM : -EAGAIN;
-		/* Even after a lack, since another writer may have met the need. */
-		need = tw_submit_entered(wheel, opener, *what);
-		tw_wheel_leave(wheel);
+			tw_quota_discard(block, bytes);
 		if (need > 0 && lack && progress_of(what) == before)
 			return lack;
 	}

@@ -158,22 +158,36 @@ static bool takes_exact_pages(size_t bytes)
 }
 
 /* What kvmalloc may take for them. */
-static size_t charge_for(size_t bytes)
+size_t tw_quota_charge_for(size_t bytes)
 {
 	return bytes > PAGE_SIZE << PAGE_ALLOC_COSTLY_ORDER ? roundup_pow_of_two(bytes) : bytes;
 }
 
+/* These two leave the charge to the caller. */
+void *tw_quota_fetch(size_t bytes, gfp_t gfp)
+{
+	return takes_exact_pages(bytes) ? alloc_pages_exact(bytes, gfp) : kvmalloc(bytes, gfp);
+}
+
+void tw_quota_discard(void *memory, size_t bytes)
+{
+	if (takes_exact_pages(bytes))
+		free_pages_exact(memory, bytes);
+	else
+		kvfree(memory);
+}
+
 static void *alloc_charged(struct tw_quota *quota, size_t bytes, bool unlimited, gfp_t gfp)
 {
-	int err = tw_quota_charge(quota, charge_for(bytes), unlimited);
+	int err = tw_quota_charge(quota, tw_quota_charge_for(bytes), unlimited);
 	void *memory;
 
 	if (err)
 		return ERR_PTR(err);
-	memory = takes_exact_pages(bytes) ? alloc_pages_exact(bytes, gfp) : kvmalloc(bytes, gfp);
+	memory = tw_quota_fetch(bytes, gfp);
 	if (memory)
 		return memory;
-	tw_quota_uncharge(quota, charge_for(bytes));
+	tw_quota_uncharge(quota, tw_quota_charge_for(bytes));
 	return ERR_PTR(-ENOMEM);
 }
 
@@ -189,12 +203,9 @@ void *tw_quota_alloc_anyway(struct tw_quota *quota, size_t bytes)
 	return alloc_charged(quota, bytes, true, GFP_TIMEWHEEL_ANYWAY);
 }
 
-/* Up to a page, @memory may come from kmalloc() too, and the context may be any. */
+/* Up to a page, @memory may come from kmalloc() too. It may be called in softirq context. */
 void tw_quota_free(struct tw_quota *quota, void *memory, size_t bytes)
 {
-	if (takes_exact_pages(bytes))
-		free_pages_exact(memory, bytes);
-	else
-		kvfree(memory);
-	tw_quota_uncharge(quota, charge_for(bytes));
+	tw_quota_discard(memory, bytes);
+	tw_quota_uncharge(quota, tw_quota_charge_for(bytes));
 }

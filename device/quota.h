@@ -29,6 +29,10 @@ void tw_quota_add_loose(struct tw_quota *share, size_t bytes);
 bool tw_quota_borrow_loose(struct tw_quota *share, size_t bytes);
 void tw_quota_drop_loose(struct tw_quota *share, size_t bytes);
 
+void *tw_quota_fetch(size_t bytes, gfp_t gfp);
+void tw_quota_discard(void *memory, size_t bytes);
+size_t tw_quota_charge_for(size_t bytes);
+
 /* From here on, NULL stands for memory that counts against nobody. */
 int tw_quota_charge(struct tw_quota *quota, size_t bytes, bool unlimited);
 void tw_quota_uncharge(struct tw_quota *quota, size_t bytes);

@@ -9,7 +9,7 @@
 #define NR_POOLS	(MOST - FEWEST + 1)
 
 static_assert(NR_POOLS * sizeof(struct tw_pool) <= TW_BLOCK_BYTES, "the pools fit a block");
-static_assert(FEWEST > TW_NEEDS_TIMER, "their needs are their own");
+static_assert(FEWEST > TW_NEEDS_TIMER && MOST < TW_NEEDS_ARRAY, "their needs are their own");
 
 static struct tw_pool *pool_of(const struct tw_engine *engine, unsigned int per_block)
 {
@@ -73,9 +73,9 @@ void tw_body_free(struct tw_engine *engine, struct tw_body *body)
 	void *block;
 
 	empty(engine, body);
-	block = tw_pool_free(pool, body);
+	block = tw_pool_free(pool, body, tw_pool_ref_of(pool, body));
 	if (block)
-		tw_engine_spend(engine, block, TW_BLOCK_BYTES);
+		tw_engine_spend(engine, block);
 	if (tw_pool_is_sparse(pool))
 		tw_engine_plan_compacting(engine);
 }
@@ -86,12 +86,13 @@ struct tw_body *tw_body_store(struct tw_engine *engine, struct tw_body *old,
 {
 	unsigned int per_block = per_block_for(request), name_size;
 	struct tw_body *body = old;
+	u32 place;
 
 	if (fits_in(old, per_block)) {
 		empty(engine, old);
 		per_block = old->per_block;
 	} else {
-		body = tw_pool_alloc(pool_of(engine, per_block));
+		body = tw_pool_alloc(pool_of(engine, per_block), &place);
 		if (old)
 			tw_body_free(engine, old);
 	}
@@ -136,7 +137,7 @@ void tw_bodies_give_block(struct tw_engine *engine, int need, void *block)
 	engine->body_pools = block;
 	for (per_block = FEWEST; per_block <= MOST; per_block++)
 		tw_pool_init(pool_of(engine, per_block), TW_BLOCK_ROOM / per_block / 8 * 8,
-			     engine->pool.key);
+			     engine->pool.key, NULL);
 }
 
 static void body_moved(void *from, void *to, void *context)
@@ -144,16 +145,14 @@ static void body_moved(void *from, void *to, void *context)
 	struct tw_engine *engine = context;
 	struct tw_body *body = to;
 	struct tw_key key = { body->bytes, body->key_size };
-	struct tw_index_node *node;
 	u64 id;
 
 	if (key.size)
 		id = tw_key_hash(engine, key);
 	else
 		memcpy(&id, body->bytes, sizeof(id));
-	node = *tw_timer_find(tw_index_bucket(&engine->index, id), id, key);
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every body has its timer */
-	container_of(node, struct tw_timer, node)->body = body;
+	tw_timer_find(engine, id, key)->body = body;
 }
 
 /* Takes a step in the first pool that needs one, as tw_pool_compact() does. False if none does. */
@@ -178,7 +177,7 @@ bool tw_bodies_compact(struct tw_engine *engine, unsigned int most, void **empti
 /* Spends the blobs of one block of bodies, and returns that block; or NULL if none is left. */
 void *tw_bodies_dismantle(struct tw_engine *engine)
 {
-	void *bodies[TW_BLOCK_PLACES], *block = engine->body_pools;
+	void *bodies[MOST + 1], *block = engine->body_pools;
 	unsigned int i, found;
 
 	for (i = 0; block && i < NR_POOLS; i++) {

@@ -20,8 +20,10 @@
 #define TW_CHUNK	(BITS_PER_LONG / 2)
 
 /* Entries for a turn to move when it is made for that, and when made in passing. */
-#define TW_FULL_BUDGET	256
-#define TW_SMALL_BUDGET	16
+#define TW_FULL_BUDGET	512
+#define TW_SMALL_BUDGET	64
+
+#define TW_RECEIPT_BITS	58
 
 /* The last bucket of the histogram has no bound. */
 #define TW_LATENESS_BUCKETS	10
@@ -34,6 +36,7 @@ struct tw_spent {
 	struct tw_spent *next;
 	u32 bytes;
 	bool is_blob;
+	bool is_block;	/* if neither, it is rings or an array */
 };
 
 /* How long delivered events had waited for their reader. */
@@ -62,7 +65,7 @@ struct tw_engine {
 	bool has_more_rings;	/* last ones, or the wall clock's */
 	bool reads_wall;	/* the host is to set wall_offset before each turn */
 	u32 receipts;		/* living timers that have one */
-	u64 last_receipt;	/* starts below 2^62, so it never wraps */
+	u64 last_receipt;	/* starts in the first quarter of its bits, so it never wraps */
 	s64 wall_offset;	/* the wall clock less the engine's */
 	s64 compact_at;		/* S64_MAX while the pools are dense enough */
 	u64 jitter;		/* the state of its generator */
@@ -72,9 +75,9 @@ struct tw_engine {
 	/* With a limit on attempts: leases that end in death, not in another event. */
 	struct tw_rings *last_rings;
 	struct tw_wall *wall;	/* on a realtime wheel */
-	struct list_head dead;
 	struct timewheel_settings settings;
 	struct timewheel_counters counters;	/* but pending, due, leased and oldest_due_ns */
+	struct tw_refs refs;
 	struct tw_pool pool;
 	struct tw_pool *body_pools;	/* one for each size; NULL until a timer has a body */
 	struct tw_index index;
@@ -116,7 +119,8 @@ static __always_inline struct tw_spent *tw_engine_tidy(struct tw_engine *engine)
 	struct tw_spent *spent;
 
 	if (tw_index_is_crowded(&engine->index) || tw_index_is_sparse(&engine->index) ||
-	    (engine->compact_at == S64_MAX && tw_pool_is_sparse(&engine->pool)))
+	    (engine->compact_at == S64_MAX && tw_pool_is_sparse(&engine->pool)) ||
+	    (!engine->index.count && !tw_table_is_small(&engine->refs.table)))
 		tw_engine_fit(engine);
 	spent = engine->spent;
 	engine->spent = NULL;
@@ -124,15 +128,23 @@ static __always_inline struct tw_spent *tw_engine_tidy(struct tw_engine *engine)
 }
 
 /*
- * Apart from its rings, the engine lives on blocks of TW_BLOCK_BYTES, aligned to
- * that. A request that lacks one changes nothing and returns a positive "need":
- * this for its timer, or a higher number for its body.
+ * The engine lives mostly on blocks of TW_BLOCK_BYTES, aligned to that. A request
+ * that lacks memory changes nothing and returns a positive "need": the first of
+ * these for its timer, or a higher number for its body. From the second on, the
+ * need is for a zeroed array of that many bytes, with no special alignment.
  */
 #define TW_NEEDS_TIMER	1
+#define TW_NEEDS_ARRAY	64
 
+static inline size_t tw_need_bytes(int need)
+{
+	return need < TW_NEEDS_ARRAY ? TW_BLOCK_BYTES : need;
+}
+
+int tw_engine_need(const struct tw_engine *engine);
 bool tw_engine_wants_block(const struct tw_engine *engine, int need);
 void tw_engine_give_block(struct tw_engine *engine, int need, void *block);
-void tw_engine_spend(struct tw_engine *engine, void *memory, size_t bytes);
+void tw_engine_spend(struct tw_engine *engine, void *block);
 void tw_engine_plan_compacting(struct tw_engine *engine);
 
 /* Times on the engine's clock. They may have passed, and are S64_MAX if there is no work. */
@@ -158,7 +170,7 @@ static inline bool tw_engine_needs_plan(const struct tw_engine *engine)
 
 static inline bool tw_engine_has_event(const struct tw_engine *engine)
 {
-	return !list_empty(&engine->rings->due) && !engine->counters.paused;
+	return engine->rings->due.first && !engine->counters.paused;
 }
 
 /* Whether an event waits, and one has come since the last time of asking. */

@@ -13,44 +13,68 @@ const u64 tw_lateness_bounds_ns[TW_LATENESS_BUCKETS - 1] = {
 
 static struct tw_timer *first_due(const struct tw_engine *engine)
 {
-	return list_first_entry(&engine->rings->due, struct tw_timer, entry.link);
+	return tw_timer_at(engine, engine->rings->due.first);
+}
+
+/* Most timers are: they fire once, and have nothing but an id and data. */
+static __always_inline bool is_simple(const struct tw_timer *timer)
+{
+	return !timer->entry.flags && !timer->period;
 }
 
 /* The grid points that a due timer stands for; a redelivery keeps its first. */
 static u64 periods_due(const struct tw_engine *engine, const struct tw_timer *timer)
 {
-	return tw_timer_is(timer, TW_TRIED) ? timer->lease->periods :
+	return tw_timer_is(timer, TW_TRIED) ? tw_timer_periods_tried(timer) :
 					      tw_timer_periods_until(engine, timer, engine->now);
 }
 
 static u32 next_attempt(const struct tw_timer *timer)
 {
-	return tw_timer_is(timer, TW_TRIED) ? min(timer->lease->attempt, U32_MAX - 1) + 1 : 1;
+	return tw_timer_is(timer, TW_TRIED) ? min(tw_timer_attempt(timer), U32_MAX - 1) + 1 : 1;
+}
+
+static noinline void describe_event(const struct tw_engine *engine, s64 offset,
+				    const struct tw_timer *timer, struct timewheel_event *event)
+{
+	*event = (struct timewheel_event){
+		.id = timer->node.id,
+		.data = timer->data,
+		.deadline_ns = tw_timer_deadline(engine, timer) + offset,
+		.count = min_t(u64, periods_due(engine, timer), U32_MAX),
+		.attempt = next_attempt(timer),
+	};
 }
 
 /* Shows up to @most events, which is not 0. Returns how many, -EAGAIN, or -EPROTO at a body. */
 int tw_events_peek(const struct tw_engine *engine, s64 caller_offset,
 		   struct timewheel_event *events, unsigned int most)
 {
-	unsigned int count = 0;
-	struct tw_timer *timer;
+	unsigned int count = min(most, tw_rings_due_count(engine->rings)), i;
+	struct timewheel_event *event = events, *end = events + count;
+	u32 ref = engine->rings->due.first;
 
 	if (!tw_engine_has_event(engine))
 		return -EAGAIN;
 	caller_offset = tw_engine_offset_for(engine, caller_offset);
-	list_for_each_entry(timer, &engine->rings->due, entry.link) {
-		if (count == most || tw_timer_is(timer, TW_HAS_BODY))
+	do {
+		const struct tw_timer *timer = tw_timer_at(engine, ref);
+
+		if (likely(is_simple(timer)))
+			*event = (struct timewheel_event){
+				timer->node.id, timer->data, timer->deadline + caller_offset,
+				.count = 1, .attempt = 1,
+			};
+		else if (!tw_timer_is(timer, TW_HAS_BODY))
+			describe_event(engine, caller_offset, timer, event);
+		else
 			break;
-		events[count] = (struct timewheel_event){
-			.id = timer->node.id,
-			.data = timer->data,
-			.deadline_ns = tw_timer_deadline(engine, timer) + caller_offset,
-			.receipt = engine->settings.lease_ns ? engine->last_receipt + count + 1 : 0,
-			.count = min_t(u64, periods_due(engine, timer), U32_MAX),
-			.attempt = next_attempt(timer),
-		};
-		count++;
-	}
+		ref = timer->entry.link.next;
+	} while (++event < end);
+
+	count = event - events;
+	for (i = 0; engine->settings.lease_ns && i < count; i++)
+		events[i].receipt = engine->last_receipt + i + 1;
 	return count ? (int)count : -EPROTO;
 }
 
@@ -88,7 +112,7 @@ static u64 wait_of(const struct tw_engine *engine, const struct tw_timer *timer)
 
 u64 tw_events_longest_wait(const struct tw_engine *engine)
 {
-	return list_empty(&engine->rings->due) ? 0 : wait_of(engine, first_due(engine));
+	return engine->rings->due.first ? wait_of(engine, first_due(engine)) : 0;
 }
 
 /* Events of one tick are counted together, with the wait of the first. */
@@ -100,9 +124,11 @@ static void count_lateness(struct tw_engine *engine, unsigned int count)
 		u64 wait = wait_of(engine, timer), tick = timer->entry.tick;
 		unsigned int bucket = 0, left = count;
 
-		do
-			timer = list_next_entry(timer, entry.link);
-		while (--count && timer->entry.tick == tick);
+		while (--count) {
+			timer = tw_timer_at(engine, timer->entry.link.next);
+			if (timer->entry.tick != tick)
+				break;
+		}
 		while (bucket < TW_LATENESS_BUCKETS - 1 && wait > tw_lateness_bounds_ns[bucket])
 			bucket++;
 		engine->lateness.events[bucket] += left - count;
@@ -110,22 +136,50 @@ static void count_lateness(struct tw_engine *engine, unsigned int count)
 	}
 }
 
+static void deliver(struct tw_engine *engine, struct tw_timer *timer)
+{
+	trace_timewheel_deliver(engine, timer);
+	if (engine->settings.lease_ns)
+		tw_lease_grant(engine, timer, periods_due(engine, timer), next_attempt(timer));
+	else
+		tw_timer_finish(engine, timer, tw_timer_periods_until(engine, timer, engine->now),
+				TIMEWHEEL_CAUSE_DELIVERY);
+}
+
+/* Delivers up to @most events on a wheel with no lease or feed. Returns how many. */
+static noinline unsigned int free_simple_ones(struct tw_engine *engine, unsigned int most)
+{
+	u32 ref = engine->rings->due.first;
+	unsigned int left = most;
+
+	do {
+		struct tw_timer *timer = tw_timer_at(engine, ref);
+		u32 *link;
+
+		if (unlikely(!is_simple(timer)))
+			break;
+		trace_timewheel_deliver(engine, timer);
+		link = tw_index_link_to(&engine->index, &engine->refs, ref, timer->node.spare);
+		ref = timer->entry.link.next;
+		tw_timer_free(engine, timer, link);
+	} while (--left);
+	tw_rings_del_first_due(engine->rings, most - left, ref);
+	return most - left;
+}
+
 /* The first @count events have reached a reader. */
 void tw_events_deliver(struct tw_engine *engine, unsigned int count)
 {
+	bool just_frees = !engine->settings.lease_ns && !engine->feed;
+
 	engine->counters.delivered += count;
 	if (engine->kind == TIMEWHEEL_KIND_NAMED)
 		count_lateness(engine, count);
-	while (count--) {
-		struct tw_timer *timer = first_due(engine);
-
-		trace_timewheel_deliver(engine, timer);
-		if (engine->settings.lease_ns)
-			tw_lease_grant(engine, timer, periods_due(engine, timer),
-				       next_attempt(timer));
-		else
-			tw_timer_finish(engine, timer,
-					tw_timer_periods_until(engine, timer, engine->now),
-					TIMEWHEEL_CAUSE_DELIVERY);
+	while (count) {
+		count -= just_frees ? free_simple_ones(engine, count) : 0;
+		if (count) {
+			deliver(engine, first_due(engine));
+			count--;
+		}
 	}
 }

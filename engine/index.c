@@ -5,154 +5,163 @@
  */
 #include "index.h"
 
-/* Enough to keep up with a chunk of requests, each of which may ask for two. */
-#define RESIZE_STEPS	80
+/* Enough to keep up with a chunk of 32 requests. */
+#define SPLITS_AT_ONCE	(2 * TW_INDEX_RUN)
+#define MERGES_AT_ONCE	160
 
-enum tier { ROOT, DIRECTORY, SEGMENT };
-
-/* The buckets that one pointer in a tier stands for. */
-static u32 span(enum tier tier)
+/* The nodes that @buckets hold before they grow. */
+static u32 load(u32 buckets)
 {
-	return 1U << (SEGMENT - tier) * TW_INDEX_FAN_BITS;
+	return buckets + buckets / 2;
 }
 
-/* The buckets that a tier reaches with its small array, and with a block. */
-static u32 small_reach(enum tier tier)
+static void set_thresholds(struct tw_index *index)
 {
-	return span(tier) * (tier == SEGMENT ? TW_INDEX_MIN_BUCKETS : TW_INDEX_SMALL_FAN);
-}
-
-static u32 block_reach(enum tier tier)
-{
-	return span(tier) << TW_INDEX_FAN_BITS;
-}
-
-static void **small_array(struct tw_index *index, enum tier tier)
-{
-	return tier == SEGMENT ? (void **)index->small_segment : index->small_arrays[tier];
-}
-
-/* The pointer to the array in @tier that leads to bucket @number. */
-static void **link_to_array(struct tw_index *index, enum tier tier, u32 number)
-{
-	void **link = &index->root;
-	enum tier above;
-
-	for (above = ROOT; above < tier; above++)
-		link = (void **)*link + number / span(above) % TW_INDEX_FAN;
-	return link;
+	index->full = load(index->capacity + TW_INDEX_RUN);
+	index->crowded = index->size < index->capacity ? load(index->size + TW_INDEX_RUN) : U32_MAX;
+	index->dense = index->size > TW_INDEX_MIN_BUCKETS ? index->size / 4 - TW_INDEX_RUN / 2 : 0;
 }
 
 void tw_index_init(struct tw_index *index, const u64 key[2])
 {
-	enum tier tier;
-
 	memset(index, 0, sizeof(*index));
 	index->key[0] = key[0] | 1;
 	index->key[1] = key[1];
 	index->size = TW_INDEX_MIN_BUCKETS;
 	index->mask = TW_INDEX_MIN_BUCKETS - 1;
-	for (tier = ROOT; tier <= SEGMENT; tier++) {
-		*link_to_array(index, tier, 0) = small_array(index, tier);
-		index->reach[tier] = small_reach(tier);
-	}
+	index->capacity = TW_INDEX_MIN_BUCKETS;
+	tw_table_init(&index->segments);
+	tw_table_append(&index->segments, (unsigned long)index->small_segment);
+	set_thresholds(index);
 }
 
-/* Extends the outermost tier that is full. @block need not be zeroed. */
+/* Its table must have no need. @block need not be zeroed. */
 void tw_index_give_block(struct tw_index *index, void *block)
 {
-	u32 capacity = tw_index_capacity(index);
-	enum tier tier = ROOT;
-	void **link;
-
-	while (index->reach[tier] > capacity)
-		tier++;
-	link = link_to_array(index, tier, capacity);
-	if (capacity == small_reach(tier)) {
-		memcpy(block, *link, capacity / span(tier) * sizeof(void *));
-		index->reach[tier] = 0;
+	if (index->capacity == TW_INDEX_MIN_BUCKETS) {
+		memcpy(block, index->small_segment, sizeof(index->small_segment));
+		index->segments.size = 0;
 	}
-	index->reach[tier] += block_reach(tier);
-	*link = block;
+	tw_table_append(&index->segments, (unsigned long)block);
+	index->capacity = index->segments.size * TW_INDEX_FAN;
+	set_thresholds(index);
 }
 
 /* Takes back a block that the first @kept buckets can do without, or returns NULL. */
 void *tw_index_take_block(struct tw_index *index, u32 kept)
 {
-	enum tier tier;
+	u32 last = index->segments.size - 1, less = last * TW_INDEX_FAN ?: TW_INDEX_MIN_BUCKETS;
+	void *block = tw_index_bucket_at(index, last * TW_INDEX_FAN);
 
-	for (tier = ROOT; tier <= SEGMENT; tier++) {
-		u32 reach = index->reach[tier];
-		u32 less = reach > block_reach(tier) ? reach - block_reach(tier) :
-						       small_reach(tier);
-		void **link, *block;
-
-		if (less == reach || less < kept ||
-		    (tier < SEGMENT && less < index->reach[tier + 1]))
-			continue;
-		link = link_to_array(index, tier, less);
-		block = *link;
-		if (less == small_reach(tier))
-			*link = memcpy(small_array(index, tier), block,
-				       less / span(tier) * sizeof(void *));
-		index->reach[tier] = less;
-		return block;
+	if (less == index->capacity || less < kept)
+		return NULL;
+	if (last) {
+		index->segments.size = last;
+	} else {
+		memcpy(index->small_segment, block, sizeof(index->small_segment));
+		tw_table_set(&index->segments, 0, (unsigned long)index->small_segment);
 	}
-	return NULL;
+	index->capacity = less;
+	set_thresholds(index);
+	return block;
 }
 
-/* Opens one more bucket, for half the nodes of the one without its top bit. */
-static void split(struct tw_index *index)
+/* Shares the nodes of @low with the new bucket @high, by the bit @top of their hashes. */
+static __always_inline void split(const struct tw_index *index, const struct tw_refs *refs,
+				  u32 *low, u32 *high, u32 top, bool rehash)
 {
-	u32 number = index->size++, top = 1U << __fls(number);
-	struct tw_index_node **low = tw_index_bucket_at(index, number - top);
-	struct tw_index_node **high = tw_index_bucket_at(index, number);
 	struct tw_index_node *node;
+	u32 ref;
 
-	index->mask = 2 * top - 1;
-	for (node = *low; node; node = node->next) {
-		if (tw_index_hash(index, node->id) & top) {
-			*high = node;
+	for (ref = *low; ref; ref = node->next) {
+		node = tw_index_node_at(refs, ref);
+		if ((rehash ? tw_index_hash(index, node->id) : node->spare) & top) {
+			*high = ref;
 			high = &node->next;
 		} else {
-			*low = node;
+			*low = ref;
 			low = &node->next;
 		}
 	}
-	*low = NULL;
-	*high = NULL;
+	*low = TW_NONE;
+	*high = TW_NONE;
 }
 
-/* Undoes the last split, unless that would make too long a chain. */
-static bool merge(struct tw_index *index)
+/* Walks the chains side by side, so that the misses of each step overlap. */
+static noinline void prefetch_chains(const struct tw_refs *refs, const u32 *buckets, u32 count)
 {
-	u32 number = index->size - 1, top = 1U << __fls(number);
-	struct tw_index_node **high = tw_index_bucket_at(index, number);
+	const u32 *links[TW_INDEX_RUN];
+	u32 i, kept;
 
-	if (*high) {
-		struct tw_index_node **low = tw_index_bucket_at(index, number - top);
-		unsigned int length = tw_index_chain_length(high);
-
-		for (; *low; low = &(*low)->next)
-			length++;
-		if (length > TW_INDEX_CHAIN_MAX)
-			return false;
-		*low = *high;
+	for (i = 0; i < count; i++)
+		links[i] = &buckets[i];
+	for (; count; count = kept) {
+		for (i = 0, kept = 0; i < count; i++) {
+			if (!*links[i])
+				continue;
+			links[kept] = &tw_index_node_at(refs, *links[i])->next;
+			prefetch(links[kept++]);
+		}
 	}
-	index->size = number;
-	if (number == top)
-		index->mask = top - 1;
+}
+
+/* Opens a run of buckets, each for half the nodes of the one without its top bit. */
+static void split_run(struct tw_index *index, const struct tw_refs *refs)
+{
+	u32 top = 1U << __fls(index->size), count = TW_INDEX_RUN - index->size % TW_INDEX_RUN, i;
+	u32 *low = tw_index_bucket_at(index, index->size - top);
+	u32 *high = tw_index_bucket_at(index, index->size);
+
+	if (tw_index_is_large(index))
+		prefetch_chains(refs, low, count);
+	for (i = 0; i < count && index->lends_spare; i++)
+		split(index, refs, &low[i], &high[i], top, true);
+	for (; i < count; i++)
+		split(index, refs, &low[i], &high[i], top, false);
+	index->size += count;
+	index->mask = 2 * top - 1;
+}
+
+/* Puts the chain from @high after that of @low, unless that would make too long a one. */
+static bool merge(const struct tw_refs *refs, u32 *low, u32 high)
+{
+	unsigned int length = *low ? tw_index_chain_length(refs, high) : 0;
+
+	for (; *low; low = &tw_index_node_at(refs, *low)->next)
+		length++;
+	if (length > TW_INDEX_CHAIN_MAX)
+		return false;
+	*low = high;
 	return true;
 }
 
-/* Does a bounded amount of the resizing that the count of nodes calls for. */
-void tw_index_resize(struct tw_index *index)
+/* Undoes the last run of splits. Returns false if a part of it has to stay. */
+static bool merge_run(struct tw_index *index, const struct tw_refs *refs)
 {
-	int steps = RESIZE_STEPS;
+	u32 first = (index->size - 1) / TW_INDEX_RUN * TW_INDEX_RUN, top = 1U << __fls(first);
+	u32 *low = tw_index_bucket_at(index, first - top), *high = tw_index_bucket_at(index, first);
+	u32 left = index->size - first;
 
-	while (tw_index_is_crowded(index) && steps-- > 0)
-		split(index);
-	while (tw_index_is_sparse(index) && steps-- > 0)
-		if (!merge(index))
-			break;
+	while (left && (!high[left - 1] || merge(refs, &low[left - 1], high[left - 1])))
+		left--;
+	index->size = first + left;
+	if (index->size == top)
+		index->mask = top - 1;
+	return !left;
+}
+
+/* Does a bounded amount of the resizing that the count of nodes calls for. */
+void tw_index_resize(struct tw_index *index, const struct tw_refs *refs)
+{
+	u32 before = index->size;
+	bool merged = true;
+
+	while (tw_index_is_crowded(index) && index->size < before + SPLITS_AT_ONCE) {
+		split_run(index, refs);
+		set_thresholds(index);
+	}
+	while (merged && tw_index_is_sparse(index) && index->size + MERGES_AT_ONCE > before) {
+		merged = merge_run(index, refs);
+		set_thresholds(index);
+	}
 }

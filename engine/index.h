@@ -1,20 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * Timers by id: a chained hash table that grows and shrinks one bucket at a
+ * Timers by id: a chained hash table that grows and shrinks a few buckets at a
  * time (linear hashing). The owner locks it and supplies its memory, a block at
  * a time, so that no one caller pays much for its growth.
  */
 #ifndef TIMEWHEEL_INDEX_H
 #define TIMEWHEEL_INDEX_H
 
-#include "base.h"
+#include "refs.h"
 
-#define TW_INDEX_FAN_BITS	9	/* that many pointers fit a block */
-#define TW_INDEX_FAN		((u32)BIT(TW_INDEX_FAN_BITS))
-#define TW_INDEX_SMALL_FAN	8
+#define TW_INDEX_FAN		((u32)(TW_BLOCK_BYTES / sizeof(u32)))	/* buckets in a block */
 #define TW_INDEX_MIN_BUCKETS	64U
-#define TW_INDEX_MAX_BUCKETS	((u32)BIT(3 * TW_INDEX_FAN_BITS))
-#define TW_INDEX_LOAD		2	/* nodes for each bucket before it grows */
+/* Buckets are split this many at a time at least, so that their cache misses overlap. */
+#define TW_INDEX_RUN		16U
 
 /*
  * Chance never fills a chain (under 10^-10 with 2^31 nodes), so the limit only
@@ -22,34 +20,39 @@
  */
 #define TW_INDEX_CHAIN_MAX	64
 
+/* Nodes. With their timers they then take 8 MB. */
+#define TW_INDEX_LARGE		131072
+
+/* It lies this far into what its reference names. */
+#define TW_INDEX_NODE_AT	16
+
 struct tw_index_node {
-	struct tw_index_node *next;
 	u64 id;
+	u32 next;
+	u32 spare;	/* its hash, unless the owner has a use for it */
 };
 
-/*
- * The root points to directories, those to segments, and those hold the buckets.
- * Each of the three tiers starts as a small array in here, and goes on in blocks.
- */
 struct tw_index {
 	u64 key[2];
 	u32 count;	/* nodes */
 	u32 size;	/* buckets in use */
 	u32 mask;	/* size rounded up to a power of two, less one */
-	u32 reach[3];	/* buckets that each tier has memory for */
-	void *root;
-	void *small_arrays[2][TW_INDEX_SMALL_FAN];
-	struct tw_index_node *small_segment[TW_INDEX_MIN_BUCKETS];
+	u32 capacity;	/* buckets that there is memory for */
+	/* Counts at which it needs a block, needs splitting, and no longer needs merging. */
+	u32 full, crowded, dense;
+	bool lends_spare;	/* to the owner, who sets this while it is empty */
+	struct tw_table segments;	/* the small one below, or else blocks */
+	u32 small_segment[TW_INDEX_MIN_BUCKETS];
 };
 
 void tw_index_init(struct tw_index *index, const u64 key[2]);
 void tw_index_give_block(struct tw_index *index, void *block);
 void *tw_index_take_block(struct tw_index *index, u32 kept);
-void tw_index_resize(struct tw_index *index);
+void tw_index_resize(struct tw_index *index, const struct tw_refs *refs);
 
-static inline u32 tw_index_capacity(const struct tw_index *index)
+static __always_inline struct tw_index_node *tw_index_node_at(const struct tw_refs *refs, u32 ref)
 {
-	return index->reach[2];
+	return tw_deref(refs, ref) + TW_INDEX_NODE_AT;
 }
 
 /* Keyed, as users choose the ids. docs/performance.md says why not hsiphash. */
@@ -62,77 +65,96 @@ static inline u32 tw_index_hash(const struct tw_index *index, u64 id)
 	return mixed >> 32;
 }
 
-static inline struct tw_index_node **tw_index_bucket_at(const struct tw_index *index, u32 number)
+static inline u32 *tw_index_bucket_at(const struct tw_index *index, u32 number)
 {
-	void **directory = ((void **)index->root)[number >> 2 * TW_INDEX_FAN_BITS];
-	struct tw_index_node **segment = directory[(number >> TW_INDEX_FAN_BITS) % TW_INDEX_FAN];
-
-	return &segment[number % TW_INDEX_FAN];
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	return (u32 *)index->segments.words[number / TW_INDEX_FAN] + number % TW_INDEX_FAN;
 }
 
-/* Stays right for @id until the index is resized, or gets or loses a block. */
-static inline struct tw_index_node **tw_index_bucket(const struct tw_index *index, u64 id)
+/* Stays right for @hash until the index is resized, or gets or loses a block. */
+static __always_inline u32 *tw_index_bucket(const struct tw_index *index, u32 hash)
 {
-	u32 number = tw_index_hash(index, id) & index->mask;
+	u32 number = hash & index->mask;
 
 	if (number >= index->size)
 		number &= index->mask >> 1;
 	return tw_index_bucket_at(index, number);
 }
 
-/* The link that points to @node, which is in the index. */
-static inline struct tw_index_node **tw_index_link_to(const struct tw_index *index,
-						      const struct tw_index_node *node)
-{
-	struct tw_index_node **link = tw_index_bucket(index, node->id);
+struct tw_lookup {
+	u32 *bucket;
+	u32 hash;
+};
 
-	while (*link != node)
-		link = &(*link)->next;
+static __always_inline struct tw_lookup tw_index_look_up(const struct tw_index *index, u64 id)
+{
+	u32 hash = tw_index_hash(index, id);
+
+	return (struct tw_lookup){ tw_index_bucket(index, hash), hash };
+}
+
+static __always_inline u32 tw_index_hash_of(const struct tw_index *index,
+					    const struct tw_index_node *node)
+{
+	return index->lends_spare ? tw_index_hash(index, node->id) : node->spare;
+}
+
+/* The link that holds @ref, which is in the index under @hash. */
+static __always_inline u32 *tw_index_link_to(const struct tw_index *index,
+					     const struct tw_refs *refs, u32 ref, u32 hash)
+{
+	u32 *link = tw_index_bucket(index, hash);
+
+	while (*link != ref)
+		link = &tw_index_node_at(refs, *link)->next;
 	return link;
 }
 
-static inline unsigned int tw_index_chain_length(struct tw_index_node *const *bucket)
+static inline unsigned int tw_index_chain_length(const struct tw_refs *refs, u32 ref)
 {
-	const struct tw_index_node *node;
 	unsigned int length = 0;
 
-	for (node = *bucket; node; node = node->next)
+	for (; ref; ref = tw_index_node_at(refs, ref)->next)
 		length++;
 	return length;
 }
 
 /* @link is the empty one at the end of the chain for @id. */
-static inline void tw_index_add(struct tw_index *index, struct tw_index_node **link,
-				struct tw_index_node *node, u64 id)
+static inline void tw_index_add(struct tw_index *index, u32 *link, struct tw_index_node *node,
+				u32 ref, u64 id, u32 hash)
 {
-	node->id = id;
-	node->next = NULL;
-	*link = node;
+	*node = (struct tw_index_node){ id, TW_NONE, hash };
+	*link = ref;
 	index->count++;
 }
 
-static inline void tw_index_remove(struct tw_index *index, struct tw_index_node **link)
+static inline void tw_index_remove(struct tw_index *index, u32 *link,
+				   const struct tw_index_node *node)
 {
-	*link = (*link)->next;
+	*link = node->next;
 	index->count--;
+}
+
+/* Whether its nodes outgrow the caches by so much that prefetching them pays. */
+static inline bool tw_index_is_large(const struct tw_index *index)
+{
+	return index->count > TW_INDEX_LARGE;
 }
 
 static inline bool tw_index_is_crowded(const struct tw_index *index)
 {
-	return index->count > TW_INDEX_LOAD * index->size &&
-	       index->size < tw_index_capacity(index);
+	return index->count >= index->crowded;
 }
 
 static inline bool tw_index_is_sparse(const struct tw_index *index)
 {
-	return index->count < index->size / 2 && index->size > TW_INDEX_MIN_BUCKETS;
+	return index->count < index->dense;
 }
 
 /* If so, tw_index_give_block() must come before the next tw_index_add(). */
 static inline bool tw_index_needs_block(const struct tw_index *index)
 {
-	return index->count >= TW_INDEX_LOAD * tw_index_capacity(index) &&
-	       tw_index_capacity(index) < TW_INDEX_MAX_BUCKETS;
+	return index->count >= index->full;
 }
 
 #endif

@@ -9,7 +9,7 @@
 
 static bool is_out_of_attempts(const struct tw_engine *engine, const struct tw_timer *timer)
 {
-	return engine->settings.attempts && timer->lease->attempt >= engine->settings.attempts;
+	return engine->settings.attempts && tw_timer_attempt(timer) >= engine->settings.attempts;
 }
 
 /*
@@ -18,15 +18,16 @@ static bool is_out_of_attempts(const struct tw_engine *engine, const struct tw_t
  */
 static void abandon(struct tw_engine *engine, struct tw_timer *timer, s64 moment)
 {
-	u64 periods = max(tw_timer_periods_until(engine, timer, moment), timer->lease->periods);
+	u64 periods = max(tw_timer_periods_until(engine, timer, moment),
+			  tw_timer_periods_tried(timer));
 	unsigned int flags = tw_timer_unschedule(engine, timer);
-	s64 next = timer->deadline + periods * timer->period;
+	s64 next = timer->deadline + periods * tw_timer_period(timer);
 
+	tw_timer_forget_try(timer);
 	if (flags & TW_WALL)
 		tw_wall_schedule(engine, timer, tw_wall_after_periods(timer, periods), flags);
 	else
-		tw_rings_add(engine->rings, &timer->entry, tw_tick_ending_after(engine, next),
-			     flags);
+		tw_timer_add(engine, engine->rings, timer, tw_tick_ending_after(engine, next), flags);
 }
 
 /* For a timer that a reader has had. @moment may have passed. */
@@ -57,7 +58,7 @@ static void lease_until(struct tw_engine *engine, struct tw_timer *timer, s64 wh
 		tw_timer_schedule(engine, timer, when, flags);
 		return;
 	}
-	tw_rings_add(engine->last_rings, &timer->entry, tw_tick_for(engine, when), flags | TW_LAST);
+	tw_timer_add(engine, engine->last_rings, timer, tw_tick_for(engine, when), flags | TW_LAST);
 	if (when <= engine->now)
 		give_up(engine, timer, TW_TRIED | TW_HAS_RECEIPT);
 	/* The engine's plan covers both sets of rings, and looks at one flag. */
@@ -68,7 +69,7 @@ static void lease_until(struct tw_engine *engine, struct tw_timer *timer, s64 wh
 /* For a due timer that has just reached a reader. */
 void tw_lease_grant(struct tw_engine *engine, struct tw_timer *timer, u64 periods, u32 attempt)
 {
-	*timer->lease = (struct tw_lease){ ++engine->last_receipt, periods, attempt };
+	tw_timer_note_try(timer, ++engine->last_receipt, periods, attempt);
 	engine->counters.redelivered += attempt > 1;
 	lease_until(engine, timer, engine->now + engine->settings.lease_ns);
 	tw_feed_note(engine, TIMEWHEEL_CAUSE_DELIVERY, 0, timer);
@@ -80,8 +81,8 @@ void tw_leases_run_out(struct tw_engine *engine, int budget)
 	struct tw_rings *rings = engine->last_rings;
 
 	tw_rings_turn(rings, engine->now_tick, budget / 2);
-	for (budget /= 2; budget > 0 && !list_empty(&rings->due); budget -= GIVE_UP_COST) {
-		struct tw_timer *timer = list_first_entry(&rings->due, struct tw_timer, entry.link);
+	for (budget /= 2; budget > 0 && rings->due.first; budget -= GIVE_UP_COST) {
+		struct tw_timer *timer = tw_timer_at(engine, rings->due.first);
 
 		give_up_at(engine, timer, tw_engine_time_of(engine, timer->entry.tick),
 			   TW_TRIED | TW_HAS_RECEIPT);
@@ -102,7 +103,7 @@ static u64 random_below(struct tw_engine *engine, u64 limit)
 static s64 end_of_backoff(struct tw_engine *engine, const struct tw_timer *timer)
 {
 	const struct timewheel_settings *settings = &engine->settings;
-	unsigned int doublings = min(timer->lease->attempt - 1, 63U);
+	unsigned int doublings = min(tw_timer_attempt(timer) - 1, 63U);
 	u64 wait = settings->backoff_max_ns;
 
 	if (!settings->backoff_ns)
@@ -149,7 +150,7 @@ int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
 
 	switch (request->op) {
 	case TIMEWHEEL_OP_ACK:
-		tw_timer_finish(engine, timer, timer->lease->periods, TIMEWHEEL_OP_ACK);
+		tw_timer_finish(engine, timer, tw_timer_periods_tried(timer), TIMEWHEEL_OP_ACK);
 		engine->counters.acked++;
 		return 0;
 	case TIMEWHEEL_OP_EXTEND:
@@ -160,7 +161,7 @@ int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
 		engine->counters.retried++;
 		break;
 	case TIMEWHEEL_OP_SNOOZE:
-		timer->lease->attempt--;
+		timer->node.spare--;	/* the attempt */
 		try_again_at(engine, timer, when);
 		break;
 	default:
@@ -209,7 +210,7 @@ void tw_lease_restore(struct tw_engine *engine, struct tw_timer *timer, s64 due,
 		u64 passed = tw_timer_periods_until(engine, timer, engine->now);
 
 		passed = min(passed, request->count);
-		*timer->lease = (struct tw_lease){ 0, passed, request->attempt };
+		tw_timer_note_try(timer, 0, passed, request->attempt);
 		tw_timer_schedule(engine, timer, max(due, tw_timer_deadline(engine, timer)),
 				  tw_timer_unschedule(engine, timer) | TW_TRIED);
 	} else {

@@ -6,38 +6,6 @@
  */
 #include "pool.h"
 
-#if defined(__SANITIZE_ADDRESS__) && !defined(__KERNEL__)
-#include <sanitizer/asan_interface.h>
-#endif
-
-#define PLACES	TW_BLOCK_PLACES
-
-struct tw_block {
-	u64 free;
-	u64 serial;
-	struct list_head room_link;
-	struct tw_block *older, *newer;
-	u32 rank;
-	/* A timer of 64 bytes then lies in one cache line. */
-	u8 objects[] __aligned(64);
-};
-
-static_assert(sizeof(struct tw_block) + TW_BLOCK_ROOM == TW_BLOCK_BYTES, "a block is full");
-
-/*
- * Without this a freed timer would be usable memory to the checkers. All that
- * KASAN exports to modules works on whole allocations, so nothing but writing its
- * shadow can poison a part of one. Production kernels compile none of it.
- */
-static void set_usable(void *memory, size_t bytes, bool usable)
-{
-#if defined(CONFIG_KASAN_GENERIC)
-	__memset(kasan_mem_to_shadow(memory), usable ? 0 : 0xff, bytes >> KASAN_SHADOW_SCALE_SHIFT);
-#elif defined(ASAN_POISON_MEMORY_REGION)
-	(usable ? __asan_unpoison_memory_region : __asan_poison_memory_region)(memory, bytes);
-#endif
-}
-
 /* @block has the highest serial yet. */
 static void plant(struct tw_pool *pool, struct tw_block *block)
 {
@@ -103,14 +71,19 @@ static struct tw_block *first_block_from(const struct tw_pool *pool, u64 serial)
 	return found;
 }
 
-/* @object_bytes is a multiple of 8. */
-void tw_pool_init(struct tw_pool *pool, unsigned int object_bytes, u64 key)
+/*
+ * @object_bytes is a multiple of 8, from 56. With @refs, their table must have no
+ * need when a block comes.
+ */
+void tw_pool_init(struct tw_pool *pool, unsigned int object_bytes, u32 key, struct tw_refs *refs)
 {
-	unsigned int objects = min_t(unsigned int, TW_BLOCK_ROOM / object_bytes, PLACES);
+	unsigned int objects = TW_BLOCK_ROOM / object_bytes;
 
 	*pool = (struct tw_pool){
+		.refs = refs,
 		.key = key,
-		.all_free = ~0ULL >> (PLACES - objects),
+		.all_free = ~0ULL >> (64 - min(objects, 64U)),
+		.all_free_high = (1U << (max(objects, 64U) - 64)) - 1,
 		.object_bytes = object_bytes,
 		.per_block = objects,
 	};
@@ -122,22 +95,35 @@ void tw_pool_give_block(struct tw_pool *pool, void *memory)
 {
 	struct tw_block *block = memory;
 
-	block->free = pool->all_free;
+	block->free[0] = pool->all_free;
+	block->free[1] = pool->all_free_high;
 	block->serial = ++pool->last_serial;
+	block->first_ref = pool->refs ? tw_refs_add_block(pool->refs, block->objects) : 0;
 	list_add(&block->room_link, &pool->with_room);
 	plant(pool, block);
 	pool->nr_blocks++;
-	set_usable(block->objects, TW_BLOCK_ROOM, false);
+	tw_set_usable(block->objects, TW_BLOCK_ROOM, false);
 }
 
 static void *remove_block(struct tw_pool *pool, struct tw_block *block)
 {
-	if (block->free)
+	if (!tw_block_is_full(block))
 		list_del(&block->room_link);
+	if (pool->refs)
+		tw_refs_remove_block(pool->refs, block->first_ref);
 	uproot(pool, block);
 	pool->nr_blocks--;
-	set_usable(block->objects, TW_BLOCK_ROOM, true);
+	tw_set_usable(block->objects, TW_BLOCK_ROOM, true);
 	return block;
+}
+
+/*
+ * For tw_pool_free(), when @block is empty. The only one with room stays, or one
+ * timer coming and going would allocate every time.
+ */
+void *tw_pool_give_up(struct tw_pool *pool, struct tw_block *block)
+{
+	return list_is_singular(&pool->with_room) ? NULL : remove_block(pool, block);
 }
 
 /* Takes back any block, whatever it holds, or returns NULL if none is left. */
@@ -153,53 +139,33 @@ static void *object_at(const struct tw_pool *pool, struct tw_block *block, size_
 	return block->objects + place * pool->object_bytes;
 }
 
-/* Finds the objects in the block that tw_pool_take_block() would take, which must exist. */
-unsigned int tw_pool_peek_block(const struct tw_pool *pool, void *objects[TW_BLOCK_PLACES])
+/* The last place in use up to @place, or -1. */
+static int last_used(const struct tw_pool *pool, const struct tw_block *block, int place)
+{
+	for (; place >= 0; place = place / 64 * 64 - 1) {
+		u64 used = (place < 64 ? pool->all_free : pool->all_free_high) & ~block->free[place / 64];
+
+		used <<= 63 - place % 64;
+		if (used)
+			return place - (64 - fls64(used));
+	}
+	return -1;
+}
+
+#define for_each_used(place, pool, block, from)				\
+	for ((place) = last_used(pool, block, from); (place) >= 0;	\
+	     (place) = last_used(pool, block, (place) - 1))
+
+/* Finds all the objects in the block that tw_pool_take_block() would take, which must exist. */
+unsigned int tw_pool_peek_block(const struct tw_pool *pool, void **objects)
 {
 	struct tw_block *oldest = first_block_from(pool, 0);
 	unsigned int found = 0;
-	u64 used;
+	int place;
 
-	for (used = pool->all_free & ~oldest->free; used; used &= used - 1)
-		objects[found++] = object_at(pool, oldest, __ffs64(used));
+	for_each_used(place, pool, oldest, TW_PLACES - 1)
+		objects[found++] = object_at(pool, oldest, place);
 	return found;
-}
-
-static __always_inline void *alloc_in(struct tw_pool *pool, struct tw_block *block)
-{
-	void *object = object_at(pool, block, __ffs64(block->free));
-
-	block->free &= block->free - 1;
-	if (!block->free)
-		list_del(&block->room_link);
-	set_usable(object, pool->object_bytes, true);
-	pool->used++;
-	return object;
-}
-
-void *tw_pool_alloc(struct tw_pool *pool)
-{
-	return alloc_in(pool, list_first_entry(&pool->with_room, struct tw_block, room_link));
-}
-
-/*
- * Returns the block if the owner is to free it. The only block with room stays
- * even when empty, or one timer coming and going would allocate every time.
- */
-void *tw_pool_free(struct tw_pool *pool, void *object)
-{
-	unsigned int offset = (unsigned long)object % TW_BLOCK_BYTES;
-	struct tw_block *block = object - offset;
-	unsigned int place = (offset - (unsigned int)sizeof(*block)) / pool->object_bytes;
-
-	set_usable(object, pool->object_bytes, false);
-	if (!block->free)
-		list_add_tail(&block->room_link, &pool->with_room);
-	block->free |= 1ULL << place;
-	pool->used--;
-	if (block->free != pool->all_free || list_is_singular(&pool->with_room))
-		return NULL;
-	return remove_block(pool, block);
 }
 
 /**
@@ -215,23 +181,26 @@ void tw_pool_compact(struct tw_pool *pool, unsigned int most, tw_moved_fn *moved
 {
 	struct tw_block *target = first_block_from(pool, pool->sweep);
 	struct tw_block *source = last_block_up_to(pool, U64_MAX);
-	u64 used;
+	int place;
+	u32 ref;
 
 	*emptied = NULL;
 	if (!target || target == source) {
 		pool->sweep = 0;
 		return;
 	}
-	used = pool->all_free & ~source->free;
-	if (!used)
+	place = last_used(pool, source, TW_PLACES - 1);
+	if (place < 0)
 		*emptied = remove_block(pool, source);
-	for (; used && target->free && most; used &= used - 1, most--) {
-		void *from = object_at(pool, source, __ffs64(used));
+	for (; place >= 0 && !tw_block_is_full(target) && most; most--) {
+		void *from = object_at(pool, source, place);
 
-		moved(from, memcpy(alloc_in(pool, target), from, pool->object_bytes), context);
-		*emptied = tw_pool_free(pool, from);
+		moved(from, memcpy(tw_pool_alloc_in(pool, target, &ref), from, pool->object_bytes),
+		      context);
+		*emptied = tw_pool_free(pool, from, place);
+		place = last_used(pool, source, place);
 	}
-	pool->sweep = target->serial + !target->free;
+	pool->sweep = target->serial + tw_block_is_full(target);
 }
 
 /**
@@ -250,23 +219,19 @@ unsigned int tw_pool_walk(const struct tw_pool *pool, u64 *cursor, void **object
 			  unsigned int most)
 {
 	u64 limit = *cursor - 1;
-	struct tw_block *block = last_block_up_to(pool, limit / PLACES);
+	struct tw_block *block = last_block_up_to(pool, limit / TW_PLACES);
 	unsigned int found = 0;
+	int place;
 
-	for (; block; block = last_block_up_to(pool, block->serial - 1)) {
-		u64 used = pool->all_free & ~block->free;
+	for (; block && most; block = last_block_up_to(pool, block->serial - 1)) {
+		u64 first = block->serial * TW_PLACES;
 
-		if (block->serial == limit / PLACES)
-			used &= ~0ULL >> (PLACES - 1 - limit % PLACES);
-		while (used && found < most) {
-			unsigned int place = fls64(used) - 1;
-
-			used ^= 1ULL << place;
+		for_each_used(place, pool, block, min_t(u64, limit - first, TW_PLACES - 1)) {
 			objects[found++] = object_at(pool, block, place);
-			*cursor = block->serial * PLACES + place;
+			*cursor = first + place;
+			if (found == most)
+				return found;
 		}
-		if (found == most)
-			break;
 	}
 	return found;
 }

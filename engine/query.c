@@ -45,15 +45,10 @@ static int describe_plainly(const struct tw_engine *engine, s64 caller_offset,
 	return 0;
 }
 
-static const struct tw_timer *find(const struct tw_engine *engine, u64 id, struct tw_key key)
-{
-	return tw_timer_of(*tw_timer_find(tw_index_bucket(&engine->index, id), id, key));
-}
-
 /* Fills in @out for the id that it holds. */
 int tw_query_timer(const struct tw_engine *engine, s64 caller_offset, struct timewheel_timer *out)
 {
-	const struct tw_timer *timer = find(engine, out->id, (struct tw_key){ "" });
+	const struct tw_timer *timer = tw_timer_find(engine, out->id, (struct tw_key){ "" });
 
 	return timer ? describe_plainly(engine, caller_offset, timer, out) : -ENOENT;
 }
@@ -119,16 +114,16 @@ static int peek_event(const struct tw_engine *engine, s64 caller_offset, struct 
 int tw_fetch_peek(const struct tw_engine *engine, s64 caller_offset, struct tw_fetch *fetch,
 		  struct tw_record *record)
 {
-	const struct tw_timer *timer;
-	void *found = NULL;
+	void *timer = NULL;
 
 	if (fetch->command == TIMEWHEEL_IOC_TAKE)
 		return peek_event(engine, caller_offset, fetch, record);
 
 	fetch->next_cursor = fetch->cursor;
 	if (fetch->command == TIMEWHEEL_IOC_WALK)
-		tw_pool_walk(&engine->pool, &fetch->next_cursor, &found, 1);
-	timer = fetch->command == TIMEWHEEL_IOC_WALK ? found : find(engine, fetch->id, fetch->key);
+		tw_pool_walk(&engine->pool, &fetch->next_cursor, &timer, 1);
+	else
+		timer = tw_timer_find(engine, fetch->id, fetch->key);
 	if (!timer)
 		return -ENOENT;
 	tw_record_describe(engine, caller_offset, timer, record);

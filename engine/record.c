@@ -67,7 +67,7 @@ void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
 			.state = state_of(engine, timer),
 			.id = tw_timer_id(timer),
 			.deadline_ns = deadline + offset,
-			.period_ns = timer->period,
+			.period_ns = tw_timer_period(timer),
 		},
 		.key = "",
 		.payload = "",
@@ -77,8 +77,8 @@ void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
 	head->due_ns = tw_timer_is(timer, TW_TRIED | TW_DEAD) || abandoned ?
 		       tick_end + offset : head->deadline_ns;
 	if (tw_timer_is(timer, TW_TRIED)) {
-		head->attempt = timer->lease->attempt;
-		head->count = timer->lease->periods;
+		head->attempt = tw_timer_attempt(timer);
+		head->count = tw_timer_periods_tried(timer);
 	}
 	if (tw_timer_is(timer, TW_HAS_BODY)) {
 		const struct tw_body *body = timer->body;

@@ -8,7 +8,7 @@
 /* Flags of a timer's entry, besides TW_HAS_RECEIPT. */
 #define TW_TRIED	2	/* a reader has had this occurrence, and the lease says how often */
 #define TW_LAST		4	/* it is in the last rings */
-#define TW_DEAD		8	/* it is on the dead list, with the tick of its death */
+#define TW_DEAD		8	/* it is on no list, and has the tick of its death */
 #define TW_HAS_BODY	16
 #define TW_HAS_KEY	32	/* in its body; its id is the key's hash */
 #define TW_WALL		64	/* its deadline is a wall-clock time */
@@ -17,11 +17,14 @@
 /* Those that say what it is, not where. */
 #define TW_CONTENTS	(TW_HAS_BODY | TW_HAS_KEY | TW_WALL | TW_SERIES)
 
-/* Only on wheels with a lease. */
+/*
+ * Only on wheels with a lease, whose timers are then one cache line. The periods
+ * in the occurrence that was delivered lie in the bits that the period leaves
+ * free: that many of them have passed, so the two fit a word.
+ */
 struct tw_lease {
-	u64 receipt;
-	u64 periods;	/* in the occurrence delivered; does not saturate */
-	u32 attempt;
+	u64 receipt : TW_RECEIPT_BITS;
+	u64 period_bits : 6;
 } __aligned(8);
 
 /*
@@ -42,7 +45,7 @@ struct tw_timer {
 	struct tw_entry entry;
 	struct tw_index_node node;
 	s64 deadline;	/* on the engine's clock, unless TW_WALL */
-	u64 period;
+	u64 period;	/* 0 for none; else see tw_timer_period() */
 	union {
 		u64 data;
 		struct tw_body *body;
@@ -50,18 +53,67 @@ struct tw_timer {
 	struct tw_lease lease[];
 } __aligned(8);
 
+static_assert(offsetof(struct tw_timer, node) == TW_INDEX_NODE_AT, "the index finds its node");
+
 void tw_body_free(struct tw_engine *engine, struct tw_body *body);
 void tw_wall_unschedule(struct tw_engine *engine, struct tw_timer *timer);
 void tw_wall_go_on(struct tw_engine *engine, struct tw_timer *timer, u64 periods);
 
-static inline struct tw_timer *tw_timer_of(struct tw_index_node *node)
+static __always_inline struct tw_timer *tw_timer_at(const struct tw_engine *engine, u32 ref)
 {
-	return node ? container_of(node, struct tw_timer, node) : NULL;
+	return tw_deref(&engine->refs, ref);
+}
+
+static inline u32 tw_timer_ref(const struct tw_engine *engine, const struct tw_timer *timer)
+{
+	return tw_pool_ref_of(&engine->pool, timer);
+}
+
+static inline u32 *tw_timer_link(const struct tw_engine *engine, const struct tw_timer *timer)
+{
+	return tw_index_link_to(&engine->index, &engine->refs, tw_timer_ref(engine, timer),
+				tw_index_hash_of(&engine->index, &timer->node));
 }
 
 static inline bool tw_timer_is(const struct tw_timer *timer, unsigned int any_of)
 {
 	return timer->entry.flags & any_of;
+}
+
+static inline u64 tw_timer_period(const struct tw_timer *timer)
+{
+	if (!tw_timer_is(timer, TW_TRIED))
+		return timer->period;
+	return timer->period & ((1ULL << timer->lease->period_bits) - 1);
+}
+
+/* These two are for a timer that is TW_TRIED. */
+static inline u64 tw_timer_periods_tried(const struct tw_timer *timer)
+{
+	return (timer->period >> timer->lease->period_bits) + 1;
+}
+
+static inline u32 tw_timer_attempt(const struct tw_timer *timer)
+{
+	return timer->node.spare;
+}
+
+/* TW_TRIED must follow. */
+static inline void tw_timer_note_try(struct tw_timer *timer, u64 receipt, u64 periods, u32 attempt)
+{
+	u64 period = tw_timer_period(timer);
+	unsigned int bits = period ? fls64(period) : 0;
+
+	*timer->lease = (struct tw_lease){ receipt, bits };
+	timer->period = period | min(periods - 1, U64_MAX >> bits) << bits;
+	timer->node.spare = attempt;
+}
+
+/* Before a periodic timer stops being TW_TRIED. */
+static inline void tw_timer_forget_try(struct tw_timer *timer)
+{
+	timer->period = tw_timer_period(timer);
+	timer->entry.flags &= ~TW_TRIED;
 }
 
 /* On the engine's clock. */
@@ -102,17 +154,32 @@ static __always_inline bool tw_timer_has_key(const struct tw_timer *timer, struc
 	return timer->body->key_size == key.size && !memcmp(timer->body->bytes, key.text, key.size);
 }
 
-/* The link that points to the timer, or the empty one at the end of its chain. */
-static __always_inline struct tw_index_node **tw_timer_find(struct tw_index_node **bucket, u64 id,
-							    struct tw_key key)
-{
-	struct tw_index_node **link = bucket, *node;
+/* Where a search of a chain ended. */
+struct tw_found {
+	struct tw_timer *timer;	/* or NULL */
+	u32 *link;		/* that holds its reference, or the empty one at the end */
+	unsigned int passed;	/* other timers */
+};
 
-	for (; (node = *link); link = &node->next)
-		if (node->id == id &&
-		    likely(tw_timer_has_key(container_of(node, struct tw_timer, node), key)))
-			break;
-	return link;
+static __always_inline struct tw_found tw_timer_find_in(const struct tw_engine *engine, u32 *bucket,
+							u64 id, struct tw_key key)
+{
+	struct tw_found found = { .link = bucket };
+
+	for (; *found.link; found.passed++) {
+		struct tw_timer *timer = tw_timer_at(engine, *found.link);
+
+		if (timer->node.id == id && likely(tw_timer_has_key(timer, key)))
+			return (struct tw_found){ timer, found.link };
+		found.link = &timer->node.next;
+	}
+	return found;
+}
+
+static inline struct tw_timer *tw_timer_find(const struct tw_engine *engine, u64 id,
+					     struct tw_key key)
+{
+	return tw_timer_find_in(engine, tw_index_look_up(&engine->index, id).bucket, id, key).timer;
 }
 
 /* The first tick that does not end before @when, which is above 0. */
@@ -136,26 +203,33 @@ static __always_inline unsigned int tw_timer_unschedule(struct tw_engine *engine
 	unsigned int flags = timer->entry.flags;
 
 	if (likely(!flags)) {
-		tw_rings_del(engine->rings, &timer->entry);
+		tw_rings_del(engine->rings, &engine->refs, &timer->entry);
 		return 0;
 	}
 	if (flags & TW_DEAD) {
-		list_del(&timer->entry.link);
 		engine->counters.dead--;
 	} else if (flags & TW_ON_WALL) {
 		tw_wall_unschedule(engine, timer);
 	} else {
-		tw_rings_del(flags & TW_LAST ? engine->last_rings : engine->rings, &timer->entry);
+		tw_rings_del(flags & TW_LAST ? engine->last_rings : engine->rings, &engine->refs,
+			     &timer->entry);
 		engine->receipts -= flags & TW_HAS_RECEIPT;
 	}
 	return flags & TW_CONTENTS;
 }
 
-/* For a timer that is nowhere, and is to be an event at @when. */
+/* For a timer that is nowhere. */
+static __always_inline void tw_timer_add(struct tw_engine *engine, struct tw_rings *rings,
+					 struct tw_timer *timer, u64 tick, unsigned int flags)
+{
+	tw_rings_add(rings, &engine->refs, &timer->entry, tw_timer_ref(engine, timer), tick, flags);
+}
+
+/* Likewise, if it is to be an event at @when. */
 static __always_inline void tw_timer_schedule(struct tw_engine *engine, struct tw_timer *timer,
 					      s64 when, unsigned int flags)
 {
-	tw_rings_add(engine->rings, &timer->entry, tw_tick_for(engine, when), flags);
+	tw_timer_add(engine, engine->rings, timer, tw_tick_for(engine, when), flags);
 }
 
 /* It keeps those of its flags that are in @kept. */
@@ -168,21 +242,28 @@ static inline void tw_timer_die(struct tw_engine *engine, struct tw_timer *timer
 		.flags = kept | TW_DEAD,
 		.tick = div64_u64(moment, engine->settings.tick_ns),
 	};
-	list_add_tail(&timer->entry.link, &engine->dead);
 	engine->counters.dead++;
 }
 
-static __always_inline void tw_timer_remove(struct tw_engine *engine, struct tw_index_node **link)
+/* For a timer that is nowhere and has no body. @link holds its reference. */
+static __always_inline void tw_timer_free(struct tw_engine *engine, struct tw_timer *timer,
+					  u32 *link)
 {
-	struct tw_timer *timer = container_of(*link, struct tw_timer, node);
+	u32 ref = *link;
 	void *block;
 
+	tw_index_remove(&engine->index, link, &timer->node);
+	block = tw_pool_free(&engine->pool, timer, ref);
+	if (block)
+		tw_engine_spend(engine, block);
+}
+
+static __always_inline void tw_timer_remove(struct tw_engine *engine, struct tw_timer *timer,
+					    u32 *link)
+{
 	if (tw_timer_unschedule(engine, timer) & TW_HAS_BODY)
 		tw_body_free(engine, timer->body);
-	tw_index_remove(&engine->index, link);
-	block = tw_pool_free(&engine->pool, timer);
-	if (block)
-		tw_engine_spend(engine, block, TW_BLOCK_BYTES);
+	tw_timer_free(engine, timer, link);
 }
 
 /* Ends an occurrence of @periods grid points: a one-shot timer goes for good. */
@@ -191,9 +272,10 @@ static __always_inline void tw_timer_finish(struct tw_engine *engine, struct tw_
 {
 	if (!timer->period && likely(!tw_timer_is(timer, TW_SERIES))) {
 		tw_feed_note(engine, cause, TIMEWHEEL_CHANGE_GONE, timer);
-		tw_timer_remove(engine, tw_index_link_to(&engine->index, &timer->node));
+		tw_timer_remove(engine, timer, tw_timer_link(engine, timer));
 		return;
 	}
+	tw_timer_forget_try(timer);
 	if (tw_timer_is(timer, TW_WALL)) {
 		tw_wall_go_on(engine, timer, periods);
 	} else {
@@ -210,7 +292,7 @@ static inline u64 tw_timer_periods_until(const struct tw_engine *engine,
 {
 	if (!timer->period || moment < tw_timer_deadline(engine, timer))
 		return 1;
-	return div64_u64((u64)moment - tw_timer_deadline(engine, timer), timer->period) + 1;
+	return div64_u64((u64)moment - tw_timer_deadline(engine, timer), tw_timer_period(timer)) + 1;
 }
 
 #endif

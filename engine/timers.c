@@ -105,35 +105,39 @@ static int set_series_again(struct tw_engine *engine, struct tw_timer *timer,
 	return 0;
 }
 
-static __always_inline int check_room(const struct tw_engine *engine, struct tw_index_node **bucket)
+static __always_inline int check_room(const struct tw_engine *engine, unsigned int chain_length)
 {
-	if (engine->index.count >= engine->settings.max ||
-	    tw_index_chain_length(bucket) >= TW_INDEX_CHAIN_MAX)
+	if (engine->index.count >= engine->settings.max || chain_length >= TW_INDEX_CHAIN_MAX)
 		return -ENOSPC;
-	if (tw_index_needs_block(&engine->index) || !tw_pool_has_room(&engine->pool))
-		return TW_NEEDS_TIMER;
+	if (unlikely(tw_index_needs_block(&engine->index) || !tw_pool_has_room(&engine->pool)))
+		return tw_engine_need(engine);
 	return 0;
 }
 
+/* @asked are the flags of @request. */
 static __always_inline int set(struct tw_engine *engine, const struct tw_offsets *offsets,
-			       const struct timewheel_request *request, struct tw_request *full,
-			       struct tw_index_node **bucket, struct tw_index_node **link)
+			       const struct timewheel_request *request, u16 asked,
+			       struct tw_request *full, struct tw_found found, u32 hash)
 {
 	bool has_body = full && (full->key.size || full->payload_size || full->series);
 	s64 deadline = engine->now + request->when_ns;
-	struct tw_timer *timer = tw_timer_of(*link);
+	struct tw_timer *timer = found.timer;
+	u32 ref = *found.link;
 	struct tw_body *old = NULL;
 	unsigned int flags = 0;
 	int err = 0;
 
 	/* A series has been checked, and the usual request is seen to be sound at a glance. */
-	if (full && unlikely(full->series))
-		err = check_presence(request->flags, timer);
-	else if (unlikely(request->flags ||
-			  (request->when_ns | request->period_ns) > TIMEWHEEL_HORIZON_NS))
-		err = check_set(engine, offsets, request, timer, &deadline);
+	if (full && unlikely(full->series)) {
+		err = check_presence(asked, timer);
+	} else if (unlikely(asked || (request->when_ns | request->period_ns) > TIMEWHEEL_HORIZON_NS)) {
+		s64 time = 0;
+
+		err = check_set(engine, offsets, request, timer, &time);
+		deadline = time;
+	}
 	if (!err && !timer)
-		err = check_room(engine, bucket);
+		err = check_room(engine, found.passed);
 	if (has_body && timer && tw_timer_is(timer, TW_HAS_BODY))
 		old = timer->body;
 	if (!err && has_body)
@@ -149,8 +153,8 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 			tw_body_free(engine, timer->body);
 		engine->counters.replaced++;
 	} else {
-		timer = tw_pool_alloc(&engine->pool);
-		tw_index_add(&engine->index, link, &timer->node, request->id);
+		timer = tw_pool_alloc(&engine->pool, &ref);
+		tw_index_add(&engine->index, found.link, &timer->node, ref, request->id, hash);
 	}
 	if (has_body) {
 		timer->body = tw_body_store(engine, old, full);
@@ -161,10 +165,11 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 	}
 	timer->deadline = deadline;
 	timer->period = request->period_ns;
-	if (unlikely(request->flags))
+	if (unlikely(asked))
 		schedule_as_flagged(engine, offsets, request, timer, flags);
 	else
-		tw_timer_schedule(engine, timer, deadline, flags);
+		tw_rings_add(engine->rings, &engine->refs, &timer->entry, ref,
+			     tw_tick_for(engine, deadline), flags);
 	engine->counters.set++;
 	trace_timewheel_set(engine, timer);
 	if (!full || request->op == TIMEWHEEL_OP_SET)
@@ -172,40 +177,39 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 	return 0;
 }
 
-static __always_inline void cancel_timer(struct tw_engine *engine, struct tw_index_node **link)
+static __always_inline void cancel_timer(struct tw_engine *engine, struct tw_timer *timer, u32 *link)
 {
-	trace_timewheel_cancel(engine, tw_timer_of(*link));
-	tw_timer_remove(engine, link);
+	trace_timewheel_cancel(engine, timer);
+	tw_timer_remove(engine, timer, link);
 	engine->counters.cancelled++;
 }
 
 static noinline int cancel_carefully(struct tw_engine *engine,
 				     const struct timewheel_request *request, struct tw_key key,
-				     struct tw_index_node **link)
+				     struct tw_timer *timer, u32 *link)
 {
-	int err = check_presence(request->flags, tw_timer_of(*link));
+	int err = check_presence(request->flags, timer);
 
 	if (!err && tw_engine_is_restoring(engine))
 		err = tw_feed_cancel_unrestored(engine, request->id, key);
-	if (err || !*link)
+	if (err || !timer)
 		return err;
-	tw_feed_note(engine, TIMEWHEEL_OP_CANCEL, TIMEWHEEL_CHANGE_GONE, tw_timer_of(*link));
-	cancel_timer(engine, link);
+	tw_feed_note(engine, TIMEWHEEL_OP_CANCEL, TIMEWHEEL_CHANGE_GONE, timer);
+	cancel_timer(engine, timer, link);
 	return 0;
 }
 
+/* Its flags have been checked. */
 static __always_inline int cancel(struct tw_engine *engine, const struct timewheel_request *request,
-				  struct tw_key key, struct tw_index_node **link)
+				  struct tw_key key, struct tw_found found)
 {
-	if (request->flags & ~TIMEWHEEL_EXISTING ||
-	    (request->when_ns | request->period_ns | request->data))
+	if (request->when_ns | request->period_ns | request->data)
 		return -EINVAL;
 	/* Any flag but a key's takes the long way, which spares the short one their tests. */
-	if (unlikely(!*link || engine->feed ||
-		     tw_timer_is(container_of(*link, struct tw_timer, node),
-				 key.size ? TW_TRIED | TW_DEAD : ~0U)))
-		return cancel_carefully(engine, request, key, link);
-	cancel_timer(engine, link);
+	if (unlikely(!found.timer || engine->feed ||
+		     tw_timer_is(found.timer, key.size ? TW_TRIED | TW_DEAD : ~0U)))
+		return cancel_carefully(engine, request, key, found.timer, found.link);
+	cancel_timer(engine, found.timer, found.link);
 	return 0;
 }
 
@@ -248,20 +252,92 @@ static int apply_other(struct tw_engine *engine, const struct timewheel_request 
 
 static __always_inline int apply(struct tw_engine *engine, const struct tw_offsets *offsets,
 				 const struct timewheel_request *request, struct tw_request *full,
-				 struct tw_index_node **bucket)
+				 struct tw_lookup lookup)
 {
 	struct tw_key key = full ? full->key : (struct tw_key){ "" };
-	struct tw_index_node **link = tw_timer_find(bucket, request->id, key);
+	struct tw_found found = tw_timer_find_in(engine, lookup.bucket, request->id, key);
 
 	if (request->reserved)
 		return -EINVAL;
 	if (request->op == TIMEWHEEL_OP_SET || (full && request->op == TIMEWHEEL_OP_RESTORE))
-		return set(engine, offsets, request, full, bucket, link);
-	if (request->op == TIMEWHEEL_OP_CANCEL)
-		return cancel(engine, request, key, link);
+		return set(engine, offsets, request, request->flags, full, found, lookup.hash);
+	if (full && request->op == TIMEWHEEL_OP_CANCEL && !(request->flags & ~TIMEWHEEL_EXISTING))
+		return cancel(engine, request, key, found);
 	if (full && request->op == TIMEWHEEL_OP_PLAN)
-		return tw_series_plan(engine, tw_timer_of(*link), full);
-	return apply_other(engine, request, tw_timer_of(*link));
+		return tw_series_plan(engine, found.timer, full);
+	return apply_other(engine, request, found.timer);
+}
+
+/* The op, the flags and the reserved field, to compare at once. */
+static __always_inline u64 head_of(const struct timewheel_request *request)
+{
+	u64 head;
+
+	memcpy(&head, request, sizeof(head));
+	return head;
+}
+
+#define HEAD(...)	head_of(&(struct timewheel_request){ __VA_ARGS__ })
+
+static __always_inline int apply_plain(struct tw_engine *engine, const struct tw_offsets *offsets,
+				       const struct timewheel_request *request,
+				       const struct tw_lookup *lookup)
+{
+	const struct tw_key none = { "" };
+	u64 head = head_of(request);
+
+	if (likely(head == HEAD(TIMEWHEEL_OP_SET)))
+		return set(engine, offsets, request, 0, NULL,
+			   tw_timer_find_in(engine, lookup->bucket, request->id, none), lookup->hash);
+	if ((head & ~HEAD(.flags = TIMEWHEEL_EXISTING)) == HEAD(TIMEWHEEL_OP_CANCEL))
+		return cancel(engine, request, none,
+			      tw_timer_find_in(engine, lookup->bucket, request->id, none));
+	return apply(engine, offsets, request, NULL, *lookup);
+}
+
+static __always_inline const struct tw_timer *prefetch_timer(const struct tw_engine *engine, u32 ref)
+{
+	const struct tw_timer *timer = tw_timer_at(engine, ref);
+
+	prefetch(&timer->node);
+	return timer;
+}
+
+static __always_inline void prefetch_neighbours(const struct tw_engine *engine,
+						const struct tw_timer *timer)
+{
+	prefetch(&timer->data);
+	prefetch(tw_block_of(timer));
+	prefetch(tw_timer_at(engine, timer->entry.link.next));
+	prefetch(tw_timer_at(engine, timer->entry.link.prev));
+}
+
+/* Walks the chains side by side, so that the misses of each step overlap. */
+static noinline void prefetch_timers(const struct tw_engine *engine,
+				     const struct timewheel_request *requests,
+				     const struct tw_lookup *lookups, unsigned int count)
+{
+	struct walk {
+		const struct tw_timer *timer;
+		u64 id;
+	} walks[TW_CHUNK] __uninitialized, *walk, *end = walks, *kept;
+	unsigned int i;
+
+	for (i = 0; i < count; i++)
+		if (*lookups[i].bucket)
+			*end++ = (struct walk){ prefetch_timer(engine, *lookups[i].bucket),
+						requests[i].id };
+	for (; end > walks; end = kept) {
+		for (walk = walks, kept = walks; walk < end; walk++) {
+			const struct tw_timer *timer = walk->timer;
+
+			if (timer->node.id == walk->id)
+				prefetch_neighbours(engine, timer);
+			else if (timer->node.next)
+				*kept++ = (struct walk){ prefetch_timer(engine, timer->node.next),
+							 walk->id };
+		}
+	}
 }
 
 /**
@@ -278,37 +354,40 @@ int tw_timers_submit(struct tw_engine *engine, const struct tw_offsets *offsets,
 		     const struct timewheel_request *requests, unsigned int count,
 		     unsigned int *applied)
 {
-	struct tw_index_node **buckets[TW_CHUNK] __uninitialized;
-	size_t i;
+	const struct timewheel_request *first = requests + *applied, *end = requests + count;
+	struct tw_lookup lookups[TW_CHUNK] __uninitialized, *lookup = lookups;
+	const struct timewheel_request *request;
 	int err = 0;
 
 	/* All the buckets first, so that their cache misses overlap. */
-	for (i = *applied; i < count; i++) {
-		buckets[i] = tw_index_bucket(&engine->index, requests[i].id);
-		prefetch(buckets[i]);
+	for (request = first; request < end; request++, lookup++) {
+		*lookup = tw_index_look_up(&engine->index, request->id);
+		prefetch(lookup->bucket);
 	}
-	for (i = *applied; i < count; i++) {
-		err = apply(engine, offsets, &requests[i], NULL, buckets[i]);
-		if (err)
+	if (tw_index_is_large(&engine->index))
+		prefetch_timers(engine, first, lookups, end - first);
+	for (request = first, lookup = lookups; request < end; request++, lookup++) {
+		err = apply_plain(engine, offsets, request, lookup);
+		if (unlikely(err))
 			break;
 	}
-	*applied = i;
+	*applied = request - requests;
 	return err;
 }
 
 int tw_timers_submit_one(struct tw_engine *engine, const struct tw_offsets *offsets,
 			 const struct timewheel_request *request)
 {
-	return apply(engine, offsets, request, NULL, tw_index_bucket(&engine->index, request->id));
+	struct tw_lookup lookup = tw_index_look_up(&engine->index, request->id);
+
+	return apply_plain(engine, offsets, request, &lookup);
 }
 
 int tw_timers_apply(struct tw_engine *engine, const struct tw_offsets *offsets,
 		    struct tw_request *request)
 {
 	const struct timewheel_request *plain = &request->plain;
-	struct tw_index_node **bucket = tw_index_bucket(&engine->index, plain->id);
 	bool restores = plain->op == TIMEWHEEL_OP_RESTORE;
-	struct tw_index_node *node;
 	s64 due = 0;
 	int err;
 
@@ -320,11 +399,11 @@ int tw_timers_apply(struct tw_engine *engine, const struct tw_offsets *offsets,
 	    tw_feed_may_hold_cancel(engine->feed, plain->id))
 		return -ESTALE;
 	err = restores ? find_time(engine, offsets, plain->flags, request->due_ns, &due) : 0;
-	err = err ?: apply(engine, offsets, plain, request, bucket);
+	err = err ?: apply(engine, offsets, plain, request,
+			   tw_index_look_up(&engine->index, plain->id));
 	if (err || !restores)
 		return err;
-	node = *tw_timer_find(bucket, plain->id, request->key);
-	tw_lease_restore(engine, container_of(node, struct tw_timer, node), due, request);
+	tw_lease_restore(engine, tw_timer_find(engine, plain->id, request->key), due, request);
 	return 0;
 }
 
@@ -370,7 +449,7 @@ bool tw_timers_clear_some(struct tw_engine *engine, u64 *cursor)
 		struct tw_timer *timer = timers[i];
 
 		tw_feed_note(engine, TIMEWHEEL_CAUSE_CLEAR, TIMEWHEEL_CHANGE_GONE, timer);
-		cancel_timer(engine, tw_index_link_to(&engine->index, &timer->node));
+		cancel_timer(engine, timer, tw_timer_link(engine, timer));
 	}
 	return found == most;
 }

@@ -34,7 +34,7 @@ DECLARE_EVENT_CLASS(timewheel_timer,
 		       __entry->wheel = engine->instance;
 		       __entry->id = tw_timer_id(timer);
 		       __entry->deadline = tw_timer_deadline(engine, timer);
-		       __entry->period = timer->period;
+		       __entry->period = tw_timer_period(timer);
 		       __entry->tick_end = tw_timer_tick_end(engine, timer);
 		       __entry->now = engine->now;
 		       __entry->payload_size = tw_timer_payload_size(timer);

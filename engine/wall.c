@@ -6,18 +6,17 @@
 /* Few, since a rewind visits each that is in use. */
 #define SLOTS		64
 /* Against a turn's budget. */
-#define MOVE_COST	2
+#define MOVE_COST	6
 
 size_t tw_wall_bytes(u64 last_tick)
 {
-	return sizeof(struct tw_wall) + tw_rings_bytes(SLOTS, last_tick);
+	return sizeof(struct tw_wall) + tw_rings_whole_bytes(SLOTS, last_tick);
 }
 
-void tw_wall_init(struct tw_wall *wall, u64 last_tick)
+void tw_wall_init(struct tw_wall *wall, const struct tw_refs *refs, u64 last_tick)
 {
 	*wall = (struct tw_wall){ (void *)(wall + 1) };
-	INIT_LIST_HEAD(&wall->unsorted);
-	tw_rings_init(wall->rings, SLOTS, last_tick, 0);
+	tw_rings_init_whole(wall->rings, refs, SLOTS, last_tick);
 }
 
 static u64 present_tick(const struct tw_engine *engine)
@@ -25,15 +24,18 @@ static u64 present_tick(const struct tw_engine *engine)
 	return div64_u64(max_t(s64, tw_wall_now(engine), 0), engine->settings.tick_ns);
 }
 
-static void add(struct tw_engine *engine, struct tw_entry *entry, u64 tick, unsigned int flags)
+static void add(struct tw_engine *engine, struct tw_timer *timer, u64 tick, unsigned int flags)
 {
 	struct tw_wall *wall = engine->wall;
 
 	if (tick > wall->reached || tick <= present_tick(engine)) {
-		tw_rings_add(wall->rings, entry, tick, flags);
+		tw_timer_add(engine, wall->rings, timer, tick, flags);
 	} else {
-		*entry = (struct tw_entry){ .flags = flags, .tick = tick };
-		list_add(&entry->link, &wall->unsorted);
+		u32 ref = tw_timer_ref(engine, timer);
+
+		timer->entry = (struct tw_entry){ .flags = flags, .tick = tick };
+		tw_list_join(&engine->refs, &wall->unsorted, ref, wall->unsorted.first);
+		wall->unsorted.first = ref;
 		wall->must_rewind = true;
 	}
 	/* The engine's plan covers these rings too, and looks at one flag. */
@@ -45,14 +47,29 @@ void tw_wall_schedule(struct tw_engine *engine, struct tw_timer *timer, s64 when
 		      unsigned int flags)
 {
 	if (engine->wall && when > tw_wall_now(engine))
-		add(engine, &timer->entry, tw_tick_ending_after(engine, when), flags | TW_ON_WALL);
+		add(engine, timer, tw_tick_ending_after(engine, when), flags | TW_ON_WALL);
 	else
 		tw_timer_schedule(engine, timer, when - engine->wall_offset, flags);
 }
 
+/* A timer does not know that it is unsorted, so this is only right at an end of a list. */
+struct tw_list *tw_wall_list_of(const struct tw_engine *engine, const struct tw_timer *timer)
+{
+	struct tw_wall *wall = engine->wall;
+	u32 ref = tw_timer_ref(engine, timer);
+
+	if (ref == wall->unsorted.first || ref == wall->unsorted.last)
+		return &wall->unsorted;
+	return tw_rings_list_of(wall->rings, &timer->entry);
+}
+
+/* Nothing reads the tallies of these rings. */
 void tw_wall_unschedule(struct tw_engine *engine, struct tw_timer *timer)
 {
-	tw_rings_del_uncounted(engine->wall->rings, &timer->entry);
+	if (tw_wall_list_of(engine, timer) == &engine->wall->unsorted)
+		tw_list_del(&engine->refs, &engine->wall->unsorted, &timer->entry.link);
+	else
+		tw_rings_del_end(engine->wall->rings, &timer->entry);
 }
 
 s64 tw_wall_after_periods(const struct tw_timer *timer, u64 periods)
@@ -71,19 +88,18 @@ void tw_wall_go_on(struct tw_engine *engine, struct tw_timer *timer, u64 periods
 	tw_wall_schedule(engine, timer, timer->deadline, tw_timer_unschedule(engine, timer));
 }
 
-static struct tw_entry *take_first(struct list_head *list)
+static struct tw_timer *take_first(struct tw_engine *engine, struct tw_list *list)
 {
-	struct tw_entry *entry = list_first_entry(list, struct tw_entry, link);
+	struct tw_timer *timer = tw_timer_at(engine, list->first);
 
-	list_del(&entry->link);
-	return entry;
+	tw_list_del(&engine->refs, list, &timer->entry.link);
+	return timer;
 }
 
 /* Whether timers may be late. */
 bool tw_wall_is_behind(const struct tw_wall *wall)
 {
-	return wall->rings->hand < wall->reached || !list_empty(&wall->rings->due) ||
-	       !list_empty(&wall->unsorted);
+	return wall->rings->hand < wall->reached || wall->rings->due.first || wall->unsorted.first;
 }
 
 static bool has_work(const struct tw_wall *wall)
@@ -93,13 +109,14 @@ static bool has_work(const struct tw_wall *wall)
 
 static void pass_on_due(struct tw_engine *engine, int budget)
 {
-	struct list_head *due = &engine->wall->rings->due;
+	struct tw_list *due = &engine->wall->rings->due;
 	u32 passed = 0;
 
-	for (; budget > 0 && !list_empty(due); budget -= MOVE_COST, passed++) {
-		struct tw_entry *entry = take_first(due);
+	for (; budget > 0 && due->first; budget -= MOVE_COST, passed++) {
+		struct tw_timer *timer = take_first(engine, due);
 
-		tw_rings_add(engine->rings, entry, engine->now_tick, entry->flags & ~TW_ON_WALL);
+		tw_timer_add(engine, engine->rings, timer, engine->now_tick,
+			     timer->entry.flags & ~TW_ON_WALL);
 	}
 	if (passed)
 		trace_timewheel_expire(engine, passed);
@@ -112,7 +129,7 @@ void tw_wall_turn(struct tw_engine *engine, int budget)
 	struct tw_rings *rings = wall->rings;
 	int left;
 
-	if (wall->must_rewind && rings->hand == wall->reached && list_empty(&rings->due)) {
+	if (wall->must_rewind && rings->hand == wall->reached && !rings->due.first) {
 		wall->must_rewind = false;
 		wall->reached = min(wall->reached, present_tick(engine));
 		tw_rings_rewind(rings, wall->reached, &wall->unsorted);
@@ -121,11 +138,11 @@ void tw_wall_turn(struct tw_engine *engine, int budget)
 	}
 	if (!wall->must_rewind)
 		wall->reached = max(wall->reached, present_tick(engine));
-	for (left = budget / 3; left > 0 && !wall->must_rewind && !list_empty(&wall->unsorted);
+	for (left = budget / 3; left > 0 && !wall->must_rewind && wall->unsorted.first;
 	     left -= MOVE_COST) {
-		struct tw_entry *entry = take_first(&wall->unsorted);
+		struct tw_timer *timer = take_first(engine, &wall->unsorted);
 
-		add(engine, entry, entry->tick, entry->flags);
+		add(engine, timer, timer->entry.tick, timer->entry.flags);
 	}
 	tw_rings_turn(rings, wall->reached, budget / 3);
 	pass_on_due(engine, budget / 3);

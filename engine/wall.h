@@ -21,11 +21,12 @@ struct tw_wall {
 	struct tw_rings *rings;
 	u64 reached;		/* the latest tick that the clock has shown the hand */
 	bool must_rewind;
-	struct list_head unsorted;
+	struct tw_list unsorted;
 };
 
 size_t tw_wall_bytes(u64 last_tick);
-void tw_wall_init(struct tw_wall *wall, u64 last_tick);
+void tw_wall_init(struct tw_wall *wall, const struct tw_refs *refs, u64 last_tick);
+struct tw_list *tw_wall_list_of(const struct tw_engine *engine, const struct tw_timer *timer);
 void tw_wall_turn(struct tw_engine *engine, int budget);
 void tw_wall_plan(const struct tw_engine *engine, struct tw_plan *plan);
 

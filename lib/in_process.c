@@ -26,7 +26,6 @@ struct process_wheel {
 	struct tw_alarm alarm;
 	struct tw_engine engine;
 	struct tw_blocks blocks;
-	void *rings;		/* from malloc(), even if they have the size of a block */
 };
 
 /* A manual clock takes no time, so its turns are never left unfinished. */
@@ -53,11 +52,6 @@ static inline struct process_wheel *enter(struct timewheel *wheel)
 	return own;
 }
 
-static bool is_block(const struct process_wheel *own, const struct tw_spent *spent)
-{
-	return spent->bytes == TW_BLOCK_BYTES && !spent->is_blob && spent != own->rings;
-}
-
 /* Frees the blocks among @spent, and returns the rest, which is for free(). */
 static struct tw_spent *free_blocks(struct process_wheel *own, struct tw_spent *spent)
 {
@@ -65,7 +59,7 @@ static struct tw_spent *free_blocks(struct process_wheel *own, struct tw_spent *
 
 	for (; spent; spent = next) {
 		next = spent->next;
-		if (is_block(own, spent)) {
+		if (spent->is_block) {
 			tw_blocks_free(&own->blocks, spent);
 		} else {
 			spent->next = rest;
@@ -107,7 +101,7 @@ static void process_close(struct timewheel *wheel)
 	struct tw_spent *spent;
 
 	while ((spent = tw_engine_dismantle(&own->engine))) {
-		if (is_block(own, spent))
+		if (spent->is_block)
 			tw_blocks_free(&own->blocks, spent);
 		else
 			free(spent);
@@ -120,7 +114,7 @@ static void process_close(struct timewheel *wheel)
 
 static int grow(struct process_wheel *own, int need)
 {
-	void *block = tw_blocks_alloc(&own->blocks);
+	void *block = need < TW_NEEDS_ARRAY ? tw_blocks_alloc(&own->blocks) : calloc(1, need);
 
 	if (!block)
 		return -ENOMEM;
@@ -369,7 +363,6 @@ static int process_configure(struct timewheel *wheel, const struct timewheel_set
 	}
 	turn(own, TW_SMALL_BUDGET);
 	old = free_blocks(own, tw_engine_tidy(&own->engine));
-	own->rings = rings;
 	tw_alarm_forget(&own->alarm);
 	leave(own, 0);
 	free_all(old);
@@ -512,7 +505,6 @@ int timewheel_open_in_process(struct timewheel **wheel, const struct timewheel_s
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.clocks.manual = flags & TIMEWHEEL_OPEN_MANUAL_CLOCK,
 		.clocks.manual_wall_offset = tw_time_on(CLOCK_REALTIME),
-		.rings = rings,
 	};
 	fd = tw_alarm_open(&own->alarm, &own->clocks, flags);
 	if (fd < 0) {

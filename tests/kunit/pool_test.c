@@ -4,10 +4,14 @@
 
 #include "engine/pool.c"
 
+/* More than 64 to a block, and few enough blocks for the small table. */
+#define OBJECT_BYTES	56
+#define NR_WORDS	(OBJECT_BYTES / 8)
 #define NR_OBJECTS	400
 
 struct fixture {
 	struct tw_pool pool;
+	struct tw_refs refs;
 	unsigned int blocks;
 	u64 *objects[NR_OBJECTS];
 };
@@ -19,8 +23,11 @@ static int set_up(struct kunit *test)
 	if (!fixture)
 		return -ENOMEM;
 	test->priv = fixture;
-	tw_pool_init(&fixture->pool, 88, 1);
+	tw_refs_init(&fixture->refs, OBJECT_BYTES);
+	tw_pool_init(&fixture->pool, OBJECT_BYTES, 1, &fixture->refs);
 	for (unsigned int i = 0; i < NR_OBJECTS; i++) {
+		u32 ref;
+
 		if (!tw_pool_has_room(&fixture->pool)) {
 			void *block = kmalloc(TW_BLOCK_BYTES, GFP_KERNEL);
 
@@ -29,8 +36,8 @@ static int set_up(struct kunit *test)
 			tw_pool_give_block(&fixture->pool, block);
 			fixture->blocks++;
 		}
-		fixture->objects[i] = tw_pool_alloc(&fixture->pool);
-		memset64(fixture->objects[i], i, 88 / 8);
+		fixture->objects[i] = tw_pool_alloc(&fixture->pool, &ref);
+		memset64(tw_deref(&fixture->refs, ref), i, NR_WORDS);
 	}
 	return 0;
 }
@@ -46,7 +53,8 @@ static void tear_down(struct kunit *test)
 
 static void free_object(struct fixture *fixture, unsigned int i)
 {
-	void *block = tw_pool_free(&fixture->pool, fixture->objects[i]);
+	void *block = tw_pool_free(&fixture->pool, fixture->objects[i],
+				   tw_pool_ref_of(&fixture->pool, fixture->objects[i]));
 
 	fixture->objects[i] = NULL;
 	fixture->blocks -= !!block;
@@ -61,7 +69,7 @@ static void objects_do_not_overlap_and_all_blocks_but_one_come_back(struct kunit
 		unsigned int i = step * 7 % NR_OBJECTS;
 
 		KUNIT_EXPECT_EQ(test, fixture->objects[i][0], i);
-		KUNIT_EXPECT_EQ(test, fixture->objects[i][10], i);
+		KUNIT_EXPECT_EQ(test, fixture->objects[i][NR_WORDS - 1], i);
 		free_object(fixture, i);
 	}
 	KUNIT_EXPECT_EQ(test, fixture->blocks, 1);
@@ -88,7 +96,7 @@ static void a_walk_survives_the_freeing_of_its_block(struct kunit *test)
 static void kasan_sees_a_freed_object(struct kunit *test)
 {
 	struct fixture *fixture = test->priv;
-	u8 *shadow = kasan_mem_to_shadow(fixture->objects[1]), before[11], after[11];
+	u8 *shadow = kasan_mem_to_shadow(fixture->objects[1]), before[NR_WORDS], after[NR_WORDS];
 
 	__memcpy(before, shadow, sizeof(before));
 	free_object(fixture, 1);
@@ -102,9 +110,9 @@ static void kasan_sees_a_freed_object(struct kunit *test)
 	struct fixture *fixture = test->priv;
 	u8 *object = (u8 *)fixture->objects[1];
 
-	KUNIT_EXPECT_NULL(test, __asan_region_is_poisoned(object, 88));
+	KUNIT_EXPECT_NULL(test, __asan_region_is_poisoned(object, OBJECT_BYTES));
 	free_object(fixture, 1);
-	for (int i = 0; i < 88; i++)
+	for (int i = 0; i < OBJECT_BYTES; i++)
 		KUNIT_EXPECT_TRUE(test, __asan_address_is_poisoned(object + i));
 }
 #else

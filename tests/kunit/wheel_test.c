@@ -4,6 +4,7 @@
 #include <linux/prandom.h>
 #include <linux/sched.h>
 
+#include "array_refs.h"
 #include "wheel.c"
 
 #define LAST_TICK	BIT_ULL(50)
@@ -13,14 +14,28 @@
 static unsigned int seed = 1;
 module_param(seed, uint, 0);
 
-static struct tw_rings *new_wheel(struct kunit *test, unsigned int slots, u64 hand)
+#define REFS_TO(array, count)	refs_to_array(test, array, count, sizeof(*(array)))
+
+static struct tw_rings *new_wheel(struct kunit *test, const struct tw_refs *refs,
+				  unsigned int slots, u64 hand)
 {
-	struct tw_rings *rings = kunit_kmalloc(test, tw_rings_bytes(slots, LAST_TICK), GFP_KERNEL);
+	struct tw_rings *rings = kunit_kmalloc(test, tw_rings_whole_bytes(slots, LAST_TICK),
+					       GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, rings);
-	tw_rings_init(rings, slots, LAST_TICK, hand);
+	tw_rings_init_whole(rings, refs, slots, LAST_TICK);
+	tw_rings_turn(rings, hand, 1);
 	return rings;
 }
+
+static void add(struct tw_rings *rings, u32 index, u64 tick, bool has_receipt)
+{
+	tw_rings_add(rings, rings->refs, tw_deref(rings->refs, index + 1), index + 1, tick,
+		     has_receipt);
+}
+
+#define for_each_in(ref, list, rings) \
+	for ((ref) = (list)->first; (ref); (ref) = tw_link_at((rings)->refs, ref)->next)
 
 static struct tw_entry *new_entries(struct kunit *test, size_t count)
 {
@@ -33,12 +48,12 @@ static struct tw_entry *new_entries(struct kunit *test, size_t count)
 static void slots_and_rounds_are_those_of_the_classic_wheel(struct kunit *test)
 {
 	struct tw_entry *entries = new_entries(test, 2);
-	struct tw_rings *rings = new_wheel(test, 8, 2);
+	struct tw_rings *rings = new_wheel(test, REFS_TO(entries, 2), 8, 2);
 	u64 rounds;
 	u32 slot;
 
-	tw_rings_add(rings, &entries[0], 2 + 3, false);
-	tw_rings_add(rings, &entries[1], 2 + 10, false);
+	add(rings, 0, 2 + 3, false);
+	add(rings, 1, 2 + 10, false);
 	tw_rings_locate(rings, &entries[0], &slot, &rounds);
 	KUNIT_EXPECT_EQ(test, slot, 5);
 	KUNIT_EXPECT_EQ(test, rounds, 0);
@@ -55,14 +70,15 @@ static void slots_and_rounds_are_those_of_the_classic_wheel(struct kunit *test)
 static void a_far_entry_takes_one_turn_a_ring(struct kunit *test)
 {
 	struct tw_entry *entry = new_entries(test, 1);
+	struct tw_refs *refs = REFS_TO(entry, 1);
 
 	for (unsigned int slots = 8; slots <= 4096; slots *= 8) {
 		for (u64 distance = 1; distance < LAST_TICK / 2; distance = distance * 7 + 3) {
-			struct tw_rings *rings = new_wheel(test, slots, 12345);
+			struct tw_rings *rings = new_wheel(test, refs, slots, 12345);
 			unsigned int turns = 0;
 
 			KUNIT_EXPECT_EQ(test, rings->next, TW_NEVER);
-			tw_rings_add(rings, entry, 12345 + distance, false);
+			add(rings, 0, 12345 + distance, false);
 			for (; !tw_rings_due_count(rings) && turns < 100; turns++)
 				tw_rings_turn(rings, rings->next, AMPLE);
 			KUNIT_EXPECT_EQ(test, rings->hand, 12345 + distance);
@@ -76,12 +92,13 @@ static void a_far_entry_takes_one_turn_a_ring(struct kunit *test)
 static void a_crowded_slot_drains_within_the_budget(struct kunit *test)
 {
 	const unsigned int count = 2000, budget = 50;
-	struct tw_entry *entries = new_entries(test, count), *entry;
-	struct tw_rings *rings = new_wheel(test, 8, 0);
+	struct tw_entry *entries = new_entries(test, count);
+	struct tw_rings *rings = new_wheel(test, REFS_TO(entries, count), 8, 0);
 	unsigned int i, distance = 0;
+	u32 ref;
 
 	for (i = 0; i < count; i++) {
-		tw_rings_add(rings, &entries[i], 1000, false);
+		add(rings, i, 1000, false);
 		distance += entries[i].ring;
 	}
 	while (!tw_rings_due_count(rings)) {
@@ -93,8 +110,8 @@ static void a_crowded_slot_drains_within_the_budget(struct kunit *test)
 		KUNIT_ASSERT_LE(test, before - distance, budget);
 	}
 	i = 0;
-	list_for_each_entry(entry, &rings->due, link)
-		KUNIT_ASSERT_PTR_EQ(test, entry, &entries[i++]);
+	for_each_in(ref, &rings->due, rings)
+		KUNIT_ASSERT_EQ(test, ref, ++i);
 	KUNIT_EXPECT_EQ(test, i, count);
 }
 
@@ -129,23 +146,37 @@ static bool comes_before(const struct modelled *a, const struct modelled *b)
 		KUNIT_ASSERT_TRUE_MSG(model->test, false, "%s", #condition); \
 } while (0)
 
+static void check_links(struct model *model, const struct tw_list *list)
+{
+	u32 ref, before = TW_NONE;
+
+	for_each_in(ref, list, model->rings) {
+		HOLDS(tw_link_at(model->rings->refs, ref)->prev == before);
+		before = ref;
+	}
+	HOLDS(list->last == before);
+}
+
 static unsigned int check_ring(struct model *model, unsigned int level)
 {
 	const struct tw_rings *rings = model->rings;
 	const struct tw_ring *ring = &rings->ring[level];
 	unsigned int index, count = 0;
-	struct tw_entry *entry;
+	u32 ref;
 
 	for_each_set_bit(index, ring->occupied, ring->mask + 1) {
 		struct tw_tally tally = {};
 
-		HOLDS(!list_empty(&ring->slots[index]));
-		list_for_each_entry(entry, &ring->slots[index], link) {
+		HOLDS(ring->slots[index].first);
+		check_links(model, &ring->slots[index]);
+		for_each_in(ref, &ring->slots[index], rings) {
+			const struct tw_entry *entry = tw_deref(rings->refs, ref);
 			u64 tick = entry->tick;
 
 			HOLDS(entry->ring == level && tw_slot_index(ring, tick) == index);
 			HOLDS(tick < ring->end && tick >> ring->shift > rings->hand >> ring->shift);
 			HOLDS(rings->next <= max(work_tick(ring, tick), rings->hand));
+			HOLDS(!level || rings->outer_next <= work_tick(ring, tick));
 			tally.by_receipt[entry->flags]++;
 			count++;
 		}
@@ -159,6 +190,7 @@ static void check_against_model(struct model *model)
 	const struct tw_rings *rings = model->rings;
 	const struct modelled *modelled, *previous = NULL;
 	unsigned int due[2] = {}, waiting = 0, listed = 0;
+	u32 ref;
 
 	HOLDS(rings->hand <= model->now);
 	for (modelled = model->entries; modelled < model->entries + NR_ENTRIES; modelled++) {
@@ -167,7 +199,9 @@ static void check_against_model(struct model *model)
 		else if (modelled->added)
 			waiting++;
 	}
-	list_for_each_entry(modelled, &rings->due, entry.link) {
+	check_links(model, &rings->due);
+	for_each_in(ref, &rings->due, rings) {
+		modelled = tw_deref(rings->refs, ref);
 		HOLDS(modelled->added && modelled->tick <= rings->hand);
 		HOLDS(!previous || comes_before(previous, modelled));
 		previous = modelled;
@@ -199,7 +233,7 @@ static void change_an_entry(struct model *model, unsigned int bits)
 	u64 anothers_tick = model->entries[random_below(model, NR_ENTRIES)].tick;
 
 	if (modelled->added)
-		tw_rings_del(model->rings, &modelled->entry);
+		tw_rings_del(model->rings, model->rings->refs, &modelled->entry);
 	modelled->added = random_below(model, 8);
 	if (!modelled->added)
 		return;
@@ -208,7 +242,7 @@ static void change_an_entry(struct model *model, unsigned int bits)
 						  max(model->now, anothers_tick);
 	modelled->serial = ++model->last_serial;
 	modelled->has_receipt = random_below(model, 2);
-	tw_rings_add(model->rings, &modelled->entry, modelled->tick, modelled->has_receipt);
+	add(model->rings, modelled - model->entries, modelled->tick, modelled->has_receipt);
 }
 
 static void pass_time(struct model *model, unsigned int bits, int most_budget)
@@ -233,7 +267,7 @@ static void run_model(struct kunit *test, unsigned int slots, unsigned int bits,
 	model->test = test;
 	prandom_seed_state(&model->random, seed + slots + bits);
 	model->now = random_distance(model, 40);
-	model->rings = new_wheel(test, slots, model->now);
+	model->rings = new_wheel(test, REFS_TO(model->entries, NR_ENTRIES), slots, model->now);
 	for (int step = 0; step < 2500; step++) {
 		if (random_below(model, 3))
 			change_an_entry(model, bits);

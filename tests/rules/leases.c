@@ -112,6 +112,32 @@ TEST(receipts_differ_within_a_batch_and_between_wheels)
 	}
 }
 
+/* The period and the count share a word meanwhile. */
+TEST(a_redelivery_keeps_its_count_and_the_timer_its_period)
+{
+	static const uint64_t periods[] = { 1, 1000, (1 << 20) - 1, 1 << 20 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(periods); i++) {
+		struct timewheel *wheel = private_wheel(.lease_ns = 5 * MS);
+		struct timewheel_event first, again;
+		struct timewheel_timer timer;
+
+		assert_ok(set(wheel, 1, now() - 50 * MS, .flags = TIMEWHEEL_ABSOLUTE,
+			      .period_ns = periods[i]));
+		first = next_event(wheel);
+		again = next_event(wheel);
+		assert_between(first.count, 50 * MS / periods[i], UINT32_MAX);
+		assert_int_equal(again.count, first.count);
+		assert_ok(timewheel_get_timer(wheel, 1, &timer));
+		assert_int_equal(timer.period_ns, periods[i]);
+		assert_ok(ack(wheel, 1, again.receipt, .flags = TIMEWHEEL_EXISTING));
+		assert_ok(timewheel_get_timer(wheel, 1, &timer));
+		assert_int_equal(timer.period_ns, periods[i]);
+		assert_true(first.count == UINT32_MAX ||
+			    timer.deadline_ns == first.deadline_ns + first.count * periods[i]);
+	}
+}
+
 TEST(only_leased_wheels_pay_for_leases)
 {
 	struct timewheel *plain = private_wheel();
@@ -119,6 +145,6 @@ TEST(only_leased_wheels_pay_for_leases)
 
 	set_many(plain, 5000, 0, HOUR);
 	set_many(leased, 5000, 0, HOUR);
-	assert_between(counter(leased, bytes) - counter(plain, bytes), 5000 * 20L, 5000 * 30L);
+	assert_between(counter(leased, bytes) - counter(plain, bytes), 5000 * 6L, 5000 * 10L);
 	assert_int_equal(ack(plain, 1, 1, .flags = TIMEWHEEL_EXISTING), -ENOENT);
 }
