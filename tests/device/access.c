@@ -155,6 +155,13 @@ static size_t fill(int fd, int error)
 	return held;
 }
 
+/* What is too little for a block may still be enough for an empty wheel. */
+static void use_up_the_rest(void)
+{
+	if (open(OPEN_DEVICE, O_RDWR) >= 0)
+		assert_errno(open(OPEN_DEVICE, O_RDWR), EDQUOT);
+}
+
 TEST(a_users_wheels_share_max_user_bytes)
 {
 	int privileged = private_wheel(), own, user, named = named_wheel();
@@ -169,6 +176,7 @@ TEST(a_users_wheels_share_max_user_bytes)
 	held = fill(own, EDQUOT);
 	assert_between(counter(own, bytes), 400 << 10, 512 << 10);
 	assert_between(fill(user, EDQUOT), 0, 1000);
+	use_up_the_rest();
 	assert_errno(open(OPEN_DEVICE, O_RDWR), EDQUOT);
 
 	assert_ok(set(own, 0, 0));
@@ -217,6 +225,7 @@ TEST(subordinate_users_count_against_their_owner)
 	IN_CHILD(child) {
 		become(1000);
 		fill(open_binary(OPEN_DEVICE, O_RDWR), EDQUOT);
+		use_up_the_rest();
 		assert_ok(unshare(CLONE_NEWUSER));
 		raise(SIGSTOP);
 		assert_ok(setresuid(5, 5, 5));
@@ -265,6 +274,6 @@ TEST(a_full_cgroup_refuses_and_kills_nobody)
 	}
 	join(child);
 	assert_non_null(strstr(read_file(CGROUP "memory.events"), "oom_kill 0\n"));
-	assert_between(atol(read_file(CGROUP "memory.current")), 10000 * 88L, 4 << 20);
+	assert_between(atol(read_file(CGROUP "memory.current")), 10000 * 64L, 4 << 20);
 	assert_ok(rmdir(CGROUP));
 }

@@ -53,23 +53,25 @@ TEST(a_listing_amid_compaction_has_every_timer)
 	assert_between(counter(fd, bytes), 0, before / 10);
 }
 
-/* At this count the index has just filled a power of two of buckets. */
+/* With that many timers, the table of their blocks is about to grow to 512 KiB. */
 TEST(no_set_pays_much_for_the_growth_of_the_index)
 {
+	const size_t count = (32768 - 128 - 1) * 72L;
 	int fd = named_wheel();
 	uint64_t before;
 	pid_t writer;
 
-	set_many(fd, 1 << 22, 0, HOUR);
+	set_many(fd, count, 0, HOUR);
 	before = counter(fd, bytes);
 	write_file("/sys/fs/cgroup/cgroup.subtree_control", "+memory");
 	assert_ok(mkdir(CGROUP, 0700));
 	write_file(CGROUP "memory.max", "12M");
 	IN_CHILD(writer) {
 		write_file(CGROUP "cgroup.procs", "0");
-		assert_ok(set(fd, 1 << 22, HOUR));
+		assert_ok(set(fd, count, HOUR));
 	}
 	join(writer);
-	assert_between(counter(fd, bytes) - before, 1, 256 << 10);
+	assert_between(counter(fd, bytes) - before, 512 << 10, 768 << 10);
+	assert_between(atol(read_file(CGROUP "memory.current")), 1, 256 << 10);
 	assert_ok(rmdir(CGROUP));
 }

@@ -13,7 +13,7 @@ TEST(a_new_wheel_has_the_default_settings)
 	assert_int_equal(status.kind, TIMEWHEEL_KIND_PRIVATE);
 	assert_memory_equal(&status.settings, SETTINGS(MS, 0, 1 << 24, 256, 0, 1 << 30, 0, HOUR),
 			    sizeof(status.settings));
-	assert_between(status.counters.bytes, 1, 32 << 10);
+	assert_between(status.counters.bytes, 1, 4 << 10);
 }
 
 TEST(settings_are_checked_and_rounded)
@@ -44,10 +44,14 @@ TEST(settings_are_checked_and_rounded)
 TEST(clear_and_cancel_give_the_memory_back)
 {
 	struct timewheel *wheel = private_wheel();
-	uint64_t empty = counter(wheel, bytes);
+	uint64_t unused = counter(wheel, bytes), empty;
 
+	/* The first timer brings its block, and the slots, which stay. */
+	assert_ok(set(wheel, 0, HOUR));
+	empty = counter(wheel, bytes) - PAGE;
+	assert_between(empty - unused, 1, 12 << 10);
 	set_many(wheel, 20000, 0, HOUR);
-	assert_between(counter(wheel, bytes) - empty, 20000 * 64L, 20000 * 74L);
+	assert_between(counter(wheel, bytes) - empty, 20000 * 56L, 20000 * 61L);
 	set_many(wheel, 100, 0, 0);
 	assert_ok(timewheel_clear(wheel));
 	assert_quiet(wheel);
