@@ -14,9 +14,9 @@
 #define WIDE_RINGS	4
 
 /* Against a budget, moving an entry costs 1. */
-#define RUN_COST	4	/* more, for each run of entries that go to one slot */
-#define EXPIRY_COST	8
-#define SURVEY_COST	3	/* for each ring */
+#define RUN_COST	3	/* more, for each run of entries that go to one slot */
+#define EXPIRY_COST	10
+#define SURVEY_COST	4	/* for each ring */
 
 static unsigned int round_slots(unsigned int slots, unsigned int ring)
 {
@@ -236,59 +236,72 @@ static u64 expire_until(struct tw_rings *rings, u64 limit, int *budget)
 	return tick;
 }
 
-/* Neighbours that are bound for one slot go together, as a crowd has one deadline. */
+/* Neighbours with one tick and the same flags move together, as a crowd has one deadline. */
 struct run {
-	u32 before;	/* the entry before it */
-	u32 length, receipts;
+	struct tw_entry *first;
+	u32 length;
 };
 
-/* Up to @most entries from @entry backwards. Each is marked as one ring further in. */
-static __always_inline struct run take_run(const struct tw_refs *refs, struct tw_entry *entry,
-					   unsigned int shift, bool counts, u32 most)
+/* Finds up to @most that end in @last, and marks those before it as one ring further in. */
+static noinline struct run find_run(const struct tw_refs *refs, struct tw_entry *last, u32 most)
 {
-	u64 slot_bits = TW_WORD(.tick = ~0ULL << shift), slot = entry->word & slot_bits;
-	u32 left = most, receipts = 0, before;
+	const struct tw_refs copy = { refs->stride, { refs->table.words } };	/* in registers */
+	struct tw_entry *first = last;
+	u64 word = last->word;
+	u32 left;
 
-	do {
-		entry->word -= TW_WORD(.ring = 1);
-		if (counts)
-			receipts += entry->flags & TW_HAS_RECEIPT;
-		before = entry->link.prev;
-		if (!--left || !before)
+	for (left = most - 1; left && first->link.prev; left--) {
+		struct tw_entry *entry = tw_deref(&copy, first->link.prev);
+
+		if (entry->word != word)
 			break;
-		entry = tw_deref(refs, before);
-	} while ((entry->word & slot_bits) == slot);
-	return (struct run){ before, most - left, receipts };
+		entry->word = word - TW_WORD(.ring = 1);
+		first = entry;
+	}
+	return (struct run){ first, most - left };
 }
 
 /*
  * Of two entries with one tick, the one further out is the older. Moving from
  * the tail to the head, one ring at a time, keeps them in the order of adding.
  */
-static int drain(struct tw_rings *rings, unsigned int level, u64 begin, int budget)
+static noinline int drain(struct tw_rings *rings, unsigned int level, u64 begin, int budget)
 {
 	struct tw_ring *outer = &rings->ring[level], *inner = outer - 1;
-	struct tw_list *slot = &outer->slots[tw_slot_index(outer, begin)];
+	struct tw_list *from = &outer->slots[tw_slot_index(outer, begin)];
 	const struct tw_refs *refs = rings->refs;
+	u32 ref = from->last;
+	u64 previous = 0;
 
-	while (slot->last && budget > 0) {
-		struct tw_entry *last = tw_deref(refs, slot->last);
+	do {
+		struct tw_entry *last = tw_deref(refs, ref);
 		unsigned int index = tw_slot_index(inner, last->tick);
-		struct run run;
+		struct tw_list *to = &inner->slots[index];
+		struct run run = { last, 1 };
+		u32 first_ref = ref;
 
-		if (inner->level) {
-			run = take_run(refs, last, inner->shift, false, budget);
-		} else {
-			run = take_run(refs, last, 0, true, budget);
-			rings->tallies[index].by_receipt[false] += run.length - run.receipts;
-			rings->tallies[index].by_receipt[true] += run.receipts;
-		}
-		if (!inner->slots[index].first)
+		/* Two alike in a row are the sign of a crowd. */
+		if (last->word == previous)
+			run = find_run(refs, last, budget);
+		if (run.length > 1)
+			first_ref = tw_link_at(refs, run.first->link.next)->prev;
+		previous = last->word;
+		last->word -= TW_WORD(.ring = 1);
+
+		if (!to->first)
 			__set_bit(index, inner->occupied);
-		tw_list_move_tail_to_head(refs, slot, run.before, &inner->slots[index]);
+		last->link.next = to->first;
+		*(to->first ? &tw_link_at(refs, to->first)->prev : &to->last) = ref;
+		to->first = first_ref;
+		ref = run.first->link.prev;
+		run.first->link.prev = TW_NONE;
+		if (level == 1)
+			rings->tallies[index].by_receipt[last->flags & TW_HAS_RECEIPT] += run.length;
 		budget -= (int)run.length + RUN_COST;
-	}
-	if (!slot->last)
+	} while (ref && budget > 0);
+
+	tw_list_join(refs, from, ref, TW_NONE);
+	if (!ref)
 		__clear_bit(tw_slot_index(outer, begin), outer->occupied);
 	return budget;
 }

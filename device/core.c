@@ -75,6 +75,14 @@ void tw_wheel_wake_readers(struct tw_wheel *wheel)
 		  poll_to_key(EPOLLIN | EPOLLRDNORM));
 }
 
+void tw_wheel_fit(struct tw_wheel *wheel)
+{
+	if (__tw_wheel_lock(wheel))
+		return;
+	tw_engine_fit(&wheel->engine);
+	tw_wheel_end_hold(wheel, false);
+}
+
 void tw_wheel_leave(struct tw_wheel *wheel)
 {
 	__tw_wheel_leave(wheel, false);

@@ -7,6 +7,7 @@
 
 void tw_wheel_plan_next_turn(struct tw_wheel *wheel);
 void tw_wheel_unlock_and_wake_keeper(struct tw_wheel *wheel);
+void tw_wheel_fit(struct tw_wheel *wheel);
 void tw_wheel_wake_readers(struct tw_wheel *wheel);
 void tw_wheel_free_spent(struct tw_wheel *wheel, struct tw_spent *list);
 
@@ -47,9 +48,9 @@ static __always_inline int __must_check __tw_wheel_enter(struct tw_wheel *wheel)
 	return err;
 }
 
-static __always_inline void __tw_wheel_leave(struct tw_wheel *wheel, bool replan)
+static __always_inline void tw_wheel_end_hold(struct tw_wheel *wheel, bool replan)
 {
-	struct tw_spent *spent = tw_engine_tidy(&wheel->engine);
+	struct tw_spent *spent = tw_engine_take_spent(&wheel->engine);
 	bool news = tw_engine_take_news(&wheel->engine);
 
 	lockdep_assert_held(&wheel->lock);
@@ -65,6 +66,16 @@ static __always_inline void __tw_wheel_leave(struct tw_wheel *wheel, bool replan
 		tw_wheel_wake_readers(wheel);
 	if (unlikely(spent))
 		tw_wheel_free_spent(wheel, spent);
+}
+
+/* Fitting the memory gets a hold of its own, so that the two costs never add up. */
+static __always_inline void __tw_wheel_leave(struct tw_wheel *wheel, bool replan)
+{
+	bool misfits = tw_engine_needs_fitting(&wheel->engine);
+
+	tw_wheel_end_hold(wheel, replan);
+	if (unlikely(misfits))
+		tw_wheel_fit(wheel);
 }
 
 #endif

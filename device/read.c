@@ -86,6 +86,8 @@ static noinline_for_stack int take_records(struct tw_client *client, struct iov_
 	struct timewheel_event events[TW_CHUNK] __uninitialized;
 	size_t room = iov_iter_count(to) / sizeof(*events);
 
+	piece->most_records = min_t(size_t, piece->most_records,
+				    tw_engine_chunk(&client->wheel->engine));
 	return room ? take_through(events, room, client, to, piece) : -EINVAL;
 }
 

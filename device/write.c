@@ -19,7 +19,8 @@ static noinline_for_stack int write_records(struct tw_write *write)
 	int err;
 
 	do {
-		size_t wanted = min(iov_iter_count(from), sizeof(requests));
+		size_t most = tw_engine_chunk(&client->wheel->engine);
+		size_t wanted = min(iov_iter_count(from), most * sizeof(*requests));
 		/* Plainly in bounds, so spare each call the walk of hardened usercopy. */
 		size_t copied = _copy_from_iter(requests, wanted, from);
 

@@ -9,7 +9,7 @@
 #define COMPACT_AFTER_NS	(3 * NSEC_PER_SEC)
 #define COMPACT_WITHIN_NS	(3 * NSEC_PER_SEC)
 /* Against a budget, in which moving an entry between rings costs 1. */
-#define COMPACT_COST		16
+#define COMPACT_COST		26
 
 static u64 last_tick(const struct timewheel_settings *settings)
 {
@@ -82,7 +82,7 @@ void tw_engine_init(struct tw_engine *engine, u32 kind, const struct timewheel_s
 	adopt(engine, settings, rings);
 }
 
-/* Has tw_engine_tidy() hand out @memory. */
+/* Has tw_engine_take_spent() hand out @memory. */
 static void spend(struct tw_engine *engine, void *memory, size_t bytes)
 {
 	struct tw_spent *spent = memory;
@@ -274,7 +274,7 @@ struct tw_plan tw_engine_plan(struct tw_engine *engine)
 	return plan;
 }
 
-/* For tw_engine_tidy(). */
+/* Fits the memory to the timers, by a bounded step. */
 void tw_engine_fit(struct tw_engine *engine)
 {
 	struct tw_index *index = &engine->index;

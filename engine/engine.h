@@ -5,7 +5,8 @@
  *
  *	tw_engine_turn()	hands in the time
  *	tw_timers_*(), tw_events_*(), tw_query_*()
- *	tw_engine_tidy()	hands out memory to free
+ *	tw_engine_fit()		if that is needed; it may have a frame to itself, with no turn
+ *	tw_engine_take_spent()	hands out memory to free
  *
  * Afterwards the host sees to another turn as tw_engine_plan() says.
  */
@@ -20,8 +21,8 @@
 #define TW_CHUNK	(BITS_PER_LONG / 2)
 
 /* Entries for a turn to move when it is made for that, and when made in passing. */
-#define TW_FULL_BUDGET	512
-#define TW_SMALL_BUDGET	64
+#define TW_FULL_BUDGET	576
+#define TW_SMALL_BUDGET	88
 
 #define TW_RECEIPT_BITS	58
 
@@ -113,16 +114,18 @@ static __always_inline void tw_engine_turn(struct tw_engine *engine, s64 now, in
 		tw_engine_work(engine, budget);
 }
 
-/* Fits the memory to the timers, by a bounded step. Returns a list for the host to free. */
-static __always_inline struct tw_spent *tw_engine_tidy(struct tw_engine *engine)
+static __always_inline bool tw_engine_needs_fitting(const struct tw_engine *engine)
 {
-	struct tw_spent *spent;
+	return tw_index_is_crowded(&engine->index) || tw_index_is_sparse(&engine->index) ||
+	       (engine->compact_at == S64_MAX && tw_pool_is_sparse(&engine->pool)) ||
+	       (!engine->index.count && !tw_table_is_small(&engine->refs.table));
+}
 
-	if (tw_index_is_crowded(&engine->index) || tw_index_is_sparse(&engine->index) ||
-	    (engine->compact_at == S64_MAX && tw_pool_is_sparse(&engine->pool)) ||
-	    (!engine->index.count && !tw_table_is_small(&engine->refs.table)))
-		tw_engine_fit(engine);
-	spent = engine->spent;
+/* Returns a list for the host to free. */
+static __always_inline struct tw_spent *tw_engine_take_spent(struct tw_engine *engine)
+{
+	struct tw_spent *spent = engine->spent;
+
 	engine->spent = NULL;
 	return spent;
 }
@@ -186,6 +189,19 @@ static inline bool tw_engine_take_news(struct tw_engine *engine)
 static inline void tw_engine_repeat_news(struct tw_engine *engine)
 {
 	engine->rings->newly_due = true;
+}
+
+/*
+ * How many timers to handle in one frame, so that it stays short where each takes
+ * longer. It needs no frame itself, as any of its answers will do.
+ */
+static inline unsigned int tw_engine_chunk(const struct tw_engine *engine)
+{
+	if (data_race(engine->feed))
+		return TW_CHUNK / 8 * 3;
+	if (data_race(engine->index.count > TW_INDEX_LARGE || engine->settings.lease_ns))
+		return TW_CHUNK / 4 * 3;
+	return TW_CHUNK;
 }
 
 static inline bool tw_engine_is_empty(const struct tw_engine *engine)

@@ -34,16 +34,26 @@ static u32 next_attempt(const struct tw_timer *timer)
 	return tw_timer_is(timer, TW_TRIED) ? min(tw_timer_attempt(timer), U32_MAX - 1) + 1 : 1;
 }
 
+/* Field by field, since gcc would first clear the whole with a slow "rep stos". */
+static __always_inline void describe_simple_event(s64 offset, const struct tw_timer *timer,
+						  struct timewheel_event *event)
+{
+	event->id = timer->node.id;
+	event->data = timer->data;
+	event->deadline_ns = timer->deadline + offset;
+	event->receipt = 0;
+	event->count = 1;
+	event->attempt = 1;
+	event->reserved = 0;
+}
+
 static noinline void describe_event(const struct tw_engine *engine, s64 offset,
 				    const struct tw_timer *timer, struct timewheel_event *event)
 {
-	*event = (struct timewheel_event){
-		.id = timer->node.id,
-		.data = timer->data,
-		.deadline_ns = tw_timer_deadline(engine, timer) + offset,
-		.count = min_t(u64, periods_due(engine, timer), U32_MAX),
-		.attempt = next_attempt(timer),
-	};
+	describe_simple_event(offset, timer, event);
+	event->deadline_ns = tw_timer_deadline(engine, timer) + offset;
+	event->count = min_t(u64, periods_due(engine, timer), U32_MAX);
+	event->attempt = next_attempt(timer);
 }
 
 /* Shows up to @most events, which is not 0. Returns how many, -EAGAIN, or -EPROTO at a body. */
@@ -61,10 +71,7 @@ int tw_events_peek(const struct tw_engine *engine, s64 caller_offset,
 		const struct tw_timer *timer = tw_timer_at(engine, ref);
 
 		if (likely(is_simple(timer)))
-			*event = (struct timewheel_event){
-				timer->node.id, timer->data, timer->deadline + caller_offset,
-				.count = 1, .attempt = 1,
-			};
+			describe_simple_event(caller_offset, timer, event);
 		else if (!tw_timer_is(timer, TW_HAS_BODY))
 			describe_event(engine, caller_offset, timer, event);
 		else
@@ -136,7 +143,7 @@ static void count_lateness(struct tw_engine *engine, unsigned int count)
 	}
 }
 
-static void deliver(struct tw_engine *engine, struct tw_timer *timer)
+static noinline void deliver(struct tw_engine *engine, struct tw_timer *timer)
 {
 	trace_timewheel_deliver(engine, timer);
 	if (engine->settings.lease_ns)
@@ -147,7 +154,7 @@ static void deliver(struct tw_engine *engine, struct tw_timer *timer)
 }
 
 /* Delivers up to @most events on a wheel with no lease or feed. Returns how many. */
-static noinline unsigned int free_simple_ones(struct tw_engine *engine, unsigned int most)
+static unsigned int free_simple_ones(struct tw_engine *engine, unsigned int most)
 {
 	u32 ref = engine->rings->due.first;
 	unsigned int left = most;

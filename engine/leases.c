@@ -5,7 +5,7 @@
 #include "wall.h"
 
 /* Against a turn's budget. */
-#define GIVE_UP_COST	4
+#define GIVE_UP_COST	10
 
 static bool is_out_of_attempts(const struct tw_engine *engine, const struct tw_timer *timer)
 {

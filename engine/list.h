@@ -56,18 +56,6 @@ static inline void tw_list_splice_tail(const struct tw_refs *refs, struct tw_lis
 	*from = (struct tw_list){};
 }
 
-/* Moves all that follows @before in @from, which is not nothing, to the start of @list. */
-static __always_inline void tw_list_move_tail_to_head(const struct tw_refs *refs,
-						      struct tw_list *from, u32 before,
-						      struct tw_list *list)
-{
-	u32 first = before ? tw_link_at(refs, before)->next : from->first, last = from->last;
-
-	tw_list_join(refs, from, before, TW_NONE);
-	tw_list_join(refs, list, last, list->first);
-	tw_list_join(refs, list, TW_NONE, first);
-}
-
 /* For a link that has been copied to @ref. It keeps its place in the order. */
 static inline void tw_list_moved(const struct tw_refs *refs, struct tw_list *list, u32 ref)
 {

@@ -440,8 +440,7 @@ int tw_request_from(struct tw_request *request, const struct timewheel_keyed_req
 /* Cancels a chunk of timers. Start with *@cursor at 0, and go on while it returns true. */
 bool tw_timers_clear_some(struct tw_engine *engine, u64 *cursor)
 {
-	/* Feeding a timer costs as much as cancelling it. */
-	unsigned int most = engine->feed ? TW_CHUNK / 2 : TW_CHUNK, found, i;
+	unsigned int most = tw_engine_chunk(engine), found, i;
 	void *timers[TW_CHUNK];
 
 	found = tw_pool_walk(&engine->pool, cursor, timers, most);

@@ -85,10 +85,17 @@ static __always_inline void unlock(struct process_wheel *own, struct tw_spent *s
 	free_all(spent);
 }
 
+static __always_inline struct tw_spent *tidy(struct tw_engine *engine)
+{
+	if (tw_engine_needs_fitting(engine))
+		tw_engine_fit(engine);
+	return tw_engine_take_spent(engine);
+}
+
 /* Returns @result. */
 static __always_inline int leave(struct process_wheel *own, int result)
 {
-	struct tw_spent *spent = tw_engine_tidy(&own->engine);
+	struct tw_spent *spent = tidy(&own->engine);
 
 	tw_alarm_update(&own->alarm, &own->engine);
 	unlock(own, spent);
@@ -163,7 +170,7 @@ static int process_submit(struct timewheel *wheel, const struct timewheel_reques
 		struct tw_offsets offsets = offsets_for(own, requests + done, end - done);
 
 		while (!(err = submit_chunk(own, &offsets, requests, end, &done)) && done < end) {
-			free_all(free_blocks(own, tw_engine_tidy(&own->engine)));
+			free_all(free_blocks(own, tidy(&own->engine)));
 			tw_engine_turn(&own->engine, own->engine.now, TW_SMALL_BUDGET);
 		}
 		own->engine.counters.refused += !!err;
@@ -247,7 +254,7 @@ static struct process_wheel *enter_to_read(struct timewheel *wheel, bool woken)
  */
 static int leave_reading(struct process_wheel *own, int result, bool goes_on)
 {
-	struct tw_spent *spent = tw_engine_tidy(&own->engine);
+	struct tw_spent *spent = tidy(&own->engine);
 
 	if (result == -EAGAIN && !own->clocks.manual && tw_engine_is_behind(&own->engine))
 		result = 0;
@@ -362,7 +369,7 @@ static int process_configure(struct timewheel *wheel, const struct timewheel_set
 		return leave(own, err);
 	}
 	turn(own, TW_SMALL_BUDGET);
-	old = free_blocks(own, tw_engine_tidy(&own->engine));
+	old = free_blocks(own, tidy(&own->engine));
 	tw_alarm_forget(&own->alarm);
 	leave(own, 0);
 	free_all(old);
