@@ -277,6 +277,7 @@ static noinline int drain(struct tw_rings *rings, unsigned int level, u64 begin,
 		struct tw_entry *last = tw_deref(refs, ref);
 		unsigned int index = tw_slot_index(inner, last->tick);
 		struct tw_list *to = &inner->slots[index];
+		bool has_receipt = last->flags & TW_HAS_RECEIPT;
 		struct run run = { last, 1 };
 		u32 first_ref = ref;
 
@@ -296,7 +297,7 @@ static noinline int drain(struct tw_rings *rings, unsigned int level, u64 begin,
 		ref = run.first->link.prev;
 		run.first->link.prev = TW_NONE;
 		if (level == 1)
-			rings->tallies[index].by_receipt[last->flags & TW_HAS_RECEIPT] += run.length;
+			rings->tallies[index].by_receipt[has_receipt] += run.length;
 		budget -= (int)run.length + RUN_COST;
 	} while (ref && budget > 0);
 

@@ -193,12 +193,14 @@ static inline void tw_engine_repeat_news(struct tw_engine *engine)
 
 /*
  * How many timers to handle in one frame, so that it stays short where each takes
- * longer. It needs no frame itself, as any of its answers will do.
+ * longer. It needs no frame itself.
  */
 static inline unsigned int tw_engine_chunk(const struct tw_engine *engine)
 {
+	/* Any of the answers will do. */
 	if (data_race(engine->feed))
 		return TW_CHUNK / 8 * 3;
+	/* Likewise. */
 	if (data_race(engine->index.count > TW_INDEX_LARGE || engine->settings.lease_ns))
 		return TW_CHUNK / 4 * 3;
 	return TW_CHUNK;

@@ -5,9 +5,8 @@
  */
 #include "index.h"
 
-/* Enough to keep up with a chunk of 32 requests. */
-#define SPLITS_AT_ONCE	(2 * TW_INDEX_RUN)
-#define MERGES_AT_ONCE	160
+/* Enough to keep up with a chunk of 32 cancels. One run of splits does for as many sets. */
+#define MERGES_AT_ONCE	(5 * TW_INDEX_RUN)
 
 /* The nodes that @buckets hold before they grow. */
 static u32 load(u32 buckets)
@@ -19,7 +18,7 @@ static void set_thresholds(struct tw_index *index)
 {
 	index->full = load(index->capacity + TW_INDEX_RUN);
 	index->crowded = index->size < index->capacity ? load(index->size + TW_INDEX_RUN) : U32_MAX;
-	index->dense = index->size > TW_INDEX_MIN_BUCKETS ? index->size / 4 - TW_INDEX_RUN / 2 : 0;
+	index->dense = index->size > TW_INDEX_MIN_BUCKETS ? index->size / 4 : 0;
 }
 
 void tw_index_init(struct tw_index *index, const u64 key[2])
@@ -70,21 +69,19 @@ void *tw_index_take_block(struct tw_index *index, u32 kept)
 static __always_inline void split(const struct tw_index *index, const struct tw_refs *refs,
 				  u32 *low, u32 *high, u32 top, bool rehash)
 {
+	u32 *ends[2] = { low, high }, ref;
 	struct tw_index_node *node;
-	u32 ref;
 
 	for (ref = *low; ref; ref = node->next) {
+		bool is_high;
+
 		node = tw_index_node_at(refs, ref);
-		if ((rehash ? tw_index_hash(index, node->id) : node->spare) & top) {
-			*high = ref;
-			high = &node->next;
-		} else {
-			*low = ref;
-			low = &node->next;
-		}
+		is_high = (rehash ? tw_index_hash(index, node->id) : node->spare) & top;
+		*ends[is_high] = ref;
+		ends[is_high] = &node->next;
 	}
-	*low = TW_NONE;
-	*high = TW_NONE;
+	*ends[false] = TW_NONE;
+	*ends[true] = TW_NONE;
 }
 
 /* Walks the chains side by side, so that the misses of each step overlap. */
@@ -97,10 +94,11 @@ static noinline void prefetch_chains(const struct tw_refs *refs, const u32 *buck
 		links[i] = &buckets[i];
 	for (; count; count = kept) {
 		for (i = 0, kept = 0; i < count; i++) {
-			if (!*links[i])
-				continue;
-			links[kept] = &tw_index_node_at(refs, *links[i])->next;
-			prefetch(links[kept++]);
+			u32 ref = *links[i];
+
+			links[kept] = &tw_index_node_at(refs, ref)->next;
+			prefetch(links[kept]);
+			kept += !!ref;
 		}
 	}
 }
@@ -156,7 +154,7 @@ void tw_index_resize(struct tw_index *index, const struct tw_refs *refs)
 	u32 before = index->size;
 	bool merged = true;
 
-	while (tw_index_is_crowded(index) && index->size < before + SPLITS_AT_ONCE) {
+	if (tw_index_is_crowded(index)) {
 		split_run(index, refs);
 		set_thresholds(index);
 	}

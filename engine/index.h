@@ -11,8 +11,8 @@
 
 #define TW_INDEX_FAN		((u32)(TW_BLOCK_BYTES / sizeof(u32)))	/* buckets in a block */
 #define TW_INDEX_MIN_BUCKETS	64U
-/* Buckets are split this many at a time at least, so that their cache misses overlap. */
-#define TW_INDEX_RUN		16U
+/* Buckets are split this many at a time, so that their cache misses overlap. */
+#define TW_INDEX_RUN		32U
 
 /*
  * Chance never fills a chain (under 10^-10 with 2^31 nodes), so the limit only
@@ -74,11 +74,9 @@ static inline u32 *tw_index_bucket_at(const struct tw_index *index, u32 number)
 /* Stays right for @hash until the index is resized, or gets or loses a block. */
 static __always_inline u32 *tw_index_bucket(const struct tw_index *index, u32 hash)
 {
-	u32 number = hash & index->mask;
+	u32 number = hash & index->mask, unsplit = hash & (index->mask / 2);
 
-	if (number >= index->size)
-		number &= index->mask >> 1;
-	return tw_index_bucket_at(index, number);
+	return tw_index_bucket_at(index, number < index->size ? number : unsplit);
 }
 
 struct tw_lookup {

@@ -27,7 +27,8 @@ static void abandon(struct tw_engine *engine, struct tw_timer *timer, s64 moment
 	if (flags & TW_WALL)
 		tw_wall_schedule(engine, timer, tw_wall_after_periods(timer, periods), flags);
 	else
-		tw_timer_add(engine, engine->rings, timer, tw_tick_ending_after(engine, next), flags);
+		tw_timer_add(engine, engine->rings, timer, tw_tick_ending_after(engine, next),
+			     flags);
 }
 
 /* For a timer that a reader has had. @moment may have passed. */

@@ -143,27 +143,23 @@ static void *object_at(const struct tw_pool *pool, struct tw_block *block, size_
 static int last_used(const struct tw_pool *pool, const struct tw_block *block, int place)
 {
 	for (; place >= 0; place = place / 64 * 64 - 1) {
-		u64 used = (place < 64 ? pool->all_free : pool->all_free_high) & ~block->free[place / 64];
+		u64 all = place < 64 ? pool->all_free : pool->all_free_high;
+		u64 used = (all & ~block->free[place / 64]) << (63 - place % 64);
 
-		used <<= 63 - place % 64;
 		if (used)
 			return place - (64 - fls64(used));
 	}
 	return -1;
 }
 
-#define for_each_used(place, pool, block, from)				\
-	for ((place) = last_used(pool, block, from); (place) >= 0;	\
-	     (place) = last_used(pool, block, (place) - 1))
-
 /* Finds all the objects in the block that tw_pool_take_block() would take, which must exist. */
 unsigned int tw_pool_peek_block(const struct tw_pool *pool, void **objects)
 {
 	struct tw_block *oldest = first_block_from(pool, 0);
 	unsigned int found = 0;
-	int place;
+	int place = TW_PLACES;
 
-	for_each_used(place, pool, oldest, TW_PLACES - 1)
+	while ((place = last_used(pool, oldest, place - 1)) >= 0)
 		objects[found++] = object_at(pool, oldest, place);
 	return found;
 }
@@ -221,12 +217,12 @@ unsigned int tw_pool_walk(const struct tw_pool *pool, u64 *cursor, void **object
 	u64 limit = *cursor - 1;
 	struct tw_block *block = last_block_up_to(pool, limit / TW_PLACES);
 	unsigned int found = 0;
-	int place;
 
 	for (; block && most; block = last_block_up_to(pool, block->serial - 1)) {
 		u64 first = block->serial * TW_PLACES;
+		int place = (int)min_t(u64, limit - first, TW_PLACES - 1) + 1;
 
-		for_each_used(place, pool, block, min_t(u64, limit - first, TW_PLACES - 1)) {
+		while ((place = last_used(pool, block, place - 1)) >= 0) {
 			objects[found++] = object_at(pool, block, place);
 			*cursor = first + place;
 			if (found == most)

@@ -90,7 +90,8 @@ static inline bool tw_block_is_full(const struct tw_block *block)
 	return !(block->free[0] | block->free[1]);
 }
 
-static __always_inline void *tw_pool_alloc_in(struct tw_pool *pool, struct tw_block *block, u32 *ref)
+static __always_inline void *tw_pool_alloc_in(struct tw_pool *pool, struct tw_block *block,
+					      u32 *ref)
 {
 	u64 low = block->free[0], high = block->free[1];
 	size_t place;
@@ -116,8 +117,9 @@ static __always_inline void *tw_pool_alloc_in(struct tw_pool *pool, struct tw_bl
 
 static __always_inline void *tw_pool_alloc(struct tw_pool *pool, u32 *ref)
 {
-	return tw_pool_alloc_in(pool, list_first_entry(&pool->with_room, struct tw_block, room_link),
-				ref);
+	struct tw_block *block = list_first_entry(&pool->with_room, struct tw_block, room_link);
+
+	return tw_pool_alloc_in(pool, block, ref);
 }
 
 /* Returns the block if the owner is to free it. */

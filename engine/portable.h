@@ -37,6 +37,7 @@ typedef long long s64;
 #define noinline		__attribute__((__noinline__))
 #define likely(condition)	__builtin_expect(!!(condition), 1)
 #define unlikely(condition)	__builtin_expect(!!(condition), 0)
+/* Only the kernel looks at an engine without its lock. */
 #define data_race(value)	(value)
 #define prefetch		__builtin_prefetch
 #define container_of(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))

@@ -9,13 +9,13 @@
 #include "table.h"
 
 #define TW_PLACE_BITS	7
-#define TW_PLACES	(1U << TW_PLACE_BITS)
+#define TW_PLACES	((u32)BIT(TW_PLACE_BITS))
 /* No block has the number 0, so no timer has this reference. */
 #define TW_NONE		0
 
 struct tw_refs {
 	size_t stride;		/* from one place to the next */
-	/* For each block, where reference 0 would lie if all were in it; or the next free number. */
+	/* For each block, its address less its first reference's offset; or a free number. */
 	struct tw_table table;
 	u32 free_number;
 };
@@ -42,12 +42,12 @@ static inline bool tw_refs_are_used_up(const struct tw_refs *refs)
 /* Numbers a block whose places begin at @first, and returns the reference to that. */
 static inline u32 tw_refs_add_block(struct tw_refs *refs, void *first)
 {
-	u32 number = refs->free_number ?: refs->table.size++;
+	u32 number = refs->free_number ?: refs->table.size++, ref = number * TW_PLACES;
 
 	if (refs->free_number)
 		refs->free_number = refs->table.words[number];
-	tw_table_set(&refs->table, number, (unsigned long)first - number * TW_PLACES * refs->stride);
-	return number * TW_PLACES;
+	tw_table_set(&refs->table, number, (unsigned long)first - ref * refs->stride);
+	return ref;
 }
 
 static inline void tw_refs_remove_block(struct tw_refs *refs, u32 ref)

@@ -43,7 +43,8 @@ struct tw_array tw_table_catch_up(struct tw_table *table)
 /* For a size that fits the small array. Each call returns one more of the others. */
 struct tw_array tw_table_shrink(struct tw_table *table)
 {
-	struct tw_array unfinished = { table->larger, tw_table_next_capacity(table) * sizeof(long) };
+	size_t larger_bytes = tw_table_next_capacity(table) * sizeof(long);
+	struct tw_array unfinished = { table->larger, larger_bytes };
 
 	table->larger = NULL;
 	if (unfinished.memory)

@@ -158,6 +158,7 @@ static __always_inline bool tw_timer_has_key(const struct tw_timer *timer, struc
 struct tw_found {
 	struct tw_timer *timer;	/* or NULL */
 	u32 *link;		/* that holds its reference, or the empty one at the end */
+	u32 ref;		/* TW_NONE likewise */
 	unsigned int passed;	/* other timers */
 };
 
@@ -165,13 +166,15 @@ static __always_inline struct tw_found tw_timer_find_in(const struct tw_engine *
 							u64 id, struct tw_key key)
 {
 	struct tw_found found = { .link = bucket };
+	u32 ref;
 
-	for (; *found.link; found.passed++) {
-		struct tw_timer *timer = tw_timer_at(engine, *found.link);
+	while ((ref = *found.link)) {
+		struct tw_timer *timer = tw_timer_at(engine, ref);
 
 		if (timer->node.id == id && likely(tw_timer_has_key(timer, key)))
-			return (struct tw_found){ timer, found.link };
+			return (struct tw_found){ timer, found.link, ref };
 		found.link = &timer->node.next;
+		found.passed++;
 	}
 	return found;
 }
@@ -292,7 +295,8 @@ static inline u64 tw_timer_periods_until(const struct tw_engine *engine,
 {
 	if (!timer->period || moment < tw_timer_deadline(engine, timer))
 		return 1;
-	return div64_u64((u64)moment - tw_timer_deadline(engine, timer), tw_timer_period(timer)) + 1;
+	return div64_u64((u64)moment - tw_timer_deadline(engine, timer),
+			 tw_timer_period(timer)) + 1;
 }
 
 #endif

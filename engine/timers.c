@@ -122,7 +122,7 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 	bool has_body = full && (full->key.size || full->payload_size || full->series);
 	s64 deadline = engine->now + request->when_ns;
 	struct tw_timer *timer = found.timer;
-	u32 ref = *found.link;
+	u32 ref = found.ref;
 	struct tw_body *old = NULL;
 	unsigned int flags = 0;
 	int err = 0;
@@ -130,13 +130,14 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 	/* A series has been checked, and the usual request is seen to be sound at a glance. */
 	if (full && unlikely(full->series)) {
 		err = check_presence(asked, timer);
-	} else if (unlikely(asked || (request->when_ns | request->period_ns) > TIMEWHEEL_HORIZON_NS)) {
+	} else if (unlikely(asked ||
+			    (request->when_ns | request->period_ns) > TIMEWHEEL_HORIZON_NS)) {
 		s64 time = 0;
 
 		err = check_set(engine, offsets, request, timer, &time);
 		deadline = time;
 	}
-	if (!err && !timer)
+	if (!err && !ref)
 		err = check_room(engine, found.passed);
 	if (has_body && timer && tw_timer_is(timer, TW_HAS_BODY))
 		old = timer->body;
@@ -148,7 +149,7 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 	    tw_series_is_running(timer, full))
 		return set_series_again(engine, timer, full);
 
-	if (timer) {
+	if (ref) {
 		if (unlikely(tw_timer_unschedule(engine, timer) & TW_HAS_BODY) && !has_body)
 			tw_body_free(engine, timer->body);
 		engine->counters.replaced++;
@@ -177,7 +178,8 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 	return 0;
 }
 
-static __always_inline void cancel_timer(struct tw_engine *engine, struct tw_timer *timer, u32 *link)
+static __always_inline void cancel_timer(struct tw_engine *engine, struct tw_timer *timer,
+					 u32 *link)
 {
 	trace_timewheel_cancel(engine, timer);
 	tw_timer_remove(engine, timer, link);
@@ -206,7 +208,7 @@ static __always_inline int cancel(struct tw_engine *engine, const struct timewhe
 	if (request->when_ns | request->period_ns | request->data)
 		return -EINVAL;
 	/* Any flag but a key's takes the long way, which spares the short one their tests. */
-	if (unlikely(!found.timer || engine->feed ||
+	if (unlikely(!found.ref || engine->feed ||
 		     tw_timer_is(found.timer, key.size ? TW_TRIED | TW_DEAD : ~0U)))
 		return cancel_carefully(engine, request, key, found.timer, found.link);
 	cancel_timer(engine, found.timer, found.link);
@@ -284,59 +286,60 @@ static __always_inline int apply_plain(struct tw_engine *engine, const struct tw
 				       const struct tw_lookup *lookup)
 {
 	const struct tw_key none = { "" };
-	u64 head = head_of(request);
+	u64 head = head_of(request), cancels = HEAD(TIMEWHEEL_OP_CANCEL);
+	u64 existing = HEAD(0, TIMEWHEEL_EXISTING);
 
 	if (likely(head == HEAD(TIMEWHEEL_OP_SET)))
 		return set(engine, offsets, request, 0, NULL,
-			   tw_timer_find_in(engine, lookup->bucket, request->id, none), lookup->hash);
-	if ((head & ~HEAD(.flags = TIMEWHEEL_EXISTING)) == HEAD(TIMEWHEEL_OP_CANCEL))
+			   tw_timer_find_in(engine, lookup->bucket, request->id, none),
+			   lookup->hash);
+	if ((head & ~existing) == cancels)
 		return cancel(engine, request, none,
 			      tw_timer_find_in(engine, lookup->bucket, request->id, none));
 	return apply(engine, offsets, request, NULL, *lookup);
 }
 
-static __always_inline const struct tw_timer *prefetch_timer(const struct tw_engine *engine, u32 ref)
-{
-	const struct tw_timer *timer = tw_timer_at(engine, ref);
-
-	prefetch(&timer->node);
-	return timer;
-}
-
-static __always_inline void prefetch_neighbours(const struct tw_engine *engine,
-						const struct tw_timer *timer)
-{
-	prefetch(&timer->data);
-	prefetch(tw_block_of(timer));
-	prefetch(tw_timer_at(engine, timer->entry.link.next));
-	prefetch(tw_timer_at(engine, timer->entry.link.prev));
-}
-
-/* Walks the chains side by side, so that the misses of each step overlap. */
+/*
+ * Walks the chains side by side, so that the misses of each step overlap. A walk
+ * is written down whether or not it goes on, since a branch could not be predicted.
+ */
 static noinline void prefetch_timers(const struct tw_engine *engine,
 				     const struct timewheel_request *requests,
-				     const struct tw_lookup *lookups, unsigned int count)
+				     const struct tw_lookup *lookups, size_t count)
 {
 	struct walk {
 		const struct tw_timer *timer;
 		u64 id;
-	} walks[TW_CHUNK] __uninitialized, *walk, *end = walks, *kept;
-	unsigned int i;
+	} walks[TW_CHUNK + 1] __uninitialized;
+	const struct tw_timer *found[TW_CHUNK + 1] __uninitialized;
+	size_t i, kept = 0, nr_found = 0;
 
-	for (i = 0; i < count; i++)
-		if (*lookups[i].bucket)
-			*end++ = (struct walk){ prefetch_timer(engine, *lookups[i].bucket),
-						requests[i].id };
-	for (; end > walks; end = kept) {
-		for (walk = walks, kept = walks; walk < end; walk++) {
-			const struct tw_timer *timer = walk->timer;
+	for (i = 0; i < count; i++) {
+		u32 first = *lookups[i].bucket;
 
-			if (timer->node.id == walk->id)
-				prefetch_neighbours(engine, timer);
-			else if (timer->node.next)
-				*kept++ = (struct walk){ prefetch_timer(engine, timer->node.next),
-							 walk->id };
+		walks[kept] = (struct walk){ tw_timer_at(engine, first), requests[i].id };
+		prefetch(&walks[kept].timer->node);
+		kept += !!first;
+	}
+	while ((count = kept)) {
+		for (i = 0, kept = 0; i < count; i++) {
+			struct walk walk = walks[i];
+			bool is_it = walk.timer->node.id == walk.id;
+			u32 next = is_it ? TW_NONE : walk.timer->node.next;
+
+			found[nr_found] = walk.timer;
+			nr_found += is_it;
+			walks[kept] = (struct walk){ tw_timer_at(engine, next), walk.id };
+			prefetch(&walks[kept].timer->node);
+			kept += !!next;
 		}
+	}
+	for (i = 0; i < nr_found; i++) {
+		prefetch(&found[i]->data);
+		if (requests->op != TIMEWHEEL_OP_SET)	/* the first stands for all */
+			prefetch(tw_block_of(found[i]));
+		prefetch(tw_timer_at(engine, found[i]->entry.link.next));
+		prefetch(tw_timer_at(engine, found[i]->entry.link.prev));
 	}
 }
 

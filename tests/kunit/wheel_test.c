@@ -14,8 +14,6 @@
 static unsigned int seed = 1;
 module_param(seed, uint, 0);
 
-#define REFS_TO(array, count)	refs_to_array(test, array, count, sizeof(*(array)))
-
 static struct tw_rings *new_wheel(struct kunit *test, const struct tw_refs *refs,
 				  unsigned int slots, u64 hand)
 {
@@ -34,8 +32,10 @@ static void add(struct tw_rings *rings, u32 index, u64 tick, bool has_receipt)
 		     has_receipt);
 }
 
-#define for_each_in(ref, list, rings) \
-	for ((ref) = (list)->first; (ref); (ref) = tw_link_at((rings)->refs, ref)->next)
+static u32 next(const struct tw_rings *rings, u32 ref)
+{
+	return tw_link_at(rings->refs, ref)->next;
+}
 
 static struct tw_entry *new_entries(struct kunit *test, size_t count)
 {
@@ -45,10 +45,15 @@ static struct tw_entry *new_entries(struct kunit *test, size_t count)
 	return entries;
 }
 
+static struct tw_refs *refs_to(struct kunit *test, struct tw_entry *entries, size_t count)
+{
+	return refs_to_array(test, entries, count, sizeof(*entries));
+}
+
 static void slots_and_rounds_are_those_of_the_classic_wheel(struct kunit *test)
 {
 	struct tw_entry *entries = new_entries(test, 2);
-	struct tw_rings *rings = new_wheel(test, REFS_TO(entries, 2), 8, 2);
+	struct tw_rings *rings = new_wheel(test, refs_to(test, entries, 2), 8, 2);
 	u64 rounds;
 	u32 slot;
 
@@ -70,7 +75,7 @@ static void slots_and_rounds_are_those_of_the_classic_wheel(struct kunit *test)
 static void a_far_entry_takes_one_turn_a_ring(struct kunit *test)
 {
 	struct tw_entry *entry = new_entries(test, 1);
-	struct tw_refs *refs = REFS_TO(entry, 1);
+	struct tw_refs *refs = refs_to(test, entry, 1);
 
 	for (unsigned int slots = 8; slots <= 4096; slots *= 8) {
 		for (u64 distance = 1; distance < LAST_TICK / 2; distance = distance * 7 + 3) {
@@ -93,7 +98,7 @@ static void a_crowded_slot_drains_within_the_budget(struct kunit *test)
 {
 	const unsigned int count = 2000, budget = 50;
 	struct tw_entry *entries = new_entries(test, count);
-	struct tw_rings *rings = new_wheel(test, REFS_TO(entries, count), 8, 0);
+	struct tw_rings *rings = new_wheel(test, refs_to(test, entries, count), 8, 0);
 	unsigned int i, distance = 0;
 	u32 ref;
 
@@ -110,7 +115,7 @@ static void a_crowded_slot_drains_within_the_budget(struct kunit *test)
 		KUNIT_ASSERT_LE(test, before - distance, budget);
 	}
 	i = 0;
-	for_each_in(ref, &rings->due, rings)
+	for (ref = rings->due.first; ref; ref = next(rings, ref))
 		KUNIT_ASSERT_EQ(test, ref, ++i);
 	KUNIT_EXPECT_EQ(test, i, count);
 }
@@ -150,7 +155,7 @@ static void check_links(struct model *model, const struct tw_list *list)
 {
 	u32 ref, before = TW_NONE;
 
-	for_each_in(ref, list, model->rings) {
+	for (ref = list->first; ref; ref = next(model->rings, ref)) {
 		HOLDS(tw_link_at(model->rings->refs, ref)->prev == before);
 		before = ref;
 	}
@@ -169,7 +174,7 @@ static unsigned int check_ring(struct model *model, unsigned int level)
 
 		HOLDS(ring->slots[index].first);
 		check_links(model, &ring->slots[index]);
-		for_each_in(ref, &ring->slots[index], rings) {
+		for (ref = ring->slots[index].first; ref; ref = next(rings, ref)) {
 			const struct tw_entry *entry = tw_deref(rings->refs, ref);
 			u64 tick = entry->tick;
 
@@ -200,7 +205,7 @@ static void check_against_model(struct model *model)
 			waiting++;
 	}
 	check_links(model, &rings->due);
-	for_each_in(ref, &rings->due, rings) {
+	for (ref = rings->due.first; ref; ref = next(rings, ref)) {
 		modelled = tw_deref(rings->refs, ref);
 		HOLDS(modelled->added && modelled->tick <= rings->hand);
 		HOLDS(!previous || comes_before(previous, modelled));
@@ -267,7 +272,8 @@ static void run_model(struct kunit *test, unsigned int slots, unsigned int bits,
 	model->test = test;
 	prandom_seed_state(&model->random, seed + slots + bits);
 	model->now = random_distance(model, 40);
-	model->rings = new_wheel(test, REFS_TO(model->entries, NR_ENTRIES), slots, model->now);
+	model->rings = new_wheel(test, refs_to_array(test, model->entries, NR_ENTRIES,
+						     sizeof(*model->entries)), slots, model->now);
 	for (int step = 0; step < 2500; step++) {
 		if (random_below(model, 3))
 			change_an_entry(model, bits);
