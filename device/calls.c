@@ -50,11 +50,16 @@ int tw_wheel_meet_needs(struct tw_wheel *wheel, const struct tw_opener *opener,
 			const struct tw_submission *what, int need, bool may_sleep)
 {
 	while (need > 0) {
-		void *block = fetch_block(wheel, need, may_sleep);
 		size_t bytes = tw_need_bytes(need);
 		unsigned int before = progress_of(what);
-		int lack = may_sleep ? -ENOMEM : -EAGAIN;
+		void *block = NULL;
+		int lack = -EDQUOT;
 
+		/* An array may be megabytes, too dear to fetch for each request that is refused. */
+		if (tw_quota_has_room(wheel->quota, tw_quota_charge_for(bytes), opener->unlimited)) {
+			block = fetch_block(wheel, need, may_sleep);
+			lack = may_sleep ? -ENOMEM : -EAGAIN;
+		}
 		if (tw_wheel_enter(wheel)) {
 			need = -ENODEV;
 		} else {

@@ -109,12 +109,17 @@ struct tw_pacer *tw_quota_pacer(const struct tw_quota *quota)
 	return quota->pacer;
 }
 
+static bool fits(unsigned long used, size_t bytes, unsigned long limit)
+{
+	return bytes <= limit && used <= limit - bytes;
+}
+
 static bool add_within(atomic_long_t *total, size_t bytes, unsigned long limit)
 {
 	long used = atomic_long_read(total);
 
 	do {
-		if (bytes > limit || (unsigned long)used > limit - bytes)
+		if (!fits(used, bytes, limit))
 			return false;
 	} while (!atomic_long_try_cmpxchg(total, &used, used + bytes));
 	return true;
@@ -135,11 +140,20 @@ void tw_quota_drop_loose(struct tw_quota *share, size_t bytes)
 	atomic_long_sub(bytes, &share->loose);
 }
 
+static unsigned long limit_for(bool unlimited)
+{
+	return unlimited ? ULONG_MAX : READ_ONCE(max_user_bytes);
+}
+
+/* A forecast: only a charge decides. */
+bool tw_quota_has_room(const struct tw_quota *quota, size_t bytes, bool unlimited)
+{
+	return !quota || fits(atomic_long_read(&quota->bytes), bytes, limit_for(unlimited));
+}
+
 int tw_quota_charge(struct tw_quota *quota, size_t bytes, bool unlimited)
 {
-	unsigned long limit = unlimited ? ULONG_MAX : READ_ONCE(max_user_bytes);
-
-	return !quota || add_within(&quota->bytes, bytes, limit) ? 0 : -EDQUOT;
+	return !quota || add_within(&quota->bytes, bytes, limit_for(unlimited)) ? 0 : -EDQUOT;
 }
 
 void tw_quota_uncharge(struct tw_quota *quota, size_t bytes)

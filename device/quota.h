@@ -34,6 +34,7 @@ void tw_quota_discard(void *memory, size_t bytes);
 size_t tw_quota_charge_for(size_t bytes);
 
 /* From here on, NULL stands for memory that counts against nobody. */
+bool tw_quota_has_room(const struct tw_quota *quota, size_t bytes, bool unlimited);
 int tw_quota_charge(struct tw_quota *quota, size_t bytes, bool unlimited);
 void tw_quota_uncharge(struct tw_quota *quota, size_t bytes);
 void *tw_quota_alloc(struct tw_quota *quota, size_t bytes, bool unlimited);

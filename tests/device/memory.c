@@ -33,6 +33,20 @@ TEST(scattered_survivors_give_their_blocks_back_and_keep_their_order)
 	}
 }
 
+TEST(a_few_survivors_keep_a_two_hundredth_of_what_there_was)
+{
+	int fd = private_wheel();
+	uint64_t one, most;
+
+	assert_ok(set(fd, 0, HOUR));
+	one = counter(fd, bytes);
+	set_many(fd, 1000000, 0, HOUR);
+	most = counter(fd, bytes);
+	assert_int_equal(submit_many(fd, REQUEST(TIMEWHEEL_OP_CANCEL), 999990, 1), 999990);
+	sleep_for(10 * SECOND);
+	assert_between(counter(fd, bytes) - one, 0, 10 * 256 + most / 200);
+}
+
 TEST(a_listing_amid_compaction_has_every_timer)
 {
 	struct timewheel_timer timers[500];
