@@ -4,8 +4,8 @@ timewheel-y := chardev.o wheel.o
 timewheel-y += $(addprefix device/,blob.o calls.o core.o ioctl.o keeping.o keyed.o line.o named.o \
 				   pace.o quota.o read.o report.o user.o write.o write_text.o)
 timewheel-y += $(addprefix engine/,bodies.o engine.o escapes.o events.o feed.o index.o keys.o \
-				   leases.o pool.o query.o record.o series.o settings.o table.o \
-				   text.o text_event.o timers.o wall.o words.o)
+				   leases.o pool.o prefetch.o query.o record.o request.o series.o \
+				   settings.o table.o text.o text_event.o timers.o wall.o words.o)
 
 subdir-ccflags-y := -I$(src) -I$(src)/include/uapi
 

@@ -103,22 +103,8 @@ struct list_head {
 	struct list_head *next, *prev;
 };
 
-/* checkpatch takes (entry)->member.prev in a macro for a fault of precedence. */
-static inline const struct list_head *link_at(const void *entry, size_t offset)
-{
-	return entry + offset;
-}
-
-#define list_link_of(entry, member)	link_at(entry, offsetof(typeof(*(entry)), member))
 #define list_first_entry(head, type, member)	container_of((head)->next, type, member)
 #define list_last_entry(head, type, member)	container_of((head)->prev, type, member)
-#define list_next_entry(entry, member) \
-	list_first_entry(list_link_of(entry, member), typeof(*(entry)), member)
-#define list_prev_entry(entry, member) \
-	list_last_entry(list_link_of(entry, member), typeof(*(entry)), member)
-#define list_for_each_entry(entry, head, member)			\
-	for ((entry) = list_first_entry(head, typeof(*(entry)), member);	\
-	     list_link_of(entry, member) != (head); (entry) = list_next_entry(entry, member))
 
 static inline void join_links(struct list_head *before, struct list_head *after)
 {
@@ -155,22 +141,6 @@ static inline void list_add(struct list_head *link, struct list_head *head)
 static inline void list_del(struct list_head *link)
 {
 	join_links(link->prev, link->next);
-}
-
-#define __list_del_entry	list_del
-
-static inline void list_bulk_move_tail(struct list_head *head, struct list_head *first,
-				       struct list_head *last)
-{
-	join_links(first->prev, last->next);
-	join_links(head->prev, first);
-	join_links(last, head);
-}
-
-static inline void list_splice_tail_init(struct list_head *list, struct list_head *head)
-{
-	if (!list_empty(list))
-		list_bulk_move_tail(head, list->next, list->prev);
 }
 
 #endif

@@ -8,6 +8,7 @@
  */
 #include "bodies.h"
 #include "leases.h"
+#include "prefetch.h"
 #include "series.h"
 #include "timers.h"
 #include "trace.h"
@@ -299,50 +300,6 @@ static __always_inline int apply_plain(struct tw_engine *engine, const struct tw
 	return apply(engine, offsets, request, NULL, *lookup);
 }
 
-/*
- * Walks the chains side by side, so that the misses of each step overlap. A walk
- * is written down whether or not it goes on, since a branch could not be predicted.
- */
-static noinline void prefetch_timers(const struct tw_engine *engine,
-				     const struct timewheel_request *requests,
-				     const struct tw_lookup *lookups, size_t count)
-{
-	struct walk {
-		const struct tw_timer *timer;
-		u64 id;
-	} walks[TW_CHUNK + 1] __uninitialized;
-	const struct tw_timer *found[TW_CHUNK + 1] __uninitialized;
-	size_t i, kept = 0, nr_found = 0;
-
-	for (i = 0; i < count; i++) {
-		u32 first = *lookups[i].bucket;
-
-		walks[kept] = (struct walk){ tw_timer_at(engine, first), requests[i].id };
-		prefetch(&walks[kept].timer->node);
-		kept += !!first;
-	}
-	while ((count = kept)) {
-		for (i = 0, kept = 0; i < count; i++) {
-			struct walk walk = walks[i];
-			bool is_it = walk.timer->node.id == walk.id;
-			u32 next = is_it ? TW_NONE : walk.timer->node.next;
-
-			found[nr_found] = walk.timer;
-			nr_found += is_it;
-			walks[kept] = (struct walk){ tw_timer_at(engine, next), walk.id };
-			prefetch(&walks[kept].timer->node);
-			kept += !!next;
-		}
-	}
-	for (i = 0; i < nr_found; i++) {
-		prefetch(&found[i]->data);
-		if (requests->op != TIMEWHEEL_OP_SET)	/* the first stands for all */
-			prefetch(tw_block_of(found[i]));
-		prefetch(tw_timer_at(engine, found[i]->entry.link.next));
-		prefetch(tw_timer_at(engine, found[i]->entry.link.prev));
-	}
-}
-
 /**
  * tw_timers_submit() - apply plain records in order, up to the first that fails
  * @engine: the engine
@@ -368,7 +325,7 @@ int tw_timers_submit(struct tw_engine *engine, const struct tw_offsets *offsets,
 		prefetch(lookup->bucket);
 	}
 	if (tw_index_is_large(&engine->index))
-		prefetch_timers(engine, first, lookups, end - first);
+		tw_prefetch_timers(engine, first, lookups, end - first);
 	for (request = first, lookup = lookups; request < end; request++, lookup++) {
 		err = apply_plain(engine, offsets, request, lookup);
 		if (unlikely(err))
@@ -407,36 +364,6 @@ int tw_timers_apply(struct tw_engine *engine, const struct tw_offsets *offsets,
 	if (err || !restores)
 		return err;
 	tw_lease_restore(engine, tw_timer_find(engine, plain->id, request->key), due, request);
-	return 0;
-}
-
-/* Checks and copies all but the key, the payload and the series, which the host fetches. */
-int tw_request_from(struct tw_request *request, const struct timewheel_keyed_request *keyed)
-{
-	u16 op = keyed->request.op;
-
-	*request = (struct tw_request){
-		.plain = keyed->request,
-		.key.size = keyed->key_size,
-		.payload_size = keyed->payload_size,
-		.attempt = keyed->attempt,
-		.state = keyed->state,
-		.due_ns = keyed->due_ns,
-		.count = keyed->count,
-	};
-	if (keyed->reserved[0] | keyed->reserved[1])
-		return -EINVAL;
-	if (op == TIMEWHEEL_OP_RESTORE) {
-		if (keyed->state &&
-		    (keyed->state != TIMEWHEEL_STATE_DEAD || keyed->request.period_ns))
-			return -EINVAL;
-	} else if (keyed->due_ns || keyed->count || keyed->attempt || keyed->state ||
-		   (op != TIMEWHEEL_OP_SET &&
-		    (keyed->payload_size || (keyed->series && op != TIMEWHEEL_OP_PLAN)))) {
-		return -EINVAL;
-	}
-	if (keyed->key_size > TIMEWHEEL_KEY_MAX || keyed->payload_size > TIMEWHEEL_PAYLOAD_MAX)
-		return -EMSGSIZE;
 	return 0;
 }
 

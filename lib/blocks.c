@@ -10,10 +10,6 @@
 
 #include "blocks.h"
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#endif
-
 #define REGION_BYTES	((size_t)2 << 20)
 #define REGION_BLOCKS	(REGION_BYTES / TW_BLOCK_BYTES)
 #define WORDS		(REGION_BLOCKS / 64)
@@ -29,13 +25,6 @@ struct tw_region {
 	unsigned int nr_used, nr_spare;
 	bool huge;
 };
-
-static void set_usable(void *memory, size_t bytes, bool usable)
-{
-#ifdef __SANITIZE_ADDRESS__
-	(usable ? __asan_unpoison_memory_region : __asan_poison_memory_region)(memory, bytes);
-#endif
-}
 
 static void *block_at(struct tw_region *region, size_t word, size_t bit)
 {
@@ -101,7 +90,7 @@ static bool add_region(struct tw_blocks *blocks)
 	list_add(&region->link, &blocks->with_room);
 	for (size_t word = 0; large && word < WORDS; word++)
 		set_spare(blocks, region, word, region->free[word]);
-	set_usable(block_at(region, 0, 1), REGION_BYTES - TW_BLOCK_BYTES, false);
+	tw_set_usable(block_at(region, 0, 1), REGION_BYTES - TW_BLOCK_BYTES, false);
 	return true;
 }
 
@@ -111,7 +100,7 @@ static void remove_region(struct tw_blocks *blocks, struct tw_region *region)
 	blocks->spare -= region->nr_spare;
 	if (blocks->empty == region)
 		blocks->empty = NULL;
-	set_usable(region, REGION_BYTES, true);
+	tw_set_usable(region, REGION_BYTES, true);
 	munmap(region, REGION_BYTES);
 }
 
@@ -193,7 +182,7 @@ void *tw_blocks_alloc(struct tw_blocks *blocks)
 	region->nr_used++;
 	region->free[word] ^= 1ULL << bit;
 	set_spare(blocks, region, word, region->spare[word] ^ 1ULL << bit);
-	set_usable(block_at(region, word, bit), TW_BLOCK_BYTES, true);
+	tw_set_usable(block_at(region, word, bit), TW_BLOCK_BYTES, true);
 	return block_at(region, word, bit);
 }
 
@@ -217,7 +206,7 @@ void tw_blocks_free(struct tw_blocks *blocks, void *block)
 
 	if (free_to_heap(blocks, block))
 		return;
-	set_usable(block, TW_BLOCK_BYTES, false);
+	tw_set_usable(block, TW_BLOCK_BYTES, false);
 	blocks->used--;
 	region->nr_used--;
 	region->free[number / 64] |= bit;

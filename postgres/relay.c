@@ -2,11 +2,10 @@
 /* One loop, with one statement under way at most. Nothing in it waits for the database. */
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "cli/messages.h"
+#include "cli/stops.h"
 #include "postgres/alarm.h"
 #include "postgres/dialer.h"
 #include "postgres/local.h"
@@ -251,22 +250,6 @@ static void wait_and_read(struct relay *relay, int64_t until)
 		read_database(relay);
 	if (polled[DIALER].revents)
 		finish_dialing(relay);
-}
-
-static int catch_stops(void)
-{
-	sigset_t stops;
-	int fd;
-
-	sigemptyset(&stops);
-	sigaddset(&stops, SIGINT);
-	sigaddset(&stops, SIGTERM);
-	sigprocmask(SIG_BLOCK, &stops, NULL);
-	signal(SIGPIPE, SIG_IGN);
-	fd = signalfd(-1, &stops, SFD_CLOEXEC);
-	if (fd < 0)
-		check(-errno, "start the relay");
-	return fd;
 }
 
 int run_relay(const char *queue, const char *wheel, unsigned int most_claims)

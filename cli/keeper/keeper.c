@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 #include "cli/keeper/keeper.h"
 #include "cli/keeper/restoring.h"
 #include "cli/messages.h"
+#include "cli/stops.h"
 #include "cli/wheel.h"
 
 /* How long changes gather for a commit, unless a sync waits. */
@@ -203,20 +203,13 @@ static void watch_for_clock_steps(int timer)
 
 static void open_polled(struct pollfd polled[NR_POLLED], const struct keeper *keeper)
 {
-	sigset_t stops;
-
-	sigemptyset(&stops);
-	sigaddset(&stops, SIGINT);
-	sigaddset(&stops, SIGTERM);
-	sigprocmask(SIG_BLOCK, &stops, NULL);
-	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	polled[SIGNALS] = (struct pollfd){ signalfd(-1, &stops, SFD_CLOEXEC), POLLIN };
+	polled[SIGNALS] = (struct pollfd){ catch_stops(), POLLIN };
 	polled[CLOCK_STEPS] = (struct pollfd){
 		timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK), POLLIN
 	};
 	polled[FEED] = (struct pollfd){ keeper->feed.fd };
-	if (polled[SIGNALS].fd < 0 || polled[CLOCK_STEPS].fd < 0)
+	if (polled[CLOCK_STEPS].fd < 0)
 		check(-errno, "start the keeper");
 	watch_for_clock_steps(polled[CLOCK_STEPS].fd);
 }

@@ -11,6 +11,10 @@
 
 #include "cli/creating.h"
 
+#define WHEEL_COLUMNS	"clock, instance, tick_ns, slots, max, max_bytes, lease_ns, attempts, " \
+			"backoff_ns, backoff_max_ns, uid, gid, mode, paused, restored, copying, " \
+			"change, copy, origin_ns, step_ns"
+
 /* The table "wheel". */
 struct stored_wheel {
 	const char *name;	/* only written */
@@ -28,6 +32,8 @@ struct stored_wheel {
 enum statement {
 	PUT_TIMER, UPDATE_TIMER, DELETE_TIMER, SWEEP, PUT_WHEEL, BEGIN, COMMIT, NR_STATEMENTS
 };
+
+extern const char *const store_statement_texts[NR_STATEMENTS];
 
 struct store {
 	const char *path;

@@ -99,12 +99,6 @@ void shop_open(struct shop *shop, const char *database, const char *wheel)
 						 TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE));
 }
 
-void shop_close(struct shop *shop)
-{
-	timewheel_close(shop->wheel);
-	sqlite3_close(shop->db);
-}
-
 static struct key key_of(const char *oid, enum wait wait)
 {
 	struct key key;

@@ -25,7 +25,6 @@ int64_t wall_clock(void);
 
 /* Any failure ends the process, which is safe at every point. */
 void shop_open(struct shop *shop, const char *database, const char *wheel);
-void shop_close(struct shop *shop);
 
 /* Each is false if the order is not in the state for it. @email may be empty. */
 bool order_place(struct shop *shop, const char *oid, const char *email);

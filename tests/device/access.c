@@ -266,8 +266,7 @@ TEST(a_full_cgroup_refuses_and_kills_nobody)
 	int fd = named_wheel(.lease_ns = HOUR);
 	pid_t child;
 
-	write_file("/sys/fs/cgroup/cgroup.subtree_control", "+memory");
-	assert_ok(mkdir(CGROUP, 0700));
+	make_memory_cgroup(CGROUP);
 	write_file(CGROUP "memory.max", "4M");
 	IN_CHILD(child) {
 		fill_cgroup(fd);

@@ -103,8 +103,7 @@ TEST(payloads_count_towards_the_cgroup_of_their_setter)
 	int fd = named_wheel();
 	pid_t child;
 
-	write_file("/sys/fs/cgroup/cgroup.subtree_control", "+memory");
-	assert_ok(mkdir(CGROUP, 0700));
+	make_memory_cgroup(CGROUP);
 	write_file(CGROUP "memory.max", "4M");
 	IN_CHILD(child) {
 		fill_cgroup(fd);

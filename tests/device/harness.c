@@ -179,6 +179,12 @@ void write_file(const char *path, const char *format, ...)
 	close(fd);
 }
 
+void make_memory_cgroup(const char *path)
+{
+	write_file("/sys/fs/cgroup/cgroup.subtree_control", "+memory");
+	assert_ok(mkdir(path, 0700));
+}
+
 void become(uid_t uid)
 {
 	assert_ok(setgroups(0, NULL));

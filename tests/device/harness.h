@@ -44,6 +44,7 @@ const char *next_line(int fd);
 void write_file(const char *path, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Processes */
+void make_memory_cgroup(const char *path);
 void become(uid_t uid);
 void enter_user_namespace(void);
 void *shared_memory(size_t bytes);

@@ -207,8 +207,7 @@ TEST(stuck_lines_stay_near_a_cgroups_limit)
 {
 	pid_t child;
 
-	write_file("/sys/fs/cgroup/cgroup.subtree_control", "+memory");
-	assert_ok(mkdir(CGROUP, 0700));
+	make_memory_cgroup(CGROUP);
 	IN_CHILD(child) {
 		write_from_a_full_cgroup();
 	}

@@ -77,8 +77,7 @@ TEST(no_set_pays_much_for_the_growth_of_the_index)
 
 	set_many(fd, count, 0, HOUR);
 	before = counter(fd, bytes);
-	write_file("/sys/fs/cgroup/cgroup.subtree_control", "+memory");
-	assert_ok(mkdir(CGROUP, 0700));
+	make_memory_cgroup(CGROUP);
 	write_file(CGROUP "memory.max", "12M");
 	IN_CHILD(writer) {
 		write_file(CGROUP "cgroup.procs", "0");

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "request.h"
+
+/* Checks and copies all but the key, the payload and the series, which the host fetches. */
+int tw_request_from(struct tw_request *request, const struct timewheel_keyed_request *keyed)
+{
+	u16 op = keyed->request.op;
+
+	*request = (struct tw_request){
+		.plain = keyed->request,
+		.key.size = keyed->key_size,
+		.payload_size = keyed->payload_size,
+		.attempt = keyed->attempt,
+		.state = keyed->state,
+		.due_ns = keyed->due_ns,
+		.count = keyed->count,
+	};
+	if (keyed->reserved[0] | keyed->reserved[1])
+		return -EINVAL;
+	if (op == TIMEWHEEL_OP_RESTORE) {
+		if (keyed->state &&
+		    (keyed->state != TIMEWHEEL_STATE_DEAD || keyed->request.period_ns))
+			return -EINVAL;
+	} else if (keyed->due_ns || keyed->count || keyed->attempt || keyed->state ||
+		   (op != TIMEWHEEL_OP_SET &&
+		    (keyed->payload_size || (keyed->series && op != TIMEWHEEL_OP_PLAN)))) {
+		return -EINVAL;
+	}
+	if (keyed->key_size > TIMEWHEEL_KEY_MAX || keyed->payload_size > TIMEWHEEL_PAYLOAD_MAX)
+		return -EMSGSIZE;
+	return 0;
+}
