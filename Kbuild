@@ -13,5 +13,7 @@ subdir-ccflags-y := -I$(src) -I$(src)/include/uapi
 timewheel-probe = $(shell grep -qs '$(3)' $(srctree)/include/linux/$(2) && echo -DHAVE_$(1))
 subdir-ccflags-y += $(call timewheel-probe,HRTIMER_SETUP,hrtimer.h,void hrtimer_setup\>)
 subdir-ccflags-y += $(call timewheel-probe,CONST_DEVNODE,device.h,devnode..const struct)
+subdir-ccflags-y += $(call timewheel-probe,FIND_NEXT_BIT_WRAP,find.h,find_next_bit_wrap)
+subdir-ccflags-y += $(call timewheel-probe,IOV_ITER_UBUF,uio.h,void iov_iter_ubuf\>)
 
 obj-$(TIMEWHEEL_KUNIT) += tests/kunit/

@@ -3,6 +3,7 @@
 #include <linux/uaccess.h>
 
 #include "blob.h"
+#include "compat.h"
 
 static void free_blob(struct tw_blob *blob)
 {
@@ -54,6 +55,8 @@ int tw_blob_attach(struct tw_request *request, struct tw_wheel *wheel, bool unli
 		tw_quota_add_loose(wheel->share, size);
 	} else if (tw_quota_borrow_loose(wheel->share, size)) {
 		blob = blob ?: alloc_blob(size, GFP_TIMEWHEEL_ANYWAY);
+		if (GFP_TIMEWHEEL_LAST_TRY && !blob)
+			blob = alloc_blob(size, GFP_TIMEWHEEL_LAST_TRY);
 		if (!blob) {
 			tw_quota_drop_loose(wheel->share, size);
 			return -ENOMEM;

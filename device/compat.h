@@ -3,8 +3,11 @@
 #ifndef TIMEWHEEL_COMPAT_H
 #define TIMEWHEEL_COMPAT_H
 
+#include <linux/bitops.h>
+#include <linux/gfp.h>
 #include <linux/hrtimer.h>
 #include <linux/uaccess.h>
+#include <linux/uio.h>
 
 /* Since 6.13 */
 #ifndef HAVE_HRTIMER_SETUP
@@ -28,6 +31,45 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define DEVNODE_CONST const
 #else
 #define DEVNODE_CONST
+#endif
+
+/* Since 6.2 */
+#ifndef ITER_SOURCE
+#define ITER_SOURCE	WRITE
+#define ITER_DEST	READ
+#endif
+
+/* Since 6.1 */
+#ifndef HAVE_FIND_NEXT_BIT_WRAP
+static inline unsigned long find_next_bit_wrap(const unsigned long *bits, unsigned long size,
+					       unsigned long start)
+{
+	unsigned long found = find_next_bit(bits, size, start);
+
+	return found < size ? found : find_first_bit(bits, size);
+}
+#endif
+
+/* Since 6.0. A macro, so that the vector lasts as long as the caller's block. */
+#ifndef HAVE_IOV_ITER_UBUF
+static inline void iov_iter_of_one(struct iov_iter *iter, unsigned int direction,
+				   const struct iovec *vector)
+{
+	iov_iter_init(iter, direction, vector, 1, vector->iov_len);
+}
+
+#define iov_iter_ubuf(iter, direction, buffer, size) \
+	iov_iter_of_one(iter, direction, &(struct iovec){ buffer, size })
+#endif
+
+/*
+ * Since 5.18 a cgroup lets __GFP_HIGH past its limit. Before, it took __GFP_ATOMIC,
+ * which may not reclaim. No header tells which, so while that flag exists try both.
+ */
+#ifdef __GFP_ATOMIC
+#define GFP_TIMEWHEEL_LAST_TRY	(GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN)
+#else
+#define GFP_TIMEWHEEL_LAST_TRY	((__force gfp_t)0)
 #endif
 
 #endif

@@ -10,6 +10,7 @@
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
 
+#include "compat.h"
 #include "quota.h"
 
 #define MAX_LOOSE_BYTES	SZ_8M
@@ -214,7 +215,11 @@ void *tw_quota_alloc(struct tw_quota *quota, size_t bytes, bool unlimited)
 /* The same past the quota and the cgroup's limit, for bytes that were borrowed. */
 void *tw_quota_alloc_anyway(struct tw_quota *quota, size_t bytes)
 {
-	return alloc_charged(quota, bytes, true, GFP_TIMEWHEEL_ANYWAY);
+	void *memory = alloc_charged(quota, bytes, true, GFP_TIMEWHEEL_ANYWAY);
+
+	if (GFP_TIMEWHEEL_LAST_TRY && IS_ERR(memory))
+		memory = alloc_charged(quota, bytes, true, GFP_TIMEWHEEL_LAST_TRY);
+	return memory;
 }
 
 /* Up to a page, @memory may come from kmalloc() too. It may be called in softirq context. */

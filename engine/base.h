@@ -19,6 +19,8 @@
 #include <linux/siphash.h>
 #include <linux/string.h>
 #include <linux/time64.h>
+
+#include "device/compat.h"
 #else
 #include "portable.h"
 #endif
