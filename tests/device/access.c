@@ -194,7 +194,7 @@ TEST(writers_that_race_for_memory_are_charged_once)
 	pid_t writers[2];
 
 	set_many(fd, 33000, 0, HOUR);
-	write_file(MAX_USER_BYTES, "%llu", counter(fd, bytes) + 2 * PAGE);
+	write_file(MAX_USER_BYTES, "%llu", counter(fd, bytes) + 2 * BLOCK);
 	for (int round = 0; round < (kernel_is_checked() ? 1 : 10); round++) {
 		int64_t start;
 

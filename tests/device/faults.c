@@ -152,7 +152,7 @@ TEST(reading_and_listing_survive_faults)
 }
 
 /* Long enough for a blob of three parts, and with bytes that text must encode. */
-#define LONG_PAYLOAD	(2 * PAGE + 100)
+#define LONG_PAYLOAD	(2 * BLOCK + 100)
 #define KEY		"order:1"
 
 static char payload[LONG_PAYLOAD], line[3 * LONG_PAYLOAD + 64];

@@ -207,7 +207,7 @@ TEST(a_death_that_nobody_watches_wakes_the_keeper)
 
 TEST(a_fed_payload_outlives_its_timer_and_its_wheel)
 {
-	static const size_t sizes[] = { 0, 1, 100, PAGE, PAGE + 1, TIMEWHEEL_PAYLOAD_MAX };
+	static const size_t sizes[] = { 0, 1, 100, BLOCK, BLOCK + 1, TIMEWHEEL_PAYLOAD_MAX };
 	int fd = named_wheel(), keeper = current_keeper();
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
@@ -232,14 +232,14 @@ TEST(a_small_or_bad_buffer_loses_no_change)
 	int fd = named_wheel(), keeper = current_keeper();
 
 	assert_ok(set(fd, 1, HOUR));
-	assert_ok(set_keyed(fd, "key", HOUR, noise(), 2 * PAGE));
-	assert_int_equal(read_into(keeper, NULL, PAGE), -EFAULT);
+	assert_ok(set_keyed(fd, "key", HOUR, noise(), 2 * BLOCK));
+	assert_int_equal(read_into(keeper, NULL, BLOCK), -EFAULT);
 	assert_int_equal(read_into(keeper, buffer, 1U << 31), -EINVAL);
-	assert_between(read_into(keeper, buffer, PAGE), 1, 200);
+	assert_between(read_into(keeper, buffer, BLOCK), 1, 200);
 	assert_int_equal(state.flags, TIMEWHEEL_FEED_MORE);
 	assert_int_equal(state.last, 2);
-	assert_int_equal(read_into(keeper, buffer, PAGE), -EMSGSIZE);
-	assert_int_equal(only_change(keeper, TIMEWHEEL_OP_SET, WHOLE)->payload_size, 2 * PAGE);
+	assert_int_equal(read_into(keeper, buffer, BLOCK), -EMSGSIZE);
+	assert_int_equal(only_change(keeper, TIMEWHEEL_OP_SET, WHOLE)->payload_size, 2 * BLOCK);
 }
 
 TEST(a_full_feed_leaves_a_gap_and_then_goes_round)

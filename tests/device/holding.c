@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What open files and stuck calls can hold: memory past a limit, and other readers. */
+#include <limits.h>
 #include <linux/userfaultfd.h>
 #include <sys/fsuid.h>
 #include <sys/syscall.h>
@@ -74,8 +75,8 @@ TEST(a_replacement_in_several_writes_passes_the_quota)
 	const char *line = long_line();
 	int fd = open_at_quota();
 
-	for (; strlen(line) > PAGE; line += PAGE)
-		assert_int_equal(result_of(write(fd, line, PAGE)), PAGE);
+	for (; strlen(line) > BLOCK; line += BLOCK)
+		assert_int_equal(result_of(write(fd, line, BLOCK)), BLOCK);
 	assert_said(fd, line);
 	assert_said(fd, "set 1 0 payload=x\n");
 	assert_int_equal(say(fd, long_line()), -EDQUOT);
@@ -142,7 +143,7 @@ static void gather(struct crowd *crowd, void *(*call)(void *))
 	pthread_attr_t small;
 
 	pthread_attr_init(&small);
-	pthread_attr_setstacksize(&small, 8 * PAGE);
+	pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN + (16 << 10));
 	pthread_barrier_init(&crowd->start, NULL, TOO_MANY + 1);
 	for (int i = 0; i < TOO_MANY; i++)
 		assert_ok(pthread_create(&crowd->threads[i], &small, call, crowd));

@@ -39,7 +39,8 @@
 #define SECOND	(1000 * MS)
 #define MINUTE	(60 * SECOND)
 #define HOUR	(60 * MINUTE)
-#define PAGE	4096L
+#define PAGE	((long)getpagesize())
+#define BLOCK	4096L	/* in which a wheel takes memory, whatever the size of a page */
 
 typedef void test_fn(void);
 void register_test(const char *file, const char *name, test_fn *function);

@@ -48,7 +48,7 @@ TEST(clear_and_cancel_give_the_memory_back)
 
 	/* The first timer brings its block, and the slots, which stay. */
 	assert_ok(set(wheel, 0, HOUR));
-	empty = counter(wheel, bytes) - PAGE;
+	empty = counter(wheel, bytes) - BLOCK;
 	assert_between(empty - unused, 1, 12 << 10);
 	set_many(wheel, 20000, 0, HOUR);
 	assert_between(counter(wheel, bytes) - empty, 20000 * 56L, 20000 * 61L);
@@ -56,11 +56,11 @@ TEST(clear_and_cancel_give_the_memory_back)
 	assert_ok(timewheel_clear(wheel));
 	assert_quiet(wheel);
 	assert_int_equal(counter(wheel, cancelled), 20000);
-	assert_between(counter(wheel, bytes) - empty, 0, PAGE);
+	assert_between(counter(wheel, bytes) - empty, 0, BLOCK);
 
 	set_many(wheel, 20000, 0, HOUR);
 	assert_int_equal(submit_many(wheel, REQUEST(TIMEWHEEL_OP_CANCEL), 20000, 1), 20000);
-	assert_between(counter(wheel, bytes) - empty, 0, PAGE);
+	assert_between(counter(wheel, bytes) - empty, 0, BLOCK);
 }
 
 TEST(counters_tell_the_story)
