@@ -7,15 +7,32 @@ int calls_send(const struct calls *calls, struct timewheel_job_request request)
 	uint64_t payload[PAYLOAD_WORDS];
 	char key[KEY_SIZE];
 
-	if (calls->with_jobs) {
-		request.key = contents_key(request.id, key);
-		request.id = 0;
-	}
-	if (calls->with_jobs && request.op == TIMEWHEEL_OP_SET) {
-		request.payload = payload;
-		request.payload_size = contents_payload(request.data, payload);
-	}
+	if (calls->with_jobs)
+		contents_fill(&request, key, payload);
+	else
+		tally(LONE_WRITES, 1);
 	return timewheel_submit_jobs(calls->wheel, &request, 1, NULL);
+}
+
+/* Up to CALLS_BATCH requests, as timewheel_submit(). */
+int calls_send_batch(const struct calls *calls, const struct timewheel_job_request *requests,
+		     size_t count, size_t *applied)
+{
+	static _Thread_local uint64_t (*payloads)[PAYLOAD_WORDS];
+	struct timewheel_job_request batch[CALLS_BATCH];
+	char keys[CALLS_BATCH][KEY_SIZE];
+	int err;
+
+	payloads = payloads ?: calloc(CALLS_BATCH, sizeof(*payloads));
+	require(payloads);
+	for (size_t i = 0; i < count; i++) {
+		batch[i] = requests[i];
+		if (calls->with_jobs)
+			contents_fill(&batch[i], keys[i], payloads[i]);
+	}
+	err = timewheel_submit_jobs(calls->wheel, batch, count, applied);
+	tally(BATCHED_WRITES, !calls->with_jobs && *applied > 1);
+	return err;
 }
 
 /* Frees @jobs, and passes on their @count. */
@@ -42,6 +59,8 @@ int calls_take(const struct calls *calls, struct timewheel_job *taken, size_t mo
 		return check_and_keep(jobs, count, taken);
 	}
 	count = timewheel_read(calls->wheel, events, most);
+	tally(LONE_READS, most == 1 && count == 1);
+	tally(BATCHED_READS, count > 1);
 	for (int i = 0; i < count; i++)
 		taken[i] = (struct timewheel_job){
 			events[i].id, events[i].data, events[i].deadline_ns,

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Threads that share a few descriptors, and send them anything. Only the kernel can fail. */
 #include <fcntl.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,7 +15,6 @@
 #define NR_FDS		4
 #define THREADS		2
 
-static atomic_ulong *total_calls;
 /* For payloads in either format, so each byte is one that text may have. */
 static char filler[TIMEWHEEL_PAYLOAD_MAX + 2];
 
@@ -46,7 +44,7 @@ static void reopen(int fd, unsigned int *seed)
 static long write_records(int fd, unsigned int *seed)
 {
 	struct timewheel_request batch[100];
-	size_t count = below(seed, ARRAY_SIZE(batch));
+	size_t count = below(seed, 4) ? below(seed, ARRAY_SIZE(batch)) : 1;
 
 	for (size_t i = 0; i < count; i++) {
 		batch[i] = (struct timewheel_request){ 1 + below(seed, 3), .id = below(seed, 500) };
@@ -73,11 +71,31 @@ static uint32_t any_key_size(unsigned int *seed)
 	return below(seed, 3) ? 17 * below(seed, 16) + !below(seed, 50) : 0;
 }
 
-static struct timewheel_keyed_request any_keyed_request(unsigned int *seed)
+struct series {
+	struct timewheel_series head;
+	char rule[TIMEWHEEL_RULE_MAX];
+};
+
+/* Mostly sound and about now, with few rules, so that plans meet their series. */
+static uintptr_t any_series(struct series *room, unsigned int *seed)
+{
+	int64_t first = timewheel_now(TIMEWHEEL_CLOCK_REALTIME) - below(seed, 1000000);
+	int64_t due = first + below(seed, 2000000);
+
+	*room = (struct series){ {
+		first, due, below(seed, 4) ? due + below(seed, 5000000) : 0, 1 + any_number(seed),
+		below(seed, 2) * below(seed, 3), below(seed, 4) ? 1 : TIMEWHEEL_RULE_MAX
+	} };
+	if (!below(seed, 10))
+		((uint64_t *)&room->head)[below(seed, sizeof(room->head) / 8)] = any_number(seed);
+	return (uintptr_t)room;
+}
+
+static struct timewheel_keyed_request any_keyed_request(struct series *room, unsigned int *seed)
 {
 	static const uint16_t ops[] = {
 		TIMEWHEEL_OP_SET, TIMEWHEEL_OP_SET, TIMEWHEEL_OP_SET, TIMEWHEEL_OP_RESTORE,
-		TIMEWHEEL_OP_RESTORE, TIMEWHEEL_OP_CANCEL, TIMEWHEEL_OP_REVIVE,
+		TIMEWHEEL_OP_RESTORE, TIMEWHEEL_OP_CANCEL, TIMEWHEEL_OP_REVIVE, TIMEWHEEL_OP_PLAN,
 	};
 	struct timewheel_keyed_request keyed = {
 		{ ops[below(seed, ARRAY_SIZE(ops))] }, (uintptr_t)filler, (uintptr_t)filler,
@@ -97,6 +115,11 @@ static struct timewheel_keyed_request any_keyed_request(unsigned int *seed)
 		keyed.attempt = any_number(seed);
 		keyed.state = request->period_ns || below(seed, 2) ? 0 : TIMEWHEEL_STATE_DEAD;
 	}
+	if (request->op == TIMEWHEEL_OP_PLAN || (keyed.payload_size && !below(seed, 4))) {
+		request->when_ns = 0;
+		request->period_ns = 0;
+		keyed.series = any_series(room, seed);
+	}
 	if (!below(seed, 30))
 		((uint64_t *)&keyed)[below(seed, sizeof(keyed) / 8)] = any_number(seed);
 	return keyed;
@@ -111,10 +134,11 @@ static long submit(int fd, const struct timewheel_keyed_request *requests, uint3
 static long submit_keyed(int fd, unsigned int *seed)
 {
 	struct timewheel_keyed_request batch[40];
+	struct series series[ARRAY_SIZE(batch)];
 	size_t count = below(seed, ARRAY_SIZE(batch));
 
 	for (size_t i = 0; i < count; i++)
-		batch[i] = any_keyed_request(seed);
+		batch[i] = any_keyed_request(&series[i], seed);
 	return submit(fd, batch, count);
 }
 
@@ -125,7 +149,7 @@ static void answer(int fd, const struct timewheel_record *event, unsigned int *s
 		struct timewheel_keyed_request keyed = {
 			{ TIMEWHEEL_OP_EXTEND + below(seed, 4), .id = event->id,
 			  .when_ns = any_number(seed), .data = event->receipt },
-			.key = (uintptr_t)(event + 1), .key_size = event->key_size,
+			.key = (uintptr_t)key_of(event), .key_size = event->key_size,
 		};
 
 		if (!below(seed, 4))
@@ -145,7 +169,7 @@ static long fetch(int fd, unsigned int *seed)
 		below(seed, 20) ? (uintptr_t)records : 8,
 		below(seed, 2) ? sizeof(records) : any_size(seed), 1 + below(seed, 50),
 		.key = (uintptr_t)filler,
-		.flags = !below(seed, 8),
+		.flags = (below(seed, 8) == 0) | below(seed, 2) * TIMEWHEEL_WITH_SERIES,
 	};
 	long count;
 
@@ -269,6 +293,8 @@ static long make_a_call(int fd, unsigned int *seed)
 		return write_records(fd, seed);
 	if (choice < 16)
 		return write_text(fd, seed);
+	if (choice < 18)
+		return read(fd, below(seed, 20) ? buffer : NULL, sizeof(struct timewheel_event));
 	if (choice < 24)
 		return read(fd, below(seed, 20) ? buffer : NULL, below(seed, 2 << below(seed, 12)));
 	if (choice < 34)
@@ -299,7 +325,7 @@ static void *make_calls(void *argument)
 {
 	unsigned int *seed = argument;
 
-	for (;; ++*total_calls)
+	for (;; tally(RANDOM_CALLS, 1))
 		make_a_call(FIRST_FD + (int)below(seed, NR_FDS), seed);
 	return NULL;
 }
@@ -308,13 +334,12 @@ static void ignore(int signal)
 {
 }
 
-void chaos_work(unsigned int seed, atomic_ulong *calls)
+void chaos_work(unsigned int seed)
 {
 	struct timewheel_settings settings = { .lease_ns = TIMEWHEEL_MILLISECOND, .attempts = 2 };
 	unsigned int seeds[THREADS];
 	pthread_t threads[THREADS];
 
-	total_calls = calls;
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = ignore }, NULL);
 	memset(filler, 'x', sizeof(filler));
 	timewheel_create_named("chaos", &settings, 0, 0, 0);
@@ -322,7 +347,7 @@ void chaos_work(unsigned int seed, atomic_ulong *calls)
 		reopen(FIRST_FD + i, &seed);
 	for (int i = 0; i < THREADS; i++) {
 		seeds[i] = rand_r(&seed);
-		require(pthread_create(&threads[i], NULL, make_calls, &seeds[i]) == 0);
+		threads[i] = thread_start(make_calls, &seeds[i]);
 	}
 	/* Frees those that block in a read or a sync. */
 	for (;; usleep(10000))

@@ -46,6 +46,18 @@ size_t contents_stored_bytes(uint64_t id, uint64_t serial)
 	return (id % 4 ? strlen(contents_key(id, key)) : 0) + payload_size(serial);
 }
 
+/* Gives a @request that goes by id its key, and a set its payload. */
+void contents_fill(struct timewheel_job_request *request, char key[KEY_SIZE],
+		   uint64_t payload[PAYLOAD_WORDS])
+{
+	request->key = contents_key(request->id, key);
+	request->id = 0;
+	if (request->op == TIMEWHEEL_OP_SET || request->op == TIMEWHEEL_OP_RESTORE) {
+		request->payload = payload;
+		request->payload_size = contents_payload(request->data, payload);
+	}
+}
+
 /* Checks every byte, and gives @job the id that its key stands for. */
 void contents_check(struct timewheel_job *job)
 {

@@ -15,6 +15,7 @@ struct entry {
 	uint64_t id;
 	int64_t deadline;
 	uint64_t period;
+	unsigned int steps;	/* of the system clock, until then */
 	bool is_void;
 
 	atomic_uchar fate;
@@ -27,24 +28,25 @@ struct entry {
 
 struct ledger {
 	uint32_t attempts;
-	bool with_jobs;
+	bool with_jobs, follows_wall;
 	atomic_uint serials;
 	atomic_ulong deliveries, redeliveries, retries;
 	struct entry entries[MAX_SERIALS];
 };
 
-struct ledger *ledger_new(uint32_t attempts, bool with_jobs)
+struct ledger *ledger_new(const struct timewheel_settings *settings, bool with_jobs)
 {
 	struct ledger *ledger = shared_memory(sizeof(*ledger));
 
-	ledger->attempts = attempts;
+	ledger->attempts = settings->attempts;
+	ledger->follows_wall = settings->clock == TIMEWHEEL_CLOCK_REALTIME;
 	ledger->with_jobs = with_jobs;
 	return ledger;
 }
 
 bool ledger_is_full(const struct ledger *ledger)
 {
-	return ledger->serials > MAX_SERIALS - 100;
+	return ledger->serials > MAX_SERIALS - 1000;
 }
 
 static struct entry *entry_of(struct ledger *ledger, uint64_t serial)
@@ -63,6 +65,7 @@ void ledger_enter(struct ledger *ledger, struct timewheel_job_request *set)
 	entry->id = set->id;
 	entry->deadline = (int64_t)set->when_ns;
 	entry->period = set->period_ns;
+	entry->steps = clock_steps();
 }
 
 /* The set was refused. */
@@ -99,6 +102,8 @@ void ledger_check_event(struct ledger *ledger, const struct timewheel_job *event
 	require(event->id == entry->id);
 	point_at(entry, event->deadline_ns);
 	require(period ? event->count >= 1 : event->count == 1);
+	if (ledger->follows_wall)
+		after_read = clock_highest_since(entry->steps, after_read);
 	require(last <= after_read);
 	require(!period || event->attempt > 1 || entry->may_be_snoozed ||
 		last + period > before_read);
@@ -174,9 +179,9 @@ static void check_one_shot(const struct entry *entry)
 	require(entry->burials <= entry->revivals + (entry->ended_dead || entry->fate == UNKNOWN));
 }
 
-/* Once the survivors are recorded. Adds to @totals, and frees the ledger. */
+/* Once the survivors are recorded. Frees the ledger. */
 void ledger_balance(struct ledger *ledger, const struct timewheel_status *status,
-		    bool with_clearing, struct totals *totals)
+		    bool with_clearing)
 {
 	const struct timewheel_counters *counters = &status->counters;
 	uint64_t fates[NR_FATES] = {}, timers = 0, events = 0, stored = 0, dead = 0, burials = 0;
@@ -194,7 +199,7 @@ void ledger_balance(struct ledger *ledger, const struct timewheel_status *status
 		if (ledger->with_jobs && entry->fate == PENDING)
 			stored += contents_stored_bytes(entry->id, serial);
 		dead += entry->ended_dead;
-		totals->revivals += entry->revivals;
+		tally(REVIVALS, entry->revivals);
 		fates[entry->fate]++;
 		events += entry->events;
 		timers++;
@@ -211,8 +216,9 @@ void ledger_balance(struct ledger *ledger, const struct timewheel_status *status
 	require(counters->retried == ledger->retries && counters->stored_bytes == stored);
 	/* Last leases run out unseen, and go on doing so after the listing. */
 	require(counters->dead >= dead && counters->abandoned >= burials);
-	totals->retries += ledger->retries;
-	totals->timers += timers;
-	totals->periodic_events += events - fates[DELIVERED];
+	tally(RETRIES, ledger->retries);
+	tally(TIMERS, timers);
+	tally(PERIODIC_EVENTS, events - fates[DELIVERED]);
+	tally(WALL_EVENTS, ledger->follows_wall ? events : 0);
 	munmap(ledger, sizeof(*ledger));
 }

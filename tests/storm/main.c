@@ -2,45 +2,75 @@
 /*
  * Usage, in a guest: storm SECONDS [SEED]
  *
- * Everything at once, in rounds. Each has a ledger on one kind of wheel, a relay and
- * chaos on others, and a CPU going away; and ends with the module loaded anew.
+ * Everything at once, in rounds. Each has a ledger on one kind of wheel; a relay, chaos
+ * and a scene on others; steps of the system clock and a CPU going away. It ends with the
+ * module loaded anew. However few the seconds, there are rounds enough for every feature.
  */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "storm.h"
 
-#define OPEN_FLAGS	(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE | TIMEWHEEL_OPEN_NONBLOCK)
+#define OPEN_FLAGS	(READ_WRITE | TIMEWHEEL_OPEN_NONBLOCK)
 #define LEDGER_USER	1000
+/* Nothing in a scene or the mirror has a timeout, so a wake-up that they lose ends here. */
+#define ROUND_SECONDS	240
 
-static bool has_jobs(int round)
+/* Of the ledger's wheel and its traffic. A user wheel has no settings. */
+enum trait {
+	LEASE = 1, JOBS = 2, CLEARING = 4, REALTIME = 8,
+	LONG = 16,	/* it outlasts the wait before memory is compacted */
+	ALL_TRAITS = 31
+};
+
+static const struct round {
+	uint32_t kind;
+	unsigned int traits;
+	scene_fn *scene;
+} fixed_rounds[] = {
+	{ TIMEWHEEL_KIND_NAMED, JOBS | LEASE, text_scene },
+	{ TIMEWHEEL_KIND_PRIVATE, JOBS | LEASE | REALTIME | LONG, growth_scene },
+	{ TIMEWHEEL_KIND_USER, 0, restore_scene },
+	{ TIMEWHEEL_KIND_NAMED, LEASE | REALTIME | CLEARING, flood_scene },
+	{ TIMEWHEEL_KIND_NAMED, JOBS | LONG, series_scene },
+};
+
+#define NR_FIXED	ARRAY_SIZE(fixed_rounds)
+
+/* The fixed rounds take turns with as many random ones. */
+static struct round choose_round(unsigned int number, unsigned int *seed)
 {
-	return round % 4 < 2;
+	struct round round = fixed_rounds[number % NR_FIXED];
+
+	if (number / NR_FIXED % 2) {
+		round.kind = TIMEWHEEL_KIND_PRIVATE + below(seed, 3);
+		round.traits = below(seed, ALL_TRAITS + 1);
+	}
+	return round;
 }
 
-static struct timewheel *open_wheel(int round, unsigned int *seed)
+static struct timewheel *open_wheel(struct round round, unsigned int *seed)
 {
 	struct timewheel_settings settings = {
 		.tick_ns = 10000 << below(seed, 10),
 		.slots = 8 << below(seed, 6),
-		.clock = below(seed, 2),
-		.lease_ns = round / 3 % 2 ? 0 : 20 * TIMEWHEEL_MILLISECOND,
+		.clock = round.traits & REALTIME ? TIMEWHEEL_CLOCK_REALTIME : below(seed, 2),
+		.lease_ns = round.traits & LEASE ? 20 * TIMEWHEEL_MILLISECOND : 0,
 	};
 	struct timewheel *wheel;
 
-	if (settings.lease_ns && has_jobs(round)) {
+	if (settings.lease_ns && round.traits & JOBS) {
 		settings.attempts = 1 + below(seed, 4);
 		settings.backoff_ns = below(seed, 3) * TIMEWHEEL_MILLISECOND;
 	}
-	if (round % 3 == 0) {
-		require(timewheel_create_named("ledger", &settings, 0, 0, 0) == 0);
-		require(timewheel_open_named(&wheel, "ledger", OPEN_FLAGS) == 0);
-	} else if (round % 3 == 1) {
+	if (round.kind == TIMEWHEEL_KIND_NAMED) {
+		require(timewheel_create_named(TRAFFIC_WHEEL, &settings, 0, 0, 0) == 0);
+		require(timewheel_open_named(&wheel, TRAFFIC_WHEEL, OPEN_FLAGS) == 0);
+	} else if (round.kind == TIMEWHEEL_KIND_PRIVATE) {
 		require(timewheel_open_private(&wheel, &settings, OPEN_FLAGS) == 0);
 	} else {
 		require(chmod("/dev/timewheel", 0666) == 0 && seteuid(LEDGER_USER) == 0);
@@ -50,35 +80,37 @@ static struct timewheel *open_wheel(int round, unsigned int *seed)
 	return wheel;
 }
 
-static pid_t start_chaos(unsigned int seed, atomic_ulong *calls)
+static pid_t start(scene_fn *work, unsigned int seed)
 {
-	pid_t child = fork();
+	pid_t child = child_fork();
 
-	require(child >= 0);
-	if (!child)
-		chaos_work(seed, calls);
-	return child;
-}
-
-static pid_t start_relay(unsigned int seed, const atomic_bool *stopping, atomic_ulong *laps)
-{
-	pid_t child = fork();
-
-	require(child >= 0);
 	if (!child) {
-		relay_work(seed, stopping, laps);
+		work(seed);
 		_exit(0);
 	}
 	return child;
 }
 
-static void end_with(pid_t child, int wanted)
+static pid_t start_relay(unsigned int seed, const atomic_bool *stopping)
 {
-	int status;
+	pid_t child = child_fork();
 
-	if (wanted)
-		kill(child, wanted);
-	require(waitpid(child, &status, 0) == child && status == wanted);
+	if (!child) {
+		relay_work(seed, stopping);
+		_exit(0);
+	}
+	return child;
+}
+
+static pid_t start_traffic(struct traffic *traffic, int process, unsigned int seed)
+{
+	pid_t child = child_fork();
+
+	if (!child) {
+		traffic_work(traffic, process, seed);
+		_exit(0);
+	}
+	return child;
 }
 
 static void plug_cpu(const char *online)
@@ -98,13 +130,12 @@ static bool unload(void)
 static void reload(void)
 {
 	int module = open("/run/timewheel.ko", O_RDONLY), tries = 0;
-	pid_t opener = fork();
+	pid_t opener = child_fork();
 
-	require(opener >= 0);
 	if (!opener)
 		for (int i = 0;; i++, usleep(500))
 			close(open("/dev/timewheel", i % 2 ? O_RDWR : O_RDONLY));
-	timewheel_destroy_named("ledger", TIMEWHEEL_DESTROY_FORCE);
+	timewheel_destroy_named(TRAFFIC_WHEEL, TIMEWHEEL_DESTROY_FORCE);
 	timewheel_destroy_named("relay", TIMEWHEEL_DESTROY_FORCE);
 	timewheel_destroy_named("chaos", TIMEWHEEL_DESTROY_FORCE);
 	timewheel_destroy_user(0, TIMEWHEEL_DESTROY_FORCE);
@@ -112,68 +143,91 @@ static void reload(void)
 	for (; !unload(); usleep(1000))
 		require(errno == EWOULDBLOCK && ++tries < 10000);
 	require(syscall(SYS_finit_module, module, "", 0) == 0);
-	end_with(opener, SIGKILL);
+	child_end(opener, SIGKILL);
 	close(module);
 }
 
-static void run_round(int round, unsigned int *seed, struct totals *totals)
+/* One short life of chaos. The CPU is away for the third. */
+static void run_spell(struct round round, int number, unsigned int *seed)
+{
+	pid_t chaos = start(chaos_work, rand_r(seed));
+
+	for (int i = 0; i < (round.traits & LONG ? 9 : 5); i++) {
+		usleep(100000);
+		clock_step(seed);
+	}
+	require(!unload());
+	if (number == 1 || number == 2)
+		plug_cpu(number == 1 ? "0" : "1");
+	child_end(chaos, SIGKILL);
+}
+
+static void run_round(struct round round, unsigned int *seed)
 {
 	struct timewheel *wheel = open_wheel(round, seed);
-	struct traffic *traffic = traffic_new(wheel, has_jobs(round), round / 6 % 2);
+	struct traffic *traffic = traffic_new(wheel, round.traits & JOBS, round.traits & CLEARING);
 	atomic_bool *stopping = shared_memory(sizeof(*stopping));
-	pid_t relay = start_relay(rand_r(seed), stopping, &totals->laps);
-	atomic_ulong *calls = &totals->random_calls;
-	pid_t workers[TRAFFIC_PROCESSES], chaos[2];
+	pid_t relay = start_relay(rand_r(seed), stopping), chaos = start(chaos_work, rand_r(seed));
+	pid_t scene = start(round.scene, rand_r(seed)), workers[TRAFFIC_PROCESSES];
+	struct mirror mirror = {};
 
-	for (int i = 0; i < TRAFFIC_PROCESSES; i++) {
-		unsigned int own_seed = rand_r(seed);
+	for (int i = 0; i < TRAFFIC_PROCESSES; i++)
+		workers[i] = start_traffic(traffic, i, rand_r(seed));
+	if (round.kind == TIMEWHEEL_KIND_NAMED)
+		mirror = mirror_start(TRAFFIC_WHEEL, rand_r(seed));
+	for (int i = 0; i < 4 || !child_has_ended(scene) ||
+	     !(traffic_has_flowed(traffic) || child_has_ended(workers[0])); i++)
+		run_spell(round, i, seed);
+	clock_put_right();
 
-		workers[i] = fork();
-		require(workers[i] >= 0);
-		if (!workers[i]) {
-			traffic_work(traffic, i, own_seed);
-			_exit(0);
-		}
-	}
-	chaos[0] = start_chaos(rand_r(seed), calls);
-	for (int i = 0; i < 4; i++) {
-		chaos[1] = start_chaos(rand_r(seed), calls);
-		/* Some rounds outlast the wait before memory is compacted. */
-		usleep(round % 4 == 1 ? 950000 : 500000);
-		require(!unload());
-		if (i == 1 || i == 2)
-			plug_cpu(i == 1 ? "0" : "1");
-		end_with(chaos[1], SIGKILL);
-	}
+	child_end(scene, 0);
 	*stopping = true;
-	end_with(chaos[0], SIGKILL);
-	end_with(relay, 0);
+	child_end(chaos, SIGKILL);
+	child_end(relay, 0);
 	traffic_stop(traffic);
 	for (int i = 0; i < TRAFFIC_PROCESSES; i++)
-		end_with(workers[i], 0);
+		child_end(workers[i], 0);
+	if (mirror.process)
+		mirror_end(mirror);
 
-	traffic_audit(traffic, totals);
+	traffic_audit(traffic);
 	munmap(stopping, sizeof(*stopping));
 	timewheel_close(wheel);
 	reload();
 }
 
+static void give_up(int signal)
+{
+	static const char message[] = "storm: a round does not end; a wake-up may be lost\n";
+
+	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+	_exit(1);
+}
+
+/* What is left to chance, such as a revival, gets the fixed rounds a second time if need be. */
+static bool needs_more(unsigned int rounds)
+{
+	return rounds < NR_FIXED || (tally_missing() && rounds < 3 * NR_FIXED);
+}
+
 int main(int argc, char **argv)
 {
-	struct totals *totals = shared_memory(sizeof(*totals));
-	unsigned int first_seed = argc > 2 ? atoi(argv[2]) : 1, seed = first_seed;
-	int64_t end = timewheel_now(TIMEWHEEL_CLOCK_MONOTONIC);
-	int rounds = 0;
+	unsigned int first_seed = argc > 2 ? atoi(argv[2]) : 1, seed = first_seed, rounds = 0;
+	int64_t began = timewheel_now(TIMEWHEEL_CLOCK_MONOTONIC), seconds = 0;
 
 	if (argc < 2)
 		errx(2, "usage: storm SECONDS [SEED]");
-	end += atoi(argv[1]) * (int64_t)TIMEWHEEL_SECOND;
-	while (timewheel_now(TIMEWHEEL_CLOCK_MONOTONIC) < end)
-		run_round(rounds++, &seed, totals);
-	printf("# seed %u: %d rounds, %lu timers, %lu periodic events, %lu retries, ",
-	       first_seed, rounds, totals->timers, totals->periodic_events, totals->retries);
-	printf("%lu revivals, %lu laps, %lu calls\n", totals->revivals, totals->laps,
-	       totals->random_calls);
-	return !totals->timers || !totals->periodic_events || !totals->retries ||
-	       !totals->revivals || !totals->laps || !totals->random_calls;
+	tally_init();
+	clock_init();
+	signal(SIGALRM, give_up);
+	while (seconds < atoi(argv[1]) || needs_more(rounds)) {
+		alarm(ROUND_SECONDS);
+		run_round(choose_round(rounds++, &seed), &seed);
+		seconds = (timewheel_now(TIMEWHEEL_CLOCK_MONOTONIC) - began) / TIMEWHEEL_SECOND;
+	}
+	printf("# seed %u: %u rounds in %d s", first_seed, rounds, (int)seconds);
+	tally_print();
+	if (tally_missing())
+		errx(1, "there were no %s", tally_missing());
+	return 0;
 }

@@ -5,7 +5,6 @@
  * wheel: no timeout, signal or query. So one lost wake-up stops the relay.
  */
 #include <poll.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <sys/epoll.h>
 #include <time.h>
@@ -58,12 +57,10 @@ static void *run_laps(void *argument)
 static void start_runner(struct runner *runner, enum way way)
 {
 	struct epoll_event wanted = { EPOLLIN | (way == EXCLUSIVE ? EPOLLEXCLUSIVE : EPOLLET) };
-	int flags = TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE;
-	pthread_t thread;
+	int flags = READ_WRITE | (way >= POLLING ? TIMEWHEEL_OPEN_NONBLOCK : 0);
 
 	runner->way = way;
-	require(timewheel_open_named(&runner->wheel, "relay",
-				     flags | (way >= POLLING ? TIMEWHEEL_OPEN_NONBLOCK : 0)) == 0);
+	require(timewheel_open_named(&runner->wheel, "relay", flags) == 0);
 	if (way >= EDGE_TRIGGERED) {
 		runner->epoll = epoll_create1(0);
 		require(epoll_ctl(runner->epoll, EPOLL_CTL_ADD, timewheel_fd(runner->wheel),
@@ -71,7 +68,7 @@ static void start_runner(struct runner *runner, enum way way)
 	}
 	sem_init(&runner->start, 0, 0);
 	sem_init(&runner->finish, 0, 0);
-	require(pthread_create(&thread, NULL, run_laps, runner) == 0);
+	thread_start(run_laps, runner);
 }
 
 static void await_runner(struct runner *runner)
@@ -101,12 +98,12 @@ static void run_lap(unsigned int *seed)
 			await_runner(&runners[i]);
 }
 
-void relay_work(unsigned int seed, const atomic_bool *stopping, atomic_ulong *laps)
+void relay_work(unsigned int seed, const atomic_bool *stopping)
 {
 	struct timewheel_settings settings = {
 		.tick_ns = 10000 << below(&seed, 9),
 		.slots = 8 << below(&seed, 6),
-		.clock = below(&seed, 2),
+		.clock = below(&seed, 3),
 	};
 
 	require(timewheel_create_named("relay", &settings, 0, 0, 0) == 0);
@@ -116,6 +113,6 @@ void relay_work(unsigned int seed, const atomic_bool *stopping, atomic_ulong *la
 	if (below(&seed, 2))
 		require(timewheel_set(runners[0].wheel, UINT64_MAX, TIMEWHEEL_HORIZON_NS, 0, 0,
 				      0) == 0);
-	for (; !*stopping; ++*laps)
+	for (; !*stopping; tally(LAPS, 1))
 		run_lap(&seed);
 }
