@@ -13,7 +13,7 @@
 
 static struct {
 	atomic_uint begun, done;
-	_Atomic int64_t reached[MAX_STEPS];
+	atomic_llong reached[MAX_STEPS];
 } *history;
 
 static int64_t lead;

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -80,12 +81,23 @@ static struct timewheel *open_wheel(struct round round, unsigned int *seed)
 	return wheel;
 }
 
-static pid_t start(scene_fn *work, unsigned int seed)
+static pid_t start_chaos(unsigned int seed)
+{
+	pid_t child = child_fork();
+
+	if (!child)
+		chaos_work(seed);
+	return child;
+}
+
+/* The round waits for it, so it gets about half of the CPUs and not a tenth. */
+static pid_t start_scene(scene_fn *scene, unsigned int seed)
 {
 	pid_t child = child_fork();
 
 	if (!child) {
-		work(seed);
+		require(setpriority(PRIO_PROCESS, 0, -8) == 0);
+		scene(seed);
 		_exit(0);
 	}
 	return child;
@@ -150,7 +162,7 @@ static void reload(void)
 /* One short life of chaos. The CPU is away for the third. */
 static void run_spell(struct round round, int number, unsigned int *seed)
 {
-	pid_t chaos = start(chaos_work, rand_r(seed));
+	pid_t chaos = start_chaos(rand_r(seed));
 
 	for (int i = 0; i < (round.traits & LONG ? 9 : 5); i++) {
 		usleep(100000);
@@ -167,8 +179,8 @@ static void run_round(struct round round, unsigned int *seed)
 	struct timewheel *wheel = open_wheel(round, seed);
 	struct traffic *traffic = traffic_new(wheel, round.traits & JOBS, round.traits & CLEARING);
 	atomic_bool *stopping = shared_memory(sizeof(*stopping));
-	pid_t relay = start_relay(rand_r(seed), stopping), chaos = start(chaos_work, rand_r(seed));
-	pid_t scene = start(round.scene, rand_r(seed)), workers[TRAFFIC_PROCESSES];
+	pid_t relay = start_relay(rand_r(seed), stopping), chaos = start_chaos(rand_r(seed));
+	pid_t scene = start_scene(round.scene, rand_r(seed)), workers[TRAFFIC_PROCESSES];
 	struct mirror mirror = {};
 
 	for (int i = 0; i < TRAFFIC_PROCESSES; i++)
@@ -196,6 +208,15 @@ static void run_round(struct round round, unsigned int *seed)
 	reload();
 }
 
+/* The storm would starve it in the middle of an RCU section. Scans on request still work. */
+static void stop_kmemleak_thread(void)
+{
+	int fd = open("/sys/kernel/debug/kmemleak", O_WRONLY);
+
+	require(fd < 0 || write(fd, "scan=off", 8) == 8);
+	close(fd);
+}
+
 static void give_up(int signal)
 {
 	static const char message[] = "storm: a round does not end; a wake-up may be lost\n";
@@ -219,6 +240,7 @@ int main(int argc, char **argv)
 		errx(2, "usage: storm SECONDS [SEED]");
 	tally_init();
 	clock_init();
+	stop_kmemleak_thread();
 	signal(SIGALRM, give_up);
 	while (seconds < atoi(argv[1]) || needs_more(rounds)) {
 		alarm(ROUND_SECONDS);
