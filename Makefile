@@ -9,7 +9,10 @@ JOBS := -j$(shell nproc)
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter \
 	    -Wno-missing-field-initializers -Wno-sign-compare $(WERROR)
-USER_FLAGS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I. -Ilib -Iinclude/uapi
+# On 32-bit machines these give dates past 2038. No public type depends on them.
+WIDE_TYPES := -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64
+USER_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WIDE_TYPES) -DVERSION='"$(VERSION)"' \
+	      -I. -Ilib -Iinclude/uapi
 COMPILE = $(CC) $(USER_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) $(if $(filter $(LIBRARY),$^),$(GLIB_LIBS))
 BUILD ?= build

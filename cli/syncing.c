@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <glib.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,13 +10,21 @@
 #include "cli/wheel.h"
 #include "engine/words.h"
 
-/* For g_free(). NULL if the file or its wheel is not there. */
+/*
+ * For g_free(). NULL if the file or its wheel is not there. With a 32-bit time_t,
+ * g_file_get_contents() would refuse a file from after 2038.
+ */
 static char *read_word(const char *name, const char *file)
 {
 	g_autofree char *path = g_strconcat(SYSFS_PREFIX, name, "/", file, NULL);
-	char *text;
+	FILE *stream = fopen(path, "re");
+	char text[64], *word;
 
-	return g_file_get_contents(path, &text, NULL, NULL) ? g_strchomp(text) : NULL;
+	if (!stream)
+		return NULL;
+	word = fgets(text, sizeof(text), stream) ? g_strdup(g_strchomp(text)) : NULL;
+	fclose(stream);
+	return word;
 }
 
 static uint64_t read_number(const char *name, const char *file)

@@ -6,7 +6,7 @@
 
 int64_t local_time(const struct local *local)
 {
-	return g_get_real_time() * MICROSECOND - local->feed.state.wall_offset_ns;
+	return timewheel_now(TIMEWHEEL_CLOCK_REALTIME) - local->feed.state.wall_offset_ns;
 }
 
 void local_note_timer(struct local *local, struct claim *claim,

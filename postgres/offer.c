@@ -11,7 +11,7 @@ static struct timewheel_job_request request_for(struct local *local, const struc
 {
 	/* The deadline keeps its distance from now, whatever this host takes the time to be. */
 	int64_t late = MAX(database_now - row->due_ns, 0) + (int64_t)local->settings.tick_ns;
-	int64_t deadline = g_get_real_time() * MICROSECOND - late;
+	int64_t deadline = timewheel_now(TIMEWHEEL_CLOCK_REALTIME) - late;
 	bool replaces_ours = g_hash_table_contains(local->claims.by_key, row->key);
 
 	return (struct timewheel_job_request){

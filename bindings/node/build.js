@@ -31,7 +31,8 @@ if (glib.status !== 0) lacking("GLib's headers", 'libglib2.0-dev');
 mkdirSync('build/node', { recursive: true });
 const [compiler = 'cc', ...compilerFlags] = words(process.env.CC ?? '');
 const compiled = spawnSync(compiler, [
-  ...compilerFlags, '-std=gnu11', '-D_GNU_SOURCE', '-I.', '-Ilib', '-Iinclude/uapi',
+  ...compilerFlags, '-std=gnu11', '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-D_TIME_BITS=64',
+  '-I.', '-Ilib', '-Iinclude/uapi',
   '-isystem', headers, '-fPIC', '-fvisibility=hidden', '-shared', '-pthread',
   // A sync's thread can outlive the worker thread that loaded this code.
   '-Wl,-z,nodelete',

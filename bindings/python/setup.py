@@ -44,6 +44,7 @@ class BuildWithLibrary(build_ext):
         extension.depends += map(str, [*LIBRARY, *HERE.glob("src/*.h")])
         extension.include_dirs += [str(TOP / folder) for folder in (".", "lib", "include/uapi")]
         extension.extra_compile_args += ["-std=gnu11", "-D_GNU_SOURCE", "-fvisibility=hidden",
+                                         "-D_FILE_OFFSET_BITS=64", "-D_TIME_BITS=64",
                                          "-Wno-sign-compare", *glib("--cflags")]
         extension.extra_link_args += glib("--libs")
         super().build_extension(extension)

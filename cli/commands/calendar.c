@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* calendar: show when a rule occurs. */
 #include <errno.h>
-#include <glib.h>
 #include <stdio.h>
 #include <timewheel.h>
 
 #include "cli/arguments.h"
+#include "cli/clock.h"
 #include "cli/command.h"
 #include "cli/formats/report.h"
 #include "cli/messages.h"
@@ -15,7 +15,7 @@
 /* A time with no zone is in the calendar's, and a delay counts from now. */
 static int64_t start_from(const char *text, const char *zone)
 {
-	int64_t now = g_get_real_time() * 1000;
+	int64_t now = wall_clock_now();
 	const char *fault;
 	uint16_t flags = 0;
 	uint64_t ns;

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "cli/command.h"
 #include "cli/formats/report.h"
@@ -49,8 +49,9 @@ static void examine_named_nodes(struct tw_findings *findings)
 	g_autofree char *path = g_path_get_dirname(NAMED_FOLDER);
 	GDir *folder = g_dir_open(path, 0, NULL);
 	const char *name;
+	struct stat file;
 
-	if (access(path, F_OK) == 0 && !g_file_test(path, G_FILE_TEST_IS_DIR))
+	if (stat(path, &file) == 0 && !S_ISDIR(file.st_mode))
 		tw_report_file(findings, path, "");
 	while (folder && (name = g_dir_read_name(folder)))
 		tw_examine_named_node(findings, name);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cli/formats/times.h"
+#include "cli/keeper/late_files.h"
 #include "cli/keeper/schema.h"
 #include "cli/keeper/store.h"
 #include "cli/messages.h"
@@ -217,6 +218,7 @@ bool store_inspect(struct store *store, const char *path, struct stored_wheel *w
 
 	sqlite3_config(SQLITE_CONFIG_SINGLETHREAD);
 	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+	let_sqlite_see_late_files();
 	*store = (struct store){ path };
 	if (!lock_file(store, 0))
 		return false;

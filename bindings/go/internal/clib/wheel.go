@@ -7,7 +7,7 @@ package clib
 //go:generate ./generate
 
 /*
-#cgo CFLAGS: -std=gnu11 -D_GNU_SOURCE
+#cgo CFLAGS: -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64
 #cgo CFLAGS: -I${SRCDIR}/../../../.. -I${SRCDIR}/../../../../lib -I${SRCDIR}/../../../../include/uapi
 #cgo CFLAGS: -I/usr/include/glib-2.0 -I/usr/lib64/glib-2.0/include -I/usr/lib/glib-2.0/include
 #cgo amd64 CFLAGS: -I/usr/lib/x86_64-linux-gnu/glib-2.0/include

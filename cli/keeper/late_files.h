@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef CLI_KEEPER_LATE_FILES_H
+#define CLI_KEEPER_LATE_FILES_H
+
+/* Call it once SQLite is configured, and before it opens a file. */
+void let_sqlite_see_late_files(void);
+
+#endif
