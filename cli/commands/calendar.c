@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* calendar: show when a rule occurs. */
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <timewheel.h>
 
