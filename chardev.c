@@ -196,6 +196,7 @@ module_init(timewheel_init);
 static void __exit timewheel_exit(void)
 {
 	cdev_del(cdev);
+	tw_named_exit();
 	device_destroy(&timewheel_class, first_number);
 	class_unregister(&timewheel_class);
 	unregister_chrdev_region(first_number, NR_MINORS);

@@ -16,20 +16,39 @@
 /* udev picks rules by device name: a wheel called "fuse" must not get 0666. */
 #define DEVICE_PREFIX	"wheel-"
 
-/* Constant once created. Holds a reference to its wheel and to the module. */
-struct named {
-	struct device device;
-	struct tw_wheel *wheel;
-	char name[TIMEWHEEL_NAME_SIZE];
+#define MAX_VACANT	1024
+
+struct permissions {
 	kuid_t uid;
 	kgid_t gid;
 	umode_t mode;
 };
 
-/* Guards the table, and every new reference to a wheel in it. */
+/*
+ * What a device number stands for. It outlasts its wheel, so that a copy of the
+ * node, as a container has, reaches the wheel that is created in its place.
+ */
+struct wheel_node {
+	struct named *named;		/* NULL while it is in vacant_nodes */
+	struct list_head vacancy;
+	char name[TIMEWHEEL_NAME_SIZE];
+	struct permissions access;
+	u32 minor;
+};
+
+/* Constant once created. Holds a reference to its wheel and to the module. */
+struct named {
+	struct device device;
+	struct tw_wheel *wheel;
+	struct wheel_node *node;
+};
+
+/* Guards the nodes, and every new reference to a wheel behind one. */
 static DEFINE_MUTEX(named_lock);
 static DEFINE_XARRAY_ALLOC(by_minor);
 static u32 next_minor;
+static LIST_HEAD(vacant_nodes);		/* oldest first */
+static unsigned int nr_vacant;
 
 static struct class *named_class;
 static unsigned int named_major;
@@ -37,16 +56,16 @@ static unsigned int named_major;
 static char *named_devnode(DEVNODE_CONST struct device *device, umode_t *mode,
 			   kuid_t *uid, kgid_t *gid)
 {
-	const struct named *named = container_of(device, struct named, device);
+	const struct wheel_node *node = container_of(device, struct named, device)->node;
 
 	if (mode)
-		*mode = named->mode;
+		*mode = node->access.mode;
 	if (uid)
-		*uid = named->uid;
+		*uid = node->access.uid;
 	if (gid)
-		*gid = named->gid;
+		*gid = node->access.gid;
 	/* On failure the driver core would quietly use another name. */
-	return kasprintf(GFP_KERNEL | __GFP_NOFAIL, "timewheels/%s", named->name);
+	return kasprintf(GFP_KERNEL | __GFP_NOFAIL, "timewheels/%s", node->name);
 }
 
 static void named_release(struct device *device)
@@ -68,48 +87,115 @@ static bool is_valid_name(const char *name)
 	       tw_name_is_valid(name);
 }
 
-static struct named *find(const char *name)
+static struct wheel_node *find_node(const char *name)
 {
 	unsigned long minor;
-	struct named *named;
+	struct wheel_node *node;
 
 	lockdep_assert_held(&named_lock);
-	xa_for_each(&by_minor, minor, named)
-		if (strcmp(named->name, name) == 0)
-			return named;
+	xa_for_each(&by_minor, minor, node)
+		if (strcmp(node->name, name) == 0)
+			return node;
 	return NULL;
 }
 
-/* Minors go round, so that a stale copy of a node finds no other wheel. */
-static int publish(struct named *named)
+static struct named *find(const char *name)
 {
-	u32 minor;
+	struct wheel_node *node = find_node(name);
+
+	return node ? node->named : NULL;
+}
+
+/* Minors go round, so that a copy of a forgotten node finds no other wheel. */
+static struct wheel_node *new_node(const char *name, const struct permissions *access)
+{
+	/* Not charged, or it would pin its creator's cgroup after the wheel has gone. */
+	struct wheel_node *node = kzalloc(sizeof(*node), GFP_KERNEL);
 	int err;
 
-	if (find(named->name))
-		return -EEXIST;
-	err = xa_alloc_cyclic(&by_minor, &minor, named, XA_LIMIT(TW_NAMED_FIRST_MINOR, MINORMASK),
-			      &next_minor, GFP_KERNEL);
-	if (err < 0)
-		return err == -EBUSY ? -ENOSPC : err;
+	if (!node)
+		return ERR_PTR(-ENOMEM);
+	memcpy(node->name, name, sizeof(node->name));
+	node->access = *access;
+	err = xa_alloc_cyclic(&by_minor, &node->minor, node,
+			      XA_LIMIT(TW_NAMED_FIRST_MINOR, MINORMASK), &next_minor, GFP_KERNEL);
+	if (err >= 0)
+		return node;
+	kfree(node);
+	return ERR_PTR(err == -EBUSY ? -ENOSPC : err);
+}
 
-	named->device.devt = MKDEV(named_major, minor);
-	err = dev_set_name(&named->device, DEVICE_PREFIX "%s", named->name) ?:
-	      device_add(&named->device);
+static void end_vacancy(struct wheel_node *node)
+{
+	list_del(&node->vacancy);
+	nr_vacant--;
+}
+
+static void forget_node(struct wheel_node *node)
+{
+	end_vacancy(node);
+	xa_erase(&by_minor, node->minor);
+	kfree(node);
+}
+
+static void vacate_node(struct wheel_node *node)
+{
+	node->named = NULL;
+	list_add_tail(&node->vacancy, &vacant_nodes);
+	if (++nr_vacant > MAX_VACANT)
+		forget_node(list_first_entry(&vacant_nodes, struct wheel_node, vacancy));
+}
+
+static bool is_same_access(const struct permissions *a, const struct permissions *b)
+{
+	return uid_eq(a->uid, b->uid) && gid_eq(a->gid, b->gid) && a->mode == b->mode;
+}
+
+static struct wheel_node *claim_node(const char *name, const struct permissions *access)
+{
+	struct wheel_node *node = find_node(name);
+
+	if (!node)
+		return new_node(name, access);
+	if (node->named)
+		return ERR_PTR(-EEXIST);
+	/* A copy keeps its owner and mode, so it must not open a wheel meant for others. */
+	if (!is_same_access(&node->access, access)) {
+		forget_node(node);
+		return new_node(name, access);
+	}
+	end_vacancy(node);
+	return node;
+}
+
+static int publish(struct named *named, const char *name, const struct permissions *access)
+{
+	struct wheel_node *node = claim_node(name, access);
+	int err;
+
+	if (IS_ERR(node))
+		return PTR_ERR(node);
+	node->named = named;
+	named->node = node;
+	named->device.devt = MKDEV(named_major, node->minor);
+	err = dev_set_name(&named->device, DEVICE_PREFIX "%s", name) ?: device_add(&named->device);
 	if (err)
-		xa_erase(&by_minor, minor);
+		vacate_node(node);
 	return err;
 }
 
 int tw_named_create(const struct timewheel_create *create)
 {
-	kuid_t uid = make_kuid(current_user_ns(), create->uid);
-	kgid_t gid = make_kgid(current_user_ns(), create->gid);
+	const struct permissions access = {
+		.uid = make_kuid(current_user_ns(), create->uid),
+		.gid = make_kgid(current_user_ns(), create->gid),
+		.mode = create->mode ?: 0600,
+	};
 	struct tw_wheel *wheel;
 	struct named *named;
 	int err;
 
-	if (!is_valid_name(create->name) || !uid_valid(uid) || !gid_valid(gid) ||
+	if (!is_valid_name(create->name) || !uid_valid(access.uid) || !gid_valid(access.gid) ||
 	    create->mode & ~0777 || create->flags & ~TIMEWHEEL_FEED_RESTORING)
 		return -EINVAL;
 	wheel = tw_wheel_create(TIMEWHEEL_KIND_NAMED, &create->settings, true);
@@ -122,18 +208,14 @@ int tw_named_create(const struct timewheel_create *create)
 		return -ENOMEM;
 	}
 
-	memcpy(named->name, create->name, sizeof(named->name));
 	named->wheel = wheel;
-	named->uid = uid;
-	named->gid = gid;
-	named->mode = create->mode ?: 0600;
 	device_initialize(&named->device);
 	named->device.class = named_class;
 	named->device.type = &named_type;
 	dev_set_drvdata(&named->device, wheel);
 
 	mutex_lock(&named_lock);
-	err = publish(named);
+	err = publish(named, create->name, &access);
 	if (!err)
 		__module_get(THIS_MODULE);
 	mutex_unlock(&named_lock);
@@ -160,9 +242,9 @@ int tw_named_destroy(const char *name, bool force)
 	} else if (!force && tw_wheel_in_use(named->wheel)) {
 		err = -EBUSY;
 	} else {
-		xa_erase(&by_minor, MINOR(named->device.devt));
 		/* Waits for readers in sysfs, which borrow our reference. */
 		device_del(&named->device);
+		vacate_node(named->node);
 	}
 	mutex_unlock(&named_lock);
 	if (err)
@@ -195,12 +277,12 @@ int tw_named_set_limits(const char *name, u64 max, u64 max_bytes)
 
 struct tw_wheel *tw_named_open(unsigned int minor)
 {
-	struct named *named;
 	struct tw_wheel *wheel;
+	struct wheel_node *node;
 
 	mutex_lock(&named_lock);
-	named = xa_load(&by_minor, minor);
-	wheel = named ? tw_wheel_get(named->wheel) : ERR_PTR(-ENODEV);
+	node = xa_load(&by_minor, minor);
+	wheel = node && node->named ? tw_wheel_get(node->named->wheel) : ERR_PTR(-ENODEV);
 	mutex_unlock(&named_lock);
 	return wheel;
 }
@@ -211,4 +293,12 @@ void tw_named_init(struct class *class, unsigned int major)
 	named_major = major;
 	/* A node from before a reload is then unlikely to meet its number again. */
 	next_minor = get_random_u32() & MINORMASK;
+}
+
+void tw_named_exit(void)
+{
+	struct wheel_node *node, *next;
+
+	list_for_each_entry_safe(node, next, &vacant_nodes, vacancy)
+		forget_node(node);
 }

@@ -11,6 +11,7 @@
 #define TW_NAMED_FIRST_MINOR	1
 
 void tw_named_init(struct class *class, unsigned int major);
+void tw_named_exit(void);
 struct tw_wheel *tw_named_open(unsigned int minor);
 
 /* Names are whole fields of TIMEWHEEL_NAME_SIZE bytes, as the user sent them. */

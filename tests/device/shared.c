@@ -4,6 +4,8 @@
 
 #include "harness.h"
 
+#define COPY	"/dev/copy-of-test"
+
 static long unload(void)
 {
 	return result_of(syscall(SYS_delete_module, "timewheel", O_NONBLOCK));
@@ -200,19 +202,85 @@ TEST(select_finds_a_destroyed_wheel_writable)
 	assert_int_equal(say(fds[1], "clear\n"), -ENODEV);
 }
 
-TEST(a_stale_node_finds_no_later_wheel)
+static dev_t number_of(const char *path)
 {
 	struct stat node;
 
-	assert_ok(fstat(named_wheel(), &node));
-	unlink("/dev/stale");
-	assert_ok(mknod("/dev/stale", node.st_mode, node.st_rdev));
-	for (int i = 0; i < 50; i++) {
-		assert_ok(timewheel_destroy_named("test", TIMEWHEEL_DESTROY_FORCE));
-		assert_ok(set(named_wheel(), 1, i * 100 * US));
-		assert_errno(open("/dev/stale", O_RDWR), ENODEV);
+	assert_ok(stat(path, &node));
+	return node.st_rdev;
+}
+
+/* As a container runtime does. */
+static void copy_node(void)
+{
+	unlink(COPY);
+	assert_ok(mknod(COPY, S_IFCHR | 0600, number_of(NODE)));
+}
+
+static void come_and_go(int first, int count)
+{
+	char name[16];
+
+	for (int i = first; i < first + count; i++) {
+		snprintf(name, sizeof(name), "other-%d", i);
+		assert_ok(timewheel_create_named(name, NULL, 0, 0, 0));
+		assert_errno(open(COPY, O_RDWR), ENODEV);
+		assert_ok(timewheel_destroy_named(name, 0));
 	}
-	assert_ok(unlink("/dev/stale"));
+}
+
+TEST(a_copy_of_a_node_reaches_its_wheel_created_again)
+{
+	int fd = named_wheel();
+
+	copy_node();
+	for (int i = 0; i < 20; i++) {
+		assert_ok(timewheel_destroy_named("test", TIMEWHEEL_DESTROY_FORCE));
+		come_and_go(i, 2);
+		assert_ok(set(named_wheel(), 1, HOUR));
+		assert_int_equal(set(fd, 2, HOUR), -ENODEV);
+		fd = open_binary(COPY, O_RDWR);
+		assert_ok(set(fd, 2, HOUR));
+		assert_string_equal(read_file(SYSFS "pending"), "2\n");
+	}
+	assert_ok(unlink(COPY));
+}
+
+TEST(a_copy_of_a_node_finds_no_wheel_with_another_owner_or_mode)
+{
+	static const struct timewheel_create others[] = {
+		{ .uid = 1 }, { .gid = 1 }, { .mode = 0400 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
+		assert_ok(timewheel_create_named("test", NULL, 0, 0, 0));
+		copy_node();
+		assert_ok(timewheel_destroy_named("test", 0));
+		assert_ok(timewheel_create_named("test", NULL, others[i].uid, others[i].gid,
+						 others[i].mode));
+		assert_errno(open(COPY, O_RDWR), ENODEV);
+		assert_ok(timewheel_destroy_named("test", 0));
+	}
+	assert_ok(unlink(COPY));
+}
+
+TEST(only_the_last_1024_destroyed_wheels_keep_their_numbers)
+{
+	dev_t earlier, later;
+
+	assert_ok(timewheel_create_named("test", NULL, 0, 0, 0));
+	assert_ok(timewheel_create_named("earlier", NULL, 0, 0, 0));
+	earlier = number_of("/dev/timewheels/earlier");
+	later = number_of(NODE);
+	copy_node();
+	assert_ok(timewheel_destroy_named("earlier", 0));
+	assert_ok(timewheel_destroy_named("test", 0));
+	come_and_go(0, 1023);
+	assert_ok(timewheel_create_named("test", NULL, 0, 0, 0));
+	assert_ok(timewheel_create_named("earlier", NULL, 0, 0, 0));
+	assert_int_equal(number_of(NODE), later);
+	assert_int_not_equal(number_of("/dev/timewheels/earlier"), earlier);
+	assert_ok(unlink(COPY));
 }
 
 static long times_woken(pid_t child)
