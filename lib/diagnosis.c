@@ -2,7 +2,6 @@
 /* Why the device does not open, and the remedy. It changes nothing. */
 #include <glib.h>
 #include <grp.h>
-#include <limits.h>
 #include <pwd.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -16,6 +15,10 @@
 
 #define SECURE_BOOT_VARIABLE \
 	"/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
+#define SIGNATURE_TRAILER	"~Module signature appended~\n"
+#define DKMS_KEY		"/var/lib/dkms/mok.pub"
+#define UBUNTU_DKMS_KEY		"/var/lib/shim-signed/mok/MOK.der"
+#define OLDEST_KERNEL		"5.10"
 #define GROUP_ENTRY_SIZE	(1 << 20)
 
 void tw_say(struct tw_findings *findings, const char *name, const char *remedy,
@@ -43,7 +46,8 @@ static size_t read_start(const char *path, char *buffer, size_t size)
 	return bytes;
 }
 
-static bool has_line_with(const char *path, const char *text)
+/* For free(). */
+static char *find_line_with(const char *path, const char *text)
 {
 	FILE *file = fopen(path, "re");
 	bool found = false;
@@ -54,6 +58,17 @@ static bool has_line_with(const char *path, const char *text)
 		found = strstr(line, text);
 	if (file)
 		fclose(file);
+	if (found)
+		return line;
+	free(line);
+	return NULL;
+}
+
+static bool has_line_with(const char *path, const char *text)
+{
+	char *line = find_line_with(path, text);
+	bool found = line;
+
 	free(line);
 	return found;
 }
@@ -81,9 +96,51 @@ static bool signatures_are_enforced(void)
 	       has_line_with("/sys/kernel/security/lockdown", "[confidentiality]");
 }
 
+/* NULL if the module is not installed for that kernel. For g_free(). */
+static char *installed_module(const char *release)
+{
+	g_autofree char *list = g_strdup_printf("/lib/modules/%s/modules.dep", release);
+	char *line = find_line_with(list, "/timewheel.ko"), *path = NULL;
+
+	if (line)
+		path = g_strdup_printf("/lib/modules/%s/%.*s", release, (int)strcspn(line, ":"),
+				       line);
+	free(line);
+	return path;
+}
+
+/* A compressed module does not show whether it is signed. */
+static bool is_plainly_unsigned(const char *module)
+{
+	g_autofree char *bytes = NULL;
+	size_t size, trailer = strlen(SIGNATURE_TRAILER);
+
+	return g_str_has_suffix(module, ".ko") &&
+	       g_file_get_contents(module, &bytes, &size, NULL) && size > trailer &&
+	       memcmp(bytes + size - trailer, SIGNATURE_TRAILER, trailer) != 0;
+}
+
+static void examine_signature(struct tw_findings *findings, const char *module)
+{
+	const char *key = !exists(DKMS_KEY) && exists(UBUNTU_DKMS_KEY) ? UBUNTU_DKMS_KEY : DKMS_KEY;
+	g_autofree char *enrol = NULL;
+
+	if (module && is_plainly_unsigned(module)) {
+		tw_say(findings, "unsigned", "sign it with an enrolled key, using the kernel's "
+		       "scripts/sign-file; or install timewheel-dkms in its place",
+		       "Secure Boot or lockdown makes this kernel reject %s, which is not signed",
+		       module);
+		return;
+	}
+	enrol = g_strdup_printf("if loading says 'Key was rejected by service', run 'sudo mokutil "
+				"--import %s', reboot and confirm the key", key);
+	tw_say(findings, "signature", enrol, "Secure Boot or lockdown makes this kernel reject a "
+	       "module unless its key is enrolled");
+}
+
 static void examine_missing_module(struct tw_findings *findings)
 {
-	char path[PATH_MAX];
+	g_autofree char *module = NULL;
 	struct utsname host;
 
 	if (in_container()) {
@@ -94,8 +151,14 @@ static void examine_missing_module(struct tw_findings *findings)
 		return;
 	}
 	uname(&host);
-	snprintf(path, sizeof(path), "/lib/modules/%s/modules.dep", host.release);
-	if (!has_line_with(path, "/timewheel.ko"))
+	if (strverscmp(host.release, OLDEST_KERNEL) < 0) {
+		tw_say(findings, "old-kernel", "boot Linux " OLDEST_KERNEL " or later, with its "
+		       "headers installed", "this kernel, %s, is too old for the module",
+		       host.release);
+		return;
+	}
+	module = installed_module(host.release);
+	if (!module)
 		tw_say(findings, "not-built",
 		       "install linux-headers-$(uname -r) and timewheel-dkms, then run 'sudo dkms "
 		       "autoinstall'; or in the source, 'make && sudo insmod timewheel.ko'",
@@ -105,10 +168,7 @@ static void examine_missing_module(struct tw_findings *findings)
 		tw_say(findings, "not-loaded", "run 'sudo modprobe timewheel'",
 		       "the module is installed but not loaded");
 	if (signatures_are_enforced())
-		tw_say(findings, "signature", "if loading says 'Key was rejected by service', run "
-		       "'sudo mokutil --import /var/lib/dkms/mok.pub', reboot and confirm the key",
-		       "Secure Boot or lockdown makes this kernel reject a module unless its key "
-		       "is enrolled");
+		examine_signature(findings, module);
 }
 
 static bool is_listed_in(const struct group *group)
@@ -164,13 +224,18 @@ static void examine_opening(struct tw_findings *findings, const struct stat *nod
 		tw_say(findings, "cannot-open", g_strerror(-err), "cannot open " DEVICE_PATH);
 }
 
-static void examine_node(struct tw_findings *findings, const struct stat *node)
+static bool has_other_numbers(const struct stat *node, const char *in_sysfs)
 {
 	char wanted[32], found[32];
 
-	read_start("/sys/class/timewheel/timewheel/dev", wanted, sizeof(wanted));
+	read_start(in_sysfs, wanted, sizeof(wanted));
 	snprintf(found, sizeof(found), "%u:%u\n", major(node->st_rdev), minor(node->st_rdev));
-	if (*wanted && strcmp(wanted, found) != 0)
+	return *wanted && strcmp(wanted, found) != 0;
+}
+
+static void examine_node(struct tw_findings *findings, const struct stat *node)
+{
+	if (has_other_numbers(node, "/sys/class/timewheel/timewheel/dev"))
 		tw_say(findings, "stale-node", "restart the container, or make the node again with "
 		       "the numbers in /sys/class/timewheel/timewheel/dev",
 		       DEVICE_PATH " has another device's numbers");
@@ -217,15 +282,31 @@ void tw_report_file(struct tw_findings *findings, const char *path, const char *
 void tw_examine_named_node(struct tw_findings *findings, const char *name)
 {
 	g_autofree char *path = g_strconcat(NAMED_FOLDER, name, NULL);
+	g_autofree char *numbers = g_strconcat(SYSFS_PREFIX, name, "/dev", NULL);
 	struct stat node;
 
-	if (stat(path, &node) == 0 ? !S_ISCHR(node.st_mode) : lstat(path, &node) == 0)
+	if (stat(path, &node) && lstat(path, &node))
+		return;
+	if (!S_ISCHR(node.st_mode))
 		tw_report_file(findings, path, name);
+	else if (has_other_numbers(&node, numbers))
+		tw_say(findings, "stale-node", "restart the container, or make the node again with "
+		       "the numbers in " SYSFS_PREFIX "NAME/dev",
+		       "%s is from before a reload of the module, or a change of the wheel's owner "
+		       "or mode", path);
+	else if (in_container() && exists("/sys/class/timewheel") && !exists(numbers))
+		tw_say(findings, "no-wheel", "on the host, start its unit or create it",
+		       "there is no wheel '%s'", name);
 }
 
 static bool is_loaded(void)
 {
 	return exists("/sys/module/timewheel") || has_line_with("/proc/devices", " timewheel\n");
+}
+
+bool tw_container_has_only_named_wheels(void)
+{
+	return in_container() && is_loaded() && !exists(DEVICE_PATH) && exists(NAMED_FOLDER);
 }
 
 void tw_examine_device(struct tw_findings *findings)

@@ -3,6 +3,8 @@
 #ifndef LIB_DIAGNOSIS_H
 #define LIB_DIAGNOSIS_H
 
+#include <stdbool.h>
+
 struct tw_findings {
 	void (*show)(struct tw_findings *findings, const char *name, const char *cause,
 		     const char *remedy);
@@ -15,6 +17,7 @@ void tw_say(struct tw_findings *findings, const char *name, const char *remedy,
 	    const char *format, ...);
 void tw_report_file(struct tw_findings *findings, const char *path, const char *name);
 
+bool tw_container_has_only_named_wheels(void);
 void tw_examine_device(struct tw_findings *findings);
 void tw_examine_named_node(struct tw_findings *findings, const char *name);
 

@@ -124,8 +124,10 @@ static int run_doctor(const struct invocation *call)
 {
 	struct json_object *json = call->options[OPTION_JSON] ? report_new() : NULL;
 	struct tw_findings findings = { show_finding, json ? report_list(json, "problems") : NULL };
+	bool only_named = tw_container_has_only_named_wheels();
 
-	tw_examine_device(&findings);
+	if (!only_named)
+		tw_examine_device(&findings);
 	examine_named_nodes(&findings);
 	examine_keepers(&findings, json ? report_list(json, "wheels") : NULL);
 
@@ -133,7 +135,8 @@ static int run_doctor(const struct invocation *call)
 		report_flag(json, "ok", !findings.count);
 		report_print(json);
 	} else if (!findings.count) {
-		puts("All is well: the module is loaded, and you can use " DEVICE_PATH ".");
+		printf("All is well: the module is loaded, and %s.\n", only_named ?
+		       "this container has named wheels" : "you can use " DEVICE_PATH);
 	}
 	return findings.count ? EXIT_REFUSED : 0;
 }

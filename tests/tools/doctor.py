@@ -16,10 +16,10 @@ class Doctor(GuestTest):
             cp -L --parents $(ldd {TOP}/build/timewheel | grep -o '/[^ ]*') .
             cp {TOP}/build/timewheel .; cp -a {DEVICE} dev/""")
 
-    def findings(self, user=0):
+    def findings(self, user=0, before=""):
         done = subprocess.run(
             ["unshare", "-m", "sh", "-c", "mount -t proc proc proc && mount -t sysfs sys sys && "
-             f"chroot --userspec={user}:{user} --groups= . /timewheel doctor --json"],
+             f"{before} chroot --userspec={user}:{user} --groups= . /timewheel doctor --json"],
             stdout=subprocess.PIPE)
         report = json.loads(done.stdout)
         self.assertEqual(done.returncode, not report["ok"])
@@ -59,6 +59,17 @@ class Doctor(GuestTest):
         Path(".dockerenv").touch()
         self.assertEqual(self.problems(), ["container"])
 
+    def test_a_container_with_only_a_named_wheel(self):
+        self.tool("create orders")
+        self.shell("touch .dockerenv; rm dev/timewheel; cp -a --parents /dev/timewheels/orders .")
+        self.assertEqual(self.problems(), [])
+        self.tool("destroy orders")
+        self.assertEqual(self.problems(), ["no-wheel"])
+        self.tool("create orders")
+        self.assertEqual(self.problems(), [])
+        self.shell("timewheel destroy orders && timewheel create orders --mode 640")
+        self.assertEqual(self.problems(), ["stale-node"])
+
     def follow_remedy(self, path):
         problem, = self.report("doctor", status=1)["problems"]
         self.assertIn(str(path), problem["cause"])
@@ -89,6 +100,8 @@ class Doctor(GuestTest):
         self.shell("rmmod timewheel; rm dev/timewheel")
         self.addCleanup(self.shell, f"rm {DEVICE}; insmod /run/timewheel.ko")
         self.assertEqual(self.problems(), ["not-built"])
+        old_kernel, = self.findings(before="setarch --uname-2.6")
+        self.assertEqual(old_kernel["problem"], "old-kernel")
         self.install_module()
         self.assertEqual(self.problems(), ["not-loaded"])
 
@@ -102,4 +115,14 @@ class Doctor(GuestTest):
         self.shell("rmmod timewheel; echo 1 > /sys/module/module/parameters/sig_enforce")
         self.assertIn("Key was rejected",
                       self.run_program(["insmod", "/run/timewheel.ko"], 1).stderr)
+        self.assertEqual(self.problems(), ["not-loaded", "signature"])
+
+        for key in "/var/lib/shim-signed/mok/MOK.der", "/var/lib/dkms/mok.pub":
+            self.shell(f"install -D /dev/null .{key}")
+            self.assertIn(f"--import {key}'", self.findings()[1]["remedy"])
+
+        module = f"lib/modules/{os.uname().release}/extra/timewheel.ko"
+        self.shell(f"install -D /run/timewheel.ko {module}")
+        self.assertEqual(self.problems(), ["not-loaded", "unsigned"])
+        self.shell(f"echo '~Module signature appended~' >>{module}")
         self.assertEqual(self.problems(), ["not-loaded", "signature"])
