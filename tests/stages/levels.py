@@ -92,6 +92,7 @@ def all_stages(stock: str, debug: str) -> list[Stage]:
         exact("two days and ten million", stock, "two_days ten_million"),
         Stage("calendars in every zone, and beside peers",
               [python("long_calendars", "/usr/bin/python3")]),  # the one with Debian's croniter
+        Stage("the manual's commands", [python("manual")], stock),
         Stage("long demos", [python("long_demos")]),
         Stage("fuzzing, long", [fuzz(parser, "-max_total_time=60") for parser in PARSERS]),
         Stage("coverage", [single("coverage_is_95_percent", "tests/coverage")]),
