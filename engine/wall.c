@@ -127,7 +127,7 @@ void tw_wall_turn(struct tw_engine *engine, int budget)
 {
 	struct tw_wall *wall = engine->wall;
 	struct tw_rings *rings = wall->rings;
-	int left;
+	int third = budget / 3, for_turning, left;
 
 	if (wall->must_rewind && rings->hand == wall->reached && !rings->due.first) {
 		wall->must_rewind = false;
@@ -138,14 +138,16 @@ void tw_wall_turn(struct tw_engine *engine, int budget)
 	}
 	if (!wall->must_rewind)
 		wall->reached = max(wall->reached, present_tick(engine));
-	for (left = budget / 3; left > 0 && !wall->must_rewind && wall->unsorted.first;
-	     left -= MOVE_COST) {
+	/* Sorting and turning each have a third, and what the other has no use for. */
+	for_turning = rings->next > wall->reached ? 0 : third;
+	for (left = 2 * third - for_turning;
+	     left > 0 && !wall->must_rewind && wall->unsorted.first; left -= MOVE_COST) {
 		struct tw_timer *timer = take_first(engine, &wall->unsorted);
 
 		add(engine, timer, timer->entry.tick, timer->entry.flags);
 	}
-	tw_rings_turn(rings, wall->reached, budget / 3);
-	pass_on_due(engine, budget / 3);
+	tw_rings_turn(rings, wall->reached, for_turning + max(left, 0));
+	pass_on_due(engine, third);
 	engine->rings->sooner |= has_work(wall);
 }
 
