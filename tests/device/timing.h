@@ -18,6 +18,15 @@ static __attribute__((constructor)) void keep_khugepaged_away(void)
 	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 }
 
+/*
+ * When any process frees much memory, the page allocator passes up to 2,016 pages on with
+ * interrupts off, which takes a millisecond. Short lists leave the lateness to the module.
+ */
+static inline void shorten_the_page_allocators_lists(void)
+{
+	write_file("/proc/sys/vm/percpu_pagelist_high_fraction", "1000000");
+}
+
 /* From the end of a tick to the return of the read that it wakes. */
 static inline int64_t scheduling(void)
 {
@@ -101,6 +110,7 @@ static inline struct bystander start_bystander(void)
 {
 	struct bystander bystander = { .woken = shared_memory(sizeof(atomic_llong)) };
 
+	shorten_the_page_allocators_lists();
 	IN_CHILD(bystander.pid) {
 		stand_by(bystander.woken);
 	}
