@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 """The release and today's tree, mixed, under the release's own tests.
 
-tests/abi/build-release builds it. Its tests that are left out here take long, or demand a
-refusal or an exact text where a later version may add something.
+tests/abi/build-release builds it. Its tests that are left out here take long, demand a
+refusal or an exact text where a later version may add something, or demand a least size of a timer.
 """
 import os
 import re
@@ -16,6 +16,8 @@ FORBID_ADDITIONS = """
     malformed_lines_change_nothing a_refused_line_is_dropped_whole settings_are_checked_and_rounded
     bad_ioctls_are_refused counters_and_fdinfo_tell_the_story tracepoints_follow_a_timer
     malformed_records_change_nothing opening_gives_the_wheel_asked_for_or_an_error""".split()
+FORBID_SMALLER_TIMERS = ["only_leased_wheels_pay_for_leases",
+                         "clear_and_cancel_give_the_memory_back"]
 EVERY_VERB = ["command.Command.test_set_get_list_cancel_clear",
               "command.Command.test_create_wheels_set_max_destroy",
               "command.Command.test_acknowledging",
@@ -31,7 +33,7 @@ EVERY_VERB = ["command.Command.test_set_get_list_cancel_clear",
 def device_tests(suites):
     source = "".join((RELEASE / f"tests/device/{suite}.c").read_text() for suite in suites.split())
     return [name for name in re.findall(r"^TEST\((\w+)\)", source, re.M)
-            if name not in FORBID_ADDITIONS]
+            if name not in FORBID_ADDITIONS + FORBID_SMALLER_TIMERS]
 
 
 class Release(GuestTest):
