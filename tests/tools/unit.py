@@ -189,7 +189,7 @@ class Unit(UnitTest):
         self.assertGreater(step, 5)
 
     def test_a_restore_that_was_killed_midway_is_finished(self):
-        content = self.saved_wheel(200)
+        content = self.saved_wheel(600)
         for following in ["start"], ["stop", "start"]:
             self.crash()
             SAVED.write_bytes(content)
@@ -201,10 +201,10 @@ class Unit(UnitTest):
                 kill -9 $PPID""")
             os.chmod("bin/timewheel", 0o755)
             self.unit("start", -signal.SIGKILL, MAX="100", PATH="bin:" + os.environ["PATH"])
-            self.assertIn(self.value("pending"), range(1, 200))
+            self.assertIn(self.value("pending"), range(1, 600))
             for verb in following:
                 self.unit(verb, MAX="100")
-            self.assertEqual((self.value("pending"), self.value("max")), (200, 100))
+            self.assertEqual((self.value("pending"), self.value("max")), (600, 100))
 
     def test_a_wheel_that_it_did_not_start(self):
         """An earlier release's script leaves no marks, and neither does create."""
