@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "orders.h"
 
@@ -64,6 +65,13 @@ static bool serve(struct shop *shop, char *line)
 	       order_rate(shop, oid, *detail - '0');
 }
 
+/* Not by stdio: an exit() in the other thread could flush the same answer a second time. */
+static void answer(const char *line)
+{
+	if (write(STDOUT_FILENO, line, strlen(line)) < 0)
+		err(1, "cannot answer");
+}
+
 int main(int argc, char **argv)
 {
 	struct shop shops[2];	/* a connection for each thread */
@@ -84,9 +92,8 @@ int main(int argc, char **argv)
 	if (pthread_create(&expirer, NULL, expire_orders, &shops[1]))
 		errx(1, "cannot start a thread");
 
-	setlinebuf(stdout);
 	while (getline(&line, &size, stdin) > 0)
-		puts(serve(&shops[0], line) ? "yes" : "no");
+		answer(serve(&shops[0], line) ? "yes\n" : "no\n");
 	free(line);
 	return pthread_join(expirer, NULL);
 }
