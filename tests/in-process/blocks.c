@@ -68,6 +68,19 @@ TEST(blocks_keep_their_contents_while_others_come_and_go)
 	}
 }
 
+TEST(a_region_that_was_empty_and_is_used_again_stays)
+{
+	take_all();
+	for (int i = BLOCKS - 600; i < BLOCKS; i++)
+		give(i);
+	for (int i = BLOCKS - 600; i < BLOCKS; i++)
+		take(i);
+	for (int i = 0; i < BLOCKS; i++)
+		give(i);
+	tw_blocks_destroy(&blocks);
+	assert_int_equal(count_blocks(false), 0);
+}
+
 TEST(a_few_scattered_blocks_do_not_hold_the_memory_of_the_rest)
 {
 	take_all();

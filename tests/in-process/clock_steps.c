@@ -110,6 +110,34 @@ TEST(an_abandoned_occurrence_does_not_repeat_after_a_step_back)
 	assert_next(wheel, 1, 2);
 }
 
+/* In one batch, so that no turn sorts them in between. */
+TEST(timers_can_be_cancelled_while_they_wait_for_a_rewind)
+{
+	for (uint64_t cancelled = 0; cancelled < 3; cancelled++) {
+		struct timewheel *wheel = realtime_wheel();
+		struct timewheel_request batch[5];
+
+		assert_quiet(wheel);
+		step(wheel, -HOUR);
+		for (uint64_t id = 0; id < 3; id++)
+			batch[id] = (struct timewheel_request){
+				TIMEWHEEL_OP_SET, TIMEWHEEL_WALL_CLOCK, .id = id,
+				.when_ns = NEW_YEAR - (3 - id) * MINUTE,
+			};
+		batch[3] = (struct timewheel_request){ TIMEWHEEL_OP_CANCEL, .id = cancelled };
+		/* It may take the place of that one. */
+		batch[4] = (struct timewheel_request){ TIMEWHEEL_OP_SET, .id = 3, .when_ns = DAY };
+		assert_ok(timewheel_submit(wheel, batch, 5, NULL));
+		advance(wheel, HOUR);
+		for (uint64_t id = 0; id < 3; id++)
+			if (id != cancelled)
+				assert_next(wheel, id, 1);
+		assert_quiet(wheel);
+		advance(wheel, DAY);
+		assert_next(wheel, 3, 1);
+	}
+}
+
 TEST(older_calls_refuse_a_realtime_wheel)
 {
 	struct timewheel_status status;

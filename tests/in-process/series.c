@@ -112,6 +112,15 @@ TEST(setting_the_same_series_again_changes_only_data_and_payload)
 	job_at(wheel, FIRST + 2 * DAY + HOUR, FIRST + 2 * DAY + HOUR, 1);
 }
 
+TEST(another_rule_of_the_same_length_starts_afresh)
+{
+	struct timewheel *wheel = manual_wheel();
+
+	set_daily(wheel, "");
+	assert_ok(timewheel_set_series(wheel, "report", "0 8 * * *", BERLIN, NULL, 0, 0));
+	job_at(wheel, FIRST - HOUR, FIRST - HOUR, 1);
+}
+
 TEST(an_occurrence_that_is_given_up_joins_the_next)
 {
 	for_each_clock(clock) {
@@ -193,6 +202,20 @@ TEST(a_series_whose_zone_is_lost_shows_as_dead_and_can_go_on)
 	advance(wheel, 2 * DAY);
 	assert_ok(restore(wheel, job, BERLIN));
 	only_job(wheel, FIRST + 2 * DAY, 2);
+}
+
+TEST(setting_a_dead_series_again_starts_it_afresh)
+{
+	struct timewheel *wheel = manual_wheel();
+
+	set_daily(wheel, "");
+	assert_ok(submit_job(wheel, TIMEWHEEL_OP_RESTORE, .key = "report", .cron = DAILY,
+			     .zone = BERLIN, .series = job_of(wheel, "report")->series,
+			     .state = TIMEWHEEL_STATE_DEAD));
+	assert_int_equal(counter(wheel, dead), 1);
+	advance(wheel, DAY);
+	set_daily(wheel, "");
+	job_at(wheel, FIRST + DAY, FIRST + DAY, 1);
 }
 
 TEST(the_longest_key_and_rule_fit_any_payload)

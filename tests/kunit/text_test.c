@@ -160,6 +160,19 @@ static void only_two_hex_digits_make_an_escape(struct kunit *test)
 	}
 }
 
+static void decoding_stops_at_the_end_of_its_room(struct kunit *test)
+{
+	static const char text[] = "abc%64efghijklmnopqrstuvwxyz";
+
+	for (size_t size = 0; size <= 20; size++) {
+		char room[32] = {};
+
+		tw_decode(text, room, size);
+		KUNIT_EXPECT_EQ(test, strlen(room), size);
+		KUNIT_EXPECT_EQ(test, memcmp(room, "abcdefghijklmnopqrst", size), 0);
+	}
+}
+
 static void lines_become_requests(struct kunit *test)
 {
 	static const struct {
@@ -205,6 +218,7 @@ static struct kunit_case text_cases[] = {
 	KUNIT_CASE(digits_are_taken_exactly),
 	KUNIT_CASE(keys_are_hashed_with_siphash),
 	KUNIT_CASE(only_two_hex_digits_make_an_escape),
+	KUNIT_CASE(decoding_stops_at_the_end_of_its_room),
 	KUNIT_CASE(lines_become_requests),
 	{}
 };
