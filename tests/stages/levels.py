@@ -97,5 +97,5 @@ def all_stages(stock: str, debug: str) -> list[Stage]:
         Stage("fuzzing, long", [fuzz(parser, "-max_total_time=60") for parser in PARSERS]),
         Stage("coverage", [single("coverage_is_95_percent", "tests/coverage")]),
         Stage("planted bugs", [Step("tests/plant-bugs",
-                                    defined(r"^bug (\w+)", TOP / "tests/plant-bugs"))]),
+                                    defined(r"^bug (\w+)", TOP / "tests/bugs-to-plant"))]),
     ]
