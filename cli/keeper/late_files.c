@@ -11,7 +11,7 @@
 
 #include "cli/keeper/late_files.h"
 
-#if defined(__i386__) || defined(__arm__)
+#ifdef SYS_stat64
 
 /* The structure is SQLite's struct stat, which need not be ours. */
 static int (*usual_stat)(const char *path, void *status);

@@ -5,3 +5,9 @@ test-platforms: ## the device on arm64, old and new kernels and 8 CPUs; clang; 3
 	@scripts/packages guest examples test platforms deb install
 	@$(MAKE) -s $(JOBS) tools examples $(addprefix $(BUILD)/tests/,device storm)
 	@tests/run $(OWN_KERNEL) platforms
+
+# For a build with no sanitizer, which the suite "resources" needs to count memory.
+$(BUILD)/tests/in-process-plain: LDLIBS += -lcmocka -lev -pthread
+$(BUILD)/tests/in-process-plain: $(RULE_TESTS) \
+		$(filter-out %/resources.o,$(call objects,tests/in-process)) $(LIBRARY) | $(BUILD)/tests
+	$(LINK)

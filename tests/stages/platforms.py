@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from .steps import DEVICE, RULES, TOP, Stage, Step, c_suites, defined, python, single
 
-IN_PROCESS = f"{RULES} manual_clock clock_steps series loops calendars"
 NO_WARNINGS = ["--make", "W=1", "--make", "KCFLAGS=-Werror"]
 
 
@@ -27,6 +26,14 @@ def really(**facts: object) -> Step:
 def device_and_storm(build: str = "build") -> list[Step]:
     return [c_suites(f"{build}/tests/device", "device", DEVICE),
             single("every_timer_is_accounted_for", f"{build}/tests/storm 20")]
+
+
+def in_process_without_sanitizer(build: str) -> Step:
+    """All but the suite "resources" and one test, which ask ASan about memory."""
+    step = c_suites(f"{build}/tests/in-process-plain", "in-process",
+                    f"{RULES} manual_clock clock_steps series loops threads blocks calendars")
+    step.tests.remove("a_free_block_is_poisoned")
+    return step
 
 
 def command_from(build: str) -> Step:
@@ -59,7 +66,7 @@ def platform_stages(stock: str, debug: str) -> list[Stage]:
               stock, ["--numa"]),
         at_32_bits("the library in 2040", stock, Step("date -u -s 2040-06-01", []),
                    really(command_bits=32, year=2040), *device_and_storm("build/i386"),
-                   c_suites("build/i386/tests/in-process", "in-process", IN_PROCESS)),
+                   in_process_without_sanitizer("build/i386")),
         Stage("Linux 5.10", [really(release="5.10.*"), *device_and_storm()], "5.10", NO_WARNINGS),
         Stage("Linux 7 from backports", [really(release="7.*"), *device_and_storm()], "backports",
               NO_WARNINGS),
