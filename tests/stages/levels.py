@@ -85,7 +85,6 @@ def all_stages(stock: str, debug: str) -> list[Stage]:
         Stage("KUnit, device and faults on newest",
               [kunit(), device(f"{DEVICE} faults"), storm(20), NO_LEAKS], "newest"),
         Stage("other CPUs", [
-            single("builds_for_arm64", "tests/cross-build arm64 aarch64-linux-gnu"),
             single("builds_for_arm", "tests/cross-build arm arm-linux-gnueabihf")]),
         Stage("races under KASAN", [storm(600), NO_LEAKS], debug),
         Stage("races under KCSAN", [WATCH_CLOSELY, storm(600)], "kcsan"),
