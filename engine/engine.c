@@ -6,8 +6,8 @@
 #include "wall.h"
 
 /* Holes often fill again, or their blocks empty, so compacting waits. */
-#define COMPACT_AFTER_NS	(3 * NSEC_PER_SEC)
-#define COMPACT_WITHIN_NS	(3 * NSEC_PER_SEC)
+#define COMPACT_AFTER_NS	(3LL * NSEC_PER_SEC)
+#define COMPACT_WITHIN_NS	(3LL * NSEC_PER_SEC)
 /* Against a budget, in which moving an entry between rings costs 1. */
 #define COMPACT_COST		26
 
