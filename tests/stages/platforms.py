@@ -37,7 +37,7 @@ def in_process_without_sanitizer(build: str) -> Step:
 
 
 def command_from(build: str) -> Step:
-    return Step(f"PATH={shlex.quote(str(TOP / build))}:$PATH", [])
+    return Step(f"PATH=$PWD/{build}:$PATH", [])
 
 
 def arm64(page_kib: int, release: str) -> Stage:
@@ -48,7 +48,8 @@ def arm64(page_kib: int, release: str) -> Stage:
 
 
 def at_32_bits(label: str, kernel: str, *steps: Step) -> Stage:
-    return Rebuilt(f"32 bits, {label}", [command_from("build/i386"), *steps], kernel,
+    encodings = Step("export GCONV_PATH=$PWD/build/i386/gconv", [])
+    return Rebuilt(f"32 bits, {label}", [command_from("build/i386"), encodings, *steps], kernel,
                    programs="i386")
 
 
