@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # Installation and packages.
 
-.PHONY: install uninstall install-module install-dkms-source deb
+.PHONY: install uninstall install-module uninstall-module install-dkms-source deb rpm
 
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
@@ -49,7 +49,13 @@ install-module: module ## timewheel.ko into /lib/modules, for one kernel and wit
 	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" INSTALL_MOD_PATH="$(DESTDIR)" modules_install
 	test -n "$(DESTDIR)" || depmod -a
 
+uninstall-module: ## remove that, for the running kernel
+	$(RM) -v $(foreach folder,extra updates, \
+		"$(DESTDIR)/lib/modules/$(shell uname -r)/$(folder)"/timewheel.ko*)
+	test -n "$(DESTDIR)" || depmod -a
+
 install-dkms-source:
+	$(call install_files,644:packaging/dkms.conf.in:/usr/src/timewheel-$(VERSION)/dkms.conf)
 	install -D -m 644 -t "$(DESTDIR)/usr/src/timewheel-$(VERSION)" \
 		Kbuild $(filter-out %.mod.c,$(wildcard *.[ch]))
 	install -D -m 644 -t "$(DESTDIR)/usr/src/timewheel-$(VERSION)/device" device/*.[ch]
@@ -60,3 +66,7 @@ install-dkms-source:
 deb: ## Debian packages in build/deb, with the module under DKMS
 	@scripts/packages deb
 	@packaging/build-deb $(VERSION) $(BUILD)/deb
+
+rpm: ## RPM packages in build/rpm, likewise, and their source package
+	@scripts/packages rpm
+	@packaging/build-rpm $(VERSION) $(BUILD)/rpm
