@@ -26,9 +26,9 @@ test-all: ## those, and more kernels, races, long fuzzing, coverage and planted 
 	@scripts/packages guest examples test hosts cross peers go java
 	$(RUN_TESTS) all
 
-test-install: ## the packages under systemd, udev and DKMS, across a reboot and a crash
-	@scripts/packages guest deb install
-	@tests/install/run
+test-install: ## installing, upgrading, containers and Secure Boot in guests; or PARTS=
+	@scripts/packages guest rpm install
+	@tests/install/run $(PARTS)
 
 lint: ## checkpatch, W=1, sparse, clang-tidy, and the linters of the other languages
 	@scripts/packages guest examples test hosts bench lint go java
