@@ -55,6 +55,9 @@ struct timewheel *open_wheel(const struct invocation *call, unsigned int flags)
 		fail(EXIT_REFUSED, "you lack permission for " NAMED_FOLDER "%s: requests need "
 		     "write access, and all else read access; join its group or change its mode",
 		     name);
+	if (name && err == -EPERM)
+		fail(EXIT_REFUSED, "a device policy forbids opening " NAMED_FOLDER "%s; name it in "
+		     "the container's --device, or in the service's DeviceAllow=", name);
 	if (err == -EACCES || err == -EPERM)
 		fail(EXIT_REFUSED, "you lack permission for " DEVICE_PATH "; join the group "
 		     "'timewheel', or run 'timewheel doctor'");

@@ -347,7 +347,11 @@ static void examine_named(struct tw_findings *findings, int err, const char *nam
 		return;
 	if (!is_loaded())
 		examine_missing_module(findings);
-	else if (err == -EACCES || err == -EPERM)
+	else if (err == -EPERM)
+		tw_say(findings, "forbidden", "name it in the container's --device, or in the "
+		       "service's DeviceAllow=",
+		       "a device policy forbids opening " NAMED_FOLDER "%s", name);
+	else if (err == -EACCES)
 		tw_say(findings, "forbidden", "join its group, or change its mode",
 		       "you lack permission for " NAMED_FOLDER "%s: requests need write access, "
 		       "and all else read access", name);
