@@ -27,7 +27,7 @@ test-all: ## those, and more kernels, races, long fuzzing, coverage and planted 
 	$(RUN_TESTS) all
 
 test-install: ## installing, upgrading, containers and Secure Boot in guests; or PARTS=
-	@scripts/packages guest rpm install
+	@scripts/packages guest install
 	@tests/install/run $(PARTS)
 
 lint: ## checkpatch, W=1, sparse, clang-tidy, and the linters of the other languages
