@@ -9,7 +9,7 @@ timewheel-y += $(addprefix engine/,bodies.o engine.o escapes.o events.o feed.o i
 
 subdir-ccflags-y := -I$(src) -I$(src)/include/uapi
 
-# Probes for device/compat.h: $(call timewheel-probe,NAME,header,pattern)
+# Probes for compat.h: $(call timewheel-probe,NAME,header,pattern)
 timewheel-probe = $(shell grep -qs '$(3)' $(srctree)/include/linux/$(2) && echo -DHAVE_$(1))
 subdir-ccflags-y += $(call timewheel-probe,HRTIMER_SETUP,hrtimer.h,void hrtimer_setup\>)
 subdir-ccflags-y += $(call timewheel-probe,CONST_DEVNODE,device.h,devnode..const struct)

@@ -20,7 +20,7 @@
 #include <linux/string.h>
 #include <linux/time64.h>
 
-#include "device/compat.h"
+#include "compat.h"
 #else
 #include "portable.h"
 #endif
