@@ -32,11 +32,12 @@ def test_stages(stock: str, debug: str) -> list[Stage]:
     return [
         Stage("KUnit, device and faults on debug",
               [kunit(), device(f"{DEVICE} faults"), python("clients"), storm(20), NO_LEAKS], debug),
-        hosts(separate=False),
-        Stage("the unit", [python("unit")], stock),
-        Stage("device and clients on stock", [device(DEVICE), python("clients")], stock),
         Stage("the command", [python("command jobs watch workers metrics doctor")], stock),
         Stage("files, keeper and orders", [python("load saving keeper series orders")], stock),
+        Stage("the unit", [python("unit")], stock),
+        hosts(separate=False),
+        Stage("building, installing and demos", [python("host completion prometheus demos")]),
+        Stage("device and clients on stock", [device(DEVICE), python("clients")], stock),
         exact("timing and abuse on stock", stock, "timing half_hour abuse"),
         exact("fairness and memory on stock", stock, "fairness memory"),
         exact("steps of the clock, and series", stock, "wall_clock series"),
@@ -65,7 +66,6 @@ def test_stages(stock: str, debug: str) -> list[Stage]:
                scenarios("--device python go node"),
                python_package("waiting working on_device", "device")],
               stock),
-        Stage("building, installing and demos", [python("host completion prometheus demos")]),
         *quick_stages(stock, debug),
     ]
 

@@ -42,6 +42,3 @@ class Demos(unittest.TestCase):
         self.assertRegex(after, r"\n12:10:\d\d\nunpaid:A-1001\n2 pairs of socks\n"
                                 r"12:3\d:\d\d\nunpaid:A-1003\n3 candles\n")
         self.assertNotIn("A-1002", after)
-
-    def test_idle_connections_are_closed_on_time(self):
-        self.assertEqual(re.findall(r" (\d+)   [\d.]+ to", demo("idle")), ["2500", "2500", "5000"])

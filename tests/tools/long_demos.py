@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The demos that cover days."""
+"""The demos that cover days, or take minutes under emulation."""
 import re
 import unittest
 
@@ -28,3 +28,6 @@ class LongDemos(unittest.TestCase):
         self.assertRegex(after, rf"A-1005 is cancelled by (?!{victim})")
         self.assertNotRegex(output, r"A-10(02|06|10) is cancelled|-[\d.]+ s after")
         self.assertIn("3 paid, 9 cancelled, 0 timers left", after)
+
+    def test_idle_connections_are_closed_on_time(self):
+        self.assertEqual(re.findall(r" (\d+)   [\d.]+ to", demo("idle")), ["2500", "2500", "5000"])
