@@ -78,7 +78,10 @@ static void plan(const struct timewheel_record *timer, const struct ruled_series
 
 	if (shown->head.flags == TIMEWHEEL_SERIES_OPEN)
 		due = next_after(shown->head.next_ns, shown->period);
-	series = occurrences(shown->head.first_ns, MAX(due, time), shown->period);
+	series = occurrences(shown->head.due_ns, MAX(due, time), shown->period);
+	/* It adds to the wheel's count, so that a wrong one shows in the event. */
+	series.head.first_ns = shown->head.first_ns;
+	series.head.count += shown->head.count - 1;
 	require(submit(TIMEWHEEL_IOC_PLAN, &(struct timewheel_keyed_request){
 		{ TIMEWHEEL_OP_PLAN, .id = timer->id }, (uintptr_t)key_of(timer),
 		.key_size = timer->key_size, .series = (uintptr_t)&series,

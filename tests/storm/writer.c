@@ -121,7 +121,7 @@ static void cancel_batch(struct traffic *traffic, const struct timewheel_job_req
 static void send_batches(struct worker *worker, uint64_t *next_id)
 {
 	size_t count = 2 + below(&worker->seed, CALLS_BATCH - 1), applied;
-	struct timewheel_job_request sets[CALLS_BATCH];
+	struct timewheel_job_request sets[CALLS_BATCH] = {};
 	struct traffic *traffic = worker->traffic;
 	int err;
 
