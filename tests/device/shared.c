@@ -146,9 +146,8 @@ TEST(a_wheel_in_use_is_destroyed_only_by_force)
 	assert_errno(access(SYSFS, F_OK), ENOENT);
 }
 
-static void be_there_at_the_end(int role)
+static void be_there_at_the_end(int fd, int role)
 {
-	int fd = open_binary(NODE, role == 3 ? O_WRONLY : O_RDWR);
 	struct timewheel_event event;
 	struct epoll_event ready;
 
@@ -172,10 +171,14 @@ TEST(a_forced_destroy_reaches_everyone)
 	char path[64];
 
 	for (int role = 0; role < 8; role++) {
+		/* Here, or the last child might come after the end. */
+		int own = open_binary(NODE, role == 3 ? O_WRONLY : O_RDWR);
+
 		IN_CHILD(children[role]) {
 			srandom(role);
-			be_there_at_the_end(role);
+			be_there_at_the_end(own, role);
 		}
+		assert_ok(close(own));
 		if (role < 6)
 			await_sleep(children[role]);
 	}
