@@ -50,13 +50,13 @@ int tw_wheel_meet_needs(struct tw_wheel *wheel, const struct tw_opener *opener,
 			const struct tw_submission *what, int need, bool may_sleep)
 {
 	while (need > 0) {
-		size_t bytes = tw_need_bytes(need);
+		size_t bytes = tw_need_bytes(need), charge = tw_quota_charge_for(bytes);
 		unsigned int before = progress_of(what);
 		void *block = NULL;
 		int lack = -EDQUOT;
 
 		/* An array may be megabytes, too dear to fetch for each request that is refused. */
-		if (tw_quota_has_room(wheel->quota, tw_quota_charge_for(bytes), opener->unlimited)) {
+		if (tw_quota_has_room(wheel->quota, charge, opener->unlimited)) {
 			block = fetch_block(wheel, need, may_sleep);
 			lack = may_sleep ? -ENOMEM : -EAGAIN;
 		}

@@ -23,8 +23,8 @@ static int set_up(struct kunit *test)
 	if (!fixture)
 		return -ENOMEM;
 	test->priv = fixture;
-	tw_refs_init(&fixture->refs, OBJECT_BYTES);
 	tw_pool_init(&fixture->pool, OBJECT_BYTES, 1, &fixture->refs);
+	tw_refs_init(&fixture->refs, OBJECT_BYTES);
 	for (unsigned int i = 0; i < NR_OBJECTS; i++) {
 		u32 ref;
 
