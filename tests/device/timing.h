@@ -24,7 +24,12 @@ static __attribute__((constructor)) void keep_khugepaged_away(void)
  */
 static inline void shorten_the_page_allocators_lists(void)
 {
+	const size_t bytes = 1 << 20;
+
 	write_file("/proc/sys/vm/percpu_pagelist_high_fraction", "1000000");
+	/* A free adopts the limit, and an update of the statistics then sheds the excess. */
+	assert_ok(munmap(memset(shared_memory(bytes), 1, bytes), bytes));
+	write_file("/proc/sys/vm/stat_refresh", "1");
 }
 
 /* From the end of a tick to the return of the read that it wakes. */
