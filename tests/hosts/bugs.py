@@ -25,12 +25,6 @@ def planted(cluster: Cluster, function: str, right: str, wrong: str, breach: str
     assert reported(), "the ledger took it back"
 
 
-def bug_a_claim_ahead_of_time_is_caught(cluster: Cluster) -> None:
-    with planted(cluster, "claim", "j.ready_at <= moment",
-                 "j.ready_at <= moment + interval '0.5 s'", "early"):
-        pass
-
-
 def bug_a_cancel_that_misses_is_caught(cluster: Cluster) -> None:
     with planted(cluster, "cancel", "j.key = cancel.key", "j.key = upper(cancel.key)", "withdrawn"):
         cluster.shop.cancel(cluster.shop.set(2))
@@ -48,3 +42,10 @@ def bug_an_ack_without_its_fence_is_caught(cluster: Cluster) -> None:
 def bug_a_claim_that_is_not_renewed_is_caught(cluster: Cluster) -> None:
     with planted(cluster, "settle", "+ v.delay_us *", "+ 0 *", "twice"):
         cluster.occupy(cluster.hosts[0])
+
+
+def bug_a_claim_ahead_of_time_is_caught(cluster: Cluster) -> None:
+    """Last, since a job that comes early may then be withdrawn, which is another breach."""
+    with planted(cluster, "claim", "j.ready_at <= moment",
+                 "j.ready_at <= moment + interval '0.5 s'", "early"):
+        pass
