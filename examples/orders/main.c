@@ -69,7 +69,7 @@ static bool serve(struct shop *shop, char *line)
 static void answer(const char *line)
 {
 	if (write(STDOUT_FILENO, line, strlen(line)) < 0)
-		err(1, "cannot answer");
+		err(1, "standard output");
 }
 
 int main(int argc, char **argv)
