@@ -11,7 +11,7 @@
 #include "cli/formats/printable.h"
 #include "cli/formats/times.h"
 #include "cli/formats/zones.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "engine/words.h"
 
 uint64_t number_from(const char *what, const char *text)

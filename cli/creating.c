@@ -9,7 +9,7 @@
 #include "cli/arguments.h"
 #include "cli/creating.h"
 #include "cli/formats/times.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/wheel.h"
 #include "lib/admin.h"
 

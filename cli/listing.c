@@ -5,7 +5,7 @@
 
 #include "cli/formats/series.h"
 #include "cli/listing.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/wheel.h"
 
 /* Half the size of a struct timewheel_job, since there may be millions. */

@@ -6,7 +6,7 @@
 
 #include "cli/formats/printable.h"
 #include "cli/loading.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/wheel.h"
 
 #define PIECE		256

@@ -9,7 +9,7 @@
 #include "cli/command.h"
 #include "cli/completion.h"
 #include "cli/help.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 
 const struct command *const commands[] = {
 	&set_command,

@@ -3,7 +3,7 @@
 #include <getopt.h>
 #include <string.h>
 
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/options.h"
 
 const struct option_spec option_specs[NR_OPTIONS] = {

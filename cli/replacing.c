@@ -16,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/replacing.h"
 
 #define MOST_WRITERS	64

@@ -4,7 +4,7 @@
 
 #include "cli/arguments.h"
 #include "cli/formats/printable.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/requesting.h"
 #include "cli/syncing.h"
 #include "cli/wheel.h"

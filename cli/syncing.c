@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/syncing.h"
 #include "cli/wheel.h"
 #include "engine/words.h"

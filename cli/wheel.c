@@ -6,7 +6,7 @@
 
 #include "cli/arguments.h"
 #include "cli/formats/keys.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/wheel.h"
 
 static noreturn void fail_without_device(void)

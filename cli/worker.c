@@ -8,7 +8,7 @@
 #include "cli/child.h"
 #include "cli/event.h"
 #include "cli/formats/times.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/worker.h"
 
 #define NEVER		INT64_MAX

@@ -24,8 +24,10 @@ static size_t character_size(const u8 *at, size_t left)
 	return size;
 }
 
-static bool is_valid(const char *at, const char *end)
+bool tw_key_is_valid(struct tw_key key)
 {
+	const char *at = key.text, *end = at + key.size;
+
 	while ((at = tw_skip_plain(at, end)) < end) {
 		size_t size = character_size((const u8 *)at, end - at);
 
@@ -52,7 +54,7 @@ int tw_key_resolve(const struct tw_engine *engine, struct tw_key *key, u64 *id)
 		return 0;
 	if (key->size > TIMEWHEEL_KEY_MAX)
 		return -EMSGSIZE;
-	if (*id || !is_valid(key->text, key->text + key->size))
+	if (*id || !tw_key_is_valid(*key))
 		return -EINVAL;
 	if (tw_key_is_number(key->text, key->size, id))
 		key->size = 0;

@@ -11,6 +11,7 @@ struct tw_key {
 	u32 size;
 };
 
+bool tw_key_is_valid(struct tw_key key);
 int tw_key_resolve(const struct tw_engine *engine, struct tw_key *key, u64 *id);
 u64 tw_key_hash(const struct tw_engine *engine, struct tw_key key);
 

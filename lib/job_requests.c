@@ -21,8 +21,10 @@ static int convert(const struct timewheel_job_request *job, struct timewheel_key
 		.count = job->count,
 		.attempt = job->attempt,
 		.state = job->state,
+		.series = (uintptr_t)job->series,
 	};
-	if ((job->key && (!key_size || job->id)) || (!job->cron && (job->zone || job->series)))
+	if ((job->key && (!key_size || job->id)) || (job->zone && !job->cron) ||
+	    (job->series && job->op != TIMEWHEEL_OP_RESTORE))
 		return -EINVAL;
 	if (job->payload_size && !job->payload)
 		return -EFAULT;

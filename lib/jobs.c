@@ -7,17 +7,17 @@
 #include <stdlib.h>
 
 #include "engine/words.h"
+#include "record.h"
 #include "series.h"
 
 #define MOST_JOBS	256
-#define DIGITS_SIZE	24
 /* Room for a record, at a guess; and more for the first. */
 #define USUAL_RECORD	320
 #define SPARE_ROOM	512
 
 static char *digits_of(struct timewheel_job *jobs, size_t most, size_t index)
 {
-	return (char *)(jobs + most) + index * DIGITS_SIZE;
+	return (char *)(jobs + most) + index * TW_ID_TEXT_SIZE;
 }
 
 static void unpack(struct timewheel_job *jobs, const struct timewheel_fetch *fetch, int count)
@@ -26,39 +26,10 @@ static void unpack(struct timewheel_job *jobs, const struct timewheel_fetch *fet
 
 	for (int i = 0; i < count; i++) {
 		const struct timewheel_record *record = (const void *)at;
-		const struct timewheel_series *series = (const void *)(record + 1);
-		const char *key = at + sizeof(*record) + record->series_size;
-		const char *payload = key + record->key_size + 1;
 
-		if (!record->key_size) {
-			char *digits = digits_of(jobs, fetch->most, i);
-
-			*tw_put_number(digits, record->id) = '\0';
-			key = digits;
-		}
-		jobs[i] = (struct timewheel_job){
-			.id = record->id,
-			.data = record->data,
-			.deadline_ns = record->deadline_ns,
-			.due_ns = record->due_ns,
-			.period_ns = record->period_ns,
-			.receipt = record->receipt,
-			.count = record->count,
-			.rounds = record->rounds,
-			.slot = record->slot,
-			.state = record->state,
-			.attempt = record->attempt,
-			.has_id = !record->key_size,
-			.key = key,
-			.payload = fetch->flags & TIMEWHEEL_SKIP_PAYLOADS ? NULL : payload,
-			.payload_size = record->payload_size,
-			.flags = record->flags,
-		};
-		if (record->series_size) {
-			jobs[i].series = series;
-			jobs[i].cron = tw_series_rule(series);
-			jobs[i].zone = tw_series_zone(series);
-		}
+		tw_job_from_record(&jobs[i], record, digits_of(jobs, fetch->most, i));
+		if (fetch->flags & TIMEWHEEL_SKIP_PAYLOADS)
+			jobs[i].payload = NULL;
 		at += record->size;
 	}
 }
@@ -105,7 +76,7 @@ static int fetch_jobs(struct timewheel *wheel, unsigned int command, struct time
 	do {
 		fetch->size = fetch->needed + fetch->most * USUAL_RECORD + SPARE_ROOM;
 		fetch->needed = 0;
-		*jobs = malloc(fetch->most * (sizeof(**jobs) + DIGITS_SIZE) + fetch->size);
+		*jobs = malloc(fetch->most * (sizeof(**jobs) + TW_ID_TEXT_SIZE) + fetch->size);
 		if (!*jobs)
 			return -ENOMEM;
 		fetch->buffer = (uintptr_t)digits_of(*jobs, fetch->most, fetch->most);

@@ -167,7 +167,8 @@ struct timewheel_job_request {
 	size_t payload_size;
 	const char *cron;	/* set, restore: makes it a series */
 	const char *zone;	/* NULL for the caller's own */
-	const struct timewheel_series *series;	/* restore: as a job had it */
+	/* restore: as a job had it. With no cron, its rule is the bytes that follow it. */
+	const struct timewheel_series *series;
 	const void *reserved[2];
 };
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "postgres/alarm.h"
 
 #define TIMER_ID		1

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "postgres/local.h"
 
 static struct timewheel *open_named(const char *name, unsigned int flags)

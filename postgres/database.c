@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "postgres/database.h"
 
 /* Each takes a thread, for as long as a silent server likes. */

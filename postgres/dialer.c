@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "postgres/dialer.h"
 #include "postgres/schema.h"
 

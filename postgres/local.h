@@ -3,7 +3,7 @@
 #ifndef POSTGRES_LOCAL_H
 #define POSTGRES_LOCAL_H
 
-#include "cli/keeper/feed.h"
+#include "store/feed.h"
 #include "postgres/claims.h"
 
 struct local {

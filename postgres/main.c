@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "cli/formats/keys.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "postgres/relay.h"
 #include "postgres/schema.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "postgres/local.h"
 
 #define REFUSED_WAIT	SECOND

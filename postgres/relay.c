@@ -4,8 +4,8 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "cli/messages.h"
-#include "cli/stops.h"
+#include "program/messages.h"
+#include "program/stops.h"
 #include "postgres/alarm.h"
 #include "postgres/dialer.h"
 #include "postgres/local.h"

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "postgres/schema.h"
 
 /* Each takes the schema from the version before to its own. */

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "postgres/local.h"
 
 /* A retry that is due sooner than this stays, lest a worker take it as it is cancelled. */

@@ -9,7 +9,7 @@
 #include "cli/clock.h"
 #include "cli/command.h"
 #include "cli/formats/report.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 
 #define DEFAULT_COUNT	5
 

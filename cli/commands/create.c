@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/creating.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 
 static int run_create(const struct invocation *call)
 {

@@ -4,7 +4,7 @@
 
 #include "cli/arguments.h"
 #include "cli/command.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/wheel.h"
 
 static int run_destroy(const struct invocation *call)

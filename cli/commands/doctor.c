@@ -10,7 +10,7 @@
 
 #include "cli/command.h"
 #include "cli/formats/report.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/syncing.h"
 #include "cli/wheel.h"
 #include "engine/words.h"

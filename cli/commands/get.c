@@ -7,7 +7,7 @@
 #include "cli/command.h"
 #include "cli/formats/printable.h"
 #include "cli/formats/timer.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/wheel.h"
 
 static int run_get(const struct invocation *call)

@@ -5,9 +5,9 @@
 
 #include "cli/arguments.h"
 #include "cli/command.h"
-#include "cli/keeper/keeper.h"
-#include "cli/keeper/restoring.h"
-#include "cli/messages.h"
+#include "store/keeper.h"
+#include "store/restoring.h"
+#include "program/messages.h"
 #include "cli/wheel.h"
 
 #define OPEN_FLAGS	(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE)

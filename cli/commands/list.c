@@ -6,7 +6,7 @@
 #include "cli/command.h"
 #include "cli/formats/timer.h"
 #include "cli/listing.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/wheel.h"
 
 #define PAYLOAD_BYTES_IN_TABLE	40

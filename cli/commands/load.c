@@ -10,7 +10,7 @@
 #include "cli/formats/table.h"
 #include "cli/formats/timer.h"
 #include "cli/loading.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/syncing.h"
 
 static const struct {

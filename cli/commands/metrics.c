@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/wheel.h"
 #include "engine/words.h"
 

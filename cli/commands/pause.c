@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "cli/command.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/syncing.h"
 #include "cli/wheel.h"
 

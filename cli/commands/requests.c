@@ -8,7 +8,7 @@
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/formats/times.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/requesting.h"
 #include "cli/syncing.h"
 #include "cli/wheel.h"

@@ -14,7 +14,7 @@
 #include "cli/formats/sorting.h"
 #include "cli/formats/times.h"
 #include "cli/loading.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/syncing.h"
 #include "cli/wheel.h"
 #include "engine/words.h"

@@ -6,7 +6,7 @@
 #include "cli/command.h"
 #include "cli/formats/report.h"
 #include "cli/listing.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/requesting.h"
 #include "cli/syncing.h"
 #include "cli/wheel.h"

@@ -12,7 +12,7 @@
 #include "cli/formats/report.h"
 #include "cli/formats/saved.h"
 #include "cli/formats/sorting.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/replacing.h"
 #include "cli/wheel.h"
 

@@ -2,7 +2,7 @@
 /* set-max: change a named wheel's limits. */
 #include "cli/arguments.h"
 #include "cli/command.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/wheel.h"
 
 static int run_set_max(const struct invocation *call)

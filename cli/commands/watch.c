@@ -19,7 +19,7 @@
 #include "cli/child.h"
 #include "cli/command.h"
 #include "cli/event.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/wheel.h"
 #include "cli/worker.h"
 

@@ -10,7 +10,7 @@
 #include "cli/formats/numbers.h"
 #include "cli/formats/report.h"
 #include "cli/formats/times.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 #include "cli/wheel.h"
 
 #define COLUMNS	"%-5s %-16s %8s %8s "

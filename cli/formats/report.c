@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "cli/formats/report.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 
 static void check_memory(bool enough)
 {

@@ -9,7 +9,7 @@
 #include "cli/formats/timer.h"
 #include "cli/formats/times.h"
 #include "cli/formats/zones.h"
-#include "cli/messages.h"
+#include "program/messages.h"
 
 #define LEAST_KEY_WIDTH	12
 /* One longer cell pushes only its own row to the right. */

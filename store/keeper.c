@@ -7,10 +7,10 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "cli/keeper/keeper.h"
-#include "cli/keeper/restoring.h"
-#include "cli/messages.h"
-#include "cli/stops.h"
+#include "store/keeper.h"
+#include "store/restoring.h"
+#include "program/messages.h"
+#include "program/stops.h"
 #include "cli/wheel.h"
 
 /* How long changes gather for a commit, unless a sync waits. */

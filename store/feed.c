@@ -4,7 +4,7 @@
 #include <sys/ioctl.h>
 
 #include "cli/formats/keys.h"
-#include "cli/keeper/feed.h"
+#include "store/feed.h"
 #include "engine/words.h"
 
 #define BUFFER_BYTES	(2 << 20)

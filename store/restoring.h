@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Setting a database's timers in a wheel, a batch at a time. A failure ends the program. */
-#ifndef CLI_KEEPER_RESTORING_H
-#define CLI_KEEPER_RESTORING_H
+#ifndef STORE_RESTORING_H
+#define STORE_RESTORING_H
 
-#include "cli/keeper/store.h"
+#include "store/store.h"
 
 struct restoring;
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* The keeper: it works in rounds, each of which applies the feed and ends in one commit. */
-#ifndef CLI_KEEPER_KEEPER_H
-#define CLI_KEEPER_KEEPER_H
+#ifndef STORE_KEEPER_H
+#define STORE_KEEPER_H
 
-#include "cli/keeper/feed.h"
-#include "cli/keeper/store.h"
+#include "store/feed.h"
+#include "store/store.h"
 
 /* All that a failed commit takes back. */
 struct progress {

@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "cli/formats/times.h"
-#include "cli/keeper/late_files.h"
-#include "cli/keeper/schema.h"
-#include "cli/keeper/store.h"
-#include "cli/messages.h"
+#include "store/late_files.h"
+#include "store/schema.h"
+#include "store/store.h"
+#include "program/messages.h"
 #include "engine/settings.h"
 
 #define BUSY_MS		2000

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The database's format. A change needs a higher version, and a migration from each before it. */
-#ifndef CLI_KEEPER_SCHEMA_H
-#define CLI_KEEPER_SCHEMA_H
+#ifndef STORE_SCHEMA_H
+#define STORE_SCHEMA_H
 
 #include <glib.h>
 

@@ -7,7 +7,7 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
-#include "cli/messages.h"
+#include "program/messages.h"
 
 /* Returns a signalfd for SIGINT and SIGTERM. A reader of its log that has gone does not stop it. */
 static inline int catch_stops(void)

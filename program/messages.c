@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/messages.h"
+#include "program/messages.h"
 
 static bool is_safe_to_show(gunichar character)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A wheel's feed of changes, from the keeper's side. */
-#ifndef CLI_KEEPER_FEED_H
-#define CLI_KEEPER_FEED_H
+#ifndef STORE_FEED_H
+#define STORE_FEED_H
 
 #include <glib.h>
 #include <stdbool.h>

@@ -3,8 +3,8 @@
  * The SQLite database of a kept wheel; docs/durable.md has its schema. Writes
  * begin a transaction. After one fails the rest do nothing, and the commit tells.
  */
-#ifndef CLI_KEEPER_STORE_H
-#define CLI_KEEPER_STORE_H
+#ifndef STORE_STORE_H
+#define STORE_STORE_H
 
 #include <sqlite3.h>
 #include <stdbool.h>

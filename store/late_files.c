@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "cli/keeper/late_files.h"
+#include "store/late_files.h"
 
 #ifdef SYS_stat64
 

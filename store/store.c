@@ -7,8 +7,8 @@
 
 #include "cli/clock.h"
 #include "cli/formats/times.h"
-#include "cli/keeper/feed.h"
-#include "cli/keeper/store.h"
+#include "store/feed.h"
+#include "store/store.h"
 #include "engine/words.h"
 #include "lib/series.h"
 

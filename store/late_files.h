@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef CLI_KEEPER_LATE_FILES_H
-#define CLI_KEEPER_LATE_FILES_H
+#ifndef STORE_LATE_FILES_H
+#define STORE_LATE_FILES_H
 
 /* Call it once SQLite is configured, and before it opens a file. */
 void let_sqlite_see_late_files(void);

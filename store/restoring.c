@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "cli/clock.h"
-#include "cli/keeper/restoring.h"
-#include "cli/keeper/schema.h"
-#include "cli/messages.h"
+#include "store/restoring.h"
+#include "store/schema.h"
+#include "program/messages.h"
 #include "cli/wheel.h"
 
 #define BATCH		256

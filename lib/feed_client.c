@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+#include <glib.h>
+#include <stdlib.h>
+
+#include "feed_client.h"
+#include "node.h"
+#include "record.h"
+
+#define BUFFER_BYTES	(2 << 20)
+#define MOST_CHANGES \
+	(BUFFER_BYTES / (sizeof(struct timewheel_change) + sizeof(struct timewheel_record)))
+
+/* Only the pages that a read fills take memory. */
+struct tw_feed_room {
+	struct tw_change changes[MOST_CHANGES];
+	struct tw_change *in_order[MOST_CHANGES];
+	uint64_t buffer[BUFFER_BYTES / sizeof(uint64_t)];
+};
+
+static int call(const struct tw_feed_client *client, unsigned int command, void *argument)
+{
+	return node_ioctl(client->wheel->fd, command, argument);
+}
+
+int tw_feed_client_follow(struct tw_feed_client *client, struct timewheel *wheel,
+			  struct timewheel_follow *follow)
+{
+	*client = (struct tw_feed_client){ wheel, .room = malloc(sizeof(*client->room)) };
+	return client->room ? call(client, TIMEWHEEL_IOC_FOLLOW, follow) : -ENOMEM;
+}
+
+void tw_feed_client_free(struct tw_feed_client *client)
+{
+	free(client->room);
+}
+
+int tw_feed_client_read(struct tw_feed_client *client)
+{
+	const char *buffer = (const char *)client->room->buffer;
+	int bytes;
+
+	client->state = (struct timewheel_changes){ (uintptr_t)buffer, BUFFER_BYTES };
+	bytes = call(client, TIMEWHEEL_IOC_CHANGES, &client->state);
+	client->changes = client->room->in_order;
+	client->count = 0;
+	for (int at = 0; at < bytes; client->count++) {
+		const struct timewheel_change *head = (const void *)(buffer + at);
+		const struct timewheel_record *record = (const void *)(head + 1);
+		struct tw_change *change = &client->room->changes[client->count];
+
+		change->head = *head;
+		tw_job_from_record(&change->job, record, change->id_text);
+		if (!(head->flags & TIMEWHEEL_CHANGE_WHOLE))
+			change->job.payload = NULL;
+		client->changes[client->count] = change;
+		at += (int)(sizeof(*head) + record->size);
+	}
+	return MIN(bytes, 0);
+}
+
+int tw_feed_client_report(struct tw_feed_client *client, uint64_t done, uint32_t state, int error)
+{
+	return call(client, TIMEWHEEL_IOC_REPORT, &(struct timewheel_report){ done, state, error });
+}
+
+static bool is_partial(const struct tw_change *change)
+{
+	return !(change->head.flags & (TIMEWHEEL_CHANGE_WHOLE | TIMEWHEEL_CHANGE_GONE));
+}
+
+/* A job that is delivered and acknowledged between two commits then costs one statement. */
+void tw_feed_client_drop_overtaken(struct tw_feed_client *client)
+{
+	g_autoptr(GHashTable) later = g_hash_table_new(tw_hash_key, g_str_equal);
+	size_t first_kept = client->count;
+
+	for (size_t i = client->count; i--;) {
+		struct tw_change *change = client->changes[i], *next;
+
+		if (change->head.flags & TIMEWHEEL_CHANGE_OF_WHEEL)
+			continue;
+		next = g_hash_table_lookup(later, change->job.key);
+		if (next && (is_partial(change) || !is_partial(next)))
+			continue;
+		g_hash_table_insert(later, (char *)change->job.key, change);
+		client->changes[--first_kept] = change;
+	}
+	client->changes += first_kept;
+	client->count -= first_kept;
+}

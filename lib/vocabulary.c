@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: MIT
+#include <glib.h>
+
+#include "engine/series.h"
+#include "engine/settings.h"
+#include "engine/text_event.h"
+#include "engine/words.h"
+#include "vocabulary.h"
+
+const char *tw_name_of_clock(uint32_t clock)
+{
+	return tw_clock_name(clock);
+}
+
+const char *tw_name_of_keeper_state(uint32_t state)
+{
+	return tw_keeper_name(state);
+}
+
+static bool find_name(const char *name, const char *(*name_of)(u32), u32 last, uint32_t *value)
+{
+	for (*value = 0; *value <= last; ++*value)
+		if (g_ascii_strcasecmp(name, name_of(*value)) == 0)
+			return true;
+	return false;
+}
+
+bool tw_read_clock_name(const char *name, uint32_t *clock)
+{
+	return find_name(name, tw_clock_name, TW_NR_CLOCKS - 1, clock);
+}
+
+bool tw_read_keeper_state(const char *name, uint32_t *state)
+{
+	return find_name(name, tw_keeper_name, TIMEWHEEL_KEEPER_HALF_RESTORED, state);
+}
+
+bool tw_read_number(const char *text, uint64_t *value)
+{
+	u64 number = 0;
+	bool sound = tw_parse_number(text, strlen(text), &number);
+
+	*value = number;
+	return sound;
+}
+
+bool tw_read_decimal(const char *text, size_t length, uint64_t unit_ns, uint64_t *ns)
+{
+	u64 number = 0;
+	bool sound = tw_parse_decimal(text, length, unit_ns, &number);
+
+	*ns = number;
+	return sound;
+}
+
+bool tw_read_duration(const char *text, uint64_t *ns)
+{
+	u64 number = 0;
+	bool sound = tw_parse_duration(text, strlen(text), &number);
+
+	*ns = number;
+	return sound;
+}
+
+bool tw_is_wheel_name(const char *name)
+{
+	return tw_name_is_valid(name);
+}
+
+const char *tw_fault_of_key(const char *key)
+{
+	size_t size = strlen(key);
+
+	if (!size)
+		return "is empty";
+	if (size > TIMEWHEEL_KEY_MAX)
+		return "is longer than " G_STRINGIFY(TIMEWHEEL_KEY_MAX) " bytes";
+	if (tw_key_is_valid((struct tw_key){ key, size }))
+		return NULL;
+	return g_utf8_validate(key, -1, NULL) ? "has a control character" : "is not UTF-8";
+}
+
+bool tw_is_sound_series(const struct timewheel_series *series)
+{
+	return !tw_request_add_series(&(struct tw_request){}, series);
+}
+
+int tw_complete_settings(struct timewheel_settings *settings)
+{
+	return tw_settings_complete(settings);
+}
+
+unsigned int tw_hash_key(const void *key)
+{
+	static siphash_key_t secret;
+	static gsize chosen;
+
+	if (g_once_init_enter(&chosen)) {
+		for (size_t i = 0; i < G_N_ELEMENTS(secret.key); i++)
+			secret.key[i] = (u64)g_random_int() << 32 | g_random_int();
+		g_once_init_leave(&chosen, 1);
+	}
+	return siphash(key, strlen(key), &secret);
+}
+
+void tw_print_event(FILE *file, const struct timewheel_job *event)
+{
+	struct tw_record record = {
+		.head = {
+			.id = event->id,
+			.data = event->data,
+			.count = event->count,
+			.receipt = event->receipt,
+			.attempt = event->attempt,
+			.key_size = event->has_id ? 0 : strlen(event->key),
+			.payload_size = event->payload_size,
+		},
+		.key = event->key,
+	};
+	char *parts[TIMEWHEEL_PAYLOAD_MAX / TW_BLOCK_BYTES], text[BUFSIZ];
+	struct tw_text_place place = {};
+	struct tw_text_event line;
+
+	for (size_t at = 0; at < event->payload_size; at += TW_BLOCK_BYTES)
+		parts[at / TW_BLOCK_BYTES] = (char *)event->payload + at;
+	tw_text_event_load(&line, &record, parts);
+	while (!tw_text_event_is_over(&line, &place))
+		fwrite(text, 1, tw_text_event_render(&line, &place, text, sizeof(text)), file);
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The engine's names, numbers and checks, for our own programs, so that they read and
+ * write these as the device does. The shared library exports none of this.
+ */
+#ifndef LIB_VOCABULARY_H
+#define LIB_VOCABULARY_H
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <timewheel.h>
+
+/* Room for a 64-bit number in decimal. */
+#define TW_ID_TEXT_SIZE	24
+
+/* Of a TIMEWHEEL_CLOCK_* and a TIMEWHEEL_KEEPER_*, and back. */
+const char *tw_name_of_clock(uint32_t clock);
+const char *tw_name_of_keeper_state(uint32_t state);
+bool tw_read_clock_name(const char *name, uint32_t *clock);
+bool tw_read_keeper_state(const char *name, uint32_t *state);
+
+/* Plain digits that fit 64 bits. */
+bool tw_read_number(const char *text, uint64_t *value);
+/* These two round up, and saturate. A decimal is DIGITS[.DIGITS] times @unit_ns. */
+bool tw_read_decimal(const char *text, size_t length, uint64_t unit_ns, uint64_t *ns);
+bool tw_read_duration(const char *text, uint64_t *ns);
+
+bool tw_is_wheel_name(const char *name);
+/* NULL if a wheel would take @key; else why not, in words that follow it: "is empty". */
+const char *tw_fault_of_key(const char *key);
+/* Whether a wheel would take the place in a calendar that @series holds. */
+bool tw_is_sound_series(const struct timewheel_series *series);
+/* Fills in the defaults as a wheel would, or returns -EINVAL. */
+int tw_complete_settings(struct timewheel_settings *settings);
+
+/* A GHashFunc for keys, under which strangers cannot make them collide. */
+unsigned int tw_hash_key(const void *key);
+
+/* Writes the line that a read of the device would give for @event. */
+void tw_print_event(FILE *file, const struct timewheel_job *event);
+
+#endif
