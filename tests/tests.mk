@@ -4,7 +4,8 @@
 .PHONY: check test test-all test-install test-programs lint user-flags cli-libraries
 .PHONY: quick quick-programs asan-programs tsan-programs
 
-FUZZERS := $(addprefix $(BUILD)/tests/fuzz-,text table saved rule)
+FUZZ_TARGETS := $(shell grep -ls LLVMFuzzerTestOneInput tests/fuzz/*.c </dev/null)
+FUZZERS := $(FUZZ_TARGETS:tests/fuzz/%.c=$(BUILD)/tests/fuzz-%)
 TEST_PROGRAMS := $(addprefix $(BUILD)/tests/,device storm power-cut frozen frozen-32) $(FUZZERS)
 OWN_KERNEL = $(if $(filter /%,$(KERNEL)),--kernel $(KERNEL))
 RUN_TESTS = @$(MAKE) -s $(JOBS) test-programs && tests/run $(OWN_KERNEL)
@@ -92,18 +93,23 @@ $(BUILD)/tests/frozen $(BUILD)/tests/frozen-32: $(wildcard tests/abi/*.c) \
 		include/uapi/linux/timewheel.h | $(BUILD)/tests
 	$(COMPILE) -idirafter /usr/include/x86_64-linux-gnu -o $@ $(filter %.c,$^)
 
-PARSERS := $(addprefix cli/formats/,batch.c fault.c keys.c numbers.c parse_durations.c \
-	   parse_times.c sorting.c zones.c) cli/clock.c $(LIBRARY_SOURCES)
-$(BUILD)/tests/fuzz-text: $(LIBRARY_SOURCES)
-$(BUILD)/tests/fuzz-rule: $(wildcard lib/calendar.c lib/rule*.[ch] lib/zone*.[ch] lib/reason.h)
-$(BUILD)/tests/fuzz-table: $(addprefix cli/formats/,table.c cells.c columns.c rows.c text.c) \
-	tests/fuzz/libcsv_rows.c $(PARSERS)
-$(BUILD)/tests/fuzz-table: CLI_LIBS += -lcsv
-$(BUILD)/tests/fuzz-saved: $(wildcard cli/formats/saved_*.c) $(PARSERS)
-$(FUZZERS): $(BUILD)/tests/fuzz-%: tests/fuzz/%.c $(wildcard *.h engine/*.h cli/*.h cli/*/*.h) \
-		| $(BUILD)/tests
-	clang $(USER_FLAGS) $(CLI_FLAGS) -O1 -g -fsanitize=fuzzer,address,undefined \
-		-fno-sanitize-recover=all -o $@ $(filter %.c,$^) $(CLI_LIBS)
+# A fuzzer takes what it needs from one archive of all the instrumented code.
+FUZZED := $(filter-out $(FUZZ_TARGETS) %/main.c,$(LIBRARY_SOURCES) \
+	    $(wildcard $(addsuffix /*.c,cli cli/* program store store/* tests/fuzz)))
+FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+
+$(BUILD)/fuzz/%.o: %.c
+	@mkdir -p $(@D)
+	clang $(USER_FLAGS) $(CLI_FLAGS) $(FUZZ_FLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/fuzz/all.a: $(FUZZED:%.c=$(BUILD)/fuzz/%.o)
+	$(RM) $@
+	$(AR) qcs $@ $^
+
+$(FUZZERS): $(BUILD)/tests/fuzz-%: $(BUILD)/fuzz/tests/fuzz/%.o $(BUILD)/fuzz/all.a | $(BUILD)/tests
+	clang $(FUZZ_FLAGS) -o $@ $^ $(CLI_LIBS) -lcsv
+
+-include $(wildcard $(patsubst %.c,$(BUILD)/fuzz/%.d,$(FUZZED) $(FUZZ_TARGETS)))
 
 $(BUILD)/tests:
 	mkdir -p $@
