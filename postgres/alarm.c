@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "program/messages.h"
 #include "postgres/alarm.h"
+#include "program/messages.h"
 
 #define TIMER_ID		1
 /* Half of what timewheel.announce() covers. */

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "program/messages.h"
 #include "postgres/local.h"
+#include "program/messages.h"
 
 static struct timewheel *open_named(const char *name, unsigned int flags)
 {
@@ -36,53 +37,43 @@ static void check_fitness(const char *name, const struct timewheel_status *statu
 		     name);
 }
 
-static void refuse_stranger(const struct timewheel_record *timer, void *context)
+static void refuse_stranger(struct local *local, const struct timewheel_job *timer)
 {
-	struct local *local = context;
-	struct key_text room;
-
 	if (!is_ours(&local->claims, timer->data))
 		fail(EXIT_BAD_INPUT, "'%s' holds timers that no relay of this queue set, such as "
 		     "'%s'. They were left alone; give the relay a wheel of its own",
-		     local->name, key_of(timer, &room));
+		     local->name, timer->key);
 }
 
-static void adopt(const struct timewheel_record *timer, void *context)
+static void adopt(struct local *local, const struct timewheel_job *timer)
 {
-	struct local *local = context;
-	struct key_text room;
 	struct claim *claim;
 
-	refuse_stranger(timer, local);
-	claim = claims_add(&local->claims, key_of(timer, &room), timer->data);
+	refuse_stranger(local, timer);
+	claim = claims_add(&local->claims, timer->key, timer->data);
 	local_note_timer(local, claim, timer, local_time(local), elapsed());
 }
 
-static void visit_timers(struct local *local, struct feed *feed, record_fn *function)
+static void visit_timers(struct local *local,
+			 void (*visit)(struct local *local, const struct timewheel_job *timer))
 {
+	struct timewheel_job *timers;
 	uint64_t cursor = 0;
 	int count;
 
-	do
-		count = feed_list_some(feed, &cursor, function, local);
-	while (count > 0);
+	while ((count = timewheel_list_jobs(local->wheel, &cursor, &timers, SIZE_MAX,
+					    TIMEWHEEL_SKIP_PAYLOADS)) > 0) {
+		for (int i = 0; i < count; i++)
+			visit(local, &timers[i]);
+		free(timers);
+	}
 	check(count, "list the timers");
-}
-
-/* Before following, which would leave a stranger's wheel with a keeper that is gone. */
-static void refuse_strangers(struct local *local)
-{
-	struct feed listing;
-
-	feed_init(&listing, local->wheel);
-	visit_timers(local, &listing, refuse_stranger);
-	feed_free(&listing);
 }
 
 static void become_keeper(struct local *local)
 {
 	struct timewheel_follow answer = {};
-	int err = feed_follow(&local->feed, local->wheel, &answer);
+	int err = tw_feed_client_follow(&local->feed, local->wheel, &answer);
 
 	if (err == -EBUSY)
 		fail(EXIT_REFUSED, "'%s' has a relay or a keeper already; stop that one first",
@@ -109,12 +100,13 @@ void local_attach(struct local *local, const char *name, const char *queue, unsi
 	local->settings = status.settings;
 	claims_init(&local->claims, queue, MIN(most, status.settings.max),
 		    (int64_t)status.settings.lease_ns);
-	refuse_strangers(local);
+	/* Before following, which would leave a stranger's wheel with a keeper that is gone. */
+	visit_timers(local, refuse_stranger);
 	become_keeper(local);
 
 	/* The feed outlasts a relay, so the acks that it missed still count. */
 	local_read_fates(local);
-	visit_timers(local, &local->feed, adopt);
+	visit_timers(local, adopt);
 	local_withdraw_all(local);
 	local_read_fates(local);
 }

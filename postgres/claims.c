@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
-#include "cli/formats/keys.h"
+#include "lib/vocabulary.h"
 #include "postgres/claims.h"
 
 #define SERIAL_BITS	40
@@ -19,7 +19,7 @@ void claims_init(struct claims *claims, const char *queue, unsigned int most, in
 
 	digest[4] = '\0';
 	*claims = (struct claims){
-		.by_key = g_hash_table_new_full(hash_key, g_str_equal, NULL, g_free),
+		.by_key = g_hash_table_new_full(tw_hash_key, g_str_equal, NULL, g_free),
 		.verdicts = g_ptr_array_new(),
 		.lease_ns = lease_ns,
 		.write_at = NEVER,

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "program/messages.h"
 #include "postgres/database.h"
+#include "program/messages.h"
 
 /* Each takes a thread, for as long as a silent server likes. */
 #define CANCELS_MOST	8

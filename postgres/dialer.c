@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-#include "program/messages.h"
 #include "postgres/dialer.h"
 #include "postgres/schema.h"
+#include "program/messages.h"
 
 #define PROBE_TIME	(3 * SECOND)
 

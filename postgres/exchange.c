@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
-#include "engine/words.h"
 #include "postgres/exchange.h"
 #include "postgres/schema.h"
 
@@ -23,9 +22,7 @@ static void append_quoted(GString *array, const char *text)
 
 static void append_number(GString *array, uint64_t number)
 {
-	char digits[24];
-
-	g_string_append_len(array, digits, tw_put_number(digits, number) - digits);
+	g_string_append_printf(array, "%" G_GUINT64_FORMAT, number);
 }
 
 static int64_t delay_of(const struct verdict *verdict, const struct request *request)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 
-#include "program/messages.h"
 #include "postgres/local.h"
+#include "program/messages.h"
 
 int64_t local_time(const struct local *local)
 {
@@ -10,7 +10,7 @@ int64_t local_time(const struct local *local)
 }
 
 void local_note_timer(struct local *local, struct claim *claim,
-		      const struct timewheel_record *timer, int64_t time_ns, int64_t moment)
+		      const struct timewheel_job *timer, int64_t time_ns, int64_t moment)
 {
 	claims_set_state(&local->claims, claim, timer->state == TIMEWHEEL_STATE_DEAD ? DEAD :
 			 timer->state == TIMEWHEEL_STATE_LEASED ? WORKING : WAITING);
@@ -44,12 +44,11 @@ static void note_work(struct claims *claims, uint32_t cause)
 	claims->rest_until = 0;
 }
 
-static void apply(struct local *local, const struct timewheel_change *change, int64_t moment)
+static void apply(struct local *local, const struct timewheel_change *change,
+		  const struct timewheel_job *timer, int64_t moment)
 {
-	const struct timewheel_record *timer = record_of(change);
 	struct claims *claims = &local->claims;
-	struct key_text room;
-	const char *key = key_of(timer, &room);
+	const char *key = timer->key;
 	struct claim *claim = claims_find(claims, key, timer->data);
 
 	if (!is_ours(claims, timer->data)) {
@@ -75,21 +74,21 @@ static void apply(struct local *local, const struct timewheel_change *change, in
 static bool read_changes(struct local *local)
 {
 	int64_t now = elapsed(), since = now - local->read_at, wheel_now;
-	const GPtrArray *changes = local->feed.changes;
 	uint64_t expected = local->seen;
 
-	check(feed_read(&local->feed), "read the wheel's changes");
+	check(tw_feed_client_read(&local->feed), "read the wheel's changes");
 	wheel_now = local_time(local);
 	now = elapsed();
-	for (guint i = 0; i < changes->len; i++) {
-		const struct timewheel_change *change = changes->pdata[i];
+	for (size_t i = 0; i < local->feed.count; i++) {
+		const struct timewheel_change *change = &local->feed.changes[i]->head;
 
 		/* A report of failure makes the feed repeat itself. */
 		if (change->number <= local->seen)
 			continue;
 		expected++;
 		if (!(change->flags & TIMEWHEEL_CHANGE_OF_WHEEL))
-			apply(local, change, now - CLAMP(wheel_now - change->time_ns, 0, since));
+			apply(local, change, &local->feed.changes[i]->job,
+			      now - CLAMP(wheel_now - change->time_ns, 0, since));
 	}
 	local->read_at = now;
 	local->seen = MAX(local->seen, local->feed.state.last);
@@ -136,5 +135,6 @@ void local_report(struct local *local, uint64_t done, uint32_t state, int error)
 		return;
 	local->done = MAX(local->done, done);
 	local->reported = state;
-	check(feed_report(&local->feed, local->done, state, error), "report to the wheel");
+	check(tw_feed_client_report(&local->feed, local->done, state, error),
+	      "report to the wheel");
 }

@@ -3,7 +3,7 @@
 #ifndef POSTGRES_LOCAL_H
 #define POSTGRES_LOCAL_H
 
-#include "store/feed.h"
+#include "lib/feed_client.h"
 #include "postgres/claims.h"
 
 struct local {
@@ -13,7 +13,7 @@ struct local {
 	struct timewheel_settings settings;
 	struct claims claims;
 
-	struct feed feed;
+	struct tw_feed_client feed;
 	int64_t read_at;
 	uint64_t seen;		/* the number of the latest change that was read */
 	uint64_t done;		/* and of the latest that was reported */
@@ -39,7 +39,7 @@ void local_attach(struct local *local, const char *name, const char *queue, unsi
 void local_read_fates(struct local *local);
 /* Updates @claim from what its timer was at @moment, which was @time_ns to the wheel. */
 void local_note_timer(struct local *local, struct claim *claim,
-		      const struct timewheel_record *timer, int64_t time_ns, int64_t moment);
+		      const struct timewheel_job *timer, int64_t time_ns, int64_t moment);
 /* The time now, as the feed counts it. */
 int64_t local_time(const struct local *local);
 void local_report(struct local *local, uint64_t done, uint32_t state, int error);
@@ -47,10 +47,13 @@ void local_report(struct local *local, uint64_t done, uint32_t state, int error)
 /* offer.c: hands the rows of @reply to the workers. */
 void local_offer(struct local *local, const struct reply *reply, int64_t sent_at);
 
-/* withdraw.c: takes back what should not stay, or all that waits. Returns when to call again. */
+/* review.c: takes back what should not stay, or all that waits. Returns when to call again. */
 int64_t local_review(struct local *local, bool stopping);
-/* Cancels the timer. The feed then ends the claim, and may show that an ack came first. */
+
+/* withdraw.c: cancels the timer. The feed then ends the claim, and shows if an ack came first. */
 void local_withdraw(struct local *local, struct claim *claim);
 void local_withdraw_all(struct local *local);
+/* Returns false, and leaves the timer, if a worker has had it. */
+bool local_withdraw_untaken(struct local *local, struct claim *claim);
 
 #endif

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/formats/keys.h"
-#include "program/messages.h"
+#include "lib/vocabulary.h"
 #include "postgres/relay.h"
 #include "postgres/schema.h"
+#include "program/messages.h"
 
 #define CLAIMS_DEFAULT	256
 #define CLAIMS_MOST	10000
@@ -31,7 +31,7 @@ static noreturn void fail_with_usage(void)
 
 static int start_relay(const char *queue, const char *wheel, const char *claims)
 {
-	const char *fault = parse_key(queue, true, &queue);
+	const char *fault = tw_fault_of_key(queue);
 	guint64 most = CLAIMS_DEFAULT;
 	int status;
 

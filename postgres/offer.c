@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 
-#include "program/messages.h"
 #include "postgres/local.h"
+#include "program/messages.h"
 
 #define REFUSED_WAIT	SECOND
 

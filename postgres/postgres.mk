@@ -19,8 +19,7 @@ $(BUILD)/objects/postgres/schema.o user-flags: $(SCHEMAS)
 $(BUILD)/objects/postgres/%.o: USER_FLAGS += $(GLIB_FLAGS) $(POSTGRES_FLAGS)
 user-flags: USER_FLAGS += $(POSTGRES_FLAGS)
 $(BUILD)/timewheel-postgres: LDLIBS += $(shell pkg-config --libs libpq) -pthread
-$(BUILD)/timewheel-postgres: $(call objects,postgres program) \
-		$(addprefix $(BUILD)/objects/,store/feed.o cli/formats/keys.o) $(LIBRARY)
+$(BUILD)/timewheel-postgres: $(call objects,postgres program) $(LIBRARY)
 	$(LINK)
 
 POSTGRES_INSTALLED := \

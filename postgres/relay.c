@@ -4,12 +4,12 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "program/messages.h"
-#include "program/stops.h"
 #include "postgres/alarm.h"
 #include "postgres/dialer.h"
 #include "postgres/local.h"
 #include "postgres/relay.h"
+#include "program/messages.h"
+#include "program/stops.h"
 
 #define REDIAL_LEAST	(100 * MILLISECOND)
 #define REDIAL_MOST	(2 * SECOND)
@@ -230,7 +230,7 @@ static void wait_and_read(struct relay *relay, int64_t until)
 	struct pollfd polled[NR_POLLED] = {
 		[SIGNALS] = { relay->signals, POLLIN },
 		/* While a statement is under way, changes gather for the next. */
-		[FEED] = { local_has_ended(&relay->local) ? -1 : relay->local.feed.fd,
+		[FEED] = { local_has_ended(&relay->local) ? -1 : timewheel_fd(relay->local.wheel),
 			   is_asking(relay) ? POLLPRI : POLLPRI | POLLIN },
 		[ALARM] = { timewheel_fd(relay->alarm.wheel), POLLIN },
 		[DIALER] = { relay->dialer.done, POLLIN },

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "program/messages.h"
 #include "postgres/schema.h"
+#include "program/messages.h"
 
 /* Each takes the schema from the version before to its own. */
 static const char *const upgrades[SCHEMA_VERSION] = {
