@@ -2,21 +2,19 @@
 # The test programs, and the targets that run them through tests/run.
 
 .PHONY: check test test-all test-install test-programs lint user-flags cli-libraries
-.PHONY: quick quick-programs asan-programs tsan-programs
+.PHONY: quick asan-programs tsan-programs device-programs
 
 FUZZ_TARGETS := $(shell grep -ls LLVMFuzzerTestOneInput tests/fuzz/*.c </dev/null)
 FUZZERS := $(FUZZ_TARGETS:tests/fuzz/%.c=$(BUILD)/tests/fuzz-%)
-TEST_PROGRAMS := $(addprefix $(BUILD)/tests/,device storm power-cut frozen frozen-32) $(FUZZERS)
 OWN_KERNEL = $(if $(filter /%,$(KERNEL)),--kernel $(KERNEL))
 RUN_TESTS = @$(MAKE) -s $(JOBS) test-programs && tests/run $(OWN_KERNEL)
 
 quick: ## the engine, library and parsers under sanitizers, with no guest
 	@scripts/packages quick
-	@$(MAKE) -s $(JOBS) quick-programs && tests/run quick
+	@tests/run quick
 
 check: ## a few of the tests, in under a minute
 	@scripts/packages guest examples test
-	@$(MAKE) -s $(JOBS) tools $(BUILD)/tests/device
 	@tests/run $(OWN_KERNEL) check
 
 test: ## KUnit, the device, the tools and the examples, in guests
@@ -35,22 +33,21 @@ lint: ## checkpatch, W=1, sparse, clang-tidy, and the linters of the other langu
 	@scripts/packages guest examples test hosts bench lint go java
 	@scripts/lint
 
-test-programs: tools examples quick-programs $(TEST_PROGRAMS)
+test-programs: tools examples postgres asan-programs tsan-programs device-programs go-programs \
+	java-programs $(FUZZERS) $(addprefix $(BUILD)/,tests/storm tests/power-cut bench/bench prometheus)
 
-test-programs: $(BUILD)/bench/bench
+device-programs: $(addprefix $(BUILD)/tests/,device frozen frozen-32)
 
-test-programs: $(BUILD)/prometheus postgres
 $(BUILD)/prometheus:
 	scripts/unpack $@ prometheus prometheus-node-exporter
 
-.PHONY: go-programs java-programs
-test-programs: go-programs java-programs
+.PHONY: go-programs java-programs release
 go-programs:
-	bindings/go/test build >/dev/null
+	bindings/go/test build
 java-programs:
 	examples/java/test build
-
-quick-programs: tools asan-programs tsan-programs $(FUZZERS) $(BUILD)/examples/order-timeout
+release: | node-tools
+	tests/abi/build-release
 
 # $(call sanitized,FOLDER,SANITIZERS,PROGRAMS): a build of its own, the library included
 sanitized = BUILD=$(BUILD)/$(1) CC=clang $(addprefix $(BUILD)/$(1)/tests/,$(3)) \

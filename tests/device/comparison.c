@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Runs: test on stock+icount */
 /*
  * Takes the same random steps on the device and on an in-process wheel with a
  * manual clock, and wants the same answers. Needs --icount. SEED= picks other steps.

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Runs: test on debug; all on newest */
 /*
  * Each allocation and user copy of an operation fails in turn, by the kernel's
  * fault injection. kmemleak and the module's reference count watch for leaks.

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Also runs: check on stock */
 /* read, write, poll and their relatives. */
 #include <liburing.h>
 #include <sys/select.h>

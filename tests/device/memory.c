@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Runs: test on stock+icount */
 /* Memory follows the live timers. With --icount, which makes the waits cost nothing. */
 #include "harness.h"
 

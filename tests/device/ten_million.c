@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Runs: all on stock+icount */
 #include "timing.h"
 
 TEST(ten_million_timers_close_without_a_stall)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Also runs: check on stock */
 /* The text protocol. */
 #include "harness.h"
 

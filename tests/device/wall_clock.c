@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Runs: test on stock+icount */
 /* Realtime wheels under real steps, each beside an absolute timerfd. It runs with --icount. */
 #include <sys/timerfd.h>
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Also runs: quick on tsan */
 /* Calendars under the sanitizers. tests/tools/calendars.py checks their arithmetic. */
 #include <glib.h>
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Also runs: check on stock */
 /* Leases: receipts, acks and redelivery. */
 #include "wheels.h"
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Also runs: check on stock; quick on tsan */
 /* Settings, counters and listings. */
 #include "wheels.h"
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Also runs: check on stock; quick on tsan */
 /* The eight rules for timers, as far as they show without an exact clock. */
 #include "wheels.h"
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Runs: test on debug with 20; all on 6.1 rt newest with 20; all on debug kcsan with 600 */
 /*
  * Usage, in a guest: storm SECONDS [SEED]
  *

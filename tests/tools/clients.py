@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Also runs: test on debug; all on 6.1 rt
 """Real programs as clients of the device."""
 import errno
 import os

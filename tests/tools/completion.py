@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Runs: test on host
 """Presses Tab in a real bash and a real zsh. These run on the host, and need no device."""
 import os
 import pty

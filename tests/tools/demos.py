@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Runs: test on host
 """The demos, each in a guest of its own, with their output checked on the host."""
 import os
 import re

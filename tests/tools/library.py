@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Runs: quick on host
 """The library's manual and its example of a unit test. These run on the host."""
 import os
 import re

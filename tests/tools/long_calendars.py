@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Runs: all on host
 """Calendars in every zone, and beside croniter and systemd. These run on the host."""
 import itertools
 import os

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Runs: all on host
 """The demos that cover days, or take minutes under emulation."""
 import re
 import unittest

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Runs: all on stock
 """The manual's shell examples, page by page as they stand. tests/install has those for systemd."""
 import http.server
 import re

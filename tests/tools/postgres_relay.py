@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Runs: test on stock+postgres
 """One relay on a real wheel, with the least privileges. The test is its worker."""
 import contextlib
 import errno

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Runs: test on host+postgres
 """The schema and install, on the host. The tests call exchange() as a relay would."""
 import itertools
 import os

@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: MIT
+# Runs: test on host
+# Needs: build/prometheus
 """What promtool says of the metrics and the alerts. These run on the host."""
 import os
 import re

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
-"""Usage: tap.py NAME...   Runs the unittest modules or tests of those names, and prints TAP."""
+"""Runs unittest modules, and prints TAP."""
+import argparse
 import sys
 import unittest
 
@@ -21,6 +22,15 @@ class TapResult(unittest.TestResult):
 
 
 if __name__ == "__main__":
-    result = TapResult()
-    unittest.defaultTestLoader.loadTestsFromNames(sys.argv[1:]).run(result)
-    sys.exit(bool(result.faults()))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="+", help="modules, or MODULE.CLASS.TEST")
+    parser.add_argument("-k", dest="only", action="append", default=[], help="only this test")
+    arguments = parser.parse_args()
+    loader, result = unittest.TestLoader(), TapResult()
+    loader.testNamePatterns = [f"*.{test}" for test in arguments.only] or None
+    loader.loadTestsFromNames(arguments.names).run(result)
+    # A class whose set-up fails starts no test.
+    for case, text in result.errors:
+        if not isinstance(case, unittest.TestCase):
+            print(f"{case}\n{text}")
+    sys.exit(bool(result.faults()) or not result.testsRun)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Runs: test on stock
 // As root in a guest. The last test unloads the module, and loads it again.
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';

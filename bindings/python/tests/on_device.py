@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Runs: test on stock
 """What only the module can show. As root, in a guest."""
 import errno
 import os

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Also runs: test on stock
 """Reads that wait, beside threads, tasks and signals."""
 import asyncio
 import signal

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Also runs: test on stock
 """Each of the rules is tested on both forms of the worker."""
 import asyncio
 import logging

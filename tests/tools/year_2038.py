@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Runs: platforms on stock
 """Dates and a clock past 03:14:07 UTC on 19 January 2038, where a 32-bit time_t ends."""
 import os
 import shutil
