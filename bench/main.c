@@ -162,7 +162,7 @@ static void measure_wheel_at(size_t timers)
 		measure_memory();
 }
 
-/* The rows that tests/costs compares. */
+/* The rows that tests/tools/costs.py compares. */
 static void measure_for_check(void)
 {
 	static const struct facility *const facilities[] = {

@@ -116,7 +116,10 @@ TEST(a_million_timers_follow_steps_both_ways_and_delay_nobody)
 
 	peer = set_both(fd, 1, NEW_YEAR + HOUR - MS);
 	set_clock(NEW_YEAR + 10 * YEAR);
-	/* The million share an outer slot, and are put in order first: 600 ns each at most. */
+	/*
+	 * The million share an outer slot, and are put in order first. Outer rings have only 8
+	 * slots, to keep a small wheel small, so from years away each moves often: about 480 ns.
+	 */
 	assert_agree(fd, 1, peer, MILLION * 600LL);
 	set_clock(NEW_YEAR);
 	while (next < 10 + MILLION) {

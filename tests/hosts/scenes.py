@@ -34,6 +34,7 @@ def losing(cluster: Cluster, host: Host) -> Iterator[None]:
     wait_until(f"the jobs of {host.name} moved", lambda: all(map(moved_at, owed)))
     last = max(map(moved_at, owed), default=struck)
     print(f"# the last job of {host.name} moved after {last - struck:.1f} s")
+    # Jobs move in about 9 s of the 10, and a guest that this machine starves can take none.
     assert last - struck - ledger.stalled(struck, last) <= MOVE_WITHIN, "that is too late"
     ledger.slow_hosts = set()
 
