@@ -2,6 +2,7 @@
 # Installation and packages.
 
 .PHONY: install uninstall install-module uninstall-module install-dkms-source deb rpm
+.PHONY: refuse-first-module
 
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
@@ -35,6 +36,11 @@ install_files = @set -e; for entry in $(1); do \
 		case $$source in *.in) $(FILL_IN) $$source >"$$to" ;; esac; \
 	done
 remove_files = @for entry in $(1); do rm -fv "$(DESTDIR)$${entry\#\#*:}"; done
+
+# Under DESTDIR nothing is replaced yet, and the package refuses when its time comes.
+install install-module install-dkms-source install-postgres: refuse-first-module
+refuse-first-module:
+	@test -n "$(DESTDIR)" || packaging/refuse-first-module
 
 install: tools ## the tools, headers, manuals and system files, under DESTDIR and PREFIX
 	$(call install_files,$(INSTALLED))
