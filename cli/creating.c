@@ -61,7 +61,7 @@ static void apply_retry_options(struct timewheel_settings *settings, const char 
 		     "--lease 30s, or --attempts 0 --backoff 0");
 }
 
-void apply_options(struct wheel_plan *plan, const struct invocation *call)
+void apply_options(struct timewheel_create *plan, const struct invocation *call)
 {
 	struct timewheel_settings *settings = &plan->settings;
 	const char *const *options = call->options;
@@ -121,31 +121,13 @@ static void make_way_for_node(const char *name)
 		fail(EXIT_REFUSED, "cannot remove the stale node %s: %s", path, strerror(errno));
 }
 
-static bool module_is_version_1(void)
-{
-	struct timewheel *wheel;
-	int version;
-
-	if (timewheel_open_private(&wheel, NULL, 0))
-		return false;
-	version = timewheel_get_version(wheel);
-	timewheel_close(wheel);
-	return version == 1;
-}
-
-bool create_wheel(const char *name, const struct wheel_plan *plan)
+bool create_wheel(const char *name, const struct timewheel_create *plan)
 {
 	int err;
 
 	check_name(name);
 	make_way_for_node(name);
-	err = tw_create_named(name, (struct timewheel_create){
-		.settings = plan->settings, .uid = plan->uid, .gid = plan->gid, .mode = plan->mode,
-		.flags = plan->awaits_restore ? TIMEWHEEL_FEED_RESTORING : 0,
-	});
-	/* The settings are sound, but to the first version the newer ones are reserved fields. */
-	if (err == -EINVAL && module_is_version_1())
-		err = -EOPNOTSUPP;
+	err = tw_create_named(name, *plan);
 	if (err != -EEXIST)
 		check_admin(err, "create", name);
 	return !err;

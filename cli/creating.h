@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What create and restore share: making a named wheel as the options say. */
+/* What create, restore and keep share: making a named wheel as the options say. */
 #ifndef CLI_CREATING_H
 #define CLI_CREATING_H
 
@@ -15,16 +15,10 @@
 	[OPTION_MAX_BYTES] = true, [OPTION_ATTEMPTS] = true, [OPTION_BACKOFF] = true, \
 	[OPTION_BACKOFF_MAX] = true
 
-struct wheel_plan {
-	struct timewheel_settings settings;
-	uint32_t uid, gid, mode;
-	bool awaits_restore;	/* by a keeper */
-};
-
 bool names_a_setting(const struct invocation *call);
 /* Changes what the options name, and ends the program if the result is no valid wheel. */
-void apply_options(struct wheel_plan *plan, const struct invocation *call);
+void apply_options(struct timewheel_create *plan, const struct invocation *call);
 /* False if the wheel exists already. Any other failure ends the program. */
-bool create_wheel(const char *name, const struct wheel_plan *plan);
+bool create_wheel(const char *name, const struct timewheel_create *plan);
 
 #endif

@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
-#include <inttypes.h>
+#include <glib.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "store/keeper.h"
-#include "store/restoring.h"
 #include "program/messages.h"
 #include "program/stops.h"
-#include "cli/wheel.h"
+#include "store/keeper.h"
 
 /* How long changes gather for a commit, unless a sync waits. */
 #define GATHER_MS	50
@@ -21,7 +20,7 @@
 
 enum { SIGNALS, CLOCK_STEPS, FEED, NR_POLLED };
 
-void begin_copy(struct progress *progress)
+void keeper_begin_copy(struct keeper_progress *progress)
 {
 	progress->stored.copying = true;
 	progress->stored.copy++;
@@ -31,37 +30,34 @@ void begin_copy(struct progress *progress)
 }
 
 /* Drops what the database has already. Returns whether any change is missing. */
-static bool find_gap(struct feed *feed, uint64_t *applied)
+static bool find_gap(struct tw_feed_client *feed, uint64_t *applied)
 {
-	GPtrArray *changes = feed->changes;
-	guint old = 0;
 	bool gap;
 
-	while (old < changes->len &&
-	       ((struct timewheel_change *)changes->pdata[old])->number <= *applied)
-		old++;
-	g_ptr_array_remove_range(changes, 0, old);
-	gap = feed->state.last > *applied + changes->len;
+	while (feed->count && feed->changes[0]->head.number <= *applied) {
+		feed->changes++;
+		feed->count--;
+	}
+	gap = feed->state.last > *applied + feed->count;
 	*applied = MAX(*applied, feed->state.last);
 	return gap;
 }
 
-static void apply(struct keeper *keeper, const struct timewheel_change *change, bool amid_gap)
+static void apply(struct keeper *keeper, const struct tw_change *change, bool amid_gap)
 {
-	const struct timewheel_record *timer = record_of(change);
-	struct key_text room;
+	const struct timewheel_job *job = &change->job;
 
-	if (change->flags & TIMEWHEEL_CHANGE_GONE) {
-		if (store_delete(&keeper->store, key_of(timer, &room)) && keeper->restoring)
-			restoring_forget(keeper->restoring, key_of(timer, &room));
-	} else if (change->flags & TIMEWHEEL_CHANGE_WHOLE) {
-		store_put(&keeper->store, &keeper->now.stored, timer);
+	if (change->head.flags & TIMEWHEEL_CHANGE_GONE) {
+		if (store_delete(&keeper->store, job->key) && keeper->restore)
+			restore_forget(keeper->restore, job->key);
+	} else if (change->head.flags & TIMEWHEEL_CHANGE_WHOLE) {
+		store_put(&keeper->store, &keeper->now.stored, job);
 	} else if (!amid_gap) {
-		store_update(&keeper->store, &keeper->now.stored, timer);
+		store_update(&keeper->store, &keeper->now.stored, job);
 	}
 }
 
-static void note_clocks(struct progress *progress, int64_t wall_offset)
+static void note_clocks(struct keeper_progress *progress, int64_t wall_offset)
 {
 	struct stored_wheel *stored = &progress->stored;
 
@@ -74,56 +70,100 @@ static void note_clocks(struct progress *progress, int64_t wall_offset)
 /* It ends, since the feed gets no room until the next report. */
 static void apply_feed(struct keeper *keeper)
 {
-	struct feed *feed = &keeper->feed;
+	struct tw_feed_client *feed = &keeper->feed;
 
 	do {
 		bool gap;
 
-		check(feed_read(feed), "read the wheel's changes");
+		check(tw_feed_client_read(feed), "read the wheel's changes");
 		note_clocks(&keeper->now, feed->state.wall_offset_ns);
 		gap = find_gap(feed, &keeper->now.stored.change);
-		feed_drop_overtaken(feed);
-		for (guint i = 0; i < feed->changes->len; i++)
-			apply(keeper, feed->changes->pdata[i], gap);
+		tw_feed_client_drop_overtaken(feed);
+		for (size_t i = 0; i < feed->count; i++)
+			apply(keeper, feed->changes[i], gap);
 		if (gap)
-			begin_copy(&keeper->now);
+			keeper_begin_copy(&keeper->now);
 	} while (feed->state.flags & TIMEWHEEL_FEED_MORE);
-}
-
-static void put_listed(const struct timewheel_record *timer, void *context)
-{
-	struct keeper *keeper = context;
-
-	store_put(&keeper->store, &keeper->now.stored, timer);
 }
 
 /* The sweep waits for the next round, whose changes bring the listing up to date. */
 static void copy_some(struct keeper *keeper)
 {
 	int64_t until = g_get_monotonic_time() + COPY_US;
-	struct progress *now = &keeper->now;
+	struct keeper_progress *now = &keeper->now;
 	int count;
 
 	if (now->listed) {
 		now->stored.copying = store_sweep(&keeper->store, &now->stored, &now->swept);
 		return;
 	}
-	do
-		count = feed_list_some(&keeper->feed, &now->cursor, put_listed, keeper);
-	while (count > 0 && g_get_monotonic_time() < until);
+	do {
+		struct timewheel_job *jobs;
+
+		count = timewheel_list_jobs(keeper->wheel, &now->cursor, &jobs, SIZE_MAX, 0);
+		for (int i = 0; i < count; i++)
+			store_put(&keeper->store, &now->stored, &jobs[i]);
+		free(jobs);
+	} while (count > 0 && g_get_monotonic_time() < until);
 	if (count != -ENODEV)
 		check(count, "list the timers");
 	now->listed = !count;
 }
 
+static struct timewheel_settings settings_of(const struct keeper *keeper)
+{
+	struct timewheel_status status;
+
+	check(timewheel_describe(keeper->wheel, &status), "look at the wheel");
+	return status.settings;
+}
+
+/* A wheel may have held more than its limits, if they were lowered. Returns whether any rose. */
+static bool lift_limits(const struct keeper *keeper)
+{
+	struct timewheel_settings now = settings_of(keeper);
+	const char *name = keeper->now.stored.name;
+
+	check(timewheel_change_max(name, TIMEWHEEL_TIMERS_MAX) ?:
+	      timewheel_change_max_bytes(name, TIMEWHEEL_BYTES_MAX),
+	      "raise the wheel's limits for the restore, which takes root");
+	return now.max != TIMEWHEEL_TIMERS_MAX || now.max_bytes != TIMEWHEEL_BYTES_MAX;
+}
+
+/* Also those that a keeper lifted before it was killed. */
+static void put_limits_back(const struct keeper *keeper)
+{
+	const struct timewheel_settings *wanted = &keeper->now.stored.plan.settings;
+	struct timewheel_settings now = settings_of(keeper);
+	const char *name = keeper->now.stored.name;
+	int err = 0;
+
+	if (now.max == TIMEWHEEL_TIMERS_MAX && now.max != wanted->max)
+		err = timewheel_change_max(name, wanted->max);
+	if (now.max_bytes == TIMEWHEEL_BYTES_MAX && now.max_bytes != wanted->max_bytes)
+		err = err ?: timewheel_change_max_bytes(name, wanted->max_bytes);
+	check(err, "put the wheel's limits back, which takes root");
+}
+
 static void restore_a_batch(struct keeper *keeper)
 {
-	if (!keeper->restoring)
-		keeper->restoring = restoring_new(&keeper->store, keeper->wheel,
-						  &keeper->now.stored);
-	keeper->now.stored.restored = !restore_some(keeper->restoring);
-	if (keeper->now.stored.restored)
-		restoring_free(g_steal_pointer(&keeper->restoring));
+	struct store *store = &keeper->store;
+	int result;
+
+	if (!keeper->restore)
+		keeper->restore = restore_new(store, &keeper->now.stored, keeper->wheel,
+					      RESTORE_AS_KEEPER);
+	result = restore_some(keeper->restore);
+	if (store->error)
+		fail(result == -EUCLEAN || result == -ERANGE ? EXIT_BAD_INPUT : EXIT_REFUSED,
+		     "cannot restore from %s: %s", store->path, store->reason);
+	if (result != -ENOSPC || !lift_limits(keeper))
+		check(result, "restore the wheel");
+	if (result)
+		return;
+	put_limits_back(keeper);
+	keeper->now.stored.restored = true;
+	restore_free(g_steal_pointer(&keeper->restore));
 }
 
 /* A restore may have lifted the limits. A destroyed wheel stays as it was last seen. */
@@ -134,7 +174,7 @@ static void note_settings(struct keeper *keeper)
 	struct stat node;
 
 	stored->paused = keeper->feed.state.flags & TIMEWHEEL_FEED_PAUSED;
-	if (timewheel_describe(keeper->wheel, &status) || fstat(keeper->feed.fd, &node))
+	if (timewheel_describe(keeper->wheel, &status) || fstat(timewheel_fd(keeper->wheel), &node))
 		return;
 	if (stored->restored)
 		stored->plan.settings = status.settings;
@@ -161,7 +201,7 @@ static bool wheel_has_ended(const struct keeper *keeper)
 /* Returns 0, or the errno for which it was undone. With @only_feed it always commits. */
 static int run_round(struct keeper *keeper, bool only_feed)
 {
-	struct progress before = keeper->now, *now = &keeper->now;
+	struct keeper_progress before = keeper->now, *now = &keeper->now;
 	int error = 0;
 
 	apply_feed(keeper);
@@ -173,7 +213,7 @@ static int run_round(struct keeper *keeper, bool only_feed)
 	}
 	if (only_feed || now->stored.restored || now->stored.change != before.stored.change) {
 		note_settings(keeper);
-		error = store_commit(&keeper->store, &now->stored);
+		error = -store_commit(&keeper->store, &now->stored);
 	}
 	if (store_has_moved(&keeper->store))
 		fail(EXIT_REFUSED, "%s was removed or renamed; start the keeper again",
@@ -181,12 +221,12 @@ static int run_round(struct keeper *keeper, bool only_feed)
 
 	if (error) {
 		*now = before;
-		restoring_free(g_steal_pointer(&keeper->restoring));
+		restore_free(g_steal_pointer(&keeper->restore));
 	} else {
 		now->done = keeper->feed.state.last;
 	}
-	check(feed_report(&keeper->feed, now->done,
-			  error ? TIMEWHEEL_KEEPER_FAILING : state_of(&now->stored), error),
+	check(tw_feed_client_report(&keeper->feed, now->done,
+				    error ? TIMEWHEEL_KEEPER_FAILING : state_of(&now->stored), error),
 	      "report to the wheel");
 	return error;
 }
@@ -208,7 +248,7 @@ static void open_polled(struct pollfd polled[NR_POLLED], const struct keeper *ke
 	polled[CLOCK_STEPS] = (struct pollfd){
 		timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK), POLLIN
 	};
-	polled[FEED] = (struct pollfd){ keeper->feed.fd };
+	polled[FEED] = (struct pollfd){ timewheel_fd(keeper->wheel) };
 	if (polled[CLOCK_STEPS].fd < 0)
 		check(-errno, "start the keeper");
 	watch_for_clock_steps(polled[CLOCK_STEPS].fd);
@@ -233,7 +273,8 @@ static void say_current(const struct keeper *keeper, const char *how)
 
 	if (timewheel_describe(keeper->wheel, &status))
 		return;
-	timers = timers_held(&status.counters);
+	timers = status.counters.pending + status.counters.due + status.counters.leased +
+		 status.counters.dead;
 	note("%s '%s', with %zu timer%s, in %s", how, keeper->now.stored.name, timers,
 	     plural(timers), keeper->store.path);
 }
@@ -251,7 +292,7 @@ static int exit_status(const struct keeper *keeper, int error)
 	return EXIT_NOT_FOUND;
 }
 
-int keep(struct keeper *keeper)
+int keeper_run(struct keeper *keeper)
 {
 	const char *news = keeper->now.stored.restored ? "keeping" : "restored and keeping";
 	struct pollfd polled[NR_POLLED];

@@ -3,11 +3,12 @@
 #ifndef STORE_KEEPER_H
 #define STORE_KEEPER_H
 
-#include "store/feed.h"
+#include "lib/feed_client.h"
+#include "store/restore.h"
 #include "store/store.h"
 
 /* All that a failed commit takes back. */
-struct progress {
+struct keeper_progress {
 	struct stored_wheel stored;
 	bool has_origin;
 	uint64_t done;		/* as last reported */
@@ -19,15 +20,16 @@ struct progress {
 
 struct keeper {
 	struct timewheel *wheel;
-	struct feed feed;
+	struct tw_feed_client feed;
 	struct store store;
-	struct progress now;
-	struct restoring *restoring;
+	struct keeper_progress now;
+	struct restore *restore;	/* NULL unless one is under way */
 };
 
-void begin_copy(struct progress *progress);
+/* Has the next rounds copy the whole wheel to the store. */
+void keeper_begin_copy(struct keeper_progress *progress);
 
-/* Runs until a signal or the wheel's end. Returns the exit status. */
-int keep(struct keeper *keeper);
+/* Runs until a signal or the wheel's end, and returns the exit status. It prints, and may exit. */
+int keeper_run(struct keeper *keeper);
 
 #endif

@@ -4,6 +4,7 @@
 #define STORE_SCHEMA_H
 
 #include <glib.h>
+#include <timewheel.h>
 
 #define APPLICATION_ID	1953982565	/* "twhe" */
 #define SCHEMA_VERSION	1
@@ -40,5 +41,19 @@
 	"  " WALL_DEADLINE("step_ns") " AS deadline_ns,\n" \
 	"  " WALL_DUE("step_ns") " AS due_ns,\n" \
 	"  period_ns, data, count, attempt, cron, zone, payload FROM wheel, stored_timers;\n"
+
+/* In the order in which they are read and written. */
+#define WHEEL_COLUMNS	"clock, instance, tick_ns, slots, max, max_bytes, lease_ns, attempts, " \
+			"backoff_ns, backoff_max_ns, uid, gid, mode, paused, restored, copying, " \
+			"change, copy, origin_ns, step_ns"
+
+/*
+ * A series as a wheel holds it. The rule may be any bytes. The column zone has those
+ * after the first NUL, and cron those before; or all of them, if that leaves no zone.
+ */
+struct series_and_rule {
+	struct timewheel_series head;
+	char rule[TIMEWHEEL_RULE_MAX + 1];
+};
 
 #endif

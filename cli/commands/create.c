@@ -9,7 +9,7 @@
 static int run_create(const struct invocation *call)
 {
 	const char *name = call->operands[0];
-	struct wheel_plan plan = {
+	struct timewheel_create plan = {
 		.settings.tick_ns = TIMEWHEEL_MILLISECOND,
 		.uid = geteuid(),
 		.gid = getegid(),

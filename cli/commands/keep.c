@@ -5,8 +5,9 @@
 
 #include "cli/arguments.h"
 #include "cli/command.h"
+#include "cli/creating.h"
 #include "store/keeper.h"
-#include "store/restoring.h"
+#include "store/text_formats.h"
 #include "program/messages.h"
 #include "cli/wheel.h"
 
@@ -22,6 +23,21 @@ static noreturn void refuse_other_wheel(const struct keeper *keeper)
 	fail(EXIT_BAD_INPUT, "'%s' has timers, and is not the wheel that %s records. Both were "
 	     "left as they are. To keep this wheel, give a new file; to get the file's timers "
 	     "back, destroy the wheel first", keeper->now.stored.name, keeper->store.path);
+}
+
+static void check_store(const struct keeper *keeper, int err)
+{
+	const struct store *store = &keeper->store;
+
+	if (err == -EUCLEAN && is_in_text_format(store->fd))
+		fail(EXIT_BAD_INPUT, "%s is the text that an earlier release saved. Run 'timewheel "
+		     "-w %s restore %s', and then keep the wheel in a new file", store->path,
+		     keeper->now.stored.name, store->path);
+	if (err == -EUCLEAN)
+		fail(EXIT_BAD_INPUT, "cannot use %s: %s. It was left as it is; put a backup in its "
+		     "place, or move it away to begin a new one", store->path, store->reason);
+	if (err)
+		fail(EXIT_REFUSED, "cannot use %s: %s", store->path, store->reason);
 }
 
 static bool has_keeper(const struct timewheel_status *status)
@@ -46,7 +62,7 @@ static struct timewheel_follow follow(struct keeper *keeper, uint32_t flags)
 {
 	struct timewheel_follow answer = { flags };
 	const char *name = keeper->now.stored.name;
-	int err = feed_follow(&keeper->feed, keeper->wheel, &answer);
+	int err = tw_feed_client_follow(&keeper->feed, keeper->wheel, &answer);
 
 	if (err == -EBUSY)
 		refuse_second_keeper(name);
@@ -55,13 +71,13 @@ static struct timewheel_follow follow(struct keeper *keeper, uint32_t flags)
 	if (err == -EPERM)
 		fail(EXIT_REFUSED, "cannot keep '%s': that takes its owner, or root on the host",
 		     name);
-	check(err == -ENOTTY ? -EOPNOTSUPP : err, "keep the wheel");
+	check(err, "keep the wheel");
 	keeper->now.done = answer.done;
 	return answer;
 }
 
 /* Goes on where the database left off, if the feed reaches back that far. */
-static void resume(struct progress *now, const struct timewheel_follow *feed)
+static void resume(struct keeper_progress *now, const struct timewheel_follow *feed)
 {
 	now->has_origin = true;
 	if (now->stored.change < feed->done || now->stored.change > feed->last) {
@@ -69,14 +85,14 @@ static void resume(struct progress *now, const struct timewheel_follow *feed)
 		now->stored.copying = true;
 	}
 	if (now->stored.copying)
-		begin_copy(now);
+		keeper_begin_copy(now);
 }
 
 static void trust_wheel(struct keeper *keeper)
 {
 	keeper->now.stored.change = follow(keeper, 0).done;
 	keeper->now.stored.restored = true;
-	begin_copy(&keeper->now);
+	keeper_begin_copy(&keeper->now);
 }
 
 static void trust_file(struct keeper *keeper, const struct timewheel_status *status)
@@ -121,7 +137,7 @@ static int run_keep(const struct invocation *call)
 {
 	const char *name = call->options[OPTION_WHEEL];
 	struct keeper keeper = { .now.stored.name = name };
-	struct wheel_plan plan;
+	struct timewheel_create plan;
 	bool is_new;
 	int status;
 
@@ -136,26 +152,27 @@ static int run_keep(const struct invocation *call)
 			refuse_second_keeper(name);
 	}
 
-	is_new = !store_inspect(&keeper.store, call->operands[0], &keeper.now.stored);
+	check_store(&keeper, store_claim(&keeper.store, call->operands[0], &keeper.now.stored));
+	is_new = !keeper.store.has_wheel;
 	plan = keeper.now.stored.plan;
-	plan.awaits_restore = !is_new;
+	plan.flags = is_new ? 0 : TIMEWHEEL_FEED_RESTORING;
 	if (!keeper.wheel)
 		apply_options(&plan, call);
 	/* Only then: opening for writing may move the log of a file that is yet to be refused. */
 	if (is_new)
-		store_open(&keeper.store, true);
+		check_store(&keeper, store_open_to_write(&keeper.store));
 	if (!keeper.wheel) {
 		create_wheel(name, &plan);
 		keeper.wheel = open_wheel(call, OPEN_FLAGS);
 	}
 	attach(&keeper, is_new);
 	if (!is_new)
-		store_open(&keeper.store, false);
+		check_store(&keeper, store_open_to_write(&keeper.store));
 
-	status = keep(&keeper);
-	restoring_free(keeper.restoring);
+	status = keeper_run(&keeper);
+	restore_free(keeper.restore);
 	store_close(&keeper.store);
-	feed_free(&keeper.feed);
+	tw_feed_client_free(&keeper.feed);
 	timewheel_close(keeper.wheel);
 	return status;
 }

@@ -2,81 +2,50 @@
 /* restore: set the timers of a saved wheel again. */
 #include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "cli/arguments.h"
-#include "cli/clock.h"
 #include "cli/command.h"
 #include "cli/creating.h"
 #include "cli/formats/report.h"
-#include "cli/formats/saved.h"
-#include "cli/formats/sorting.h"
 #include "cli/formats/times.h"
-#include "cli/loading.h"
-#include "program/messages.h"
 #include "cli/syncing.h"
 #include "cli/wheel.h"
-#include "engine/words.h"
+#include "lib/vocabulary.h"
+#include "program/messages.h"
+#include "store/input.h"
+#include "store/restore.h"
 
-/* A file may hold more than its limits, if those were lowered. So the limits are set last. */
-static struct {
-	const char *name;	/* NULL if no wheel's limits are to be set */
-	struct room limit;
-	sigset_t original_mask;
-} pending;
+#define PROGRESS_STEP	16384
 
-/* Format 1 has no max_bytes, and then the wheel's stays. */
-static int change_limits(const char *name, struct room limit)
+/* What is to be restored. */
+struct source {
+	struct store store;
+	struct stored_wheel stored;
+	struct restore_needs needs;	/* all 0 with --no-timers */
+};
+
+/* Returns the status of the wheel as it is; zeros if it is missing or cannot be read. */
+static struct timewheel_status check_source(const struct invocation *call, struct source *source)
 {
-	int err = timewheel_change_max(name, limit.timers);
+	int err = store_open_input(&source->store, call->operands[0], &source->stored);
+	struct timewheel *wheel = err ? NULL : open_wheel_if_readable(call);
+	struct timewheel_status status = wheel ? status_of(wheel) : (struct timewheel_status){};
 
-	return err || !limit.bytes ? err : timewheel_change_max_bytes(name, limit.bytes);
-}
-
-static void set_limits_after_failure(void)
-{
-	if (pending.name)
-		change_limits(pending.name, pending.limit);
-}
-
-static void promise_limits(const char *name, struct room limit)
-{
-	pending.name = name;
-	pending.limit = limit;
-	if (atexit(set_limits_after_failure))
-		check(-ENOMEM, "restore the wheel");
-}
-
-/* So that only SIGKILL can leave the limits raised. */
-static void hold_signals(void)
-{
-	sigset_t all;
-
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, &pending.original_mask);
-}
-
-static void settle_limits(void)
-{
-	const char *name = pending.name;
-
-	pending.name = NULL;
-	if (name)
-		check_admin(change_limits(name, pending.limit), "change", name);
-	sigprocmask(SIG_SETMASK, &pending.original_mask, NULL);
-}
-
-static struct room raised(struct room limit, struct room needed)
-{
-	return (struct room){
-		MIN(MAX(limit.timers, needed.timers), TIMEWHEEL_TIMERS_MAX),
-		limit.bytes ? MIN(MAX(limit.bytes, needed.bytes), TIMEWHEEL_BYTES_MAX) : 0,
-	};
+	if (call->options[OPTION_NO_TIMERS])
+		source->stored.paused = false;
+	else if (!err)
+		err = restore_rehearse(&source->store, &source->stored,
+				       timers_held(&status.counters) ? wheel : NULL, &source->needs);
+	if (err)
+		fail(err == -EUCLEAN ? EXIT_BAD_INPUT : EXIT_REFUSED, "%s: %s. Nothing was set.",
+		     call->operands[0], source->store.reason);
+	timewheel_close(wheel);
+	return status;
 }
 
 /* Returns whether it was made. One who may not create wheels can still fill one. */
-static bool create_if_missing(const char *name, struct wheel_plan plan, struct room limit)
+static bool create_if_missing(const char *name, const struct timewheel_create *plan)
 {
 	struct timewheel *wheel;
 	int err;
@@ -84,66 +53,99 @@ static bool create_if_missing(const char *name, struct wheel_plan plan, struct r
 	check_name(name);
 	err = timewheel_open_named(&wheel, name, TIMEWHEEL_OPEN_WRITE);
 	timewheel_close(wheel);
-	if (!err || err == -EACCES || err == -EPERM)
-		return false;
-	plan.settings.max = limit.timers;
-	plan.settings.max_bytes = limit.bytes;
-	return create_wheel(name, &plan);
+	return err && err != -EACCES && err != -EPERM && create_wheel(name, plan);
 }
 
-static void make_room(const struct invocation *call, struct room limit, const struct batch *batch)
+static void check_room(const struct timewheel_status *wheel, const struct restore_needs *needs)
 {
-	const char *name = call->options[OPTION_WHEEL];
-	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_READ);
-	struct room needed = room_needed(wheel, batch,
-					 (struct room){ limit.timers, limit.bytes ?: UINT64_MAX });
+	__u64 timers = timers_held(&wheel->counters) + needs->more_timers;
+	__u64 bytes = wheel->counters.stored_bytes + needs->more_bytes;
 
-	if (limit.bytes && timewheel_get_version(wheel) == 1)
-		check(-EOPNOTSUPP, "restore the wheel");
-	timewheel_close(wheel);
-	check_admin(change_limits(name, raised(limit, needed)), "change", name);
+	if (needs->more_timers && timers > wheel->settings.max)
+		fail(EXIT_REFUSED, "the wheel would hold %llu timers, and its max is %llu; raise "
+		     "that with 'timewheel set-max'. Nothing was set.", timers, wheel->settings.max);
+	if (needs->more_bytes && bytes > wheel->settings.max_bytes)
+		fail(EXIT_REFUSED, "the wheel would hold %llu bytes of keys and payloads, and its "
+		     "max_bytes is %llu; raise that with 'timewheel set-max'. Nothing was set.",
+		     bytes, wheel->settings.max_bytes);
 }
 
-/* Returns whether the wheel was made. */
-static bool fill_wheel(const struct invocation *call, const struct wheel_plan *plan,
-		       const struct saved *saved)
+/* Returns 0 or -errno, and leaves in *@set how many it set. */
+static int set_timers(const struct invocation *call, struct source *source,
+		      struct timewheel *wheel, size_t *set)
 {
-	struct room limit = { plan->settings.max, plan->settings.max_bytes };
-	struct room first = raised(limit, room_of_batch(&saved->batch));
-	const char *name = call->options[OPTION_WHEEL];
-	bool created, force = call->options[OPTION_FORCE];
-	struct timewheel *wheel;
+	struct restore *restore;
+	size_t shown = 0;
+	int result = 0;
 
-	sigprocmask(SIG_BLOCK, NULL, &pending.original_mask);
-	if (force || (name && (first.timers > limit.timers || first.bytes > limit.bytes)))
-		hold_signals();
-	created = name && create_if_missing(name, *plan, first);
-	if (force && !created)
-		make_room(call, limit, &saved->batch);
-	if (force || created)
-		promise_limits(name, limit);
-	wheel = set_all(call, &saved->batch, name && saved->paused);
-	settle_limits();
+	if (call->options[OPTION_WHEEL] && source->stored.paused)
+		result = timewheel_pause(wheel);
+	if (result || !source->needs.timers)
+		return result;
+	restore = restore_new(&source->store, &source->stored, wheel, RESTORE_REPLACING);
+	do {
+		result = restore_some(restore);
+		*set = restore_count(restore);
+		if (*set - shown >= PROGRESS_STEP) {
+			show_progress("set", *set, "timers");
+			shown = *set;
+		}
+	} while (result > 0);
+	end_progress();
+	restore_free(restore);
+	return result;
+}
+
+/* Saved format 1 has no max_bytes, and then the wheel's stays. */
+static void change_limits(const char *name, uint64_t max, uint64_t max_bytes)
+{
+	check_admin(timewheel_change_max(name, MIN(max, TIMEWHEEL_TIMERS_MAX)), "change", name);
+	if (max_bytes)
+		check_admin(timewheel_change_max_bytes(name, MIN(max_bytes, TIMEWHEEL_BYTES_MAX)),
+			    "change", name);
+}
+
+/* With @limits, those are raised for as long as the timers need it, and are then the wheel's. */
+static void fill_wheel(const struct invocation *call, struct source *source,
+		       const struct timewheel_counters *held,
+		       const struct timewheel_settings *limits)
+{
+	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_WRITE);
+	uint64_t timers = timers_held(held) + source->needs.more_timers;
+	uint64_t bytes = held->stored_bytes + source->needs.more_bytes;
+	const char *name = call->options[OPTION_WHEEL];
+	sigset_t all, before;
+	size_t set = 0;
+	int err;
+
+	if (limits) {
+		/* So that only SIGKILL can leave the limits raised. */
+		sigfillset(&all);
+		sigprocmask(SIG_BLOCK, &all, &before);
+		change_limits(name, MAX(limits->max, timers),
+			      limits->max_bytes ? MAX(limits->max_bytes, bytes) : 0);
+	}
+	err = set_timers(call, source, wheel, &set);
+	if (limits && err != -ENODEV) {
+		change_limits(name, limits->max, limits->max_bytes);
+		sigprocmask(SIG_SETMASK, &before, NULL);
+	}
+	if (err)
+		fail(EXIT_REFUSED, "set only %zu of %zu timers: %s. Then run this again.", set,
+		     source->needs.timers, source->store.error ? source->store.reason : explain(err));
 	finish_changes(call, wheel);
-	return created;
 }
 
-static void note_other_settings(const struct invocation *call,
+static void note_other_settings(const struct invocation *call, struct timewheel_settings settings,
 				const struct timewheel_settings *saved)
 {
 	const char *source = names_a_setting(call) ? "the file and options give" : "the file has";
-	struct timewheel *wheel = open_wheel_if_readable(call);
-	struct timewheel_settings settings;
 
-	if (!wheel)
-		return;
-	settings = status_of(wheel).settings;
-	timewheel_close(wheel);
 	if (settings.tick_ns != saved->tick_ns || settings.lease_ns != saved->lease_ns ||
 	    settings.clock != saved->clock)
 		note("the wheel keeps its own settings; %s tick %s, lease %s, clock %s", source,
 		     format_duration(saved->tick_ns).text, format_duration(saved->lease_ns).text,
-		     tw_clock_name(saved->clock));
+		     tw_name_of_clock(saved->clock));
 	else if (settings.attempts != saved->attempts || settings.backoff_ns != saved->backoff_ns)
 		note("the wheel keeps its own settings; %s attempts %u, back-off %s", source,
 		     saved->attempts, format_duration(saved->backoff_ns).text);
@@ -153,49 +155,44 @@ static void note_other_settings(const struct invocation *call,
 
 static int run_restore(const struct invocation *call)
 {
-	const char *path = call->operands[0], *name = call->options[OPTION_WHEEL];
-	struct saved saved = {};
-	struct batch *batch = &saved.batch;
-	struct fault fault;
-	struct input input;
-	struct wheel_plan plan;
-	bool created;
+	const char *name = call->options[OPTION_WHEEL];
+	bool created, force = call->options[OPTION_FORCE], is_too_small;
+	struct timewheel_status before;
+	struct timewheel_create plan;
+	struct source source = {};
+	size_t count;
 
-	if (!name && (names_a_setting(call) || call->options[OPTION_FORCE] ||
-		      call->options[OPTION_NO_TIMERS]))
+	if (!name && (names_a_setting(call) || force || call->options[OPTION_NO_TIMERS]))
 		fail(EXIT_BAD_INPUT, "those options are for a named wheel; add -w NAME");
-	input_open(&input, path);
-	input_close(&input, saved_read(input.file, &saved, &fault), &fault);
-	plan = (struct wheel_plan){ saved.settings, saved.uid, saved.gid, saved.mode };
+	before = check_source(call, &source);
+	count = source.needs.timers;
+	plan = source.stored.plan;
 	apply_options(&plan, call);
-	if (call->options[OPTION_NO_TIMERS]) {
-		batch_free(batch);
-		saved.paused = false;
-	}
-	check(sort_by_due_time(batch), "sort the timers");
-	if (batch->count &&
-	    batch_due_time(&batch->timers[batch->count - 1]) >
-	    wall_clock_now() + TIMEWHEEL_HORIZON_NS)
-		fail(EXIT_REFUSED, "%s: cannot set its last timer: %s. Nothing was set.", path,
-		     explain(-ERANGE));
 
-	created = fill_wheel(call, &plan, &saved);
-	if (saved.paused)
+	created = name && create_if_missing(name, &plan);
+	if (before.instance && !force)
+		check_room(&before, &source.needs);
+	/* A file holds more than its own limits, if those were lowered. */
+	is_too_small = created && (count > plan.settings.max ||
+				   source.needs.more_bytes > plan.settings.max_bytes);
+	fill_wheel(call, &source, &before.counters, force || is_too_small ? &plan.settings : NULL);
+	store_close(&source.store);
+
+	if (source.stored.paused)
 		note(name ? "the wheel is paused, as when saved; 'timewheel resume' ends that" :
 			    "the saved wheel was paused, which a user wheel cannot be");
-	if (!created)
-		note_other_settings(call, &plan.settings);
+	if (before.instance)
+		note_other_settings(call, before.settings, &plan.settings);
 
 	if (call->options[OPTION_JSON]) {
 		struct json_object *report = report_new();
 
-		report_number(report, "timers", batch->count);
+		report_number(report, "timers", count);
 		report_flag(report, "created", created);
 		report_print(report);
 	} else {
-		printf("restored %zu timer%s\n", batch->count, plural(batch->count));
+		printf("restored %zu timer%s\n", count, plural(count));
 	}
-	batch_free(batch);
 	return 0;
 }
 
@@ -203,7 +200,7 @@ const struct command restore_command = {
 	.name = "restore",
 	.usage = "FILE [--no-timers] [--force] [create's options]",
 	.purpose = "Set the saved timers again, creating the named wheel if need be.",
-	.example = "-w orders restore orders.wheel",
+	.example = "-w orders restore backup.db",
 	.least_operands = 1,
 	.most_operands = 1,
 	.takes = {

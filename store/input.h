@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* Opening whatever a user gives to be restored. */
+#ifndef STORE_INPUT_H
+#define STORE_INPUT_H
+
+#include "store/store.h"
+
+/*
+ * As store_open_to_read(). But @path may also be a pipe, "-" for standard input, or a
+ * file in one of the text formats, and it must hold a wheel.
+ */
+int store_open_input(struct store *store, const char *path, struct stored_wheel *wheel);
+
+#endif

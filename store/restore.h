@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* Setting a store's timers in a wheel, a batch at a time. */
+#ifndef STORE_RESTORE_H
+#define STORE_RESTORE_H
+
+#include "store/store.h"
+
+enum restore_mode {
+	/* Each timer replaces any of its key. */
+	RESTORE_REPLACING,
+	/* Through the keeper's handle. A timer that was set meanwhile is newer, and stays. */
+	RESTORE_AS_KEEPER,
+};
+
+struct restore *restore_new(struct store *store, const struct stored_wheel *stored,
+			    struct timewheel *wheel, enum restore_mode mode);
+void restore_free(struct restore *restore);
+
+/*
+ * Returns 1 while there are more, and 0 once every timer is set. An error is the
+ * store's if store->error says so. Else it is the wheel's, and the next call tries
+ * that timer again. A keeper reads all of its feed before each call.
+ */
+int restore_some(struct restore *restore);
+size_t restore_count(const struct restore *restore);
+/* For a timer whose row has just been deleted, and which may be in the batch. */
+void restore_forget(struct restore *restore, const char *key);
+
+struct restore_needs {
+	size_t timers;		/* in the store */
+	/* By how much the wheel may grow. */
+	uint64_t more_timers, more_bytes;
+};
+
+/*
+ * Finds any timer that a wheel would refuse, and sets none. @target is the wheel
+ * whose timers would be replaced, or NULL. Errors are those of a store.
+ */
+int restore_rehearse(struct store *store, const struct stored_wheel *stored,
+		     struct timewheel *target, struct restore_needs *needs);
+
+#endif
