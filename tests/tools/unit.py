@@ -1,9 +1,20 @@
 # SPDX-License-Identifier: MIT
-"""The script of timewheel@.service, on its failure paths."""
+"""The script of the two units, in systemd's order. tests/install has systemd itself.
+
+Each folder in tests/fixtures/state is a state folder as a release's own script left it. Its wheel
+has LEASE=30s, MAX=77, GROUP=1002 and MODE=640.
+
+  first     de7f174, after a stop. 1 and 2 were set, and 3; 9 was cancelled since the last start
+  saved     508c54c, after a stop. The same with "key" for 3 and "gone" for 9
+  kept      508c54c with DURABLE=yes, after a stop. It has "stored" and "gone"
+  crashed   then after a crash. Only the log says that "logged" was set and "gone" cancelled
+"""
+import contextlib
 import itertools
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 from pathlib import Path
 
@@ -11,332 +22,377 @@ from guest import TOP, GuestTest
 from records import destroy, jobs_in
 
 SCRIPT = TOP / "packaging/timewheel-unit"
+FIXTURES = TOP / "tests/fixtures/state"
 NODE = Path("/dev/timewheels/a")
 SYSFS = Path("/sys/class/timewheel/wheel-a")
-SAVED, RESTORED = Path("state/a.wheel"), Path("state/a.wheel.restored")
-DATABASE = Path("state/a.db")
+MARKS = Path("/run/timewheel/unit-a")
+STATE = Path("state")
+SAVED, SPENT, DATABASE = STATE / "a.wheel", STATE / "a.wheel.restored", STATE / "a.db"
+FIXTURE_SETTINGS = (30 * 10**9, 77, 1002, 0o640)
+RELAY = {"OWNER": "timewheel-postgres"}
 # Its mkdir, mv, rm and sync need no exec, which is what takes the time under emulation.
 QUICK_SHELL = [shutil.which("busybox"), "sh"]
 # Runs the script, but dies before the command of number STEP among those that change things.
-KILLER = """step() {
-    read -r taken <steps; echo $((taken + 1)) >steps; [ $((taken + 1)) != $STEP ] || kill -9 0; }
-for tool in timewheel mkdir mv rm sync; do eval "$tool() { step; command $tool \\"\\$@\\"; }"; done
-alias :='step; :'
+KILLER = """step() { taken=$((${taken:-0} + 1)); [ $taken != $STEP ] || kill -9 $$; }
+for tool in timewheel mkdir ln mv rm; do eval "$tool() { step; command $tool \\"\\$@\\"; }"; done
 . "$0"
 """
 
 
 class UnitTest(GuestTest):
+    keeper = None
+
     def setUp(self):
         super().setUp()
-        os.mkdir("state")
+        STATE.mkdir()
         self.addCleanup(self.crash)
+
+    def environment(self, settings):
+        return {**os.environ, "STATE_DIRECTORY": str(STATE), **settings}
 
     def unit(self, verb, status=0, shell=QUICK_SHELL, **settings):
         return self.run_program([*shell, SCRIPT, verb, "a"], status,
-                                env={**os.environ, "STATE_DIRECTORY": "state", **settings}).stderr
+                                env=self.environment(settings)).stderr
 
-    def was_killed(self, verb, step, **settings):
-        Path("steps").write_text("0\n")
-        status = subprocess.call([*QUICK_SHELL, "-c", KILLER, SCRIPT, verb, "a"],
+    def start_keeper(self, shell=QUICK_SHELL, **settings):
+        with open("journal", "w") as journal:
+            self.keeper = self.start([*shell, SCRIPT, "keep", "a"], stdout=journal, stderr=journal,
+                                     env=self.environment(settings))
+        self.wait_until(lambda: self.keeper.poll() is not None or
+                        NODE.exists() and self.value("keeper") == "current")
+        self.assertIsNone(self.keeper.poll(), self.journal())
+        self.unit("await-keeper", shell=shell, MAINPID=str(self.keeper.pid))
+
+    def journal(self):
+        return Path("journal").read_text()
+
+    def was_killed(self, verb, step):
+        status = subprocess.call([*QUICK_SHELL, "-c", KILLER, SCRIPT, verb, "a"], timeout=200,
                                  stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
-                                 start_new_session=True,
-                                 env={**os.environ, "STATE_DIRECTORY": "state", "STEP": str(step),
-                                      **settings})
+                                 env=self.environment({"STEP": str(step)}))
         self.assertIn(status, (0, -signal.SIGKILL))
         return bool(status)
-
-    def quickly(self, script):
-        self.run_program([*QUICK_SHELL, "-c", script])
-
-    def mount_state(self, size):
-        self.quickly(f"mount -t tmpfs -o size={size} tmp state")
-        self.addCleanup(self.quickly, "umount state")
-
-    def fill(self, count):
-        NODE.write_text("".join(f"set {n} 1h\n" for n in range(count)))
-
-    def value(self, name):
-        return int((SYSFS / name).read_text())
-
-    def crash(self):
-        if SYSFS.exists():
-            destroy("a")
-        shutil.rmtree("/run/timewheel", ignore_errors=True)
-
-    def saved_wheel(self, count, options="--lease 30s"):
-        self.tool(f"create a {options}")
-        self.fill(count)
-        self.tool(f"-w a save {SAVED}")
-        self.crash()
-        return SAVED.read_bytes()
-
-
-class Unit(UnitTest):
-    def test_a_crash_is_told_even_if_it_is_the_first(self):
-        self.assertEqual(self.unit("start"), "")
-        self.crash()
-        self.assertIn("starts empty", self.unit("start"))
-        self.unit("stop")
-        self.assertEqual(self.unit("start"), "")
-
-    def test_saved_settings_hold_but_for_those_that_are_named(self):
-        def settings():
-            node = NODE.stat()
-            return (self.value("lease_ns") // 10**9, self.value("max"), self.value("tick_ns"),
-                    node.st_uid, node.st_gid, node.st_mode & 0o777)
-
-        self.tool("create a --lease 30s --max 77 --tick 2ms --owner 1001 --group 1002 --mode 640")
-        self.unit("stop")
-        self.unit("start")
-        self.assertEqual(settings(), (30, 77, 2000000, 1001, 1002, 0o640))
-        self.fill(2)
-        self.unit("stop")
-        self.assertIn("shorter than a tick", self.unit("start", 1, TICK="1m"))
-        self.unit("start", MAX="5", GROUP="7")
-        self.assertEqual(settings(), (30, 5, 2000000, 1001, 7, 0o640))
-        self.crash()
-        self.unit("start", LEASE="0")
-        self.assertEqual(settings(), (0, 77, 2000000, 1001, 1002, 0o640))
-        self.assertEqual(self.value("pending"), 0)
-
-    def test_jobs_and_their_settings_are_kept(self):
-        """This one runs the script as systemd does, with the system's shell and tools."""
-        def settings():
-            return [self.value(name) for name in
-                    ("max_bytes", "attempts", "backoff_ns", "backoff_max_ns", "paused")]
-
-        self.unit("start", shell=(), LEASE="1m", MAX_BYTES="99", ATTEMPTS="3", BACKOFF="1s",
-                  BACKOFF_MAX="2s")
-        NODE.write_text("set order:1 1h payload=hello\npause\n")
-        self.unit("stop", shell=())
-        self.unit("start", shell=(), MAX_BYTES="5", ATTEMPTS="4")
-        self.assertEqual(settings(), [5, 4, 10**9, 2 * 10**9, 1])
-        self.assertEqual(jobs_in("a")["order:1"].payload, b"hello")
-        self.crash()
-        self.unit("start")
-        self.assertEqual(settings(), [99, 3, 10**9, 2 * 10**9, 0])
-
-    def test_the_old_copy_gives_way(self):
-        self.mount_state("64k")
-        self.unit("start")
-        self.fill(1300)
-        for verb in "stop", "start", "stop", "start":
-            self.unit(verb)
-        self.assertGreater(RESTORED.stat().st_size, 32768)
-        self.assertEqual(self.value("pending"), 1300)
-        self.fill(3000)
-        self.assertIn("No space", self.unit("stop", 1))
-        self.assertEqual(self.value("pending"), 3000)
-
-    def test_a_read_only_folder_brings_no_timer_back(self):
-        self.mount_state("64k")
-        self.saved_wheel(2)
-        self.quickly("mount -o remount,ro state")
-        self.assertIn("writable", self.unit("start"))
-        NODE.write_text("cancel 0\n")
-        self.unit("start")
-        self.unit("stop", 1)
-        self.unit("start")
-        self.assertEqual(self.value("pending"), 1)
-        self.quickly("mount -o remount,rw state")
-        self.unit("stop")
-        self.unit("start")
-        self.assertEqual(self.value("pending"), 1)
-
-    def test_a_damaged_save_leaves_the_max_and_the_file(self):
-        damaged = self.saved_wheel(2) + b"\n"
-        SAVED.write_bytes(damaged)
-        self.tool("create a --max 100")
-        self.assertIn("damaged", self.unit("start", 1, MAX="100"))
-        self.assertEqual(self.value("max"), 100)
-        self.unit("stop", 1)
-        self.assertEqual(SAVED.read_bytes(), damaged)
-
-    def test_start_may_be_killed_at_every_step(self):
-        content = self.saved_wheel(3)
-        for following in ["start"], ["stop", "start"]:
-            for step in itertools.count(1):
-                self.crash()
-                RESTORED.unlink(missing_ok=True)
-                SAVED.write_bytes(content)
-                if not self.was_killed("start", step, MAX="100"):
-                    break
-                if SYSFS.exists():
-                    self.assertEqual(self.value("max"), 100)
-                for verb in following:
-                    self.unit(verb, MAX="100")
-                self.assertEqual((self.value("pending"), self.value("max"), SAVED.exists()),
-                                 (3, 100, False), step)
-            self.assertGreater(step, 5)
-
-    def test_stop_may_be_killed_at_every_step(self):
-        self.mount_state("4k")
-        content = self.saved_wheel(0)
-        self.unit("start")
-        for step in itertools.count(1):
-            RESTORED.write_bytes(content)
-            self.fill(3)
-            killed, left = self.was_killed("stop", step), 3
-            if SYSFS.exists():
-                NODE.write_text("cancel 0\n")
-                left = 2
-            self.unit("start")
-            self.assertEqual((self.value("pending"), self.value("lease_ns"), SAVED.exists()),
-                             (left, 30 * 10**9, False), step)
-            if not killed:
-                break
-        self.assertGreater(step, 5)
-
-    def test_a_restore_that_was_killed_midway_is_finished(self):
-        content = self.saved_wheel(600)
-        for following in ["start"], ["stop", "start"]:
-            self.crash()
-            SAVED.write_bytes(content)
-            # The script and its command die as one, as under systemd.
-            os.makedirs("bin", exist_ok=True)
-            Path("bin/timewheel").write_text(f"""#!/bin/sh
-                case "$*" in *restore*) ;; *) exec {TOP}/build/timewheel "$@" ;; esac
-                strace -o /dev/null -e inject=write:signal=KILL:when=2 {TOP}/build/timewheel "$@"
-                kill -9 $PPID""")
-            os.chmod("bin/timewheel", 0o755)
-            self.unit("start", -signal.SIGKILL, MAX="100", PATH="bin:" + os.environ["PATH"])
-            self.assertIn(self.value("pending"), range(1, 600))
-            for verb in following:
-                self.unit(verb, MAX="100")
-            self.assertEqual((self.value("pending"), self.value("max")), (600, 100))
-
-    def test_a_wheel_that_it_did_not_start(self):
-        """An earlier release's script leaves no marks, and neither does create."""
-        self.saved_wheel(2)
-        self.tool("create a")
-        NODE.write_text("set 9 1h\n")
-        self.unit("start")
-        self.assertEqual(self.value("pending"), 3)
-        shutil.rmtree("/run/timewheel", ignore_errors=True)
-        self.tool(f"-w a save {SAVED}")
-        NODE.write_text("cancel 9\n")
-        self.unit("stop")
-        self.unit("start")
-        self.assertEqual(self.value("pending"), 2)
-
-    def test_a_file_in_place_of_the_node_is_refused(self):
-        self.saved_wheel(2)
-        self.quickly(f"mkdir -p {NODE.parent}; echo 'set 1 30m' >{NODE}")
-        self.addCleanup(NODE.unlink)
-        self.assertIn("doctor", self.unit("start", 1))
-        self.assertIn("doctor", self.refusal(f"-w a restore {SAVED}", 1))
-        SAVED.unlink()
-        self.assertIn("doctor", self.unit("start", 1))
-        self.assertIn("doctor", self.refusal("create a", 1))
-        self.assertEqual((NODE.read_text(), SYSFS.exists()), ("set 1 30m\n", False))
-
-
-class Durable(UnitTest):
-    """The steps of both units, in systemd's order. tests/install has systemd itself."""
-    keeper = None
-
-    def crash(self):
-        self.kill_keeper()
-        super().crash()
 
     def kill_keeper(self):
         if self.keeper:
             self.keeper.kill()
             self.keeper.wait()
 
-    def start_keeper(self):
-        self.keeper = self.start([*QUICK_SHELL, SCRIPT, "keep", "a"], stdout=subprocess.DEVNULL,
-                                 stderr=subprocess.DEVNULL,
-                                 env={**os.environ, "STATE_DIRECTORY": "state"})
-        self.unit("await-keeper", MAINPID=str(self.keeper.pid))
+    def crash(self):
+        self.kill_keeper()
+        for name in self.wheels():
+            destroy(name)
+        shutil.rmtree(MARKS, ignore_errors=True)
 
-    def start_units(self, durable="yes"):
-        if not subprocess.call([*QUICK_SHELL, SCRIPT, "needs-keeper", "a"],
-                               env={**os.environ, "STATE_DIRECTORY": "state", "DURABLE": durable}):
-            self.start_keeper()
-        self.unit("start", DURABLE=durable)
+    def begin_with(self, *fixtures):
+        self.crash()
+        for path in STATE.iterdir():
+            path.unlink()
+        for fixture in fixtures:
+            shutil.copytree(FIXTURES / fixture, STATE, dirs_exist_ok=True)
+
+    def run_wheel_from(self, path):
+        self.tool(f"-w a restore {path}")
+
+    def mark(self, name=None):
+        """As 508c54c's script did: "restoring" before a restore, and the instance after it."""
+        MARKS.mkdir(parents=True, exist_ok=True)
+        (MARKS / (name or self.value("instance"))).touch()
+
+    def quickly(self, script):
+        self.run_program([*QUICK_SHELL, "-c", script])
+
+    def mount(self, folder, options=""):
+        self.quickly(f"mount -t tmpfs {options} tmp {folder}")
+        self.addCleanup(self.quickly, f"umount -l {folder}")
+
+    def wheels(self):
+        return [path.name.removeprefix("wheel-") for path in SYSFS.parent.glob("wheel-*")]
+
+    def value(self, name):
+        return (SYSFS / name).read_text().strip()
 
     def keys(self):
-        return sorted(jobs_in("a"))
+        return " ".join(sorted(jobs_in("a")))
 
-    def crashed_database(self):
-        """Returns the files, of which the log has the timer "old"."""
-        self.start_units()
-        NODE.write_text("set old 1h\nsync\n")
-        self.crash()
-        return {path: path.read_bytes() for path in Path("state").iterdir()}
+    def files(self):
+        return " ".join(sorted(path.name for path in STATE.iterdir()))
 
-    def put_back(self, files):
-        self.crash()
-        for path in Path("state").iterdir():
-            path.unlink()
-        for path, content in files.items():
-            path.write_bytes(content)
+    def settings(self):
+        node = NODE.stat()
+        return (int(self.value("lease_ns")), int(self.value("max")), node.st_gid,
+                node.st_mode & 0o777)
 
-    def test_spellings(self):
-        for status, words in (0, "yes Y TRUE On 1"), (1, "no N False OFF 0"):
-            for word in words.split():
-                self.unit("needs-keeper", status, DURABLE=word)
-        for word in "yess", "yes # kept", "2":
-            self.assertIn("write yes or no", self.unit("start", 2, DURABLE=word))
-        self.assertIn("did not start", self.unit("start", 1, DURABLE="yes"))
-        self.assertFalse(SYSFS.exists())
+    def assert_starts_with(self, keys):
+        """And that the database, with nothing that could override it, has the same."""
+        self.start_keeper()
+        self.assertEqual((self.keys(), self.settings(), self.wheels()),
+                         (keys, FIXTURE_SETTINGS, ["a"]))
+        self.assertFalse(SAVED.exists() or SPENT.exists() or (STATE / "a.wheel.started").exists())
+        self.assertEqual(self.stored_keys(), keys)
+
+    def stored_keys(self):
+        database = sqlite3.connect(f"file:{DATABASE}?mode=ro", uri=True)
+        with contextlib.closing(database):
+            return " ".join(sorted(key for key, in database.execute("SELECT key FROM timers")))
+
+
+class AfterABoot(UnitTest):
+    """What an earlier release left when the host went down."""
+
+    def test_a_file_of_the_first_release(self):
+        self.begin_with("first")
+        self.assert_starts_with("1 2 3")
+
+    def test_a_file_of_the_second_release(self):
+        self.begin_with("saved")
+        self.assert_starts_with("1 2 key")
+        self.assertEqual(jobs_in("a")["key"].payload, b"hello")
+        self.assertEqual((STATE / "a.wheel.old").read_bytes(),
+                         (FIXTURES / "saved/a.wheel").read_bytes())
+
+    def test_a_spent_file_gives_its_settings_and_no_timer(self):
+        for fixture in "first", "saved":
+            self.begin_with(fixture)
+            SAVED.unlink()
+            self.assert_starts_with("")
+            self.assertIn("starts empty", self.journal())
+
+    def test_a_wheel_that_was_never_saved_is_said_to_be_lost(self):
+        (STATE / "a.wheel.started").touch()
+        self.start_keeper()
+        self.assertIn("starts empty", self.journal())
+
+    def test_a_database_after_a_stop(self):
+        self.begin_with("kept")
+        self.assert_starts_with("gone stored")
+
+    def test_a_database_with_its_log_wins_over_a_spent_file_and_an_old_database(self):
+        self.begin_with("saved", "crashed")
+        SAVED.unlink()
+        shutil.copy(FIXTURES / "kept/a.db", STATE / "a.db.old")
+        self.assert_starts_with("logged stored")
+        self.assertNotIn("starts empty", self.journal())
+
+    def test_a_file_wins_over_a_database_that_was_half_set_aside(self):
+        self.begin_with("saved", "crashed")
+        DATABASE.rename(STATE / "a.db.old")
+        self.assert_starts_with("1 2 key")
+        self.assertEqual((STATE / "a.db.old-wal").read_bytes(),
+                         (FIXTURES / "crashed/a.db-wal").read_bytes())
+
+    def test_a_damaged_file_changes_nothing(self):
+        for size in 0, 300:
+            self.begin_with("saved", "kept")
+            os.truncate(SAVED, size)
+            files = self.files()
+            self.unit("keep", 2)
+            self.assertEqual((self.files(), SAVED.stat().st_size, self.wheels()), (files, size, []))
+        self.assertIn("did not start", self.unit("start", 1))
 
     def test_a_takeover_may_be_killed_at_every_step(self):
-        files = self.crashed_database()
-        files[SAVED] = self.saved_wheel(2)
         for step in itertools.count(1):
-            self.put_back(files)
+            self.begin_with("saved", "crashed")
             self.assertTrue(self.was_killed("keep", step))
-            was_last = not any(Path("state").glob("a.db-*")) and SYSFS.exists()
-            self.start_units()
-            self.assertEqual((self.keys(), SAVED.exists()), (["0", "1"], False), step)
-            self.assertEqual(Path("state/a.db.old-wal").read_bytes(), files[Path("state/a.db-wal")])
+            # So nothing can have been delivered or cancelled.
+            self.assertFalse(SYSFS.exists())
+            was_last = not (DATABASE.exists() or (STATE / "a.db-shm").exists())
+            self.assert_starts_with("1 2 key")
+            self.assertEqual((STATE / "a.db.old-wal").read_bytes(),
+                             (FIXTURES / "crashed/a.db-wal").read_bytes())
             if was_last:
-                break
-        self.assertGreater(step, 5)
-        self.crash()
-        self.start_units()
-        self.assertEqual(self.keys(), ["0", "1"])
-
-    def test_switching_off_may_be_killed_at_every_step(self):
-        files = self.crashed_database()
-        for step in itertools.count(1):
-            self.put_back(files)
-            self.start_keeper()
-            killed = self.was_killed("start", step, DURABLE="no")
-            self.kill_keeper()
-            self.start_units("no")
-            self.assertEqual((self.keys(), (SYSFS / "keeper").read_text(), DATABASE.exists()),
-                             (["old"], "none\n", False), step)
-            if not killed:
                 break
         self.assertGreater(step, 8)
 
-    def test_stop_syncs_or_else_saves(self):
-        self.start_units()
-        NODE.write_text("set a 1h\n")
-        self.unit("stop", DURABLE="no")
-        self.assertEqual((self.keeper.wait(60), SAVED.exists()), (3, False))
-        self.start_units()
-        self.kill_keeper()
-        NODE.write_text("set b 1h\n")
-        self.assertIn("saving it instead", self.unit("stop", DURABLE="yes"))
-        self.start_units()
-        self.assertEqual(self.keys(), ["a", "b"])
 
-    def test_half_a_wheel_is_not_saved_over_its_database(self):
-        self.crashed_database()
+class WithALiveWheel(UnitTest):
+    """What an earlier release left running, or left when its script was killed."""
+
+    def run_unkept(self):
+        self.begin_with("saved")
+        self.run_wheel_from(SAVED)
+        self.mark()
+        NODE.write_text("cancel 1\nset new 1h\n")
+
+    def half_restore(self):
         self.run_program(["strace", "-o", "/dev/null", "-e", "inject=signalfd4:signal=KILL",
                           "timewheel", "-w", "a", "keep", DATABASE], -signal.SIGKILL)
+        self.assertEqual(self.value("keeper"), "half_restored")
+
+    def test_an_unkept_wheel_gets_a_keeper(self):
+        self.run_unkept()
+        SAVED.rename(SPENT)
+        instance = self.value("instance")
+        self.assert_starts_with("2 key new")
+        self.assertEqual(self.value("instance"), instance)
+
+    def test_an_unkept_wheel_is_saved_at_its_stop(self):
+        self.run_unkept()
+        SAVED.rename(SPENT)
+        self.unit("stop")
+        self.assertEqual((self.wheels(), MARKS.exists()), ([], False))
+        self.assert_starts_with("2 key new")
+
+    def test_a_wheel_that_is_newer_than_the_file_wins_wherever_it_is_killed(self):
+        for step in itertools.count(1):
+            self.run_unkept()
+            shutil.copy(FIXTURES / "kept/a.db", DATABASE)
+            self.assertTrue(self.was_killed("keep", step))
+            was_last = not DATABASE.exists()
+            NODE.write_text("cancel 2\n")
+            self.assert_starts_with("key new")
+            if was_last:
+                break
+        self.assertGreater(step, 4)
+
+    def test_a_wheel_that_has_a_part_of_the_file_gets_the_rest(self):
+        for verbs in [], ["stop"]:
+            self.begin_with("saved")
+            self.mark("restoring")
+            self.tool(f"-w a restore --no-timers --max 1000 {SAVED}")
+            NODE.write_text("set 1 1h\nset new 1h\n")
+            for verb in verbs:
+                self.unit(verb)
+            self.assert_starts_with("1 2 key new")
+
+    def test_a_wheel_that_is_older_than_the_file_keeps_the_timers_of_both(self):
+        self.begin_with("saved")
+        self.run_wheel_from(FIXTURES / "first/a.wheel")
+        self.assert_starts_with("1 2 3 key")
+
+    def test_a_kept_wheel_wins_over_a_file_that_was_not_yet_retired(self):
+        self.begin_with("kept")
+        self.start_keeper()
+        self.kill_keeper()
+        shutil.rmtree(MARKS)
+        shutil.copy(FIXTURES / "saved/a.wheel", SAVED)
+        NODE.write_text("cancel gone\n")
+        self.assert_starts_with("stored")
+
+    def test_half_a_wheel_is_not_saved_over_its_database(self):
+        self.begin_with("crashed")
+        self.half_restore()
         self.assertIn("not fully restored", self.unit("stop", 1))
         self.assertIn("being restored", self.refusal("-w a clear", 1))
         self.assertEqual(self.report("doctor", status=1)["problems"][0]["problem"], "half-restored")
-        NODE.write_text("set new 1h\n")
+        NODE.write_text("set new 1h\ncancel stored\n")
         with self.assertRaises(OSError), open(NODE, "wb", buffering=0) as wheel:
             while wheel.write(b"cancel %s\n" % (b"k" * 255) * 100):
                 pass
         self.assertIn("was not cancelled", self.refusal("-w a cancel " + "k" * 255, 1))
-        self.start_units()
-        self.assertEqual(self.keys(), ["new", "old"])
+        self.assert_starts_with("logged new")
+
+    def test_a_file_wins_over_half_a_wheel(self):
+        self.begin_with("saved", "crashed")
+        self.half_restore()
+        self.assert_starts_with("1 2 key")
+
+
+class Stopping(UnitTest):
+    def test_settings_hold_but_for_those_that_are_named(self):
+        """This one runs the script as systemd does, with the system's shell and tools."""
+        def settings():
+            return [self.value(name) for name in
+                    "tick_ns slots clock max max_bytes lease_ns attempts backoff_ns backoff_max_ns "
+                    "paused".split()], NODE.stat().st_uid, NODE.stat().st_gid, NODE.stat().st_mode
+
+        self.unit("needs-keeper", shell=(), DURABLE="no")
+        self.start_keeper((), TICK="1s", SLOTS="64", CLOCK="realtime", MAX="9", MAX_BYTES="99",
+                          LEASE="1m", ATTEMPTS="3", BACKOFF="1s", BACKOFF_MAX="2s", OWNER="1001",
+                          GROUP="1002", MODE="640")
+        self.unit("start", shell=())
+        self.assertNotIn("starts empty", self.journal())
+        NODE.write_text("set a 1h\nset b 1h\npause\n")
+        self.assertEqual(self.unit("stop", shell=()), "")
+        self.assertEqual((self.keeper.wait(60), self.files()), (3, "a.db"))
+        self.start_keeper(MAX="1", GROUP="7")
+        self.assertEqual(self.keys(), "a b")
+        self.assertEqual(settings(), (
+            "1000000000 64 realtime 1 99 60000000000 3 1000000000 2000000000 1".split(),
+            1001, 7, 0o20640))
+
+    def test_a_stop_with_no_keeper_may_be_killed_at_every_step(self):
+        self.begin_with("kept")
+        self.start_keeper()
+        for step in itertools.count(1):
+            self.kill_keeper()
+            NODE.write_text(f"clear\nset stays{step} 1h\nset goes 1h\n")
+            killed, left = self.was_killed("stop", step), f"goes stays{step}"
+            if SYSFS.exists():
+                NODE.write_text("cancel goes\n")
+                left = f"stays{step}"
+            self.assert_starts_with(left)
+            if not killed:
+                break
+        self.assertGreater(step, 4)
+
+    def test_a_stop_on_a_full_disk_loses_nothing(self):
+        self.mount(STATE, "-o size=256k")
+        self.begin_with("kept")
+        self.start_keeper()
+        with self.assertRaises(OSError):
+            (STATE / "filler").write_bytes(bytes(1 << 20))
+        NODE.write_text("cancel gone\nset new 1h\n")
+        self.wait_until(lambda: self.value("keeper") == "failing")
+        self.assertIn("saving it instead", self.unit("stop", 1))
+        self.assertEqual(self.keys(), "new stored")
+
+        self.kill_keeper()
+        (STATE / "filler").rename(STATE / "a.wheel.old")
+        self.assertIn("make room", self.unit("stop"))
+        self.assert_starts_with("new stored")
+
+    def test_a_file_in_place_of_the_node_is_refused(self):
+        self.begin_with("saved")
+        NODE.parent.mkdir(exist_ok=True)
+        NODE.write_text("set 1 30m\n")
+        self.addCleanup(NODE.unlink, missing_ok=True)
+        self.assertIn("doctor", self.unit("keep", 1))
+        self.assertIn("doctor", self.refusal(f"-w a restore {DATABASE}", 1))
+        self.assertIn("doctor", self.refusal("create a", 1))
+        self.assertEqual((NODE.read_text(), SYSFS.exists()), ("set 1 30m\n", False))
+        NODE.unlink()
+        self.assert_starts_with("1 2 key")
+
+
+class ForARelay(UnitTest):
+    def test_its_owner_or_its_file_tells_a_relay_unless_there_is_a_database(self):
+        self.unit("needs-keeper", OWNER="shop")
+        self.unit("needs-keeper", 1, **RELAY)
+        self.configure_relay()
+        self.unit("needs-keeper", 1)
+        self.begin_with("kept")
+        self.unit("needs-keeper", **RELAY)
+
+    def configure_relay(self):
+        self.mount("/etc")
+        Path("/etc/timewheel").mkdir()
+        Path("/etc/timewheel/a.postgres").touch()
+
+    def test_its_wheel_is_carried_over_a_stop_and_its_settings_over_a_crash(self):
+        self.configure_relay()
+        self.unit("start", LEASE="1m")
+        self.assertEqual(self.value("lease_ns"), str(60 * 10**9))
+        self.begin_with("saved")
+        self.unit("start")
+        NODE.write_text("cancel 1\n")
+        self.unit("stop")
+        self.unit("start")
+        self.assertEqual((self.keys(), self.value("keeper")), ("2 key", "none"))
+        self.crash()
+        self.unit("start")
+        self.assertEqual((self.keys(), self.settings(), DATABASE.exists()),
+                         ("", FIXTURE_SETTINGS, False))
+
+
+class Installing(UnitTest):
+    def test_only_a_module_of_version_1_is_refused(self):
+        """tests/install has that module itself, and dpkg."""
+        rule = [*QUICK_SHELL, TOP / "packaging/refuse-first-module"]
+        self.run_program(rule)
+        self.mount("/sys/module/timewheel")
+        self.run_program(rule)
+        Path("/sys/module/timewheel/version").write_text("10.0.0\n")
+        self.run_program(rule)
+        Path("/sys/module/timewheel/version").write_text("1.0.0\n")
+        self.assertIn("modprobe -r", self.run_program(rule, 1).stderr)
