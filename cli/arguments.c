@@ -6,13 +6,12 @@
 #include <timewheel.h>
 
 #include "cli/arguments.h"
-#include "cli/formats/keys.h"
 #include "cli/formats/numbers.h"
 #include "cli/formats/printable.h"
 #include "cli/formats/times.h"
 #include "cli/formats/zones.h"
+#include "lib/vocabulary.h"
 #include "program/messages.h"
-#include "engine/words.h"
 
 uint64_t number_from(const char *what, const char *text)
 {
@@ -46,22 +45,25 @@ uint64_t count_from(const char *what, const char *text, uint64_t most)
 
 const char *key_from(const struct invocation *call, const char *text)
 {
-	const char *key = NULL;
-	const char *fault = parse_key(text, call->options[OPTION_TEXT_KEY], &key);
+	const char *key = call->options[OPTION_TEXT_KEY] ? text : without_leading_zeros(text);
+	const char *fault = tw_fault_of_key(key);
 
 	if (fault)
 		fail(EXIT_BAD_INPUT, "the key '%.60s' %s", printable_key(text), fault);
 	return key;
 }
 
-static void check_zone(const char *name)
+static struct tw_zone *named_zone(const char *name)
 {
+	struct tw_zone *zone = *name ? zone_open(name) : NULL;
+
 	if (g_regex_match_simple("^(UTC|GMT)[+-]0*[1-9]", name, G_REGEX_CASELESS, 0))
 		fail(EXIT_BAD_INPUT, "--zone '%s' is ambiguous, as POSIX counts hours west; give "
 		     "an offset such as +03:00, or a name such as Europe/Berlin", name);
-	if (!*name || !zone_named(name))
+	if (!zone)
 		fail(EXIT_BAD_INPUT, "--zone '%s' is not a known time zone, such as UTC, +01:00 or "
 		     "Europe/Berlin", name);
+	return zone;
 }
 
 const char *zone_name_from(const struct invocation *call)
@@ -71,29 +73,25 @@ const char *zone_name_from(const struct invocation *call)
 	return name && strcmp(name, "local") != 0 ? name : NULL;
 }
 
-const struct tw_zone *shown_zone_from(const struct invocation *call)
+struct tw_zone *shown_zone_from(const struct invocation *call)
 {
-	const char *name = zone_name_from(call), *own = g_getenv("TZ");
-	const struct tw_zone *zone;
+	const char *name = zone_name_from(call);
+	struct tw_zone *zone;
 
 	if (!call->options[OPTION_ZONE])
 		return NULL;
-	if (name)
-		check_zone(name);
-	zone = zone_named(name ?: own ? own + (*own == ':') : NULL);
+	zone = name ? named_zone(name) : zone_open(NULL);
 	if (!zone)
 		fail(EXIT_BAD_INPUT, "TZ '%s' is not a known time zone, such as Europe/Berlin",
-		     own);
+		     g_getenv("TZ"));
 	return zone;
 }
 
 struct time_rules time_rules_from(const struct invocation *call)
 {
-	struct time_rules rules = { .zone = zone_name_from(call) };
-	const char *unit = call->options[OPTION_TIME_UNIT];
+	const char *name = zone_name_from(call), *unit = call->options[OPTION_TIME_UNIT];
+	struct time_rules rules = { .zone = name ? named_zone(name) : NULL };
 
-	if (rules.zone)
-		check_zone(rules.zone);
 	if (unit && !parse_time_unit(unit, &rules.unit_ns))
 		fail(EXIT_BAD_INPUT, "--time-unit '%s' is not s, ms, us or ns", unit);
 	if (call->options[OPTION_AFTER])
@@ -127,7 +125,7 @@ uint32_t gid_from(const char *name)
 
 void check_name(const char *name)
 {
-	if (!tw_name_is_valid(name))
+	if (!tw_is_wheel_name(name))
 		fail(EXIT_BAD_INPUT, "'%s' is not a wheel's name: use 1 to %d of a-z 0-9 _ -", name,
 		     TIMEWHEEL_NAME_MAX);
 }

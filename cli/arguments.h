@@ -13,13 +13,13 @@ uint64_t number_from(const char *what, const char *text);
 uint64_t duration_from(const char *what, const char *text);
 /* From 1 to @most. */
 uint64_t count_from(const char *what, const char *text, uint64_t most);
-/* As parse_key() has it, by --text-key. */
+/* Without --text-key, 007 becomes 7. */
 const char *key_from(const struct invocation *call, const char *text);
-/* From --zone, --time-unit and --after. */
-/* Unchecked; NULL for the caller's own. */
+/* --zone, unchecked; NULL for the caller's own. */
 const char *zone_name_from(const struct invocation *call);
-/* In which to show times; NULL without --zone. */
-const struct tw_zone *shown_zone_from(const struct invocation *call);
+/* The zone in which to show times, for tw_zone_put(); NULL without --zone. */
+struct tw_zone *shown_zone_from(const struct invocation *call);
+/* From --zone, --time-unit and --after. */
 struct time_rules time_rules_from(const struct invocation *call);
 uint32_t uid_from(const char *name);
 uint32_t gid_from(const char *name);

@@ -3,41 +3,11 @@
 #include <glib.h>
 #include <paths.h>
 #include <spawn.h>
-#include <stdbool.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/child.h"
-
-static bool is_executable(const char *path)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && eaccess(path, X_OK) == 0;
-}
-
-char *find_program(const char *program)
-{
-	const char *folder = getenv("PATH") ?: "/bin:/usr/bin";
-
-	if (strchr(program, '/'))
-		return is_executable(program) ? g_strdup(program) : NULL;
-	for (;; folder++) {
-		int length = (int)strcspn(folder, ":");
-		char *path = g_strdup_printf("%.*s%s/%s", length, folder, length ? "" : ".",
-					     program);
-
-		if (is_executable(path))
-			return path;
-		g_free(path);
-		folder += length;
-		if (!*folder)
-			return NULL;
-	}
-}
 
 /* A file with no #! line is a shell script, as it is to execvp() but not to posix_spawnp(). */
 static int start_script(pid_t *child, const struct child_plan *plan,
@@ -49,7 +19,7 @@ static int start_script(pid_t *child, const struct child_plan *plan,
 	int error = ENOENT;
 
 	words[0] = _PATH_BSHELL;
-	words[1] = find_program(plan->arguments[0]);
+	words[1] = g_find_program_in_path(plan->arguments[0]);
 	memcpy(words + 2, plan->arguments + 1, count * sizeof(*words));
 	if (words[1])
 		error = posix_spawn(child, words[0], actions, attributes, words, plan->environment);

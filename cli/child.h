@@ -7,9 +7,6 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* The file that @program names, by way of PATH; NULL if it cannot be run. For g_free(). */
-char *find_program(const char *program);
-
 struct child_plan {
 	char **arguments, **environment;
 	const sigset_t *signal_mask;

@@ -4,6 +4,7 @@
 #define CLI_COMMAND_H
 
 #include <stdbool.h>
+#include <string.h>
 
 #include "cli/options.h"
 
@@ -17,12 +18,14 @@ struct command {
 	int (*run)(const struct invocation *call);	/* returns the exit status */
 };
 
-/* In the order of the help. Ends in NULL. */
-extern const struct command *const commands[];
-
-/* If there is none, the first gives NULL and the second ends the program. */
-const struct command *command_named(const char *name);
-const struct command *find_command(const char *name);
+/* @commands ends in NULL, which is also the result if none has that name. */
+static inline const struct command *command_named(const struct command *const *commands,
+						  const char *name)
+{
+	while (*commands && strcmp((*commands)->name, name) != 0)
+		commands++;
+	return *commands;
+}
 
 extern const struct command set_command;
 extern const struct command cancel_command;
@@ -50,6 +53,5 @@ extern const struct command set_max_command;
 extern const struct command wheels_command;
 extern const struct command metrics_command;
 extern const struct command doctor_command;
-extern const struct command help_command;
 
 #endif

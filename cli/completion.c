@@ -3,13 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/command.h"
+#include "cli/access.h"
 #include "cli/completion.h"
-#include "cli/wheel.h"
-#include "engine/words.h"
+#include "lib/vocabulary.h"
 
 /* What the words before the cursor amount to. */
 struct place {
+	const struct command *const *commands;
 	const struct command *command;
 	const struct option_spec *wants_value;
 	int words;		/* that are not options: the command, and its operands */
@@ -36,7 +36,7 @@ static void pass_word(struct place *place, const char *word)
 			place->wants_value = NULL;
 	} else if (place->options_ended || word[0] != '-' || !word[1]) {
 		if (!place->words++)
-			place->command = command_named(word);
+			place->command = command_named(place->commands, word);
 	} else {
 		place->options_ended = strcmp(word, "--") == 0;
 		place->wants_value = option_with_value(word);
@@ -52,12 +52,12 @@ static void offer_wheels(void)
 	if (!folder)
 		return;
 	while ((name = g_dir_read_name(folder)))
-		if (tw_name_is_valid(name))
+		if (tw_is_wheel_name(name))
 			puts(name);
 	g_dir_close(folder);
 }
 
-static void offer_commands(void)
+static void offer_commands(const struct command *const *commands)
 {
 	puts("words");
 	for (size_t i = 0; commands[i]; i++)
@@ -110,13 +110,13 @@ static void offer_operands(const struct place *place)
 		puts("files");
 	else if (is_first && g_str_has_prefix(usage, "NAME") && place->command != &create_command)
 		offer_wheels();
-	else if (is_first && place->command == &help_command)
-		offer_commands();
+	else if (is_first && strcmp(place->command->name, "help") == 0)
+		offer_commands(place->commands);
 }
 
-void print_completions(char *const *words)
+void print_completions(const struct command *const *commands, char *const *words)
 {
-	struct place place = {};
+	struct place place = { commands };
 
 	for (; words[1]; words++)
 		pass_word(&place, *words);
@@ -127,5 +127,5 @@ void print_completions(char *const *words)
 	else if (place.command)
 		offer_operands(&place);
 	else if (!place.words)
-		offer_commands();
+		offer_commands(commands);
 }

@@ -6,12 +6,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/access.h"
 #include "cli/arguments.h"
 #include "cli/creating.h"
 #include "cli/formats/times.h"
-#include "program/messages.h"
-#include "cli/wheel.h"
+#include "cli/sysfs.h"
 #include "lib/admin.h"
+#include "lib/vocabulary.h"
+#include "program/messages.h"
 
 bool names_a_setting(const struct invocation *call)
 {
@@ -87,7 +89,7 @@ void apply_options(struct timewheel_create *plan, const struct invocation *call)
 		settings->max_bytes = count_from("--max-bytes", options[OPTION_MAX_BYTES],
 						 TIMEWHEEL_BYTES_MAX);
 	apply_retry_options(settings, options);
-	if (options[OPTION_CLOCK] && !parse_clock(options[OPTION_CLOCK], &settings->clock))
+	if (options[OPTION_CLOCK] && !tw_read_clock_name(options[OPTION_CLOCK], &settings->clock))
 		fail(EXIT_BAD_INPUT, "there is no clock '%s'; use monotonic, boottime or realtime",
 		     options[OPTION_CLOCK]);
 	if (options[OPTION_OWNER])

@@ -8,19 +8,10 @@
 #include "cli/formats/printable.h"
 #include "cli/formats/timer.h"
 #include "cli/formats/times.h"
-#include "engine/text_event.h"
 
 static struct words deadline_of(const struct timewheel_job *job, unsigned int clock)
 {
 	return format_time(job->deadline_ns + wall_offset_of(job, wall_clock_offset(clock)));
-}
-
-static struct words decimal(unsigned long long value)
-{
-	struct words words;
-
-	snprintf(words.text, sizeof(words.text), "%llu", value);
-	return words;
 }
 
 char *describe_event(const struct timewheel_job *job, unsigned int clock)
@@ -28,7 +19,7 @@ char *describe_event(const struct timewheel_job *job, unsigned int clock)
 	g_autofree char *key = printable_key(job->key);
 
 	return g_strdup_printf("timer %s (data=%s count=%s deadline=%s)", key,
-			       decimal(job->data).text, decimal(job->count).text,
+			       format_number(job->data).text, format_number(job->count).text,
 			       deadline_of(job, clock).text);
 }
 
@@ -53,32 +44,6 @@ const char *fate_of(const struct timewheel_job *job)
 			      "whose event does not come again";
 }
 
-/* By the device's own code, so that the two cannot differ. */
-void print_event_line(const struct timewheel_job *job)
-{
-	const struct tw_record record = {
-		.head = {
-			.id = job->id,
-			.data = job->data,
-			.count = job->count,
-			.receipt = job->receipt,
-			.attempt = job->attempt,
-			.key_size = job->has_id ? 0 : strlen(job->key),
-			.payload_size = job->payload_size,
-		},
-		.key = job->key,
-	};
-	char *parts[TIMEWHEEL_PAYLOAD_MAX / TW_BLOCK_BYTES], text[BUFSIZ];
-	struct tw_text_place place = {};
-	struct tw_text_event event;
-
-	for (size_t at = 0; at < job->payload_size; at += TW_BLOCK_BYTES)
-		parts[at / TW_BLOCK_BYTES] = (char *)job->payload + at;
-	tw_text_event_load(&event, &record, parts);
-	while (!tw_text_event_is_over(&event, &place))
-		fwrite(text, 1, tw_text_event_render(&event, &place, text, sizeof(text)), stdout);
-}
-
 void print_event_json(const struct timewheel_job *job, unsigned int clock)
 {
 	struct json_object *report = report_new();
@@ -88,10 +53,10 @@ void print_event_json(const struct timewheel_job *job, unsigned int clock)
 	report_number(report, "count", job->count);
 	report_text(report, "deadline", deadline_of(job, clock).text);
 	if (job->receipt) {
-		report_text(report, "receipt", decimal(job->receipt).text);
+		report_text(report, "receipt", format_number(job->receipt).text);
 		report_number(report, "attempt", job->attempt);
 	}
-	report_rule(report, job->series);
+	report_rule(report, job);
 	report_print(report);
 }
 
@@ -106,9 +71,9 @@ char **event_environment(const struct timewheel_job *job, unsigned int clock, co
 		all = g_environ_unsetenv(all, "TIMEWHEEL_ID");
 	all = g_environ_setenv(all, "TIMEWHEEL_KEY", job->key, true);
 	all = g_environ_setenv(all, "TIMEWHEEL_WHEEL", wheel ?: "", true);
-	all = g_environ_setenv(all, "TIMEWHEEL_DATA", decimal(job->data).text, true);
-	all = g_environ_setenv(all, "TIMEWHEEL_COUNT", decimal(job->count).text, true);
-	all = g_environ_setenv(all, "TIMEWHEEL_RECEIPT", decimal(job->receipt).text, true);
-	all = g_environ_setenv(all, "TIMEWHEEL_ATTEMPT", decimal(job->attempt).text, true);
+	all = g_environ_setenv(all, "TIMEWHEEL_DATA", format_number(job->data).text, true);
+	all = g_environ_setenv(all, "TIMEWHEEL_COUNT", format_number(job->count).text, true);
+	all = g_environ_setenv(all, "TIMEWHEEL_RECEIPT", format_number(job->receipt).text, true);
+	all = g_environ_setenv(all, "TIMEWHEEL_ATTEMPT", format_number(job->attempt).text, true);
 	return g_environ_setenv(all, "TIMEWHEEL_DEADLINE", deadline_of(job, clock).text, true);
 }

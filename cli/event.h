@@ -14,7 +14,6 @@ void note_if_last(const struct timewheel_job *job);
 /* What becomes of an event that nobody answers, in words that follow its description. */
 const char *fate_of(const struct timewheel_job *job);
 
-void print_event_line(const struct timewheel_job *job);
 void print_event_json(const struct timewheel_job *job, unsigned int clock);
 /* Ours, with the event added. For g_strfreev(). */
 char **event_environment(const struct timewheel_job *job, unsigned int clock, const char *wheel);

@@ -55,7 +55,7 @@ static void print_option(const struct option_spec *spec)
 	putchar('\n');
 }
 
-void print_general_help(void)
+void print_general_help(const struct command *const *commands)
 {
 	puts("Usage: timewheel [-w NAME] COMMAND [ARGUMENT...]\n\nCommands:");
 	for (size_t i = 0; commands[i]; i++)

@@ -5,7 +5,7 @@
 
 #include "cli/command.h"
 
-void print_general_help(void);
+void print_general_help(const struct command *const *commands);
 void print_command_help(const struct command *command);
 
 #endif

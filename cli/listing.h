@@ -12,9 +12,7 @@ struct selection {
 	size_t payload_bytes;	/* how much of each payload is kept */
 };
 
-/* For g_ptr_array_unref(). */
+/* Of struct timewheel_job, whose payload_size is that of the whole. For g_ptr_array_unref(). */
 GPtrArray *make_listing(struct timewheel *wheel, struct selection selection);
-/* Its key and what was kept of its payload belong to @listing. */
-struct timewheel_job listed_job(const GPtrArray *listing, size_t index);
 
 #endif

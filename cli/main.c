@@ -11,7 +11,19 @@
 #include "cli/help.h"
 #include "program/messages.h"
 
-const struct command *const commands[] = {
+static int run_help(const struct invocation *call);
+
+static const struct command help_command = {
+	.name = "help",
+	.usage = "[COMMAND]",
+	.purpose = "Show all commands and options, or those of one command.",
+	.example = "help set",
+	.most_operands = 1,
+	.run = run_help,
+};
+
+/* In the order of the help. */
+static const struct command *const commands[] = {
 	&set_command,
 	&cancel_command,
 	&ack_command,
@@ -42,21 +54,27 @@ const struct command *const commands[] = {
 	NULL
 };
 
-const struct command *command_named(const char *name)
+static const struct command *find_command(const char *name)
 {
-	for (size_t i = 0; commands[i]; i++)
-		if (strcmp(commands[i]->name, name) == 0)
-			return commands[i];
-	return NULL;
-}
-
-const struct command *find_command(const char *name)
-{
-	const struct command *command = command_named(name);
+	const struct command *command = command_named(commands, name);
 
 	if (!command)
 		fail(EXIT_BAD_INPUT, "there is no command '%s'; see 'timewheel --help'", name);
 	return command;
+}
+
+static void show_help(const char *name)
+{
+	if (name)
+		print_command_help(find_command(name));
+	else
+		print_general_help(commands);
+}
+
+static int run_help(const struct invocation *call)
+{
+	show_help(call->operands[0]);
+	return 0;
 }
 
 static int run(const struct command *command, const struct invocation *call)
@@ -92,16 +110,14 @@ int main(int argc, char **argv)
 
 	reserve_standard_descriptors();
 	if (argc > 2 && strcmp(argv[1], "--complete") == 0) {
-		print_completions(argv + 2);
+		print_completions(commands, argv + 2);
 		return 0;
 	}
 	words = read_options(argc, argv, &call);
 	if (call.options[OPTION_VERSION]) {
 		puts("timewheel " VERSION);
-	} else if (call.options[OPTION_HELP] && *words) {
-		print_command_help(find_command(*words));
 	} else if (call.options[OPTION_HELP]) {
-		print_general_help();
+		show_help(*words);
 	} else if (*words) {
 		call.operands = words + 1;
 		status = run(find_command(*words), &call);

@@ -3,8 +3,8 @@
 #include <getopt.h>
 #include <string.h>
 
-#include "program/messages.h"
 #include "cli/options.h"
+#include "program/messages.h"
 
 const struct option_spec option_specs[NR_OPTIONS] = {
 	[OPTION_WHEEL] = {

@@ -5,11 +5,12 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "cli/access.h"
 #include "cli/child.h"
 #include "cli/event.h"
 #include "cli/formats/times.h"
-#include "program/messages.h"
 #include "cli/worker.h"
+#include "program/messages.h"
 
 #define NEVER		INT64_MAX
 /* From SIGTERM to SIGKILL. */
@@ -42,12 +43,6 @@ void note_fault(struct worker *worker, int err, const char *action)
 	worker->exit_status = err == -ENODEV ? EXIT_NOT_FOUND : EXIT_REFUSED;
 }
 
-/* Otherwise a failure just keeps its lease, which older modules and programs understand. */
-static bool uses_retries(const struct worker *worker)
-{
-	return worker->settings.attempts || worker->settings.backoff_ns || worker->timeout_ns;
-}
-
 /* Fails if the key is in use, as that of a periodic timer or a series still is. */
 static int set_again(const struct worker *worker, const struct timewheel_job *job)
 {
@@ -60,10 +55,8 @@ static int set_again(const struct worker *worker, const struct timewheel_job *jo
 		.payload = job->payload_size ? job->payload : NULL,
 		.payload_size = job->payload_size,
 	};
-	const char *name = worker->wheel_name;
 	struct timewheel *wheel;
-	int err = name ? timewheel_open_named(&wheel, name, TIMEWHEEL_OPEN_WRITE) :
-			 timewheel_open_user(&wheel, TIMEWHEEL_OPEN_WRITE);
+	int err = try_open_wheel(&wheel, worker->wheel_name, TIMEWHEEL_OPEN_WRITE);
 
 	if (err)
 		return err;
@@ -76,12 +69,8 @@ static int set_again(const struct worker *worker, const struct timewheel_job *jo
 static void put_back(const struct worker *worker, const struct timewheel_job *job)
 {
 	g_autofree char *timer = describe_event(job, worker->settings.clock);
-	int err = -EOPNOTSUPP;
-
-	if (!job->receipt)
-		err = set_again(worker, job);
-	else if (uses_retries(worker))
-		err = timewheel_snooze_job(worker->wheel, job, 0, TIMEWHEEL_EXISTING);
+	int err = job->receipt ? timewheel_snooze_job(worker->wheel, job, 0, TIMEWHEEL_EXISTING) :
+				 set_again(worker, job);
 
 	if (!err) {
 		note("%s is back in the wheel", timer);
@@ -197,15 +186,14 @@ static void finish_run(struct worker *worker, struct run *run)
 {
 	/* A clean exit on SIGTERM does not mean that the work is done. */
 	bool failed = run->status || run->signal_sent;
-	bool answers = run->job->receipt && (!failed || uses_retries(worker));
 	const char *fate = fate_of(run->job);
 	int err = -ENOENT;
 
-	if (answers && run->has_lease)
+	if (run->has_lease)
 		err = failed ? timewheel_retry_job(worker->wheel, run->job, 0,
 						   TIMEWHEEL_DEFAULT_DELAY | TIMEWHEEL_EXISTING) :
 			       timewheel_ack_job(worker->wheel, run->job, TIMEWHEEL_EXISTING);
-	if (answers)
+	if (run->job->receipt)
 		fate = err ? "whose lease it no longer had" : fate_after_retry(worker, run->job);
 	if (failed)
 		report_failure(worker, run, fate);

@@ -62,6 +62,16 @@ bool tw_read_duration(const char *text, uint64_t *ns)
 	return sound;
 }
 
+bool tw_key_is_id(const char *key, uint64_t *id)
+{
+	u64 number = 0;
+	bool is_id = tw_key_is_number(key, strlen(key), &number);
+
+	if (id)
+		*id = number;
+	return is_id;
+}
+
 bool tw_is_wheel_name(const char *name)
 {
 	return tw_name_is_valid(name);

@@ -25,6 +25,8 @@ bool tw_read_number(const char *text, uint64_t *value);
 bool tw_read_decimal(const char *text, size_t length, uint64_t unit_ns, uint64_t *ns);
 bool tw_read_duration(const char *text, uint64_t *ns);
 
+/* Whether a wheel takes @key for a number: 7, but not 007. @id may be NULL. */
+bool tw_key_is_id(const char *key, uint64_t *id);
 bool tw_is_wheel_name(const char *name);
 /* NULL if a wheel would take @key; else why not, in words that follow it: "is empty". */
 const char *tw_fault_of_key(const char *key);

@@ -56,11 +56,6 @@ const char *explain(int err)
 		       "or use 'timewheel set-max'";
 	case EMSGSIZE:
 		return "a key has at most 255 bytes, and a payload 65536; store the rest elsewhere";
-	case EPROTO:
-		return "the wheel holds what this version of the command cannot show; upgrade it";
-	case EOPNOTSUPP:
-		return "the loaded module is too old for keys, payloads, retries, pauses and "
-		       "keepers; save the wheels and load the new module, or reboot";
 	case EDQUOT:
 		return "your wheels have used up their memory; cancel timers, or have root raise "
 		       "/sys/module/timewheel/parameters/max_user_bytes";

@@ -2,7 +2,7 @@
 /* ack, extend, retry, snooze and bury: a worker's answers to an event, by its receipt. */
 #include "cli/arguments.h"
 #include "cli/command.h"
-#include "cli/requesting.h"
+#include "cli/sending.h"
 
 static int answer(const struct invocation *call, uint16_t op, const char *action)
 {
@@ -15,7 +15,7 @@ static int answer(const struct invocation *call, uint16_t op, const char *action
 		request.when_ns = duration_from("the delay", call->operands[2]);
 	else if (op == TIMEWHEEL_OP_EXTEND || op == TIMEWHEEL_OP_RETRY)
 		request.flags = TIMEWHEEL_DEFAULT_DELAY;
-	return request_for_keys(call, 1, request, action);
+	return send_for_keys(call, 1, request, action);
 }
 
 static int run_ack(const struct invocation *call)

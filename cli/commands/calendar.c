@@ -14,7 +14,7 @@
 #define DEFAULT_COUNT	5
 
 /* A time with no zone is in the calendar's, and a delay counts from now. */
-static int64_t start_from(const char *text, const char *zone)
+static int64_t start_from(const char *text, struct tw_zone *zone)
 {
 	int64_t now = wall_clock_now();
 	const char *fault;
@@ -29,24 +29,26 @@ static int64_t start_from(const char *text, const char *zone)
 	return flags & TIMEWHEEL_WALL_CLOCK ? ns : now + ns;
 }
 
-static struct json_object *occurrence_report(int64_t ns, const char *zone)
+static struct json_object *occurrence_report(int64_t ns, const struct tw_zone *zone,
+					     const char *zone_name)
 {
 	struct json_object *report = report_new();
 
-	report_text(report, "time", format_local_time(ns, zone).text);
+	report_text(report, "time", format_time_in(ns, zone, TO_THE_SECOND).text);
 	report_text(report, "utc", format_time(ns).text);
-	report_text(report, "zone", zone);
+	report_text(report, "zone", zone_name);
 	return report;
 }
 
 static int run_calendar(const struct invocation *call)
 {
-	const char *count = call->options[OPTION_COUNT], *zone;
+	const char *count = call->options[OPTION_COUNT], *zone_name;
 	uint64_t left = count ? count_from("-n", count, UINT64_MAX) : DEFAULT_COUNT;
 	bool as_json = call->options[OPTION_JSON];
 	struct timewheel_calendar *calendar;
 	char reason[TIMEWHEEL_REASON_SIZE];
 	struct report_stream stream;
+	struct tw_zone *zone;
 	int64_t ns;
 	int err;
 
@@ -57,7 +59,8 @@ static int run_calendar(const struct invocation *call)
 	if (err == -EINVAL)
 		fail(EXIT_BAD_INPUT, "%s", reason);
 	check(err, "read the time zone");
-	zone = timewheel_calendar_zone(calendar);
+	zone_name = timewheel_calendar_zone(calendar);
+	check(tw_zone_get(&zone, zone_name, reason), "read the time zone");
 	ns = start_from(call->options[OPTION_AFTER], zone);
 
 	if (as_json)
@@ -67,13 +70,14 @@ static int run_calendar(const struct invocation *call)
 		if (ns < 0)
 			break;
 		if (as_json)
-			report_stream_add(&stream, occurrence_report(ns, zone));
+			report_stream_add(&stream, occurrence_report(ns, zone, zone_name));
 		else
-			puts(format_local_time(ns, zone).text);
+			puts(format_time_in(ns, zone, TO_THE_SECOND).text);
 	}
 	if (as_json)
 		report_stream_end(&stream);
 	timewheel_calendar_free(calendar);
+	tw_zone_put(zone);
 	if (ns < 0)
 		fail(EXIT_REFUSED, "there are no more, as calendars end with the year 2235");
 	return 0;

@@ -2,10 +2,10 @@
 /* destroy: end a named wheel or a user wheel. */
 #include <errno.h>
 
+#include "cli/access.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "program/messages.h"
-#include "cli/wheel.h"
 
 static int run_destroy(const struct invocation *call)
 {

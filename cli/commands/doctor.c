@@ -1,20 +1,18 @@
 // SPDX-License-Identifier: MIT
 /* doctor: why the device does not work, and the remedy. It changes nothing. */
-#include <errno.h>
 #include <glib.h>
-#include <glob.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cli/access.h"
 #include "cli/command.h"
 #include "cli/formats/report.h"
-#include "program/messages.h"
-#include "cli/syncing.h"
-#include "cli/wheel.h"
-#include "engine/words.h"
+#include "cli/sysfs.h"
 #include "lib/diagnosis.h"
+#include "lib/vocabulary.h"
+#include "program/messages.h"
 
 #define FAR_BEHIND_NS	(10 * TIMEWHEEL_SECOND)
 
@@ -59,65 +57,62 @@ static void examine_named_nodes(struct tw_findings *findings)
 		g_dir_close(folder);
 }
 
-static void examine_keeper(struct tw_findings *findings, const char *name,
-			   const struct keeper_state *keeper)
+static void examine_keeper(struct tw_findings *findings, const struct sysfs_wheel *wheel)
 {
 	static const char restart[] = "see 'journalctl -u timewheel-keeper@NAME', and start that "
 				      "unit or 'timewheel keep' again";
+	uint32_t state = sysfs_keeper_state(wheel);
+	const char *name = wheel->name;
 
-	if (keeper->state == TIMEWHEEL_KEEPER_GONE)
+	if (state == TIMEWHEEL_KEEPER_GONE)
 		tw_say(findings, "keeper-gone", restart,
 		       "the keeper of '%s' is gone, so its changes do not reach the disk", name);
-	else if (keeper->state == TIMEWHEEL_KEEPER_HALF_RESTORED)
+	else if (state == TIMEWHEEL_KEEPER_HALF_RESTORED)
 		tw_say(findings, "half-restored", restart,
 		       "the keeper of '%s' ended amid a restore, so the wheel is paused and lacks "
 		       "timers", name);
-	else if (keeper->state == TIMEWHEEL_KEEPER_FAILING)
+	else if (state == TIMEWHEEL_KEEPER_FAILING)
 		tw_say(findings, "keeper-failing", "make room on its disk, or mend what the "
 		       "keeper's log names; it then catches up by itself",
 		       "the keeper of '%s' cannot write its database: %s", name,
-		       strerror(keeper->error));
-	else if (keeper->state != TIMEWHEEL_KEEPER_RESTORING && keeper->unsaved_ns > FAR_BEHIND_NS)
+		       strerror((int)sysfs_number(wheel, "keeper_error")));
+	else if (state != TIMEWHEEL_KEEPER_RESTORING &&
+		 sysfs_number(wheel, "unsaved_ns") > FAR_BEHIND_NS)
 		tw_say(findings, "keeper-behind", "see whether the keeper is stopped or short of "
 		       "CPU, or its disk is slow", "the keeper of '%s' is far behind", name);
 }
 
 /* Into @list, or without one as text. */
-static void show_keeper(struct json_object *list, const char *name,
-			const struct keeper_state *keeper)
+static void show_keeper(struct json_object *list, const struct sysfs_wheel *wheel)
 {
+	uint64_t unsaved = sysfs_number(wheel, "unsaved"), ns = sysfs_number(wheel, "unsaved_ns");
+	uint32_t state = sysfs_keeper_state(wheel);
+
 	if (list) {
 		struct json_object *item = report_item(list);
 
-		report_text(item, "name", name);
-		report_text(item, "keeper", tw_keeper_name(keeper->state));
-		report_number(item, "unsaved", keeper->unsaved);
-		report_number(item, "unsaved_ns", keeper->unsaved_ns);
-	} else if (keeper->state == TIMEWHEEL_KEEPER_NONE) {
-		printf("Wheel:   '%s' is not kept on disk, so a crash loses its timers\n", name);
+		report_text(item, "name", wheel->name);
+		report_text(item, "keeper", tw_name_of_keeper_state(state));
+		report_number(item, "unsaved", unsaved);
+		report_number(item, "unsaved_ns", ns);
+	} else if (state == TIMEWHEEL_KEEPER_NONE) {
+		printf("Wheel:   '%s' is not kept on disk, so a crash loses its timers\n",
+		       wheel->name);
 	} else {
 		printf("Wheel:   '%s' is kept (%s); the disk is %" PRIu64 " change%s and %.3f s "
-		       "behind\n", name, tw_keeper_name(keeper->state), keeper->unsaved,
-		       plural(keeper->unsaved), (double)keeper->unsaved_ns / 1e9);
+		       "behind\n", wheel->name, tw_name_of_keeper_state(state), unsaved,
+		       plural(unsaved), (double)ns / 1e9);
 	}
 }
 
 static void examine_keepers(struct tw_findings *findings, struct json_object *list)
 {
-	glob_t folders = {};
+	g_autoptr(GPtrArray) wheels = sysfs_read_wheels();
 
-	if (glob(SYSFS_PREFIX "*", 0, NULL, &folders) == GLOB_NOSPACE)
-		check(-ENOMEM, "list the wheels");
-	for (size_t i = 0; i < folders.gl_pathc; i++) {
-		const char *name = folders.gl_pathv[i] + strlen(SYSFS_PREFIX);
-		struct keeper_state keeper;
-
-		if (!read_keeper_state(name, &keeper))
-			continue;
-		show_keeper(list, name, &keeper);
-		examine_keeper(findings, name, &keeper);
+	for (size_t i = 0; i < wheels->len; i++) {
+		show_keeper(list, wheels->pdata[i]);
+		examine_keeper(findings, wheels->pdata[i]);
 	}
-	globfree(&folders);
 }
 
 static int run_doctor(const struct invocation *call)

@@ -3,17 +3,17 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "cli/access.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/formats/printable.h"
 #include "cli/formats/timer.h"
 #include "program/messages.h"
-#include "cli/wheel.h"
 
 static int run_get(const struct invocation *call)
 {
 	const char *key = key_from(call, call->operands[0]);
-	const struct tw_zone *zone = shown_zone_from(call);
+	struct tw_zone *zone = shown_zone_from(call);
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_READ);
 	struct timewheel_status status = status_of(wheel);
 	struct view view = view_from_now(&status.settings, TIMEWHEEL_PAYLOAD_MAX, zone);
@@ -35,6 +35,7 @@ static int run_get(const struct invocation *call)
 			note_end_of_series(job, "has run out");
 	}
 	free(job);
+	tw_zone_put(zone);
 	return 0;
 }
 

@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "cli/access.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/creating.h"
+#include "program/messages.h"
 #include "store/keeper.h"
 #include "store/text_formats.h"
-#include "program/messages.h"
-#include "cli/wheel.h"
 
 #define OPEN_FLAGS	(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE)
 

@@ -2,12 +2,12 @@
 /* list: show timers, soonest first. */
 #include <string.h>
 
+#include "cli/access.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/formats/timer.h"
 #include "cli/listing.h"
 #include "program/messages.h"
-#include "cli/wheel.h"
 
 #define PAYLOAD_BYTES_IN_TABLE	40
 
@@ -21,21 +21,18 @@ static unsigned int state_from(const char *name)
 
 static void print_table(struct view *view, const GPtrArray *listing)
 {
-	struct timewheel_job job, ended = {};
+	const struct timewheel_job *ended = NULL;
 
-	for (size_t i = 0; i < listing->len; i++) {
-		job = listed_job(listing, i);
-		make_room_in_table(view, &job);
-	}
+	for (size_t i = 0; i < listing->len; i++)
+		make_room_in_table(view, listing->pdata[i]);
 	print_timer_heading(view);
 	for (size_t i = 0; i < listing->len; i++) {
-		job = listed_job(listing, i);
-		print_timer(view, &job);
-		if (has_run_out(&job) && !ended.key)
-			ended = job;
+		print_timer(view, listing->pdata[i]);
+		if (!ended && has_run_out(listing->pdata[i]))
+			ended = listing->pdata[i];
 	}
-	if (ended.key)
-		note_end_of_series(&ended, "has run out");
+	if (ended)
+		note_end_of_series(ended, "has run out");
 }
 
 static void print_json(const struct view *view, const GPtrArray *listing)
@@ -43,11 +40,8 @@ static void print_json(const struct view *view, const GPtrArray *listing)
 	struct report_stream stream;
 
 	report_stream_begin(&stream);
-	for (size_t i = 0; i < listing->len; i++) {
-		struct timewheel_job job = listed_job(listing, i);
-
-		report_stream_add(&stream, timer_report(view, &job));
-	}
+	for (size_t i = 0; i < listing->len; i++)
+		report_stream_add(&stream, timer_report(view, listing->pdata[i]));
 	report_stream_end(&stream);
 }
 
@@ -60,7 +54,7 @@ static int run_list(const struct invocation *call)
 		.most = count ? count_from("--count", count, SIZE_MAX) : SIZE_MAX,
 		.payload_bytes = json ? TIMEWHEEL_PAYLOAD_MAX : PAYLOAD_BYTES_IN_TABLE,
 	};
-	const struct tw_zone *zone = shown_zone_from(call);
+	struct tw_zone *zone = shown_zone_from(call);
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_READ);
 	struct timewheel_status status = status_of(wheel);
 	struct view view = view_from_now(&status.settings, selection.payload_bytes, zone);
@@ -72,6 +66,7 @@ static int run_list(const struct invocation *call)
 	else
 		print_table(&view, listing);
 	g_ptr_array_unref(listing);
+	tw_zone_put(zone);
 	return 0;
 }
 

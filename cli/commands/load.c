@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: MIT
-/* load: set timers from a table. */
-#include <glib.h>
+/* load: set timers from a table. cli/load/ reads it; this says what was found. */
+#include <errno.h>
 
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/formats/printable.h"
 #include "cli/formats/report.h"
-#include "cli/formats/sorting.h"
-#include "cli/formats/table.h"
-#include "cli/formats/timer.h"
-#include "cli/loading.h"
+#include "cli/load/reading.h"
+#include "cli/load/submit.h"
+#include "lib/vocabulary.h"
 #include "program/messages.h"
-#include "cli/syncing.h"
 
 static const struct {
 	enum option_name option;
@@ -74,148 +72,155 @@ static void note_ignored(const struct columns *columns)
 }
 
 /* Returns whether there was any. */
-static bool note_doubts(const struct table *table)
+static bool note_doubts(const struct sheet *sheet)
 {
 	bool any = false;
 
 	for (enum doubt kind = 0; kind < NR_DOUBTS; kind++) {
-		const struct fault *doubt = &table->doubts[kind];
+		const struct fault *first = &sheet->doubts[kind];
 
-		if (doubt->line)
-			note("warning: line %u: %s", doubt->line, doubt->cause);
-		any |= doubt->line != 0;
+		if (first->line)
+			note("warning: line %u: %s", first->line, first->cause);
+		any |= first->line != 0;
 	}
 	return any;
 }
 
-static void read_file(const struct invocation *call, struct table *table)
+static void read_file(const struct invocation *call, struct sheet *sheet)
 {
+	const char *path = call->operands[0];
+	FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
 	struct fault fault;
-	struct input input;
 	bool sound, guessed;
 
-	input_open(&input, call->operands[0]);
-	sound = table_read(input.file, table, &fault);
-	end_progress();
+	if (!file)
+		fail(EXIT_BAD_INPUT, "cannot open '%s': %s", path, strerror(errno));
+	sound = read_sheet(file, sheet, &fault);
+	if (file != stdin)
+		fclose(file);
 
 	/* A wrong guess is often the cause of a fault, so this comes first. */
-	guessed = note_roles(&table->columns, call->options[OPTION_DRY_RUN] && sound);
-	note_ignored(&table->columns);
-	if (table->skipped_line)
+	guessed = note_roles(&sheet->columns, call->options[OPTION_DRY_RUN] && sound);
+	note_ignored(&sheet->columns);
+	if (sheet->skipped_line)
 		note("warning: line %u is under the header, but is skipped as part of it",
-		     table->skipped_line);
-	guessed |= sound && note_doubts(table);
-	if (sound && call->options[OPTION_STRICT] && (guessed || table->skipped_line))
+		     sheet->skipped_line);
+	guessed |= sound && note_doubts(sheet);
+	if (sound && call->options[OPTION_STRICT] && (guessed || sheet->skipped_line))
 		sound = fault_at(&fault, 0, "--strict allows no guess");
-	input_close(&input, sound, &fault);
+	if (!sound && fault.line)
+		fail(EXIT_BAD_INPUT, "%s: line %u: %s. Nothing was set.", path, fault.line,
+		     fault.cause);
+	if (!sound)
+		fail(EXIT_BAD_INPUT, "%s: %s. Nothing was set.", path, fault.cause);
 }
 
-static void print_total(const char *verb, const struct table *table)
+static void print_total(const char *verb, const struct sheet *sheet)
 {
-	printf("%s %zu timer%s", verb, table->batch.count, plural(table->batch.count));
-	if (table->heading_rows)
-		printf(", skipping %u heading row%s", table->heading_rows,
-		       plural(table->heading_rows));
+	size_t count = schedule_count(&sheet->schedule);
+
+	printf("%s %zu timer%s", verb, count, plural(count));
+	if (sheet->heading_rows)
+		printf(", skipping %u heading row%s", sheet->heading_rows,
+		       plural(sheet->heading_rows));
 	putchar('\n');
 }
 
-static void report_total(const struct table *table)
+static void report_total(const struct sheet *sheet)
 {
 	struct json_object *report = report_new();
 
-	report_number(report, "timers", table->batch.count);
-	report_number(report, "heading_rows", table->heading_rows);
+	report_number(report, "timers", schedule_count(&sheet->schedule));
+	report_number(report, "heading_rows", sheet->heading_rows);
 	report_print(report);
 }
 
-static size_t payload_size_of(const struct batch_timer *timer)
+static void print_request(const struct timewheel_job_request *request, bool has_payloads)
 {
-	return timer->job ? timer->job->payload_size : 0;
+	g_autofree char *key = printable_key(request->key);
+	g_autofree char *payload = printable_key(request->payload ?: "-");
+	struct words when = request->flags & TIMEWHEEL_WALL_CLOCK ?
+		format_time((int64_t)request->when_ns) : format_duration(request->when_ns);
+
+	printf("%-12s %-24s %-10s %-*s", key, when.text,
+	       request->period_ns ? format_duration(request->period_ns).text : "-",
+	       request->payload || request->cron ? 4 : 0, format_number(request->data).text);
+	if (request->payload || (request->cron && has_payloads))
+		printf(" %s", payload);
+	if (request->cron)
+		printf(" %s %s", request->zone, request->cron);
+	putchar('\n');
 }
 
-static void print_timers(const struct table *table)
+static void print_timers(const struct sheet *sheet)
 {
-	bool has_payloads = table->columns.of[ROLE_PAYLOAD] != NO_COLUMN;
+	bool has_payloads = sheet->columns.of[ROLE_PAYLOAD] != NO_COLUMN;
 
 	printf("%-12s %-24s %-10s %s%s%s\n", "ID", "WHEN", "EVERY", "DATA",
 	       has_payloads ? " PAYLOAD" : "",
-	       table->columns.of[ROLE_CRON] == NO_COLUMN ? "" : " ZONE CRON");
-	for (size_t i = 0; i < table->batch.count; i++) {
-		const struct batch_timer *timer = &table->batch.timers[i];
-		struct words when = timer->flags & TIMEWHEEL_WALL_CLOCK ?
-			format_time((int64_t)timer->when_ns) : format_duration(timer->when_ns);
-		const struct timewheel_series *series = batch_series(timer);
-		size_t size = payload_size_of(timer);
-		char *key, *payload = printable(size ? timer->job->payload : "", size);
-		struct id_digits digits;
-
-		key = printable_key(batch_key(timer, &digits));
-		printf("%-12s %-24s %-10s ", key, when.text,
-		       timer->period_ns ? format_duration(timer->period_ns).text : "-");
-		if (series)
-			printf("%-4llu %s%s%s %s\n", timer->data,
-			       has_payloads && !size ? "-" : payload, has_payloads ? " " : "",
-			       tw_series_zone(series), tw_series_rule(series));
-		else if (size)
-			printf("%-4llu %s\n", timer->data, payload);
-		else
-			printf("%llu\n", timer->data);
-		g_free(key);
-		g_free(payload);
-	}
-	print_total("would set", table);
+	       sheet->columns.of[ROLE_CRON] == NO_COLUMN ? "" : " ZONE CRON");
+	for (size_t i = 0; i < schedule_count(&sheet->schedule); i++)
+		print_request(schedule_at(&sheet->schedule, i), has_payloads);
+	print_total("would set", sheet);
 }
 
-static void report_timers(const struct table *table)
+static struct json_object *request_report(const struct timewheel_job_request *request)
+{
+	struct json_object *report = report_new();
+	uint64_t id;
+
+	if (tw_key_is_id(request->key, &id))
+		report_number(report, "id", id);
+	report_text(report, "key", request->key);
+	report_bytes(report, "payload", request->payload ?: "", request->payload_size);
+	if (request->flags & TIMEWHEEL_WALL_CLOCK)
+		report_text(report, "deadline", format_time((int64_t)request->when_ns).text);
+	else
+		report_number(report, "in_ns", request->when_ns);
+	report_number(report, "period_ns", request->period_ns);
+	report_number(report, "data", request->data);
+	if (request->cron) {
+		report_text(report, "cron", request->cron);
+		report_text(report, "zone", request->zone);
+	}
+	return report;
+}
+
+static void report_timers(const struct sheet *sheet)
 {
 	struct report_stream stream;
 
 	report_stream_begin(&stream);
-	for (size_t i = 0; i < table->batch.count; i++) {
-		const struct batch_timer *timer = &table->batch.timers[i];
-		struct json_object *report = report_new();
-		struct id_digits digits;
-
-		if (!batch_has_text_key(timer))
-			report_number(report, "id", timer->id);
-		report_text(report, "key", batch_key(timer, &digits));
-		report_bytes(report, "payload", timer->job ? timer->job->payload : "",
-			     payload_size_of(timer));
-		if (timer->flags & TIMEWHEEL_WALL_CLOCK)
-			report_text(report, "deadline", format_time((int64_t)timer->when_ns).text);
-		else
-			report_number(report, "in_ns", timer->when_ns);
-		report_number(report, "period_ns", timer->period_ns);
-		report_number(report, "data", timer->data);
-		report_rule(report, batch_series(timer));
-		report_stream_add(&stream, report);
-	}
+	for (size_t i = 0; i < schedule_count(&sheet->schedule); i++)
+		report_stream_add(&stream, request_report(schedule_at(&sheet->schedule, i)));
 	report_stream_end(&stream);
 }
 
 static int run_load(const struct invocation *call)
 {
-	struct table table = {
+	struct sheet sheet = {
 		.times = time_rules_from(call),
+		.zone_name = zone_name_from(call),
 		.text_keys = call->options[OPTION_TEXT_KEY],
 	};
 	bool json = call->options[OPTION_JSON];
 
 	for (enum role role = 0; role < NR_ROLES; role++)
-		table.choices.names[role] = call->options[roles[role].option];
-	read_file(call, &table);
-	check(sort_by_due_time(&table.batch), "sort the timers");
+		sheet.choices.names[role] = call->options[roles[role].option];
+	read_file(call, &sheet);
+	schedule_sort(&sheet.schedule);
 
 	if (call->options[OPTION_DRY_RUN]) {
-		(json ? report_timers : print_timers)(&table);
+		(json ? report_timers : print_timers)(&sheet);
 	} else {
-		finish_changes(call, set_all(call, &table.batch, false));
+		submit_schedule(call, &sheet.schedule);
 		if (json)
-			report_total(&table);
+			report_total(&sheet);
 		else
-			print_total("set", &table);
+			print_total("set", &sheet);
 	}
-	batch_free(&table.batch);
+	schedule_free(&sheet.schedule);
+	tw_zone_put(sheet.times.zone);
 	return 0;
 }
 

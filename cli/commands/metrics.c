@@ -1,20 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* metrics: the named wheels in Prometheus's text format, from sysfs, which anyone may read. */
-#include <errno.h>
-#include <fcntl.h>
-#include <glib.h>
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "program/messages.h"
-#include "cli/wheel.h"
-#include "engine/words.h"
-
-#define FILE_SIZE	4096
+#include "cli/sysfs.h"
+#include "lib/vocabulary.h"
 
 enum kind { LEVEL, NANOSECONDS, KEEPER_STATE, TOTAL, HISTOGRAM };
 
@@ -52,70 +45,13 @@ static const struct metric {
 	{ "lateness", "lateness_seconds", HISTOGRAM, "How long events waited for a reader." },
 };
 
-struct sample {
-	const char *wheel;			/* needs no escaping: the module checks names */
-	char *texts[G_N_ELEMENTS(metrics)];	/* NULL for a file that an older module lacks */
-};
-
-static void check_unless_gone(const char *wheel)
-{
-	if (errno != ENOENT && errno != ENODEV)
-		fail(EXIT_REFUSED, "cannot read " SYSFS_PREFIX "%s: %s", wheel, strerror(errno));
-}
-
-/* For g_free(). NULL if the file or its wheel is not there. */
-static char *read_file(const char *wheel, int folder, const char *name)
-{
-	int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
-	char text[FILE_SIZE];
-	ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof(text));
-
-	if (size < 0)
-		check_unless_gone(wheel);
-	if (fd >= 0)
-		close(fd);
-	return size < 0 ? NULL : g_strndup(text, size);
-}
-
-/* The driver core adds this file after a device's own, and removes it before them. */
-static bool is_whole(int folder)
-{
-	return faccessat(folder, "dev", F_OK, 0) == 0;
-}
-
-static void clear_sample(struct sample *sample)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++)
-		g_clear_pointer(&sample->texts[i], g_free);
-}
-
-/*
- * Leaves @sample empty if the wheel is coming or going. The open folder keeps
- * out a new wheel of the same name.
- */
-static void take_sample(const char *path, struct sample *sample)
-{
-	int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-	sample->wheel = path + strlen(SYSFS_PREFIX);
-	if (folder < 0) {
-		check_unless_gone(sample->wheel);
-		return;
-	}
-	if (is_whole(folder))
-		for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++)
-			sample->texts[i] = read_file(sample->wheel, folder, metrics[i].file);
-	if (!is_whole(folder))
-		clear_sample(sample);
-	close(folder);
-}
-
 /* The file has "BOUND_NS EVENTS" for each bucket alone, the last bound "inf", then "sum_us N". */
-static void print_histogram(const char *name, const char *wheel, char *text)
+static void print_histogram(const char *name, const char *wheel, const char *file)
 {
+	g_autofree char *copy = g_strdup(file);
 	unsigned long long events = 0;
 
-	for (char *line; (line = strsep(&text, "\n")) && strchr(line, ' ');) {
+	for (char *text = copy, *line; (line = strsep(&text, "\n")) && strchr(line, ' ');) {
 		const char *bound = strsep(&line, " ");
 		unsigned long long value = strtoull(line, NULL, 10);
 
@@ -138,13 +74,19 @@ static void print_keeper_states(const char *name, const char *wheel, const char 
 {
 	for (uint32_t state = 0; state <= TIMEWHEEL_KEEPER_HALF_RESTORED; state++)
 		printf("timewheel_%s{wheel=\"%s\",state=\"%s\"} %d\n", name, wheel,
-		       tw_keeper_name(state), strcmp(word, tw_keeper_name(state)) == 0);
+		       tw_name_of_keeper_state(state),
+		       strcmp(word, tw_name_of_keeper_state(state)) == 0);
 }
 
-static void print_value(const struct metric *metric, const char *wheel, char *text)
+/* A wheel's name needs no escaping, since the module checks it. */
+static void print_value(const struct metric *metric, const struct sysfs_wheel *source)
 {
+	const char *wheel = source->name, *text = sysfs_text(source, metric->file);
+
+	if (!text)
+		return;
 	if (metric->kind == KEEPER_STATE) {
-		print_keeper_states(metric->name, wheel, g_strchomp(text));
+		print_keeper_states(metric->name, wheel, text);
 		return;
 	}
 	if (metric->kind == HISTOGRAM) {
@@ -167,14 +109,7 @@ static void print_heading(const char *name, enum kind kind, const char *help)
 /* The format wants a metric's lines together, so every wheel is read before any is printed. */
 static int run_metrics(const struct invocation *call)
 {
-	struct sample *samples;
-	glob_t folders = {};
-
-	if (glob(SYSFS_PREFIX "*", 0, NULL, &folders) == GLOB_NOSPACE)
-		check(-ENOMEM, "list the wheels");
-	samples = g_new0(struct sample, folders.gl_pathc);
-	for (size_t i = 0; i < folders.gl_pathc; i++)
-		take_sample(folders.gl_pathv[i], &samples[i]);
+	g_autoptr(GPtrArray) wheels = sysfs_read_wheels();
 
 	/* No failure, or a collector would go on serving the last figures. */
 	print_heading("module_loaded", LEVEL, "1 if the kernel module is loaded.");
@@ -182,15 +117,9 @@ static int run_metrics(const struct invocation *call)
 	for (size_t m = 0; m < G_N_ELEMENTS(metrics); m++) {
 		if (metrics[m].help)
 			print_heading(metrics[m].name, metrics[m].kind, metrics[m].help);
-		for (size_t i = 0; i < folders.gl_pathc; i++)
-			if (samples[i].texts[m])
-				print_value(&metrics[m], samples[i].wheel, samples[i].texts[m]);
+		for (size_t i = 0; i < wheels->len; i++)
+			print_value(&metrics[m], wheels->pdata[i]);
 	}
-
-	for (size_t i = 0; i < folders.gl_pathc; i++)
-		clear_sample(&samples[i]);
-	g_free(samples);
-	globfree(&folders);
 	return 0;
 }
 

@@ -2,10 +2,10 @@
 /* pause and resume: hold a wheel's events back, and let them go. */
 #include <errno.h>
 
+#include "cli/access.h"
 #include "cli/command.h"
+#include "cli/sending.h"
 #include "program/messages.h"
-#include "cli/syncing.h"
-#include "cli/wheel.h"
 
 static int switch_events(const struct invocation *call, int (*request)(struct timewheel *wheel),
 			 const char *action)

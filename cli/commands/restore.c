@@ -4,13 +4,13 @@
 #include <signal.h>
 #include <sys/param.h>
 
+#include "cli/access.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/creating.h"
 #include "cli/formats/report.h"
 #include "cli/formats/times.h"
-#include "cli/syncing.h"
-#include "cli/wheel.h"
+#include "cli/sending.h"
 #include "lib/vocabulary.h"
 #include "program/messages.h"
 #include "store/input.h"

@@ -3,13 +3,12 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "cli/access.h"
 #include "cli/command.h"
 #include "cli/formats/report.h"
 #include "cli/listing.h"
+#include "cli/sending.h"
 #include "program/messages.h"
-#include "cli/requesting.h"
-#include "cli/syncing.h"
-#include "cli/wheel.h"
 
 /* The listing comes first, so that a timer that dies again meanwhile stays dead. */
 static size_t revive_oldest_first(struct timewheel *wheel)
@@ -21,7 +20,8 @@ static size_t revive_oldest_first(struct timewheel *wheel)
 	size_t revived = 0;
 
 	for (size_t i = 0; i < dead->len; i++) {
-		int err = timewheel_revive_job(wheel, listed_job(dead, i).key, TIMEWHEEL_EXISTING);
+		const struct timewheel_job *job = dead->pdata[i];
+		int err = timewheel_revive_job(wheel, job->key, TIMEWHEEL_EXISTING);
 
 		if (err != -ENOENT)
 			check(err, "revive the timers");
@@ -60,7 +60,7 @@ static int run_revive(const struct invocation *call)
 		return revive_all(call);
 	if (call->options[OPTION_JSON])
 		fail(EXIT_BAD_INPUT, "revive reports only with --all; leave out --json");
-	return request_for_keys(call, 1, request, "revive the timer");
+	return send_for_keys(call, 1, request, "revive the timer");
 }
 
 const struct command revive_command = {

@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/access.h"
 #include "cli/clock.h"
 #include "cli/command.h"
 #include "cli/formats/report.h"
-#include "cli/wheel.h"
 #include "program/messages.h"
 #include "store/save.h"
 

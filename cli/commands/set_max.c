@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* set-max: change a named wheel's limits. */
+#include "cli/access.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "program/messages.h"
-#include "cli/wheel.h"
 
 static int run_set_max(const struct invocation *call)
 {
@@ -16,7 +16,6 @@ static int run_set_max(const struct invocation *call)
 		fail(EXIT_BAD_INPUT, "too few arguments for set-max; give a number of timers, "
 		     "--max-bytes, or both");
 	check_name(name);
-	/* This one first: an older module refuses it, and then nothing has changed. */
 	if (max_bytes)
 		check_admin(timewheel_change_max_bytes(name, max_bytes), "change", name);
 	if (max)

@@ -5,11 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/access.h"
 #include "cli/command.h"
 #include "cli/formats/report.h"
 #include "cli/formats/times.h"
-#include "cli/wheel.h"
-#include "engine/words.h"
+#include "lib/vocabulary.h"
 
 static const char bar[] = "########################################";
 
@@ -106,7 +106,7 @@ static void print_json(const struct timewheel_status *status, const struct histo
 	report_text(report, "kind", kind_of(status));
 	report_number(report, "tick_ns", settings->tick_ns);
 	report_number(report, "slots", settings->slots);
-	report_text(report, "clock", tw_clock_name(settings->clock));
+	report_text(report, "clock", tw_name_of_clock(settings->clock));
 	report_number(report, "max", settings->max);
 	report_number(report, "lease_ns", settings->lease_ns);
 	report_number(report, "max_bytes", settings->max_bytes);
@@ -114,7 +114,7 @@ static void print_json(const struct timewheel_status *status, const struct histo
 	report_number(report, "backoff_ns", settings->backoff_ns);
 	report_number(report, "backoff_max_ns", settings->backoff_max_ns);
 	show_counters(&status->counters, report);
-	report_text(report, "keeper", tw_keeper_name(status->counters.keeper));
+	report_text(report, "keeper", tw_name_of_keeper_state(status->counters.keeper));
 	report_number(report, "keeper_error", status->counters.keeper_error);
 	report_histogram(report_list(report, "histogram"), histogram);
 	report_print(report);
@@ -127,14 +127,14 @@ static void print_text(const struct timewheel_status *status, const struct histo
 	printf("instance     %016llx\nkind         %s\n", status->instance, kind_of(status));
 	printf("tick         %s\nslots        %u\n", format_duration(settings->tick_ns).text,
 	       settings->slots);
-	printf("clock        %s\nmax          %llu\n", tw_clock_name(settings->clock),
+	printf("clock        %s\nmax          %llu\n", tw_name_of_clock(settings->clock),
 	       settings->max);
 	printf("lease        %s\n", format_duration(settings->lease_ns).text);
 	printf("max_bytes    %llu\nattempts     %u\n", settings->max_bytes, settings->attempts);
 	printf("backoff      %s\nbackoff_max  %s\n", format_duration(settings->backoff_ns).text,
 	       format_duration(settings->backoff_max_ns).text);
 	show_counters(&status->counters, NULL);
-	printf("keeper       %s\n", tw_keeper_name(status->counters.keeper));
+	printf("keeper       %s\n", tw_name_of_keeper_state(status->counters.keeper));
 	if (status->counters.keeper_error)
 		printf("keeper_error %s\n", strerror(status->counters.keeper_error));
 	print_histogram(histogram);

@@ -15,13 +15,14 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "cli/access.h"
 #include "cli/arguments.h"
 #include "cli/child.h"
 #include "cli/command.h"
 #include "cli/event.h"
-#include "program/messages.h"
-#include "cli/wheel.h"
 #include "cli/worker.h"
+#include "lib/vocabulary.h"
+#include "program/messages.h"
 
 #define MOST_JOBS	1024
 #define FOR_READING	(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_NONBLOCK)
@@ -85,7 +86,7 @@ static void print_event(const struct timewheel_job *job, unsigned int clock, boo
 	if (json)
 		print_event_json(job, clock);
 	else
-		print_event_line(job);
+		tw_print_event(stdout, job);
 	if (fflush(stdout) || ferror(stdout)) {
 		const char *cause = strerror(errno);
 
@@ -186,12 +187,11 @@ static int work(struct worker *worker, uint64_t jobs, uint64_t left)
 
 static void check_program(const char *program)
 {
-	char *path = find_program(program);
+	g_autofree char *path = g_find_program_in_path(program);
 
 	if (!path)
 		fail(EXIT_BAD_INPUT, "cannot run '%s': no such program, or it is not executable; "
 		     "for a shell line use: -- sh -c '...'", program);
-	g_free(path);
 }
 
 static int64_t timeout_from(const char *text)
@@ -221,8 +221,6 @@ static int run_commands(const struct invocation *call, uint64_t left)
 	if (worker.settings.lease_ns) {
 		timewheel_close(worker.wheel);
 		worker.wheel = open_wheel(call, FOR_READING | TIMEWHEEL_OPEN_WRITE);
-		if (timeout && timewheel_get_version(worker.wheel) < 2)
-			check(-EOPNOTSUPP, "renew leases for --timeout");
 	}
 	/* So that SIGCHLD tells when the last process of a command that timed out has gone. */
 	if (timeout)

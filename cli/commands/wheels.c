@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* wheels: named ones from sysfs, which anyone may read, and user ones by ioctl. */
 #include <errno.h>
-#include <glob.h>
-#include <limits.h>
 #include <stdio.h>
-#include <string.h>
 
+#include "cli/access.h"
 #include "cli/command.h"
-#include "cli/formats/numbers.h"
 #include "cli/formats/report.h"
 #include "cli/formats/times.h"
+#include "cli/sysfs.h"
 #include "program/messages.h"
-#include "cli/wheel.h"
 
 #define COLUMNS	"%-5s %-16s %8s %8s "
 
@@ -48,53 +45,38 @@ static void print_wheel(const struct invocation *call, const char *name,
 	report_stream_add(stream, report);
 }
 
-static bool read_attribute(const char *folder, const char *name, __u64 *value)
+static void print_named_wheel(const struct invocation *call, const struct sysfs_wheel *wheel,
+			      struct report_stream *stream)
 {
-	char path[PATH_MAX], text[32] = "";
-	uint64_t number = 0;
-	FILE *file;
+	const struct timewheel_status status = {
+		.kind = TIMEWHEEL_KIND_NAMED,
+		.settings.tick_ns = sysfs_number(wheel, "tick_ns"),
+		.settings.lease_ns = sysfs_number(wheel, "lease_ns"),
+		.settings.max = sysfs_number(wheel, "max"),
+		.settings.max_bytes = sysfs_number(wheel, "max_bytes"),
+		.counters.pending = sysfs_number(wheel, "pending"),
+		.counters.due = sysfs_number(wheel, "due"),
+		.counters.leased = sysfs_number(wheel, "leased"),
+		.counters.dead = sysfs_number(wheel, "dead"),
+		.counters.bytes = sysfs_number(wheel, "bytes"),
+		.counters.stored_bytes = sysfs_number(wheel, "stored_bytes"),
+		.counters.paused = sysfs_number(wheel, "paused"),
+		.counters.oldest_due_ns = sysfs_number(wheel, "oldest_due_ns"),
+	};
 
-	snprintf(path, sizeof(path), "%s/%s", folder, name);
-	file = fopen(path, "re");
-	if (!file)
-		return false;
-	if (fgets(text, sizeof(text), file))
-		text[strcspn(text, "\n")] = '\0';
-	fclose(file);
-	if (parse_number(text, &number))
-		return false;
-	*value = number;
-	return true;
-}
-
-/* False if the wheel went meanwhile. */
-static bool read_status(const char *folder, struct timewheel_status *status)
-{
-	/* A module of interface version 1 lacks these, and they stay 0. */
-	read_attribute(folder, "dead", &status->counters.dead);
-	read_attribute(folder, "paused", &status->counters.paused);
-	read_attribute(folder, "oldest_due_ns", &status->counters.oldest_due_ns);
-	read_attribute(folder, "max_bytes", &status->settings.max_bytes);
-	read_attribute(folder, "stored_bytes", &status->counters.stored_bytes);
-	return read_attribute(folder, "tick_ns", &status->settings.tick_ns) &&
-	       read_attribute(folder, "lease_ns", &status->settings.lease_ns) &&
-	       read_attribute(folder, "max", &status->settings.max) &&
-	       read_attribute(folder, "pending", &status->counters.pending) &&
-	       read_attribute(folder, "due", &status->counters.due) &&
-	       read_attribute(folder, "leased", &status->counters.leased) &&
-	       read_attribute(folder, "bytes", &status->counters.bytes);
+	print_wheel(call, wheel->name, &status, stream);
 }
 
 static int run_wheels(const struct invocation *call)
 {
-	struct timewheel_status named = { .kind = TIMEWHEEL_KIND_NAMED }, user;
+	g_autoptr(GPtrArray) named = sysfs_read_wheels();
+	struct timewheel_status user;
 	struct report_stream stream;
-	glob_t folders = {};
 	uint32_t uid = 0;
 	char name[16];
 	int err = timewheel_next_user(&uid, &user);
 
-	if (err == -ENODEV)
+	if (err == -ENODEV || err == -EOPNOTSUPP)
 		check_admin(err, "list", "wheels");
 	if (call->options[OPTION_JSON])
 		report_stream_begin(&stream);
@@ -102,13 +84,8 @@ static int run_wheels(const struct invocation *call)
 		printf(COLUMNS "%10s %10s %10s %12s %10s %s\n", "KIND", "NAME", "TICK", "LEASE",
 		       "PENDING", "DUE", "LEASED", "BYTES", "DEAD", "PAUSED");
 
-	glob(SYSFS_PREFIX "*", 0, NULL, &folders);
-	for (size_t i = 0; i < folders.gl_pathc; i++)
-		if (read_status(folders.gl_pathv[i], &named))
-			print_wheel(call, folders.gl_pathv[i] + strlen(SYSFS_PREFIX), &named,
-				    &stream);
-	globfree(&folders);
-
+	for (size_t i = 0; i < named->len; i++)
+		print_named_wheel(call, named->pdata[i], &stream);
 	for (; !err; uid++, err = timewheel_next_user(&uid, &user)) {
 		snprintf(name, sizeof(name), "%u", uid);
 		print_wheel(call, name, &user, &stream);

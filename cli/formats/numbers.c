@@ -1,22 +1,37 @@
 // SPDX-License-Identifier: MIT
+#include <inttypes.h>
 #include <string.h>
 
 #include "cli/formats/numbers.h"
-#include "engine/words.h"
+#include "lib/vocabulary.h"
 
 const char *parse_number(const char *text, uint64_t *value)
 {
 	size_t digits = strspn(text, DIGITS);
-	u64 number = 0;
 
 	if (!*text)
 		return "is empty";
-	if (digits && !tw_parse_number(text, digits, &number))
-		return "does not fit in 64 bits";
-	*value = number;
 	if (!text[digits])
-		return NULL;
+		return tw_read_number(text, value) ? NULL : "does not fit in 64 bits";
 	if (digits && strpbrk(text, "eE") && !text[strspn(text, DIGITS ".,eE+")])
 		return "may have lost digits to rounding; export the column as text";
 	return "is not a whole number from 0 up, in plain digits";
+}
+
+const char *without_leading_zeros(const char *key)
+{
+	uint64_t id;
+
+	if (tw_read_number(key, &id))
+		while (key[0] == '0' && key[1])
+			key++;
+	return key;
+}
+
+struct words format_number(uint64_t number)
+{
+	struct words words;
+
+	snprintf(words.text, sizeof(words.text), "%" PRIu64, number);
+	return words;
 }

@@ -5,7 +5,7 @@
 #include "cli/formats/numbers.h"
 #include "cli/formats/scan.h"
 #include "cli/formats/times.h"
-#include "engine/words.h"
+#include "lib/vocabulary.h"
 
 #define WEEK		(7 * TIMEWHEEL_DAY)
 #define NOT_FIXED	0
@@ -44,9 +44,9 @@ struct sum {
 
 static bool add(struct sum *sum, const char *number, size_t length, uint64_t unit)
 {
-	u64 ns;
+	uint64_t ns;
 
-	if (!tw_parse_decimal(number, length, unit == NOT_FIXED ? 1 : unit, &ns))
+	if (!tw_read_decimal(number, length, unit == NOT_FIXED ? 1 : unit, &ns))
 		return false;
 	sum->has_months |= unit == NOT_FIXED && ns;
 	if (__builtin_add_overflow(sum->ns, ns, &sum->ns))
@@ -114,11 +114,11 @@ static bool parse_words(const char *text, struct sum *sum)
 const char *parse_duration(const char *text, uint64_t *ns)
 {
 	struct sum sum = {};
-	u64 duration;
+	uint64_t duration;
 
 	if (*text && strcmp(text, "0") != 0 && is_only_digits_and_points(text))
 		return "has no unit; add one of ns, us, ms, s, m, h, d";
-	if (tw_parse_duration(text, strlen(text), &duration))
+	if (tw_read_duration(text, &duration))
 		sum.ns = duration;
 	else if (skip(&text, "P") ? !parse_iso(text, &sum) : !parse_words(text, &sum))
 		return not_a_duration;

@@ -2,7 +2,6 @@
 /* Nothing here is a time_t or a long, which end in 2038 on 32-bit machines. */
 #include <glib.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <timewheel.h>
 
 #include "cli/clock.h"
@@ -10,9 +9,8 @@
 #include "cli/formats/scan.h"
 #include "cli/formats/times.h"
 #include "cli/formats/zones.h"
-#include "engine/words.h"
+#include "lib/vocabulary.h"
 
-#define JULIAN_1970	719163
 #define ZONE_CHARACTERS	G_CSET_A_2_Z G_CSET_a_2_z DIGITS "/_+-"
 
 static const char not_a_time[] = "is not a time such as 2027-01-31T09:00:00Z";
@@ -45,14 +43,6 @@ static const struct time_unit {
 struct civil {
 	int year, month, day, weekday, hour, minute, second, fraction_ns;
 };
-
-bool parse_clock(const char *name, uint32_t *clock)
-{
-	for (*clock = 0; *clock < TW_NR_CLOCKS; ++*clock)
-		if (strcasecmp(name, tw_clock_name(*clock)) == 0)
-			return true;
-	return false;
-}
 
 bool parse_time_unit(const char *name, uint64_t *ns)
 {
@@ -126,7 +116,7 @@ static bool take_fraction(const char **text, int *ns)
 		return false;
 	for (ptrdiff_t digits = *text - start; digits < 9; digits++)
 		*ns *= 10;
-	for (; is_digit(**text); ++*text)
+	for (; g_ascii_isdigit(**text); ++*text)
 		has_more |= **text != '0';
 	*ns += has_more;
 	return true;
@@ -139,7 +129,7 @@ static bool take_time_of_day(const char **text, struct civil *civil)
 	if (!take_field(text, 1, 2, &civil->hour) || (colons && !skip(text, ":")) ||
 	    !take_field(text, 2, 2, &civil->minute))
 		return false;
-	if (colons ? !skip(text, ":") : !is_digit(**text))
+	if (colons ? !skip(text, ":") : !g_ascii_isdigit(**text))
 		return true;
 	if (!take_field(text, 2, 2, &civil->second))
 		return false;
@@ -149,10 +139,8 @@ static bool take_time_of_day(const char **text, struct civil *civil)
 /* Area/City. Abbreviations are not unique, and POSIX would take UTC+3 to be west of UTC. */
 static bool begins_with_place(const char *text)
 {
-	size_t letters = 0;
+	size_t letters = strspn(text, G_CSET_A_2_Z G_CSET_a_2_z);
 
-	while (g_ascii_isalpha(text[letters]))
-		letters++;
 	return letters && text[letters] == '/';
 }
 
@@ -168,42 +156,16 @@ static bool take_half_of_day(const char **text, struct civil *civil)
 	return true;
 }
 
-struct month {
-	int year, number;
-	int first_day, length;	/* the first is a Julian day, and day 1 was a Monday */
-};
-
-/* GLib is asked once for each month of a file. One that does not exist has no days. */
-static const struct month *find_month(int year, int number)
-{
-	static struct month known[256];
-	struct month *month = &known[(12 * year + number) % G_N_ELEMENTS(known)];
-
-	if (month->year == year && month->number == number)
-		return month;
-	*month = (struct month){ year, number };
-	if (g_date_valid_dmy(1, number, year)) {
-		GDate date = {};
-
-		g_date_set_dmy(&date, 1, number, year);
-		month->first_day = (int)g_date_get_julian(&date);
-		month->length = g_date_get_days_in_month(number, year);
-	}
-	return month;
-}
-
 static const char *count_seconds(const struct civil *civil, int64_t *as_if_utc)
 {
-	const struct month *month = find_month(civil->year, civil->month);
-	int julian = month->first_day + civil->day - 1;
-	int64_t days = julian - JULIAN_1970;
+	g_autoptr(GDateTime) time = g_date_time_new_utc(civil->year, civil->month, civil->day,
+							civil->hour, civil->minute, civil->second);
 
-	if (civil->day < 1 || civil->day > month->length || civil->hour > 23 ||
-	    civil->minute > 59 || civil->second > 59)
+	if (!time)
 		return "is not a day and time in the calendar";
-	if (civil->weekday && civil->weekday % 7 != julian % 7)
+	if (civil->weekday && civil->weekday != g_date_time_get_day_of_week(time))
 		return "has the wrong weekday for its date";
-	*as_if_utc = ((days * 24 + civil->hour) * 60 + civil->minute) * 60 + civil->second;
+	*as_if_utc = g_date_time_to_unix(time);
 	return NULL;
 }
 
@@ -213,80 +175,72 @@ static bool take_offset(const char **text, int *offset)
 
 	if (!skip_any(text, "+-") || !take_field(text, 2, 2, &hours))
 		return false;
-	if ((skip(text, ":") || is_digit(**text)) && !take_field(text, 2, 2, &minutes))
+	if ((skip(text, ":") || g_ascii_isdigit(**text)) && !take_field(text, 2, 2, &minutes))
 		return false;
 	*offset = sign * (hours * 3600 + minutes * 60);
 	return hours < 24 && minutes < 60;
 }
 
-static const char *find_zone(const char *name, const char *source, const struct tw_zone **zone)
+static const char *unknown_zone(const char *source, const char *name)
 {
 	static char fault[160];
 
-	*zone = zone_named(name);
-	if (*zone)
-		return NULL;
 	snprintf(fault, sizeof(fault), "%s '%.60s', which is not a known time zone", source, name);
 	return fault;
 }
 
 /* All of @text is Europe/Berlin or [Europe/Berlin]. */
-static const char *parse_place(const char *text, const struct tw_zone **zone)
+static const char *parse_place(const char *text, struct tw_zone **zone)
 {
 	const char *end = skip(&text, "[") ? "]" : "";
 	size_t length = strspn(text, ZONE_CHARACTERS);
-	char name[64];
+	char name[64], reason[TIMEWHEEL_REASON_SIZE];
 
 	g_strlcpy(name, text, MIN(length + 1, sizeof(name)));
 	if (strcmp(text + length, end) != 0 ||
 	    !(begins_with_place(name) || strcmp(name, "UTC") == 0))
 		return not_a_zone;
-	return find_zone(name, "names", zone);
+	return tw_zone_get(zone, name, reason) ? unknown_zone("names", name) : NULL;
 }
 
-/* getenv() searches all of the environment. */
-static const char *own_zone_name(void)
+static const char *find_local_offset(struct time_rules *rules, int64_t as_if_utc, int *offset)
 {
-	static const char *name;
-	static bool is_known;
-
-	if (!is_known)
-		name = getenv("TZ");
-	is_known = true;
-	return name;
+	rules->zone = rules->zone ?: zone_open(NULL);
+	return rules->zone ? zone_find_offset(rules->zone, as_if_utc, offset) :
+			     unknown_zone("is a local time, and TZ is", g_getenv("TZ") ?: "");
 }
 
 /* @text is what follows the time of day: an offset, a place, both or neither. */
-static const char *find_offset(const char *text, const struct time_rules *rules, int64_t as_if_utc,
+static const char *find_offset(const char *text, struct time_rules *rules, int64_t as_if_utc,
 			       int *offset)
 {
 	bool is_utc = skip_word(&text, "z", 1) || skip_word(&text, "utc", 3) ||
 		      skip_word(&text, "gmt", 3);
 	bool has_offset = !is_utc && (*text == '+' || *text == '-');
-	const char *fault = NULL;
-	const struct tw_zone *zone = NULL;
+	struct tw_zone *place = NULL;
+	const char *fault;
 
 	*offset = 0;
 	if (has_offset && !take_offset(&text, offset))
 		return not_a_zone;
-	if (*text) {
-		skip(&text, " ");
-		fault = parse_place(text, &zone);
-	} else if (!is_utc && !has_offset) {
-		fault = find_zone(rules->zone ?: own_zone_name(), "is a local time, and TZ is",
-				  &zone);
-	}
-	if (fault || is_utc || !zone)
+	if (!*text)
+		return is_utc || has_offset ? NULL : find_local_offset(rules, as_if_utc, offset);
+
+	skip(&text, " ");
+	fault = parse_place(text, &place);
+	if (fault)
 		return fault;
-	if (!has_offset)
-		return zone_find_offset(zone, as_if_utc, offset);
-	return zone_offset_at(zone, as_if_utc - *offset) == *offset ? NULL :
-	       "has an offset that its zone does not have then";
+	if (has_offset && zone_offset_at(place, as_if_utc - *offset) != *offset)
+		fault = "has an offset that its zone does not have then";
+	else if (!has_offset && !is_utc)
+		fault = zone_find_offset(place, as_if_utc, offset);
+	tw_zone_put(place);
+	return fault;
 }
 
 /* @text is what follows the date. */
 static const char *parse_time(const char *text, struct civil *civil,
-			      const struct time_rules *rules, uint64_t *ns)
+			      struct time_rules *rules, uint64_t *ns)
 {
 	int64_t seconds = 0;
 	const char *fault;
@@ -312,12 +266,8 @@ static const char *parse_time(const char *text, struct civil *civil,
 
 static const char *parse_since_1970(const char *text, uint64_t unit, uint64_t *ns)
 {
-	u64 since_1970;
-
-	if (!tw_parse_decimal(text, strlen(text), unit, &since_1970))
-		return "is not a count since 1970, such as @1801386000";
-	*ns = since_1970;
-	return NULL;
+	return tw_read_decimal(text, strlen(text), unit, ns) ? NULL :
+	       "is not a count since 1970, such as @1801386000";
 }
 
 /* In the wrong unit, a time would be in 1970 and so due at once. */
@@ -348,7 +298,7 @@ static bool has_year_first(const char *text, size_t digits)
 	       (digits == 8 && text[8] == 'T');
 }
 
-static const char *parse_any(const char *text, const struct time_rules *rules, uint64_t *ns,
+static const char *parse_any(const char *text, struct time_rules *rules, uint64_t *ns,
 			     bool *is_delay)
 {
 	size_t digits = count_digits(text);
@@ -361,8 +311,7 @@ static const char *parse_any(const char *text, const struct time_rules *rules, u
 	if (has_year_first(text, digits))
 		return take_date_in_digits(&text, &civil) ? parse_time(text, &civil, rules, ns) :
 							    not_a_time;
-	/* A delay such as 30m has no gap. */
-	if (digits <= 2 && strpbrk(text, " ,-") && take_date_in_words(&text, &civil))
+	if (take_date_in_words(&text, &civil))
 		return parse_time(text, &civil, rules, ns);
 	if (is_only_digits_and_points(text + digits) && (rules->unit_ns || digits >= 9))
 		return parse_bare_number(text, rules->unit_ns, ns);
@@ -370,8 +319,7 @@ static const char *parse_any(const char *text, const struct time_rules *rules, u
 	return parse_duration(text, ns);
 }
 
-const char *parse_when(const char *text, const struct time_rules *rules, uint64_t *ns,
-		       uint16_t *flags)
+const char *parse_when(const char *text, struct time_rules *rules, uint64_t *ns, uint16_t *flags)
 {
 	bool is_delay = false;
 	const char *fault = parse_any(text, rules, ns, &is_delay);
@@ -382,8 +330,5 @@ const char *parse_when(const char *text, const struct time_rules *rules, uint64_
 		*flags |= TIMEWHEEL_WALL_CLOCK;
 	if (__builtin_add_overflow(*ns, rules->after_ns, ns))
 		return TOO_FAR;
-	/* Up to 2070, a time needs no look at the clock. */
-	if (*ns <= TIMEWHEEL_HORIZON_NS)
-		return NULL;
-	return is_delay || *ns > wall_clock_now() + TIMEWHEEL_HORIZON_NS ? TOO_FAR : NULL;
+	return *ns > (is_delay ? 0 : wall_clock_now()) + TIMEWHEEL_HORIZON_NS ? TOO_FAR : NULL;
 }

@@ -9,44 +9,27 @@
 
 #define SECOND	((int64_t)TIMEWHEEL_SECOND)
 
-/* ISO 8601 in UTC, to the millisecond. */
-struct words format_time(int64_t wall_ns)
+struct words format_time_in(int64_t wall_ns, const struct tw_zone *zone, enum precision precision)
 {
-	int64_t ns = wall_ns < 0 ? 0 : wall_ns;
-	GDateTime *utc = g_date_time_new_from_unix_utc(ns / SECOND);
+	int64_t ns = MAX(wall_ns, 0);
+	int offset = zone ? zone_offset_at(zone, ns / SECOND) : 0, size = ABS(offset);
+	g_autoptr(GDateTime) shown = g_date_time_new_from_unix_utc(ns / SECOND + offset);
+	g_autofree char *start = g_date_time_format(shown, "%FT%T");
 	struct words words;
-	int year, month, day;
+	char *end = stpcpy(words.text, start);
 
-	g_date_time_get_ymd(utc, &year, &month, &day);
-	snprintf(words.text, sizeof(words.text), "%d-%02d-%02dT%02d:%02d:%02d.%03dZ", year, month,
-		 day, g_date_time_get_hour(utc), g_date_time_get_minute(utc),
-		 g_date_time_get_second(utc), (int)(ns % SECOND / 1000000));
-	g_date_time_unref(utc);
-	return words;
-}
-
-/* ISO 8601 with an offset, to the second. In UTC if this system does not know @zone. */
-struct words format_local_time(int64_t wall_ns, const char *zone)
-{
-	const struct tw_zone *place = zone_named(zone);
-	int64_t moment = wall_ns < 0 ? 0 : wall_ns / SECOND;
-	int offset = place ? zone_offset_at(place, moment) : 0, size = ABS(offset);
-	GDateTime *shown = g_date_time_new_from_unix_utc(moment + offset);
-	struct words words;
-	int year, month, day, length;
-
-	g_date_time_get_ymd(shown, &year, &month, &day);
-	length = snprintf(words.text, sizeof(words.text), "%d-%02d-%02dT%02d:%02d:%02d%c%02d:%02d",
-			  year, month, day, g_date_time_get_hour(shown),
-			  g_date_time_get_minute(shown), g_date_time_get_second(shown),
-			  offset < 0 ? '-' : '+', size / 3600, size / 60 % 60);
+	if (precision == TO_THE_MILLISECOND)
+		end += sprintf(end, ".%03d", (int)(ns % SECOND / 1000000));
+	if (zone)
+		end += sprintf(end, "%c%02d:%02d", offset < 0 ? '-' : '+', size / 3600,
+			       size / 60 % 60);
+	else
+		end = stpcpy(end, "Z");
 	if (size % 60)
-		snprintf(words.text + length, sizeof(words.text) - length, ":%02d", size % 60);
-	g_date_time_unref(shown);
+		sprintf(end, ":%02d", size % 60);
 	return words;
 }
 
-/* Exact, and in the form that parse_duration() takes. */
 struct words format_duration(uint64_t ns)
 {
 	static const struct {

@@ -7,70 +7,40 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* These are asked of each row, about a byte or two, where a call would be most of the cost. */
-static inline bool is_digit(char byte)
-{
-	return byte >= '0' && byte <= '9';
-}
+#include "cli/formats/numbers.h"
 
 static inline size_t count_digits(const char *text)
 {
-	size_t count = 0;
-
-	while (is_digit(text[count]))
-		count++;
-	return count;
+	return strspn(text, DIGITS);
 }
 
 static inline bool is_only_digits_and_points(const char *text)
 {
-	while (is_digit(*text) || *text == '.')
-		text++;
-	return !*text;
+	return !text[strspn(text, DIGITS ".")];
 }
 
-static inline bool is_in_any_case(char byte, char wanted)
-{
-	int lower = wanted | 0x20;
-
-	return lower >= 'a' && lower <= 'z' ? (byte | 0x20) == lower : byte == wanted;
-}
-
-static inline bool begins_with(const char *text, const char *prefix, size_t length)
-{
-	for (size_t i = 0; i < length; i++)
-		if (!is_in_any_case(text[i], prefix[i]))
-			return false;
-	return true;
-}
-
+/* In any letter case. */
 static inline bool skip(const char **text, const char *prefix)
 {
-	size_t length = strlen(prefix);
-
-	if (!begins_with(*text, prefix, length))
+	if (g_ascii_strncasecmp(*text, prefix, strlen(prefix)) != 0)
 		return false;
-	*text += length;
+	*text += strlen(prefix);
 	return true;
 }
 
+/* One of @characters. */
 static inline bool skip_any(const char **text, const char *characters)
 {
-	size_t count = strlen(characters);
-
-	for (size_t i = 0; i < count; i++) {
-		if (**text == characters[i]) {
-			++*text;
-			return true;
-		}
-	}
-	return false;
+	if (!**text || !strchr(characters, **text))
+		return false;
+	++*text;
+	return true;
 }
 
-/* Only if no letter follows. */
+/* The first @length letters of @word, if no other letter follows. */
 static inline bool skip_word(const char **text, const char *word, size_t length)
 {
-	if (!begins_with(*text, word, length) || g_ascii_isalpha((*text)[length]))
+	if (g_ascii_strncasecmp(*text, word, length) != 0 || g_ascii_isalpha((*text)[length]))
 		return false;
 	*text += length;
 	return true;
@@ -82,7 +52,7 @@ static inline bool take_field(const char **text, int least, int most, int *value
 	const char *start = *text;
 	int digits = 0, number = 0;
 
-	for (; digits < most && is_digit(start[digits]); digits++)
+	for (; digits < most && g_ascii_isdigit(start[digits]); digits++)
 		number = number * 10 + start[digits] - '0';
 	*value = number;
 	*text = start + digits;

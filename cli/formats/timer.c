@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
+#include <errno.h>
 #include <glib.h>
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "cli/clock.h"
 #include "cli/formats/printable.h"
-#include "cli/formats/series.h"
 #include "cli/formats/timer.h"
 #include "cli/formats/times.h"
 #include "cli/formats/zones.h"
@@ -48,17 +47,23 @@ static char *format_payload(const struct timewheel_job *job, size_t most)
 			   NULL);
 }
 
-static char *format_zone(const struct timewheel_series *series)
+/* A program that writes to the device itself may have stored any bytes there, NULs too. */
+static size_t zone_size(const struct timewheel_job *job)
 {
-	return series && series_zone_size(series) ?
-	       printable(tw_series_zone(series), series_zone_size(series)) : g_strdup("-");
+	size_t start = job->series ? strlen(job->cron) + 1 : 0;
+
+	return job->series && start < job->series->rule_size ? job->series->rule_size - start : 0;
+}
+
+static char *format_zone(const struct timewheel_job *job)
+{
+	return zone_size(job) ? printable(job->zone, zone_size(job)) : g_strdup("-");
 }
 
 /* It keeps its spaces, and so is the last column. */
-static char *format_cron(const struct timewheel_series *series)
+static char *format_cron(const struct timewheel_job *job)
 {
-	g_autofree char *word = printable_key(series && *tw_series_rule(series) ?
-					      tw_series_rule(series) : "-");
+	g_autofree char *word = printable_key(job->series && *job->cron ? job->cron : "-");
 	g_auto(GStrv) fields = g_strsplit(word, "%20", -1);
 
 	return g_strjoinv(" ", fields);
@@ -78,13 +83,13 @@ void make_room_in_table(struct view *view, const struct timewheel_job *job)
 	if (job->payload_size)
 		widen(&view->payload_width, format_payload(job, view->payload_bytes));
 	if (job->series)
-		widen(&view->zone_width, format_zone(job->series));
+		widen(&view->zone_width, format_zone(job));
 	view->has_text_keys |= !job->has_id;
 	view->has_series |= !!job->series;
 	view->has_payloads |= job->payload_size > 0;
 }
 
-struct row {
+struct line {
 	const char *key, *state, *deadline, *wait, *period, *data, *attempts, *payload;
 	const char *zone, *cron;
 };
@@ -95,32 +100,32 @@ static int gap_after(const char *cell, int width)
 }
 
 /* The later columns come last and only where they say something: scripts count columns. */
-static void print_row(const struct view *view, const struct row *row)
+static void print_line(const struct view *view, const struct line *line)
 {
 	bool goes_on = view->has_payloads || view->has_series;
 
-	printf("%s%*s %-8s %-*s %-14s %-10s %-*s", row->key, gap_after(row->key, view->key_width),
-	       "", row->state, view->zone ? 29 : 24, row->deadline, row->wait, row->period,
-	       view->has_attempts || goes_on ? 6 : 0, row->data);
+	printf("%s%*s %-8s %-*s %-14s %-10s %-*s", line->key, gap_after(line->key, view->key_width),
+	       "", line->state, view->zone ? 29 : 24, line->deadline, line->wait, line->period,
+	       view->has_attempts || goes_on ? 6 : 0, line->data);
 	if (view->has_attempts)
-		printf(" %-*s", goes_on ? 8 : 0, row->attempts);
+		printf(" %-*s", goes_on ? 8 : 0, line->attempts);
 	if (view->has_payloads)
-		printf(" %s%*s", row->payload,
-		       view->has_series ? gap_after(row->payload, view->payload_width) : 0, "");
+		printf(" %s%*s", line->payload,
+		       view->has_series ? gap_after(line->payload, view->payload_width) : 0, "");
 	if (view->has_series)
-		printf(" %s%*s %s", row->zone, gap_after(row->zone, view->zone_width), "",
-		       row->cron);
+		printf(" %s%*s %s", line->zone, gap_after(line->zone, view->zone_width), "",
+		       line->cron);
 	putchar('\n');
 }
 
 void print_timer_heading(const struct view *view)
 {
-	struct row titles = {
+	struct line titles = {
 		view->has_text_keys ? "KEY" : "ID", "STATE", "DEADLINE", "IN", "EVERY", "DATA",
 		"ATTEMPTS", "PAYLOAD", "ZONE", "CRON",
 	};
 
-	print_row(view, &titles);
+	print_line(view, &titles);
 }
 
 /* To the second from a minute up, and else to the millisecond. */
@@ -131,37 +136,22 @@ static struct words format_wait(int64_t ns)
 	return ns > 0 ? format_duration((ns + unit - 1) / unit * unit) : (struct words){ "-" };
 }
 
-static struct words format_number(uint64_t number)
-{
-	struct words words;
-
-	snprintf(words.text, sizeof(words.text), "%" PRIu64, number);
-	return words;
-}
-
 static struct words format_moment(const struct view *view, const struct timewheel_job *job,
 				  int64_t ns)
 {
-	int64_t wall_ns = MAX(ns + wall_offset_of(job, view->wall_offset), 0);
-	int64_t second = TIMEWHEEL_SECOND;
-	int minutes = view->zone ? zone_offset_at(view->zone, wall_ns / second) / 60 : 0;
-	struct words words = format_time(wall_ns + minutes * 60 * second);
-
-	if (view->zone)
-		sprintf(strchr(words.text, 'Z'), "%c%02d:%02d", minutes < 0 ? '-' : '+',
-			ABS(minutes) / 60, ABS(minutes) % 60);
-	return words;
+	return format_time_in(ns + wall_offset_of(job, view->wall_offset), view->zone,
+			      TO_THE_MILLISECOND);
 }
 
 void print_timer(const struct view *view, const struct timewheel_job *job)
 {
 	g_autofree char *payload = format_payload(job, view->payload_bytes);
 	g_autofree char *key = printable_key(job->key);
-	g_autofree char *zone = view->has_series ? format_zone(job->series) : NULL;
-	g_autofree char *cron = view->has_series ? format_cron(job->series) : NULL;
+	g_autofree char *zone = view->has_series ? format_zone(job) : NULL;
+	g_autofree char *cron = view->has_series ? format_cron(job) : NULL;
 	bool waits = job->state == TIMEWHEEL_STATE_PENDING;
 
-	print_row(view, &(struct row){
+	print_line(view, &(struct line){
 		.key = key,
 		.state = state_name(job->state) ?: "unknown",
 		.deadline = format_moment(view, job, job->deadline_ns).text,
@@ -190,18 +180,18 @@ struct json_object *timer_report(const struct view *view, const struct timewheel
 	report_number(report, "slot", job->slot);
 	report_number(report, "rounds", job->rounds);
 	report_text(report, "due", format_moment(view, job, job->due_ns).text);
-	report_rule(report, job->series);
+	report_rule(report, job);
 	if (job->series)
 		report_flag(report, "ran_out", has_run_out(job));
 	return report;
 }
 
-void report_rule(struct json_object *report, const struct timewheel_series *series)
+void report_rule(struct json_object *report, const struct timewheel_job *job)
 {
-	if (!series)
+	if (!job->series)
 		return;
-	report_bytes(report, "cron", tw_series_rule(series), strlen(tw_series_rule(series)));
-	report_bytes(report, "zone", tw_series_zone(series), series_zone_size(series));
+	report_bytes(report, "cron", job->cron, strlen(job->cron));
+	report_bytes(report, "zone", job->zone, zone_size(job));
 }
 
 void note_end_of_series(const struct timewheel_job *job, const char *does)

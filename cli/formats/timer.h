@@ -29,8 +29,8 @@ void print_timer(const struct view *view, const struct timewheel_job *job);
 struct json_object *timer_report(const struct view *view, const struct timewheel_job *job);
 /* Adds key, id if that is a number, and payload or payload_base64 unless it was skipped. */
 void report_key_and_payload(struct json_object *report, const struct timewheel_job *job);
-/* Adds cron and zone, or the same with _base64, unless @series is NULL. */
-void report_rule(struct json_object *report, const struct timewheel_series *series);
+/* Adds cron and zone, or the same with _base64, if @job is a series. */
+void report_rule(struct json_object *report, const struct timewheel_job *job);
 
 /* A series is never dead for a failure, only for want of its next occurrence. */
 static inline bool has_run_out(const struct timewheel_job *job)

@@ -33,7 +33,7 @@ class Load(GuestTest):
             "every,data,id,when\nperiod,payload,order,time\n\\N,NULL,1,2100-01-31T09:00:00.5Z\n"
             "1d,7,2,2100-02-01T09:00:00.5Z\n",
             '"Unpaid" orders\n5" disks\n"a, ""b""\nc"\n' + PLAIN,
-            ("\ufeff订单 \ud800 " + "😀" * 1500 + "\n" + PLAIN).encode("utf-16-be", "surrogatepass"),
+            ("\ufeff订单 " + "😀" * 1500 + "\n" + PLAIN).encode("utf-16-be"),
             "Impayés\n".encode("latin-1") + PLAIN.encode(),
             ",id,when\n,1,@4105069200.5\n,2,2100-02-01 09:00:00.5 UTC,1d,7,,,\n",
         ]:
@@ -57,7 +57,9 @@ class Load(GuestTest):
             ("id,when\n1 30m\n2,1h\n", "line 2: when"), ("id,when\nORD-1,Jan 5\n", "line 2: when"),
             ("id,when,data\n1,30m,1,999\n", "'999' in column 4"),
             (PLAIN + '"3" 4,1h\n', "line 3: id '3 4'"),
-            (PLAIN.encode("utf-16") + b"3", "line 3: a NUL"),
+            (PLAIN.encode("utf-16") + b"3", "line 3: it is not valid UTF-16"),
+            (("\ufeff" + PLAIN + "3,1h\n\ud800a,1h\n").encode("utf-16-be", "surrogatepass"),
+             "line 4: it is not valid UTF-16"),
             ((PLAIN + "3,三\n").encode("utf-16"), "line 3: when '三'"),
             ("1 30m\n2 1h\n", "line 1: '1 30m'"), ("Orders\n", "no rows"),
             (b"PK\3\4\0\0", "as CSV"),

@@ -282,8 +282,9 @@ class Tables(unittest.TestCase):
     def test_no_time_passes_through_time_t(self):
         """It has 32 bits on some machines, which would make 2040 into 1970."""
         self.assertEqual(self.when("2040-01-01T09:00-05:00"), "2040-01-01T14:00:00.000Z")
-        objects = [TOP / f"build/objects/cli/formats/{source.stem}.o"
-                   for source in (TOP / "cli/formats").glob("*.c")]
+        objects = [TOP / f"build/objects/cli/{folder}/{source.stem}.o"
+                   for folder in ("formats", "load")
+                   for source in (TOP / "cli" / folder).glob("*.c")]
         self.assertNotRegex(subprocess.check_output(["nm", "-u", *objects], text=True),
                             r" (time|timegm|mktime|(local|gm)time(_r)?)\n")
 

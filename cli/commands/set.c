@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* set, cancel and clear: putting timers in and taking them out. */
+/* set: makes one request of the arguments, for cli/sending.c to hand to the library. */
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/formats/times.h"
+#include "cli/sending.h"
 #include "program/messages.h"
-#include "cli/requesting.h"
-#include "cli/syncing.h"
-#include "cli/wheel.h"
 
 /* Reads one byte past the limit and no more, since the file may be endless. */
 static const void *read_payload(const char *path, size_t *size)
@@ -56,6 +53,7 @@ static void add_time(struct timewheel_job_request *request, const struct invocat
 		fail(EXIT_BAD_INPUT, "too few arguments for set: give a time or --cron; for "
 		     "example: timewheel %s", set_command.example);
 	fault = parse_when(when, &rules, &request->when_ns, &request->flags);
+	tw_zone_put(rules.zone);
 	if (fault)
 		fail(EXIT_BAD_INPUT, "'%s' %s", when, fault);
 	if (call->options[OPTION_EVERY])
@@ -88,30 +86,7 @@ static int run_set(const struct invocation *call)
 	if (call->options[OPTION_DATA])
 		request.data = number_from("--data", call->options[OPTION_DATA]);
 	add_payload(&request, call);
-	return request_for_keys(call, 1, request, "set the timer");
-}
-
-static int run_cancel(const struct invocation *call)
-{
-	struct timewheel_job_request request = { .op = TIMEWHEEL_OP_CANCEL };
-	size_t count = 1;
-
-	while (call->operands[count])
-		count++;
-	return request_for_keys(call, count, request, "cancel the timer");
-}
-
-static int run_clear(const struct invocation *call)
-{
-	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_WRITE);
-	int err = timewheel_clear(wheel);
-
-	if (err == -EBUSY)
-		fail(EXIT_REFUSED, "cannot clear the wheel while it is being restored; try again "
-		     "when its keeper has finished, or see 'timewheel doctor'");
-	check(err, "clear the wheel");
-	finish_changes(call, wheel);
-	return 0;
+	return send_for_keys(call, 1, request, "set the timer");
 }
 
 const struct command set_command = {
@@ -128,23 +103,4 @@ const struct command set_command = {
 		[OPTION_PAYLOAD_FILE] = true, [OPTION_CRON] = true,
 	},
 	.run = run_set,
-};
-
-const struct command cancel_command = {
-	.name = "cancel",
-	.usage = "KEY... [--existing]",
-	.purpose = "Remove timers. With --existing, fail if it is too late.",
-	.example = "cancel order:1001 order:1002",
-	.least_operands = 1,
-	.most_operands = INT_MAX,
-	.takes = { TAKES_A_KEY },
-	.run = run_cancel,
-};
-
-const struct command clear_command = {
-	.name = "clear",
-	.purpose = "Cancel every timer.",
-	.example = "clear",
-	.takes = { [OPTION_WHEEL] = true, [OPTION_SYNC] = true },
-	.run = run_clear,
 };

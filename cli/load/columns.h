@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Which column of a table means what. */
-#ifndef CLI_FORMATS_COLUMNS_H
-#define CLI_FORMATS_COLUMNS_H
+#ifndef CLI_LOAD_COLUMNS_H
+#define CLI_LOAD_COLUMNS_H
 
-#include "cli/formats/rows.h"
+#include "cli/load/rows.h"
 
-#define NO_COLUMN	ROW_MAX_FIELDS
+#define NO_COLUMN	ROW_MAX_CELLS
 
 /* In the order of their places. The last three have none: a stray column would pass for one. */
 enum role {
@@ -24,8 +24,8 @@ struct columns {
 	bool guessed[NR_ROLES];		/* there is a header, and it does not say so */
 	bool by_name;
 	unsigned int width;		/* of the header; 0 without one */
-	char names[ROW_MAX_FIELDS][64];	/* cut short, for messages */
-	bool filled[ROW_MAX_FIELDS];	/* a row had a value there */
+	char names[ROW_MAX_CELLS][64];	/* cut short, for messages */
+	bool filled[ROW_MAX_CELLS];	/* a row had a value there */
 };
 
 const char *role_name(enum role role);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Why a file was refused. */
-#ifndef CLI_FORMATS_FAULT_H
-#define CLI_FORMATS_FAULT_H
+#ifndef CLI_LOAD_FAULT_H
+#define CLI_LOAD_FAULT_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
-#include <glib.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cli/access.h"
 #include "cli/arguments.h"
-#include "cli/formats/keys.h"
 #include "program/messages.h"
-#include "cli/wheel.h"
 
 static noreturn void fail_without_device(void)
 {
@@ -21,8 +19,19 @@ static noreturn void fail_without_wheel(const char *name)
 	     "'sudo timewheel create' makes one", name);
 }
 
+static void refuse_old_module(int err, const char *name)
+{
+	char reason[TIMEWHEEL_REASON_SIZE];
+
+	if (err != -EOPNOTSUPP)
+		return;
+	timewheel_explain(err, name, reason);
+	fail(EXIT_REFUSED, "%s", reason);
+}
+
 void check_admin(int err, const char *action, const char *name)
 {
+	refuse_old_module(err, NULL);
 	if (err == -ENODEV)
 		fail_without_device();
 	if (err == -ENOENT)
@@ -34,6 +43,11 @@ void check_admin(int err, const char *action, const char *name)
 		fail(EXIT_REFUSED, "cannot %s '%s': %s", action, name, explain(err));
 }
 
+int try_open_wheel(struct timewheel **wheel, const char *name, unsigned int flags)
+{
+	return name ? timewheel_open_named(wheel, name, flags) : timewheel_open_user(wheel, flags);
+}
+
 struct timewheel *open_wheel(const struct invocation *call, unsigned int flags)
 {
 	const char *name = call->options[OPTION_WHEEL];
@@ -42,8 +56,9 @@ struct timewheel *open_wheel(const struct invocation *call, unsigned int flags)
 
 	if (name)
 		check_name(name);
-	err = name ? timewheel_open_named(&wheel, name, flags) : timewheel_open_user(&wheel, flags);
+	err = try_open_wheel(&wheel, name, flags);
 
+	refuse_old_module(err, name);
 	if (name && err == -ENODEV)
 		fail(EXIT_NOT_FOUND, NAMED_FOLDER "%s is a stale node or an ordinary file; run "
 		     "'timewheel doctor'", name);
@@ -67,10 +82,8 @@ struct timewheel *open_wheel(const struct invocation *call, unsigned int flags)
 
 struct timewheel *open_wheel_if_readable(const struct invocation *call)
 {
-	const char *name = call->options[OPTION_WHEEL];
 	struct timewheel *wheel;
-	int err = name ? timewheel_open_named(&wheel, name, TIMEWHEEL_OPEN_READ) :
-			 timewheel_open_user(&wheel, TIMEWHEEL_OPEN_READ);
+	int err = try_open_wheel(&wheel, call->options[OPTION_WHEEL], TIMEWHEEL_OPEN_READ);
 
 	return err ? NULL : wheel;
 }
@@ -95,33 +108,6 @@ void walk_jobs(struct timewheel *wheel, unsigned int flags, job_fn *function, vo
 		free(jobs);
 	}
 	check(count, "list the timers");
-}
-
-struct visit {
-	GHashTable *seen;
-	GStringChunk *keys;
-	job_fn *function;
-	void *context;
-};
-
-static void visit_if_new(const struct timewheel_job *job, void *context)
-{
-	struct visit *visit = context;
-
-	if (g_hash_table_add(visit->seen, g_string_chunk_insert(visit->keys, job->key)))
-		visit->function(job, visit->context);
-}
-
-void visit_jobs(struct timewheel *wheel, unsigned int flags, job_fn *function, void *context)
-{
-	struct visit visit = {
-		g_hash_table_new(hash_key, g_str_equal), g_string_chunk_new(1 << 16), function,
-		context,
-	};
-
-	walk_jobs(wheel, flags, visit_if_new, &visit);
-	g_hash_table_unref(visit.seen);
-	g_string_chunk_free(visit.keys);
 }
 
 const char *kind_of(const struct timewheel_status *status)

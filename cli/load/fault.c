@@ -2,7 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "cli/formats/fault.h"
+#include "cli/load/fault.h"
 
 bool fault_at(struct fault *fault, uint32_t line, const char *format, ...)
 {

@@ -2,7 +2,7 @@
 #include <glib.h>
 #include <strings.h>
 
-#include "cli/formats/columns.h"
+#include "cli/load/columns.h"
 
 static const char *const usual_names[NR_ROLES][5] = {
 	[ROLE_ID] = { "id", "key" },
@@ -39,7 +39,7 @@ bool any_column_is_chosen(const struct column_choices *choices)
 static unsigned int column_named(const struct row *header, const char *name)
 {
 	for (unsigned int column = 0; header && *name && column < header->count; column++)
-		if (strcasecmp(header->fields[column], name) == 0)
+		if (strcasecmp(header->cells[column].text, name) == 0)
 			return column;
 	return NO_COLUMN;
 }
@@ -58,7 +58,8 @@ static void begin(struct columns *columns, const struct row *header)
 	for (enum role role = 0; role < NR_ROLES; role++)
 		columns->of[role] = NO_COLUMN;
 	for (unsigned int column = 0; column < columns->width; column++)
-		g_strlcpy(columns->names[column], header->fields[column], sizeof(*columns->names));
+		g_strlcpy(columns->names[column], header->cells[column].text,
+			  sizeof(*columns->names));
 }
 
 /* Does nothing if the role or the column is taken. */
@@ -89,7 +90,7 @@ bool columns_by_name(struct columns *columns, const struct row *header,
 	has_rules = found.of[ROLE_CRON] != NO_COLUMN;
 	if (found.of[ROLE_ID] == NO_COLUMN || (found.of[ROLE_WHEN] == NO_COLUMN && !has_rules))
 		return false;
-	/* Elsewhere a zone may as well be one of delivery. */
+	/* Without rules, a column 'zone' may mean anything, such as a delivery area. */
 	if (!has_rules && !choices->names[ROLE_ZONE])
 		found.of[ROLE_ZONE] = NO_COLUMN;
 
@@ -97,7 +98,7 @@ bool columns_by_name(struct columns *columns, const struct row *header,
 	may_go_on = !any_column_is_chosen(choices) && found.of[ROLE_PAYLOAD] == NO_COLUMN &&
 		    !has_rules;
 	for (enum role role = 0; role < NR_PLACES && may_go_on; role++)
-		if (!*row_cell(header, first + role))
+		if (!*row_value(header, first + role))
 			offer(&found, role, first + role);
 	found.by_name = true;
 	*columns = found;

@@ -2,12 +2,12 @@
 #include <errno.h>
 #include <glib.h>
 
+#include "cli/access.h"
 #include "cli/arguments.h"
 #include "cli/formats/printable.h"
+#include "cli/sending.h"
+#include "cli/sysfs.h"
 #include "program/messages.h"
-#include "cli/requesting.h"
-#include "cli/syncing.h"
-#include "cli/wheel.h"
 
 static void explain_absence(unsigned int op, const char *key)
 {
@@ -41,8 +41,49 @@ static int explain_refusal(const struct timewheel_job_request *request, int err,
 	return err == -ENOENT ? EXIT_NOT_FOUND : EXIT_REFUSED;
 }
 
-int request_for_keys(const struct invocation *call, size_t count,
-		     struct timewheel_job_request request, const char *action)
+static const char *why_keeper_did_not_save(const char *name)
+{
+	struct sysfs_wheel *wheel = sysfs_read_wheel(name);
+
+	switch (wheel ? sysfs_keeper_state(wheel) : TIMEWHEEL_KEEPER_NONE) {
+	case TIMEWHEEL_KEEPER_GONE:
+	case TIMEWHEEL_KEEPER_HALF_RESTORED:
+		return "the wheel's keeper is gone; start it again, and it catches up";
+	case TIMEWHEEL_KEEPER_RESTORING:
+		return "the keeper is still restoring the wheel; try again when it has finished";
+	case TIMEWHEEL_KEEPER_FAILING:
+		return g_strdup_printf("the keeper cannot write its database: %s; it catches up "
+				       "when that is mended",
+				       strerror((int)sysfs_number(wheel, "keeper_error")));
+	default:
+		return "the keeper was gone, failing or restoring; see 'timewheel doctor'";
+	}
+}
+
+static const char *why_sync_failed(const char *name, int err)
+{
+	if (!name)
+		return "a user wheel is never kept on disk; use a named wheel with a keeper";
+	if (err == -EINVAL)
+		return "the wheel was never kept on disk; start its unit, or run 'timewheel keep'";
+	return err == -EIO ? why_keeper_did_not_save(name) : explain(err);
+}
+
+void finish_changes(const struct invocation *call, struct timewheel *wheel)
+{
+	int err = call->options[OPTION_SYNC] ? timewheel_sync(wheel) : 0;
+
+	if (err == -ENODEV)
+		fail(EXIT_NOT_FOUND, "cannot sync: the wheel was destroyed meanwhile, and the "
+		     "change may or may not be on disk");
+	if (err)
+		fail(EXIT_REFUSED, "cannot sync: %s. The change stays applied, but may not be on "
+		     "disk", why_sync_failed(call->options[OPTION_WHEEL], err));
+	timewheel_close(wheel);
+}
+
+int send_for_keys(const struct invocation *call, size_t count,
+		  struct timewheel_job_request request, const char *action)
 {
 	const char **keys = g_new(const char *, count);
 	struct timewheel *wheel;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* What the commands that send requests about keys share. */
-#ifndef CLI_REQUESTING_H
-#define CLI_REQUESTING_H
+/* Sending changes to a wheel, and waiting for the disk if --sync asks for that. */
+#ifndef CLI_SENDING_H
+#define CLI_SENDING_H
 
 #include <timewheel.h>
 
@@ -17,7 +17,10 @@
  * A refusal that is about one key is explained, and the rest are still sent. Any other
  * ends the program with "cannot @action". Returns the exit status.
  */
-int request_for_keys(const struct invocation *call, size_t count,
-		     struct timewheel_job_request request, const char *action);
+int send_for_keys(const struct invocation *call, size_t count,
+		  struct timewheel_job_request request, const char *action);
+
+/* Closes a wheel that was changed. With --sync it waits for the disk first, or ends the program. */
+void finish_changes(const struct invocation *call, struct timewheel *wheel);
 
 #endif

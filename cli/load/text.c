@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <glib.h>
+
+#include "cli/load/text.h"
+
+#define UTF8_MARK	"\xef\xbb\xbf"
+
+static bool is_utf16(const GString *bytes)
+{
+	return !strncmp(bytes->str, "\xff\xfe", 2) || !strncmp(bytes->str, "\xfe\xff", 2);
+}
+
+static bool read_bytes(FILE *file, GString *bytes, struct fault *fault)
+{
+	char piece[BUFSIZ];
+
+	while (!feof(file)) {
+		size_t size = fread(piece, 1, sizeof(piece), file);
+
+		if (ferror(file))
+			return fault_at(fault, 0, "cannot read it: %s", strerror(errno));
+		g_string_append_len(bytes, piece, (gssize)size);
+		/* A file that is no text will be refused, and may be huge. */
+		if (!is_utf16(bytes) && memchr(piece, '\0', size))
+			break;
+	}
+	return true;
+}
+
+/* Keeps what comes before any damage, and returns whether that was all. */
+static bool decode_utf16(GString *text)
+{
+	gsize sound_bytes = 0, size = 0, all = text->len;
+	g_autofree char *decoded = g_convert(text->str, (gssize)all, "UTF-8", "UTF-16",
+					     &sound_bytes, &size, NULL);
+
+	if (!decoded)
+		decoded = g_convert(text->str, (gssize)sound_bytes, "UTF-8", "UTF-16", NULL, &size,
+				    NULL);
+	g_string_truncate(text, 0);
+	if (decoded)
+		g_string_append_len(text, decoded, (gssize)size);
+	return sound_bytes == all;
+}
+
+/* Cuts @text off at its first NUL. Returns the number of the line that it then ends on. */
+static uint32_t unify_line_ends(GString *text)
+{
+	char *to = text->str;
+	uint32_t line = 1;
+
+	for (const char *from = text->str; *from; from++) {
+		if (from[0] == '\r' && from[1] == '\n')
+			continue;
+		*to = *from == '\r' ? (char)'\n' : *from;
+		line += *to++ == '\n';
+	}
+	g_string_truncate(text, to - text->str);
+	return line;
+}
+
+char *text_read(FILE *file, struct fault *fault)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	bool is_whole, has_nul;
+	uint32_t line;
+
+	if (!read_bytes(file, text, fault))
+		return NULL;
+	is_whole = !is_utf16(text) || decode_utf16(text);
+	if (g_str_has_prefix(text->str, UTF8_MARK))
+		g_string_erase(text, 0, strlen(UTF8_MARK));
+	has_nul = strlen(text->str) < text->len;
+	line = unify_line_ends(text);
+	if (has_nul || !is_whole) {
+		fault_at(fault, line, has_nul ? "a NUL byte; export the sheet as CSV" :
+			 "it is not valid UTF-16; export the sheet as UTF-8");
+		return NULL;
+	}
+	g_string_append_c(text, '\n');
+	return g_string_free(g_steal_pointer(&text), false);
+}
