@@ -12,7 +12,7 @@
 /* The kernel cuts longer advice short. */
 #define READ_AHEAD_BYTES (128 << 10)
 
-static int damaged(struct store *store, const char *how)
+static int note_damage(struct store *store, const char *how)
 {
 	return store_fail(store, EUCLEAN, "it is damaged: %s", how);
 }
@@ -29,7 +29,7 @@ static void check_length(struct store *store, off_t length)
 	if (!has_log)
 		sql_number(store, "PRAGMA schema_version");
 	if (has_log ? length <= 1 : length % (sql_number(store, "PRAGMA page_size") ?: 1))
-		damaged(store, "its end is missing");
+		note_damage(store, "its end is missing");
 }
 
 static void check_pages(struct store *store, off_t length)
@@ -37,12 +37,12 @@ static void check_pages(struct store *store, off_t length)
 	g_autoptr(sqlite3_stmt) check = sql_prepare(store, "PRAGMA quick_check(1)");
 	const char *verdict;
 
-	/* The check visits pages in the order of their keys, and would wait for the disk at each. */
+	/* It visits pages in the order of their keys, and would wait for the disk at each. */
 	for (off_t at = 0; at < length && check; at += READ_AHEAD_BYTES)
 		posix_fadvise(store->fd, at, READ_AHEAD_BYTES, POSIX_FADV_WILLNEED);
 	verdict = sql_step(store, check) ? sql_text(check, 0) : "ok";
 	if (strcmp(verdict, "ok") != 0)
-		damaged(store, strrchr(verdict, '\n') ? strrchr(verdict, '\n') + 1 : verdict);
+		note_damage(store, strrchr(verdict, '\n') ? strrchr(verdict, '\n') + 1 : verdict);
 }
 
 /* No sum of two stored times can then overflow. */
@@ -81,7 +81,7 @@ static bool read_wheel(struct store *store, struct stored_wheel *wheel)
 	if (!tw_read_clock_name(sql_text(row, 0), &settings->clock) ||
 	    tw_complete_settings(settings) || wheel->plan.mode > 0777 ||
 	    !is_sound_offset(wheel->origin_ns) || !is_sound_offset(wheel->step_ns))
-		damaged(store, "the wheel's settings are out of range");
+		note_damage(store, "the wheel's settings are out of range");
 	return true;
 }
 
@@ -100,13 +100,13 @@ int store_check(struct store *store, struct stored_wheel *wheel)
 	if (application != APPLICATION_ID)
 		return store_fail(store, EUCLEAN, "it is another program's database");
 	if (version > SCHEMA_VERSION)
-		return store_fail(store, EUCLEAN, "it is from a newer timewheel, in version %" PRId64
-				  " of the format; upgrade timewheel", version);
+		return store_fail(store, EUCLEAN, "it is from a newer timewheel, in version "
+				  "%" PRId64 " of the format; upgrade timewheel", version);
 	check_pages(store, file.st_size);
 	/* That finds any column that is missing. */
 	store_prepare_writes(store);
 	store->has_wheel = read_wheel(store, wheel);
 	if (!store->has_wheel && sql_number(store, "SELECT count(*) FROM stored_timers"))
-		damaged(store, "it has timers but no wheel");
+		note_damage(store, "it has timers but no wheel");
 	return -store->error;
 }

@@ -202,6 +202,7 @@ static bool wheel_has_ended(const struct keeper *keeper)
 static int run_round(struct keeper *keeper, bool only_feed)
 {
 	struct keeper_progress before = keeper->now, *now = &keeper->now;
+	uint32_t state;
 	int error = 0;
 
 	apply_feed(keeper);
@@ -225,9 +226,8 @@ static int run_round(struct keeper *keeper, bool only_feed)
 	} else {
 		now->done = keeper->feed.state.last;
 	}
-	check(tw_feed_client_report(&keeper->feed, now->done,
-				    error ? TIMEWHEEL_KEEPER_FAILING : state_of(&now->stored), error),
-	      "report to the wheel");
+	state = error ? TIMEWHEEL_KEEPER_FAILING : state_of(&now->stored);
+	check(tw_feed_client_report(&keeper->feed, now->done, state, error), "report to the wheel");
 	return error;
 }
 

@@ -115,7 +115,7 @@ static void add_times(const struct restore *restore, struct timewheel_job_reques
 	int64_t boot = restore->step_ns + stored->origin_ns;
 	bool as_keeper = restore->mode == RESTORE_AS_KEEPER;
 
-	/* Only a realtime wheel tells delays from times. A keeper's row stays a delay regardless. */
+	/* Only a realtime wheel tells delays from times. A keeper goes by its row alone. */
 	if (sqlite3_column_int(restore->rows, ON_WALL) ||
 	    (!as_keeper && stored->plan.settings.clock != TIMEWHEEL_CLOCK_REALTIME)) {
 		request->flags |= TIMEWHEEL_WALL_CLOCK;

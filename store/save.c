@@ -77,7 +77,7 @@ static void replace(struct store *old, GMappedFile *bytes)
 
 int save_scratch_as(struct store *scratch, const char *path)
 {
-	g_autoptr(GMappedFile) bytes = map(scratch);
+	GMappedFile *bytes = map(scratch);
 	struct store old;
 
 	if (!bytes)
@@ -87,15 +87,19 @@ int save_scratch_as(struct store *scratch, const char *path)
 	if (old.error)
 		store_fail(scratch, old.error, "%s", old.reason);
 	store_close(&old);
+	g_mapped_file_unref(bytes);
 	return -scratch->error;
 }
 
 int save_scratch_to_stream(struct store *scratch, FILE *stream)
 {
-	g_autoptr(GMappedFile) bytes = map(scratch);
+	GMappedFile *bytes = map(scratch);
 
-	if (bytes && (!fwrite(g_mapped_file_get_contents(bytes), g_mapped_file_get_length(bytes), 1,
-			      stream) || fflush(stream)))
+	if (!bytes)
+		return -scratch->error;
+	if (!fwrite(g_mapped_file_get_contents(bytes), g_mapped_file_get_length(bytes), 1,
+		    stream) || fflush(stream))
 		store_fail_by_errno(scratch);
+	g_mapped_file_unref(bytes);
 	return -scratch->error;
 }

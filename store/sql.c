@@ -80,9 +80,11 @@ bool sql_step(struct store *store, sqlite3_stmt *statement)
 
 int64_t sql_number(struct store *store, const char *query)
 {
-	g_autoptr(sqlite3_stmt) row = sql_prepare(store, query);
+	sqlite3_stmt *row = sql_prepare(store, query);
+	int64_t number = sql_step(store, row) ? sqlite3_column_int64(row, 0) : 0;
 
-	return sql_step(store, row) ? sqlite3_column_int64(row, 0) : 0;
+	sqlite3_finalize(row);
+	return number;
 }
 
 bool store_has_beside(const struct store *store, const char *suffix)

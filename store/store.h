@@ -37,8 +37,8 @@ struct store {
 	char *real_path;	/* with links followed; SQLite's own files lie beside this */
 	int fd;			/* holds the lock; -1 while there is no file */
 	bool has_wheel;		/* false for a file that is missing or new */
-	sqlite3 *db;
-	sqlite3_stmt *statements[NR_STATEMENTS];
+	struct sqlite3 *db;
+	struct sqlite3_stmt *statements[NR_STATEMENTS];
 	int64_t next_row;	/* unless 0, each new row goes before the last, from this rowid */
 	int error;		/* the errno of the first failure; all later SQL is skipped */
 	char reason[512];

@@ -85,7 +85,8 @@ static void require(struct reader *reader, bool sound)
 	if (!sound && reader->line == 1)
 		store_fail(reader->store, EUCLEAN, "it is not a file that 'timewheel save' wrote");
 	else if (!sound)
-		store_fail(reader->store, EUCLEAN, "line %u: the file is damaged here", reader->line);
+		store_fail(reader->store, EUCLEAN, "line %u: the file is damaged here",
+			   reader->line);
 }
 
 static void refuse_unknown(struct reader *reader, const char *kind, const char *word)
@@ -314,7 +315,7 @@ static void take_end(struct reader *reader, uint64_t timers)
 
 	require(reader, !reader->rest);
 	if (count != timers || crc != reader->crc_before_line)
-		store_fail(reader->store, EUCLEAN, "the file is damaged: its checksum does not fit");
+		store_fail(reader->store, EUCLEAN, "it is damaged: its checksum does not fit");
 	reader->line++;
 	require(reader, getc(reader->file) == EOF);
 }

@@ -36,7 +36,8 @@ static struct timewheel_status check_source(const struct invocation *call, struc
 		source->stored.paused = false;
 	else if (!err)
 		err = restore_rehearse(&source->store, &source->stored,
-				       timers_held(&status.counters) ? wheel : NULL, &source->needs);
+				       timers_held(&status.counters) ? wheel : NULL,
+				       &source->needs);
 	if (err)
 		fail(err == -EUCLEAN ? EXIT_BAD_INPUT : EXIT_REFUSED, "%s: %s. Nothing was set.",
 		     call->operands[0], source->store.reason);
@@ -63,7 +64,8 @@ static void check_room(const struct timewheel_status *wheel, const struct restor
 
 	if (needs->more_timers && timers > wheel->settings.max)
 		fail(EXIT_REFUSED, "the wheel would hold %llu timers, and its max is %llu; raise "
-		     "that with 'timewheel set-max'. Nothing was set.", timers, wheel->settings.max);
+		     "that with 'timewheel set-max'. Nothing was set.",
+		     timers, wheel->settings.max);
 	if (needs->more_bytes && bytes > wheel->settings.max_bytes)
 		fail(EXIT_REFUSED, "the wheel would hold %llu bytes of keys and payloads, and its "
 		     "max_bytes is %llu; raise that with 'timewheel set-max'. Nothing was set.",
@@ -131,8 +133,9 @@ static void fill_wheel(const struct invocation *call, struct source *source,
 		sigprocmask(SIG_SETMASK, &before, NULL);
 	}
 	if (err)
-		fail(EXIT_REFUSED, "set only %zu of %zu timers: %s. Then run this again.", set,
-		     source->needs.timers, source->store.error ? source->store.reason : explain(err));
+		fail(EXIT_REFUSED, "set only %zu of %zu timers: %s. Then run this again.",
+		     set, source->needs.timers,
+		     source->store.error ? source->store.reason : explain(err));
 	finish_changes(call, wheel);
 }
 

@@ -21,8 +21,8 @@ static struct save look_at_wheel(const struct invocation *call)
 
 	if (status.counters.keeper == TIMEWHEEL_KEEPER_RESTORING ||
 	    status.counters.keeper == TIMEWHEEL_KEEPER_HALF_RESTORED)
-		fail(EXIT_REFUSED, "'%s' has only some of its timers; let a keeper finish restoring "
-		     "it first", name);
+		fail(EXIT_REFUSED, "'%s' has only some of its timers; let a keeper finish "
+		     "restoring it first", name);
 	if (name && fstat(timewheel_fd(wheel), &node))
 		check(-errno, "look at the wheel's node");
 	return (struct save){
@@ -49,7 +49,7 @@ static int run_save(const struct invocation *call)
 	int err;
 
 	if (to_output && (isatty(STDOUT_FILENO) || call->options[OPTION_JSON]))
-		fail(EXIT_BAD_INPUT, "'save -' writes a database; redirect it, and leave out --json");
+		fail(EXIT_BAD_INPUT, "'save -' writes a database; redirect it, without --json");
 	save = look_at_wheel(call);
 	err = save_to_scratch(&scratch, &save);
 	if (err)

@@ -125,9 +125,10 @@ class Command(GuestTest):
         self.tool("create b " + " ".join(f"--{name} {defaults[name]}" for name in
                                          ("tick", "slots", "clock", "max", "lease", "mode",
                                           "max-bytes", "attempts", "backoff", "backoff-max")))
-        self.tool("-w a save a")
-        self.tool("-w b save b")
-        self.assertEqual(Path("a").read_text(), Path("b").read_text())
+        settings = ("SELECT clock, tick_ns, slots, max, max_bytes, lease_ns, attempts, backoff_ns, "
+                    "backoff_max_ns, uid, gid, mode FROM wheel")
+        self.assertEqual(*(self.shell(f"timewheel -w {name} save f && sqlite3 f '{settings}'")
+                           for name in "ab"))
 
     def test_output_that_cannot_be_written_is_a_failure(self):
         self.shell("timewheel list > /dev/full", status=1)

@@ -102,11 +102,11 @@ class Manual(GuestTest):
         self.assertEqual(sorted(self.keys()), ["launch", "reminder:ann", "report"])
 
     def test_keeping_without_systemd(self):
-        _, keep, query = blocks("durable")
-        self.follow(keep, "timewheel -w orders set x 1h", keep, query,
+        _, keep, save, query = blocks("durable")
+        self.follow(keep, "timewheel -w orders set x 1h", keep, save, query,
                     "timewheel destroy orders --force; rm -f orders.db*",
                     "mv orders-backup.db orders.db", keep)
-        self.assertEqual(self.keys("-w orders"), ["x"])
+        self.assertEqual((self.keys("-w orders"), self.keys("-w copy")), (["x"], ["x"]))
 
     def test_the_library(self):
         Path("app.c").write_text(blocks("library", "c")[0])

@@ -1,8 +1,13 @@
 # SPDX-License-Identifier: MIT
 """timewheel save and restore."""
 import os
+import shutil
+import signal
+import sqlite3
+import subprocess
 import time
-import zlib
+from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 
 from guest import TOP, GuestTest
@@ -10,7 +15,23 @@ from records import DEAD, DUE, PENDING, destroy, jobs_in
 
 VERSION_1 = TOP / "tests/fixtures/version-1.wheel"
 VERSION_2 = TOP / "tests/fixtures/version-2.wheel"
+RELEASED = TOP / "tests/fixtures/released"
 NODE = Path("/dev/timewheels/a")
+
+
+def query(sql, path="file"):
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        return database.execute(sql).fetchall()
+
+
+def files_in(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def copy_killed_keepers_files():
+    """As file and file-wal. All of the wheel is in the log."""
+    for suffix in "", "-wal":
+        shutil.copy(RELEASED / f"schema-1.db{suffix}", f"file{suffix}")
 
 
 def sysfs(*names):
@@ -32,7 +53,102 @@ def settle(verb, rest=""):
     NODE.write_text(f"{verb} {key} receipt={fields['receipt']} {rest}\n")
 
 
+class Released(GuestTest):
+    """Files that the releases wrote, on the morning on which they did."""
+
+    def setUp(self):
+        super().setUp()
+        offset = time.time() - time.monotonic()
+        self.addCleanup(lambda: time.clock_settime(time.CLOCK_REALTIME, time.monotonic() + offset))
+        time.clock_settime(time.CLOCK_REALTIME,
+                           datetime.fromisoformat("2027-03-27T06:10Z").timestamp())
+
+    def listed(self, *fields):
+        return {timer["key"]: (timer["state"], timer["deadline"][:19], *map(timer.get, fields))
+                for timer in self.report("-w a list")}
+
+    def assert_settings(self, clock):
+        node = NODE.stat()
+        self.assertEqual((node.st_uid, node.st_gid, node.st_mode & 0o777), (1001, 1002, 0o640))
+        self.assertEqual(sysfs("tick_ns", "slots", "max", "lease_ns"),
+                         [10**7, 64, 1000, 3600 * 10**9])
+        self.assertEqual(Path("/sys/class/timewheel/wheel-a/clock").read_text(), clock + "\n")
+
+    def assert_second_release_is_whole(self):
+        self.assert_settings("realtime")
+        self.assertEqual(sysfs("max_bytes", "attempts", "backoff_ns", "backoff_max_ns", "paused"),
+                         [4096, 3, 60 * 10**9, 120 * 10**9, 1])
+        self.assertEqual(self.listed("attempt", "period_ns", "data", "cron", "zone"), {
+            "dead": ("dead", "2027-03-27T01:00:00", 1, 0, 0, None, None),
+            "retrying": ("pending", "2027-03-27T02:00:00", 1, 0, 2, None, None),
+            "leased": ("due", "2027-03-27T03:00:00", 1, 0, 0, None, None),
+            "series": ("pending", "2027-03-27T08:00:00", 0, 0, 0, "0 9 * * *", "Europe/Berlin"),
+            "Zoë 100%": ("pending", "2027-03-27T11:00:05", 0, 0, 0, None, None),
+            "7": ("pending", "2027-03-28T12:00:00", 0, 86400 * 10**9, 2**64 - 1, None, None),
+            "007": ("pending", "2027-03-29T12:00:00", 0, 0, 0, None, None)})
+        jobs = jobs_in("a")
+        self.assertEqual({key: job.payload for key, job in jobs.items() if job.payload},
+                         {"dead": bytes(range(256)), "leased": b'{"sku":"A 1"}',
+                          "series": b"report"})
+        self.assertEqual(jobs["retrying"].due_ns // 10**9, 1806138003)
+        self.tool("-w a save again")
+        self.assertCountEqual(query("SELECT key FROM stored_timers WHERE NOT on_wall", "again"),
+                              [("Zoë 100%",)])
+
+    def test_saved_format_1(self):
+        self.tool(f"-w a restore {RELEASED}/saved-1.wheel")
+        self.assert_settings("boottime")
+        self.assertEqual(self.listed("period_ns", "data"), {
+            "1": ("due", "2027-03-27T05:00:00", 0, 1),
+            "2": ("pending", "2027-03-28T12:00:00", 86400 * 10**9, 2),
+            str(2**64 - 1): ("pending", "2100-01-01T00:00:00", 0, 2**64 - 1)})
+
+    def test_saved_format_2_and_a_save_of_that(self):
+        for file in RELEASED / "saved-2.wheel", "again":
+            self.tool(f"-w a restore {file}")
+            self.assert_second_release_is_whole()
+            destroy("a")
+
+    def test_schema_1_is_restored_with_its_log_and_left_as_it_is(self):
+        os.mkdir("input")
+        os.chdir("input")
+        copy_killed_keepers_files()
+        os.chdir("..")
+        before = files_in("input")
+        self.tool("-w a restore input/file")
+        self.assertEqual(files_in("input"), before)
+        self.assert_second_release_is_whole()
+
+    def test_schema_1_is_restored_from_a_read_only_disk(self):
+        copy_killed_keepers_files()
+        query("VACUUM INTO 'stopped'")
+        query("PRAGMA journal_mode = WAL", "stopped")
+        copy_killed_keepers_files()
+        self.shell("mkdir disk && mount --bind -o ro . disk")
+        self.addCleanup(self.shell, f"umount {os.getcwd()}/disk")
+        for file in "disk/file", "disk/stopped", "- <stopped":
+            self.shell(f"timewheel -w a restore {file}")
+            self.assert_second_release_is_whole()
+            destroy("a")
+
+    def test_schema_1_is_kept(self):
+        copy_killed_keepers_files()
+        self.start("timewheel -w a keep file".split(), stderr=subprocess.PIPE).stderr.readline()
+        self.assert_second_release_is_whole()
+
+    def test_keep_names_the_step_for_a_text_file(self):
+        shutil.copy(RELEASED / "saved-2.wheel", "file")
+        before = files_in(".")
+        self.assertIn("'timewheel -w a restore file'", self.refusal("-w a keep file", 2))
+        self.assertEqual((files_in("."), NODE.exists()), (before, False))
+
+
 class Saving(GuestTest):
+    def keep(self, file):
+        keeper = self.start(["timewheel", "-w", "a", "keep", file], stderr=subprocess.PIPE)
+        self.assertIn("keeping 'a'", keeper.stderr.readline())
+        return keeper
+
     def test_version_1_opens_whole(self):
         self.assertEqual(self.report(f"-w a restore {VERSION_1}"), {"timers": 3, "created": True})
         status, node = self.report("-w a status"), os.stat("/dev/timewheels/a")
@@ -98,22 +214,93 @@ class Saving(GuestTest):
         self.assertEqual(sysfs("max_bytes", "attempts", "backoff_ns", "backoff_max_ns", "paused"),
                          [10, 2, 6 * 10**10, 12 * 10**10, 1])
 
-    def test_format_2_is_written_only_for_what_needs_it(self):
-        def saved_format():
-            self.tool("-w a save file")
-            return int(Path("file").read_text().split()[1])
+    def test_a_keeper_takes_a_saved_file(self):
+        self.tool("create a")
+        NODE.write_text("set 1 1h\nset 2 1h\n")
+        self.tool("-w a save file")
+        shutil.copy("file", "backup")
+        NODE.write_text("cancel 1\nset 3 1h\n")
+        keeper = self.keep("file")
+        self.assertCountEqual(query("SELECT key FROM timers"), [("2",), ("3",)])
+        before = jobs_in("a")["2"].deadline_ns
+        destroy("a")
+        keeper.wait()
+        self.keep("backup")
+        self.assertCountEqual(jobs_in("a"), ["1", "2"])
+        self.assertAlmostEqual(jobs_in("a")["2"].deadline_ns, before, delta=10**8)
 
-        self.tool("create a --lease 1h")
-        for request in "set k 1h", "set 2 1h payload=x", "pause":
-            NODE.write_text(f"clear\n{request}\n")
-            self.assertEqual(saved_format(), 2, request)
-        NODE.write_text("resume\nset 1 0\n")
-        take()
-        self.assertEqual(saved_format(), 1)
-        for answer in ["bury"], ["snooze", "1h"], ["retry", "0"]:
-            NODE.write_text("set 1 0\n")
-            settle(*answer)
-            self.assertEqual(saved_format(), 2, answer)
+    def test_a_keepers_file_is_restored_but_not_replaced_while_it_runs(self):
+        self.keep("file")
+        NODE.write_text("set 1 1h\nsync\n")
+        os.symlink("file", "link")
+        for name in "file", "link":
+            self.assertIn("a keeper has it", self.refusal(f"save {name}", 1))
+        NODE.write_text("set 2 1h\nsync\n")
+        self.assertEqual(self.tool("-w b restore link"), "restored 2 timers\n")
+
+    def test_a_save_leaves_no_log_of_the_earlier_file(self):
+        self.tool("set 1 1h")
+        for spoil in "true", "rm file", "echo spoilt >file":
+            copy_killed_keepers_files()
+            self.shell(f"{spoil}; timewheel save file")
+            self.assertEqual((os.listdir(), query("SELECT key FROM timers")), (["file"], [("1",)]))
+
+    def test_a_busy_wheel_is_saved(self):
+        self.tool("create a")
+        NODE.write_text("".join(f"set stays{n} 1h\n" for n in range(3000)))
+        with NODE.open("wb") as node:
+            writer = self.start(["seq", "-f", "set %.0f 1h", "10000000"], stdout=node)
+        self.wait_until(lambda: sysfs("pending")[0] > 3000)
+        self.tool("-w a save file")
+        self.assertIsNone(writer.poll())
+        self.assertEqual(query("SELECT count(*) FROM timers WHERE key LIKE 'stays%'"), [(3000,)])
+
+    def test_a_half_restored_wheel_is_not_saved(self):
+        copy_killed_keepers_files()
+        query("UPDATE stored_timers SET period_ns = -1 WHERE key = '7'")
+        self.assertIn("the timer '7'", self.refusal("-w a keep file", 2))
+        self.assertIn("only some of its timers", self.refusal("-w a save file", 1))
+        self.assertEqual(query("SELECT count(*) FROM timers"), [(7,)])
+
+    def test_a_bad_row_is_found_before_any_timer_is_set(self):
+        copy_killed_keepers_files()
+        query("UPDATE stored_timers SET key = char(7) WHERE key = '007'")
+        self.assertIn("Nothing was set", self.refusal("-w a restore file", 2))
+        self.assertFalse(NODE.exists())
+
+    def test_timers_of_one_tick_keep_their_order_through_a_pipe(self):
+        self.tool("create a --clock realtime")
+        keys = [str(n * 37 % 1009) for n in range(600)]
+        NODE.write_text("".join(f"set {key} @1600000000\n" for key in keys))
+        self.assertEqual(self.shell("timewheel -w a save - | timewheel -w b restore -"),
+                         "restored 600 timers\n")
+        self.assertEqual([line.split()[0] for line in self.tool("-w b watch -n 600").splitlines()],
+                         keys)
+
+    def test_timers_from_another_clock_follow_a_realtime_one(self):
+        self.shell("timewheel set 1 1h && timewheel save file && "
+                   "timewheel -w a restore file --clock realtime && timewheel -w a save file")
+        self.assertEqual(query("SELECT on_wall FROM stored_timers"), [(1,)])
+
+    def test_a_timer_that_is_replaced_needs_no_room(self):
+        self.tool("create a --max 2 --max-bytes 4")
+        NODE.write_text("set k 1h payload=ab\nset 1 1h payload=c\n")
+        self.tool("-w a save file")
+        self.assertEqual(self.tool("-w a restore file"), "restored 2 timers\n")
+        NODE.write_text("cancel 1\nset 2 1h\n")
+        self.assertIn("would hold 3 timers", self.refusal("-w a restore file", 1))
+
+    def test_a_new_file_is_private_and_an_old_one_keeps_its_owner_and_mode(self):
+        self.tool("save file")
+        self.assertEqual(os.stat("file").st_mode & 0o777, 0o600)
+        self.shell("chown 1001:1002 file; chmod 664 file; ln -s file link; timewheel save link")
+        file = os.stat("file")
+        self.assertEqual((file.st_uid, file.st_gid, file.st_mode & 0o777, os.readlink("link")),
+                         (1001, 1002, 0o664, "file"))
+
+    def test_a_save_flushes_the_file_and_then_its_name(self):
+        trace = self.run_program("strace -e trace=fsync,/^rename timewheel save file".split())
+        self.assertRegex(trace.stderr, r"fsync.*= 0\nrename.*= 0\nfsync.*= 0\n")
 
     def test_force_makes_room_for_bytes(self):
         self.tool("create a --lease 1s --max-bytes 5")
@@ -130,8 +317,6 @@ class Saving(GuestTest):
         self.assertEqual(self.report("-w a watch -n 1")["id"], 9)
         self.tool("set-max a 2")
         self.assertEqual(self.tool("-w a save file"), "saved 4 timers\n")
-        body, end = Path("file").read_bytes().rsplit(b"end ", 1)
-        self.assertEqual(end, b"4 %d\n" % zlib.crc32(body))
 
         self.shell("timewheel destroy a --force && rmmod timewheel && insmod /run/timewheel.ko")
         self.tool("-w a restore file")
@@ -140,26 +325,18 @@ class Saving(GuestTest):
         self.assertEqual((timer["deadline"][:21], timer["data"]), ("2100-01-01T00:00:00.5", 5))
         self.assertEqual(self.report("-w a status")["max"], 2)
 
-    def test_the_unit_keeps_timers_beyond_its_max(self):
-        unit = f"STATE_DIRECTORY=. MAX=1 {TOP}/packaging/timewheel-unit"
-        self.shell(f"""set -e; {unit} start a; timewheel set-max a 2
-            printf 'set 1 1h\\nset 2 1h\\n' >/dev/timewheels/a; {unit} stop a; {unit} start a""")
-        self.assertEqual([(row["pending"], row["max"]) for row in self.report("wheels")], [(2, 1)])
-        self.shell(f"{unit} stop a; echo >>a.wheel; {unit} start a", status=1)
-        self.assertEqual(self.report("wheels"), [])
-        self.assertTrue(os.path.exists("a.wheel"))
-
     def test_a_user_wheel_is_saved_too(self):
         self.tool("set 1 1h")
         self.tool("save file")
         self.tool("clear")
-        Path("copy").write_bytes(Path("file").read_bytes().replace(b"\n", b"\r\n"))
-        self.assertEqual(self.tool("restore copy"), "restored 1 timer\n")
-        self.assertIn("keeps its own", self.refusal(f"restore {VERSION_1}", 0))
+        self.assertEqual(self.tool("restore file"), "restored 1 timer\n")
+        Path("copy").write_bytes(VERSION_1.read_bytes().replace(b"\n", b"\r\n"))
+        self.assertIn("keeps its own", self.refusal("restore copy", 0))
         self.assertEqual(len(self.report("list")), 4)
 
     def test_a_damaged_file_is_refused_whole(self):
-        whole = VERSION_1.read_bytes()
+        self.tool("save file")
+        whole, database = VERSION_1.read_bytes(), Path("file").read_bytes()
         for content, words in [
             (b"", "not a file"), (b"1,30m\n", "not a file"), (whole[:-1], "cut short"),
             (whole[:whole.index(b"end")], "cut short"), (whole + b"\n", "damaged"),
@@ -167,13 +344,15 @@ class Saving(GuestTest):
             (whole.replace(b"mode 640", b"mode 666"), "checksum"),
             (whole.replace(b"timer 20", b"timer\0\0\0"), "line 11"),
             (whole.replace(b"save 1", b"save 3"), "later timewheel"),
+            (database[:-100], "damaged"), (database[:8192], "damaged"), (b"S" * 999, "no SQLite"),
         ]:
             Path("file").write_bytes(content)
             self.assertIn(words, self.refusal("-w a restore file", 2))
+        self.shell("head -c 8192 <(timewheel save -) | timewheel -w a restore -", status=2)
         self.assertEqual(self.report("wheels"), [])
 
     def test_a_failed_save_keeps_the_earlier_file(self):
-        self.shell("mkdir small && mount -t tmpfs -o size=8k tmp small")
+        self.shell("mkdir small && mount -t tmpfs -o size=40k tmp small")
         self.addCleanup(self.shell, "umount small")
         self.tool("save small/file")
         earlier = Path("small/file").read_bytes()
@@ -183,29 +362,25 @@ class Saving(GuestTest):
         self.assertEqual(Path("small/file").read_bytes(), earlier)
         self.assertIn("not an ordinary file", self.refusal("save /dev/null", 2))
 
-    def test_a_killed_save_leaves_no_draft(self):
-        def kill_at(calls):
-            self.run_program(["strace", "-o", "/dev/null", "-e", f"inject={calls}:signal=KILL",
-                              "timewheel", "save", "file"], -9)
+    def test_a_killed_save_keeps_the_earlier_file(self):
+        def signal_at(calls, how):
+            self.run_program(["strace", "-o", "/dev/null", "-e", f"inject={calls}:signal={how:d}",
+                              "timewheel", "save", "file"], -how)
 
-        self.tool("save file")
-        earlier = Path("file").read_bytes()
         self.tool("set 1 1h")
-        for calls in "write", "fsync", "linkat":
-            kill_at(calls)
-            self.assertEqual(os.listdir(), ["file"])
-        # No call replaces a file with one that has no name, so here the next save tidies up.
-        kill_at("/^rename")
-        kill_at("/^rename")
-        self.assertEqual((len(os.listdir()), Path("file").read_bytes()), (2, earlier))
-        self.tool("save file")
-        self.assertEqual(os.listdir(), ["file"])
+        copy_killed_keepers_files()
+        for calls in "pwrite64", "fsync", "/^rename":
+            signal_at(calls, signal.SIGKILL)
+            self.assertEqual(self.tool("-w a restore file"), "restored 7 timers\n")
+        self.shell("rm file*")
+        signal_at("fsync", signal.SIGINT)
+        self.assertEqual((os.listdir(), query("SELECT key FROM timers")), (["file"], [("1",)]))
 
-    def test_saves_may_overlap_with_or_without_unnamed_files(self):
+    def test_saves_may_overlap(self):
         self.tool("set 1 1h")
-        saves = "for n in 1 2 3 4; do timewheel save file & done; wait"
-        for script in saves, f"mount -t tmpfs none /proc; {saves}":
-            self.assertEqual(self.shell(script, "unshare -m sh"), "saved 1 timer\n" * 4)
+        for _ in "a new file", "over the old one":
+            self.assertEqual(self.shell("for n in 1 2 3 4; do timewheel save file & done; wait"),
+                             "saved 1 timer\n" * 4)
             self.assertEqual(os.listdir(), ["file"])
             self.assertEqual(self.tool("restore file"), "restored 1 timer\n")
 

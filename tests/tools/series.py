@@ -4,11 +4,14 @@ import ctypes
 import fcntl
 import json
 import os
+import sqlite3
 import struct
 import subprocess
 import time
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
+from urllib.parse import quote
 
 from guest import DEVICE, TOP, GuestTest
 
@@ -33,11 +36,23 @@ def set_raw_series(number, rule):
         fcntl.ioctl(wheel, IOC_SUBMIT, submit)
 
 
-def timers_in(path):
+def timers_in_text(path):
     lines = Path(path).read_text().splitlines()
     timers = [dict(word.split("=", 1) for word in line.split()[1:])
               for line in lines if line.startswith("timer ")]
     return {timer["key"]: timer for timer in timers}
+
+
+def timers_in(path):
+    """The rows of a database, with the names and the encoding of saved format 2."""
+    with closing(sqlite3.connect(path)) as database:
+        database.row_factory, database.text_factory = sqlite3.Row, bytes
+        rows = database.execute("""SELECT key, deadline_ns, data, NOT on_wall AS delay, cron, zone,
+            series_due_ns AS until_ns, series_count AS occurrences, series_next_ns AS next_ns,
+            CASE series_flags WHEN 1 THEN 'open' WHEN 2 THEN 'last' END AS series, due_ns, count,
+            attempt, nullif(state, 'pending') AS state, payload FROM stored_timers""").fetchall()
+    return {row["key"].decode(): {name: quote(value, "*/") if type(value) is bytes else str(value)
+                                  for name, value in dict(row).items() if value} for row in rows}
 
 
 class Series(GuestTest):
@@ -127,20 +142,21 @@ class Series(GuestTest):
                          ("2027-03-28T07:00:00.000Z", 2, "0 9 * * *"))
 
     def test_any_bytes_of_a_rule_are_shown_and_saved(self):
-        for number, rule in enumerate([b"\x1b[2J\xff\0a b\0\n", b"x" * 255, b"\0"]):
+        for number, rule in enumerate([b"\x1b[2J\xff\0a b\0\n", b"x" * 255, b"\0", b"y\0"]):
             set_raw_series(number, rule)
         self.assertIn(" a%20b%00%0A %1B[2J%FF\n", self.tool("list"))
         shown = self.listed("list", "cron", "cron_base64", "zone")
         self.assertEqual(shown, {"0": (None, "G1sySv8=", "a b\0\n"), "1": ("x" * 255, None, ""),
-                                 "2": ("", None, "")})
+                                 "2": ("", None, ""), "3": ("y", None, "")})
         self.shell("timewheel save f && timewheel -w a restore f && timewheel -w a save g")
         self.assertEqual(timers_in("g"), timers_in("f"))
+        self.assertEqual(timers_in("g")["3"]["cron"], "y%00")
         self.assertEqual(self.listed("-w a list", "cron", "cron_base64", "zone"), shown)
 
     def test_the_fixture_comes_back_in_every_state(self):
         self.shell(f"timewheel -w a restore {FIXTURE} && timewheel -w a save f")
-        self.assertIn("\nclock realtime\n", Path("f").read_text())
-        saved, wanted = timers_in("f"), timers_in(FIXTURE)
+        self.assertEqual(self.report("-w a status")["clock"], "realtime")
+        saved, wanted = timers_in("f"), timers_in_text(FIXTURE)
         self.assertAlmostEqual(int(saved["leased"].pop("due_ns")), time.time_ns(),
                                delta=600 * SECOND)
         # A death counts from the restore, and a wait for a retry is elapsed time again.
@@ -157,11 +173,6 @@ class Series(GuestTest):
         self.tool("-w a save f")
         self.assertEqual([timers_in("f")["waiting"][field] for field in ("occurrences", "attempt")],
                          ["2", "1"])
-
-    def test_a_realtime_wheel_is_never_saved_in_format_1(self):
-        self.shell(f"STATE_DIRECTORY=. CLOCK=realtime {TOP}/packaging/timewheel-unit start a && "
-                   "timewheel -w a save f")
-        self.assertRegex(Path("f").read_text(), r"(?s)^timewheel-save 2\n.*clock realtime")
 
     def test_load_sets_series_and_keeps_their_place(self):
         self.tool("create a --clock realtime")

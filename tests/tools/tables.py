@@ -301,7 +301,7 @@ class SavedFiles(unittest.TestCase):
             (b"=dead", b"=asleep", "unknown state 'asleep'"),
             (b"save 2", b"save 1", "line 10: the file is damaged"),
             (b"paused 1", b"attempts 1", "line 14: the file is damaged"),
-            (b"key=007", b"key=42", "id 42 is also on line 16"),
+            (b"key=007", b"key=42", "line 18: id 42 is also on an earlier line"),
             *((b"key=007", new, "line 16: the file is damaged") for new in [
                 b"key=", b"key=a%00b", b"key=%FF", b"key=%1B", b"key=a%2", b"key=" + b"k" * 256,
                 b"key=a key=b", b"period_ns=0", b"key=a due_ns=1", b"key=a state=dead period_ns=1",
