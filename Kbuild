@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 obj-m := timewheel.o
 timewheel-y := chardev.o wheel.o
-timewheel-y += $(addprefix device/,blob.o calls.o core.o ioctl.o keeping.o keyed.o line.o named.o \
-				   pace.o quota.o read.o report.o user.o write.o write_text.o)
-timewheel-y += $(addprefix engine/,bodies.o engine.o escapes.o events.o feed.o index.o keys.o \
-				   leases.o pool.o prefetch.o query.o record.o request.o series.o \
-				   settings.o table.o text.o text_event.o timers.o wall.o words.o)
+timewheel-y += $(addprefix device/,blob.o calls.o hold.o ioctl.o ioctl_fetch.o ioctl_submit.o \
+				   keeper_link.o lifetime.o line.o named.o pace.o quota.o read.o \
+				   submit.o sysfs.o user.o write.o write_text.o)
+timewheel-y += $(addprefix engine/,apply.o bodies.o directory.o engine.o escapes.o events.o \
+				   feed.o index.o key.o leases.o memory.o pool.o prefetch.o \
+				   query.o record.o request.o series.o settings.o text.o \
+				   text_event.o wall.o words.o)
 
 subdir-ccflags-y := -I$(src) -I$(src)/include/uapi
 

@@ -8,9 +8,11 @@
 #include <linux/time_namespace.h>
 
 #include "device/client.h"
-#include "device/keeping.h"
+#include "device/hold.h"
+#include "device/keeper_link.h"
+#include "device/lifetime.h"
 #include "device/named.h"
-#include "device/report.h"
+#include "device/sysfs.h"
 #include "device/user.h"
 
 #define NR_MINORS	(MINORMASK + 1)
@@ -95,7 +97,7 @@ static int client_release(struct inode *inode, struct file *file)
 	/* The last reference may have gone without a close(). */
 	tw_client_end_text(client, false);
 	if (tw_client_is_keeper(client))
-		tw_keeping_unfollow(wheel);
+		tw_keeper_unfollow(wheel);
 	pass_wake_up(file);
 	tw_blob_put(client->rest.blob);
 
@@ -119,7 +121,7 @@ static void client_show_fdinfo(struct seq_file *seq, struct file *file)
 {
 	struct tw_client *client = file->private_data;
 
-	tw_report_fdinfo(seq, client->wheel);
+	tw_show_fdinfo(seq, client->wheel);
 }
 
 static const struct file_operations client_fops = {
@@ -175,7 +177,7 @@ static int __init timewheel_init(void)
 					    KBUILD_MODNAME));
 	if (err)
 		goto unregister_class;
-	tw_report_init();
+	tw_sysfs_init();
 	tw_named_init(&timewheel_class, MAJOR(first_number));
 
 	/* Last, because files can be opened from here on. */

@@ -54,7 +54,7 @@ static void improve_lines(const struct run *run, struct line *lines, double best
 		keep_least(&best[step],
 			   cost_of_writing(wheel, lines, run->timers, cost_names[step]));
 	}
-	require(ioctl(wheel, TIMEWHEEL_IOC_STATUS, &status) == 0);
+	require(ioctl(wheel, TIMEWHEEL_IOC_DESCRIBE, &status) == 0);
 	require(status.counters.replaced == run->timers);
 	require(status.counters.cancelled == run->timers);
 	close(wheel);

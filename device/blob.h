@@ -9,8 +9,8 @@
 
 #include <linux/refcount.h>
 
-#include "core.h"
 #include "engine/request.h"
+#include "kernel_wheel.h"
 
 struct tw_blob {
 	struct tw_spent spent;

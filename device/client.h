@@ -9,7 +9,6 @@
 #include <linux/sched/signal.h>
 
 #include "blob.h"
-#include "core.h"
 #include "engine/text_event.h"
 #include "line.h"
 
@@ -84,7 +83,7 @@ ssize_t tw_client_write_iter(struct kiocb *iocb, struct iov_iter *from);
 int tw_client_write_text(struct tw_write *write);
 int tw_client_end_text(struct tw_client *client, bool may_wait);
 
-/* ioctl.c and keyed.c */
+/* ioctl.c, ioctl_submit.c and ioctl_fetch.c */
 long tw_client_ioctl(struct file *file, unsigned int command, unsigned long argument);
 int tw_client_submit(struct tw_client *client, const struct timewheel_submit *submit,
 		     bool plans_only);

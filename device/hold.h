@@ -1,9 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One hold of a wheel's lock: the insides of the ways in core.h, for hot paths to inline. */
+/* One hold of a wheel's lock, and all that must be done around it. */
 #ifndef TIMEWHEEL_HOLD_H
 #define TIMEWHEEL_HOLD_H
 
-#include "core.h"
+#include <linux/poll.h>
+
+#include "engine/feed.h"
+#include "kernel_wheel.h"
+
+/*
+ * The ways to the engine. Entering also gives it the time, and leaving does all
+ * that changes call for, which may sleep. Locking is only for a look. For a
+ * wheel that was destroyed both give -ENODEV, without the lock.
+ */
+int __must_check tw_wheel_enter(struct tw_wheel *wheel);
+void tw_wheel_leave(struct tw_wheel *wheel);
+int __must_check tw_wheel_lock(struct tw_wheel *wheel);
+void tw_wheel_unlock(struct tw_wheel *wheel);
+
+void tw_wheel_run_turn(struct tw_turn *turn);
+enum hrtimer_restart tw_wheel_ring_wall_alarm(struct hrtimer *alarm);
+
+static inline __poll_t tw_poll_events_for(enum tw_feed_news news)
+{
+	return (news ? EPOLLIN | EPOLLRDNORM : 0) | (news == TW_FEED_URGENT ? EPOLLPRI : 0);
+}
+
+/* The rest is the inside of the four ways above, which hot paths inline as __tw_wheel_*(). */
 
 void tw_wheel_plan_next_turn(struct tw_wheel *wheel);
 void tw_wheel_unlock_and_wake_keeper(struct tw_wheel *wheel);

@@ -7,16 +7,15 @@
 
 #include "calls.h"
 #include "client.h"
-#include "engine/settings.h"
-#include "keeping.h"
+#include "hold.h"
+#include "keeper_link.h"
+#include "lifetime.h"
 #include "named.h"
 #include "user.h"
 
 union argument {
 	u32 number;
 	struct timewheel_status status;
-	struct timewheel_timer timer;
-	struct timewheel_list list;
 	struct timewheel_settings settings;
 	struct timewheel_create create;
 	struct timewheel_destroy destroy;
@@ -60,11 +59,8 @@ static int check_access(struct file *file, unsigned int command)
 	case TIMEWHEEL_IOC_VERSION:
 	case TIMEWHEEL_IOC_CONFIGURE:
 		return 0;
-	case TIMEWHEEL_IOC_STATUS:
 	case TIMEWHEEL_IOC_DESCRIBE:
 	case TIMEWHEEL_IOC_PLAN:
-	case TIMEWHEEL_IOC_GET:
-	case TIMEWHEEL_IOC_LIST:
 	case TIMEWHEEL_IOC_TAKE:
 	case TIMEWHEEL_IOC_FIND:
 	case TIMEWHEEL_IOC_WALK:
@@ -109,6 +105,18 @@ static int set_format(struct tw_client *client, u32 format)
 	return err;
 }
 
+static int become_keeper(struct tw_client *client, struct timewheel_follow *follow)
+{
+	int err;
+
+	if (follow->padding || !is_zeroed(follow->reserved))
+		return -EINVAL;
+	err = tw_keeper_follow(client->wheel, &client->opener, follow);
+	if (!err)
+		smp_store_release(&client->is_keeper, true);	/* see tw_client_is_keeper() */
+	return err;
+}
+
 static int destroy(const struct timewheel_destroy *wheel)
 {
 	bool force = wheel->flags & TIMEWHEEL_DESTROY_FORCE;
@@ -133,17 +141,8 @@ static int run(struct file *file, unsigned int command, union argument *arg)
 	case TIMEWHEEL_IOC_VERSION:
 		arg->number = TIMEWHEEL_VERSION;
 		return 0;
-	case TIMEWHEEL_IOC_STATUS:
-		return tw_wheel_status(wheel, &arg->status) ?:
-		       tw_settings_for_version_1(&arg->status.settings);
 	case TIMEWHEEL_IOC_DESCRIBE:
 		return tw_wheel_status(wheel, &arg->status);
-	case TIMEWHEEL_IOC_GET:
-		return tw_wheel_get_timer(wheel, &client->opener, &arg->timer);
-	case TIMEWHEEL_IOC_LIST:
-		if (!arg->list.capacity || !is_zeroed(arg->list.reserved))
-			return -EINVAL;
-		return tw_wheel_list(wheel, &client->opener, &arg->list);
 	case TIMEWHEEL_IOC_CLEAR:
 		return tw_wheel_clear(wheel);
 	case TIMEWHEEL_IOC_SUBMIT:
@@ -154,17 +153,15 @@ static int run(struct file *file, unsigned int command, union argument *arg)
 	case TIMEWHEEL_IOC_WALK:
 		return tw_client_fetch(file, command, &arg->fetch);
 	case TIMEWHEEL_IOC_FOLLOW:
-		if (arg->follow.padding || !is_zeroed(arg->follow.reserved))
-			return -EINVAL;
-		return tw_keeping_follow(client, &arg->follow);
+		return become_keeper(client, &arg->follow);
 	case TIMEWHEEL_IOC_CHANGES:
 		if (!is_zeroed(arg->changes.reserved))
 			return -EINVAL;
-		return tw_keeping_read(wheel, &arg->changes);
+		return tw_keeper_read(wheel, &arg->changes);
 	case TIMEWHEEL_IOC_REPORT:
 		if (!is_zeroed(arg->report.reserved))
 			return -EINVAL;
-		return tw_keeping_report(wheel, &arg->report);
+		return tw_keeper_report(wheel, &arg->report);
 	case TIMEWHEEL_IOC_CONFIGURE:
 		return tw_wheel_configure(wheel, &arg->settings, client->opener.unlimited);
 	case TIMEWHEEL_IOC_CREATE:

@@ -3,8 +3,8 @@
 #ifndef TIMEWHEEL_LINE_H
 #define TIMEWHEEL_LINE_H
 
-#include "core.h"
 #include "engine/text.h"
+#include "kernel_wheel.h"
 
 /* Bytes are only ever appended, so restoring a copy of this undoes them. */
 struct tw_line_progress {

@@ -9,9 +9,10 @@
 #include "calls.h"
 #include "compat.h"
 #include "engine/words.h"
-#include "keeping.h"
+#include "keeper_link.h"
+#include "lifetime.h"
 #include "named.h"
-#include "report.h"
+#include "sysfs.h"
 
 /* udev picks rules by device name: a wheel called "fuse" must not get 0666. */
 #define DEVICE_PREFIX	"wheel-"
@@ -74,7 +75,7 @@ static void named_release(struct device *device)
 }
 
 static const struct device_type named_type = {
-	.groups = tw_report_groups,
+	.groups = tw_sysfs_groups,
 	.devnode = named_devnode,
 	.release = named_release,
 };
@@ -202,7 +203,7 @@ int tw_named_create(const struct timewheel_create *create)
 	if (IS_ERR(wheel))
 		return PTR_ERR(wheel);
 	named = kzalloc(sizeof(*named), GFP_TIMEWHEEL);
-	if (!named || (create->flags && tw_keeping_await_restore(wheel))) {
+	if (!named || (create->flags && tw_keeper_await_restore(wheel))) {
 		kfree(named);
 		tw_wheel_put(wheel);
 		return -ENOMEM;

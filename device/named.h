@@ -5,7 +5,7 @@
 
 #include <linux/device.h>
 
-#include "core.h"
+#include "kernel_wheel.h"
 
 /* Minor 0 is /dev/timewheel. */
 #define TW_NAMED_FIRST_MINOR	1

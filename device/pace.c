@@ -6,7 +6,6 @@
 
 #include "compat.h"
 #include "pace.h"
-#include "quota.h"
 
 /* Monotonic and boottime. A realtime wheel's turns are planned on the first. */
 #define LANE_CLOCKS	2
@@ -188,12 +187,12 @@ void tw_pace_schedule(struct tw_pacer *pacer, struct tw_turn *turn, u32 clock, s
 }
 
 /* For wheels that may be busy on @cpus CPUs at once. NULL if there is no memory. */
-struct tw_pacer *tw_pacer_new(unsigned int cpus, tw_turn_fn *function)
+struct tw_pacer *tw_pacer_new(unsigned int cpus, tw_turn_fn *function, gfp_t gfp)
 {
 	struct tw_pacer *pacer;
 	unsigned int i;
 
-	pacer = kvzalloc(struct_size(pacer, lanes, (size_t)cpus * LANE_CLOCKS), GFP_TIMEWHEEL);
+	pacer = kvzalloc(struct_size(pacer, lanes, (size_t)cpus * LANE_CLOCKS), gfp);
 	if (!pacer)
 		return NULL;
 	pacer->cpus = cpus;

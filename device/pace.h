@@ -31,7 +31,7 @@ struct tw_turn {
 /* Called in softirq context. */
 typedef void tw_turn_fn(struct tw_turn *turn);
 
-struct tw_pacer *tw_pacer_new(unsigned int cpus, tw_turn_fn *function);
+struct tw_pacer *tw_pacer_new(unsigned int cpus, tw_turn_fn *function, gfp_t gfp);
 void tw_pacer_free(struct tw_pacer *pacer);
 
 /* Has @turn run from @when on, and by @deadline if it can be, in place of any earlier plan. */

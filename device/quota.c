@@ -24,8 +24,9 @@ struct tw_quota {
 	atomic_long_t loose;
 	struct tw_pacer *pacer;
 	kuid_t uid;
-	unsigned int wheels;	/* under quotas_lock */
-	struct hlist_node link;	/* likewise */
+	/* These two are under quotas_lock. */
+	unsigned int wheels;
+	struct hlist_node link;
 };
 
 static DEFINE_MUTEX(quotas_lock);
@@ -84,7 +85,7 @@ struct tw_quota *tw_quota_get(bool shared, tw_turn_fn *function)
 	if (!fresh)
 		return NULL;
 	fresh->wheels = 1;
-	fresh->pacer = tw_pacer_new(shared ? nr_cpu_ids : 1, function);
+	fresh->pacer = tw_pacer_new(shared ? nr_cpu_ids : 1, function, GFP_TIMEWHEEL);
 	if (fresh->pacer)
 		quota = shared ? find_or_add(uid, fresh) : fresh;
 	if (quota != fresh)

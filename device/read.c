@@ -15,8 +15,8 @@
 #include "client.h"
 #include "engine/events.h"
 #include "hold.h"
-#include "keeping.h"
-#include "lone.h"
+#include "keeper_link.h"
+#include "one_record.h"
 
 /* Most bytes of a line that are encoded at once. */
 #define TEXT_PIECE	384
@@ -296,7 +296,7 @@ __poll_t tw_client_poll(struct file *file, poll_table *table)
 	struct tw_client *client = file->private_data;
 
 	if (tw_client_is_keeper(client))
-		return tw_keeping_poll(file, client->wheel, table);
+		return tw_keeper_poll(file, client->wheel, table);
 	if (!(file->f_mode & FMODE_READ)) {
 		poll_wait(file, &client->wheel->writers, table);
 		return readiness(client) & ~(EPOLLIN | EPOLLRDNORM);

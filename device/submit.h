@@ -4,18 +4,20 @@
 #define TIMEWHEEL_SUBMIT_H
 
 #include "blob.h"
-#include "engine/feed.h"
-#include "engine/timers.h"
+#include "engine/apply.h"
 #include "hold.h"
 
-/* A batch of plain records; or with no @applied one request, which may have a @full form. */
+/* What one hold of the lock is to apply: one request, or a batch of plain ones. */
 struct tw_submission {
 	const struct timewheel_request *plain;
-	struct tw_request *full;
-	unsigned int *applied;
+	struct tw_request *full;	/* that @plain is part of; NULL with no key or payload */
+	unsigned int *applied;		/* of a batch; NULL for one request */
 	unsigned int count;
 };
 
+int tw_wheel_apply(struct tw_wheel *wheel, const struct tw_opener *opener,
+		   struct tw_request *request, bool may_sleep);
+void tw_wheel_count_refusal(struct tw_wheel *wheel, int err);
 int tw_wheel_meet_needs(struct tw_wheel *wheel, const struct tw_opener *opener,
 			const struct tw_submission *what, int need, bool may_sleep);
 
@@ -30,11 +32,11 @@ static __always_inline int tw_submit_entered(struct tw_wheel *wheel, const struc
 	if (what.applied || unlikely(what.plain->flags & TIMEWHEEL_WALL_CLOCK))
 		offsets.wall = tw_wheel_wall_offset(wheel);
 	if (what.applied)
-		return tw_timers_submit(engine, &offsets, what.plain, what.count, what.applied);
+		return tw_apply_batch(engine, &offsets, what.plain, what.count, what.applied);
 	if (!what.full)
-		return tw_timers_submit_one(engine, &offsets, what.plain);
+		return tw_apply_plain(engine, &offsets, what.plain);
 
-	result = tw_timers_apply(engine, &offsets, what.full);
+	result = tw_apply(engine, &offsets, what.full);
 	if (unlikely(engine->feed)) {
 		tw_blob_get(tw_blob_of(engine->feed->new_blob));
 		engine->feed->new_blob = NULL;

@@ -5,6 +5,7 @@
 #include <linux/xarray.h>
 
 #include "calls.h"
+#include "lifetime.h"
 #include "user.h"
 
 /*

@@ -3,7 +3,7 @@
 #ifndef TIMEWHEEL_USER_H
 #define TIMEWHEEL_USER_H
 
-#include "core.h"
+#include "kernel_wheel.h"
 
 struct tw_wheel *tw_user_wheel_open(bool unlimited);
 void tw_user_wheel_close(struct tw_wheel *wheel);

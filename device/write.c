@@ -5,9 +5,8 @@
  */
 #include <linux/uio.h>
 
-#include "calls.h"
 #include "client.h"
-#include "lone.h"
+#include "one_record.h"
 #include "submit.h"
 
 static noinline_for_stack int write_records(struct tw_write *write)

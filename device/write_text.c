@@ -11,7 +11,8 @@
 #include "calls.h"
 #include "client.h"
 #include "engine/escapes.h"
-#include "keeping.h"
+#include "keeper_link.h"
+#include "lifetime.h"
 #include "submit.h"
 
 #define SMALL_CHUNK	512

@@ -75,7 +75,7 @@ void tw_body_free(struct tw_engine *engine, struct tw_body *body)
 	empty(engine, body);
 	block = tw_pool_free(pool, body, tw_pool_ref_of(pool, body));
 	if (block)
-		tw_engine_spend(engine, block);
+		tw_engine_spend_block(engine, block);
 	if (tw_pool_is_sparse(pool))
 		tw_engine_plan_compacting(engine);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * The memory for keys and payloads. Bodies come from a pool for each size, as
- * kmalloc's powers of two would waste a quarter, and must be called unlocked.
+ * The memory for keys and payloads. Bodies come from a pool for each size: kmalloc
+ * would waste a quarter on powers of two, and cannot be called under the wheel's lock.
  */
 #ifndef TIMEWHEEL_BODIES_H
 #define TIMEWHEEL_BODIES_H
@@ -13,6 +13,7 @@ int tw_body_check_room(const struct tw_engine *engine, const struct tw_body *old
 		       const struct tw_request *request);
 struct tw_body *tw_body_store(struct tw_engine *engine, struct tw_body *old,
 			      struct tw_request *request);
+void tw_body_free(struct tw_engine *engine, struct tw_body *body);
 
 static inline const char *tw_body_payload(const struct tw_body *body)
 {
@@ -26,6 +27,14 @@ static inline char *tw_body_end(struct tw_body *body)
 	       (body->has_blob ? sizeof(void *) : body->payload_size);
 }
 
+static inline struct timewheel_series tw_series_of(const struct tw_timer *timer)
+{
+	struct timewheel_series series;
+
+	memcpy(&series, tw_body_end(timer->body), sizeof(series));
+	return series;
+}
+
 static inline struct tw_spent *tw_body_blob(const struct tw_body *body)
 {
 	void *blob = NULL;
@@ -35,7 +44,7 @@ static inline struct tw_spent *tw_body_blob(const struct tw_body *body)
 	return blob;
 }
 
-/* For engine.c */
+/* The memory behind them, as memory.c asks for it and hands it back. */
 bool tw_bodies_want_block(const struct tw_engine *engine, int need);
 void tw_bodies_give_block(struct tw_engine *engine, int need, void *block);
 bool tw_bodies_compact(struct tw_engine *engine, unsigned int most, void **emptied);

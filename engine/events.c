@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "events.h"
 #include "leases.h"
-#include "series.h"
+#include "occurrence.h"
 #include "trace.h"
 
 #define MS	((u64)NSEC_PER_MSEC)
@@ -31,7 +31,7 @@ static u64 periods_due(const struct tw_engine *engine, const struct tw_timer *ti
 
 static u32 next_attempt(const struct tw_timer *timer)
 {
-	return tw_timer_is(timer, TW_TRIED) ? min(tw_timer_attempt(timer), U32_MAX - 1) + 1 : 1;
+	return tw_timer_is(timer, TW_TRIED) ? min(timer->node.attempt, U32_MAX - 1) + 1 : 1;
 }
 
 /* Field by field, since gcc would first clear the whole with a slow "rep stos". */
@@ -149,8 +149,8 @@ static noinline void deliver(struct tw_engine *engine, struct tw_timer *timer)
 	if (engine->settings.lease_ns)
 		tw_lease_grant(engine, timer, periods_due(engine, timer), next_attempt(timer));
 	else
-		tw_timer_finish(engine, timer, tw_timer_periods_until(engine, timer, engine->now),
-				TIMEWHEEL_CAUSE_DELIVERY);
+		tw_occurrence_finish(engine, timer, periods_due(engine, timer),
+				     TIMEWHEEL_CAUSE_DELIVERY);
 }
 
 /* Delivers up to @most events on a wheel with no lease or feed. Returns how many. */
@@ -166,7 +166,7 @@ static unsigned int free_simple_ones(struct tw_engine *engine, unsigned int most
 		if (unlikely(!is_simple(timer)))
 			break;
 		trace_timewheel_deliver(engine, timer);
-		link = tw_index_link_to(&engine->index, &engine->refs, ref, timer->node.spare);
+		link = tw_index_link_to(&engine->index, &engine->refs, ref, timer->node.hash);
 		ref = timer->entry.link.next;
 		tw_timer_free(engine, timer, link);
 	} while (--left);

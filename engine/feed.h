@@ -27,7 +27,10 @@ struct tw_feed {
 	u64 head, tail;		/* bytes ever appended, and ever dropped */
 	u32 blob_bytes;
 	u64 last;		/* the number of the latest change */
-	u64 saved;		/* and of the latest on disk */
+	u64 saved;		/* of the latest on disk */
+	u64 given;		/* up to which the keeper has read */
+	u64 awaited;		/* for which a sync has waited */
+	u64 announced;		/* the latest when the keeper was last woken */
 	s64 unsaved_since;
 	/* Left by a request, for the host to take that reference. */
 	struct tw_spent *new_blob;
@@ -62,11 +65,31 @@ static inline bool tw_feed_may_hold_cancel(const struct tw_feed *feed, u64 id)
 	return feed->cancelled[id % TW_FEED_FILTER_BITS / 64] >> id % 64 & 1;
 }
 
-/* Whether it will soon be full. */
-static inline bool tw_feed_is_pressing(const struct tw_feed *feed)
+enum tw_feed_news {
+	TW_FEED_NO_NEWS,
+	TW_FEED_UNREAD,
+	TW_FEED_URGENT,		/* a sync waits, or the ring is filling */
+};
+
+static inline enum tw_feed_news tw_feed_news(const struct tw_feed *feed)
 {
-	return feed->head - feed->tail > TW_FEED_BYTES / 4 ||
-	       feed->blob_bytes > TW_FEED_BLOB_BYTES / 4;
+	if (feed->given == feed->last)
+		return TW_FEED_NO_NEWS;
+	if (feed->awaited > feed->given || feed->head - feed->tail > TW_FEED_BYTES / 4 ||
+	    feed->blob_bytes > TW_FEED_BLOB_BYTES / 4)
+		return TW_FEED_URGENT;
+	return TW_FEED_UNREAD;
+}
+
+/* What to wake the keeper for. One that is letting changes gather hears only what is urgent. */
+static inline enum tw_feed_news tw_feed_take_news(struct tw_feed *feed)
+{
+	enum tw_feed_news news = tw_feed_news(feed);
+
+	if (feed->announced > feed->given)
+		return news == TW_FEED_URGENT ? news : TW_FEED_NO_NEWS;
+	feed->announced = feed->last;
+	return news;
 }
 
 static inline struct tw_feed_entry *tw_feed_entry_at(const struct tw_feed *feed, u64 offset)

@@ -29,19 +29,19 @@ void tw_index_init(struct tw_index *index, const u64 key[2])
 	index->size = TW_INDEX_MIN_BUCKETS;
 	index->mask = TW_INDEX_MIN_BUCKETS - 1;
 	index->capacity = TW_INDEX_MIN_BUCKETS;
-	tw_table_init(&index->segments);
-	tw_table_append(&index->segments, (unsigned long)index->small_segment);
+	tw_directory_init(&index->segments);
+	tw_directory_append(&index->segments, (unsigned long)index->small_segment);
 	set_thresholds(index);
 }
 
-/* Its table must have no need. @block need not be zeroed. */
+/* Its directory must have no need. @block need not be zeroed. */
 void tw_index_give_block(struct tw_index *index, void *block)
 {
 	if (index->capacity == TW_INDEX_MIN_BUCKETS) {
 		memcpy(block, index->small_segment, sizeof(index->small_segment));
 		index->segments.size = 0;
 	}
-	tw_table_append(&index->segments, (unsigned long)block);
+	tw_directory_append(&index->segments, (unsigned long)block);
 	index->capacity = index->segments.size * TW_INDEX_FAN;
 	set_thresholds(index);
 }
@@ -58,7 +58,7 @@ void *tw_index_take_block(struct tw_index *index, u32 kept)
 		index->segments.size = last;
 	} else {
 		memcpy(index->small_segment, block, sizeof(index->small_segment));
-		tw_table_set(&index->segments, 0, (unsigned long)index->small_segment);
+		tw_directory_set(&index->segments, 0, (unsigned long)index->small_segment);
 	}
 	index->capacity = less;
 	set_thresholds(index);
@@ -76,7 +76,7 @@ static __always_inline void split(const struct tw_index *index, const struct tw_
 		bool is_high;
 
 		node = tw_index_node_at(refs, ref);
-		is_high = (rehash ? tw_index_hash(index, node->id) : node->spare) & top;
+		is_high = (rehash ? tw_index_hash(index, node->id) : node->hash) & top;
 		*ends[is_high] = ref;
 		ends[is_high] = &node->next;
 	}
@@ -112,7 +112,7 @@ static void split_run(struct tw_index *index, const struct tw_refs *refs)
 
 	if (tw_index_is_large(index))
 		prefetch_chains(refs, low, count);
-	for (i = 0; i < count && index->lends_spare; i++)
+	for (i = 0; i < count && index->keeps_attempts; i++)
 		split(index, refs, &low[i], &high[i], top, true);
 	for (; i < count; i++)
 		split(index, refs, &low[i], &high[i], top, false);

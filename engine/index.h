@@ -29,7 +29,11 @@
 struct tw_index_node {
 	u64 id;
 	u32 next;
-	u32 spare;	/* its hash, unless the owner has a use for it */
+	/* A wheel with a lease needs this word for the attempt, and computes hashes anew. */
+	union {
+		u32 hash;
+		u32 attempt;
+	};
 };
 
 struct tw_index {
@@ -40,8 +44,8 @@ struct tw_index {
 	u32 capacity;	/* buckets that there is memory for */
 	/* Counts at which it needs a block, needs splitting, and no longer needs merging. */
 	u32 full, crowded, dense;
-	bool lends_spare;	/* to the owner, who sets this while it is empty */
-	struct tw_table segments;	/* the small one below, or else blocks */
+	bool keeps_attempts;	/* in place of hashes; set only while it is empty */
+	struct tw_directory segments;	/* the small one below, or else blocks */
 	u32 small_segment[TW_INDEX_MIN_BUCKETS];
 };
 
@@ -94,7 +98,7 @@ static __always_inline struct tw_lookup tw_index_look_up(const struct tw_index *
 static __always_inline u32 tw_index_hash_of(const struct tw_index *index,
 					    const struct tw_index_node *node)
 {
-	return index->lends_spare ? tw_index_hash(index, node->id) : node->spare;
+	return index->keeps_attempts ? tw_index_hash(index, node->id) : node->hash;
 }
 
 /* The link that holds @ref, which is in the index under @hash. */
@@ -121,7 +125,7 @@ static inline unsigned int tw_index_chain_length(const struct tw_refs *refs, u32
 static inline void tw_index_add(struct tw_index *index, u32 *link, struct tw_index_node *node,
 				u32 ref, u64 id, u32 hash)
 {
-	*node = (struct tw_index_node){ id, TW_NONE, hash };
+	*node = (struct tw_index_node){ id, TW_NONE, .hash = hash };
 	*link = ref;
 	index->count++;
 }

@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "leases.h"
-#include "series.h"
+#include "occurrence.h"
 #include "trace.h"
-#include "wall.h"
 
 /* Against a turn's budget. */
 #define GIVE_UP_COST	10
 
 static bool is_out_of_attempts(const struct tw_engine *engine, const struct tw_timer *timer)
 {
-	return engine->settings.attempts && tw_timer_attempt(timer) >= engine->settings.attempts;
+	return engine->settings.attempts && timer->node.attempt >= engine->settings.attempts;
 }
 
 /*
@@ -104,7 +103,7 @@ static u64 random_below(struct tw_engine *engine, u64 limit)
 static s64 end_of_backoff(struct tw_engine *engine, const struct tw_timer *timer)
 {
 	const struct timewheel_settings *settings = &engine->settings;
-	unsigned int doublings = min(tw_timer_attempt(timer) - 1, 63U);
+	unsigned int doublings = min(timer->node.attempt - 1, 63U);
 	u64 wait = settings->backoff_max_ns;
 
 	if (!settings->backoff_ns)
@@ -151,7 +150,7 @@ int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
 
 	switch (request->op) {
 	case TIMEWHEEL_OP_ACK:
-		tw_timer_finish(engine, timer, tw_timer_periods_tried(timer), TIMEWHEEL_OP_ACK);
+		tw_occurrence_finish(engine, timer, tw_timer_periods_tried(timer), request->op);
 		engine->counters.acked++;
 		return 0;
 	case TIMEWHEEL_OP_EXTEND:
@@ -162,7 +161,7 @@ int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
 		engine->counters.retried++;
 		break;
 	case TIMEWHEEL_OP_SNOOZE:
-		timer->node.spare--;	/* the attempt */
+		timer->node.attempt--;
 		try_again_at(engine, timer, when);
 		break;
 	default:

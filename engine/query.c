@@ -23,50 +23,6 @@ void tw_query_status(const struct tw_engine *engine, struct timewheel_status *st
 	counters->oldest_due_ns = tw_events_longest_wait(engine);
 }
 
-static int describe_plainly(const struct tw_engine *engine, s64 caller_offset,
-			    const struct tw_timer *timer, struct timewheel_timer *out)
-{
-	struct tw_record record;
-
-	if (tw_timer_is(timer, TW_HAS_BODY | TW_DEAD) ||
-	    (tw_timer_is(timer, TW_TRIED) && !tw_timer_is(timer, TW_HAS_RECEIPT)))
-		return -EPROTO;
-	tw_record_describe(engine, caller_offset, timer, &record);
-	*out = (struct timewheel_timer){
-		.id = record.head.id,
-		.data = record.head.data,
-		.deadline_ns = record.head.deadline_ns,
-		.period_ns = record.head.period_ns,
-		.rounds = record.head.rounds,
-		.slot = record.head.slot,
-		.state = record.head.state,
-		.attempt = record.head.attempt,
-	};
-	return 0;
-}
-
-/* Fills in @out for the id that it holds. */
-int tw_query_timer(const struct tw_engine *engine, s64 caller_offset, struct timewheel_timer *out)
-{
-	const struct tw_timer *timer = tw_timer_find(engine, out->id, (struct tw_key){ "" });
-
-	return timer ? describe_plainly(engine, caller_offset, timer, out) : -ENOENT;
-}
-
-/* Returns how many it found: at most TW_LIST_CHUNK, and fewer only at @most or the end. */
-int tw_query_list(const struct tw_engine *engine, s64 caller_offset, u64 *cursor,
-		  struct timewheel_timer *out, unsigned int most)
-{
-	void *timers[TW_LIST_CHUNK];
-	unsigned int found, i;
-
-	found = tw_pool_walk(&engine->pool, cursor, timers, min_t(u32, most, TW_LIST_CHUNK));
-	for (i = 0; i < found; i++)
-		if (describe_plainly(engine, caller_offset, timers[i], &out[i]))
-			return -EPROTO;
-	return (int)found;
-}
-
 /* Needs no frame. @key is the host's copy, which it need not make of too long a key. */
 int tw_fetch_begin(const struct tw_engine *engine, struct tw_fetch *fetch, unsigned int command,
 		   const struct timewheel_fetch *asked, const char *key)

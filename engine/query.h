@@ -5,15 +5,7 @@
 
 #include "record.h"
 
-/* Descriptions are larger than requests, and share the stack's limit. */
-#define TW_LIST_CHUNK	(TW_CHUNK / 2)
-
 void tw_query_status(const struct tw_engine *engine, struct timewheel_status *status);
-
-/* The plain forms, which give -EPROTO for a timer that they cannot show. */
-int tw_query_timer(const struct tw_engine *engine, s64 caller_offset, struct timewheel_timer *out);
-int tw_query_list(const struct tw_engine *engine, s64 caller_offset, u64 *cursor,
-		  struct timewheel_timer *out, unsigned int most);
 
 /* One call of TIMEWHEEL_IOC_TAKE, _FIND or _WALK. */
 struct tw_fetch {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "bodies.h"
 #include "record.h"
-#include "series.h"
 
 static void set_size(struct tw_record *record)
 {
@@ -77,7 +77,7 @@ void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
 	head->due_ns = tw_timer_is(timer, TW_TRIED | TW_DEAD) || abandoned ?
 		       tick_end + offset : head->deadline_ns;
 	if (tw_timer_is(timer, TW_TRIED)) {
-		head->attempt = tw_timer_attempt(timer);
+		head->attempt = timer->node.attempt;
 		head->count = tw_timer_periods_tried(timer);
 	}
 	if (tw_timer_is(timer, TW_HAS_BODY)) {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* An event or a timer with its key and payload, on its way to a user. */
+/*
+ * The one form in which a timer leaves the engine: as an event, in a listing or in the
+ * feed. An edge packs it as struct timewheel_record, or renders it as text.
+ */
 #ifndef TIMEWHEEL_RECORD_H
 #define TIMEWHEEL_RECORD_H
 

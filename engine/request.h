@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* A request with all that it may have, in the host's memory. */
+/*
+ * The one form in which the engine sees a request. Each edge makes it once: from a line
+ * of text, or from struct timewheel_keyed_request. Its first member alone is a plain request.
+ */
 #ifndef TIMEWHEEL_REQUEST_H
 #define TIMEWHEEL_REQUEST_H
 
-#include "keys.h"
+#include "key.h"
 
 /* Most bytes of key and payload that the engine holds itself, and copies in a frame. */
 #define TW_INLINE_MAX	436

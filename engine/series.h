@@ -8,14 +8,6 @@
 
 #include "bodies.h"
 
-static inline struct timewheel_series tw_series_of(const struct tw_timer *timer)
-{
-	struct timewheel_series series;
-
-	memcpy(&series, tw_body_end(timer->body), sizeof(series));
-	return series;
-}
-
 /* @timer is the one that @request names, or NULL. */
 bool tw_series_is_running(const struct tw_timer *timer, const struct tw_request *request);
 void tw_series_replace_body(struct tw_engine *engine, struct tw_timer *timer,

@@ -35,13 +35,3 @@ int tw_settings_complete(struct timewheel_settings *settings)
 	settings->slots = roundup_pow_of_two(max_t(u32, settings->slots, TW_MIN_SLOTS));
 	return 0;
 }
-
-/* For programs to which the later settings are reserved fields: those at their default become 0. */
-int tw_settings_for_version_1(struct timewheel_settings *settings)
-{
-	if (settings->max_bytes == DEFAULT_MAX_BYTES)
-		settings->max_bytes = 0;
-	if (settings->backoff_max_ns == DEFAULT_BACKOFF_MAX_NS)
-		settings->backoff_max_ns = 0;
-	return settings->clock == TIMEWHEEL_CLOCK_REALTIME ? -EPROTO : 0;
-}

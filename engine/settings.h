@@ -6,6 +6,5 @@
 #include "base.h"
 
 int tw_settings_complete(struct timewheel_settings *settings);
-int tw_settings_for_version_1(struct timewheel_settings *settings);
 
 #endif

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* One timer, and the steps that all the rules take with it. */
+/* One timer: its layout, finding it, and putting it into the rings. */
 #ifndef TIMEWHEEL_TIMER_H
 #define TIMEWHEEL_TIMER_H
 
-#include "feed.h"
+#include "key.h"
 
 /* Flags of a timer's entry, besides TW_HAS_RECEIPT. */
 #define TW_TRIED	2	/* a reader has had this occurrence, and the lease says how often */
@@ -55,10 +55,6 @@ struct tw_timer {
 
 static_assert(offsetof(struct tw_timer, node) == TW_INDEX_NODE_AT, "the index finds its node");
 
-void tw_body_free(struct tw_engine *engine, struct tw_body *body);
-void tw_wall_unschedule(struct tw_engine *engine, struct tw_timer *timer);
-void tw_wall_go_on(struct tw_engine *engine, struct tw_timer *timer, u64 periods);
-
 static __always_inline struct tw_timer *tw_timer_at(const struct tw_engine *engine, u32 ref)
 {
 	return tw_deref(&engine->refs, ref);
@@ -87,18 +83,13 @@ static inline u64 tw_timer_period(const struct tw_timer *timer)
 	return timer->period & ((1ULL << timer->lease->period_bits) - 1);
 }
 
-/* These two are for a timer that is TW_TRIED. */
+/* How many periods the delivered occurrence stood for. Only for a timer that is TW_TRIED. */
 static inline u64 tw_timer_periods_tried(const struct tw_timer *timer)
 {
 	return (timer->period >> timer->lease->period_bits) + 1;
 }
 
-static inline u32 tw_timer_attempt(const struct tw_timer *timer)
-{
-	return timer->node.spare;
-}
-
-/* TW_TRIED must follow. */
+/* Records a delivery. The caller then schedules the timer as TW_TRIED, which makes this valid. */
 static inline void tw_timer_note_try(struct tw_timer *timer, u64 receipt, u64 periods, u32 attempt)
 {
 	u64 period = tw_timer_period(timer);
@@ -106,23 +97,23 @@ static inline void tw_timer_note_try(struct tw_timer *timer, u64 receipt, u64 pe
 
 	*timer->lease = (struct tw_lease){ receipt, bits };
 	timer->period = period | min(periods - 1, U64_MAX >> bits) << bits;
-	timer->node.spare = attempt;
+	timer->node.attempt = attempt;
 }
 
-/* Before a periodic timer stops being TW_TRIED. */
+/* Undoes tw_timer_note_try(), for a periodic timer that goes on to its next occurrence. */
 static inline void tw_timer_forget_try(struct tw_timer *timer)
 {
 	timer->period = tw_timer_period(timer);
 	timer->entry.flags &= ~TW_TRIED;
 }
 
-/* On the engine's clock. */
+/* On the engine's clock, also for a timer that holds it as a wall-clock time. */
 static inline s64 tw_timer_deadline(const struct tw_engine *engine, const struct tw_timer *timer)
 {
 	return timer->deadline - (unlikely(tw_timer_is(timer, TW_WALL)) ? engine->wall_offset : 0);
 }
 
-/* Likewise. */
+/* When the tick that it waits for ends, on the engine's clock. */
 static inline s64 tw_timer_tick_end(const struct tw_engine *engine, const struct tw_timer *timer)
 {
 	return timer->entry.tick * engine->settings.tick_ns -
@@ -136,7 +127,7 @@ static inline struct tw_key tw_timer_key(const struct tw_timer *timer)
 	return (struct tw_key){ timer->body->bytes, timer->body->key_size };
 }
 
-/* A hash must stay secret. */
+/* As users see it: 0 with a key, since the key's hash must stay secret. */
 static inline u64 tw_timer_id(const struct tw_timer *timer)
 {
 	return tw_timer_is(timer, TW_HAS_KEY) ? 0 : timer->node.id;
@@ -158,7 +149,7 @@ static __always_inline bool tw_timer_has_key(const struct tw_timer *timer, struc
 struct tw_found {
 	struct tw_timer *timer;	/* or NULL */
 	u32 *link;		/* that holds its reference, or the empty one at the end */
-	u32 ref;		/* TW_NONE likewise */
+	u32 ref;		/* or TW_NONE */
 	unsigned int passed;	/* other timers */
 };
 
@@ -199,94 +190,18 @@ static __always_inline u64 tw_tick_for(const struct tw_engine *engine, s64 when)
 	return tw_tick_ending_after(engine, when);
 }
 
-/* Takes a timer from wherever it is, which voids its receipt. Returns its TW_CONTENTS. */
-static __always_inline unsigned int tw_timer_unschedule(struct tw_engine *engine,
-							struct tw_timer *timer)
-{
-	unsigned int flags = timer->entry.flags;
-
-	if (likely(!flags)) {
-		tw_rings_del(engine->rings, &engine->refs, &timer->entry);
-		return 0;
-	}
-	if (flags & TW_DEAD) {
-		engine->counters.dead--;
-	} else if (flags & TW_ON_WALL) {
-		tw_wall_unschedule(engine, timer);
-	} else {
-		tw_rings_del(flags & TW_LAST ? engine->last_rings : engine->rings, &engine->refs,
-			     &timer->entry);
-		engine->receipts -= flags & TW_HAS_RECEIPT;
-	}
-	return flags & TW_CONTENTS;
-}
-
-/* For a timer that is nowhere. */
+/* Puts a timer that is on no list into @rings. */
 static __always_inline void tw_timer_add(struct tw_engine *engine, struct tw_rings *rings,
 					 struct tw_timer *timer, u64 tick, unsigned int flags)
 {
 	tw_rings_add(rings, &engine->refs, &timer->entry, tw_timer_ref(engine, timer), tick, flags);
 }
 
-/* Likewise, if it is to be an event at @when. */
+/* Makes a timer that is on no list an event at @when, on the engine's clock. */
 static __always_inline void tw_timer_schedule(struct tw_engine *engine, struct tw_timer *timer,
 					      s64 when, unsigned int flags)
 {
 	tw_timer_add(engine, engine->rings, timer, tw_tick_for(engine, when), flags);
-}
-
-/* It keeps those of its flags that are in @kept. */
-static inline void tw_timer_die(struct tw_engine *engine, struct tw_timer *timer, s64 moment,
-				unsigned int kept)
-{
-	kept &= timer->entry.flags;
-	kept |= tw_timer_unschedule(engine, timer);
-	timer->entry = (struct tw_entry){
-		.flags = kept | TW_DEAD,
-		.tick = div64_u64(moment, engine->settings.tick_ns),
-	};
-	engine->counters.dead++;
-}
-
-/* For a timer that is nowhere and has no body. @link holds its reference. */
-static __always_inline void tw_timer_free(struct tw_engine *engine, struct tw_timer *timer,
-					  u32 *link)
-{
-	u32 ref = *link;
-	void *block;
-
-	tw_index_remove(&engine->index, link, &timer->node);
-	block = tw_pool_free(&engine->pool, timer, ref);
-	if (block)
-		tw_engine_spend(engine, block);
-}
-
-static __always_inline void tw_timer_remove(struct tw_engine *engine, struct tw_timer *timer,
-					    u32 *link)
-{
-	if (tw_timer_unschedule(engine, timer) & TW_HAS_BODY)
-		tw_body_free(engine, timer->body);
-	tw_timer_free(engine, timer, link);
-}
-
-/* Ends an occurrence of @periods grid points: a one-shot timer goes for good. */
-static __always_inline void tw_timer_finish(struct tw_engine *engine, struct tw_timer *timer,
-					    u64 periods, u32 cause)
-{
-	if (!timer->period && likely(!tw_timer_is(timer, TW_SERIES))) {
-		tw_feed_note(engine, cause, TIMEWHEEL_CHANGE_GONE, timer);
-		tw_timer_remove(engine, timer, tw_timer_link(engine, timer));
-		return;
-	}
-	tw_timer_forget_try(timer);
-	if (tw_timer_is(timer, TW_WALL)) {
-		tw_wall_go_on(engine, timer, periods);
-	} else {
-		timer->deadline += periods * timer->period;
-		tw_timer_schedule(engine, timer, timer->deadline,
-				  tw_timer_unschedule(engine, timer));
-	}
-	tw_feed_note(engine, cause, 0, timer);
 }
 
 /* The grid points of a timer from its deadline up to @moment, and at least that one. */

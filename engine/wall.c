@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#include "series.h"
 #include "trace.h"
 #include "wall.h"
 
@@ -75,17 +74,6 @@ void tw_wall_unschedule(struct tw_engine *engine, struct tw_timer *timer)
 s64 tw_wall_after_periods(const struct tw_timer *timer, u64 periods)
 {
 	return min_t(u64, timer->deadline + periods * timer->period, TW_WALL_MAX);
-}
-
-/* For tw_timer_finish(). */
-void tw_wall_go_on(struct tw_engine *engine, struct tw_timer *timer, u64 periods)
-{
-	if (tw_timer_is(timer, TW_SERIES)) {
-		tw_series_go_on(engine, timer);
-		return;
-	}
-	timer->deadline = tw_wall_after_periods(timer, periods);
-	tw_wall_schedule(engine, timer, timer->deadline, tw_timer_unschedule(engine, timer));
 }
 
 static struct tw_timer *take_first(struct tw_engine *engine, struct tw_list *list)

@@ -9,9 +9,6 @@
 
 #include "timer.h"
 
-/* In 2236, beyond any time that the system clock can be set to. Sums of times stay in range. */
-#define TW_WALL_MAX	8400000000000000000LL
-
 /*
  * A hand never goes back, so after a step back it waits for the clock. Only a
  * timer set for a tick that it has passed makes it begin again: all timers then
@@ -27,6 +24,8 @@ struct tw_wall {
 size_t tw_wall_bytes(u64 last_tick);
 void tw_wall_init(struct tw_wall *wall, const struct tw_refs *refs, u64 last_tick);
 struct tw_list *tw_wall_list_of(const struct tw_engine *engine, const struct tw_timer *timer);
+void tw_wall_unschedule(struct tw_engine *engine, struct tw_timer *timer);
+bool tw_wall_is_behind(const struct tw_wall *wall);
 void tw_wall_turn(struct tw_engine *engine, int budget);
 void tw_wall_plan(const struct tw_engine *engine, struct tw_plan *plan);
 

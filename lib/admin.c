@@ -45,9 +45,7 @@ int timewheel_change_max(const char *name, uint64_t max)
 
 int timewheel_change_max_bytes(const char *name, uint64_t max_bytes)
 {
-	int err = change_limit(TIMEWHEEL_IOC_SET_MAX_BYTES, name, max_bytes);
-
-	return err == -ENOTTY ? -EOPNOTSUPP : err;
+	return change_limit(TIMEWHEEL_IOC_SET_MAX_BYTES, name, max_bytes);
 }
 
 int timewheel_destroy_named(const char *name, unsigned int flags)

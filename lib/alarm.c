@@ -9,7 +9,6 @@
 
 #include "alarm.h"
 #include "descriptor.h"
-#include "engine/wall.h"
 #include "timewheel.h"
 
 int tw_alarm_open(struct tw_alarm *alarm, const struct tw_clocks *clocks, unsigned int flags)

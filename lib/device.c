@@ -26,17 +26,12 @@ static void device_close(struct timewheel *wheel)
 	free(wheel);
 }
 
-static int device_submit(struct timewheel *wheel, const struct timewheel_request *requests,
-			 size_t count)
+static int device_write(struct timewheel *wheel, const struct timewheel_request *requests,
+			size_t count)
 {
 	ssize_t bytes = write(device_of(wheel)->write_fd, requests, count * sizeof(*requests));
 
 	return bytes < 0 ? -errno : (int)(bytes / sizeof(*requests));
-}
-
-static int device_clear(struct timewheel *wheel)
-{
-	return node_ioctl(device_of(wheel)->write_fd, TIMEWHEEL_IOC_CLEAR, NULL);
 }
 
 static int device_read(struct timewheel *wheel, struct timewheel_event *events, size_t most)
@@ -46,45 +41,8 @@ static int device_read(struct timewheel *wheel, struct timewheel_event *events, 
 	return bytes < 0 ? -errno : (int)(bytes / sizeof(*events));
 }
 
-static int device_configure(struct timewheel *wheel, const struct timewheel_settings *settings)
-{
-	return node_ioctl(device_of(wheel)->write_fd, TIMEWHEEL_IOC_CONFIGURE, (void *)settings);
-}
-
-static int device_get_version(struct timewheel *wheel)
-{
-	uint32_t version = 0;
-	int err = node_ioctl(wheel->fd, TIMEWHEEL_IOC_VERSION, &version);
-
-	return err ? err : (int)version;
-}
-
-static int device_describe(struct timewheel *wheel, struct timewheel_status *status)
-{
-	int err = node_ioctl(wheel->fd, TIMEWHEEL_IOC_DESCRIBE, status);
-
-	return err == -ENOTTY ? node_ioctl(wheel->fd, TIMEWHEEL_IOC_STATUS, status) : err;
-}
-
-static int device_get_timer(struct timewheel *wheel, struct timewheel_timer *timer)
-{
-	return node_ioctl(wheel->fd, TIMEWHEEL_IOC_GET, timer);
-}
-
-static int device_list_timers(struct timewheel *wheel, uint64_t *cursor,
-			      struct timewheel_timer *timers, size_t most)
-{
-	struct timewheel_list list = { *cursor, (uintptr_t)timers, most };
-	int err = node_ioctl(wheel->fd, TIMEWHEEL_IOC_LIST, &list);
-
-	if (err)
-		return err;
-	*cursor = list.cursor;
-	return (int)list.count;
-}
-
-static int device_submit_keyed(struct timewheel *wheel,
-			       const struct timewheel_keyed_request *requests, size_t count)
+static int device_submit(struct timewheel *wheel, const struct timewheel_keyed_request *requests,
+			 size_t count)
 {
 	struct timewheel_submit submit = { (uintptr_t)requests, count };
 
@@ -99,33 +57,21 @@ static int device_fetch(struct timewheel *wheel, unsigned int command,
 	return node_ioctl(wheel->fd, command, fetch);
 }
 
-static int64_t device_get_time(struct timewheel *wheel)
+static int device_control(struct timewheel *wheel, unsigned int command, void *argument)
 {
-	struct timewheel_status status = {};
-	int err = device_describe(wheel, &status);
-
-	return err ? err : timewheel_now(status.settings.clock);
-}
-
-static int device_sync(struct timewheel *wheel)
-{
-	return fsync(wheel->fd) ? -errno : 0;
+	if (command == TW_CONTROL_SYNC)
+		return fsync(wheel->fd) ? -errno : 0;
+	return node_ioctl(command == TIMEWHEEL_IOC_CLEAR ? device_of(wheel)->write_fd : wheel->fd,
+			  command, argument);
 }
 
 static const struct tw_backend device_backend = {
-	.close = device_close,
 	.submit = device_submit,
-	.clear = device_clear,
-	.read = device_read,
-	.configure = device_configure,
-	.get_version = device_get_version,
-	.describe = device_describe,
-	.get_timer = device_get_timer,
-	.list_timers = device_list_timers,
-	.submit_keyed = device_submit_keyed,
 	.fetch = device_fetch,
-	.get_time = device_get_time,
-	.sync = device_sync,
+	.write = device_write,
+	.read = device_read,
+	.control = device_control,
+	.close = device_close,
 };
 
 static int open_flags(unsigned int flags)

@@ -204,17 +204,22 @@ static void examine_permission(struct tw_findings *findings, const struct stat *
 	g_free(strings);
 }
 
+static void report_old_module(struct tw_findings *findings)
+{
+	tw_say(findings, "old-module", "save its wheels with the command of its own release; then "
+	       "run 'sudo modprobe -r timewheel && sudo modprobe timewheel', or reboot",
+	       "the loaded module is too old for this program");
+}
+
 static void examine_opening(struct tw_findings *findings, const struct stat *node)
 {
 	struct timewheel *wheel;
 	int err = timewheel_open_private(&wheel, NULL, 0);
 
-	if (!err && timewheel_get_version(wheel) == 1)
-		tw_say(findings, "old-module", "reboot; or stop the wheels' units, save any other "
-		       "wheel, and run 'sudo modprobe -r timewheel && sudo modprobe timewheel'",
-		       "the loaded module is too old for keys, payloads, retries and keepers");
 	timewheel_close(wheel);
-	if (err == -EACCES && faccessat(AT_FDCWD, DEVICE_PATH, R_OK | W_OK, AT_EACCESS))
+	if (err == -EOPNOTSUPP)
+		report_old_module(findings);
+	else if (err == -EACCES && faccessat(AT_FDCWD, DEVICE_PATH, R_OK | W_OK, AT_EACCESS))
 		examine_permission(findings, node);
 	else if (err == -EACCES || err == -EPERM)
 		tw_say(findings, "forbidden", "give the container --device " DEVICE_PATH ", or the "
@@ -379,6 +384,8 @@ int timewheel_explain(int err, const char *name, char reason[TIMEWHEEL_REASON_SI
 	if (name && !tw_name_is_valid(name))
 		g_strlcpy(reason, "a wheel's name is 1 to 32 of a-z, 0-9, _ and -",
 			  TIMEWHEEL_REASON_SIZE);
+	else if (err == -EOPNOTSUPP)
+		report_old_module(&findings);
 	else if (err != -ENOENT && err != -ENODEV && err != -EACCES && err != -EPERM)
 		return 0;
 	else if (name)

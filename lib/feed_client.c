@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "feed_client.h"
-#include "node.h"
 #include "record.h"
 
 #define BUFFER_BYTES	(2 << 20)
@@ -19,7 +18,7 @@ struct tw_feed_room {
 
 static int call(const struct tw_feed_client *client, unsigned int command, void *argument)
 {
-	return node_ioctl(client->wheel->fd, command, argument);
+	return client->wheel->backend->control(client->wheel, command, argument);
 }
 
 int tw_feed_client_follow(struct tw_feed_client *client, struct timewheel *wheel,

@@ -1,106 +1,16 @@
 // SPDX-License-Identifier: MIT
 /* The back end for a wheel in the calling process: an engine behind a mutex. */
-#include <pthread.h>
-#include <stdlib.h>
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "alarm.h"
-#include "backend.h"
-#include "blocks.h"
+#include "engine/apply.h"
 #include "engine/events.h"
 #include "engine/query.h"
 #include "engine/settings.h"
-#include "engine/timers.h"
-#include "engine/wall.h"
+#include "process_wheel.h"
 
 /* They share one reading of the clock. No interrupt waits for this lock, as for the device's. */
 #define REQUESTS_PER_LOCK	256
-
-struct process_wheel {
-	struct timewheel wheel;
-
-	/* Guards the rest, and changes to the descriptor. */
-	pthread_mutex_t lock;
-	struct tw_clocks clocks;
-	struct tw_alarm alarm;
-	struct tw_engine engine;
-	struct tw_blocks blocks;
-};
-
-/* A manual clock takes no time, so its turns are never left unfinished. */
-static __always_inline void turn(struct process_wheel *own, int budget)
-{
-	struct tw_engine *engine = &own->engine;
-	s64 now = tw_clocks_now(&own->clocks, engine);
-
-	if (engine->reads_wall)
-		engine->wall_offset = tw_clocks_wall_offset(&own->clocks, engine);
-	if (engine->last_rings)
-		tw_engine_end_last_leases(engine, now);
-	do
-		tw_engine_turn(engine, now, budget);
-	while (own->clocks.manual && tw_engine_plan(engine).when <= engine->now);
-}
-
-static inline struct process_wheel *enter(struct timewheel *wheel)
-{
-	struct process_wheel *own = (struct process_wheel *)wheel;
-
-	pthread_mutex_lock(&own->lock);
-	turn(own, TW_SMALL_BUDGET);
-	return own;
-}
-
-/* Frees the blocks among @spent, and returns the rest, which is for free(). */
-static struct tw_spent *free_blocks(struct process_wheel *own, struct tw_spent *spent)
-{
-	struct tw_spent *rest = NULL, *next;
-
-	for (; spent; spent = next) {
-		next = spent->next;
-		if (spent->is_block) {
-			tw_blocks_free(&own->blocks, spent);
-		} else {
-			spent->next = rest;
-			rest = spent;
-		}
-	}
-	return rest;
-}
-
-static void free_all(struct tw_spent *spent)
-{
-	for (struct tw_spent *next; spent; spent = next) {
-		next = spent->next;
-		free(spent);
-	}
-}
-
-static __always_inline void unlock(struct process_wheel *own, struct tw_spent *spent)
-{
-	if (unlikely(spent))
-		spent = free_blocks(own, spent);
-	pthread_mutex_unlock(&own->lock);
-	free_all(spent);
-}
-
-static __always_inline struct tw_spent *tidy(struct tw_engine *engine)
-{
-	if (tw_engine_needs_fitting(engine))
-		tw_engine_fit(engine);
-	return tw_engine_take_spent(engine);
-}
-
-/* Returns @result. */
-static __always_inline int leave(struct process_wheel *own, int result)
-{
-	struct tw_spent *spent = tidy(&own->engine);
-
-	tw_alarm_update(&own->alarm, &own->engine);
-	unlock(own, spent);
-	return result;
-}
 
 static void process_close(struct timewheel *wheel)
 {
@@ -152,14 +62,14 @@ static int submit_chunk(struct process_wheel *own, const struct tw_offsets *offs
 	int err;
 
 	do
-		err = tw_timers_submit(&own->engine, offsets, requests + *done, chunk, &applied);
+		err = tw_apply_batch(&own->engine, offsets, requests + *done, chunk, &applied);
 	while (err > 0 && !(err = grow(own, err)));
 	*done += applied;
 	return err;
 }
 
-static int process_submit(struct timewheel *wheel, const struct timewheel_request *requests,
-			  size_t count)
+static int process_write(struct timewheel *wheel, const struct timewheel_request *requests,
+			 size_t count)
 {
 	size_t done = 0;
 	int err = 0;
@@ -201,8 +111,8 @@ static int prepare_request(const struct tw_engine *engine, struct tw_request *re
 	return 0;
 }
 
-static int process_submit_keyed(struct timewheel *wheel,
-				const struct timewheel_keyed_request *requests, size_t count)
+static int process_submit(struct timewheel *wheel, const struct timewheel_keyed_request *requests,
+			  size_t count)
 {
 	struct process_wheel *own = (struct process_wheel *)wheel;
 	size_t done = 0;
@@ -216,7 +126,7 @@ static int process_submit_keyed(struct timewheel *wheel,
 		enter(wheel);
 		offsets = requests[done].series ? offsets_of(own) :
 						  offsets_for(own, &requests[done].request, 1);
-		while (!err && (err = tw_timers_apply(&own->engine, &offsets, &request)) > 0)
+		while (!err && (err = tw_apply(&own->engine, &offsets, &request)) > 0)
 			err = grow(own, err);
 		own->engine.counters.refused += !!err;
 		leave(own, 0);
@@ -225,14 +135,14 @@ static int process_submit_keyed(struct timewheel *wheel,
 	return done ? (int)done : err;
 }
 
-static int process_clear(struct timewheel *wheel)
+static int clear(struct timewheel *wheel)
 {
 	struct process_wheel *own;
 	u64 cursor = 0;
 
 	do
 		own = enter(wheel);
-	while (leave(own, tw_timers_clear_some(&own->engine, &cursor)));
+	while (leave(own, tw_clear_some(&own->engine, &cursor)));
 	return 0;
 }
 
@@ -348,7 +258,7 @@ static int prepare_rings(struct timewheel_settings *settings, void **rings)
 	return *rings ? 0 : -ENOMEM;
 }
 
-static int process_configure(struct timewheel *wheel, const struct timewheel_settings *asked)
+static int configure(struct timewheel *wheel, const struct timewheel_settings *asked)
 {
 	struct timewheel_settings settings;
 	struct process_wheel *own;
@@ -376,113 +286,34 @@ static int process_configure(struct timewheel *wheel, const struct timewheel_set
 	return 0;
 }
 
-static int process_get_version(struct timewheel *wheel)
+static int process_control(struct timewheel *wheel, unsigned int command, void *argument)
 {
-	return TIMEWHEEL_VERSION;
-}
+	struct process_wheel *own;
 
-static int process_describe(struct timewheel *wheel, struct timewheel_status *status)
-{
-	struct process_wheel *own = enter(wheel);
-
-	tw_query_status(&own->engine, status);
-	return leave(own, 0);
-}
-
-static int process_get_timer(struct timewheel *wheel, struct timewheel_timer *timer)
-{
-	struct process_wheel *own = enter(wheel);
-
-	return leave(own, tw_query_timer(&own->engine, 0, timer));
-}
-
-static int process_list_timers(struct timewheel *wheel, uint64_t *cursor,
-			       struct timewheel_timer *timers, size_t most)
-{
-	u64 at = *cursor;
-	size_t done = 0;
-	int found;
-
-	if (!most)
-		return -EINVAL;
-	do {
-		struct process_wheel *own = enter(wheel);
-
-		found = tw_query_list(&own->engine, 0, &at, timers + done, most - done);
-		if (leave(own, found) < 0)
-			return found;
-		done += found;
-	} while (found == TW_LIST_CHUNK);
-	*cursor = at;
-	return (int)done;
-}
-
-static int64_t process_get_time(struct timewheel *wheel)
-{
-	struct process_wheel *own = enter(wheel);
-	s64 now = own->engine.now + tw_engine_offset_for(&own->engine, 0);
-
-	leave(own, 0);
-	return now;
-}
-
-static int64_t process_get_wall_time(struct timewheel *wheel)
-{
-	struct process_wheel *own = (struct process_wheel *)wheel;
-	s64 now;
-
-	if (!own->clocks.manual)
-		return tw_time_on(CLOCK_REALTIME);
-	enter(wheel);
-	now = own->clocks.manual_now + own->clocks.manual_wall_offset;
-	leave(own, 0);
-	return now;
-}
-
-static int process_set_wall_time(struct timewheel *wheel, int64_t ns)
-{
-	struct process_wheel *own = enter(wheel);
-
-	if (!own->clocks.manual)
-		return leave(own, -EINVAL);
-	if (ns < 0 || ns > TW_WALL_MAX)
-		return leave(own, -ERANGE);
-	own->clocks.manual_wall_offset = ns - own->clocks.manual_now;
-	turn(own, TW_FULL_BUDGET);
-	return leave(own, 0);
-}
-
-/* Within the horizon, as the engine's sums of times need. */
-static int process_advance(struct timewheel *wheel, uint64_t ns)
-{
-	struct process_wheel *own = enter(wheel);
-
-	if (!own->clocks.manual)
-		return leave(own, -EINVAL);
-	if (ns > TIMEWHEEL_HORIZON_NS - own->clocks.manual_now ||
-	    ns > (u64)(TW_WALL_MAX - (own->clocks.manual_now + own->clocks.manual_wall_offset)))
-		return leave(own, -ERANGE);
-	own->clocks.manual_now += ns;
-	turn(own, TW_FULL_BUDGET);
-	return leave(own, 0);
+	switch (command) {
+	case TIMEWHEEL_IOC_DESCRIBE:
+		own = enter(wheel);
+		tw_query_status(&own->engine, argument);
+		return leave(own, 0);
+	case TIMEWHEEL_IOC_CLEAR:
+		return clear(wheel);
+	case TIMEWHEEL_IOC_CONFIGURE:
+		return configure(wheel, argument);
+	case TIMEWHEEL_IOC_VERSION:
+		*(uint32_t *)argument = TIMEWHEEL_VERSION;
+		return 0;
+	default:
+		return -EINVAL;	/* it has no keeper to sync with, and no feed */
+	}
 }
 
 static const struct tw_backend process_backend = {
-	.close = process_close,
 	.submit = process_submit,
-	.clear = process_clear,
-	.read = process_read,
-	.configure = process_configure,
-	.get_version = process_get_version,
-	.describe = process_describe,
-	.get_timer = process_get_timer,
-	.list_timers = process_list_timers,
-	.submit_keyed = process_submit_keyed,
 	.fetch = process_fetch,
-	.get_time = process_get_time,
-	.advance = process_advance,
-	.get_wall_time = process_get_wall_time,
-	.set_wall_time = process_set_wall_time,
+	.write = process_write,
+	.read = process_read,
+	.control = process_control,
+	.close = process_close,
 };
 
 int timewheel_open_in_process(struct timewheel **wheel, const struct timewheel_settings *asked,
@@ -520,7 +351,7 @@ int timewheel_open_in_process(struct timewheel **wheel, const struct timewheel_s
 		return fd;
 	}
 
-	own->wheel = (struct timewheel){ &process_backend, fd };
+	own->wheel = (struct timewheel){ &process_backend, fd, own->clocks.manual };
 	tw_blocks_init(&own->blocks);
 	tw_engine_init(&own->engine, TIMEWHEEL_KIND_PRIVATE, &settings, rings, &secrets);
 	own->engine.counters.bytes += sizeof(*own);

@@ -16,6 +16,8 @@
 #define DEVICE_PATH	"/dev/timewheel"
 #define NAMED_FOLDER	"/dev/timewheels/"
 #define SYSFS_PREFIX	"/sys/class/timewheel/wheel-"
+/* The least TIMEWHEEL_VERSION that has all the calls which the library makes. */
+#define OLDEST_MODULE	2
 
 static inline int node_ioctl(int fd, unsigned long command, void *argument)
 {
@@ -27,12 +29,15 @@ static inline int node_ioctl(int fd, unsigned long command, void *argument)
 /* Returns a descriptor that speaks binary. */
 static inline int node_open(const char *path, int flags)
 {
-	uint32_t format = TIMEWHEEL_FORMAT_BINARY;
+	uint32_t format = TIMEWHEEL_FORMAT_BINARY, version = 0;
 	int fd = own_descriptor(open(path, flags | O_CLOEXEC | O_NOCTTY)), err;
 
 	if (fd < 0)
 		return fd == -ENXIO ? -ENODEV : fd;
-	err = node_ioctl(fd, TIMEWHEEL_IOC_SET_FORMAT, &format);
+	err = node_ioctl(fd, TIMEWHEEL_IOC_VERSION, &version);
+	if (!err && version < OLDEST_MODULE)
+		err = -EOPNOTSUPP;
+	err = err ?: node_ioctl(fd, TIMEWHEEL_IOC_SET_FORMAT, &format);
 	if (!err)
 		return fd;
 	close(fd);

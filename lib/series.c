@@ -105,5 +105,5 @@ int tw_series_send_plan(struct timewheel *wheel, const struct timewheel_record *
 		catch_up(calendar, &plan.head, timewheel_get_wall_time(wheel));
 		timewheel_calendar_free(calendar);
 	}
-	return min(wheel->backend->submit_keyed(wheel, &request, 1), 0);
+	return min(wheel->backend->submit(wheel, &request, 1), 0);
 }

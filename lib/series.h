@@ -14,8 +14,6 @@ struct tw_stored_series {
 
 int tw_series_from_request(struct timewheel *wheel, const struct timewheel_job_request *request,
 			   struct tw_stored_series *series);
-/* For a request whose series has its rule after it, as in a record. Those bytes go as they are. */
-int tw_series_submit_stored(struct timewheel *wheel, const struct timewheel_job_request *request);
 int tw_series_send_plan(struct timewheel *wheel, const struct timewheel_record *record);
 
 /* Of a series in a record, whose rule has a NUL after it. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * SipHash-2-4, which the engine gets from the kernel in the module. The C library
- * has none, and libtimewheel depends on nothing else.
+ * SipHash-2-4, which the engine gets from the kernel in the module. Neither the C
+ * library nor GLib exports one.
  */
 #include "engine/base.h"
 

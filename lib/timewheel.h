@@ -4,11 +4,12 @@
  * records and the rules that timers follow.
  *
  * Errors. A function that returns int gives -errno on failure, and otherwise 0
- * unless it says more. Opening gives -ENOENT if there is no such node, and
- * -ENODEV if the node is not the device. No function prints or exits.
+ * unless it says more. Opening gives -ENOENT if there is no such node,
+ * -ENODEV if the node is not the device, and -EOPNOTSUPP if the loaded module is too
+ * old. No function prints or exits.
  *
- * Threads. The library has no global state. Any number of threads may use one
- * struct timewheel at once, as long as none closes it meanwhile. A struct
+ * Threads. The library's one global is a cache of time zones, under a lock. Any number
+ * of threads may use one struct timewheel at once, if none closes it meanwhile. A struct
  * timewheel_tasks and its tasks belong to one thread at a time; give each
  * thread its own. After fork() only one side may use or free a set of tasks.
  * Every descriptor is close-on-exec.
@@ -106,10 +107,24 @@ int timewheel_read(struct timewheel *wheel, struct timewheel_event *events, size
 int timewheel_configure(struct timewheel *wheel, const struct timewheel_settings *settings);
 int timewheel_get_version(struct timewheel *wheel);	/* returns it */
 
-/* Use the second. The first refuses a realtime wheel, and leaves the later defaults at 0. */
-int timewheel_get_status(struct timewheel *wheel, struct timewheel_status *status);
+/* Two names for one call. */
 int timewheel_describe(struct timewheel *wheel, struct timewheel_status *status);
+int timewheel_get_status(struct timewheel *wheel, struct timewheel_status *status);
 
+/* A plain timer. The fields are as in struct timewheel_record. */
+struct timewheel_timer {
+	__u64 id;
+	__u64 data;
+	__s64 deadline_ns;
+	__u64 period_ns;
+	__u64 rounds;
+	__u32 slot;
+	__u32 state;
+	__u32 attempt;
+	__u32 reserved[3];
+};
+
+/* Like timewheel_read(), this and the next give -EPROTO at a job. */
 int timewheel_get_timer(struct timewheel *wheel, uint64_t id, struct timewheel_timer *timer);
 
 /* Start with *@cursor at 0. Returns how many it filled in, and 0 at the end. */
@@ -172,7 +187,7 @@ struct timewheel_job_request {
 	const void *reserved[2];
 };
 
-/* As timewheel_submit(). A module of interface version 1 gives -EOPNOTSUPP for what it lacks. */
+/* As timewheel_submit(). */
 int timewheel_submit_jobs(struct timewheel *wheel, const struct timewheel_job_request *requests,
 			  size_t count, size_t *applied);
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <glib.h>
 
-#include "engine/series.h"
 #include "engine/settings.h"
 #include "engine/text_event.h"
 #include "engine/words.h"

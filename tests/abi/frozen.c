@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * A program as built against version 1 of the interface, for 64 and 32 bits. It
+ * A program as built against version 2 of the interface, for 64 and 32 bits. It
  * spells out what that header said, and must keep working unchanged.
  */
 #include <assert.h>
@@ -13,9 +13,10 @@
 
 static void use_timers(int fd)
 {
-	uint64_t settings[8] = { 2000000, HOUR, 100 }, status[32], timer[8] = { 7 }, listed[2][8];
+	uint64_t settings[8] = { 2000000, HOUR, 100 }, status[32], record[32];
 	uint64_t set[5] = { 1, 7, 1000000, HOUR, 1ULL << 63 }, ack[5] = { 3 | 8 << 16, 7 };
-	uint64_t list[5] = { 0, (uintptr_t)listed, 2 }, event[6];
+	uint64_t find[8] = { (uintptr_t)record, sizeof(record) | 1ULL << 32, 0, 7 }, event[6];
+	uint64_t walk[8] = { (uintptr_t)record, sizeof(record) | 2ULL << 32 };
 
 	assert(ioctl(fd, 0x4040d707, settings) == 0);
 	assert(write(fd, set, sizeof(set)) == 40);
@@ -24,10 +25,10 @@ static void use_timers(int fd)
 	ack[4] = event[3];
 	assert(write(fd, ack, sizeof(ack)) == 40);
 
-	assert(ioctl(fd, 0xc040d704, timer) == 0 && timer[2] == event[2] + HOUR);
-	assert(ioctl(fd, 0xc028d705, list) == 0 && list[2] >> 32 == 1 && listed[0][3] == HOUR);
+	assert(ioctl(fd, 0xc040d70a, find) == 1 && record[4] == event[2] + HOUR);
+	assert(ioctl(fd, 0xc040d70b, walk) == 1 && record[6] == HOUR);
 	assert(ioctl(fd, 0xd706) == 0);
-	assert(ioctl(fd, 0x8100d703, status) == 0 && status[2] == 2000000 && status[16] == 1);
+	assert(ioctl(fd, 0x8100d715, status) == 0 && status[2] == 2000000 && status[16] == 1);
 }
 
 static void administer(int fd)
@@ -48,7 +49,7 @@ int main(void)
 	int fd = open("/dev/timewheel", O_RDWR);
 	uint32_t binary = 1, version = 0;
 
-	assert(ioctl(fd, 0x8004d702, &version) == 0 && version >= 1);
+	assert(ioctl(fd, 0x8004d702, &version) == 0 && version >= 2);
 	assert(ioctl(fd, 0x4004d701, &binary) == 0);
 	use_timers(fd);
 	administer(fd);

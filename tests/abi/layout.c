@@ -63,12 +63,6 @@ AT(timer, slot, 40, 4);
 AT(timer, state, 44, 4);
 AT(timer, attempt, 48, 4);
 
-SIZE(list, 40);
-AT(list, cursor, 0, 8);
-AT(list, timers, 8, 8);
-AT(list, capacity, 16, 4);
-AT(list, count, 20, 4);
-
 SIZE(create, 128);
 AT(create, name, 0, 40);
 AT(create, settings, 40, 64);
@@ -118,9 +112,6 @@ PIN(TIMEWHEEL_DESTROY_USER, 2);
 PIN(TIMEWHEEL_IOC_MAGIC, 0xd7);
 PIN(TIMEWHEEL_IOC_SET_FORMAT, 0x4004d701);
 PIN(TIMEWHEEL_IOC_VERSION, 0x8004d702);
-PIN(TIMEWHEEL_IOC_STATUS, 0x8100d703);
-PIN(TIMEWHEEL_IOC_GET, 0xc040d704);
-PIN(TIMEWHEEL_IOC_LIST, 0xc028d705);
 PIN(TIMEWHEEL_IOC_CLEAR, 0xd706);
 PIN(TIMEWHEEL_IOC_CONFIGURE, 0x4040d707);
 PIN(TIMEWHEEL_IOC_CREATE, 0x4080d710);

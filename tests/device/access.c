@@ -70,18 +70,17 @@ TEST(administration_takes_the_capability_on_the_host)
 
 static void be_only_a_writer(void)
 {
-	struct timewheel_list list = { .capacity = 1 };
-	struct timewheel_timer timer = { .id = 1 };
 	int fd = open_binary(NODE, O_WRONLY);
+	struct plain_record found[1];
 	struct timewheel_status status;
 
 	assert_errno(open(NODE, O_RDONLY), EACCES);
 	assert_ok(set(fd, 1, 0));
 	assert_false(is_readable(fd));
 	assert_errno(read(fd, &status, sizeof(status)), EBADF);
-	assert_errno(ioctl(fd, TIMEWHEEL_IOC_STATUS, &status), EBADF);
-	assert_errno(ioctl(fd, TIMEWHEEL_IOC_GET, &timer), EBADF);
-	assert_errno(ioctl(fd, TIMEWHEEL_IOC_LIST, &list), EBADF);
+	assert_errno(ioctl(fd, TIMEWHEEL_IOC_DESCRIBE, &status), EBADF);
+	assert_errno(ioctl(fd, TIMEWHEEL_IOC_FIND, &FETCH_INTO(found, .id = 1)), EBADF);
+	assert_errno(ioctl(fd, TIMEWHEEL_IOC_WALK, &FETCH_INTO(found)), EBADF);
 }
 
 static void be_only_a_reader(void)

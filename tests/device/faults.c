@@ -138,12 +138,14 @@ static int read_records(int fd)
 
 static int list_timers(int fd)
 {
-	struct timewheel_timer timers[EARLIER + 1] = {};
-	struct timewheel_list list = { 0, (uintptr_t)timers, ARRAY_SIZE(timers) };
-	int err = (int)failing(ioctl(fd, TIMEWHEEL_IOC_LIST, &list));
+	struct plain_record timers[EARLIER + 1] = {};
+	struct timewheel_fetch walk = FETCH_INTO(timers);
+	int count = (int)failing(ioctl(fd, TIMEWHEEL_IOC_WALK, &walk)), rest;
 
-	assert_int_equal(err ? list.cursor : list.count, err ? 0 : EARLIER);
-	return err;
+	/* Whatever it stopped at, the listing goes on from there. */
+	rest = control(fd, TIMEWHEEL_IOC_WALK, &walk);
+	assert_int_equal((count < 0 ? 0 : count) + rest, EARLIER);
+	return count < 0 ? count : 0;
 }
 
 TEST(reading_and_listing_survive_faults)

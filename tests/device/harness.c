@@ -58,12 +58,12 @@ struct timewheel_status status_of(int fd)
 	return status;
 }
 
-struct timewheel_timer timer_of(int fd, uint64_t id)
+struct timewheel_record timer_of(int fd, uint64_t id)
 {
-	struct timewheel_timer timer = { .id = id };
+	struct plain_record found[1] = {};
 
-	assert_ok(result_of(ioctl(fd, TIMEWHEEL_IOC_GET, &timer)));
-	return timer;
+	assert_int_equal(control(fd, TIMEWHEEL_IOC_FIND, &FETCH_INTO(found, .id = id)), 1);
+	return found->head;
 }
 
 uint64_t timers_in(int fd)

@@ -20,8 +20,18 @@ int create_and_open(const struct timewheel_settings *settings);
 int control(int fd, unsigned long command, const void *argument);
 int set_format(int fd, uint32_t format);
 struct timewheel_status status_of(int fd);
-struct timewheel_timer timer_of(int fd, uint64_t id);
+struct timewheel_record timer_of(int fd, uint64_t id);
 uint64_t timers_in(int fd);
+
+/* What a query gives for a timer with an id and no payload. */
+struct plain_record {
+	struct timewheel_record head;
+	char padding[8];
+};
+
+/* For as many records as fit @array. */
+#define FETCH_INTO(array, ...) \
+	((struct timewheel_fetch){ (uintptr_t)(array), sizeof(array), ARRAY_SIZE(array), __VA_ARGS__ })
 
 /* These return 0 or -errno. */
 int submit(int fd, struct timewheel_request request);

@@ -50,20 +50,21 @@ TEST(a_few_survivors_keep_a_two_hundredth_of_what_there_was)
 
 TEST(a_listing_amid_compaction_has_every_timer)
 {
-	struct timewheel_timer timers[500];
-	struct timewheel_list list = { 0, (uintptr_t)timers, ARRAY_SIZE(timers) };
-	int fd = private_wheel();
+	struct plain_record timers[500];
+	struct timewheel_fetch walk = FETCH_INTO(timers);
+	int fd = private_wheel(), count;
 	bool seen[1000] = {};
 	uint64_t before;
 
 	scatter(fd, 64 * ARRAY_SIZE(seen), now() + HOUR);
 	before = counter(fd, bytes);
 	do {
-		assert_ok(ioctl(fd, TIMEWHEEL_IOC_LIST, &list));
-		for (uint32_t i = 0; i < list.count; i++)
-			seen[timers[i].id / 64] = true;
+		count = control(fd, TIMEWHEEL_IOC_WALK, &walk);
+		assert_between(count, 0, ARRAY_SIZE(timers));
+		for (int i = 0; i < count; i++)
+			seen[timers[i].head.id / 64] = true;
 		sleep_for(10 * SECOND);
-	} while (list.count);
+	} while (count);
 	assert_null(memchr(seen, false, sizeof(seen)));
 	assert_between(counter(fd, bytes), 0, before / 10);
 }

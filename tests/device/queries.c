@@ -6,17 +6,17 @@
 
 TEST(bad_ioctls_are_refused)
 {
-	struct timewheel_timer timer = { .id = 2 };
+	struct plain_record found[1];
 	int fd = private_wheel();
 
 	assert_ok(set(fd, 1, HOUR));
 	assert_int_equal(control(fd, _IO(TIMEWHEEL_IOC_MAGIC, 99), NULL), -ENOTTY);
-	assert_int_equal(control(fd, TIMEWHEEL_IOC_STATUS, NULL), -EFAULT);
+	assert_int_equal(control(fd, TIMEWHEEL_IOC_DESCRIBE, NULL), -EFAULT);
 	assert_int_equal(control(fd, TIMEWHEEL_IOC_CONFIGURE, NULL), -EFAULT);
-	assert_errno(ioctl(fd, TIMEWHEEL_IOC_GET, &timer), ENOENT);
-	assert_int_equal(control(fd, TIMEWHEEL_IOC_LIST, &(struct timewheel_list){}), -EINVAL);
-	assert_int_equal(control(fd, TIMEWHEEL_IOC_LIST, &(struct timewheel_list){ .capacity = 1 }),
-			 -EFAULT);
+	assert_int_equal(control(fd, TIMEWHEEL_IOC_FIND, &FETCH_INTO(found, .id = 2)), -ENOENT);
+	assert_int_equal(control(fd, TIMEWHEEL_IOC_WALK, &(struct timewheel_fetch){}), -EINVAL);
+	assert_int_equal(control(fd, TIMEWHEEL_IOC_WALK,
+				 &(struct timewheel_fetch){ 0, sizeof(found), 1 }), -EFAULT);
 	assert_int_equal(control(named_wheel(), TIMEWHEEL_IOC_CONFIGURE, SETTINGS()), -EPERM);
 }
 

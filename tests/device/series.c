@@ -87,7 +87,7 @@ TEST(under_a_reader_of_text_it_runs_out_and_shows_as_dead)
 	assert_int_equal(state_in(wheel), TIMEWHEEL_STATE_PENDING);
 }
 
-TEST(released_calls_refuse_a_series)
+TEST(plain_calls_refuse_a_series)
 {
 	struct timewheel *wheel = hourly_wheel(0);
 	struct timewheel_event event;

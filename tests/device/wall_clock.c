@@ -131,14 +131,13 @@ TEST(a_million_timers_follow_steps_both_ways_and_delay_nobody)
 	stop_bystander(bystander);
 }
 
-TEST(text_makes_a_realtime_wheel_and_the_released_status_refuses_it)
+TEST(text_makes_a_realtime_wheel)
 {
 	int fd = open_text(DEVICE, O_RDWR | O_NONBLOCK);
-	struct timewheel_status status;
 
 	set_clock(NEW_YEAR);
 	assert_said(fd, "config clock=realtime\nset 1 1h\nset 2 @1798765200\n");
-	assert_int_equal(control(fd, TIMEWHEEL_IOC_STATUS, &status), -EPROTO);
+	assert_int_equal(status_of(fd).settings.clock, TIMEWHEEL_CLOCK_REALTIME);
 	step(HOUR);
 	assert_string_equal(next_line(fd), "2 data=0 count=1\n");
 	assert_int_equal(counter(fd, pending), 1);

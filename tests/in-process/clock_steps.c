@@ -138,12 +138,10 @@ TEST(timers_can_be_cancelled_while_they_wait_for_a_rewind)
 	}
 }
 
-TEST(older_calls_refuse_a_realtime_wheel)
+TEST(a_realtime_wheel_takes_no_tasks_and_no_time_past_2236)
 {
-	struct timewheel_status status;
 	struct timewheel_tasks *tasks;
 
-	assert_int_equal(timewheel_get_status(realtime_wheel(), &status), -EPROTO);
 	assert_int_equal(new_tasks(&tasks, SETTINGS(.clock = TIMEWHEEL_CLOCK_REALTIME)), -EINVAL);
 	assert_int_equal(set(realtime_wheel(), 1, INT64_MAX, .flags = TIMEWHEEL_WALL_CLOCK),
 			 -ERANGE);

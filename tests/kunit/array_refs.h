@@ -15,10 +15,10 @@ static inline struct tw_refs *refs_to_array(struct kunit *test, void *array, siz
 
 	KUNIT_ASSERT_NOT_NULL(test, refs);
 	refs->stride = stride;
-	refs->table.words = kunit_kcalloc(test, blocks, sizeof(long), GFP_KERNEL);
-	KUNIT_ASSERT_NOT_NULL(test, refs->table.words);
+	refs->directory.words = kunit_kcalloc(test, blocks, sizeof(long), GFP_KERNEL);
+	KUNIT_ASSERT_NOT_NULL(test, refs->directory.words);
 	while (blocks--)
-		refs->table.words[blocks] = (unsigned long)array - stride;
+		refs->directory.words[blocks] = (unsigned long)array - stride;
 	return refs;
 }
 

@@ -47,11 +47,11 @@ static void *dirty_memory(struct kunit *test, size_t bytes)
 
 static void give_block(struct kunit *test, struct tw_index *index)
 {
-	size_t need = tw_table_need(&index->segments);
+	size_t need = tw_directory_need(&index->segments);
 
 	if (need)
-		tw_table_give(&index->segments, dirty_memory(test, need));
-	tw_table_catch_up(&index->segments);
+		tw_directory_give(&index->segments, dirty_memory(test, need));
+	tw_directory_catch_up(&index->segments);
 	tw_index_give_block(index, dirty_memory(test, TW_BLOCK_BYTES));
 }
 
@@ -65,7 +65,7 @@ static void add(struct kunit *test, unsigned int number, u64 id)
 		give_block(test, index);
 	KUNIT_ASSERT_EQ(test, *link_of(fixture, id), TW_NONE);
 	tw_index_add(index, link_of(fixture, id), node, number + 1, id, tw_index_hash(index, id));
-	if (index->lends_spare)
+	if (index->keeps_attempts)
 		node->spare = 0;
 	tw_index_resize(index, fixture->refs);
 }
@@ -102,7 +102,7 @@ static void patterned_ids_spread_and_memory_comes_back(struct kunit *test)
 	struct tw_index *index = &((struct fixture *)test->priv)->index;
 
 	for (size_t i = 0; i < ARRAY_SIZE(strides); i++) {
-		index->lends_spare = i % 2;
+		index->keeps_attempts = i % 2;
 		for (unsigned int node = 0; node < NR_NODES; node++)
 			add(test, node, node * strides[i]);
 		KUNIT_EXPECT_EQ(test, index->size, NR_NODES * 2 / 3 / TW_INDEX_RUN * TW_INDEX_RUN);
@@ -143,7 +143,7 @@ static void shrinking_never_makes_too_long_a_chain(struct kunit *test)
 static void buckets_keep_their_contents_as_blocks_come_and_go(struct kunit *test)
 {
 	struct tw_index *index = &((struct fixture *)test->priv)->index;
-	u32 most = 2 * TW_TABLE_SMALL * TW_INDEX_FAN, marked = 0;
+	u32 most = 2 * TW_DIRECTORY_SMALL * TW_INDEX_FAN, marked = 0;
 	unsigned int blocks = 0;
 	void *block;
 

@@ -195,12 +195,19 @@ TEST(plain_queries_refuse_what_they_cannot_show)
 	assert_only_job_calls_show(wheel, "key");
 	assert_ok(set_text(wheel, "1", HOUR, "payload"));
 	assert_only_job_calls_show(wheel, "1");
+}
+
+TEST(plain_queries_show_a_retry_and_a_death)
+{
+	struct timewheel *wheel = private_wheel(.lease_ns = HOUR);
+
 	assert_ok(set(wheel, 1, 0));
 	assert_ok(timewheel_retry_job(wheel, next_job(wheel), HOUR, 0));
-	assert_only_job_calls_show(wheel, "1");
+	assert_int_equal(timer_of(wheel, 1).state, TIMEWHEEL_STATE_PENDING);
+	assert_int_equal(timer_of(wheel, 1).attempt, 1);
 	assert_ok(set(wheel, 1, 0));
 	assert_ok(timewheel_bury_job(wheel, next_job(wheel), 0));
-	assert_only_job_calls_show(wheel, "1");
+	assert_int_equal(timer_of(wheel, 1).state, TIMEWHEEL_STATE_DEAD);
 }
 
 #define MANY	600

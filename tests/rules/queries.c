@@ -10,7 +10,7 @@ TEST(a_new_wheel_has_the_default_settings)
 
 	assert_ok(open_wheel(&wheel, NULL, 0));
 	status = status_of(wheel);
-	assert_int_equal(timewheel_get_version(wheel), 2);
+	assert_int_equal(timewheel_get_version(wheel), 3);
 	assert_int_equal(status.kind, TIMEWHEEL_KIND_PRIVATE);
 	assert_memory_equal(&status.settings, SETTINGS(MS, 0, 1 << 24, 256, 0, 1 << 30, 0, HOUR),
 			    sizeof(status.settings));

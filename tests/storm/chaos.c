@@ -216,15 +216,13 @@ static long write_text(int fd, unsigned int *seed)
 static long call_ioctl(int fd, unsigned int *seed)
 {
 	static const unsigned long commands[] = {
-		TIMEWHEEL_IOC_SET_FORMAT, TIMEWHEEL_IOC_VERSION, TIMEWHEEL_IOC_STATUS,
-		TIMEWHEEL_IOC_PLAN, TIMEWHEEL_IOC_DESCRIBE,
-		TIMEWHEEL_IOC_GET, TIMEWHEEL_IOC_LIST, TIMEWHEEL_IOC_CLEAR, TIMEWHEEL_IOC_CONFIGURE,
+		TIMEWHEEL_IOC_SET_FORMAT, TIMEWHEEL_IOC_VERSION, TIMEWHEEL_IOC_PLAN,
+		TIMEWHEEL_IOC_DESCRIBE, TIMEWHEEL_IOC_CLEAR, TIMEWHEEL_IOC_CONFIGURE,
 		TIMEWHEEL_IOC_CREATE, TIMEWHEEL_IOC_DESTROY, TIMEWHEEL_IOC_SET_MAX,
 		TIMEWHEEL_IOC_NEXT_USER, TIMEWHEEL_IOC_SET_MAX_BYTES,
 		_IOWR(TIMEWHEEL_IOC_MAGIC, 8, uint64_t),
 	};
 	unsigned long command = commands[below(seed, ARRAY_SIZE(commands))];
-	struct timewheel_timer listed[50];
 	union {
 		uint64_t words[40];
 		struct timewheel_destroy destroy;
@@ -233,10 +231,7 @@ static long call_ioctl(int fd, unsigned int *seed)
 
 	for (int count = (int)below(seed, 4); count > 0; count--)
 		words[below(seed, 1 + _IOC_SIZE(command) / 8)] = any_number(seed);
-	if (command == TIMEWHEEL_IOC_LIST) {
-		words[1] = below(seed, 10) ? (uintptr_t)listed : 8;
-		words[2] = below(seed, ARRAY_SIZE(listed));
-	} else if (_IOC_NR(command) >= 16 && command != TIMEWHEEL_IOC_NEXT_USER) {
+	if (_IOC_NR(command) >= 16 && command != TIMEWHEEL_IOC_NEXT_USER) {
 		/* With no name it may destroy root's wheel, which is never the ledger's. */
 		strncpy((char *)words, below(seed, 4) ? "chaos" : "", TIMEWHEEL_NAME_SIZE);
 		if (command == TIMEWHEEL_IOC_DESTROY)

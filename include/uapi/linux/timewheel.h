@@ -21,10 +21,8 @@
  *
  * Those two records know timers by id only. Keys and payloads go through
  * TIMEWHEEL_IOC_SUBMIT and TIMEWHEEL_IOC_TAKE, which batch too, work in either
- * format, and can do all that the plain records can. A plain call that meets
- * what it cannot show takes nothing, and fails with EPROTO: read() at a timer
- * with a key, a payload or a series; TIMEWHEEL_IOC_GET and _LIST at such a timer,
- * a dead one, or one that waits for a retry; _STATUS on a realtime wheel.
+ * format, and can do all that the plain records can. At an event with a key, a
+ * payload or a series, a binary read() takes nothing and fails with EPROTO.
  *
  * Timers
  * ======
@@ -78,8 +76,8 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
-/* Grows by one with each addition to this interface. Nothing is taken away. */
-#define TIMEWHEEL_VERSION		2
+/* Grows by one with each release that changes this interface. */
+#define TIMEWHEEL_VERSION		3
 
 /* 100 years of 365.25 days */
 #define TIMEWHEEL_HORIZON_NS		3155760000000000000ULL
@@ -302,49 +300,6 @@ struct timewheel_status {
 #define TIMEWHEEL_STATE_LEASED		3
 #define TIMEWHEEL_STATE_DEAD		4
 
-/**
- * struct timewheel_timer - one timer, as queries report it
- * @id: as set
- * @data: as set
- * @deadline_ns: of its current occurrence, as in an event
- * @period_ns: as set
- * @rounds: diagnostic: whole rounds that it still waits
- * @slot: diagnostic: the tick it waits for, modulo the slots
- * @state: TIMEWHEEL_STATE_*, divided as the counters are
- * @attempt: deliveries of its current occurrence so far
- * @reserved: zero today
- */
-struct timewheel_timer {
-	__u64 id;
-	__u64 data;
-	__s64 deadline_ns;
-	__u64 period_ns;
-	__u64 rounds;
-	__u32 slot;
-	__u32 state;
-	__u32 attempt;
-	__u32 reserved[3];
-};
-
-/**
- * struct timewheel_list - one piece of a listing
- * @cursor: 0 to start; then leave it as the last call did
- * @timers: address of an array of struct timewheel_timer
- * @capacity: length of that array, at least 1
- * @count: out: entries filled in; 0 means the listing is over
- * @reserved: zero
- *
- * A listing is no snapshot and has no useful order. Each timer that exists
- * throughout is in it at least once.
- */
-struct timewheel_list {
-	__u64 cursor;
-	__u64 timers;
-	__u32 capacity;
-	__u32 count;
-	__u64 reserved[2];
-};
-
 #define TIMEWHEEL_RULE_MAX		255
 
 /* The event is for the first occurrence after next_ns, and for all before that. */
@@ -435,7 +390,7 @@ struct timewheel_submit {
  * @size: bytes from here to the next record, a multiple of 8
  * @payload_size: 0 for none
  * @key_size: 0 if it goes by its id
- * @state: TIMEWHEEL_STATE_*; due for an event
+ * @state: TIMEWHEEL_STATE_*, divided as the counters are; due for an event
  * @attempt: deliveries of this occurrence, an event's own included
  * @id: as set; 0 with a key
  * @data: as set
@@ -445,8 +400,8 @@ struct timewheel_submit {
  * @period_ns: as set
  * @receipt: of an event on a wheel with a lease; else 0
  * @count: periods in the occurrence; 0 for one that no reader has had
- * @rounds: as in struct timewheel_timer
- * @slot: likewise
+ * @rounds: diagnostic: whole rounds that it still waits
+ * @slot: diagnostic: the tick it waits for, modulo the slots
  * @flags: TIMEWHEEL_RECORD_*
  * @series_size: with TIMEWHEEL_WITH_SERIES, the bytes of a series and its rule,
  *	with a NUL and padding; else 0
@@ -486,7 +441,7 @@ struct timewheel_record {
  * @buffer: its address
  * @size: its bytes
  * @most: records wanted, 1 to 2^31 - 1
- * @cursor: walk: as in struct timewheel_list
+ * @cursor: walk: 0 to start; then leave it as the last call did
  * @id: find: the timer, unless it has a key
  * @key: find: address of that
  * @key_size: find: 0 to go by the id
@@ -497,6 +452,9 @@ struct timewheel_record {
  * The calls return how many records they gave. A bad buffer takes no event. But
  * a long payload is copied after the buffer was checked, and if a fault comes
  * only then, its event counts as delivered.
+ *
+ * A walk is no snapshot and has no useful order. Each timer that exists
+ * throughout is in it at least once.
  */
 struct timewheel_fetch {
 	__u64 buffer;
@@ -689,10 +647,7 @@ struct timewheel_user {
 #define TIMEWHEEL_IOC_SET_FORMAT _IOW(TIMEWHEEL_IOC_MAGIC, 1, __u32)
 #define TIMEWHEEL_IOC_VERSION	_IOR(TIMEWHEEL_IOC_MAGIC, 2, __u32)
 
-/* On a file open for reading, else EBADF. GET reads only the id: ENOENT if unused. */
-#define TIMEWHEEL_IOC_STATUS	_IOR(TIMEWHEEL_IOC_MAGIC, 3, struct timewheel_status)
-#define TIMEWHEEL_IOC_GET	_IOWR(TIMEWHEEL_IOC_MAGIC, 4, struct timewheel_timer)
-#define TIMEWHEEL_IOC_LIST	_IOWR(TIMEWHEEL_IOC_MAGIC, 5, struct timewheel_list)
+/* Numbers 3 to 5 are retired, and give ENOTTY. */
 
 /* On a file open for writing, else EBADF. Timers set meanwhile may stay. */
 #define TIMEWHEEL_IOC_CLEAR	_IO(TIMEWHEEL_IOC_MAGIC, 6)
@@ -708,10 +663,7 @@ struct timewheel_user {
 #define TIMEWHEEL_IOC_FIND	_IOWR(TIMEWHEEL_IOC_MAGIC, 10, struct timewheel_fetch)
 #define TIMEWHEEL_IOC_WALK	_IOWR(TIMEWHEEL_IOC_MAGIC, 11, struct timewheel_fetch)
 
-/*
- * On a file open for reading, else EBADF. PLAN is SUBMIT for plans only. DESCRIBE is
- * STATUS for any wheel, and fills in the defaults of max_bytes and backoff_max_ns too.
- */
+/* On a file open for reading, else EBADF. PLAN is SUBMIT for plans only. */
 #define TIMEWHEEL_IOC_PLAN	_IOW(TIMEWHEEL_IOC_MAGIC, 15, struct timewheel_submit)
 #define TIMEWHEEL_IOC_DESCRIBE	_IOR(TIMEWHEEL_IOC_MAGIC, 21, struct timewheel_status)
 

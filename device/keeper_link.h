@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The link between a wheel and its keeper, the process that stores it. The feed goes
+ * out over it, and the keeper's reports come back and end the waits of fsync().
+ */
+#ifndef TIMEWHEEL_KEEPER_LINK_H
+#define TIMEWHEEL_KEEPER_LINK_H
+
+#include <linux/fs.h>
+#include <linux/mutex.h>
+#include <linux/poll.h>
+
+#include "engine/feed.h"
+#include "kernel_wheel.h"
+
+/* Lasts from the first keeper until the wheel is freed, so a keeper can drain a destroyed one. */
+struct tw_keeper_link {
+	/* Keeps the keeper's calls apart, and guards the entries up to the head. */
+	struct mutex lock;
+	u64 cursor;		/* in the ring, of the next entry to give */
+	u64 done;		/* the number last reported */
+	bool unclaimed;		/* no keeper has reported since a restore began */
+
+	/* Under the wheel's lock, while that lives. */
+	struct tw_feed feed;
+	bool has_keeper;
+	bool was_current;	/* until then, what earlier keepers saved may be in another file */
+	u16 state, error;	/* as last reported */
+};
+
+int tw_keeper_await_restore(struct tw_wheel *wheel);
+void tw_keeper_link_free(struct tw_keeper_link *link);
+
+/* In an entered wheel that is kept. */
+void tw_keeper_describe(struct tw_wheel *wheel, struct timewheel_counters *counters);
+
+/* For the keeper's file. */
+int tw_keeper_follow(struct tw_wheel *wheel, struct tw_opener *opener,
+		     struct timewheel_follow *follow);
+int tw_keeper_read(struct tw_wheel *wheel, struct timewheel_changes *changes);
+int tw_keeper_report(struct tw_wheel *wheel, const struct timewheel_report *report);
+__poll_t tw_keeper_poll(struct file *file, struct tw_wheel *wheel, poll_table *table);
+void tw_keeper_unfollow(struct tw_wheel *wheel);
+
+int tw_wheel_sync(struct tw_wheel *wheel);
+
+/* NULL if it never had a keeper. */
+static inline struct tw_keeper_link *tw_keeper_link_of(const struct tw_wheel *wheel)
+{
+	struct tw_feed *feed = wheel->engine.feed;
+
+	return feed ? container_of(feed, struct tw_keeper_link, feed) : NULL;
+}
+
+#endif

@@ -1,0 +1,385 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Deadlines are at most 100 years ahead of a clock that counts from boot, and
+ * no further behind it than 1970 or a time namespace's zero, so s64 holds them.
+ *
+ * Where a function takes a @request and its @full form, that is NULL for a plain
+ * record. Inlining then leaves plain records none of the cost of keys.
+ */
+#include "apply.h"
+#include "feed.h"
+#include "leases.h"
+#include "memory.h"
+#include "prefetch.h"
+#include "removal.h"
+#include "series.h"
+#include "trace.h"
+
+#define TIME_FLAGS	(TIMEWHEEL_ABSOLUTE | TIMEWHEEL_WALL_CLOCK)
+#define PRESENCE_FLAGS	(TIMEWHEEL_NEW | TIMEWHEEL_EXISTING)
+
+/* What @when, counted as @flags say, is on the engine's clock. */
+static int find_time(const struct tw_engine *engine, const struct tw_offsets *offsets, u16 flags,
+		     u64 when, s64 *time)
+{
+	s64 offset;
+
+	switch (flags & TIME_FLAGS) {
+	case 0:
+		offset = -engine->now;
+		break;
+	case TIMEWHEEL_ABSOLUTE:
+		offset = tw_engine_offset_for(engine, offsets->caller);
+		break;
+	case TIMEWHEEL_WALL_CLOCK:
+		offset = engine->reads_wall ? engine->wall_offset : offsets->wall;
+		break;
+	default:
+		return -EINVAL;
+	}
+	*time = when - offset;
+	return when > (u64)(engine->now + offset) + TIMEWHEEL_HORIZON_NS ? -ERANGE : 0;
+}
+
+/* What TIMEWHEEL_NEW and TIMEWHEEL_EXISTING ask of a set or a cancel. */
+static int check_presence(u16 flags, const struct tw_timer *timer)
+{
+	if (flags & TIMEWHEEL_NEW)
+		return timer ? -EEXIST : 0;
+	if (flags & TIMEWHEEL_EXISTING) {
+		if (!timer)
+			return -ENOENT;
+		if (tw_timer_is(timer, TW_TRIED | TW_DEAD))
+			return -EBUSY;
+	}
+	return 0;
+}
+
+static int check_set(const struct tw_engine *engine, const struct tw_offsets *offsets,
+		     const struct timewheel_request *request, const struct tw_timer *timer,
+		     s64 *deadline)
+{
+	int err;
+
+	if (request->flags & ~(TIME_FLAGS | PRESENCE_FLAGS | TIMEWHEEL_CONVERT_ONCE) ||
+	    (request->flags & PRESENCE_FLAGS) == PRESENCE_FLAGS)
+		return -EINVAL;
+	err = find_time(engine, offsets, request->flags, request->when_ns, deadline);
+	if (err)
+		return err;
+	if (request->period_ns > TIMEWHEEL_HORIZON_NS ||
+	    (engine->wall && request->when_ns > TW_WALL_MAX))
+		return -ERANGE;
+	return check_presence(request->flags, timer);
+}
+
+static bool follows_wall(const struct tw_engine *engine, const struct tw_offsets *offsets,
+			 u16 flags)
+{
+	if (!engine->wall || flags & TIMEWHEEL_CONVERT_ONCE)
+		return false;
+	return flags & TIMEWHEEL_WALL_CLOCK ||
+	       (flags & TIMEWHEEL_ABSOLUTE && offsets->caller != TW_AS_HELD);
+}
+
+/* For a new timer whose request had flags. */
+static void schedule_as_flagged(struct tw_engine *engine, const struct tw_offsets *offsets,
+				const struct timewheel_request *request, struct tw_timer *timer,
+				unsigned int flags)
+{
+	if (!(flags & TW_SERIES) && !follows_wall(engine, offsets, request->flags)) {
+		tw_timer_schedule(engine, timer, timer->deadline, flags);
+		return;
+	}
+	timer->deadline = request->when_ns;
+	tw_wall_schedule(engine, timer,
+			 flags & TW_SERIES ? tw_series_of(timer).due_ns : timer->deadline,
+			 flags | TW_WALL);
+}
+
+static int set_series_again(struct tw_engine *engine, struct tw_timer *timer,
+			    struct tw_request *request)
+{
+	tw_series_replace_body(engine, timer, request);
+	engine->counters.set++;
+	engine->counters.replaced++;
+	tw_feed_note(engine, TIMEWHEEL_OP_SET, TIMEWHEEL_CHANGE_WHOLE, timer);
+	return 0;
+}
+
+static __always_inline int check_room(const struct tw_engine *engine, unsigned int chain_length)
+{
+	if (engine->index.count >= engine->settings.max || chain_length >= TW_INDEX_CHAIN_MAX)
+		return -ENOSPC;
+	if (unlikely(tw_index_needs_block(&engine->index) || !tw_pool_has_room(&engine->pool)))
+		return tw_engine_need(engine);
+	return 0;
+}
+
+/* @asked repeats the flags of @request, so that a caller who knows them can give a constant. */
+static __always_inline int set(struct tw_engine *engine, const struct tw_offsets *offsets,
+			       const struct timewheel_request *request, u16 asked,
+			       struct tw_request *full, struct tw_found found, u32 hash)
+{
+	bool has_body = full && (full->key.size || full->payload_size || full->series);
+	s64 deadline = engine->now + request->when_ns;
+	struct tw_timer *timer = found.timer;
+	u32 ref = found.ref;
+	struct tw_body *old = NULL;
+	unsigned int flags = 0;
+	int err = 0;
+
+	/* A series has been checked, and the usual request is seen to be sound at a glance. */
+	if (full && unlikely(full->series)) {
+		err = check_presence(asked, timer);
+	} else if (unlikely(asked ||
+			    (request->when_ns | request->period_ns) > TIMEWHEEL_HORIZON_NS)) {
+		s64 time = 0;
+
+		err = check_set(engine, offsets, request, timer, &time);
+		deadline = time;
+	}
+	if (!err && !ref)
+		err = check_room(engine, found.passed);
+	if (has_body && timer && tw_timer_is(timer, TW_HAS_BODY))
+		old = timer->body;
+	if (!err && has_body)
+		err = tw_body_check_room(engine, old, full);
+	if (err)
+		return err;
+	if (full && unlikely(full->series) && request->op == TIMEWHEEL_OP_SET &&
+	    tw_series_is_running(timer, full))
+		return set_series_again(engine, timer, full);
+
+	if (ref) {
+		if (unlikely(tw_timer_unschedule(engine, timer) & TW_HAS_BODY) && !has_body)
+			tw_body_free(engine, timer->body);
+		engine->counters.replaced++;
+	} else {
+		timer = tw_pool_alloc(&engine->pool, &ref);
+		tw_index_add(&engine->index, found.link, &timer->node, ref, request->id, hash);
+	}
+	if (has_body) {
+		timer->body = tw_body_store(engine, old, full);
+		flags = TW_HAS_BODY | (full->key.size ? TW_HAS_KEY : 0) |
+			(full->series ? TW_SERIES : 0);
+	} else {
+		timer->data = request->data;
+	}
+	timer->deadline = deadline;
+	timer->period = request->period_ns;
+	if (unlikely(asked))
+		schedule_as_flagged(engine, offsets, request, timer, flags);
+	else
+		tw_rings_add(engine->rings, &engine->refs, &timer->entry, ref,
+			     tw_tick_for(engine, deadline), flags);
+	engine->counters.set++;
+	trace_timewheel_set(engine, timer);
+	if (!full || request->op == TIMEWHEEL_OP_SET)
+		tw_feed_note(engine, TIMEWHEEL_OP_SET, TIMEWHEEL_CHANGE_WHOLE, timer);
+	return 0;
+}
+
+static __always_inline void cancel_timer(struct tw_engine *engine, struct tw_timer *timer,
+					 u32 *link)
+{
+	trace_timewheel_cancel(engine, timer);
+	tw_timer_remove(engine, timer, link);
+	engine->counters.cancelled++;
+}
+
+static noinline int cancel_carefully(struct tw_engine *engine,
+				     const struct timewheel_request *request, struct tw_key key,
+				     struct tw_timer *timer, u32 *link)
+{
+	int err = check_presence(request->flags, timer);
+
+	if (!err && tw_engine_is_restoring(engine))
+		err = tw_feed_cancel_unrestored(engine, request->id, key);
+	if (err || !timer)
+		return err;
+	tw_feed_note(engine, TIMEWHEEL_OP_CANCEL, TIMEWHEEL_CHANGE_GONE, timer);
+	cancel_timer(engine, timer, link);
+	return 0;
+}
+
+/* The caller has checked the flags of @request. */
+static __always_inline int cancel(struct tw_engine *engine, const struct timewheel_request *request,
+				  struct tw_key key, struct tw_found found)
+{
+	if (request->when_ns | request->period_ns | request->data)
+		return -EINVAL;
+	/* Any flag but a key's takes the long way, which spares the short one their tests. */
+	if (unlikely(!found.ref || engine->feed ||
+		     tw_timer_is(found.timer, key.size ? TW_TRIED | TW_DEAD : ~0U)))
+		return cancel_carefully(engine, request, key, found.timer, found.link);
+	cancel_timer(engine, found.timer, found.link);
+	return 0;
+}
+
+static int pause_or_resume(struct tw_engine *engine, const struct timewheel_request *request)
+{
+	if (request->flags || request->id ||
+	    request->when_ns || request->period_ns || request->data)
+		return -EINVAL;
+	if (engine->kind == TIMEWHEEL_KIND_USER)
+		return -EPERM;
+	engine->counters.paused = request->op == TIMEWHEEL_OP_PAUSE;
+	tw_engine_repeat_news(engine);
+	if (engine->feed) {
+		engine->feed->paused = engine->counters.paused;
+		engine->counters.paused |= engine->feed->restoring;
+		tw_feed_append(engine, request->op, TIMEWHEEL_CHANGE_OF_WHEEL, NULL);
+	}
+	return 0;
+}
+
+static int apply_other(struct tw_engine *engine, const struct timewheel_request *request,
+		       struct tw_timer *timer)
+{
+	switch (request->op) {
+	case TIMEWHEEL_OP_ACK:
+	case TIMEWHEEL_OP_EXTEND:
+	case TIMEWHEEL_OP_RETRY:
+	case TIMEWHEEL_OP_SNOOZE:
+	case TIMEWHEEL_OP_BURY:
+		return tw_lease_settle(engine, timer, request);
+	case TIMEWHEEL_OP_REVIVE:
+		return tw_lease_revive(engine, timer, request);
+	case TIMEWHEEL_OP_PAUSE:
+	case TIMEWHEEL_OP_RESUME:
+		return pause_or_resume(engine, request);
+	default:
+		return -EINVAL;
+	}
+}
+
+static __always_inline int apply(struct tw_engine *engine, const struct tw_offsets *offsets,
+				 const struct timewheel_request *request, struct tw_request *full,
+				 struct tw_lookup lookup)
+{
+	struct tw_key key = full ? full->key : (struct tw_key){ "" };
+	struct tw_found found = tw_timer_find_in(engine, lookup.bucket, request->id, key);
+
+	if (request->reserved)
+		return -EINVAL;
+	if (request->op == TIMEWHEEL_OP_SET || (full && request->op == TIMEWHEEL_OP_RESTORE))
+		return set(engine, offsets, request, request->flags, full, found, lookup.hash);
+	if (full && request->op == TIMEWHEEL_OP_CANCEL && !(request->flags & ~TIMEWHEEL_EXISTING))
+		return cancel(engine, request, key, found);
+	if (full && request->op == TIMEWHEEL_OP_PLAN)
+		return tw_series_plan(engine, found.timer, full);
+	return apply_other(engine, request, found.timer);
+}
+
+/* The op, the flags and the reserved field, to compare at once. */
+static __always_inline u64 head_of(const struct timewheel_request *request)
+{
+	u64 head;
+
+	memcpy(&head, request, sizeof(head));
+	return head;
+}
+
+#define HEAD(...)	head_of(&(struct timewheel_request){ __VA_ARGS__ })
+
+static __always_inline int apply_plain(struct tw_engine *engine, const struct tw_offsets *offsets,
+				       const struct timewheel_request *request,
+				       const struct tw_lookup *lookup)
+{
+	const struct tw_key none = { "" };
+	u64 head = head_of(request), cancels = HEAD(TIMEWHEEL_OP_CANCEL);
+	u64 existing = HEAD(0, TIMEWHEEL_EXISTING);
+
+	if (likely(head == HEAD(TIMEWHEEL_OP_SET)))
+		return set(engine, offsets, request, 0, NULL,
+			   tw_timer_find_in(engine, lookup->bucket, request->id, none),
+			   lookup->hash);
+	if ((head & ~existing) == cancels)
+		return cancel(engine, request, none,
+			      tw_timer_find_in(engine, lookup->bucket, request->id, none));
+	return apply(engine, offsets, request, NULL, *lookup);
+}
+
+/**
+ * tw_apply_batch() - apply plain records in order, up to the first that fails
+ * @engine: the engine
+ * @offsets: for times that are not delays
+ * @requests: as the user wrote them
+ * @count: at most TW_CHUNK
+ * @applied: in: how many to skip; out: those, and the ones that took effect
+ *
+ * Return: 0, or why the next one was not applied.
+ */
+int tw_apply_batch(struct tw_engine *engine, const struct tw_offsets *offsets,
+		   const struct timewheel_request *requests, unsigned int count,
+		   unsigned int *applied)
+{
+	const struct timewheel_request *first = requests + *applied, *end = requests + count;
+	struct tw_lookup lookups[TW_CHUNK] __uninitialized, *lookup = lookups;
+	const struct timewheel_request *request;
+	int err = 0;
+
+	/* All the buckets first, so that their cache misses overlap. */
+	for (request = first; request < end; request++, lookup++) {
+		*lookup = tw_index_look_up(&engine->index, request->id);
+		prefetch(lookup->bucket);
+	}
+	if (tw_index_is_large(&engine->index))
+		tw_prefetch_timers(engine, first, lookups, end - first);
+	for (request = first, lookup = lookups; request < end; request++, lookup++) {
+		err = apply_plain(engine, offsets, request, lookup);
+		if (unlikely(err))
+			break;
+	}
+	*applied = request - requests;
+	return err;
+}
+
+int tw_apply_plain(struct tw_engine *engine, const struct tw_offsets *offsets,
+		   const struct timewheel_request *request)
+{
+	struct tw_lookup lookup = tw_index_look_up(&engine->index, request->id);
+
+	return apply_plain(engine, offsets, request, &lookup);
+}
+
+int tw_apply(struct tw_engine *engine, const struct tw_offsets *offsets,
+	     struct tw_request *request)
+{
+	const struct timewheel_request *plain = &request->plain;
+	bool restores = plain->op == TIMEWHEEL_OP_RESTORE;
+	s64 due = 0;
+	int err;
+
+	if (unlikely(request->series) && !engine->reads_wall) {
+		engine->reads_wall = true;
+		engine->wall_offset = offsets->wall;
+	}
+	if (restores && request->from_keeper && tw_engine_is_restoring(engine) &&
+	    tw_feed_may_hold_cancel(engine->feed, plain->id))
+		return -ESTALE;
+	err = restores ? find_time(engine, offsets, plain->flags, request->due_ns, &due) : 0;
+	err = err ?: apply(engine, offsets, plain, request,
+			   tw_index_look_up(&engine->index, plain->id));
+	if (err || !restores)
+		return err;
+	tw_lease_restore(engine, tw_timer_find(engine, plain->id, request->key), due, request);
+	return 0;
+}
+
+/* Cancels a chunk of timers. Start with *@cursor at 0, and go on while it returns true. */
+bool tw_clear_some(struct tw_engine *engine, u64 *cursor)
+{
+	unsigned int most = tw_engine_chunk(engine), found, i;
+	void *timers[TW_CHUNK];
+
+	found = tw_pool_walk(&engine->pool, cursor, timers, most);
+	for (i = 0; i < found; i++) {
+		struct tw_timer *timer = timers[i];
+
+		tw_feed_note(engine, TIMEWHEEL_CAUSE_CLEAR, TIMEWHEEL_CHANGE_GONE, timer);
+		cancel_timer(engine, timer, tw_timer_link(engine, timer));
+	}
+	return found == most;
+}

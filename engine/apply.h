@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Requests: their checks, and the rules for setting and cancelling. */
+#ifndef TIMEWHEEL_APPLY_H
+#define TIMEWHEEL_APPLY_H
+
+#include "request.h"
+
+/* Other clocks less the engine's. */
+struct tw_offsets {
+	s64 caller;	/* the wheel's clock as the caller sees it */
+	s64 wall;
+};
+
+/* Each returns 0, a refusal, or a need for memory (see TW_NEEDS_TIMER). */
+int tw_apply(struct tw_engine *engine, const struct tw_offsets *offsets,
+	     struct tw_request *request);
+/* The same rules, compiled apart for records with no key or payload: the fast path. */
+int tw_apply_plain(struct tw_engine *engine, const struct tw_offsets *offsets,
+		   const struct timewheel_request *request);
+int tw_apply_batch(struct tw_engine *engine, const struct tw_offsets *offsets,
+		   const struct timewheel_request *requests, unsigned int count,
+		   unsigned int *applied);
+
+bool tw_clear_some(struct tw_engine *engine, u64 *cursor);
+
+#endif

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "escapes.h"
+#include "key.h"
+#include "words.h"
+
+/* The bytes of the character at @at; or 0 if that is bad UTF-8, or a control character. */
+static size_t character_size(const u8 *at, size_t left)
+{
+	static const u32 least[] = { [2] = 0xa0, [3] = 0x800, [4] = 0x10000 };
+	size_t size = *at >= 0xf0 ? 4 : *at >= 0xe0 ? 3 : 2, i;
+	u32 code = *at & 0xff >> size;
+
+	if (*at < 0x80)
+		return *at >= ' ' && *at != 0x7f;
+	if (*at < 0xc0 || left < size)
+		return 0;
+	for (i = 1; i < size; i++) {
+		if ((at[i] & 0xc0) != 0x80)
+			return 0;
+		code = code << 6 | (at[i] & 0x3f);
+	}
+	if (code < least[size] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
+		return 0;
+	return size;
+}
+
+bool tw_key_is_valid(struct tw_key key)
+{
+	const char *at = key.text, *end = at + key.size;
+
+	while ((at = tw_skip_plain(at, end)) < end) {
+		size_t size = character_size((const u8 *)at, end - at);
+
+		if (!size)
+			return false;
+		at += size;
+	}
+	return true;
+}
+
+/* Strangers choose keys, so the hash is one that they cannot make collide. */
+u64 tw_key_hash(const struct tw_engine *engine, struct tw_key key)
+{
+	return siphash(key.text, key.size, &engine->text_key);
+}
+
+/*
+ * Checks a key from a user, and leaves in @id what the index knows it by. A key
+ * that is a number becomes no key. It needs no frame, and 0 bytes are left alone.
+ */
+int tw_key_resolve(const struct tw_engine *engine, struct tw_key *key, u64 *id)
+{
+	if (!key->size)
+		return 0;
+	if (key->size > TIMEWHEEL_KEY_MAX)
+		return -EMSGSIZE;
+	if (*id || !tw_key_is_valid(*key))
+		return -EINVAL;
+	if (tw_key_is_number(key->text, key->size, id))
+		key->size = 0;
+	else
+		*id = tw_key_hash(engine, *key);
+	return 0;
+}

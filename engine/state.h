@@ -1,0 +1,180 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* All that an engine holds. The files that have its rules stand on this one; hosts use engine.h. */
+#ifndef TIMEWHEEL_STATE_H
+#define TIMEWHEEL_STATE_H
+
+#include "index.h"
+#include "pool.h"
+#include "wheel.h"
+
+/* Most timers handled in one frame. Their records sit on the stack. */
+#define TW_CHUNK	(BITS_PER_LONG / 2)
+
+/* Entries for a turn to move when it is made for that, and when made in passing. */
+#define TW_FULL_BUDGET	576
+#define TW_SMALL_BUDGET	88
+
+#define TW_RECEIPT_BITS	58
+
+/* In 2236, beyond any time that the system clock can be set to. Sums of times stay in range. */
+#define TW_WALL_MAX	8400000000000000000LL
+
+/* The last bucket of the histogram has no bound. */
+#define TW_LATENESS_BUCKETS	10
+
+/*
+ * Written over memory that the engine is done with. A long payload is the host's
+ * to store: it is a "blob" that begins with one of these, filled in but for @next.
+ */
+struct tw_spent {
+	struct tw_spent *next;
+	u32 bytes;
+	bool is_blob;
+	bool is_block;	/* if neither, it is rings or an array */
+};
+
+/* How long delivered events had waited for their reader. */
+struct tw_lateness {
+	u64 events[TW_LATENESS_BUCKETS];
+	u64 sum_us;
+};
+
+struct tw_feed;
+struct tw_wall;
+
+struct tw_engine {
+	s64 now;		/* at the last turn */
+	u64 now_tick;		/* the last tick that had ended by then */
+	bool lagging;		/* the last turn left the hand behind */
+	bool has_more_rings;	/* last ones, or the wall clock's */
+	bool reads_wall;	/* the host is to set wall_offset before each turn */
+	u32 receipts;		/* living timers that have one */
+	u64 last_receipt;	/* starts in the first quarter of its bits, so it never wraps */
+	s64 wall_offset;	/* the wall clock less the engine's */
+	s64 compact_at;		/* S64_MAX while the pools are dense enough */
+	u64 jitter;		/* the state of its generator */
+	struct tw_spent *spent;
+	struct tw_rings *rings;
+	struct tw_feed *feed;	/* the host's to give; NULL unless the wheel is kept */
+	/* With a limit on attempts: leases that end in death, not in another event. */
+	struct tw_rings *last_rings;
+	struct tw_wall *wall;	/* on a realtime wheel */
+	struct timewheel_settings settings;
+	struct timewheel_counters counters;	/* but pending, due, leased and oldest_due_ns */
+	struct tw_refs refs;
+	struct tw_pool pool;
+	struct tw_pool *body_pools;	/* one for each size; NULL until a timer has a body */
+	struct tw_index index;
+	struct tw_lateness lateness;	/* on named wheels, as only sysfs shows it */
+
+	/* Constant, so the host may use them outside a frame. */
+	u64 instance;
+	u32 kind;
+	siphash_key_t text_key;
+};
+
+/*
+ * The engine lives mostly on blocks of TW_BLOCK_BYTES, aligned to that. A request
+ * that lacks memory changes nothing and returns a positive "need": the first of
+ * these for its timer, or a higher number for its body. From the second on, the
+ * need is for a zeroed array of that many bytes, with no special alignment.
+ */
+#define TW_NEEDS_TIMER	1
+#define TW_NEEDS_ARRAY	64
+
+static inline size_t tw_need_bytes(int need)
+{
+	return need < TW_NEEDS_ARRAY ? TW_BLOCK_BYTES : need;
+}
+
+/* Leaves @memory for the host to free, once it has dropped its lock. */
+static inline void tw_engine_spend(struct tw_engine *engine, void *memory, size_t bytes)
+{
+	struct tw_spent *spent = memory;
+
+	*spent = (struct tw_spent){ engine->spent, bytes };
+	engine->spent = spent;
+	engine->counters.bytes -= bytes;
+}
+
+static inline void tw_engine_spend_block(struct tw_engine *engine, void *block)
+{
+	tw_engine_spend(engine, block, TW_BLOCK_BYTES);
+	engine->spent->is_block = true;
+}
+
+/* Holes often fill again, or their blocks empty, so compacting waits. */
+#define TW_COMPACT_AFTER_NS	(3LL * NSEC_PER_SEC)
+
+/* For when a pool has turned sparse. */
+static inline void tw_engine_plan_compacting(struct tw_engine *engine)
+{
+	if (engine->compact_at != S64_MAX)
+		return;
+	engine->compact_at = engine->now + TW_COMPACT_AFTER_NS;
+	engine->rings->sooner = true;
+}
+
+/* Times on the engine's clock. They may have passed, and are S64_MAX if there is no work. */
+struct tw_plan {
+	s64 when;	/* the next turn has work to do */
+	s64 deadline;	/* that work must be done, or a timer will be late */
+	s64 wall_when;	/* another turn is needed once the wall clock shows this */
+};
+
+static inline bool tw_engine_has_event(const struct tw_engine *engine)
+{
+	return engine->rings->due.first && !engine->counters.paused;
+}
+
+/* Makes whatever still waits count as news again. */
+static inline void tw_engine_repeat_news(struct tw_engine *engine)
+{
+	engine->rings->newly_due = true;
+}
+
+/*
+ * How many timers to handle in one frame, so that it stays short where each takes
+ * longer. It needs no frame itself.
+ */
+static inline unsigned int tw_engine_chunk(const struct tw_engine *engine)
+{
+	/* Without the lock these may be changing, but any of the answers will do. */
+	if (data_race(engine->feed))
+		return TW_CHUNK / 8 * 3;
+	/* The same goes for these two. */
+	if (data_race(engine->index.count > TW_INDEX_LARGE || engine->settings.lease_ns))
+		return TW_CHUNK / 4 * 3;
+	return TW_CHUNK;
+}
+
+static inline bool tw_engine_is_empty(const struct tw_engine *engine)
+{
+	return !engine->index.count;
+}
+
+/*
+ * A @caller_offset is the caller's time namespace less the host's; or this, for a
+ * keeper, who sees each time on the clock that the engine holds it on.
+ */
+#define TW_AS_HELD	S64_MIN
+
+/* The wheel's clock as a caller sees it, less the engine's. */
+static inline s64 tw_engine_offset_for(const struct tw_engine *engine, s64 caller_offset)
+{
+	if (caller_offset == TW_AS_HELD)
+		return 0;
+	return engine->wall ? engine->wall_offset : caller_offset;
+}
+
+static inline u64 tw_last_tick(const struct timewheel_settings *settings)
+{
+	return div64_u64(S64_MAX, settings->tick_ns) + 1;
+}
+
+static inline s64 tw_engine_time_of(const struct tw_engine *engine, u64 tick)
+{
+	return tick == TW_NEVER ? S64_MAX : tick * engine->settings.tick_ns;
+}
+
+#endif

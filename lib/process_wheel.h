@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: MIT */
+/* A wheel in the calling process, and one hold of its lock. It does the part of device/hold.h. */
+#ifndef LIB_PROCESS_WHEEL_H
+#define LIB_PROCESS_WHEEL_H
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "alarm.h"
+#include "backend.h"
+#include "blocks.h"
+
+struct process_wheel {
+	struct timewheel wheel;
+
+	/* Guards the rest, and changes to the descriptor. */
+	pthread_mutex_t lock;
+	struct tw_clocks clocks;
+	struct tw_alarm alarm;
+	struct tw_engine engine;
+	struct tw_blocks blocks;
+};
+
+/* A manual clock takes no time, so its turns are never left unfinished. */
+static __always_inline void turn(struct process_wheel *own, int budget)
+{
+	struct tw_engine *engine = &own->engine;
+	s64 now = tw_clocks_now(&own->clocks, engine);
+
+	if (engine->reads_wall)
+		engine->wall_offset = tw_clocks_wall_offset(&own->clocks, engine);
+	if (engine->last_rings)
+		tw_engine_end_last_leases(engine, now);
+	do
+		tw_engine_turn(engine, now, budget);
+	while (own->clocks.manual && tw_engine_plan(engine).when <= engine->now);
+}
+
+static inline struct process_wheel *enter(struct timewheel *wheel)
+{
+	struct process_wheel *own = (struct process_wheel *)wheel;
+
+	pthread_mutex_lock(&own->lock);
+	turn(own, TW_SMALL_BUDGET);
+	return own;
+}
+
+/* Frees the blocks among @spent, and returns the rest, which is for free(). */
+static inline struct tw_spent *free_blocks(struct process_wheel *own, struct tw_spent *spent)
+{
+	struct tw_spent *rest = NULL, *next;
+
+	for (; spent; spent = next) {
+		next = spent->next;
+		if (spent->is_block) {
+			tw_blocks_free(&own->blocks, spent);
+		} else {
+			spent->next = rest;
+			rest = spent;
+		}
+	}
+	return rest;
+}
+
+static inline void free_all(struct tw_spent *spent)
+{
+	for (struct tw_spent *next; spent; spent = next) {
+		next = spent->next;
+		free(spent);
+	}
+}
+
+static __always_inline void unlock(struct process_wheel *own, struct tw_spent *spent)
+{
+	if (unlikely(spent))
+		spent = free_blocks(own, spent);
+	pthread_mutex_unlock(&own->lock);
+	free_all(spent);
+}
+
+static __always_inline struct tw_spent *tidy(struct tw_engine *engine)
+{
+	if (tw_engine_needs_fitting(engine))
+		tw_engine_fit(engine);
+	return tw_engine_take_spent(engine);
+}
+
+/* Ends the hold. Returns @result, for the caller to pass on. */
+static __always_inline int leave(struct process_wheel *own, int result)
+{
+	struct tw_spent *spent = tidy(&own->engine);
+
+	tw_alarm_update(&own->alarm, &own->engine);
+	unlock(own, spent);
+	return result;
+}
+
+#endif

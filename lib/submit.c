@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: MIT
+/* Requests for jobs. Each becomes a struct timewheel_keyed_request here, and nowhere else. */
+#include "engine/words.h"
+#include "series.h"
+
+#define BATCH	64
+
+/* Sizes saturate, for the wheel to refuse. A key that is a number becomes that id. */
+static int convert(const struct timewheel_job_request *job, struct timewheel_keyed_request *keyed)
+{
+	size_t key_size = job->key ? strnlen(job->key, TIMEWHEEL_KEY_MAX + 1) : 0;
+
+	*keyed = (struct timewheel_keyed_request){
+		.request = { job->op, job->flags, 0, job->id, job->when_ns, job->period_ns,
+			     job->data },
+		.key = (uintptr_t)job->key,
+		.payload = (uintptr_t)job->payload,
+		.key_size = key_size,
+		.payload_size = min_t(size_t, job->payload_size, U32_MAX),
+		.due_ns = job->due_ns,
+		.count = job->count,
+		.attempt = job->attempt,
+		.state = job->state,
+		.series = (uintptr_t)job->series,
+	};
+	if ((job->key && (!key_size || job->id)) || (job->zone && !job->cron) ||
+	    (job->series && job->op != TIMEWHEEL_OP_RESTORE))
+		return -EINVAL;
+	if (job->payload_size && !job->payload)
+		return -EFAULT;
+	for (size_t i = 0; i < ARRAY_SIZE(job->reserved); i++)
+		if (job->reserved[i] || job->padding)
+			return -EINVAL;
+	if (job->key && tw_key_is_number(job->key, key_size, &keyed->request.id))
+		keyed->key_size = 0;
+	return 0;
+}
+
+/* Such requests go as plain records, which cost a third as much. */
+static bool is_plain(const struct timewheel_keyed_request *keyed)
+{
+	return keyed->request.op <= TIMEWHEEL_OP_ACK && !keyed->key_size && !keyed->payload_size &&
+	       !keyed->due_ns && !keyed->count && !keyed->attempt && !keyed->state;
+}
+
+static int submit_series(struct timewheel *wheel, const struct timewheel_job_request *request,
+			 struct timewheel_keyed_request *keyed)
+{
+	struct tw_stored_series series;
+
+	keyed->series = (uintptr_t)&series;
+	return tw_series_from_request(wheel, request, &series) ?:
+	       wheel->backend->submit(wheel, keyed, 1);
+}
+
+/* Sends the first few that go the same way. Returns how many were applied, as write() does. */
+static int submit_some(struct timewheel *wheel, const struct timewheel_job_request *requests,
+		       size_t most)
+{
+	struct timewheel_keyed_request keyed[BATCH];
+	struct timewheel_request plain[BATCH];
+	int result = convert(requests, keyed);
+	size_t count = 1;
+
+	if (result)
+		return result;
+	if (requests->cron)
+		return submit_series(wheel, requests, keyed);
+	while (count < min_t(size_t, most, BATCH) && !requests[count].cron &&
+	       !convert(&requests[count], &keyed[count]) &&
+	       is_plain(&keyed[count]) == is_plain(keyed))
+		count++;
+	if (!is_plain(keyed))
+		return wheel->backend->submit(wheel, keyed, count);
+	for (size_t i = 0; i < count; i++)
+		plain[i] = keyed[i].request;
+	return wheel->backend->write(wheel, plain, count);
+}
+
+int timewheel_submit_jobs(struct timewheel *wheel, const struct timewheel_job_request *requests,
+			  size_t count, size_t *applied)
+{
+	size_t done = 0;
+	int result = 0;
+
+	for (; done < count; done += result) {
+		result = submit_some(wheel, requests + done, count - done);
+		if (result < 0)
+			break;
+	}
+	if (applied)
+		*applied = done;
+	return result < 0 ? result : 0;
+}
+
+static int submit_for(struct timewheel *wheel, const char *key, unsigned int flags,
+		      struct timewheel_job_request request)
+{
+	if (!key || flags > UINT16_MAX)
+		return -EINVAL;
+	request.key = key;
+	request.flags = flags;
+	return timewheel_submit_jobs(wheel, &request, 1, NULL);
+}
+
+int timewheel_set_job(struct timewheel *wheel, const char *key, uint64_t when_ns,
+		      const void *payload, size_t payload_size, unsigned int flags)
+{
+	return submit_for(wheel, key, flags, (struct timewheel_job_request){
+		TIMEWHEEL_OP_SET, .when_ns = when_ns, .payload = payload,
+		.payload_size = payload_size,
+	});
+}
+
+int timewheel_set_series(struct timewheel *wheel, const char *key, const char *cron,
+			 const char *zone, const void *payload, size_t payload_size,
+			 unsigned int flags)
+{
+	if (!cron)
+		return -EINVAL;
+	return submit_for(wheel, key, flags, (struct timewheel_job_request){
+		TIMEWHEEL_OP_SET, .payload = payload, .payload_size = payload_size, .cron = cron,
+		.zone = zone,
+	});
+}
+
+int timewheel_cancel_job(struct timewheel *wheel, const char *key, unsigned int flags)
+{
+	return submit_for(wheel, key, flags, (struct timewheel_job_request){ TIMEWHEEL_OP_CANCEL });
+}
+
+int timewheel_revive_job(struct timewheel *wheel, const char *key, unsigned int flags)
+{
+	return submit_for(wheel, key, flags, (struct timewheel_job_request){ TIMEWHEEL_OP_REVIVE });
+}
+
+int timewheel_pause(struct timewheel *wheel)
+{
+	return timewheel_submit_jobs(wheel, &(struct timewheel_job_request){ TIMEWHEEL_OP_PAUSE },
+				     1, NULL);
+}
+
+int timewheel_resume(struct timewheel *wheel)
+{
+	return timewheel_submit_jobs(wheel, &(struct timewheel_job_request){ TIMEWHEEL_OP_RESUME },
+				     1, NULL);
+}
+
+static int settle(struct timewheel *wheel, uint16_t op, const struct timewheel_job *job,
+		  uint64_t delay_ns, unsigned int flags)
+{
+	return submit_for(wheel, job->key, flags, (struct timewheel_job_request){
+		op, .when_ns = delay_ns, .data = job->receipt
+	});
+}
+
+int timewheel_ack_job(struct timewheel *wheel, const struct timewheel_job *job, unsigned int flags)
+{
+	return settle(wheel, TIMEWHEEL_OP_ACK, job, 0, flags);
+}
+
+int timewheel_extend_job(struct timewheel *wheel, const struct timewheel_job *job,
+			 uint64_t delay_ns, unsigned int flags)
+{
+	return settle(wheel, TIMEWHEEL_OP_EXTEND, job, delay_ns, flags);
+}
+
+int timewheel_retry_job(struct timewheel *wheel, const struct timewheel_job *job,
+			uint64_t delay_ns, unsigned int flags)
+{
+	return settle(wheel, TIMEWHEEL_OP_RETRY, job, delay_ns, flags);
+}
+
+int timewheel_snooze_job(struct timewheel *wheel, const struct timewheel_job *job,
+			 uint64_t delay_ns, unsigned int flags)
+{
+	return settle(wheel, TIMEWHEEL_OP_SNOOZE, job, delay_ns, flags);
+}
+
+int timewheel_bury_job(struct timewheel *wheel, const struct timewheel_job *job,
+		       unsigned int flags)
+{
+	return settle(wheel, TIMEWHEEL_OP_BURY, job, 0, flags);
+}
