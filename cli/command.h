@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A command. Each is defined in commands/, reports its own failures and exits on them. */
+/* A command. Each but help is in commands/. It reports its own failures and exits on them. */
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
@@ -53,5 +53,6 @@ extern const struct command set_max_command;
 extern const struct command wheels_command;
 extern const struct command metrics_command;
 extern const struct command doctor_command;
+extern const struct command help_command;
 
 #endif

@@ -11,17 +11,6 @@
 #include "cli/help.h"
 #include "program/messages.h"
 
-static int run_help(const struct invocation *call);
-
-static const struct command help_command = {
-	.name = "help",
-	.usage = "[COMMAND]",
-	.purpose = "Show all commands and options, or those of one command.",
-	.example = "help set",
-	.most_operands = 1,
-	.run = run_help,
-};
-
 /* In the order of the help. */
 static const struct command *const commands[] = {
 	&set_command,
@@ -76,6 +65,15 @@ static int run_help(const struct invocation *call)
 	show_help(call->operands[0]);
 	return 0;
 }
+
+const struct command help_command = {
+	.name = "help",
+	.usage = "[COMMAND]",
+	.purpose = "Show all commands and options, or those of one command.",
+	.example = "help set",
+	.most_operands = 1,
+	.run = run_help,
+};
 
 static int run(const struct command *command, const struct invocation *call)
 {
