@@ -207,4 +207,4 @@ module_exit(timewheel_exit);
 
 MODULE_DESCRIPTION("Timing wheels behind /dev/timewheel");
 MODULE_LICENSE("GPL");
-MODULE_VERSION("2.0.0");
+MODULE_VERSION("3.0.0");
