@@ -21,7 +21,7 @@ static struct tw_wheel *alloc_wheel(struct tw_quota *quota, u32 kind,
 
 	if (IS_ERR(wheel))
 		return wheel;
-	rings = tw_quota_alloc(quota, tw_engine_rings_bytes(settings), unlimited);
+	rings = tw_quota_alloc(quota, tw_engine_rings_bytes(kind, settings), unlimited);
 	if (IS_ERR(rings)) {
 		tw_quota_free(quota, wheel, sizeof(*wheel));
 		return rings;
@@ -77,6 +77,7 @@ int tw_wheel_configure(struct tw_wheel *wheel, const struct timewheel_settings *
 		       bool unlimited)
 {
 	struct timewheel_settings settings = *asked;
+	size_t bytes;
 	void *rings;
 	int err;
 
@@ -87,7 +88,8 @@ int tw_wheel_configure(struct tw_wheel *wheel, const struct timewheel_settings *
 		return err;
 	if (tw_wheel_in_use(wheel))
 		return -EBUSY;
-	rings = tw_quota_alloc(wheel->quota, tw_engine_rings_bytes(&settings), unlimited);
+	bytes = tw_engine_rings_bytes(TIMEWHEEL_KIND_PRIVATE, &settings);
+	rings = tw_quota_alloc(wheel->quota, bytes, unlimited);
 	if (IS_ERR(rings))
 		return PTR_ERR(rings);
 
@@ -97,7 +99,7 @@ int tw_wheel_configure(struct tw_wheel *wheel, const struct timewheel_settings *
 		tw_wheel_leave(wheel);
 	}
 	if (err)
-		tw_quota_free(wheel->quota, rings, tw_engine_rings_bytes(&settings));
+		tw_quota_free(wheel->quota, rings, bytes);
 	return err;
 }
 

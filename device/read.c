@@ -68,7 +68,7 @@ static __always_inline int take_through(struct timewheel_event *events, size_t r
 	if (count < 0)
 		return count;
 	copied = copy_units(events, count * sizeof(*events), sizeof(*events), to, piece);
-	tw_events_deliver(&wheel->engine, copied / sizeof(*events));
+	tw_events_deliver(&wheel->engine, copied / sizeof(*events), false);
 	piece->more = room > count && tw_engine_has_event(&wheel->engine);
 	return 0;
 }
@@ -105,7 +105,7 @@ static noinline_for_stack int take_text(struct tw_client *client, struct iov_ite
 
 	if (!iov_iter_count(to))
 		return 0;
-	if (rest->taken || (fresh && tw_events_peek_record(engine, 0, &record)))
+	if (rest->taken || (fresh && tw_events_peek_record(engine, 0, false, &record)))
 		return -EAGAIN;
 	if (fresh) {
 		blob = tw_blob_of(record.blob);
@@ -120,7 +120,7 @@ static noinline_for_stack int take_text(struct tw_client *client, struct iov_ite
 		return 0;
 	if (fresh) {
 		rest->blob = tw_blob_get(blob);
-		tw_events_deliver(engine, 1);
+		tw_events_deliver(engine, 1, false);
 	}
 	rest->place = place;
 	rest->unread = !tw_text_event_is_over(&rest->event, &place);

@@ -17,14 +17,25 @@
 
 #define TIME_FLAGS	(TIMEWHEEL_ABSOLUTE | TIMEWHEEL_WALL_CLOCK)
 #define PRESENCE_FLAGS	(TIMEWHEEL_NEW | TIMEWHEEL_EXISTING)
+#define SET_FLAGS	(TIME_FLAGS | PRESENCE_FLAGS | TIMEWHEEL_CONVERT_ONCE | TIMEWHEEL_DEFAULT_DELAY)
 
-/* What @when, counted as @flags say, is on the engine's clock. */
-static int find_time(const struct tw_engine *engine, const struct tw_offsets *offsets, u16 flags,
-		     u64 when, s64 *time)
+static bool follows_wall(const struct tw_engine *engine, const struct tw_offsets *offsets,
+			 u16 flags)
+{
+	if (flags & TIMEWHEEL_CONVERT_ONCE)
+		return false;
+	return flags & TIMEWHEEL_WALL_CLOCK ||
+	       (flags & TIMEWHEEL_ABSOLUTE && tw_engine_is_realtime(engine) &&
+		offsets->caller != TW_AS_HELD);
+}
+
+/* What @when, counted as the flags of @request say, is on the engine's clock. */
+static int find_time(const struct tw_engine *engine, const struct tw_offsets *offsets,
+		     const struct timewheel_request *request, u64 when, s64 *time)
 {
 	s64 offset;
 
-	switch (flags & TIME_FLAGS) {
+	switch (request->flags & TIME_FLAGS) {
 	case 0:
 		offset = -engine->now;
 		break;
@@ -38,6 +49,11 @@ static int find_time(const struct tw_engine *engine, const struct tw_offsets *of
 		return -EINVAL;
 	}
 	*time = when - offset;
+	if (when > TW_WALL_MAX)
+		return -ERANGE;
+	/* At boot the system clock may be decades behind what was stored. */
+	if (request->op == TIMEWHEEL_OP_RESTORE && follows_wall(engine, offsets, request->flags))
+		return 0;
 	return when > (u64)(engine->now + offset) + TIMEWHEEL_HORIZON_NS ? -ERANGE : 0;
 }
 
@@ -59,27 +75,20 @@ static int check_set(const struct tw_engine *engine, const struct tw_offsets *of
 		     const struct timewheel_request *request, const struct tw_timer *timer,
 		     s64 *deadline)
 {
+	bool by_period = request->flags & TIMEWHEEL_DEFAULT_DELAY;
 	int err;
 
-	if (request->flags & ~(TIME_FLAGS | PRESENCE_FLAGS | TIMEWHEEL_CONVERT_ONCE) ||
-	    (request->flags & PRESENCE_FLAGS) == PRESENCE_FLAGS)
+	if (request->flags & ~SET_FLAGS || (request->flags & PRESENCE_FLAGS) == PRESENCE_FLAGS ||
+	    (by_period && (request->op != TIMEWHEEL_OP_SET || request->flags & TIME_FLAGS ||
+			   request->when_ns || !request->period_ns)))
 		return -EINVAL;
-	err = find_time(engine, offsets, request->flags, request->when_ns, deadline);
+	err = find_time(engine, offsets, request, by_period ? request->period_ns : request->when_ns,
+			deadline);
 	if (err)
 		return err;
-	if (request->period_ns > TIMEWHEEL_HORIZON_NS ||
-	    (engine->wall && request->when_ns > TW_WALL_MAX))
+	if (request->period_ns > TIMEWHEEL_HORIZON_NS)
 		return -ERANGE;
 	return check_presence(request->flags, timer);
-}
-
-static bool follows_wall(const struct tw_engine *engine, const struct tw_offsets *offsets,
-			 u16 flags)
-{
-	if (!engine->wall || flags & TIMEWHEEL_CONVERT_ONCE)
-		return false;
-	return flags & TIMEWHEEL_WALL_CLOCK ||
-	       (flags & TIMEWHEEL_ABSOLUTE && offsets->caller != TW_AS_HELD);
 }
 
 /* For a new timer whose request had flags. */
@@ -87,7 +96,7 @@ static void schedule_as_flagged(struct tw_engine *engine, const struct tw_offset
 				const struct timewheel_request *request, struct tw_timer *timer,
 				unsigned int flags)
 {
-	if (!(flags & TW_SERIES) && !follows_wall(engine, offsets, request->flags)) {
+	if (!follows_wall(engine, offsets, request->flags)) {
 		tw_timer_schedule(engine, timer, timer->deadline, flags);
 		return;
 	}
@@ -97,10 +106,33 @@ static void schedule_as_flagged(struct tw_engine *engine, const struct tw_offset
 			 flags | TW_WALL);
 }
 
-static int set_series_again(struct tw_engine *engine, struct tw_timer *timer,
-			    struct tw_request *request)
+/* Programs set what repeats at each start. That must not put it off, or it might never run. */
+static bool repeats_alike(const struct tw_timer *timer, const struct timewheel_request *request,
+			  const struct tw_request *full)
 {
-	tw_series_replace_body(engine, timer, request);
+	if (full && full->series)
+		return request->op == TIMEWHEEL_OP_SET && tw_series_is_running(timer, full);
+	return request->flags & TIMEWHEEL_DEFAULT_DELAY && timer &&
+	       tw_timer_period(timer) == request->period_ns;
+}
+
+/* Changes only the data and the payload. @with_body is NULL if the timer is to have no body. */
+static noinline int replace_contents(struct tw_engine *engine, struct tw_timer *timer, u64 data,
+				     struct tw_request *with_body)
+{
+	struct tw_body *old = tw_timer_is(timer, TW_HAS_BODY) ? timer->body : NULL;
+
+	if (!with_body) {
+		if (old)
+			tw_body_free(engine, old);
+		timer->entry.flags &= ~TW_HAS_BODY;
+		timer->data = data;
+	} else if (with_body->series) {
+		tw_series_replace_body(engine, timer, with_body);
+	} else {
+		timer->body = tw_body_store(engine, old, with_body);
+		timer->entry.flags |= TW_HAS_BODY;
+	}
 	engine->counters.set++;
 	engine->counters.replaced++;
 	tw_feed_note(engine, TIMEWHEEL_OP_SET, TIMEWHEEL_CHANGE_WHOLE, timer);
@@ -127,6 +159,7 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 	u32 ref = found.ref;
 	struct tw_body *old = NULL;
 	unsigned int flags = 0;
+	u64 lease_end = 0;
 	int err = 0;
 
 	/* A series has been checked, and the usual request is seen to be sound at a glance. */
@@ -139,6 +172,8 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 		err = check_set(engine, offsets, request, timer, &time);
 		deadline = time;
 	}
+	if (!err && unlikely(asked) && follows_wall(engine, offsets, asked))
+		err = tw_wall_need(engine, offsets->wall);
 	if (!err && !ref)
 		err = check_room(engine, found.passed);
 	if (has_body && timer && tw_timer_is(timer, TW_HAS_BODY))
@@ -147,11 +182,12 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 		err = tw_body_check_room(engine, old, full);
 	if (err)
 		return err;
-	if (full && unlikely(full->series) && request->op == TIMEWHEEL_OP_SET &&
-	    tw_series_is_running(timer, full))
-		return set_series_again(engine, timer, full);
+	if (unlikely(asked) && repeats_alike(timer, request, full))
+		return replace_contents(engine, timer, request->data, has_body ? full : NULL);
 
 	if (ref) {
+		if (unlikely(timer->entry.flags))
+			lease_end = tw_lease_running_until(engine, timer);
 		if (unlikely(tw_timer_unschedule(engine, timer) & TW_HAS_BODY) && !has_body)
 			tw_body_free(engine, timer->body);
 		engine->counters.replaced++;
@@ -173,6 +209,8 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 	else
 		tw_rings_add(engine->rings, &engine->refs, &timer->entry, ref,
 			     tw_tick_for(engine, deadline), flags);
+	if (unlikely(lease_end))
+		tw_lease_hold_back(engine, timer, lease_end);
 	engine->counters.set++;
 	trace_timewheel_set(engine, timer);
 	if (!full || request->op == TIMEWHEEL_OP_SET)
@@ -352,14 +390,10 @@ int tw_apply(struct tw_engine *engine, const struct tw_offsets *offsets,
 	s64 due = 0;
 	int err;
 
-	if (unlikely(request->series) && !engine->reads_wall) {
-		engine->reads_wall = true;
-		engine->wall_offset = offsets->wall;
-	}
 	if (restores && request->from_keeper && tw_engine_is_restoring(engine) &&
 	    tw_feed_may_hold_cancel(engine->feed, plain->id))
 		return -ESTALE;
-	err = restores ? find_time(engine, offsets, plain->flags, request->due_ns, &due) : 0;
+	err = restores ? find_time(engine, offsets, plain, request->due_ns, &due) : 0;
 	err = err ?: apply(engine, offsets, plain, request,
 			   tw_index_look_up(&engine->index, plain->id));
 	if (err || !restores)

@@ -11,44 +11,50 @@ static size_t rings_bytes(const struct timewheel_settings *settings)
 	return tw_rings_bytes(settings->slots, tw_last_tick(settings));
 }
 
-/* The rings for last leases are as small as can be, since few leases get there. */
-static size_t last_rings_bytes(const struct timewheel_settings *settings)
+/* Any reader of a shared wheel may ask for a lease. A private one keeps its timers small. */
+static struct tw_lease_terms terms_for(u32 kind, const struct timewheel_settings *settings)
 {
-	return settings->attempts ? tw_rings_whole_bytes(TW_MIN_SLOTS, tw_last_tick(settings)) : 0;
+	if (settings->lease_ns || kind == TIMEWHEEL_KIND_PRIVATE)
+		return (struct tw_lease_terms){
+			settings->lease_ns, settings->backoff_ns, settings->attempts
+		};
+	return (struct tw_lease_terms){
+		max_t(u64, TIMEWHEEL_DEFAULT_LEASE_NS, settings->tick_ns),
+		TIMEWHEEL_DEFAULT_BACKOFF_NS, TIMEWHEEL_DEFAULT_ATTEMPTS
+	};
 }
 
-size_t tw_engine_rings_bytes(const struct timewheel_settings *settings)
+/* The last rings are as small as can be, since few leases get there. */
+size_t tw_engine_rings_bytes(u32 kind, const struct timewheel_settings *settings)
 {
-	bool realtime = settings->clock == TIMEWHEEL_CLOCK_REALTIME;
-
-	return rings_bytes(settings) + last_rings_bytes(settings) +
-	       (realtime ? tw_wall_bytes(tw_last_tick(settings)) : 0);
+	if (!terms_for(kind, settings).lease_ns)
+		return rings_bytes(settings);
+	return rings_bytes(settings) + tw_rings_whole_bytes(TW_MIN_SLOTS, tw_last_tick(settings));
 }
 
 /* The hand starts at 0; the first turn brings it to the present in one step. */
 static void adopt(struct tw_engine *engine, const struct timewheel_settings *settings, void *rings)
 {
+	size_t timer_bytes = sizeof(struct tw_timer);
+
 	engine->settings = *settings;
+	engine->terms = terms_for(engine->kind, settings);
 	engine->rings = rings;
 	engine->last_rings = NULL;
 	engine->wall = NULL;
+	engine->has_more_rings = false;
+	engine->reads_wall = tw_engine_is_realtime(engine);
 	engine->compact_at = S64_MAX;
-	engine->counters.bytes += tw_engine_rings_bytes(settings);
+	engine->counters.bytes += tw_engine_rings_bytes(engine->kind, settings);
 	tw_rings_init(rings, &engine->refs, settings->slots, tw_last_tick(settings), 0);
-	rings += rings_bytes(settings);
-	if (settings->attempts) {
-		engine->last_rings = rings;
-		tw_rings_init_whole(rings, &engine->refs, TW_MIN_SLOTS, tw_last_tick(settings));
+	if (engine->terms.lease_ns) {
+		engine->last_rings = rings + rings_bytes(settings);
+		tw_rings_init_whole(engine->last_rings, &engine->refs, TW_MIN_SLOTS,
+				    tw_last_tick(settings));
+		timer_bytes += sizeof(struct tw_lease);
 	}
-	if (settings->clock == TIMEWHEEL_CLOCK_REALTIME) {
-		engine->wall = rings + last_rings_bytes(settings);
-		tw_wall_init(engine->wall, &engine->refs, tw_last_tick(settings));
-	}
-	engine->has_more_rings = engine->last_rings || engine->wall;
-	engine->reads_wall = engine->wall;
-	engine->index.keeps_attempts = settings->lease_ns;
-	tw_refs_init(&engine->refs,
-		     sizeof(struct tw_timer) + (settings->lease_ns ? sizeof(struct tw_lease) : 0));
+	engine->index.keeps_attempts = engine->terms.lease_ns;
+	tw_refs_init(&engine->refs, timer_bytes);
 	tw_pool_init(&engine->pool, engine->refs.stride, engine->pool.key, &engine->refs);
 }
 
@@ -69,7 +75,8 @@ void tw_engine_init(struct tw_engine *engine, u32 kind, const struct timewheel_s
 static void spend_rings(struct tw_engine *engine)
 {
 	tw_engine_spend_growth(engine);
-	tw_engine_spend(engine, engine->rings, tw_engine_rings_bytes(&engine->settings));
+	tw_engine_spend(engine, engine->rings,
+			tw_engine_rings_bytes(engine->kind, &engine->settings));
 	engine->rings = NULL;
 }
 
@@ -120,11 +127,13 @@ void tw_engine_work(struct tw_engine *engine, int budget)
 {
 	if (engine->now >= engine->compact_at && engine->now_tick < engine->rings->next)
 		tw_engine_compact(engine, budget);
-	if (engine->last_rings)
+	if (tw_leases_may_run_out(engine))
 		tw_leases_run_out(engine, budget);
 	turn_rings(engine, budget);
 	if (engine->wall)
 		tw_wall_turn(engine, budget);
+	else
+		engine->has_more_rings = tw_leases_may_run_out(engine);
 }
 
 /*
@@ -133,7 +142,7 @@ void tw_engine_work(struct tw_engine *engine, int budget)
  */
 void tw_engine_end_last_leases(struct tw_engine *engine, s64 now)
 {
-	if (!engine->last_rings)
+	if (!tw_leases_may_run_out(engine))
 		return;
 	engine->now = now;
 	engine->now_tick = div64_u64(now, engine->settings.tick_ns);

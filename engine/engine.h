@@ -28,7 +28,7 @@ struct tw_secrets {
 };
 
 /* Settings are complete ones, and @rings is tw_engine_rings_bytes() long. */
-size_t tw_engine_rings_bytes(const struct timewheel_settings *settings);
+size_t tw_engine_rings_bytes(u32 kind, const struct timewheel_settings *settings);
 void tw_engine_init(struct tw_engine *engine, u32 kind, const struct timewheel_settings *settings,
 		    void *rings, const struct tw_secrets *secrets);
 int tw_engine_configure(struct tw_engine *engine, const struct timewheel_settings *settings,

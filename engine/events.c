@@ -85,9 +85,14 @@ int tw_events_peek(const struct tw_engine *engine, s64 caller_offset,
 	return count ? (int)count : -EPROTO;
 }
 
+static bool leases(const struct tw_engine *engine, bool asks_lease)
+{
+	return engine->settings.lease_ns || asks_lease;
+}
+
 /* Shows the next event, or returns -EAGAIN. */
 int tw_events_peek_record(const struct tw_engine *engine, s64 caller_offset,
-			  struct tw_record *record)
+			  bool asks_lease, struct tw_record *record)
 {
 	if (!tw_engine_has_event(engine))
 		return -EAGAIN;
@@ -96,7 +101,7 @@ int tw_events_peek_record(const struct tw_engine *engine, s64 caller_offset,
 	if (unlikely(record->series))
 		record->head.count = tw_series_of(first_due(engine)).count ?: 1;
 	record->head.attempt = next_attempt(first_due(engine));
-	record->head.receipt = engine->settings.lease_ns ? engine->last_receipt + 1 : 0;
+	record->head.receipt = leases(engine, asks_lease) ? engine->last_receipt + 1 : 0;
 	return 0;
 }
 
@@ -143,17 +148,17 @@ static void count_lateness(struct tw_engine *engine, unsigned int count)
 	}
 }
 
-static noinline void deliver(struct tw_engine *engine, struct tw_timer *timer)
+static noinline void deliver(struct tw_engine *engine, struct tw_timer *timer, bool with_lease)
 {
 	trace_timewheel_deliver(engine, timer);
-	if (engine->settings.lease_ns)
+	if (with_lease)
 		tw_lease_grant(engine, timer, periods_due(engine, timer), next_attempt(timer));
 	else
 		tw_occurrence_finish(engine, timer, periods_due(engine, timer),
 				     TIMEWHEEL_CAUSE_DELIVERY);
 }
 
-/* Delivers up to @most events on a wheel with no lease or feed. Returns how many. */
+/* Delivers up to @most events with no lease, on a wheel with no feed. Returns how many. */
 static unsigned int free_simple_ones(struct tw_engine *engine, unsigned int most)
 {
 	u32 ref = engine->rings->due.first;
@@ -166,7 +171,8 @@ static unsigned int free_simple_ones(struct tw_engine *engine, unsigned int most
 		if (unlikely(!is_simple(timer)))
 			break;
 		trace_timewheel_deliver(engine, timer);
-		link = tw_index_link_to(&engine->index, &engine->refs, ref, timer->node.hash);
+		link = tw_index_link_to(&engine->index, &engine->refs, ref,
+					tw_index_hash_of(&engine->index, &timer->node));
 		ref = timer->entry.link.next;
 		tw_timer_free(engine, timer, link);
 	} while (--left);
@@ -175,9 +181,9 @@ static unsigned int free_simple_ones(struct tw_engine *engine, unsigned int most
 }
 
 /* The first @count events have reached a reader. */
-void tw_events_deliver(struct tw_engine *engine, unsigned int count)
+void tw_events_deliver(struct tw_engine *engine, unsigned int count, bool asks_lease)
 {
-	bool just_frees = !engine->settings.lease_ns && !engine->feed;
+	bool with_lease = leases(engine, asks_lease), just_frees = !with_lease && !engine->feed;
 
 	engine->counters.delivered += count;
 	if (engine->kind == TIMEWHEEL_KIND_NAMED)
@@ -185,7 +191,7 @@ void tw_events_deliver(struct tw_engine *engine, unsigned int count)
 	while (count) {
 		count -= just_frees ? free_simple_ones(engine, count) : 0;
 		if (count) {
-			deliver(engine, first_due(engine));
+			deliver(engine, first_due(engine), with_lease);
 			count--;
 		}
 	}

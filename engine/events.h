@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Delivery. A peek changes nothing; the delivery of what it showed must be in the same frame. */
+/*
+ * Delivery. A peek changes nothing; the delivery of what it showed must be in the same
+ * frame. With @asks_lease an event is leased even if the wheel's settings have no lease.
+ */
 #ifndef TIMEWHEEL_EVENTS_H
 #define TIMEWHEEL_EVENTS_H
 
@@ -8,9 +11,9 @@
 int tw_events_peek(const struct tw_engine *engine, s64 caller_offset,
 		   struct timewheel_event *events, unsigned int most);
 int tw_events_peek_record(const struct tw_engine *engine, s64 caller_offset,
-			  struct tw_record *record);
+			  bool asks_lease, struct tw_record *record);
 bool tw_events_need_plan(const struct tw_engine *engine);
-void tw_events_deliver(struct tw_engine *engine, unsigned int count);
+void tw_events_deliver(struct tw_engine *engine, unsigned int count, bool asks_lease);
 
 u64 tw_events_longest_wait(const struct tw_engine *engine);
 

@@ -5,10 +5,12 @@
 
 /* Against a turn's budget. */
 #define GIVE_UP_COST	10
+/* Before any deadline, with room to add a clock's offset. */
+#define LONG_AGO	(S64_MIN / 2)
 
 static bool is_out_of_attempts(const struct tw_engine *engine, const struct tw_timer *timer)
 {
-	return engine->settings.attempts && timer->node.attempt >= engine->settings.attempts;
+	return engine->terms.attempts && timer->node.attempt >= engine->terms.attempts;
 }
 
 /*
@@ -49,6 +51,47 @@ static void give_up(struct tw_engine *engine, struct tw_timer *timer, unsigned i
 	give_up_at(engine, timer, engine->now, kept);
 }
 
+static void add_to_last_rings(struct tw_engine *engine, struct tw_timer *timer, u64 tick,
+			      unsigned int flags)
+{
+	/* While they are empty, no turn moves their hand. */
+	if (!tw_leases_may_run_out(engine))
+		tw_rings_turn(engine->last_rings, engine->now_tick, 1);
+	tw_timer_add(engine, engine->last_rings, timer, tick, flags | TW_LAST);
+	engine->has_more_rings = true;
+	/* The engine's plan covers both sets of rings, and looks at one flag. */
+	engine->rings->sooner |= engine->last_rings->sooner;
+	engine->last_rings->sooner = false;
+}
+
+/* For its deadline, or for @due on the engine's clock if that is later. It stays @tried. */
+static void wait_for_deadline(struct tw_engine *engine, struct tw_timer *timer, s64 due,
+			      unsigned int tried)
+{
+	unsigned int flags = tw_timer_unschedule(engine, timer) | tried;
+
+	if (flags & TW_SERIES && !tried)
+		tw_wall_schedule(engine, timer, tw_series_of(timer).due_ns, flags);
+	else if (flags & TW_WALL)
+		tw_wall_schedule(engine, timer, max(due + engine->wall_offset, timer->deadline),
+				 flags);
+	else
+		tw_timer_schedule(engine, timer, max(due, timer->deadline), flags);
+}
+
+/* Keeps a new timer from readers until @tick, when the lease of the one that it replaced ends. */
+void tw_lease_hold_back(struct tw_engine *engine, struct tw_timer *timer, u64 tick)
+{
+	unsigned int tried = timer->entry.flags & TW_TRIED;
+
+	add_to_last_rings(engine, timer, tick, tw_timer_unschedule(engine, timer) | tried);
+}
+
+static void stop_holding_back(struct tw_engine *engine, struct tw_timer *timer)
+{
+	wait_for_deadline(engine, timer, LONG_AGO, timer->entry.flags & TW_TRIED);
+}
+
 static void lease_until(struct tw_engine *engine, struct tw_timer *timer, s64 when)
 {
 	unsigned int flags = tw_timer_unschedule(engine, timer) | TW_TRIED | TW_HAS_RECEIPT;
@@ -58,12 +101,9 @@ static void lease_until(struct tw_engine *engine, struct tw_timer *timer, s64 wh
 		tw_timer_schedule(engine, timer, when, flags);
 		return;
 	}
-	tw_timer_add(engine, engine->last_rings, timer, tw_tick_for(engine, when), flags | TW_LAST);
+	add_to_last_rings(engine, timer, tw_tick_for(engine, when), flags);
 	if (when <= engine->now)
 		give_up(engine, timer, TW_TRIED | TW_HAS_RECEIPT);
-	/* The engine's plan covers both sets of rings, and looks at one flag. */
-	engine->rings->sooner |= engine->last_rings->sooner;
-	engine->last_rings->sooner = false;
 }
 
 /* For a due timer that has just reached a reader. */
@@ -71,11 +111,11 @@ void tw_lease_grant(struct tw_engine *engine, struct tw_timer *timer, u64 period
 {
 	tw_timer_note_try(timer, ++engine->last_receipt, periods, attempt);
 	engine->counters.redelivered += attempt > 1;
-	lease_until(engine, timer, engine->now + engine->settings.lease_ns);
+	lease_until(engine, timer, engine->now + engine->terms.lease_ns);
 	tw_feed_note(engine, TIMEWHEEL_CAUSE_DELIVERY, 0, timer);
 }
 
-/* Turns the last rings, and gives up on what falls due there. */
+/* Turns the last rings, and ends the leases that fall due there. */
 void tw_leases_run_out(struct tw_engine *engine, int budget)
 {
 	struct tw_rings *rings = engine->last_rings;
@@ -84,6 +124,10 @@ void tw_leases_run_out(struct tw_engine *engine, int budget)
 	for (budget /= 2; budget > 0 && rings->due.first; budget -= GIVE_UP_COST) {
 		struct tw_timer *timer = tw_timer_at(engine, rings->due.first);
 
+		if (tw_timer_is_held_back(timer)) {
+			stop_holding_back(engine, timer);
+			continue;
+		}
 		give_up_at(engine, timer, tw_engine_time_of(engine, timer->entry.tick),
 			   TW_TRIED | TW_HAS_RECEIPT);
 		tw_feed_note(engine, TIMEWHEEL_CAUSE_LEASE_END, 0, timer);
@@ -102,14 +146,13 @@ static u64 random_below(struct tw_engine *engine, u64 limit)
 
 static s64 end_of_backoff(struct tw_engine *engine, const struct tw_timer *timer)
 {
-	const struct timewheel_settings *settings = &engine->settings;
 	unsigned int doublings = min(timer->node.attempt - 1, 63U);
-	u64 wait = settings->backoff_max_ns;
+	u64 first = engine->terms.backoff_ns, wait = engine->settings.backoff_max_ns;
 
-	if (!settings->backoff_ns)
+	if (!first)
 		return tw_engine_time_of(engine, timer->entry.tick);
-	if (settings->backoff_ns <= wait >> doublings)
-		wait = settings->backoff_ns << doublings;
+	if (first <= wait >> doublings)
+		wait = first << doublings;
 	return engine->now + wait - random_below(engine, wait / 2 + 1);
 }
 
@@ -135,6 +178,15 @@ static int check_settlement(const struct timewheel_request *request)
 	return request->when_ns > TIMEWHEEL_HORIZON_NS ? -ERANGE : 0;
 }
 
+/* The answer is for the timer that this one replaced, so it only says how long this one waits. */
+static void settle_for_replaced(struct tw_engine *engine, struct tw_timer *timer, u16 op, s64 when)
+{
+	if (op == TIMEWHEEL_OP_EXTEND && when > engine->now)
+		tw_lease_hold_back(engine, timer, tw_tick_for(engine, when));
+	else
+		stop_holding_back(engine, timer);
+}
+
 /* The requests that have a receipt. */
 int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
 		    const struct timewheel_request *request)
@@ -145,20 +197,28 @@ int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
 
 	if (err)
 		return err;
-	if (!timer || !tw_timer_is(timer, TW_HAS_RECEIPT) || timer->lease->receipt != request->data)
+	if (!timer || !tw_timer_is(timer, TW_HAS_RECEIPT | TW_LAST) ||
+	    timer->lease->receipt != request->data)
 		return request->flags & TIMEWHEEL_EXISTING ? -ENOENT : 0;
+
+	engine->counters.acked += request->op == TIMEWHEEL_OP_ACK;
+	engine->counters.retried += request->op == TIMEWHEEL_OP_RETRY;
+	if (request->op == TIMEWHEEL_OP_EXTEND && by_default)
+		when += engine->terms.lease_ns;
+	if (tw_timer_is_held_back(timer)) {
+		settle_for_replaced(engine, timer, request->op, when);
+		return 0;
+	}
 
 	switch (request->op) {
 	case TIMEWHEEL_OP_ACK:
 		tw_occurrence_finish(engine, timer, tw_timer_periods_tried(timer), request->op);
-		engine->counters.acked++;
 		return 0;
 	case TIMEWHEEL_OP_EXTEND:
-		lease_until(engine, timer, when + (by_default ? engine->settings.lease_ns : 0));
+		lease_until(engine, timer, when);
 		break;
 	case TIMEWHEEL_OP_RETRY:
 		try_again_at(engine, timer, by_default ? end_of_backoff(engine, timer) : when);
-		engine->counters.retried++;
 		break;
 	case TIMEWHEEL_OP_SNOOZE:
 		timer->node.attempt--;
@@ -171,20 +231,6 @@ int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
 	return 0;
 }
 
-/* For its deadline, or for @due on the engine's clock if that is later. */
-static void schedule_untried(struct tw_engine *engine, struct tw_timer *timer, s64 due)
-{
-	unsigned int flags = tw_timer_unschedule(engine, timer);
-
-	if (flags & TW_SERIES)
-		tw_wall_schedule(engine, timer, tw_series_of(timer).due_ns, flags);
-	else if (flags & TW_WALL)
-		tw_wall_schedule(engine, timer, max(due + engine->wall_offset, timer->deadline),
-				 flags);
-	else
-		tw_timer_schedule(engine, timer, max(due, timer->deadline), flags);
-}
-
 int tw_lease_revive(struct tw_engine *engine, struct tw_timer *timer,
 		    const struct timewheel_request *request)
 {
@@ -193,7 +239,7 @@ int tw_lease_revive(struct tw_engine *engine, struct tw_timer *timer,
 		return -EINVAL;
 	if (!timer || !tw_timer_is(timer, TW_DEAD))
 		return request->flags ? -ENOENT : 0;
-	schedule_untried(engine, timer, S64_MIN / 2);
+	wait_for_deadline(engine, timer, LONG_AGO, 0);
 	tw_feed_note(engine, TIMEWHEEL_OP_REVIVE, 0, timer);
 	return 0;
 }
@@ -202,7 +248,8 @@ int tw_lease_revive(struct tw_engine *engine, struct tw_timer *timer,
 void tw_lease_restore(struct tw_engine *engine, struct tw_timer *timer, s64 due,
 		      const struct tw_request *request)
 {
-	bool tried = request->count && engine->settings.lease_ns;
+	u64 lease_end = tw_lease_running_until(engine, timer);
+	bool tried = request->count && engine->terms.lease_ns;
 	bool dead = request->state == TIMEWHEEL_STATE_DEAD, runs_out;
 
 	if (tried) {
@@ -210,17 +257,18 @@ void tw_lease_restore(struct tw_engine *engine, struct tw_timer *timer, s64 due,
 		u64 passed = tw_timer_periods_until(engine, timer, engine->now);
 
 		passed = min(passed, request->count);
-		tw_timer_note_try(timer, 0, passed, request->attempt);
-		tw_timer_schedule(engine, timer, max(due, tw_timer_deadline(engine, timer)),
-				  tw_timer_unschedule(engine, timer) | TW_TRIED);
-	} else {
-		schedule_untried(engine, timer, due);
+		tw_timer_note_try(timer, lease_end ? timer->lease->receipt : 0, passed,
+				  request->attempt);
 	}
-	runs_out = !dead && tried && is_out_of_attempts(engine, timer);
+	wait_for_deadline(engine, timer, due, tried ? TW_TRIED : 0);
+	/* A wheel with no lease has no limit of its own, and the timer's wheel may have had none. */
+	runs_out = !dead && tried && engine->settings.lease_ns && is_out_of_attempts(engine, timer);
 	if (dead)
 		tw_timer_die(engine, timer, engine->now, TW_TRIED);
 	else if (runs_out)
 		give_up(engine, timer, TW_TRIED);
+	if (lease_end && !tw_timer_is(timer, TW_DEAD))
+		tw_lease_hold_back(engine, timer, lease_end);
 	/* A keeper need not hear what it has just said. */
 	if (runs_out || !request->from_keeper || !tw_engine_is_restoring(engine))
 		tw_feed_note(engine, TIMEWHEEL_OP_RESTORE, TIMEWHEEL_CHANGE_WHOLE, timer);

@@ -110,12 +110,17 @@ int tw_engine_need(const struct tw_engine *engine)
 	return (int)tw_directory_need(growing_directory(engine)) ?: TW_NEEDS_TIMER;
 }
 
+static bool is_for_wall(const struct tw_engine *engine, int need)
+{
+	return engine->reads_wall && !engine->wall && need == tw_wall_bytes(engine);
+}
+
 /* Whether @need is still there. */
 bool tw_engine_wants_block(const struct tw_engine *engine, int need)
 {
 	if (need > TW_NEEDS_TIMER && need < TW_NEEDS_ARRAY)
 		return tw_bodies_want_block(engine, need);
-	return need == tw_engine_need(engine);
+	return is_for_wall(engine, need) || need == tw_engine_need(engine);
 }
 
 /* Only while it wants one. */
@@ -126,6 +131,8 @@ void tw_engine_give_block(struct tw_engine *engine, int need, void *block)
 	engine->counters.bytes += tw_need_bytes(need);
 	if (need > TW_NEEDS_TIMER && need < TW_NEEDS_ARRAY)
 		tw_bodies_give_block(engine, need, block);
+	else if (is_for_wall(engine, need))
+		tw_wall_give_memory(engine, block);
 	else if (!tw_rings_have_slots(engine->rings))
 		tw_rings_give_slots(engine->rings, block);
 	else if (need != TW_NEEDS_TIMER)
@@ -143,6 +150,8 @@ void tw_engine_spend_growth(struct tw_engine *engine)
 	spend_empty_pool(engine);
 	if (tw_rings_have_slots(engine->rings))
 		tw_engine_spend(engine, engine->rings->ring->slots, slot_bytes(engine));
+	if (engine->wall)
+		tw_engine_spend(engine, engine->wall, tw_wall_bytes(engine));
 }
 
 /* Spends one more block of an engine that is ending, whatever it holds. False if none was left. */

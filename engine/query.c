@@ -27,7 +27,8 @@ void tw_query_status(const struct tw_engine *engine, struct timewheel_status *st
 int tw_fetch_begin(const struct tw_engine *engine, struct tw_fetch *fetch, unsigned int command,
 		   const struct timewheel_fetch *asked, const char *key)
 {
-	u32 own_flag = command == TIMEWHEEL_IOC_TAKE ? TIMEWHEEL_NO_WAIT : TIMEWHEEL_SKIP_PAYLOADS;
+	u32 own_flags = command == TIMEWHEEL_IOC_TAKE ? TIMEWHEEL_NO_WAIT | TIMEWHEEL_WITH_LEASE :
+							TIMEWHEEL_SKIP_PAYLOADS;
 	bool finds = command == TIMEWHEEL_IOC_FIND;
 
 	*fetch = (struct tw_fetch){
@@ -39,7 +40,7 @@ int tw_fetch_begin(const struct tw_engine *engine, struct tw_fetch *fetch, unsig
 		.key = { key, asked->key_size },
 	};
 	if (!asked->most || asked->most > S32_MAX ||
-	    asked->flags & ~(own_flag | TIMEWHEEL_WITH_SERIES) ||
+	    asked->flags & ~(own_flags | TIMEWHEEL_WITH_SERIES) ||
 	    (asked->cursor && command != TIMEWHEEL_IOC_WALK) ||
 	    (!finds && (asked->id || asked->key_size)) ||
 	    asked->reserved[0] || asked->reserved[1] || asked->reserved[2])
@@ -50,9 +51,13 @@ int tw_fetch_begin(const struct tw_engine *engine, struct tw_fetch *fetch, unsig
 static int peek_event(const struct tw_engine *engine, s64 caller_offset, struct tw_fetch *fetch,
 		      struct tw_record *record)
 {
-	int err = tw_events_peek_record(engine, caller_offset, record);
+	bool asks_lease = fetch->flags & TIMEWHEEL_WITH_LEASE;
+	int err;
 
 	fetch->needs_plan = false;
+	if (asks_lease && !engine->terms.lease_ns)
+		return -EINVAL;
+	err = tw_events_peek_record(engine, caller_offset, asks_lease, record);
 	if (err || likely(!record->series))
 		return err;
 	if (!(fetch->flags & TIMEWHEEL_WITH_SERIES)) {
@@ -96,7 +101,7 @@ void tw_fetch_accept(struct tw_engine *engine, struct tw_fetch *fetch)
 	if (fetch->needs_plan)
 		fetch->most = 0;
 	else if (fetch->command == TIMEWHEEL_IOC_TAKE)
-		tw_events_deliver(engine, 1);
+		tw_events_deliver(engine, 1, fetch->flags & TIMEWHEEL_WITH_LEASE);
 	fetch->cursor = fetch->next_cursor;
 	fetch->count++;
 }

@@ -72,7 +72,7 @@ void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
 		.key = "",
 		.payload = "",
 	};
-	abandoned = timer->period && tick_end > engine->now &&
+	abandoned = timer->period && !tw_timer_is_held_back(timer) && tick_end > engine->now &&
 		    tick_end - (s64)engine->settings.tick_ns >= deadline;
 	head->due_ns = tw_timer_is(timer, TW_TRIED | TW_DEAD) || abandoned ?
 		       tick_end + offset : head->deadline_ns;

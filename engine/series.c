@@ -36,10 +36,10 @@ static void wait_for_due(struct tw_engine *engine, struct tw_timer *timer,
 	tw_wall_schedule(engine, timer, series->due_ns, tw_timer_unschedule(engine, timer));
 }
 
-/* Only on a realtime wheel does what was due stay so when the clock goes back. */
+/* What was due stays so when the clock goes back. */
 static bool has_come(const struct tw_engine *engine, s64 time, s64 was_due_for)
 {
-	return time <= tw_wall_now(engine) || (engine->wall && time == was_due_for);
+	return time <= tw_wall_now(engine) || time == was_due_for;
 }
 
 /* For a due timer. If not, its event is right, and delivering it leaves the series going. */
@@ -65,7 +65,7 @@ int tw_series_plan(struct tw_engine *engine, struct tw_timer *timer,
 	if (!plan || plan->flags == TIMEWHEEL_SERIES_OPEN || request->plain.data ||
 	    request->plain.flags != TIMEWHEEL_WALL_CLOCK)
 		return -EINVAL;
-	if (!tw_series_is_running(timer, request) || tw_timer_is(timer, TW_TRIED))
+	if (!tw_series_is_running(timer, request) || tw_timer_is(timer, TW_TRIED | TW_LAST))
 		return 0;
 	old = tw_series_of(timer);
 	if (plan->first_ns < old.first_ns ||

@@ -39,6 +39,13 @@ struct tw_lateness {
 	u64 sum_us;
 };
 
+/* What leases go by: the wheel's settings, or the defaults for a reader who asks for one. */
+struct tw_lease_terms {
+	u64 lease_ns;		/* 0 if the timers have no room for a receipt */
+	u64 backoff_ns;
+	u32 attempts;
+};
+
 struct tw_feed;
 struct tw_wall;
 
@@ -46,7 +53,7 @@ struct tw_engine {
 	s64 now;		/* at the last turn */
 	u64 now_tick;		/* the last tick that had ended by then */
 	bool lagging;		/* the last turn left the hand behind */
-	bool has_more_rings;	/* last ones, or the wall clock's */
+	bool has_more_rings;	/* to turn: last ones in use, or the wall clock's */
 	bool reads_wall;	/* the host is to set wall_offset before each turn */
 	u32 receipts;		/* living timers that have one */
 	u64 last_receipt;	/* starts in the first quarter of its bits, so it never wraps */
@@ -56,10 +63,11 @@ struct tw_engine {
 	struct tw_spent *spent;
 	struct tw_rings *rings;
 	struct tw_feed *feed;	/* the host's to give; NULL unless the wheel is kept */
-	/* With a limit on attempts: leases that end in death, not in another event. */
+	/* Leases whose end is no event: those of last attempts, and those that hold a timer back. */
 	struct tw_rings *last_rings;
-	struct tw_wall *wall;	/* on a realtime wheel */
+	struct tw_wall *wall;	/* NULL until a deadline follows the wall clock */
 	struct timewheel_settings settings;
+	struct tw_lease_terms terms;
 	struct timewheel_counters counters;	/* but pending, due, leased and oldest_due_ns */
 	struct tw_refs refs;
 	struct tw_pool pool;
@@ -143,7 +151,7 @@ static inline unsigned int tw_engine_chunk(const struct tw_engine *engine)
 	if (data_race(engine->feed))
 		return TW_CHUNK / 8 * 3;
 	/* The same goes for these two. */
-	if (data_race(engine->index.count > TW_INDEX_LARGE || engine->settings.lease_ns))
+	if (data_race(engine->index.count > TW_INDEX_LARGE || engine->terms.lease_ns))
 		return TW_CHUNK / 4 * 3;
 	return TW_CHUNK;
 }
@@ -159,12 +167,17 @@ static inline bool tw_engine_is_empty(const struct tw_engine *engine)
  */
 #define TW_AS_HELD	S64_MIN
 
+static inline bool tw_engine_is_realtime(const struct tw_engine *engine)
+{
+	return engine->settings.clock == TIMEWHEEL_CLOCK_REALTIME;
+}
+
 /* The wheel's clock as a caller sees it, less the engine's. */
 static inline s64 tw_engine_offset_for(const struct tw_engine *engine, s64 caller_offset)
 {
 	if (caller_offset == TW_AS_HELD)
 		return 0;
-	return engine->wall ? engine->wall_offset : caller_offset;
+	return tw_engine_is_realtime(engine) ? engine->wall_offset : caller_offset;
 }
 
 static inline u64 tw_last_tick(const struct timewheel_settings *settings)

@@ -154,6 +154,11 @@ static bool take_when(struct span *rest, struct timewheel_request *request)
 {
 	struct span word;
 
+	/* With no time an option follows, and the period must be among those. */
+	if (*rest->at >= 'A') {
+		request->flags |= TIMEWHEEL_DEFAULT_DELAY;
+		return true;
+	}
 	if (!skip_name(rest, "@", 1))
 		return take_duration(rest, &request->when_ns);
 	word = take_word(rest);
@@ -258,13 +263,19 @@ static bool parse_options(struct span *rest, const struct verb *verb,
 	}
 	if (verb->allowed & ~command->given & BIT(DELAY))
 		command->request.flags |= TIMEWHEEL_DEFAULT_DELAY;
+	else if (command->request.flags & TIMEWHEEL_DEFAULT_DELAY && !(command->given & BIT(EVERY)))
+		return false;
 	return !(verb->required & ~command->given);
 }
 
 static bool parse_key(struct span *rest, struct tw_text_command *command)
 {
-	return skip_blanks(rest) &&
-	       (take_number(rest, &command->request.id) || take_encoded(rest, &command->key));
+	if (!skip_blanks(rest))
+		return false;
+	/* 007 is a key, and not the id 7. */
+	if (*rest->at == '0' && !tw_word_ends_at(rest->at + 1, rest->end))
+		return take_encoded(rest, &command->key);
+	return take_number(rest, &command->request.id) || take_encoded(rest, &command->key);
 }
 
 static bool parse_command(struct span *rest, struct tw_text_command *command)

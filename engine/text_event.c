@@ -16,7 +16,6 @@ void tw_text_event_load(struct tw_text_event *event, const struct tw_record *rec
 {
 	const struct timewheel_record *head = &record->head;
 	char *end = head->key_size ? event->fields : tw_put_number(event->fields, head->id);
-	u64 number;
 
 	end = put_field(end, " data=", head->data);
 	end = put_field(end, " count=", min_t(u64, head->count, U32_MAX));
@@ -31,7 +30,6 @@ void tw_text_event_load(struct tw_text_event *event, const struct tw_record *rec
 	event->payload_size = head->payload_size;
 	event->key_size = head->key_size;
 	event->fields_size = end - event->fields;
-	event->looks_like_number = tw_parse_number(record->key, head->key_size, &number);
 	memcpy(event->bytes, record->key, head->key_size);
 	if (!parts)
 		memcpy(event->bytes + head->key_size, record->payload, head->payload_size);
@@ -118,9 +116,6 @@ size_t tw_text_event_render(const struct tw_text_event *event, struct tw_text_pl
 {
 	const char *start = to, *end = to + room;
 
-	/* The key 007 must not read as the id 7. */
-	if (!place->done && event->looks_like_number)
-		to = put_escape(*event->bytes, place, to, end);
 	while (to < end && !tw_text_event_is_over(event, place))
 		to = put_run(run_at(event, place->done), place, to, end);
 	return to - start;

@@ -11,7 +11,6 @@ struct tw_text_event {
 	u32 payload_size;
 	u8 key_size;
 	u8 fields_size;
-	bool looks_like_number;
 	char fields[128];
 	char bytes[TW_INLINE_MAX];	/* the key, and then a payload that is no blob */
 };

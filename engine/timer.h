@@ -7,7 +7,7 @@
 
 /* Flags of a timer's entry, besides TW_HAS_RECEIPT. */
 #define TW_TRIED	2	/* a reader has had this occurrence, and the lease says how often */
-#define TW_LAST		4	/* it is in the last rings */
+#define TW_LAST		4	/* it is in the last rings; see also tw_timer_is_held_back() */
 #define TW_DEAD		8	/* it is on no list, and has the tick of its death */
 #define TW_HAS_BODY	16
 #define TW_HAS_KEY	32	/* in its body; its id is the key's hash */
@@ -18,7 +18,7 @@
 #define TW_CONTENTS	(TW_HAS_BODY | TW_HAS_KEY | TW_WALL | TW_SERIES)
 
 /*
- * Only on wheels with a lease, whose timers are then one cache line. The periods
+ * Only on wheels that can lease, whose timers are then one cache line. The periods
  * in the occurrence that was delivered lie in the bits that the period leaves
  * free: that many of them have passed, so the two fit a word.
  */
@@ -74,6 +74,12 @@ static inline u32 *tw_timer_link(const struct tw_engine *engine, const struct tw
 static inline bool tw_timer_is(const struct tw_timer *timer, unsigned int any_of)
 {
 	return timer->entry.flags & any_of;
+}
+
+/* It replaced a timer that a reader still has. It has that one's receipt and end of lease. */
+static inline bool tw_timer_is_held_back(const struct tw_timer *timer)
+{
+	return (timer->entry.flags & (TW_LAST | TW_HAS_RECEIPT)) == TW_LAST;
 }
 
 static inline u64 tw_timer_period(const struct tw_timer *timer)

@@ -7,20 +7,34 @@
 /* Against a turn's budget. */
 #define MOVE_COST	6
 
-size_t tw_wall_bytes(u64 last_tick)
+size_t tw_wall_bytes(const struct tw_engine *engine)
 {
-	return sizeof(struct tw_wall) + tw_rings_whole_bytes(SLOTS, last_tick);
+	return sizeof(struct tw_wall) + tw_rings_whole_bytes(SLOTS, tw_last_tick(&engine->settings));
 }
 
-void tw_wall_init(struct tw_wall *wall, const struct tw_refs *refs, u64 last_tick)
+/* For a request that follows the wall clock, which is @wall_offset ahead. Returns 0 or a need. */
+int tw_wall_need(struct tw_engine *engine, s64 wall_offset)
 {
-	*wall = (struct tw_wall){ (void *)(wall + 1) };
-	tw_rings_init_whole(wall->rings, refs, SLOTS, last_tick);
+	if (!engine->reads_wall)
+		engine->wall_offset = wall_offset;
+	engine->reads_wall = true;
+	return engine->wall ? 0 : (int)tw_wall_bytes(engine);
 }
 
 static u64 present_tick(const struct tw_engine *engine)
 {
 	return div64_u64(max_t(s64, tw_wall_now(engine), 0), engine->settings.tick_ns);
+}
+
+void tw_wall_give_memory(struct tw_engine *engine, void *memory)
+{
+	struct tw_wall *wall = memory;
+
+	*wall = (struct tw_wall){ (void *)(wall + 1), present_tick(engine) };
+	tw_rings_init_whole(wall->rings, &engine->refs, SLOTS, tw_last_tick(&engine->settings));
+	tw_rings_turn(wall->rings, wall->reached, 1);
+	engine->wall = wall;
+	engine->has_more_rings = true;
 }
 
 static void add(struct tw_engine *engine, struct tw_timer *timer, u64 tick, unsigned int flags)
@@ -45,7 +59,7 @@ static void add(struct tw_engine *engine, struct tw_timer *timer, u64 tick, unsi
 void tw_wall_schedule(struct tw_engine *engine, struct tw_timer *timer, s64 when,
 		      unsigned int flags)
 {
-	if (engine->wall && when > tw_wall_now(engine))
+	if (when > tw_wall_now(engine))
 		add(engine, timer, tw_tick_ending_after(engine, when), flags | TW_ON_WALL);
 	else
 		tw_timer_schedule(engine, timer, when - engine->wall_offset, flags);

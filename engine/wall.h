@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * Deadlines on the wall clock. The engine's own clock counts elapsed time on every
- * wheel. A realtime one has rings of wall-clock ticks besides, whose timers join
- * the due list when the wall clock reaches them.
+ * wheel. With the first such deadline it gets rings of wall-clock ticks besides, whose
+ * timers join the due list when the wall clock reaches them.
  */
 #ifndef TIMEWHEEL_WALL_H
 #define TIMEWHEEL_WALL_H
@@ -21,15 +21,16 @@ struct tw_wall {
 	struct tw_list unsorted;
 };
 
-size_t tw_wall_bytes(u64 last_tick);
-void tw_wall_init(struct tw_wall *wall, const struct tw_refs *refs, u64 last_tick);
+size_t tw_wall_bytes(const struct tw_engine *engine);
+int tw_wall_need(struct tw_engine *engine, s64 wall_offset);
+void tw_wall_give_memory(struct tw_engine *engine, void *memory);
 struct tw_list *tw_wall_list_of(const struct tw_engine *engine, const struct tw_timer *timer);
 void tw_wall_unschedule(struct tw_engine *engine, struct tw_timer *timer);
 bool tw_wall_is_behind(const struct tw_wall *wall);
 void tw_wall_turn(struct tw_engine *engine, int budget);
 void tw_wall_plan(const struct tw_engine *engine, struct tw_plan *plan);
 
-/* As tw_timer_schedule(), for a wall-clock time. Any other kind of wheel converts it now. */
+/* As tw_timer_schedule(), for a wall-clock time. */
 void tw_wall_schedule(struct tw_engine *engine, struct tw_timer *timer, s64 when,
 		      unsigned int flags);
 s64 tw_wall_after_periods(const struct tw_timer *timer, u64 periods);

@@ -128,6 +128,10 @@ const char *tw_take_duration(const char *text, const char *end, u64 *ns)
 		/* Only a plain 0 needs no unit. */
 		if (tw_word_ends_at(decimal.point, end))
 			return text == start && !decimal.whole ? decimal.point : NULL;
+		/* Alone, 3M may mean months. */
+		if (unlikely(text == start && decimal.end < end && *decimal.end == 'M') &&
+		    tw_word_ends_at(decimal.end + 1, end))
+			return NULL;
 		text = tw_take_keyword(decimal.end, end, &name);
 		unit = unit_named(name);
 		if (!unit)

@@ -103,7 +103,7 @@ char *tw_put_number(char *to, u64 value);
 /*
  * Both round up, so as never to be early, and saturate, to be refused as too
  * far. A decimal is DIGITS[.DIGITS] of @unit. A duration is 0, or decimals with
- * units in any letter case.
+ * units in any letter case, but for a lone M.
  */
 bool tw_parse_decimal(const char *text, size_t length, u64 unit, u64 *ns);
 bool tw_parse_duration(const char *text, size_t length, u64 *ns);

@@ -58,7 +58,7 @@ static void set_timerfd_by_wall(const struct tw_alarm *alarm, const struct tw_en
 
 	timerfd_settime(alarm->fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &timer, NULL);
 	/* It knows nothing of a step that came before it was set. */
-	if (engine->wall)
+	if (engine->reads_wall)
 		offset = engine->wall_offset;
 	if (llabs(tw_clocks_wall_offset(alarm->clocks, engine) - offset) > NSEC_PER_MSEC / 10)
 		timerfd_settime(alarm->fd, 0, &(struct itimerspec){ .it_value.tv_nsec = 1 }, NULL);
@@ -66,7 +66,7 @@ static void set_timerfd_by_wall(const struct tw_alarm *alarm, const struct tw_en
 
 static bool goes_by_wall(const struct tw_engine *engine)
 {
-	return engine->settings.clock != TIMEWHEEL_CLOCK_MONOTONIC;
+	return engine->wall || engine->settings.clock != TIMEWHEEL_CLOCK_MONOTONIC;
 }
 
 static void set_timerfd(const struct tw_alarm *alarm, const struct tw_engine *engine, s64 when)

@@ -101,6 +101,16 @@ int timewheel_take_jobs(struct timewheel *wheel, struct timewheel_job **jobs, si
 	return fetch_jobs(wheel, TIMEWHEEL_IOC_TAKE, &fetch, jobs);
 }
 
+int timewheel_lease_jobs(struct timewheel *wheel, struct timewheel_job **jobs, size_t most)
+{
+	struct timewheel_fetch fetch = {
+		.most = min_t(size_t, most, MOST_JOBS),
+		.flags = TIMEWHEEL_WITH_LEASE,
+	};
+
+	return fetch_jobs(wheel, TIMEWHEEL_IOC_TAKE, &fetch, jobs);
+}
+
 int timewheel_get_job(struct timewheel *wheel, const char *key, struct timewheel_job **jobs)
 {
 	struct timewheel_fetch fetch = { .most = 1, .key = (uintptr_t)key };

@@ -36,6 +36,9 @@ static int grow(struct process_wheel *own, int need)
 	if (!block)
 		return -ENOMEM;
 	tw_engine_give_block(&own->engine, need, block);
+	/* With rings for the wall clock, the alarm must follow its steps from now on. */
+	if (need >= TW_NEEDS_ARRAY && own->engine.wall)
+		tw_alarm_forget(&own->alarm);
 	return 0;
 }
 
@@ -189,7 +192,7 @@ static int process_read(struct timewheel *wheel, struct timewheel_event *events,
 		int count = tw_events_peek(engine, 0, events + done,
 					   min_t(size_t, most - done, TW_CHUNK));
 
-		tw_events_deliver(engine, max(count, 0));
+		tw_events_deliver(engine, max(count, 0), false);
 		done += max(count, 0);
 		count = leave_reading(own, count, count == TW_CHUNK && done < most);
 		if (done == most || (done && count < TW_CHUNK))
@@ -254,7 +257,7 @@ static int prepare_rings(struct timewheel_settings *settings, void **rings)
 
 	if (err)
 		return err;
-	*rings = malloc(tw_engine_rings_bytes(settings));
+	*rings = malloc(tw_engine_rings_bytes(TIMEWHEEL_KIND_PRIVATE, settings));
 	return *rings ? 0 : -ENOMEM;
 }
 

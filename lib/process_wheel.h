@@ -29,7 +29,7 @@ static __always_inline void turn(struct process_wheel *own, int budget)
 
 	if (engine->reads_wall)
 		engine->wall_offset = tw_clocks_wall_offset(&own->clocks, engine);
-	if (engine->last_rings)
+	if (engine->has_more_rings)
 		tw_engine_end_last_leases(engine, now);
 	do
 		tw_engine_turn(engine, now, budget);

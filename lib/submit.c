@@ -33,6 +33,12 @@ static int convert(const struct timewheel_job_request *job, struct timewheel_key
 			return -EINVAL;
 	if (job->key && tw_key_is_number(job->key, key_size, &keyed->request.id))
 		keyed->key_size = 0;
+	/* "In an hour, and every hour" says no more than "every hour", and so keeps its phase. */
+	if (job->op == TIMEWHEEL_OP_SET && !job->flags && job->period_ns &&
+	    job->when_ns == job->period_ns) {
+		keyed->request.flags = TIMEWHEEL_DEFAULT_DELAY;
+		keyed->request.when_ns = 0;
+	}
 	return 0;
 }
 

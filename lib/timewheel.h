@@ -164,6 +164,7 @@ struct timewheel_job {
 /*
  * As struct timewheel_keyed_request. Leave the fields that the op does not use zero.
  * A set with a rule has no time or period, and is refused as timewheel_calendar_new() would.
+ * One with no flags whose delay is its period keeps its phase, as with TIMEWHEEL_DEFAULT_DELAY.
  */
 struct timewheel_job_request {
 	uint16_t op;
@@ -221,10 +222,12 @@ int timewheel_bury_job(struct timewheel *wheel, const struct timewheel_job *job,
  * although there are more. That array, its keys and its payloads are one piece of
  * memory, for the caller to free(); with no job it is NULL.
  *
- * Taking blocks as timewheel_read() does. Getting gives 1 or -ENOENT. Listing
- * gives 0 at the end; its @flags is TIMEWHEEL_SKIP_PAYLOADS or 0.
+ * Taking blocks as timewheel_read() does. Leasing is taking with TIMEWHEEL_WITH_LEASE,
+ * so every job has a receipt. Getting gives 1 or -ENOENT. Listing gives 0 at the end;
+ * its @flags is TIMEWHEEL_SKIP_PAYLOADS or 0.
  */
 int timewheel_take_jobs(struct timewheel *wheel, struct timewheel_job **jobs, size_t most);
+int timewheel_lease_jobs(struct timewheel *wheel, struct timewheel_job **jobs, size_t most);
 int timewheel_get_job(struct timewheel *wheel, const char *key, struct timewheel_job **jobs);
 int timewheel_list_jobs(struct timewheel *wheel, uint64_t *cursor, struct timewheel_job **jobs,
 			size_t most, unsigned int flags);

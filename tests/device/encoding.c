@@ -62,9 +62,9 @@ TEST(words_are_percent_encoded_and_keep_their_case)
 		{ "set a%20data=1 0 payload=\n", "a%20data=1 data=0 count=1\n" },
 		{ "set new 0 new payload=existing\n", "new data=0 count=1 payload=existing\n" },
 		{ "set payload=x 0\n", "payload=x data=0 count=1\n" },
-		{ "set 007 0 payload=007\n", "7 data=0 count=1 payload=007\n" },
-		{ "set %3007 0\n", "%3007 data=0 count=1\n" },
-		{ "set 0%307 0\n", "%3007 data=0 count=1\n" },
+		{ "set 007 0 payload=007\n", "007 data=0 count=1 payload=007\n" },
+		{ "set %3007 0\n", "007 data=0 count=1\n" },
+		{ "set 0%307 0\n", "007 data=0 count=1\n" },
 		{ "set %34%32 0\n", "42 data=0 count=1\n" },
 		{ "set 18446744073709551616 0\n", "18446744073709551616 data=0 count=1\n" },
 	};

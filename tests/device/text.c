@@ -35,7 +35,7 @@ TEST(lines_set_and_cancel)
 TEST(spelling_makes_no_difference)
 {
 	static const char *const spellings[] = {
-		"SET 007 0MS DATA=010\n", " \tset  7\t0 data=10\t\n", "set 7 0 data=10\r\n",
+		"SET 7 0MS DATA=010\n", " \tset  7\t0 data=10\t\n", "set 7 0 data=10\r\n",
 		"\xef\xbb\xbfset 7 0 data=10\n", "\n\r\n# cancel 7\nset 7 0 data=10 # every=1s\n\n",
 	};
 	int fd = text_wheel();

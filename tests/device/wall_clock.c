@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Runs: test on stock+icount */
-/* Realtime wheels under real steps, each beside an absolute timerfd. It runs with --icount. */
+/* Times under real steps of the clock, each beside an absolute timerfd. It runs with --icount. */
 #include <sys/timerfd.h>
 
 #include "steps.h"
@@ -143,13 +143,18 @@ TEST(text_makes_a_realtime_wheel)
 	assert_int_equal(counter(fd, pending), 1);
 }
 
-TEST(other_wheels_convert_a_time_once)
+TEST(other_wheels_follow_the_clock_too_unless_asked_to_convert)
 {
-	int fd = private_wheel();
+	for (uint32_t clock = 0; clock < TIMEWHEEL_CLOCK_REALTIME; clock++) {
+		int fd = private_wheel(.clock = clock), peer;
 
-	set_clock(NEW_YEAR);
-	assert_ok(set(fd, 1, NEW_YEAR + SECOND, AT));
-	step(YEAR);
-	assert_quiet(fd);
-	next_within(fd, MS);
+		set_clock(NEW_YEAR);
+		peer = set_both(fd, 1, NEW_YEAR + SECOND);
+		assert_ok(set(fd, 2, NEW_YEAR + SECOND,
+			      .flags = TIMEWHEEL_WALL_CLOCK | TIMEWHEEL_CONVERT_ONCE));
+		step(-HOUR);
+		assert_int_equal(next_event(fd).id, 2);
+		step(HOUR - SECOND / 2);
+		assert_agree(fd, 1, peer, MS);
+	}
 }

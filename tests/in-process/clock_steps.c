@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Realtime wheels, on a manual clock whose wall time is stepped. */
+/* Deadlines that are times, on a manual clock whose wall time is stepped. */
 #include "manual.h"
 
 #define realtime_wheel(...) manual_wheel(.clock = TIMEWHEEL_CLOCK_REALTIME, __VA_ARGS__)
@@ -30,6 +30,40 @@ TEST(a_time_follows_a_step_forward_and_a_delay_does_not)
 	advance(wheel, HOUR);
 	assert_next(wheel, 3, 1);
 	assert_next(wheel, 4, 1);
+}
+
+TEST(a_time_follows_the_clock_on_every_wheel)
+{
+	for (uint32_t clock = 0; clock <= TIMEWHEEL_CLOCK_REALTIME; clock++) {
+		struct timewheel *wheel = manual_wheel(.clock = clock);
+
+		assert_ok(set(wheel, 1, NEW_YEAR + 9 * HOUR, .flags = TIMEWHEEL_WALL_CLOCK));
+		assert_ok(set(wheel, 2, NEW_YEAR + 9 * HOUR,
+			      .flags = TIMEWHEEL_WALL_CLOCK | TIMEWHEEL_CONVERT_ONCE));
+		step(wheel, -HOUR);
+		advance(wheel, 10 * HOUR - 1);
+		assert_next(wheel, 2, 1);
+		assert_quiet(wheel);
+		advance(wheel, 1);
+		assert_next(wheel, 1, 1);
+	}
+}
+
+TEST(what_is_restored_in_1970_comes_at_its_time)
+{
+	struct timewheel *wheel = manual_wheel(.lease_ns = DAY);
+	uint16_t op = TIMEWHEEL_OP_RESTORE, at = TIMEWHEEL_WALL_CLOCK;
+
+	step(wheel, -NEW_YEAR);
+	assert_ok(submit_job(wheel, op, at, .id = 1, .when_ns = NEW_YEAR + 90 * YEAR));
+	assert_ok(submit_job(wheel, op, at, .id = 2, .when_ns = NEW_YEAR - HOUR, .count = 1,
+			     .attempt = 2, .due_ns = NEW_YEAR + HOUR));
+	step(wheel, NEW_YEAR);
+	assert_int_equal(timer_of(wheel, 1).deadline_ns, 90 * YEAR);
+	advance(wheel, HOUR - 1);
+	assert_quiet(wheel);
+	advance(wheel, 1);
+	assert_int_equal(next_job(wheel)->attempt, 3);
 }
 
 TEST(after_a_step_back_nothing_is_early_and_what_was_due_stays_so)
@@ -205,7 +239,7 @@ static void read_all(struct timewheel *wheel, struct model *model)
 
 TEST(random_steps_agree_with_a_model)
 {
-	struct timewheel *wheel = realtime_wheel();
+	struct timewheel *wheel = manual_wheel();
 	struct model model = { .wall = NEW_YEAR };
 
 	for (int round = 0; round < 100000; round++) {

@@ -164,7 +164,7 @@ TEST(no_occurrence_is_early_or_repeated_after_a_step_back)
 	}
 }
 
-TEST(only_on_a_realtime_wheel_does_an_occurrence_stay_due)
+TEST(an_occurrence_stays_due_after_a_step_back)
 {
 	for_each_clock(clock) {
 		struct timewheel *wheel = manual_wheel(.clock = clock);
@@ -173,10 +173,7 @@ TEST(only_on_a_realtime_wheel_does_an_occurrence_stay_due)
 		job_at(wheel, FIRST, FIRST, 1);
 		advance(wheel, DAY);
 		step(wheel, -HOUR);
-		if (clock == TIMEWHEEL_CLOCK_REALTIME)
-			only_job(wheel, FIRST + DAY, 1);
-		else
-			job_at(wheel, FIRST + DAY, FIRST + DAY, 1);
+		only_job(wheel, FIRST + DAY, 1);
 	}
 }
 

@@ -66,7 +66,7 @@ static void add(struct kunit *test, unsigned int number, u64 id)
 	KUNIT_ASSERT_EQ(test, *link_of(fixture, id), TW_NONE);
 	tw_index_add(index, link_of(fixture, id), node, number + 1, id, tw_index_hash(index, id));
 	if (index->keeps_attempts)
-		node->spare = 0;
+		node->attempt = 0;
 	tw_index_resize(index, fixture->refs);
 }
 

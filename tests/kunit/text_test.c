@@ -66,7 +66,7 @@ static void an_event_is_the_same_in_pieces_of_any_size(struct kunit *test)
 
 	for (size_t room = 1; room < 20; room++)
 		KUNIT_EXPECT_STREQ(test, render(test, &record, room),
-				   "%3007 data=0 count=1 payload={\"a\":\"%25%20%23%0A%00%7F%FF\"}~!\n");
+				   "007 data=0 count=1 payload={\"a\":\"%25%20%23%0A%00%7F%FF\"}~!\n");
 }
 
 /* The search by words against one by bytes, with each byte in each place. */
@@ -181,7 +181,10 @@ static void lines_become_requests(struct kunit *test)
 		u32 key_size, payload_size;
 	} cases[] = {
 		{ "set a%20b 1s payload=%00x", { TIMEWHEEL_OP_SET, .when_ns = SECOND }, 3, 2 },
-		{ "set 007 0 payload=", { TIMEWHEEL_OP_SET, .id = 7 } },
+		{ "set 0 0 payload=", { TIMEWHEEL_OP_SET } },
+		{ "set 007 0", { TIMEWHEEL_OP_SET }, 3 },
+		{ "set 7 every=1s",
+		  { TIMEWHEEL_OP_SET, TIMEWHEEL_DEFAULT_DELAY, .id = 7, .period_ns = SECOND } },
 		{ "set %3007 0", { TIMEWHEEL_OP_SET }, 3 },
 		{ "cancel existing", { TIMEWHEEL_OP_CANCEL }, 8 },
 		{ "extend a receipt=5",

@@ -61,7 +61,7 @@ TEST(a_receipt_outlasts_its_lease)
 	assert_quiet(wheel);
 }
 
-TEST(set_and_cancel_void_a_receipt)
+TEST(a_cancel_voids_a_receipt)
 {
 	struct timewheel *wheel = private_wheel(.lease_ns = HOUR);
 	struct timewheel_event event;
@@ -71,12 +71,61 @@ TEST(set_and_cancel_void_a_receipt)
 	assert_int_equal(set(wheel, 1, 0, .flags = TIMEWHEEL_EXISTING), -EBUSY);
 	assert_int_equal(cancel(wheel, 1, .flags = TIMEWHEEL_EXISTING), -EBUSY);
 	assert_int_equal(set(wheel, 1, 0, .flags = TIMEWHEEL_NEW), -EEXIST);
-	assert_ok(set(wheel, 1, 0));
-	assert_ok(ack(wheel, 1, event.receipt));
-	assert_int_equal(next_event(wheel).attempt, 1);
 	assert_ok(cancel(wheel, 1));
 	assert_int_equal(counter(wheel, leased), 0);
+	assert_ok(set(wheel, 1, 0));
+	assert_int_equal(ack(wheel, 1, event.receipt, .flags = TIMEWHEEL_EXISTING), -ENOENT);
+	assert_int_equal(next_event(wheel).attempt, 1);
 	assert_int_equal(counter(wheel, acked), 0);
+}
+
+TEST(a_timer_set_again_under_a_lease_comes_after_any_answer)
+{
+	static const uint16_t answers[] = {
+		TIMEWHEEL_OP_ACK, TIMEWHEEL_OP_RETRY, TIMEWHEEL_OP_SNOOZE, TIMEWHEEL_OP_BURY,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(answers); i++) {
+		struct timewheel *wheel = private_wheel(.lease_ns = HOUR);
+		struct timewheel_request answer = { answers[i], TIMEWHEEL_EXISTING, .id = 1 };
+		struct timewheel_event event;
+
+		assert_ok(set(wheel, 1, 0));
+		answer.data = next_event(wheel).receipt;
+		assert_ok(set(wheel, 1, 0, .data = 2));
+		assert_ok(ack(wheel, 1, answer.data + 1));
+		assert_quiet(wheel);
+		assert_int_equal(timer_of(wheel, 1).state, TIMEWHEEL_STATE_PENDING);
+		assert_int_equal(counter(wheel, pending), 1);
+		assert_ok(submit(wheel, answer));
+		assert_int_equal(submit(wheel, answer), -ENOENT);
+		event = next_event(wheel);
+		assert_int_equal(event.data, 2);
+		assert_int_equal(event.attempt, 1);
+	}
+}
+
+TEST(a_private_wheel_with_no_lease_refuses_to_lease)
+{
+	struct timewheel *wheel = private_wheel();
+	struct timewheel_job *job;
+
+	assert_ok(set(wheel, 1, 0));
+	assert_int_equal(timewheel_lease_jobs(wheel, &job, 1), -EINVAL);
+	assert_int_equal(next_event(wheel).id, 1);
+}
+
+TEST(a_set_by_its_period_has_a_period_and_no_time)
+{
+	struct timewheel *wheel = private_wheel();
+	uint16_t flags = TIMEWHEEL_DEFAULT_DELAY;
+
+	assert_int_equal(set(wheel, 1, 0, .flags = flags), -EINVAL);
+	assert_int_equal(set(wheel, 1, 1, .period_ns = HOUR, .flags = flags), -EINVAL);
+	assert_int_equal(set(wheel, 1, 0, .period_ns = HOUR, .flags = flags | TIMEWHEEL_ABSOLUTE),
+			 -EINVAL);
+	assert_int_equal(set(wheel, 1, 0, .period_ns = UINT64_MAX, .flags = flags), -ERANGE);
+	assert_int_equal(timers_in(wheel), 0);
 }
 
 TEST(periods_passed_before_the_ack_form_the_next_event)

@@ -40,8 +40,8 @@
  * 6. Periods lie on the grid deadline + k * period. Delivery re-arms the timer
  *    for the first point after that moment; the points before make one event.
  * 7. Times on the wheel's clock are in the opener's time namespace. A
- *    wall-clock deadline is converted once, when it is set; but see
- *    TIMEWHEEL_CLOCK_REALTIME.
+ *    wall-clock deadline follows the system clock, and so do its periods.
+ *    Delays, leases and back-off count elapsed time.
  * 8. A refusal changes nothing:
  *      EINVAL  unknown op or flag, flags that contradict each other, or a
  *              non-zero field that the op does not use
@@ -54,8 +54,12 @@
  *
  * On a wheel with a lease, a delivered timer stays until it is acknowledged,
  * and is due again one lease after each delivery. A receipt holds until its
- * timer is delivered again, replaced or cancelled, or an ack, retry, snooze or
- * bury uses it up.
+ * timer is delivered again or cancelled, or an ack, retry, snooze or bury uses
+ * it up.
+ *
+ * A timer that is set again while its lease runs is a new one, and is held back
+ * until that lease ends or is answered. So no two readers have one key at once.
+ * The old receipt holds until then, and an answer leaves the new timer alone.
  *
  * When the last of a wheel's attempts is retried or its lease runs out, the
  * timer is dead, and stays until it is revived, cancelled or replaced. A lease
@@ -122,9 +126,12 @@
  * With a receipt: ENOENT if that is stale. revive: ENOENT unless it is dead.
  */
 #define TIMEWHEEL_EXISTING		8
-/* extend: by one lease; retry: after the back-off. when_ns is zero. */
+/*
+ * when_ns is zero. extend: by one lease. retry: after the back-off. set: in one
+ * period; but a timer that has this period already only gets the data and payload.
+ */
 #define TIMEWHEEL_DEFAULT_DELAY		16
-/* set: even on a realtime wheel, the time becomes a delay */
+/* set: the time becomes a delay, which no step of the system clock moves */
 #define TIMEWHEEL_CONVERT_ONCE		32
 
 /**
@@ -170,11 +177,7 @@ struct timewheel_event {
 
 #define TIMEWHEEL_CLOCK_MONOTONIC	0
 #define TIMEWHEEL_CLOCK_BOOTTIME	1	/* counts suspend */
-/*
- * A deadline given as a time follows the system clock, and so do its periods.
- * What was due before a step back stays due. Delays, leases and back-off count
- * elapsed time, as on the monotonic clock. All are shown as wall-clock times.
- */
+/* As the monotonic clock, but times are given and shown as wall-clock times. */
 #define TIMEWHEEL_CLOCK_REALTIME	2
 
 #define TIMEWHEEL_TICK_MIN_NS		10000ULL
@@ -182,6 +185,11 @@ struct timewheel_event {
 #define TIMEWHEEL_SLOTS_MAX		4096
 #define TIMEWHEEL_TIMERS_MAX		2147483648ULL
 #define TIMEWHEEL_BYTES_MAX		(1ULL << 48)
+
+/* For TIMEWHEEL_WITH_LEASE on a wheel with no lease. It lasts at least a tick. */
+#define TIMEWHEEL_DEFAULT_LEASE_NS	30000000000ULL
+#define TIMEWHEEL_DEFAULT_ATTEMPTS	25
+#define TIMEWHEEL_DEFAULT_BACKOFF_NS	10000000000ULL
 
 /**
  * struct timewheel_settings - zero asks for the default; out of range is EINVAL
@@ -352,7 +360,8 @@ struct timewheel_series {
  * @series: set, restore, plan: address of a struct timewheel_series, or 0
  * @reserved: zero
  *
- * A wheel with no lease ignores @count and @attempt.
+ * A private wheel with no lease ignores @count and @attempt. A restore that
+ * follows the system clock has no horizon but 2236, since that clock may be wrong.
  */
 struct timewheel_keyed_request {
 	struct timewheel_request request;
@@ -398,7 +407,7 @@ struct timewheel_submit {
  * @due_ns: the same, unless a reader has had the timer: then the end of its
  *	lease or its wait, or the time of its death
  * @period_ns: as set
- * @receipt: of an event on a wheel with a lease; else 0
+ * @receipt: of an event that is leased; else 0
  * @count: periods in the occurrence; 0 for one that no reader has had
  * @rounds: diagnostic: whole rounds that it still waits
  * @slot: diagnostic: the tick it waits for, modulo the slots
@@ -435,6 +444,8 @@ struct timewheel_record {
 #define TIMEWHEEL_WITH_SERIES		2
 /* For events: EAGAIN in place of a wait. */
 #define TIMEWHEEL_NO_WAIT		4
+/* For events: leased, even if the wheel has no lease; then EINVAL on a private one. */
+#define TIMEWHEEL_WITH_LEASE		8
 
 /**
  * struct timewheel_fetch - room for records
@@ -445,7 +456,7 @@ struct timewheel_record {
  * @id: find: the timer, unless it has a key
  * @key: find: address of that
  * @key_size: find: 0 to go by the id
- * @flags: any of the three above
+ * @flags: any of the four above
  * @needed: out, with EMSGSIZE: the size of the first record, which did not fit
  * @reserved: zero
  *
