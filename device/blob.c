@@ -23,7 +23,7 @@ static struct tw_blob *alloc_blob(u32 size, gfp_t gfp)
 	blob = kzalloc(header, gfp);
 	if (!blob)
 		return NULL;
-	blob->spent = (struct tw_spent){ .bytes = roundup_pow_of_two(header), .is_blob = true };
+	blob->head = (struct tw_piece){ .bytes = roundup_pow_of_two(header), .is_blob = true };
 	refcount_set(&blob->refs, 1);
 	blob->size = size;
 	for (part = 0; part < parts; part++) {
@@ -32,7 +32,7 @@ static struct tw_blob *alloc_blob(u32 size, gfp_t gfp)
 			free_blob(blob);
 			return NULL;
 		}
-		blob->spent.bytes += roundup_pow_of_two(tw_blob_part_size(blob, part));
+		blob->head.bytes += roundup_pow_of_two(tw_blob_part_size(blob, part));
 	}
 	return blob;
 }
@@ -47,7 +47,7 @@ int tw_blob_attach(struct tw_request *request, struct tw_wheel *wheel, bool unli
 {
 	u32 size = request->payload_size;
 	struct tw_blob *blob = alloc_blob(size, may_sleep ? GFP_TIMEWHEEL : GFP_TIMEWHEEL_NOWAIT);
-	int lack = blob ? tw_quota_charge(wheel->quota, blob->spent.bytes, unlimited) : -ENOMEM;
+	int lack = blob ? tw_quota_charge(wheel->quota, blob->head.bytes, unlimited) : -ENOMEM;
 
 	if (!blob && !may_sleep)
 		return -EAGAIN;
@@ -61,14 +61,14 @@ int tw_blob_attach(struct tw_request *request, struct tw_wheel *wheel, bool unli
 			tw_quota_drop_loose(wheel->share, size);
 			return -ENOMEM;
 		}
-		tw_quota_charge(wheel->quota, blob->spent.bytes, true);
+		tw_quota_charge(wheel->quota, blob->head.bytes, true);
 	} else {
 		if (blob)
 			free_blob(blob);
 		return lack;
 	}
 	blob->wheel = wheel;
-	request->blob = &blob->spent;
+	request->blob = &blob->head;
 	request->lack = lack;
 	return 0;
 }
@@ -78,7 +78,7 @@ void tw_blob_put(struct tw_blob *blob)
 {
 	if (!blob || !refcount_dec_and_test(&blob->refs))
 		return;
-	tw_quota_uncharge(blob->wheel->quota, blob->spent.bytes);
+	tw_quota_uncharge(blob->wheel->quota, blob->head.bytes);
 	tw_quota_drop_loose(blob->wheel->share, blob->size);
 	free_blob(blob);
 }

@@ -13,7 +13,7 @@
 #include "kernel_wheel.h"
 
 struct tw_blob {
-	struct tw_spent spent;
+	struct tw_piece head;
 	refcount_t refs;
 	u32 size;
 	struct tw_wheel *wheel;
@@ -26,9 +26,9 @@ void tw_blob_put(struct tw_blob *blob);
 void tw_blob_retire(struct tw_blob *blob);
 int tw_blob_copy_to_user(const struct tw_blob *blob, char __user *to, size_t padded_size);
 
-static inline struct tw_blob *tw_blob_of(struct tw_spent *spent)
+static inline struct tw_blob *tw_blob_of(struct tw_piece *head)
 {
-	return spent ? container_of(spent, struct tw_blob, spent) : NULL;
+	return head ? container_of(head, struct tw_blob, head) : NULL;
 }
 
 static inline struct tw_blob *tw_blob_get(struct tw_blob *blob)

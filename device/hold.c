@@ -17,9 +17,9 @@ int tw_wheel_enter(struct tw_wheel *wheel)
 	return __tw_wheel_enter(wheel);
 }
 
-void tw_wheel_free_spent(struct tw_wheel *wheel, struct tw_spent *list)
+void tw_wheel_free_spent(struct tw_wheel *wheel, struct tw_piece *list)
 {
-	struct tw_spent *next;
+	struct tw_piece *next;
 
 	for (; list; list = next) {
 		next = list->next;
@@ -79,7 +79,7 @@ void tw_wheel_run_turn(struct tw_turn *turn)
 	if (__tw_wheel_lock(wheel))
 		return;
 	engine->counters.callbacks++;
-	tw_wheel_give_time(wheel, TW_FULL_BUDGET);
+	tw_wheel_turn_to_now(wheel, TW_FULL_BUDGET);
 	__tw_wheel_leave(wheel, true);
 }
 

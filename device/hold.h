@@ -32,7 +32,7 @@ void tw_wheel_plan_next_turn(struct tw_wheel *wheel);
 void tw_wheel_unlock_and_wake_keeper(struct tw_wheel *wheel);
 void tw_wheel_fit(struct tw_wheel *wheel);
 void tw_wheel_wake_readers(struct tw_wheel *wheel);
-void tw_wheel_free_spent(struct tw_wheel *wheel, struct tw_spent *list);
+void tw_wheel_free_spent(struct tw_wheel *wheel, struct tw_piece *list);
 
 /* sparse cannot follow a lock that only success returns with, so lockdep alone checks it. */
 static __always_inline int __must_check __tw_wheel_lock(struct tw_wheel *wheel)
@@ -52,7 +52,7 @@ static __always_inline void __tw_wheel_unlock(struct tw_wheel *wheel)
 	spin_unlock_bh(&wheel->lock);
 }
 
-static __always_inline void tw_wheel_give_time(struct tw_wheel *wheel, int budget)
+static __always_inline void tw_wheel_turn_to_now(struct tw_wheel *wheel, int budget)
 {
 	struct tw_engine *engine = &wheel->engine;
 	s64 now = tw_read_clock(engine->settings.clock);
@@ -67,13 +67,13 @@ static __always_inline int __must_check __tw_wheel_enter(struct tw_wheel *wheel)
 	int err = __tw_wheel_lock(wheel);
 
 	if (!err)
-		tw_wheel_give_time(wheel, TW_SMALL_BUDGET);
+		tw_wheel_turn_to_now(wheel, TW_SMALL_BUDGET);
 	return err;
 }
 
 static __always_inline void tw_wheel_end_hold(struct tw_wheel *wheel, bool replan)
 {
-	struct tw_spent *spent = tw_engine_take_spent(&wheel->engine);
+	struct tw_piece *spent = tw_engine_take_spent(&wheel->engine);
 	bool news = tw_engine_take_news(&wheel->engine);
 
 	lockdep_assert_held(&wheel->lock);

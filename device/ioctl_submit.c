@@ -70,7 +70,7 @@ static int submit_one(struct tw_client *client, const struct timewheel_keyed_req
 							u64_to_user_ptr(keyed.payload),
 							request.payload_size))
 		err = -EFAULT;
-	return err ?: tw_wheel_apply(client->wheel, &client->opener, &request, true);
+	return err ?: tw_submit_job(client->wheel, &client->opener, &request, true);
 }
 
 int tw_client_submit(struct tw_client *client, const struct timewheel_submit *submit,

@@ -8,14 +8,14 @@
 #include "keeper_link.h"
 
 /* Nothing but its keeper touches the feed of a destroyed wheel, so that needs no lock. */
-static bool hold(struct tw_wheel *wheel)
+static bool lock_if_alive(struct tw_wheel *wheel)
 {
 	return !tw_wheel_lock(wheel);
 }
 
-static void let_go(struct tw_wheel *wheel, bool held)
+static void unlock_if(struct tw_wheel *wheel, bool alive)
 {
-	if (held)
+	if (alive)
 		tw_wheel_unlock(wheel);
 }
 
@@ -166,10 +166,10 @@ int tw_keeper_follow(struct tw_wheel *wheel, struct tw_opener *opener,
 
 void tw_keeper_unfollow(struct tw_wheel *wheel)
 {
-	bool held = hold(wheel);
+	bool alive = lock_if_alive(wheel);
 
 	tw_keeper_link_of(wheel)->has_keeper = false;
-	let_go(wheel, held);
+	unlock_if(wheel, alive);
 	wake_up_all(&wheel->syncers);
 }
 
@@ -222,29 +222,29 @@ int tw_keeper_read(struct tw_wheel *wheel, struct timewheel_changes *changes)
 	struct tw_keeper_link *link = tw_keeper_link_of(wheel);
 	struct tw_feed *feed = &link->feed;
 	u64 at, head;
-	bool held;
+	bool alive;
 	int used;
 
 	if (changes->size > S32_MAX)
 		return -EINVAL;
 	if (mutex_lock_killable(&link->lock))
 		return -EINTR;
-	held = hold(wheel);
+	alive = lock_if_alive(wheel);
 	head = feed->head;
 	changes->last = feed->last;
-	changes->flags = flags_of(link) | (held ? 0 : TIMEWHEEL_FEED_ENDED);
+	changes->flags = flags_of(link) | (alive ? 0 : TIMEWHEEL_FEED_ENDED);
 	changes->wall_offset_ns = tw_wheel_wall_offset(wheel);
-	let_go(wheel, held);
+	unlock_if(wheel, alive);
 
 	at = link->cursor;
 	used = copy_entries(link, &at, head, changes);
 	if (used >= 0) {
-		held = hold(wheel);
+		alive = lock_if_alive(wheel);
 		link->cursor = at;
 		link->feed.given = changes->last;
 		if (feed->restoring && at == feed->head)
 			memset(feed->cancelled, 0, sizeof(feed->cancelled));
-		let_go(wheel, held);
+		unlock_if(wheel, alive);
 	}
 	mutex_unlock(&link->lock);
 	return used;

@@ -125,7 +125,7 @@ bool tw_wheel_in_use(struct tw_wheel *wheel)
  */
 void tw_wheel_shut_down(struct tw_wheel *wheel)
 {
-	struct tw_spent *spent;
+	struct tw_piece *spent;
 
 	if (tw_wheel_lock(wheel))
 		return;

@@ -90,7 +90,7 @@ static int apply_with_blob(struct tw_wheel *wheel, const struct tw_opener *opene
 }
 
 /* Applies one request, and uses up its blob. */
-int tw_wheel_apply(struct tw_wheel *wheel, const struct tw_opener *opener,
+int tw_submit_job(struct tw_wheel *wheel, const struct tw_opener *opener,
 		   struct tw_request *request, bool may_sleep)
 {
 	int err;

@@ -15,8 +15,8 @@ struct tw_submission {
 	unsigned int count;
 };
 
-int tw_wheel_apply(struct tw_wheel *wheel, const struct tw_opener *opener,
-		   struct tw_request *request, bool may_sleep);
+int tw_submit_job(struct tw_wheel *wheel, const struct tw_opener *opener,
+		  struct tw_request *request, bool may_sleep);
 void tw_wheel_count_refusal(struct tw_wheel *wheel, int err);
 int tw_wheel_meet_needs(struct tw_wheel *wheel, const struct tw_opener *opener,
 			const struct tw_submission *what, int need, bool may_sleep);
@@ -61,7 +61,7 @@ static __always_inline int tw_submit(struct tw_wheel *wheel, const struct tw_ope
 }
 
 /* Applies up to TW_CHUNK requests in order. Returns why it stopped at *@applied, or 0. */
-static __always_inline int tw_wheel_submit(struct tw_wheel *wheel, const struct tw_opener *opener,
+static __always_inline int tw_submit_batch(struct tw_wheel *wheel, const struct tw_opener *opener,
 					   const struct timewheel_request *requests,
 					   unsigned int count, unsigned int *applied,
 					   bool may_sleep)
@@ -71,10 +71,8 @@ static __always_inline int tw_wheel_submit(struct tw_wheel *wheel, const struct 
 			 may_sleep);
 }
 
-static __always_inline int tw_wheel_submit_one(struct tw_wheel *wheel,
-					       const struct tw_opener *opener,
-					       const struct timewheel_request *request,
-					       bool may_sleep)
+static __always_inline int tw_submit_plain(struct tw_wheel *wheel, const struct tw_opener *opener,
+					   const struct timewheel_request *request, bool may_sleep)
 {
 	return tw_submit(wheel, opener, (struct tw_submission){ request }, may_sleep);
 }

@@ -23,7 +23,7 @@ static noinline_for_stack int write_records(struct tw_write *write)
 		/* Plainly in bounds, so spare each call the walk of hardened usercopy. */
 		size_t copied = _copy_from_iter(requests, wanted, from);
 
-		err = tw_wheel_submit(client->wheel, &client->opener, requests,
+		err = tw_submit_batch(client->wheel, &client->opener, requests,
 				      copied / sizeof(*requests), &applied, write->may_sleep);
 		write->done += applied * sizeof(*requests);
 		if (err)
@@ -45,7 +45,7 @@ static noinline ssize_t write_one_record(struct tw_client *client, const char __
 
 	if (tw_get_record(&request, buffer, sizeof(request)))
 		return -EFAULT;
-	err = tw_wheel_submit_one(client->wheel, &client->opener, &request, true);
+	err = tw_submit_plain(client->wheel, &client->opener, &request, true);
 	if (likely(!err))
 		return sizeof(request);
 	tw_wheel_count_refusal(client->wheel, err);

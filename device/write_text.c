@@ -71,7 +71,7 @@ static noinline_for_stack int run_request(struct tw_client *client,
 		err = decode_into_blob(client, command->payload.text, &request, may_sleep);
 	else
 		request.payload = decoded(&command->payload, scratch + request.key.size);
-	return err ?: tw_wheel_apply(client->wheel, &client->opener, &request, may_sleep);
+	return err ?: tw_submit_job(client->wheel, &client->opener, &request, may_sleep);
 }
 
 /* The file's other writers go on meanwhile. */
@@ -208,7 +208,7 @@ static __always_inline int run_whole_line(struct tw_client *client,
 	client->was_sent_newline = true;
 	if (command->verb != TW_TEXT_REQUEST || command->key.size || command->payload.size)
 		return run_command(client, command, may_sleep);
-	return tw_wheel_submit_one(client->wheel, &client->opener, &command->request, may_sleep);
+	return tw_submit_plain(client->wheel, &client->opener, &command->request, may_sleep);
 }
 
 /* Returns how many bytes it took. A whole, sound line with no comment is read only once. */

@@ -148,7 +148,10 @@ static __always_inline int check_room(const struct tw_engine *engine, unsigned i
 	return 0;
 }
 
-/* @asked repeats the flags of @request, so that a caller who knows them can give a constant. */
+/*
+ * Returns 0, -errno, or a positive need: memory for the host to fetch before it asks again.
+ * @asked repeats the flags of @request, so that a caller who knows them can give a constant.
+ */
 static __always_inline int set(struct tw_engine *engine, const struct tw_offsets *offsets,
 			       const struct timewheel_request *request, u16 asked,
 			       struct tw_request *full, struct tw_found found, u32 hash)

@@ -52,7 +52,7 @@ int tw_body_check_room(const struct tw_engine *engine, const struct tw_body *old
 	return fits_in(old, per_block) || !tw_bodies_want_block(engine, per_block) ? 0 : per_block;
 }
 
-static void spend_blob(struct tw_engine *engine, struct tw_spent *blob)
+static void spend_blob(struct tw_engine *engine, struct tw_piece *blob)
 {
 	if (!blob)
 		return;

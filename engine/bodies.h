@@ -35,7 +35,7 @@ static inline struct timewheel_series tw_series_of(const struct tw_timer *timer)
 	return series;
 }
 
-static inline struct tw_spent *tw_body_blob(const struct tw_body *body)
+static inline struct tw_piece *tw_body_blob(const struct tw_body *body)
 {
 	void *blob = NULL;
 

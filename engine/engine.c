@@ -92,9 +92,9 @@ int tw_engine_configure(struct tw_engine *engine, const struct timewheel_setting
 }
 
 /* Ends the engine. Each call hands out one more piece of its memory, until NULL. */
-struct tw_spent *tw_engine_dismantle(struct tw_engine *engine)
+struct tw_piece *tw_engine_dismantle(struct tw_engine *engine)
 {
-	struct tw_spent *spent;
+	struct tw_piece *spent;
 
 	if (!engine->spent && engine->rings && !tw_engine_spend_some(engine))
 		spend_rings(engine);

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * The timers of one wheel, and the rules for them. The engine has no lock, clock or
- * allocator. Its host, which is the module or the library, keeps calls apart. One hold
- * of the host's lock is a "frame", and goes:
+ * allocator. Its host, which is the module or the library, keeps calls apart. One
+ * "hold" of the host's lock goes:
  *
  *	tw_engine_turn()	hands in the time
  *	apply.h, events.h, query.h
- *	tw_engine_fit()		if that is needed; it may have a frame to itself, with no turn
+ *	tw_engine_fit()		if that is needed; it may have a hold to itself, with no turn
  *	tw_engine_take_spent()	hands out memory to free
  *
  * Afterwards the host sees to another turn as tw_engine_plan() says.
@@ -33,7 +33,7 @@ void tw_engine_init(struct tw_engine *engine, u32 kind, const struct timewheel_s
 		    void *rings, const struct tw_secrets *secrets);
 int tw_engine_configure(struct tw_engine *engine, const struct timewheel_settings *settings,
 			void *rings);
-struct tw_spent *tw_engine_dismantle(struct tw_engine *engine);
+struct tw_piece *tw_engine_dismantle(struct tw_engine *engine);
 
 void tw_engine_work(struct tw_engine *engine, int budget);
 void tw_engine_end_last_leases(struct tw_engine *engine, s64 now);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * Delivery. A peek changes nothing; the delivery of what it showed must be in the same
- * frame. With @asks_lease an event is leased even if the wheel's settings have no lease.
+ * hold. With @asks_lease an event is leased even if the wheel's settings have no lease.
  */
 #ifndef TIMEWHEEL_EVENTS_H
 #define TIMEWHEEL_EVENTS_H

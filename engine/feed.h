@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * The feed: a ring of numbered changes, for a wheel that is kept. The engine
- * appends at the head. The host may read what lies before that outside a frame,
+ * appends at the head. The host may read what lies before that outside a hold,
  * and moves the tail. A change that finds no room gets only its number.
  */
 #ifndef TIMEWHEEL_FEED_H
@@ -18,7 +18,7 @@
 struct tw_feed_entry {
 	u32 bytes;		/* to the next entry */
 	u32 packed;		/* of the change and its record; 0 at the end of the ring */
-	struct tw_spent *blob;	/* to which the host holds a reference */
+	struct tw_piece *blob;	/* to which the host holds a reference */
 	struct timewheel_change change __aligned(8);
 };
 
@@ -33,7 +33,7 @@ struct tw_feed {
 	u64 announced;		/* the latest when the keeper was last woken */
 	s64 unsaved_since;
 	/* Left by a request, for the host to take that reference. */
-	struct tw_spent *new_blob;
+	struct tw_piece *new_blob;
 	bool paused;		/* as users asked, whether or not it is restoring */
 	bool restoring;
 	/* While restoring: hashes of what was cancelled since the keeper last read all. */

@@ -46,7 +46,7 @@ u64 tw_key_hash(const struct tw_engine *engine, struct tw_key key)
 
 /*
  * Checks a key from a user, and leaves in @id what the index knows it by. A key
- * that is a number becomes no key. It needs no frame, and 0 bytes are left alone.
+ * that is a number becomes no key. It needs no hold, and 0 bytes are left alone.
  */
 int tw_key_resolve(const struct tw_engine *engine, struct tw_key *key, u64 *id)
 {

@@ -21,9 +21,9 @@ static __always_inline bool tw_engine_needs_fitting(const struct tw_engine *engi
 }
 
 /* Returns a list for the host to free. */
-static __always_inline struct tw_spent *tw_engine_take_spent(struct tw_engine *engine)
+static __always_inline struct tw_piece *tw_engine_take_spent(struct tw_engine *engine)
 {
-	struct tw_spent *spent = engine->spent;
+	struct tw_piece *spent = engine->spent;
 
 	engine->spent = NULL;
 	return spent;

@@ -23,7 +23,7 @@ void tw_query_status(const struct tw_engine *engine, struct timewheel_status *st
 	counters->oldest_due_ns = tw_events_longest_wait(engine);
 }
 
-/* Needs no frame. @key is the host's copy, which it need not make of too long a key. */
+/* Needs no hold. @key is the host's copy, which it need not make of too long a key. */
 int tw_fetch_begin(const struct tw_engine *engine, struct tw_fetch *fetch, unsigned int command,
 		   const struct timewheel_fetch *asked, const char *key)
 {
@@ -95,7 +95,7 @@ int tw_fetch_peek(const struct tw_engine *engine, s64 caller_offset, struct tw_f
 	return 0;
 }
 
-/* The record that was shown in this frame is the user's. */
+/* The record that was shown in this hold is the user's. */
 void tw_fetch_accept(struct tw_engine *engine, struct tw_fetch *fetch)
 {
 	if (fetch->needs_plan)

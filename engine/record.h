@@ -17,7 +17,7 @@ struct tw_record {
 	const char *series;	/* and its rule, with no alignment; or NULL */
 	const char *key;
 	const char *payload;
-	struct tw_spent *blob;	/* in place of @payload */
+	struct tw_piece *blob;	/* in place of @payload */
 	u32 payload_bytes;	/* that go with it: all, or none */
 	u32 series_bytes;
 };

@@ -8,7 +8,7 @@
 
 #include "key.h"
 
-/* Most bytes of key and payload that the engine holds itself, and copies in a frame. */
+/* Most bytes of key and payload that the engine holds itself, and copies in a hold. */
 #define TW_INLINE_MAX	436
 #define TW_SERIES_MAX	(sizeof(struct timewheel_series) + TIMEWHEEL_RULE_MAX)
 /* A series is held too, however long the key. */
@@ -20,7 +20,7 @@ struct tw_request {
 	u32 payload_size;
 	const void *payload;
 	/* In place of @payload. If the engine takes it, it leaves NULL. */
-	struct tw_spent *blob;
+	struct tw_piece *blob;
 	const struct timewheel_series *series;	/* with its rule; or NULL */
 	/* If not 0, the refusal for any set but a replacement that needs no more bytes. */
 	int lack;

@@ -7,7 +7,7 @@
 #include "pool.h"
 #include "wheel.h"
 
-/* Most timers handled in one frame. Their records sit on the stack. */
+/* Most timers handled in one hold. Their records sit on the stack. */
 #define TW_CHUNK	(BITS_PER_LONG / 2)
 
 /* Entries for a turn to move when it is made for that, and when made in passing. */
@@ -23,11 +23,12 @@
 #define TW_LATENESS_BUCKETS	10
 
 /*
- * Written over memory that the engine is done with. A long payload is the host's
- * to store: it is a "blob" that begins with one of these, filled in but for @next.
+ * The head of a piece of the host's memory, by which the engine hands that back. It is
+ * written over memory that is spent. A long payload, or "blob", is the host's to store, and
+ * begins with one all its life.
  */
-struct tw_spent {
-	struct tw_spent *next;
+struct tw_piece {
+	struct tw_piece *next;
 	u32 bytes;
 	bool is_blob;
 	bool is_block;	/* if neither, it is rings or an array */
@@ -60,7 +61,7 @@ struct tw_engine {
 	s64 wall_offset;	/* the wall clock less the engine's */
 	s64 compact_at;		/* S64_MAX while the pools are dense enough */
 	u64 jitter;		/* the state of its generator */
-	struct tw_spent *spent;
+	struct tw_piece *spent;
 	struct tw_rings *rings;
 	struct tw_feed *feed;	/* the host's to give; NULL unless the wheel is kept */
 	/* Leases whose end is no event: those of last attempts, and those that hold a timer back. */
@@ -75,7 +76,7 @@ struct tw_engine {
 	struct tw_index index;
 	struct tw_lateness lateness;	/* on named wheels, as only sysfs shows it */
 
-	/* Constant, so the host may use them outside a frame. */
+	/* Constant, so the host may use them outside a hold. */
 	u64 instance;
 	u32 kind;
 	siphash_key_t text_key;
@@ -98,9 +99,9 @@ static inline size_t tw_need_bytes(int need)
 /* Leaves @memory for the host to free, once it has dropped its lock. */
 static inline void tw_engine_spend(struct tw_engine *engine, void *memory, size_t bytes)
 {
-	struct tw_spent *spent = memory;
+	struct tw_piece *spent = memory;
 
-	*spent = (struct tw_spent){ engine->spent, bytes };
+	*spent = (struct tw_piece){ engine->spent, bytes };
 	engine->spent = spent;
 	engine->counters.bytes -= bytes;
 }
@@ -142,8 +143,8 @@ static inline void tw_engine_repeat_news(struct tw_engine *engine)
 }
 
 /*
- * How many timers to handle in one frame, so that it stays short where each takes
- * longer. It needs no frame itself.
+ * How many timers to handle in one hold, so that it stays short where each takes
+ * longer. It needs no hold itself.
  */
 static inline unsigned int tw_engine_chunk(const struct tw_engine *engine)
 {

@@ -15,7 +15,7 @@
 static void process_close(struct timewheel *wheel)
 {
 	struct process_wheel *own = (struct process_wheel *)wheel;
-	struct tw_spent *spent;
+	struct tw_piece *spent;
 
 	while ((spent = tw_engine_dismantle(&own->engine))) {
 		if (spent->is_block)
@@ -109,7 +109,7 @@ static int prepare_request(const struct tw_engine *engine, struct tw_request *re
 	request->blob = malloc(bytes);
 	if (!request->blob)
 		return -ENOMEM;
-	*request->blob = (struct tw_spent){ .bytes = bytes, .is_blob = true };
+	*request->blob = (struct tw_piece){ .bytes = bytes, .is_blob = true };
 	memcpy(request->blob + 1, request->payload, request->payload_size);
 	return 0;
 }
@@ -163,11 +163,11 @@ static struct process_wheel *enter_to_read(struct timewheel *wheel, bool woken)
 
 /*
  * As leave(), but it gives 0 for -EAGAIN while the hand is behind. A reader that
- * @goes_on leaves the descriptor for its last frame.
+ * @goes_on leaves the descriptor for its last hold.
  */
 static int leave_reading(struct process_wheel *own, int result, bool goes_on)
 {
-	struct tw_spent *spent = tidy(&own->engine);
+	struct tw_piece *spent = tidy(&own->engine);
 
 	if (result == -EAGAIN && !own->clocks.manual && tw_engine_is_behind(&own->engine))
 		result = 0;
@@ -265,7 +265,7 @@ static int configure(struct timewheel *wheel, const struct timewheel_settings *a
 {
 	struct timewheel_settings settings;
 	struct process_wheel *own;
-	struct tw_spent *old;
+	struct tw_piece *old;
 	void *rings;
 	int err;
 

@@ -46,9 +46,9 @@ static inline struct process_wheel *enter(struct timewheel *wheel)
 }
 
 /* Frees the blocks among @spent, and returns the rest, which is for free(). */
-static inline struct tw_spent *free_blocks(struct process_wheel *own, struct tw_spent *spent)
+static inline struct tw_piece *free_blocks(struct process_wheel *own, struct tw_piece *spent)
 {
-	struct tw_spent *rest = NULL, *next;
+	struct tw_piece *rest = NULL, *next;
 
 	for (; spent; spent = next) {
 		next = spent->next;
@@ -62,15 +62,15 @@ static inline struct tw_spent *free_blocks(struct process_wheel *own, struct tw_
 	return rest;
 }
 
-static inline void free_all(struct tw_spent *spent)
+static inline void free_all(struct tw_piece *spent)
 {
-	for (struct tw_spent *next; spent; spent = next) {
+	for (struct tw_piece *next; spent; spent = next) {
 		next = spent->next;
 		free(spent);
 	}
 }
 
-static __always_inline void unlock(struct process_wheel *own, struct tw_spent *spent)
+static __always_inline void unlock(struct process_wheel *own, struct tw_piece *spent)
 {
 	if (unlikely(spent))
 		spent = free_blocks(own, spent);
@@ -78,7 +78,7 @@ static __always_inline void unlock(struct process_wheel *own, struct tw_spent *s
 	free_all(spent);
 }
 
-static __always_inline struct tw_spent *tidy(struct tw_engine *engine)
+static __always_inline struct tw_piece *tidy(struct tw_engine *engine)
 {
 	if (tw_engine_needs_fitting(engine))
 		tw_engine_fit(engine);
@@ -88,7 +88,7 @@ static __always_inline struct tw_spent *tidy(struct tw_engine *engine)
 /* Ends the hold. Returns @result, for the caller to pass on. */
 static __always_inline int leave(struct process_wheel *own, int result)
 {
-	struct tw_spent *spent = tidy(&own->engine);
+	struct tw_piece *spent = tidy(&own->engine);
 
 	tw_alarm_update(&own->alarm, &own->engine);
 	unlock(own, spent);
