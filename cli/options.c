@@ -180,6 +180,10 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.purpose = "the permissions of the node, in octal: read takes events, write "
 			   "sets timers",
 	},
+	[OPTION_TRANSIENT] = {
+		.name = "transient",
+		.purpose = "hold the wheel only in memory, so that a reboot ends it and its jobs",
+	},
 	[OPTION_NO_TIMERS] = {
 		.name = "no-timers",
 		.purpose = "take only the settings from the file",

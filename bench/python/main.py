@@ -60,7 +60,8 @@ def compare() -> None:
 
 
 def main(servers: str) -> None:
-    subprocess.run(["timewheel", "create", "jobs", "--lease", f"{LEASE}s"], check=True)
+    subprocess.run(["timewheel", "create", "jobs", "--lease", f"{LEASE}s", "--transient"],
+                   check=True)
     with ExitStack() as stack:
         for command in ([f"{servers}/beanstalkd", "-l", f"unix:{BEANSTALKD}"],
                         [f"{servers}/redis-server", "--port", "0", "--unixsocket", REDIS,

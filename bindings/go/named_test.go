@@ -12,7 +12,8 @@ import (
 )
 
 func TestANamedWheelFromCreationToDestruction(t *testing.T) {
-	expect(t, exec.Command("timewheel", "create", "go-test").Run(), nil)
+	create := exec.Command("timewheel", "create", "go-test", "--lease", "0", "--transient")
+	expect(t, create.Run(), nil)
 	writer, reader := must(OpenFor("go-test", Writing)), must(OpenFor("go-test", Reading))
 	defer writer.Close()
 	defer reader.Close()

@@ -26,11 +26,11 @@ const struct command create_command = {
 	.name = "create",
 	.usage = "NAME [--tick D] [--slots N] [--clock C] [--max N] [--max-bytes N]\n"
 		 "         [--lease D] [--attempts N] [--backoff D] [--backoff-max D]\n"
-		 "         [--owner U] [--group G] [--mode M]",
+		 "         [--owner U] [--group G] [--mode M] [--transient]",
 	.purpose = "Make /dev/timewheels/NAME.",
 	.example = "create orders --lease 30s --group shop --mode 660",
 	.least_operands = 1,
 	.most_operands = 1,
-	.takes = { TAKES_SETTINGS },
+	.takes = { TAKES_SETTINGS, [OPTION_TRANSIENT] = true },
 	.run = run_create,
 };

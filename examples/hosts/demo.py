@@ -21,7 +21,7 @@ def say(text: str) -> None:
 
 
 def start_host(guest: Guest) -> None:
-    guest.run("timewheel create unpaid --lease 5s")
+    guest.run("timewheel create unpaid --lease 5s --transient --backoff 0")
     guest.start_relay("unpaid", "unpaid", 16)
     # Debian's psql on the PATH is a Perl script, which is slow to start in an emulator.
     guest.run(f"PATH={Path(program('psql')).parent}:$PATH; psql -c '' ")

@@ -10,7 +10,7 @@ export MAILBOXES
 : >"$MAILBOXES/bo@example.org"
 
 say "Three orders, of which one is paid. The mail server is flaky, and does not know cy."
-show 'timewheel create orders --lease 30s --attempts 3 --backoff 1m'
+show 'timewheel create orders --lease 30s --attempts 3 --backoff 1m --transient'
 build/examples/orders "$MAILBOXES/shop.db" orders examples/orders/mailer.sh >/dev/null <<END &
 place A-1001 al@example.org
 place A-1002 bo@example.org

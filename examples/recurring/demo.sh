@@ -11,8 +11,8 @@ echo "The minutes around 09:00 and 10:00 run on the real hrtimer. The clock is s
 echo "over the rest, and then to noon three days later."
 echo
 cd examples/recurring
-timewheel create calendar --clock realtime
-timewheel create period --clock realtime
+timewheel create calendar --clock realtime --lease 0 --transient
+timewheel create period --clock realtime --lease 0 --transient
 
 date -s '2027-03-26 08:50' >/dev/null
 ./jobs.sh calendar 5 | sed -u 's/^/jobs.sh  /' &

@@ -18,7 +18,7 @@ show 'head -n 1 /dev/timewheel; date +%T.%3N'
 say "A period that nobody reads makes one event, with a count."
 show 'echo "set 5 1s every=1s" > /dev/timewheel; sleep 10.5; head -n 1 /dev/timewheel'
 say "A job has a key and a payload. With a lease, it comes again until it is acknowledged."
-show 'timewheel create orders --lease 30s --attempts 5 --backoff 10s'
+show 'timewheel create orders --lease 30s --attempts 5 --backoff 10s --transient'
 show 'timewheel -w orders set order:1001 30m --payload "2 pairs of socks"'
 show 'timewheel -w orders watch -n 1'
 say "A command that fails is tried again, after a back-off. One that succeeds ends the job."

@@ -29,7 +29,7 @@ class Host:
 
     def start(self) -> None:
         self.guest.run(f"timewheel create {self.name} --lease {LEASE}s --attempts {ATTEMPTS} "
-                       "--backoff 50ms --backoff-max 200ms")
+                       "--backoff 50ms --backoff-max 200ms --transient")
         self.start_relay()
         self.start_workers()
 

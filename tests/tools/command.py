@@ -32,8 +32,8 @@ class Command(GuestTest):
         self.assertRegex(self.tool("status"), r"within 1h +2 #{40}\n(.*\n)+ +later +1 #{20}\n")
 
     def test_create_wheels_set_max_destroy(self):
-        self.tool("create a --tick 10ms --slots 20 --clock boottime --max 1 --lease 1m "
-                  "--owner nobody --group 77 --mode 640")
+        self.create("a --tick 10ms --slots 20 --clock boottime --max 1 --lease 1m "
+                    "--owner nobody --group 77 --mode 640")
         node = os.stat("/dev/timewheels/a")
         self.assertEqual((node.st_uid, node.st_gid, node.st_mode & 0o777), (65534, 77, 0o640))
         status = self.report("-w a status")
@@ -54,7 +54,7 @@ class Command(GuestTest):
         self.assertEqual(self.report("wheels"), [])
 
     def test_acknowledging(self):
-        self.tool("create a --lease 1h")
+        self.create("a --lease 1h")
         self.tool("-w a set 1 0")
         receipt = self.report("-w a watch -n 1")["receipt"]
         self.assertIn("not yet acknowledged", self.refusal("-w a cancel 1 --existing", 1))
@@ -80,7 +80,7 @@ class Command(GuestTest):
         self.assertEqual(self.report("status")["set"], 1)
 
     def test_refusals_for_an_ordinary_user(self):
-        self.tool("create a")
+        self.create("a")
         self.assertIn("group 'timewheel'", self.refusal("list", 1, user=1000))
         self.assertIn("sudo", self.refusal("create b", 1, user=1000))
         self.assertIn("its mode", self.refusal("-w a list", 1, user=1000, group=1000))
@@ -121,10 +121,10 @@ class Command(GuestTest):
 
     def test_the_defaults_in_the_help_are_the_real_ones(self):
         defaults = self.options_in_help("create")
-        self.tool("create a")
-        self.tool("create b " + " ".join(f"--{name} {defaults[name]}" for name in
-                                         ("tick", "slots", "clock", "max", "lease", "mode",
-                                          "max-bytes", "attempts", "backoff", "backoff-max")))
+        self.tool("create a --transient")
+        self.create("b " + " ".join(f"--{name} {defaults[name]}" for name in
+                                    ("tick", "slots", "clock", "max", "lease", "mode",
+                                     "max-bytes", "attempts", "backoff", "backoff-max")))
         settings = ("SELECT clock, tick_ns, slots, max, max_bytes, lease_ns, attempts, backoff_ns, "
                     "backoff_max_ns, uid, gid, mode FROM wheel")
         self.assertEqual(*(self.shell(f"timewheel -w {name} save f && sqlite3 f '{settings}'")

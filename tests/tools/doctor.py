@@ -60,14 +60,14 @@ class Doctor(GuestTest):
         self.assertEqual(self.problems(), ["container"])
 
     def test_a_container_with_only_a_named_wheel(self):
-        self.tool("create orders")
+        self.create("orders")
         self.shell("touch .dockerenv; rm dev/timewheel; cp -a --parents /dev/timewheels/orders .")
         self.assertEqual(self.problems(), [])
         self.tool("destroy orders")
         self.assertEqual(self.problems(), ["no-wheel"])
-        self.tool("create orders")
+        self.create("orders")
         self.assertEqual(self.problems(), [])
-        self.shell("timewheel destroy orders && timewheel create orders --mode 640")
+        self.shell("timewheel destroy orders && timewheel create orders --mode 640 --transient")
         self.assertEqual(self.problems(), ["stale-node"])
 
     def follow_remedy(self, path):
@@ -84,7 +84,7 @@ class Doctor(GuestTest):
             self.addCleanup(path.unlink, missing_ok=True)
             path.write_text("set 1 30m\n")
             self.follow_remedy(path)
-        self.tool("create orders --owner 1001 --mode 640")
+        self.create("orders --owner 1001 --mode 640")
         self.tool("-w orders set 2 1h")
 
         self.shell(f"rm orders {node}; echo 'set 1 30m' >{node}")
@@ -92,7 +92,7 @@ class Doctor(GuestTest):
         self.assertEqual((node.stat().st_uid, node.stat().st_mode & 0o777), (1001, 0o640))
         self.assertEqual(len(self.report("-w orders list")), 1)
         # The kernel does not remove a node that was made by hand.
-        self.shell("timewheel destroy orders --force && timewheel create orders")
+        self.shell("timewheel destroy orders --force && timewheel create orders --transient")
         self.assertEqual(self.report("-w orders list"), [])
         self.tool("destroy orders")
 

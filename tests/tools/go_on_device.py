@@ -12,7 +12,7 @@ SHOP = [TOP / "build/go/shop", "go-shop"]
 
 class GoOnDevice(GuestTest):
     def test_go_shop_runs_on_a_named_wheel(self) -> None:
-        self.tool("create go-shop --lease 1s --attempts 3 --backoff 100ms")
+        self.create("go-shop --lease 1s --attempts 3 --backoff 100ms")
         check_the_shop(self, self.run_program(SHOP).stdout)
 
     def test_go_explains_a_missing_module(self) -> None:

@@ -40,6 +40,12 @@ class GuestTest(unittest.TestCase):
     def tool(self, line, **options):
         return self.run_program(["timewheel", *shlex.split(line)], **options).stdout
 
+    def create(self, line, **options):
+        """Makes a transient wheel, with a lease, attempts or a back-off only if given."""
+        off = [f"{name} 0" for name in ("--lease", "--attempts", "--backoff")
+               if name not in line.split()]
+        return self.tool(" ".join(["create --transient", *off, line]), **options)
+
     def report(self, line, **options):
         return json.loads(self.tool("--json " + line, **options))
 

@@ -96,7 +96,7 @@ class Jobs(GuestTest):
         self.assertEqual([text.count("\n") for text in messages], [1] * 4)
 
     def test_cancel_tries_every_key(self):
-        self.tool("create a --lease 1h")
+        self.create("a --lease 1h")
         NODE.write_text("set taken 0\nset b 1h\nset c 1h\nset d 1h\nset 5 1h\n")
         self.take()
         self.assertIn("no timer gone", self.refusal("-w a cancel gone b --existing", 3))
@@ -110,7 +110,7 @@ class Jobs(GuestTest):
             timer = self.report("-w a get job")
             return timer["state"], timer["attempt"]
 
-        self.tool("create a --lease 1h --attempts 2")
+        self.create("a --lease 1h --attempts 2")
         self.tool("-w a set job 0 --payload p")
         receipt = self.take()["receipt"]
         first_end = self.report("-w a get job")["due"]
@@ -137,7 +137,7 @@ class Jobs(GuestTest):
         self.assertEqual(self.keys("-w a list"), [])
 
     def test_a_retry_is_listed_by_when_it_comes(self):
-        self.tool("create a --lease 1m --backoff 4h --backoff-max 1d")
+        self.create("a --lease 1m --backoff 4h --backoff-max 1d")
         NODE.write_text("set failed 0\nset next 30m\n")
         self.tool(f"-w a retry failed {self.take()['receipt']}")
         self.assertRegex(self.tool("-w a list"),
@@ -150,7 +150,7 @@ class Jobs(GuestTest):
         self.assertIn("raise --backoff-max", self.refusal("create b --lease 1m --backoff 4h", 0))
 
     def test_list_by_state_and_count(self):
-        self.tool("create a --lease 1h")
+        self.create("a --lease 1h")
         NODE.write_text("set dead 0\nset leased 0\nset due 0\n" +
                         "".join(f"set k{n * 7 % 600} {n * 7 % 600 + 1}h\n" for n in range(600)))
         NODE.write_text(f"bury dead receipt={self.take()['receipt']}\n")
@@ -162,7 +162,7 @@ class Jobs(GuestTest):
         self.assertEqual(self.keys("-w a list"), ["dead", "leased", "due", *pending])
 
     def test_revive_all_goes_oldest_first(self):
-        self.tool("create a --lease 1h")
+        self.create("a --lease 1h")
         for key, day in (("c", 3), ("a", 1), ("9", 4), ("b", 2)):
             self.tool(f"-w a set {key} 2020-01-0{day}")
             NODE.write_text(f"bury {key} receipt={self.take()['receipt']}\n")
@@ -175,7 +175,7 @@ class Jobs(GuestTest):
         self.assertIn("no dead timer", self.refusal("-w a revive --all --existing", 3))
 
     def test_pause_and_resume(self):
-        self.tool("create a")
+        self.create("a")
         self.tool("-w a pause")
         self.tool("-w a set job 0")
         self.assertIsNone(self.take())
@@ -190,7 +190,7 @@ class Jobs(GuestTest):
             status = self.report("-w a status")
             return status["max"], status["max_bytes"], status["stored_bytes"]
 
-        self.tool("create a --max 5 --max-bytes 4")
+        self.create("a --max 5 --max-bytes 4")
         self.assertIn("max_bytes", self.refusal("-w a set job 1h --payload 12", 1))
         self.tool("set-max a --max-bytes 5")
         self.tool("-w a set job 1h --payload 12")
@@ -221,7 +221,7 @@ class Syncing(GuestTest):
         return [problem["problem"] for problem in self.report("doctor", status=1)["problems"]]
 
     def test_every_change_can_ask_for_the_disk_and_stays_without_one(self):
-        self.tool("create a --lease 1h")
+        self.create("a --lease 1h")
         self.tool("-w a save empty.wheel")
         Path("rows").write_text("id,when\n2,1h\n")
         for line in ("clear", "cancel 1", "ack 1 1", "extend 1 1", "retry 1 1", "snooze 1 1 1s",

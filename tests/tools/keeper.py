@@ -162,7 +162,7 @@ class Keeper(GuestTest):
                          sorted(range(1, 301), key=lambda key: key * 37 % 101))
 
     def test_which_of_wheel_and_file_is_trusted(self):
-        self.tool("create a")
+        self.create("a")
         send("set 1 1h\nset 2 1h\n")
         self.keep()
         self.assertIn("has a keeper already", self.refusal("-w a keep b.db", 1))
@@ -176,7 +176,7 @@ class Keeper(GuestTest):
         self.assertIn("was destroyed", self.keeper.communicate(timeout=60)[1])
         self.assertEqual(query("SELECT key FROM timers ORDER BY key"), [("2",), ("3",), ("4",)])
 
-        self.tool("create a")
+        self.create("a")
         send("set 5 1h\n")
         before = Path("a.db").read_bytes()
         self.assertIn("is not the wheel that a.db records", self.refusal("-w a keep a.db", 2))
@@ -379,12 +379,12 @@ class Keeper(GuestTest):
 
     def test_the_owner_needs_no_root(self):
         os.chmod(".", 0o777)
-        self.tool("create a --owner 1000 --mode 666")
+        self.create("a --owner 1000 --mode 666")
         self.assertIn("takes its owner", self.refusal("-w a keep b.db", 1, user=1001))
         self.keep(user=1000)
         send("set 1 1h\nsync\n")
         self.assertEqual(Path("a.db").stat().st_mode & 0o777, 0o600)
         self.crash()
-        self.tool("create a --owner 1000")
+        self.create("a --owner 1000")
         self.keep(user=1000)
         self.assertEqual(list(self.timers()), ["1"])

@@ -94,21 +94,21 @@ class Load(GuestTest):
         self.assertEqual(self.tool("watch -n 4 -- printenv TIMEWHEEL_ID"), "3\n2\n4\n1\n")
 
     def test_room_is_checked_first(self):
-        self.tool("create a --max 2")
+        self.create("a --max 2")
         self.tool("-w a set 1 1h")
         self.assertIn("would hold 3", self.refusal("-w a load -", 1, input="2,1h\n3,1h\n"))
         self.assertEqual(self.report("-w a status")["set"], 1)
         self.tool("-w a load -", input="1,1h\n2,1h\n")
 
     def test_keys_and_payloads_are_set(self):
-        self.tool("create a")
+        self.create("a")
         self.tool(f"-w a load {TOP}/tests/fixtures/jobs.csv --strict")
         self.assertEqual({key: job.payload for key, job in jobs_in("a").items()},
                          {"order:1001": b'{"sku":"A 1","n":2}', "café 1": b" two\nlines ",
                           "42": b""})
 
     def test_room_for_bytes_is_checked_first(self):
-        self.tool("create a --max-bytes 10")
+        self.create("a --max-bytes 10")
         self.tool("-w a load -", input="key,when,payload\na,1h,1234\n")
         self.assertIn("would hold 11 bytes", self.refusal(
             "-w a load -", 1, input="key,when,payload\nb,1h,\nc,2h,1234\n"))

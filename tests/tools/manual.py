@@ -94,7 +94,7 @@ class Manual(GuestTest):
         load, dump, save = blocks("files")
         Path("rules.csv").write_text(blocks("files", "csv")[0])
         output = self.follow(
-            "timewheel create orders; timewheel load rules.csv",
+            "timewheel create orders --transient; timewheel load rules.csv",
             r"psql() { printf 'order_no,created_at\nA-7,2027-01-31 09:00:00+00\n'; }", load, dump,
             save.replace("\nsudo", "\ntimewheel destroy orders --force\nsudo"))
         self.assertRegex(output, "A-7.*2027-01-31T09:30")

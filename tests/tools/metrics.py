@@ -21,8 +21,8 @@ def parse(text):
 
 class Metrics(GuestTest):
     def test_they_tell_the_story_to_a_user_who_may_not_read_the_wheel(self):
-        self.tool("create a --lease 1h --max 99")
-        self.tool("create idle")
+        self.create("a --lease 1h --max 99")
+        self.create("idle")
         with open("/dev/timewheels/a", "r+b", buffering=0) as wheel:
             for request in b"bury w %s", b"retry x %s 1h", b"retry y %s 1h", b"ack z %s":
                 wheel.write(b"set %s 0\n" % request.split()[1])
@@ -54,19 +54,19 @@ class Metrics(GuestTest):
         return Path("/sys/class/timewheel/wheel-a", name).read_text()
 
     def test_a_wheel_that_comes_and_goes_is_whole_or_absent(self):
-        self.tool("create a")
-        self.tool("create b")
+        self.create("a")
+        self.create("b")
         whole = set(parse(self.tool("metrics")))
         without = {name for name in whole if name.split()[1:2] != ["b"]}
         churn = self.start(["sh", "-ec", "while [ ! -e stop ]; do timewheel destroy b; "
-                            "timewheel create b; done"])
+                            "timewheel create b --transient; done"])
         runs = self.shell("for i in {1..30}; do timewheel metrics || exit; echo ==; done; : >stop")
         self.assertEqual(churn.wait(60), 0)
         for run in runs.split("==\n")[:-1]:
             self.assertIn(set(parse(run)), [whole, without])
 
     def test_node_exporter_serves_what_the_unit_writes(self):
-        self.tool("create a")
+        self.create("a")
         Path("/dev/timewheels/a").write_text("set order:1 1h\nset order:2 1h\n")
         unit = (TOP / "packaging/prometheus/timewheel-metrics.service").read_text()
         self.shell(re.search(r"^ExecStart=(.*)", unit, re.M)[1])

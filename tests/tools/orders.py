@@ -9,7 +9,7 @@ from contextlib import closing
 from guest import TOP, GuestTest
 
 WAIT_MS = 1500
-CREATE = "create orders --lease 300ms"
+CREATE = "create orders --lease 300ms --attempts 0 --backoff 0 --transient"
 
 
 class Orders(GuestTest):

@@ -87,7 +87,7 @@ class Relay(DatabaseTest, GuestTest):
         self.assertIsNone(self.relay.returncode and self.relay.stderr.read())
 
     def begin(self, settings="--lease 1m", *arguments, **environment):
-        self.tool(f"create a {settings}")
+        self.create(f"a {settings}")
         self.launch(*arguments, **environment)
 
     def stop(self, status=0):
@@ -254,10 +254,10 @@ class Relay(DatabaseTest, GuestTest):
 
     def test_an_unfit_wheel_or_schema_is_refused(self):
         self.assertIn("'a'", self.run_program(RELAY, 3).stderr)
-        self.tool("create a")
+        self.create("a")
         self.assertIn("--lease", self.run_program(RELAY, 2).stderr)
         self.tool("destroy a")
-        self.tool("create a --lease 1m")
+        self.create("a --lease 1m")
         NODE.write_text("set theirs 1h\n")
         self.assertIn("'theirs'", self.run_program(RELAY, 2).stderr)
         self.assertEqual((held(), sysfs("keeper")), (1, "none"))

@@ -12,7 +12,8 @@ TOP = Path(__file__).resolve().parents[2]
 PROMTOOL = "build/prometheus/usr/bin/promtool"
 ALERTS = TOP / "packaging/prometheus/alerts.yml"
 ALERT_TESTS = ALERTS.with_name("alerts-test.yml")
-SCENE = """timewheel create a && timewheel create b-2 && echo set k 0 >/dev/timewheels/a &&
+SCENE = """timewheel create a --lease 0 --transient &&
+    timewheel create b-2 --lease 0 --transient && echo set k 0 >/dev/timewheels/a &&
     timewheel -w a watch -n 1 >/dev/null && timewheel metrics"""
 
 

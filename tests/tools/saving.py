@@ -184,7 +184,7 @@ class Saving(GuestTest):
         self.assertEqual((key, fields["attempt"]), ("%3007", "3"))
 
     def test_jobs_in_every_state_come_back(self):
-        self.tool("create a --lease 1h --attempts 2 --backoff 1m --backoff-max 2m")
+        self.create("a --lease 1h --attempts 2 --backoff 1m --backoff-max 2m")
         NODE.write_text("set dead 0 payload=x\nset waits 0\nset 5 0 every=1d\nset leased 0\n")
         settle("bury")
         settle("retry", "2h")
@@ -215,7 +215,7 @@ class Saving(GuestTest):
                          [10, 2, 6 * 10**10, 12 * 10**10, 1])
 
     def test_a_keeper_takes_a_saved_file(self):
-        self.tool("create a")
+        self.create("a")
         NODE.write_text("set 1 1h\nset 2 1h\n")
         self.tool("-w a save file")
         shutil.copy("file", "backup")
@@ -246,7 +246,7 @@ class Saving(GuestTest):
             self.assertEqual((os.listdir(), query("SELECT key FROM timers")), (["file"], [("1",)]))
 
     def test_a_busy_wheel_is_saved(self):
-        self.tool("create a")
+        self.create("a")
         NODE.write_text("".join(f"set stays{n} 1h\n" for n in range(3000)))
         with NODE.open("wb") as node:
             writer = self.start(["seq", "-f", "set %.0f 1h", "10000000"], stdout=node)
@@ -269,7 +269,7 @@ class Saving(GuestTest):
         self.assertFalse(NODE.exists())
 
     def test_timers_of_one_tick_keep_their_order_through_a_pipe(self):
-        self.tool("create a --clock realtime")
+        self.create("a --clock realtime")
         keys = [str(n * 37 % 1009) for n in range(600)]
         NODE.write_text("".join(f"set {key} @1600000000\n" for key in keys))
         self.assertEqual(self.shell("timewheel -w a save - | timewheel -w b restore -"),
@@ -283,7 +283,7 @@ class Saving(GuestTest):
         self.assertEqual(query("SELECT on_wall FROM stored_timers"), [(1,)])
 
     def test_a_timer_that_is_replaced_needs_no_room(self):
-        self.tool("create a --max 2 --max-bytes 4")
+        self.create("a --max 2 --max-bytes 4")
         NODE.write_text("set k 1h payload=ab\nset 1 1h payload=c\n")
         self.tool("-w a save file")
         self.assertEqual(self.tool("-w a restore file"), "restored 2 timers\n")
@@ -303,7 +303,7 @@ class Saving(GuestTest):
         self.assertRegex(trace.stderr, r"fsync.*= 0\nrename.*= 0\nfsync.*= 0\n")
 
     def test_force_makes_room_for_bytes(self):
-        self.tool("create a --lease 1s --max-bytes 5")
+        self.create("a --lease 1s --max-bytes 5")
         self.assertIn("its max_bytes is 5", self.refusal(f"-w a restore {VERSION_2}", 1))
         self.assertEqual((jobs_in("a"), sysfs("paused")), ({}, [0]))
         self.tool(f"-w a restore {VERSION_2} --force --max-bytes 7")
@@ -311,7 +311,7 @@ class Saving(GuestTest):
         self.assertIn("user wheel cannot", self.refusal(f"restore {VERSION_2}", 0))
 
     def test_a_wheel_comes_through_a_reload(self):
-        self.tool("create a --lease 1h --mode 660")
+        self.create("a --lease 1h --mode 660")
         Path("/dev/timewheels/a").write_text(
             "set 9 0\nset 8 @1600000000\nset 7 @1500000000\nset 6 @4102444800.5 every=1d data=5\n")
         self.assertEqual(self.report("-w a watch -n 1")["id"], 9)

@@ -91,7 +91,7 @@ class Series(GuestTest):
         self.assertEqual(self.report("list"), [])
 
     def test_it_outlives_a_killed_worker_and_a_buried_occurrence(self):
-        self.tool("create a --clock realtime --lease 1s")
+        self.create("a --clock realtime --lease 1s")
         self.tool(f"-w a set report {DAILY}")
         step_to("2027-03-28T07:00Z")
         self.tool("-w a watch -- sh -c 'kill -9 $PPID'", status=-9)
@@ -120,14 +120,14 @@ class Series(GuestTest):
             self.tool("clear")
 
     def test_a_step_does_not_time_a_command_out(self):
-        self.tool("create a --clock realtime --lease 1m")
+        self.create("a --clock realtime --lease 1m")
         Path("/dev/timewheels/a").write_text("set 1 0\n")
         done = self.run_program(["timewheel", "-w", "a", "watch", "-n", "1", "--timeout", "1h",
                                  "--", "date", "-s", "2027-06-01"])
         self.assertEqual((done.stderr, self.report("-w a list")), ("", []))
 
     def test_one_that_ran_out_says_so_and_is_revived(self):
-        self.tool("create a --clock realtime")
+        self.create("a --clock realtime")
         self.tool(f"-w a set report {DAILY}")
         step_to("2027-03-28T07:00Z")
         no_zones = {"env": {**os.environ, "TZDIR": "/nowhere"}}
@@ -175,7 +175,7 @@ class Series(GuestTest):
                          ["2", "1"])
 
     def test_load_sets_series_and_keeps_their_place(self):
-        self.tool("create a --clock realtime")
+        self.create("a --clock realtime")
         rows = "key,when,cron,zone,payload\na,,0 9 * * *,Asia/Tokyo,{}\n2,,@daily,\nc,9d\n"
         self.tool("-w a load - --zone UTC", input=rows.format("old"))
         step_to("2027-03-30T06:00Z")

@@ -32,7 +32,7 @@ class Watch(GuestTest):
                          "SigBlk:\t0000000000000000\n")
 
     def test_only_success_is_acknowledged(self):
-        self.tool("create a --lease 200ms")
+        self.create("a --lease 200ms")
         self.tool("-w a set 1 0")
         self.assertIn("comes again", self.refusal("-w a watch -n 1 -- false", 1))
         self.assertEqual(self.tool("-w a watch -n 1 -- printenv TIMEWHEEL_ATTEMPT"), "2\n")
@@ -48,7 +48,7 @@ class Watch(GuestTest):
         self.assertEqual(self.report("status")["due"], 2)
 
     def test_sigterm_lets_the_command_finish(self):
-        self.tool("create a --lease 1h")
+        self.create("a --lease 1h")
         Path("/dev/timewheels/a").write_text("set 1 0\nset 2 0\n")
         watch = self.start(["timewheel", "-w", "a", "watch", "--", "sh", "-c", "echo; read x"],
                            stdin=-1, stdout=-1)
@@ -60,7 +60,7 @@ class Watch(GuestTest):
                          [(2, "due")])
 
     def test_it_ends_when_its_output_or_its_wheel_does(self):
-        self.tool("create a")
+        self.create("a")
         self.tool("-w a set 1 0")
         self.assertEqual(self.shell("timewheel -w a watch | head -n 1"), "1 data=0 count=1\n")
         watch = self.start(["timewheel", "-w", "a", "watch"], stdout=-1, stderr=-1)
@@ -71,7 +71,7 @@ class Watch(GuestTest):
         self.assertEqual(watch.returncode, 3)
 
     def test_a_lost_lease_is_reported(self):
-        self.tool("create a --lease 100ms")
+        self.create("a --lease 100ms")
         for script, status, words in [("sleep 0.2", 0, "no other reader"),
                                       ("timewheel -w a watch -n 1", 0, "may have taken"),
                                       ("sleep 0.2; false", 1, "may have taken")]:
@@ -80,7 +80,7 @@ class Watch(GuestTest):
                              f"outlasted the lease of 100ms on timer 1 .*{words}")
 
     def test_a_command_may_set_its_own_timer_again(self):
-        self.tool("create a --lease 1h")
+        self.create("a --lease 1h")
         self.tool("-w a set 1 0")
         self.assertEqual(self.refusal("-w a watch -n 1 -- timewheel -w a set 1 1h", 0), "")
         self.assertEqual(self.report("-w a get 1")["state"], "pending")
@@ -92,7 +92,7 @@ class Watch(GuestTest):
         for name, requests, who in [("periodic", "set 7 @1600000000.5 data=5 every=36500d\n", {}),
                                     ("full", "set 7 @1600000000.5 data=5\nset 8 1h\n", {}),
                                     ("closed", "set 7 @1600000000.5 data=5\n", reader)]:
-            self.tool(f"create {name} --mode 644")
+            self.create(f"{name} --mode 644")
             Path("/dev/timewheels", name).write_text(requests)
             self.tool(f"set-max {name} 1")
             self.assertRegex(self.refusal(f"-w {name} watch -- ./script", 1, **who),
@@ -104,7 +104,7 @@ class Watch(GuestTest):
                          r"127 for timer 7 \(data=5 count=1 deadline=2020-09-13T.*not come again")
 
     def test_closed_standard_descriptors_are_not_reused(self):
-        self.tool("create a --lease 1h")
+        self.create("a --lease 1h")
         self.tool("-w a set 1 0")
         self.shell("timewheel -w a watch -n 1 >&-", status=1)
         self.shell("timewheel -w a watch -n 1 -- sh -c 'readlink /proc/$PPID/fd/[012] >found' "

@@ -28,7 +28,7 @@ def broken_script():
 
 class Workers(GuestTest):
     def wheel(self, settings, requests):
-        self.tool(f"create a {settings}")
+        self.create(f"a {settings}")
         WHEEL.write_text(requests)
 
     def watch(self, options, script):

@@ -41,7 +41,7 @@ class Year2038(GuestTest):
     def test_a_date_in_2040_is_set_loaded_saved_and_restored(self) -> None:
         for now in "2030-01-01T00:00Z", "2039-06-01T00:00Z":
             step_to(now)
-            self.tool("create a --clock realtime")
+            self.create("a --clock realtime")
             self.tool("-w a set offset 2040-01-01T09:00-05:00")
             self.tool("-w a set epoch @2209039200")
             self.load("loaded,2040-01-01T09:00-05:00\nlocal,2040-01-01 09:00\n",
@@ -59,7 +59,7 @@ class Year2038(GuestTest):
 
     def test_a_wheel_that_counts_delays_knows_the_date(self) -> None:
         step_to("2039-12-31T14:00Z")
-        self.tool("create a")
+        self.create("a")
         self.tool("-w a set date 2040-01-01T09:00-05:00")
         self.tool("-w a set delay 1d")
         self.assertEqual(len(self.deadlines()), 2)
@@ -69,7 +69,7 @@ class Year2038(GuestTest):
 
     def test_a_calendar_goes_on_through_2038(self) -> None:
         step_to("2038-01-18T12:00Z")
-        self.tool("create a --clock realtime")
+        self.create("a --clock realtime")
         self.tool(f"-w a set daily {BERLIN}")
         self.assertEqual(self.deadlines(), {"daily": "2038-01-19T08:00:00.000Z"})
         for now, following in [("2038-01-19T08:00Z", "2038-01-20T08:00:00.000Z"),

@@ -9,7 +9,7 @@ import { open, openPrivate } from 'timewheel';
 import { HOUR, inThread, run, runProgram, until } from './harness.js';
 
 test('node_waits_on_a_named_wheel_until_it_is_destroyed', async () => {
-  await run('timewheel', ['create', 'node', '--lease', '1h']);
+  await run('timewheel', ['create', 'node', '--lease', '1h', '--transient']);
   const wheel = open('node'), reader = open('node', { access: 'read' });
   const working = assert.rejects(wheel.work(() => {}), { code: 'ENODEV' });
   assert.throws(() => reader.set('a', 0), { code: 'EBADF' });
@@ -22,7 +22,7 @@ test('node_waits_on_a_named_wheel_until_it_is_destroyed', async () => {
 });
 
 test('node_exits_while_a_sync_waits', async () => {
-  await run('timewheel', ['create', 'node']);
+  await run('timewheel', ['create', 'node', '--lease', '0', '--transient']);
   const keeper = spawn('timewheel', ['-w', 'node', 'keep', '/tmp/node.db'], { stdio: 'ignore' });
   const wheel = open('node');
   try {

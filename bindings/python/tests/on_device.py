@@ -19,8 +19,8 @@ def command(line: str) -> None:
 
 
 class OnDevice(WheelTest):
-    def create(self, name: str, options: str = "") -> timewheel.Wheel:
-        command(f"timewheel create {name} {options}")
+    def create(self, name: str, options: str = "--lease 0") -> timewheel.Wheel:
+        command(f"timewheel create {name} --transient {options}")
         self.addCleanup(subprocess.getoutput, f"timewheel destroy {name} --force")
         return self.enterContext(timewheel.open(name))
 
