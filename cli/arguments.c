@@ -43,14 +43,13 @@ uint64_t count_from(const char *what, const char *text, uint64_t most)
 	return count;
 }
 
-const char *key_from(const struct invocation *call, const char *text)
+const char *key_from(const char *text)
 {
-	const char *key = call->options[OPTION_TEXT_KEY] ? text : without_leading_zeros(text);
-	const char *fault = tw_fault_of_key(key);
+	const char *fault = tw_fault_of_key(text);
 
 	if (fault)
 		fail(EXIT_BAD_INPUT, "the key '%.60s' %s", printable_key(text), fault);
-	return key;
+	return text;
 }
 
 static struct tw_zone *named_zone(const char *name)

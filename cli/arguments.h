@@ -13,8 +13,7 @@ uint64_t number_from(const char *what, const char *text);
 uint64_t duration_from(const char *what, const char *text);
 /* From 1 to @most. */
 uint64_t count_from(const char *what, const char *text, uint64_t most);
-/* Without --text-key, 007 becomes 7. */
-const char *key_from(const struct invocation *call, const char *text);
+const char *key_from(const char *text);
 /* --zone, unchecked; NULL for the caller's own. */
 const char *zone_name_from(const struct invocation *call);
 /* The zone in which to show times, for tw_zone_put(); NULL without --zone. */

@@ -17,7 +17,7 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 	},
 	[OPTION_EVERY] = {
 		.name = "every", .value = "D", .by_default = "once",
-		.purpose = "repeat with this period",
+		.purpose = "repeat with this period; with no time, first after one period",
 	},
 	[OPTION_CRON] = {
 		.name = "cron", .value = "RULE", .by_default = "none",
@@ -37,7 +37,8 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 	},
 	[OPTION_TEXT_KEY] = {
 		.name = "text-key",
-		.purpose = "keep the zeros in front of a key of digits: 007 is not the id 7",
+		.purpose = "take a key as it stands, even if it looks like a number that a "
+			   "spreadsheet changed; only load does not by default",
 	},
 	[OPTION_NEW] = {
 		.name = "new",
@@ -73,7 +74,8 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 	},
 	[OPTION_ID_COLUMN] = {
 		.name = "id-column", .value = "NAME", .by_default = "id or key",
-		.purpose = "the column that has the id or key",
+		.purpose = "the column that has the id or key; this and the like take a name, or a "
+			   "number from 1",
 	},
 	[OPTION_WHEN_COLUMN] = {
 		.name = "when-column", .value = "NAME", .by_default = "when",
@@ -105,9 +107,18 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.purpose = "add this to the time of every row; for calendar, start after this "
 			   "time or delay",
 	},
+	[OPTION_SKIP_LINES] = {
+		.name = "skip-lines", .value = "LIST", .by_default = "none",
+		.purpose = "leave out these lines of the file, such as 1-3,5",
+	},
+	[OPTION_BACKSLASH] = {
+		.name = "backslash", .value = "HOW", .by_default = "refused between tabs, else keep",
+		.purpose = "in an unquoted key or payload: keep it, or read it as an escape",
+		.choices = "keep escape",
+	},
 	[OPTION_STRICT] = {
 		.name = "strict",
-		.purpose = "refuse a file if the meaning of a column or row must be guessed",
+		.purpose = "refuse a file that has a column that would be ignored",
 	},
 	[OPTION_DRY_RUN] = {
 		.name = "dry-run",

@@ -95,7 +95,7 @@ int send_for_keys(const struct invocation *call, size_t count,
 			 (call->options[OPTION_EXISTING] ? TIMEWHEEL_EXISTING : 0);
 	/* All before the first request, so that a bad one changes nothing. */
 	for (size_t i = 0; i < count; i++)
-		keys[i] = key_from(call, call->operands[i]);
+		keys[i] = key_from(call->operands[i]);
 
 	wheel = open_wheel(call, TIMEWHEEL_OPEN_WRITE);
 	for (size_t i = 0; i < count; i++) {

@@ -12,7 +12,7 @@
 
 static int run_get(const struct invocation *call)
 {
-	const char *key = key_from(call, call->operands[0]);
+	const char *key = key_from(call->operands[0]);
 	struct tw_zone *zone = shown_zone_from(call);
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_READ);
 	struct timewheel_status status = status_of(wheel);

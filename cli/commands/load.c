@@ -8,6 +8,7 @@
 #include "cli/formats/report.h"
 #include "cli/load/reading.h"
 #include "cli/load/submit.h"
+#include "cli/load/text.h"
 #include "lib/vocabulary.h"
 #include "program/messages.h"
 
@@ -29,69 +30,40 @@ static bool exists(const struct columns *columns, unsigned int column)
 	return column != NO_COLUMN && (*columns->names[column] || columns->filled[column]);
 }
 
-static void note_role(const struct columns *columns, enum role role)
+static void note_roles(const struct columns *columns)
 {
-	unsigned int column = columns->of[role];
-	const char *name = columns->names[column];
-
-	note("%scolumn %u%s%s%s is read%s as %s", columns->guessed[role] ? "warning: " : "",
-	     column + 1, *name ? " '" : "", name, *name ? "'" : "",
-	     columns->guessed[role] ? ", by its place," : "", roles[role].meaning);
-}
-
-/* Notes the roles that were guessed, or @all. Returns whether any was guessed. */
-static bool note_roles(const struct columns *columns, bool all)
-{
-	bool any_guessed = false;
-
 	for (enum role role = 0; role < NR_ROLES; role++) {
-		if (!(all || columns->guessed[role]) || !exists(columns, columns->of[role]))
-			continue;
-		note_role(columns, role);
-		any_guessed |= columns->guessed[role];
+		unsigned int column = columns->of[role];
+		const char *name = exists(columns, column) ? columns->names[column] : NULL;
+
+		if (name)
+			note("column %u%s%s%s is read as %s", column + 1, *name ? " '" : "", name,
+			     *name ? "'" : "", roles[role].meaning);
 	}
-	if (any_guessed)
-		note("say what the columns mean with --id-column, --when-column, --every-column, "
-		     "--data-column and --payload-column; the others are then ignored");
-	return any_guessed;
 }
 
-static void note_ignored(const struct columns *columns)
+/* For g_free(); empty if there are none. */
+static char *list_ignored(const struct columns *columns)
 {
-	g_autoptr(GString) list = g_string_new(NULL);
+	GString *list = g_string_new(NULL);
 
-	for (unsigned int column = 0; columns->by_name && column < columns->width; column++) {
+	for (unsigned int column = 0; column < columns->width; column++) {
 		if (!exists(columns, column) || role_of(columns, column) != NR_ROLES)
 			continue;
 		g_string_append_printf(list, "%s%u", list->len ? ", " : "", column + 1);
 		if (*columns->names[column])
 			g_string_append_printf(list, " '%s'", columns->names[column]);
 	}
-	if (list->len)
-		note("ignored columns: %s", list->str);
-}
-
-/* Returns whether there was any. */
-static bool note_doubts(const struct sheet *sheet)
-{
-	bool any = false;
-
-	for (enum doubt kind = 0; kind < NR_DOUBTS; kind++) {
-		const struct fault *first = &sheet->doubts[kind];
-
-		if (first->line)
-			note("warning: line %u: %s", first->line, first->cause);
-		any |= first->line != 0;
-	}
-	return any;
+	return g_string_free(list, false);
 }
 
 static void read_file(const struct invocation *call, struct sheet *sheet)
 {
 	const char *path = call->operands[0];
 	FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+	g_autofree char *ignored = NULL;
 	struct fault fault;
-	bool sound, guessed;
+	bool sound;
 
 	if (!file)
 		fail(EXIT_BAD_INPUT, "cannot open '%s': %s", path, strerror(errno));
@@ -99,20 +71,20 @@ static void read_file(const struct invocation *call, struct sheet *sheet)
 	if (file != stdin)
 		fclose(file);
 
-	/* A wrong guess is often the cause of a fault, so this comes first. */
-	guessed = note_roles(&sheet->columns, call->options[OPTION_DRY_RUN] && sound);
-	note_ignored(&sheet->columns);
-	if (sheet->skipped_line)
-		note("warning: line %u is under the header, but is skipped as part of it",
-		     sheet->skipped_line);
-	guessed |= sound && note_doubts(sheet);
-	if (sound && call->options[OPTION_STRICT] && (guessed || sheet->skipped_line))
-		sound = fault_at(&fault, 0, "--strict allows no guess");
+	ignored = list_ignored(&sheet->columns);
+	if (sound && *ignored && call->options[OPTION_STRICT])
+		sound = fault_at(&fault, 0, "--strict allows no column to be ignored, and these "
+				 "would be: %.200s; name each with an option such as "
+				 "--payload-column, or leave out --strict", ignored);
 	if (!sound && fault.line)
 		fail(EXIT_BAD_INPUT, "%s: line %u: %s. Nothing was set.", path, fault.line,
 		     fault.cause);
 	if (!sound)
 		fail(EXIT_BAD_INPUT, "%s: %s. Nothing was set.", path, fault.cause);
+	if (call->options[OPTION_DRY_RUN] && schedule_count(&sheet->schedule))
+		note_roles(&sheet->columns);
+	if (*ignored)
+		note("ignored columns: %s", ignored);
 }
 
 static void print_total(const char *verb, const struct sheet *sheet)
@@ -196,15 +168,34 @@ static void report_timers(const struct sheet *sheet)
 	report_stream_end(&stream);
 }
 
+/* Of an option that is "keep" or @conversion. */
+static enum treatment treatment_from(const struct invocation *call, enum option_name option,
+				     const char *conversion)
+{
+	const char *word = call->options[option];
+
+	if (!word)
+		return UNSETTLED;
+	if (strcmp(word, "keep") != 0 && strcmp(word, conversion) != 0)
+		fail(EXIT_BAD_INPUT, "--%s '%s' is not keep or %s", option_specs[option].name, word,
+		     conversion);
+	return strcmp(word, "keep") == 0 ? KEEP : CONVERT;
+}
+
 static int run_load(const struct invocation *call)
 {
 	struct sheet sheet = {
 		.times = time_rules_from(call),
 		.zone_name = zone_name_from(call),
 		.text_keys = call->options[OPTION_TEXT_KEY],
+		.skipped_lines = call->options[OPTION_SKIP_LINES],
+		.backslashes = treatment_from(call, OPTION_BACKSLASH, "escape"),
 	};
 	bool json = call->options[OPTION_JSON];
 
+	if (sheet.skipped_lines && !is_list_of_lines(sheet.skipped_lines))
+		fail(EXIT_BAD_INPUT, "--skip-lines '%s' is not a rising list of lines, as 1-3,5 is",
+		     sheet.skipped_lines);
 	for (enum role role = 0; role < NR_ROLES; role++)
 		sheet.choices.names[role] = call->options[roles[role].option];
 	read_file(call, &sheet);
@@ -238,6 +229,7 @@ const struct command load_command = {
 		[OPTION_STRICT] = true, [OPTION_DRY_RUN] = true, [OPTION_TEXT_KEY] = true,
 		[OPTION_PAYLOAD_COLUMN] = true, [OPTION_CRON_COLUMN] = true,
 		[OPTION_ZONE_COLUMN] = true, [OPTION_SYNC] = true,
+		[OPTION_SKIP_LINES] = true, [OPTION_BACKSLASH] = true,
 	},
 	.run = run_load,
 };

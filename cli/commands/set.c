@@ -47,17 +47,20 @@ static void add_payload(struct timewheel_job_request *request, const struct invo
 static void add_time(struct timewheel_job_request *request, const struct invocation *call)
 {
 	struct time_rules rules = time_rules_from(call);
-	const char *when = call->operands[1], *fault;
+	const char *when = call->operands[1], *fault = NULL;
 
-	if (!when)
-		fail(EXIT_BAD_INPUT, "too few arguments for set: give a time or --cron; for "
-		     "example: timewheel %s", set_command.example);
-	fault = parse_when(when, &rules, &request->when_ns, &request->flags);
+	if (call->options[OPTION_EVERY])
+		request->period_ns = duration_from("--every", call->options[OPTION_EVERY]);
+	if (!when && !request->period_ns)
+		fail(EXIT_BAD_INPUT, "too few arguments for set: give a time, a period with --every "
+		     "or a rule with --cron; for example: timewheel %s", set_command.example);
+	if (when)
+		fault = parse_when(when, &rules, &request->when_ns, &request->flags);
+	else
+		request->flags = TIMEWHEEL_DEFAULT_DELAY;
 	tw_zone_put(rules.zone);
 	if (fault)
 		fail(EXIT_BAD_INPUT, "'%s' %s", when, fault);
-	if (call->options[OPTION_EVERY])
-		request->period_ns = duration_from("--every", call->options[OPTION_EVERY]);
 }
 
 static void add_rule(struct timewheel_job_request *request, const struct invocation *call)
@@ -91,7 +94,7 @@ static int run_set(const struct invocation *call)
 
 const struct command set_command = {
 	.name = "set",
-	.usage = "KEY WHEN [--every D] | KEY --cron RULE [--zone ZONE]\n"
+	.usage = "KEY WHEN [--every D] | KEY --every D | KEY --cron RULE [--zone ZONE]\n"
 		 "      [--payload TEXT|--payload-file FILE] [--data N] [--new|--existing]",
 	.purpose = "Set a timer, replacing any of that key.",
 	.example = "set order:1001 30m --payload '{\"sku\":\"A 1\"}'",

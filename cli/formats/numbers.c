@@ -18,16 +18,6 @@ const char *parse_number(const char *text, uint64_t *value)
 	return "is not a whole number from 0 up, in plain digits";
 }
 
-const char *without_leading_zeros(const char *key)
-{
-	uint64_t id;
-
-	if (tw_read_number(key, &id))
-		while (key[0] == '0' && key[1])
-			key++;
-	return key;
-}
-
 struct words format_number(uint64_t number)
 {
 	struct words words;

@@ -15,7 +15,5 @@ struct words {
 struct words format_number(uint64_t number);
 /* Returns NULL, or what is wrong, in words that follow the value: "'' is empty". */
 const char *parse_number(const char *text, uint64_t *value);
-/* A key of digits that fit 64 bits is a number, so 007 is 7. Any other stays as it is. */
-const char *without_leading_zeros(const char *key);
 
 #endif

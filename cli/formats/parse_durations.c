@@ -111,6 +111,15 @@ static bool parse_words(const char *text, struct sum *sum)
 	return true;
 }
 
+/* 3M and 3M2D. After hours, or before seconds, it is plainly minutes. */
+static bool has_m_for_months(const char *text)
+{
+	size_t length = strspn(text, DIGITS ". ");
+
+	return length && text[length] == 'M' && !g_ascii_isalpha(text[length + 1]) &&
+	       (!text[length + 1] || strpbrk(text, "wWdDhH"));
+}
+
 const char *parse_duration(const char *text, uint64_t *ns)
 {
 	struct sum sum = {};
@@ -118,6 +127,9 @@ const char *parse_duration(const char *text, uint64_t *ns)
 
 	if (*text && strcmp(text, "0") != 0 && is_only_digits_and_points(text))
 		return "has no unit; add one of ns, us, ms, s, m, h, d";
+	if (has_m_for_months(text))
+		return "has an upper-case M, which may mean months; write m for minutes, or give "
+		       "it in days";
 	if (tw_read_duration(text, &duration))
 		sum.ns = duration;
 	else if (skip(&text, "P") ? !parse_iso(text, &sum) : !parse_words(text, &sum))

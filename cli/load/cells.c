@@ -3,12 +3,14 @@
 
 #include "cli/clock.h"
 #include "cli/load/cells.h"
+#include "cli/load/free_text.h"
 #include "lib/vocabulary.h"
 
 /* The request that a row is becoming, and what that points to. */
 struct draft {
 	struct timewheel_job_request request;
 	struct words id;
+	char *key, *payload;			/* for g_free() */
 	struct timewheel_calendar *calendar;
 	struct time_rules times_in_zone;	/* if the row has a zone for its time */
 };
@@ -50,11 +52,12 @@ static const char *parse_key(const char *text, bool as_text, struct draft *draft
 	const char *fault;
 	uint64_t id;
 
-	draft->request.key = as_text ? text : without_leading_zeros(text);
-	fault = tw_fault_of_key(draft->request.key);
+	draft->request.key = text;
+	fault = tw_fault_of_key(text);
 	if (fault || as_text || !looks_mangled(text))
 		return fault;
-	fault = parse_cell_number(text, &id);
+	fault = *text == '0' && g_ascii_isdigit(text[1]) ? "is not a number in plain digits" :
+							   parse_cell_number(text, &id);
 	if (fault) {
 		g_snprintf(advice, sizeof(advice), "%s; or if it is a key, use --text-key", fault);
 		return advice;
@@ -125,17 +128,13 @@ static bool parse_calendar(struct sheet *sheet, const struct row *row, struct dr
 	char reason[TIMEWHEEL_REASON_SIZE];
 	const char *cause = NULL;
 
-	if (*cron && has_time && !sheet->choices.names[ROLE_CRON]) {
-		doubt(sheet, DOUBT_TIME_AND_RULE, row->line, "a row that has a time is set for "
-		      "that, and its rule is ignored; --when-column '' takes the rules instead");
-		if (!sheet->choices.names[ROLE_ZONE])
-			return true;
-		cron = "";
-	}
 	draft->times_in_zone.unit_ns = sheet->times.unit_ns;
 	draft->times_in_zone.after_ns = sheet->times.after_ns;
-	if (*cron && (has_time || *row_value(row, of[ROLE_EVERY]) || sheet->times.after_ns))
-		cause = "a row with a rule takes no time, no period and no --after";
+	if (*cron && has_time)
+		cause = "a row with a rule takes no time; --when-column '' takes the rules, and "
+			"--cron-column '' the times";
+	else if (*cron && (*row_value(row, of[ROLE_EVERY]) || sheet->times.after_ns))
+		cause = "a row with a rule takes no period and no --after";
 	else if (*cron)
 		cause = parse_rule(cron, *zone ? zone : sheet->zone_name, draft, reason);
 	else if (!has_time && of[ROLE_CRON] != NO_COLUMN)
@@ -145,17 +144,6 @@ static bool parse_calendar(struct sheet *sheet, const struct row *row, struct dr
 	return !cause || fault_at(fault, row->line, "%s", cause);
 }
 
-/* Any text passes for a key or a payload, so nothing else would catch a misreading. */
-static const char *check_free_text(struct sheet *sheet, const struct row *row,
-				   const struct cell *cell)
-{
-	if (row->separator == '\t' && !cell->quoted && strchr(cell->text, '\\'))
-		doubt(sheet, DOUBT_BACKSLASH, row->line, "a backslash is read as it stands; if "
-		      "the database escaped it, export CSV instead");
-	return cell->overruns ? "goes on after its closing quote; quote all of it, and double "
-				"the quotes inside" : NULL;
-}
-
 static bool parse_cells(struct sheet *sheet, const struct row *row, struct draft *draft,
 			struct fault *fault)
 {
@@ -163,63 +151,81 @@ static bool parse_cells(struct sheet *sheet, const struct row *row, struct draft
 
 	for (enum role role = 0; role <= ROLE_PAYLOAD; role++) {
 		unsigned int column = sheet->columns.of[role];
-		const struct cell *cell = &row->cells[column];
-		bool is_exact = role == ROLE_PAYLOAD && cell->quoted;
-		const char *text = is_exact ? cell->quoted : row_value(row, column), *cause;
+		const char *text = row_value(row, column), *cause = NULL;
 
-		if (!*text && role > last_needed)
+		if (role == ROLE_ID || role == ROLE_PAYLOAD) {
+			char **copy = role == ROLE_ID ? &draft->key : &draft->payload;
+
+			cause = read_free_text(sheet, row, column, copy);
+			text = *copy ?: text;
+		}
+		if (!cause && (*text || role <= last_needed))
+			cause = parse_cell(sheet, role, text, draft);
+		if (!cause)
 			continue;
-		cause = parse_cell(sheet, role, text, draft);
-		if (!cause && (role == ROLE_PAYLOAD || role == ROLE_ID))
-			cause = check_free_text(sheet, row, cell);
-		if (cause)
-			return fault_at(fault, row->line, "%s '%.60s' %s", role_name(role), text,
-					cause);
+		fault_at(fault, row->line, "%s '%.60s' %s", role_name(role), text, cause);
+		if (!sheet->columns.by_name && role > ROLE_WHEN && !sheet->choices.names[role])
+			fault_add(fault, "; with no header the columns are id,when,every,data, so "
+				  "use --payload-column %u if this is the payload, or "
+				  "--%s-column '' to ignore it", column + 1, role_name(role));
+		return false;
 	}
 	return true;
 }
 
-/* In "1,2027-01-31,09:00:00", only a header can say that the third is a period. */
-static bool splits_date_and_time(const struct columns *columns, const struct row *row)
+/* In "1,2027-01-31,09:00:00", only a header or an option can say that the third is a period. */
+static bool splits_date_and_time(const struct sheet *sheet, const struct row *row)
 {
-	const char *when = row_value(row, columns->of[ROLE_WHEN]);
+	const char *when = row_value(row, sheet->columns.of[ROLE_WHEN]);
 
-	return (!columns->width || columns->guessed[ROLE_EVERY]) &&
-	       strchr(row_value(row, columns->of[ROLE_EVERY]), ':') &&
+	return !sheet->columns.by_name && !sheet->choices.names[ROLE_EVERY] &&
+	       strchr(row_value(row, sheet->columns.of[ROLE_EVERY]), ':') &&
 	       !strchr(when, ':') && strpbrk(when, "-/ ");
 }
 
-static bool check_columns(struct columns *columns, const struct row *row, bool has_date,
+/* As the third is under "id,when,,data". The row numbers of pandas come before the id. */
+static bool may_be_meant_by_place(const struct sheet *sheet, unsigned int column)
+{
+	return sheet->columns.by_name && !*sheet->columns.names[column] &&
+	       column > sheet->columns.of[ROLE_ID] && !sheet->choices.names[ROLE_EVERY];
+}
+
+static bool check_columns(struct sheet *sheet, const struct row *row, bool has_date,
 			  struct fault *fault)
 {
-	if (has_date && splits_date_and_time(columns, row))
+	struct columns *columns = &sheet->columns;
+
+	if (has_date && splits_date_and_time(sheet, row))
 		return fault_at(fault, row->line, "a date and its time of day seem to be in two "
-				"columns; join them, or name the second 'every'");
+				"columns; join them, or use --every-column 3");
 	for (unsigned int column = 0; column < row->count; column++) {
 		if (!*row_value(row, column))
 			continue;
 		columns->filled[column] = true;
+		if (role_of(columns, column) != NR_ROLES)
+			continue;
 		/* Past the header's end, a stray separator may have shifted the row. */
-		if (role_of(columns, column) == NR_ROLES &&
-		    !(columns->by_name && column < columns->width))
-			return fault_at(fault, row->line, "'%.60s' in column %u is not id, when, "
-					"every or data, and %s", row->cells[column].text,
-					column + 1, columns->by_name ? "the header ends before it" :
-					"no header names id and when");
+		if (column >= columns->width)
+			return fault_at(fault, row->line, "'%.60s' in column %u has no meaning, as "
+					"%s; quote a cell that holds a separator, or give that "
+					"number to --every-column, --data-column or "
+					"--payload-column", row->cells[column].text, column + 1,
+					columns->by_name ? "the header ends before it" :
+					"there is no header");
+		if (may_be_meant_by_place(sheet, column))
+			return fault_at(fault, row->line, "'%.60s' is in column %u, which has no "
+					"name; give that number to --every-column or --data-column, "
+					"or ignore it with --every-column ''",
+					row->cells[column].text, column + 1);
 	}
 	return true;
 }
 
 static void count_key(struct sheet *sheet, const struct row *row, const char *key)
 {
-	const char *text = row_value(row, sheet->columns.of[ROLE_ID]);
-
-	if (!tw_key_is_id(key, NULL)) {
-		sheet->keys++;
-		sheet->first_key_line = sheet->first_key_line ?: row->line;
-	} else if (*text == '0' && g_ascii_isdigit(text[1])) {
-		doubt(sheet, DOUBT_ZEROS, row->line, "the id is read as a number, without the "
-		      "zeros in front; --text-key keeps them");
+	if (key[strspn(key, DIGITS)]) {
+		sheet->words++;
+		sheet->first_word_line = sheet->first_word_line ?: row->line;
 	}
 }
 
@@ -228,11 +234,13 @@ bool add_row(struct sheet *sheet, const struct row *row, struct fault *fault)
 	struct draft draft = { .request.op = TIMEWHEEL_OP_SET };
 	bool sound = parse_calendar(sheet, row, &draft, fault) &&
 		     parse_cells(sheet, row, &draft, fault) &&
-		     check_columns(&sheet->columns, row, draft.request.flags, fault) &&
+		     check_columns(sheet, row, draft.request.flags, fault) &&
 		     schedule_add(&sheet->schedule, draft.request, row->line, fault);
 
 	if (sound)
 		count_key(sheet, row, draft.request.key);
+	g_free(draft.key);
+	g_free(draft.payload);
 	timewheel_calendar_free(draft.calendar);
 	tw_zone_put(draft.times_in_zone.zone);
 	return sound;

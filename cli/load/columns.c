@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "cli/load/columns.h"
+#include "lib/vocabulary.h"
 
 static const char *const usual_names[NR_ROLES][5] = {
 	[ROLE_ID] = { "id", "key" },
@@ -28,92 +29,105 @@ enum role role_of(const struct columns *columns, unsigned int column)
 	return role;
 }
 
-bool any_column_is_chosen(const struct column_choices *choices)
+/* Users count from 1. */
+static unsigned int column_numbered(const char *choice)
 {
-	for (enum role role = 0; role < NR_ROLES; role++)
-		if (choices->names[role])
+	uint64_t number;
+
+	if (!choice || !tw_read_number(choice, &number) || !number || number > ROW_MAX_CELLS)
+		return NO_COLUMN;
+	return number - 1;
+}
+
+bool choices_need_a_header(const struct column_choices *choices)
+{
+	for (enum role role = 0; role < NR_ROLES; role++) {
+		const char *choice = choices->names[role];
+
+		if (choice && *choice && column_numbered(choice) == NO_COLUMN)
 			return true;
+	}
 	return false;
 }
 
 static unsigned int column_named(const struct row *header, const char *name)
 {
-	for (unsigned int column = 0; header && *name && column < header->count; column++)
+	for (unsigned int column = 0; *name && column < header->count; column++)
 		if (strcasecmp(header->cells[column].text, name) == 0)
 			return column;
 	return NO_COLUMN;
 }
 
-static bool is_usual_name(const char *name, enum role role)
+static void take_numbers(struct columns *columns, const struct column_choices *choices)
 {
-	for (const char *const *usual = usual_names[role]; *usual; usual++)
-		if (strcasecmp(name, *usual) == 0)
-			return true;
-	return false;
-}
-
-static void begin(struct columns *columns, const struct row *header)
-{
-	*columns = (struct columns){ .width = header ? header->count : 0 };
-	for (enum role role = 0; role < NR_ROLES; role++)
-		columns->of[role] = NO_COLUMN;
-	for (unsigned int column = 0; column < columns->width; column++)
-		g_strlcpy(columns->names[column], header->cells[column].text,
-			  sizeof(*columns->names));
+	*columns = (struct columns){};
+	for (enum role role = 0; role < NR_ROLES; role++) {
+		columns->of[role] = column_numbered(choices->names[role]);
+		if (columns->of[role] != NO_COLUMN)
+			columns->width = MAX(columns->width, columns->of[role] + 1);
+	}
 }
 
 /* Does nothing if the role or the column is taken. */
 static void offer(struct columns *columns, enum role role, unsigned int column)
 {
-	if (column >= NO_COLUMN || columns->of[role] != NO_COLUMN ||
-	    role_of(columns, column) != NR_ROLES)
-		return;
-	columns->of[role] = column;
-	columns->guessed[role] = columns->width && !is_usual_name(columns->names[column], role);
+	if (column < NO_COLUMN && columns->of[role] == NO_COLUMN &&
+	    role_of(columns, column) == NR_ROLES)
+		columns->of[role] = column;
+}
+
+/* Numbers alone would make a header of any row. */
+static bool is_a_header(const struct columns *found, const struct column_choices *choices)
+{
+	bool has_a_name = false;
+
+	for (enum role role = 0; role < NR_ROLES; role++)
+		if (found->of[role] != NO_COLUMN &&
+		    column_numbered(choices->names[role]) == NO_COLUMN)
+			has_a_name |= choices->names[role] || role <= ROLE_WHEN || role == ROLE_CRON;
+	return has_a_name && found->of[ROLE_ID] != NO_COLUMN &&
+	       (found->of[ROLE_WHEN] != NO_COLUMN || found->of[ROLE_CRON] != NO_COLUMN);
 }
 
 bool columns_by_name(struct columns *columns, const struct row *header,
 		     const struct column_choices *choices)
 {
-	unsigned int first = row_first_column(header);
 	struct columns found;
-	bool has_rules, may_go_on;
 
-	begin(&found, header);
+	take_numbers(&found, choices);
 	for (enum role role = 0; role < NR_ROLES; role++)
-		if (choices->names[role])
+		if (choices->names[role] && found.of[role] == NO_COLUMN)
 			found.of[role] = column_named(header, choices->names[role]);
 	for (enum role role = 0; role < NR_ROLES; role++)
 		for (const char *const *name = usual_names[role]; *name; name++)
 			if (!choices->names[role])
 				offer(&found, role, column_named(header, *name));
-	has_rules = found.of[ROLE_CRON] != NO_COLUMN;
-	if (found.of[ROLE_ID] == NO_COLUMN || (found.of[ROLE_WHEN] == NO_COLUMN && !has_rules))
+	if (!is_a_header(&found, choices))
 		return false;
 	/* Without rules, a column 'zone' may mean anything, such as a delivery area. */
-	if (!has_rules && !choices->names[ROLE_ZONE])
+	if (found.of[ROLE_CRON] == NO_COLUMN && !choices->names[ROLE_ZONE])
 		found.of[ROLE_ZONE] = NO_COLUMN;
 
-	/* Rows of id,when,every,data may stand under a header of only id,when. */
-	may_go_on = !any_column_is_chosen(choices) && found.of[ROLE_PAYLOAD] == NO_COLUMN &&
-		    !has_rules;
-	for (enum role role = 0; role < NR_PLACES && may_go_on; role++)
-		if (!*row_value(header, first + role))
-			offer(&found, role, first + role);
+	for (unsigned int column = 0; column < header->count; column++)
+		g_strlcpy(found.names[column], header->cells[column].text, sizeof(*found.names));
+	found.width = MAX(found.width, header->count);
 	found.by_name = true;
 	*columns = found;
 	return true;
 }
 
-void columns_by_place(struct columns *columns, const struct row *header, unsigned int first)
+void columns_by_place(struct columns *columns, unsigned int first,
+		      const struct column_choices *choices)
 {
-	begin(columns, header);
-	for (enum role role = 0; role < NR_PLACES; role++)
-		offer(columns, role, column_named(header, role_name(role)));
-	for (enum role role = 0; role < NR_PLACES; role++)
-		offer(columns, role, first + role);
+	enum role places;
 
-	/* In "due_at,id" and "when,order", the two have changed places. */
-	offer(columns, ROLE_WHEN, first + ROLE_ID);
-	offer(columns, ROLE_ID, first + ROLE_WHEN);
+	take_numbers(columns, choices);
+	/* Once columns are numbered, the third and fourth may be anything. */
+	places = columns->width ? ROLE_EVERY : NR_PLACES;
+	for (enum role role = 0; role < NR_PLACES && first + role < NO_COLUMN; role++) {
+		if (!choices->names[role] && role < places)
+			offer(columns, role, first + role);
+		else if (choices->names[role] && !*choices->names[role])
+			columns->width = MAX(columns->width, first + role + 1);
+	}
 }

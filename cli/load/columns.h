@@ -7,36 +7,37 @@
 
 #define NO_COLUMN	ROW_MAX_CELLS
 
-/* In the order of their places. The last three have none: a stray column would pass for one. */
+/* In the order of their places. From the payload on they have none: any column would pass. */
 enum role {
 	ROLE_ID, ROLE_WHEN, ROLE_EVERY, ROLE_DATA, ROLE_PAYLOAD, ROLE_CRON, ROLE_ZONE, NR_ROLES
 };
 
 #define NR_PLACES	ROLE_PAYLOAD
 
-/* The user's name for each role's column: NULL for the usual ones, "" for no column. */
+/* The user's name or number for each role's column: NULL for the usual, "" for no column. */
 struct column_choices {
 	const char *names[NR_ROLES];
 };
 
 struct columns {
 	unsigned int of[NR_ROLES];
-	bool guessed[NR_ROLES];		/* there is a header, and it does not say so */
-	bool by_name;
-	unsigned int width;		/* of the header; 0 without one */
+	bool by_name;			/* there is a header */
+	unsigned int width;		/* a column before this that has no role is ignored */
 	char names[ROW_MAX_CELLS][64];	/* cut short, for messages */
 	bool filled[ROW_MAX_CELLS];	/* a row had a value there */
 };
 
+/* Its option is --NAME-column. */
 const char *role_name(enum role role);
 /* Returns NR_ROLES for a column that is left over. */
 enum role role_of(const struct columns *columns, unsigned int column);
-bool any_column_is_chosen(const struct column_choices *choices);
+bool choices_need_a_header(const struct column_choices *choices);
 
-/* Returns false, and leaves @columns alone, unless @header names the id, and a time or rule. */
+/* Returns false, and leaves @columns alone, unless @header gives the id, and a time or rule. */
 bool columns_by_name(struct columns *columns, const struct row *header,
 		     const struct column_choices *choices);
-/* @header may be NULL. Places count from column @first. */
-void columns_by_place(struct columns *columns, const struct row *header, unsigned int first);
+/* For a file with no header. Places count from column @first. */
+void columns_by_place(struct columns *columns, unsigned int first,
+		      const struct column_choices *choices);
 
 #endif

@@ -36,15 +36,22 @@ static bool is_a_time(const char *text)
 	return !fault;
 }
 
-static bool has_a_value(const struct row *row, bool under_names)
+bool has_digits(const struct row *row)
+{
+	for (unsigned int column = 0; column < row->count; column++)
+		if (strpbrk(row->cells[column].text, DIGITS))
+			return true;
+	return false;
+}
+
+static bool has_a_value(const struct row *row)
 {
 	unsigned int first = row_first_column(row);
 
-	if (first + 1 == row->count && !under_names && strchr(row->cells[first].text, ' '))
+	if (first + 1 == row->count && strchr(row->cells[first].text, ' '))
 		return false;
 	for (unsigned int column = first; column < row->count; column++)
-		if (under_names ? !!strpbrk(row->cells[column].text, DIGITS) :
-				  begins_like_a_value(row->cells[column].text))
+		if (begins_like_a_value(row->cells[column].text))
 			return true;
 	return false;
 }
@@ -52,9 +59,8 @@ static bool has_a_value(const struct row *row, bool under_names)
 /* Nothing begins like a value in "alice,PT30M", "bob,Jan 5 2027" or "cy,@daily". */
 bool looks_like_data(const struct columns *columns, const struct row *row)
 {
-	return has_a_value(row, columns->by_name) ||
-	       is_a_time(row_value(row, row_first_column(row) + 1)) ||
-	       (columns->by_name && *row_value(row, columns->of[ROLE_CRON]));
+	return has_a_value(row) || is_a_time(row_value(row, columns->of[ROLE_WHEN])) ||
+	       *row_value(row, columns->of[ROLE_CRON]);
 }
 
 /* "1000 30m" or "1000 2027-01-31 09:00", but not "2027 orders". */
@@ -71,18 +77,12 @@ static bool lacks_separator(const char *text)
 	       is_a_time(word) || is_a_time(rest);
 }
 
-bool looks_like_bad_data(const struct row *row, bool under_header)
+bool looks_like_bad_data(const struct row *row)
 {
 	unsigned int first = row_first_column(row);
-	const char *id = row->cells[first].text;
-	/* Without punctuation it may be a title or a name, as Sheet1 and col1 are. */
-	bool only_id_has_digits = strpbrk(id, DIGITS) && strpbrk(id, "-#/:") && !strchr(id, ' ');
 
-	for (unsigned int column = first; column < row->count; column++) {
+	for (unsigned int column = first; column < row->count; column++)
 		if (*row->cells[column].text && !*row_value(row, column))
 			return true;
-		if (column > first && strpbrk(row->cells[column].text, DIGITS))
-			only_id_has_digits = false;
-	}
-	return (under_header && only_id_has_digits) || lacks_separator(id);
+	return lacks_separator(row->cells[first].text);
 }

@@ -10,37 +10,24 @@
 #include "cli/load/columns.h"
 #include "cli/load/schedule.h"
 
-/* What may have been misread, apart from the columns. */
-enum doubt {
-	DOUBT_TITLE,
-	DOUBT_ZEROS,
-	DOUBT_KEY_AMONG_NUMBERS,
-	DOUBT_BACKSLASH,
-	DOUBT_TIME_AND_RULE,
-	NR_DOUBTS
-};
+/* What the user said of something that files use in two ways. */
+enum treatment { UNSETTLED, KEEP, CONVERT };
 
 struct sheet {
 	/* How to read it. */
+	const char *skipped_lines;	/* a list such as 1-3,5; or NULL */
 	struct column_choices choices;
 	struct time_rules times;
 	const char *zone_name;		/* for a rule that has none; NULL for the caller's own */
-	bool text_keys;			/* ids are taken as they stand */
+	bool text_keys;			/* what looks like a damaged number is a key */
+	enum treatment backslashes;	/* between tabs; converted as escapes */
 
 	/* What was found, as far as reading got. */
 	struct schedule schedule;
-	size_t keys;			/* how many of its ids are not numbers */
-	uint32_t first_key_line;
+	size_t words;			/* how many of its keys are not all digits */
+	uint32_t first_word_line;
 	struct columns columns;
 	unsigned int heading_rows;	/* taken for a title or header */
-	uint32_t skipped_line;		/* the first such row under the header, or 0 */
-	struct fault doubts[NR_DOUBTS];	/* the first of each kind; its line is 0 if none */
 };
-
-static inline void doubt(struct sheet *sheet, enum doubt kind, uint32_t line, const char *cause)
-{
-	if (!sheet->doubts[kind].line)
-		fault_at(&sheet->doubts[kind], line, "%s", cause);
-}
 
 #endif

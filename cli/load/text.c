@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <glib.h>
 
+#include "cli/formats/scan.h"
 #include "cli/load/text.h"
 
 #define UTF8_MARK	"\xef\xbb\xbf"
@@ -80,4 +81,41 @@ char *text_read(FILE *file, struct fault *fault)
 	}
 	g_string_append_c(text, '\n');
 	return g_string_free(g_steal_pointer(&text), false);
+}
+
+static bool take_lines(const char **list, int *first, int *last)
+{
+	if (!take_field(list, 1, 9, first))
+		return false;
+	*last = *first;
+	return (!skip(list, "-") || take_field(list, 1, 9, last)) && *first <= *last &&
+	       (!**list || skip(list, ","));
+}
+
+bool is_list_of_lines(const char *list)
+{
+	int first, last = 0;
+
+	do {
+		int before = last;
+
+		if (!take_lines(&list, &first, &last) || first <= before)
+			return false;
+	} while (*list);
+	return true;
+}
+
+void text_skip_lines(char *text, const char *list)
+{
+	int line = 1, first = 0, last = 0;
+	char *to = text;
+
+	for (const char *from = text; *from; from++) {
+		if (line > last && *list)
+			take_lines(&list, &first, &last);
+		if (*from == '\n' || line < first || line > last)
+			*to++ = *from;
+		line += *from == '\n';
+	}
+	*to = '\0';
 }

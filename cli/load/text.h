@@ -13,4 +13,9 @@
  */
 char *text_read(FILE *file, struct fault *fault);
 
+/* Whether @list is of lines and ranges in rising order, as 1-3,5 is. */
+bool is_list_of_lines(const char *list);
+/* Empties those lines, so that the others keep their numbers. */
+void text_skip_lines(char *text, const char *list);
+
 #endif

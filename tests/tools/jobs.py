@@ -33,15 +33,38 @@ class Jobs(GuestTest):
         return [timer["key"] for timer in self.report(line)]
 
     def test_keys_are_text_unless_they_are_numbers(self):
-        for key in ("007", "007 --text-key", "7 --text-key", "1" * 24, "'Zoë 100%'", "k" * 255):
+        for key in ("007", "7", "1" * 24, "'Zoë 100%'", "k" * 255):
             self.tool(f"set {key} 2100-01-01")
         self.tool("set -- -x 2101-01-01")
         self.assertCountEqual([(timer["key"], timer.get("id")) for timer in self.report("list")],
                               [("7", 7), ("007", None), ("1" * 24, None), ("Zoë 100%", None),
                                ("k" * 255, None), ("-x", None)])
-        self.assertEqual(self.report("get 007")["key"], "7")
-        self.tool("cancel --text-key --existing 007")
+        self.assertEqual(self.report("get 007")["key"], "007")
+        self.tool("cancel --existing 007")
         self.assertIn("no timer 007", self.refusal("get 007 --text-key", 3))
+        self.assertEqual(self.report("get 7")["id"], 7)
+
+    def test_watch_gives_a_key_as_it_was_typed(self):
+        self.tool("set 001001 0")
+        self.assertEqual(self.tool("watch -n 1 -- sh -c 'echo $TIMEWHEEL_KEY/$TIMEWHEEL_ID'"),
+                         "001001/\n")
+        self.tool("load -", input="001001,0\n")
+        self.assertRegex(self.tool("list"), r"\n001001 ")
+        self.assertRegex(self.tool("watch -n 1"), r"^001001 ")
+
+    def test_a_period_needs_no_time_and_keeps_its_phase(self):
+        self.tool("set sweep --every 1h")
+        first = self.report("get sweep")
+        self.assertAlmostEqual(first["in_ns"] / 10**9, 3570, delta=30)
+        self.tool("set sweep 20m --every 1h")
+        for again in "--every 1h", "1h --every 1h":
+            self.tool(f"set sweep {again} --payload '{again}'")
+            timer = self.report("get sweep")
+            self.assertAlmostEqual(timer["in_ns"] / 10**9, 1170, delta=30)
+            self.assertEqual(timer["payload"], again)
+        self.tool("set sweep --every 2h")
+        self.assertAlmostEqual(self.report("get sweep")["in_ns"] / 10**9, 7170, delta=30)
+        self.assertIn("too few", self.refusal("set sweep --every 0", 2))
 
     def test_payloads_come_back_byte_for_byte(self):
         noise = bytes(range(256)) * 256

@@ -24,18 +24,18 @@ class Load(GuestTest):
     def test_files_as_they_are_exported(self):
         for content in [
             PLAIN, PLAIN[:-1], "\ufeff" + PLAIN.replace("\n", "\r\n"), PLAIN.replace("\n", "\r"),
-            "Unpaid orders, by date\nExported,2026-01-31\n\nid;when;every;data\n;;;\n"
+            "Unpaid orders, by date\nExported by,Ann\n\nid;when;every;data\n;;;\n"
             + PLAIN.replace(",", ";"),
-            "2026 export,,,\noid,deadline,period,payload\n" + PLAIN,
-            ("id\twhen\n" + PLAIN.replace(",", "\t")).encode("utf-16"),
+            "2026 export,,,\nid,when,period,data\n" + PLAIN,
+            ("id\twhen\tevery\tdata\n" + PLAIN.replace(",", "\t")).encode("utf-16"),
             '"1","2100-01-31 10:00:00.5+01","",NULL\n 2 , "2100-02-01 10:00:00.5" ,24h,7.0\n\n',
             "data,When,ID,every\n\\N,2100/1/31 10:00:00.5 AM,1,\n7,21000201T090000.5Z,2,1d\n",
-            "every,data,id,when\nperiod,payload,order,time\n\\N,NULL,1,2100-01-31T09:00:00.5Z\n"
+            "every,data,id,when\n\\N,NULL,1,2100-01-31T09:00:00.5Z\n"
             "1d,7,2,2100-02-01T09:00:00.5Z\n",
             '"Unpaid" orders\n5" disks\n"a, ""b""\nc"\n' + PLAIN,
             ("\ufeff订单 " + "😀" * 1500 + "\n" + PLAIN).encode("utf-16-be"),
             "Impayés\n".encode("latin-1") + PLAIN.encode(),
-            ",id,when\n,1,@4105069200.5\n,2,2100-02-01 09:00:00.5 UTC,1d,7,,,\n",
+            ",id,when,every,data\n,1,@4105069200.5\n,2,2100-02-01 09:00:00.5 UTC,1d,7,,,\n",
         ]:
             with self.subTest(content):
                 self.write(content)
@@ -73,7 +73,7 @@ class Load(GuestTest):
     def test_a_dump_of_orders_is_enough(self):
         self.write("status,order_no,created_at\nunpaid,1,2100-01-31 09:30:00.5\n")
         self.tool("load file --id-column order_no --when-column created_at --after 30m --dry-run")
-        self.assertIn("--strict", self.refusal("load - --strict", 2, input="a,b,c\n1,1h,1h\n"))
+        self.assertIn("--strict", self.refusal("load - --strict", 2, input="id,when,c\n1,1h,1h\n"))
         self.assertEqual(self.timers(), [])
         self.tool("load file --id-column order_no --when-column created_at --after 30m "
                   "--zone +01:00")

@@ -68,43 +68,60 @@ class Tables(unittest.TestCase):
             self.assertEqual(self.when(f"2027-01-31T09:00:00{fraction}Z"),
                              f"2027-01-31T09:00:{shown}Z")
 
-    def test_a_guess_is_a_warning_and_strict_refuses_it(self):
-        for content, timer, words in [
-            ("order,due,grace / 1001,$T,15m", (1001, T, 15 * MINUTE, 0),
-             "warning: column 3 'grace' is read, by its place, as every, so the timer repeats"),
-            ("id,due_at,note,cents / 1001,$T,,1999", (1001, T, 0, 1999),
-             "warning: column 4 'cents' is read, by its place, as the timer's data"),
-            ("id,when / 1001,$T,1d", (1001, T, DAY, 0), "warning: column 3 is read"),
-            ("id,due,x,period / 1001,$T,,7", (1001, T, 0, 7), "warning: column 4 'period'"),
-            ("due_at,id / $T,1001", ONE[0], "warning: column 1 'due_at'"),
-            ("when,order / $T,1001", ONE[0], "warning: column 2 'order'"),
-            ("order|due / 1001|$T", ONE[0], "--id-column, --when-column, --every-column"),
-            ("id,when / first,tomorrow / 1001,$T", ONE[0], "warning: line 2"),
+    def test_a_column_is_never_guessed(self):
+        for content, words, options, timer in [
+            ("order,due,grace / 1001,$T,15m", "--id-column and --when-column",
+             "--id-column order --when-column due", ONE[0]),
+            ("order,due,grace / 1001,$T,15m", "--every-column",
+             "--id-column order --when-column due --every-column grace", (1001, T, 15 * MINUTE, 0)),
+            ("id,due_at,note,cents / 1001,$T,,1999", "--data-column",
+             "--when-column due_at --data-column 4", (1001, T, 0, 1999)),
+            ("id,when / 1001,$T,1d", "--every-column", "--every-column 3", (1001, T, DAY, 0)),
+            ("id,when,,data / 1001,$T,1d,7", "--every-column ''", "--every-column ''",
+             (1001, T, 0, 7)),
+            ("due_at,id / $T,1001", "--when-column", "--when-column due_at", ONE[0]),
+            ("when,order / $T,1001", "--id-column", "--id-column 2", ONE[0]),
+            ("order|due / 1001|$T", "--skip-lines 1", "--skip-lines 1", ONE[0]),
+            ("id,when / first,tomorrow / 1001,$T", "--skip-lines 2", "--skip-lines 2", ONE[0]),
         ]:
-            self.assertEqual(self.timers(content), [timer])
-            self.assertIn(words, self.notes)
-            self.assert_refused(content, "--strict allows no guess", "--strict")
-
-    def test_a_plain_file_needs_no_guess(self):
-        for content in "1001,$T", "Orders / id,when / 1001,$T", "id,when,status / 1001,$T,new":
-            self.assertEqual(self.timers(content, "--strict"), ONE)
+            self.assert_refused(content, words)
+            self.assertEqual(self.timers(content, options), [timer])
             self.assertNotIn("warning", self.notes)
+
+    def test_a_file_with_no_header_goes_by_place_or_by_number(self):
+        self.assertEqual(self.timers("1001,$T,1d,7", "--strict"), [(1001, T, DAY, 7)])
+        self.assertEqual(self.timers("1001,$T,1d,7", "--every-column ''"), [(1001, T, 0, 7)])
+        self.assertEqual(self.timers("x,$T,1d,1001", "--id-column 4"), ONE)
+        self.assertIn("ignored columns: 1, 3\n", self.notes)
+        self.assert_refused("a,1h,hello", "--payload-column 3")
+        self.assertEqual(self.jobs("a,1h,hello", "--payload-column 3"), [("a", "hello")])
+        self.assert_refused("a,1h,hello, you", "'you' in column 4", "--payload-column 3")
+
+    def test_strict_refuses_only_a_column_that_would_be_ignored(self):
+        for content in "1001,$T", "Orders / id,when / 1001,$T", "id,when, / 1001,$T,":
+            self.assertEqual(self.timers(content, "--strict"), ONE)
+        self.assert_refused("id,when,status / 1001,$T,new", "3 'status'", "--strict")
 
     def test_a_bad_first_row_is_no_title(self):
         for content, line in [
             ("1000 $T", 1), ("1000 30m", 1), ("1000 2027-01-31 09:00", 1), ("1000 1 day", 1),
-            ("1000|2027-01-31 09:00", 1), ("ORD-7,NULL", 1), ("order,due / ORD-7,NULL", 2),
-            ("order,due / ORD-7,soon", 2), ("order,due / ORD-7,", 2), ("order,due / x,\\N", 2),
-            ("Orders / order,due / 1000 $T", 3),
+            ("1000|2027-01-31 09:00", 1), ("ORD-7,NULL", 1), ("id,when / ORD-7,NULL", 2),
+            ("id,when / A-1,soon", 2), ("id,when / ORD-7,", 2), ("id,when / x,\\N", 2),
+            ("Orders / id,when / 1000 $T", 3), ("A-1,soon", 1), ("id,when / ann", 2),
         ]:
             self.assert_refused(content + " / 1001,$T", f"line {line}: ")
-        self.assert_refused("order|due / ORD-7|$T| x / 1001|$T", "line 2: ")
+        self.assert_refused("id|when / ORD-7|$T| x / 1001|$T", "line 2: ")
 
     def test_a_title_is_still_a_title(self):
         for title in ["2027 orders", "Sheet1", "Orders | 2027", "31 Jan 2027", "Q1 2027-01-31",
-                      "Orders, unpaid / col1,col2", "Filter,NULL / order,due",
-                      "Orders, unpaid / Sheet1", "Orders, unpaid / col1,when"]:
+                      "Orders, unpaid / id,when", "Filter,NULL / id,when"]:
             self.assertEqual(self.timers(title + " / 1001,$T"), ONE)
+
+    def test_skipped_lines_keep_their_numbers(self):
+        self.assertEqual(self.timers('"a / b / 1001,$T / Total,1', "--skip-lines 1-2,4"), ONE)
+        self.assert_refused("a,b / 1,1h / 2,soon", "line 3: ", "--skip-lines 1")
+        for lines in "''", "0", "2,1", "3-2", "1-", "x":
+            self.assert_refused("1,1h", "rising list", f"--skip-lines {lines}")
 
     def test_columns_left_over_are_ignored_and_listed(self):
         for content, listed in [("id,when,status / 1001,$T,unpaid", "3 'status'"),
@@ -144,7 +161,14 @@ class Tables(unittest.TestCase):
             self.assert_refused(f"key,when / first,1h / {key},1h", words)
             self.assertNotRegex(self.notes, "[\x1b\x9b]")
         self.assert_refused("a,1h / b,soon / c,1h", "line 2: when 'soon'")
-        self.assert_refused("key,when / 7,1h / 007,1h", "id 7 is also on line 2")
+        self.assert_refused("key,when / 7,1h / 7.0,1h", "id 7 is also on line 2")
+
+    def test_a_key_is_what_was_typed(self):
+        for header in "", "id,when / ", "key,when / ", "Orders / ":
+            self.assertEqual(self.jobs(header + "001001,1h / 1001,2h / 00,3h / 0,4h"),
+                             [("001001", ""), ("1001", ""), ("00", ""), ("0", "")])
+        self.assertEqual(self.jobs('key,when / " a ",1h / "NULL",2h'), [(" a ", ""), ("NULL", "")])
+        self.assert_refused("007.0,1h", "--text-key")
 
     def test_a_mangled_number_is_no_key(self):
         for text in ["1.2E+17", "1,2E+17", "1e+17", "1001.50", "1,001", "1 001", "1\xa0001", "-5",
@@ -152,22 +176,19 @@ class Tables(unittest.TestCase):
             self.assert_refused(f"id;when / 9;2h / {text};1h", "use --text-key")
             self.assertEqual(self.jobs(f"key;when / {text};1h", "--text-key"), [(text, "")])
 
-    def test_a_doubt_about_keys_is_a_warning(self):
-        for content, keys, words in [
-            ("1x,1h / 2,2h", ["1x", "2"], "line 1: the id is read as a key"),
-            ("Exported,$T / 2,2100-01-01", ["Exported", "2"], "line 1: the id is read as a key"),
-            ("Exported,$T / key,when / a,1h", ["a"], "line 1: it could be a timer"),
-            ("a 30m / b,1h", ["b"], "line 2: the timers begin here"),
-            ("key,when / 007,1h", ["7"], "line 2: the id is read as a number"),
-            ("id,when / a,1h / 007,2h", ["a", "7"], "line 3: the id is read as a number"),
-            ("key\twhen\tpayload / a\t1h\tx\\ny", ["a"], "line 2: a backslash"),
+    def test_a_row_is_never_guessed(self):
+        for content, line, option, jobs in [
+            ("1x,1h / 2,2h", 1, "--text-key", [("1x", ""), ("2", "")]),
+            ("Exported,$T / 2,2100-01-01", 1, "--skip-lines 1", [("2", "")]),
+            ("Exported,$T / key,when / a,1h", 1, "--skip-lines 1-1", [("a", "")]),
+            ("a 30m / b,1h", 2, "--skip-lines 1-1", [("b", "")]),
+            ("key\twhen\tpayload / a\t1h\tx\\ny", 2, "--backslash keep", [("a", "x\\ny")]),
+            ("key\twhen\tpayload / a\\\\\t1h\tx\\ny", 2, "--backslash escape", [("a\\", "x\ny")]),
         ]:
-            self.assertEqual([key for key, _ in self.jobs(content, "")], keys)
-            self.assertIn(f"warning: {words}", self.notes)
-            self.assert_refused(content, "--strict allows no guess", "--strict")
-        self.assertEqual(self.jobs("id,when / 007,1h"), [("7", "")])
-        self.assertEqual(self.jobs("key,when / 007,1h / 7,2h", "--text-key --strict"),
-                         [("007", ""), ("7", "")])
+            self.assert_refused(content, option)
+            self.assertIn(f"line {line}: ", self.notes)
+            self.assertEqual(self.jobs(content, option), jobs)
+        self.assert_refused("key\twhen / a\\0\t1h", "an escape other", "--backslash escape")
 
     def test_payloads_come_through_a_csv_writer(self):
         payloads = ["", "NULL", "\\N", " a ", '{"a":"b, c"}', "x\n\ny\n", "é;|\t", '"' * 65536,
@@ -231,6 +252,19 @@ class Tables(unittest.TestCase):
             self.assert_refused(f"1,1h,{text}", "is not a duration")
         self.assert_refused("1,99999999999999999999 days 1 day", "100 years")
 
+    def test_a_lone_upper_case_m_may_be_months(self):
+        for text in "3M", "1.5M", "3 M", "3M2D":
+            self.assert_refused(f"1,{text}", "may mean months")
+            self.assert_refused(f"1,1h,{text}", "may mean months")
+        for line in ["set a 3M", "set a --every 3M", "load - --after 3M", "create a --lease 3M",
+                     "snooze a 1 3M", "calendar @daily --after 3M", "watch --timeout 3M -- true"]:
+            done = subprocess.run([TOP / "build/timewheel", *line.split()], input="", text=True,
+                                  capture_output=True, timeout=20)
+            self.assertEqual(done.returncode, 2, line)
+            self.assertIn("'3M' has an upper-case M, which may mean months", done.stderr)
+        for text, minutes in ("1H30M", 90), ("PT30M", 30), ("3m", 3), ("3MIN", 3), ("2M60S", 3):
+            self.assertEqual(self.when(text), minutes * MINUTE)
+
     def test_times_since_1970(self):
         for text, unit in [("1801386000.000000", "s"), ("1801386000000", "ms"),
                            ("1801386000000000", "us"), ("1801386000000000000", "ns")]:
@@ -264,7 +298,7 @@ class Tables(unittest.TestCase):
         for export in exports:
             self.assertEqual(
                 self.timers(export.read_text(), "--id-column order_no --when-column created_at "
-                            "--every-column grace --data-column cents --after 30m --strict"),
+                            "--every-column grace --data-column cents --after 30m"),
                 [(1001, T, 30 * MINUTE, 1999), (1002, "2027-07-19T17:00:00.250Z", 26 * HOUR, 500)],
                 export.name)
 
@@ -336,8 +370,8 @@ class Rules(unittest.TestCase):
     def test_files_of_the_first_release_mean_the_same(self):
         self.assertEqual(self.rules("id,when,zone / 1,$T,north"), {"1": (None, None, "T09:00")})
         both = "id,when,cron,zone / 1,2027-01-31 13:00,@daily,UTC"
-        self.assertEqual(self.rules(both), {"1": (None, None, "T09:00")})
-        self.assertIn("its rule is ignored", self.notes)
+        self.load(both, "", "UTC", 2)
+        self.assertIn("--when-column '' takes the rules, and --cron-column ''", self.notes)
         self.assertEqual(self.rules(both, "--when-column ''"), {"1": ("@daily", "UTC", "T00:00")})
 
     def test_a_bad_rule_or_zone_is_refused_by_its_line(self):
