@@ -96,10 +96,12 @@ else
 		examples/$(JOB)/demo.sh
 endif
 
+# Kept wheels last from one shell to the next, with the kernels that can use a disk.
+SHELL_DISK ?= $(if $(filter stock 6.1 rt,$(KERNEL)),$(BUILD)/shell.img)
 shell: ## a root prompt in a guest with the module loaded; KERNEL= picks its kernel
 	@scripts/packages guest
 	@$(MAKE) -s $(JOBS) tools
-	@tests/guest/run --kernel $(KERNEL)
+	@tests/guest/run --kernel $(KERNEL) $(addprefix --disk ,$(SHELL_DISK))
 
 include packaging/install.mk tests/tests.mk bench/bench.mk bindings/python/python.mk
 include bindings/node/node.mk postgres/postgres.mk tests/platforms/platforms.mk

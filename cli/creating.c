@@ -35,6 +35,15 @@ static uint32_t mode_from(const char *text)
 	return mode;
 }
 
+static void apply_lease_option(struct timewheel_settings *settings, const char *text)
+{
+	settings->lease_ns = duration_from("--lease", text);
+	if (!settings->lease_ns) {
+		settings->attempts = 0;
+		settings->backoff_ns = 0;
+	}
+}
+
 static void apply_retry_options(struct timewheel_settings *settings, const char *const *options)
 {
 	if (options[OPTION_ATTEMPTS]) {
@@ -53,17 +62,23 @@ static void apply_retry_options(struct timewheel_settings *settings, const char 
 		if (!settings->backoff_max_ns)
 			fail(EXIT_BAD_INPUT, "--backoff-max must be more than 0, such as 1h");
 	}
-	if (options[OPTION_BACKOFF] &&
-	    settings->backoff_ns > (settings->backoff_max_ns ?: TIMEWHEEL_HOUR))
-		note("no retry waits as long as --backoff %s, since the waits stop at %s; raise "
-		     "--backoff-max", options[OPTION_BACKOFF],
-		     format_duration(settings->backoff_max_ns ?: TIMEWHEEL_HOUR).text);
-	if ((settings->attempts || settings->backoff_ns) && !settings->lease_ns)
-		fail(EXIT_BAD_INPUT, "attempts and a back-off need a lease; give one such as "
-		     "--lease 30s, or --attempts 0 --backoff 0");
 }
 
-void apply_options(struct timewheel_create *plan, const struct invocation *call)
+/* Only what changes is judged, so that a stored wheel starts with the options that made it. */
+static void settle_backoff_max(struct timewheel_settings *settings,
+			       const struct timewheel_settings *before, const char *given)
+{
+	if (settings->backoff_ns == before->backoff_ns &&
+	    settings->backoff_max_ns == before->backoff_max_ns)
+		return;
+	if (!given)
+		settings->backoff_max_ns = MAX(settings->backoff_max_ns, settings->backoff_ns);
+	else if (!settings->backoff_ns && settings->backoff_max_ns != before->backoff_max_ns)
+		fail(EXIT_BAD_INPUT, "--backoff-max %s cannot take effect without a lease and a "
+		     "back-off; leave it out", given);
+}
+
+static void read_settings(struct timewheel_create *plan, const struct invocation *call)
 {
 	struct timewheel_settings *settings = &plan->settings;
 	const char *const *options = call->options;
@@ -76,11 +91,7 @@ void apply_options(struct timewheel_create *plan, const struct invocation *call)
 			     options[OPTION_TICK]);
 	}
 	if (options[OPTION_LEASE])
-		settings->lease_ns = duration_from("--lease", options[OPTION_LEASE]);
-	if (settings->lease_ns && settings->lease_ns < settings->tick_ns)
-		fail(EXIT_BAD_INPUT, "--lease %s is shorter than a tick; use 0, or %s or more",
-		     options[OPTION_LEASE] ?: format_duration(settings->lease_ns).text,
-		     format_duration(settings->tick_ns).text);
+		apply_lease_option(settings, options[OPTION_LEASE]);
 	if (options[OPTION_SLOTS])
 		settings->slots = count_from("--slots", options[OPTION_SLOTS], TIMEWHEEL_SLOTS_MAX);
 	if (options[OPTION_MAX])
@@ -100,6 +111,108 @@ void apply_options(struct timewheel_create *plan, const struct invocation *call)
 		plan->mode = mode_from(options[OPTION_MODE]);
 }
 
+void apply_options(struct timewheel_create *plan, const struct invocation *call)
+{
+	struct timewheel_settings *settings = &plan->settings, before = *settings, after;
+	const char *const *options = call->options;
+
+	tw_complete_settings(&before);
+	settings->tick_ns = before.tick_ns;
+	settings->backoff_max_ns = before.backoff_max_ns;
+	read_settings(plan, call);
+	if (settings->lease_ns && settings->lease_ns < settings->tick_ns)
+		fail(EXIT_BAD_INPUT, "--lease %s is shorter than a tick; use 0, or %s or more",
+		     options[OPTION_LEASE] ?: format_duration(settings->lease_ns).text,
+		     format_duration(settings->tick_ns).text);
+	if ((settings->attempts || settings->backoff_ns) && !settings->lease_ns)
+		fail(EXIT_BAD_INPUT, "attempts and a back-off need a lease; give one such as "
+		     "--lease 30s, or leave them out");
+	settle_backoff_max(settings, &before, options[OPTION_BACKOFF_MAX]);
+	if (options[OPTION_BACKOFF] && settings->backoff_ns != before.backoff_ns &&
+	    settings->backoff_ns > settings->backoff_max_ns)
+		fail(EXIT_BAD_INPUT, "--backoff %s cannot take effect, since the waits stop at %s; "
+		     "raise --backoff-max", options[OPTION_BACKOFF], options[OPTION_BACKOFF_MAX]);
+	after = *settings;
+	if (tw_complete_settings(&after))
+		fail(EXIT_BAD_INPUT, "a lease or a back-off is out of range; use up to 100 years");
+}
+
+struct timewheel_create plan_new_wheel(const struct invocation *call)
+{
+	const char *tick = call->options[OPTION_TICK];
+	struct timewheel_create plan = {
+		.settings = {
+			.lease_ns = TIMEWHEEL_DEFAULT_LEASE_NS,
+			.attempts = TIMEWHEEL_DEFAULT_ATTEMPTS,
+			.backoff_ns = TIMEWHEEL_DEFAULT_BACKOFF_NS,
+		},
+		.uid = geteuid(),
+		.gid = getegid(),
+		.mode = 0600,
+	};
+
+	if (tick && duration_from("--tick", tick) > plan.settings.lease_ns)
+		plan.settings.lease_ns = duration_from("--tick", tick);
+	apply_options(&plan, call);
+	return plan;
+}
+
+/* From sysfs, which takes no access to the wheel. False if that is missing. */
+static bool read_present_plan(const char *name, struct timewheel_create *plan)
+{
+	g_autofree char *path = g_strconcat(NAMED_FOLDER, name, NULL);
+	struct sysfs_wheel *wheel;
+	struct stat node;
+
+	wheel = stat(path, &node) ? NULL : sysfs_read_wheel(name);
+	if (!wheel)
+		return false;
+	*plan = (struct timewheel_create){
+		.settings = {
+			.tick_ns = sysfs_number(wheel, "tick_ns"),
+			.slots = sysfs_number(wheel, "slots"),
+			.max = sysfs_number(wheel, "max"),
+			.max_bytes = sysfs_number(wheel, "max_bytes"),
+			.lease_ns = sysfs_number(wheel, "lease_ns"),
+			.attempts = sysfs_number(wheel, "attempts"),
+			.backoff_ns = sysfs_number(wheel, "backoff_ns"),
+			.backoff_max_ns = sysfs_number(wheel, "backoff_max_ns"),
+		},
+		.uid = node.st_uid, .gid = node.st_gid, .mode = node.st_mode & 0777,
+	};
+	tw_read_clock_name(sysfs_text(wheel, "clock") ?: "", &plan->settings.clock);
+	sysfs_wheel_free(wheel);
+	return true;
+}
+
+static bool is_same_plan(const struct timewheel_create *a, const struct timewheel_create *b)
+{
+	return memcmp(a, b, sizeof(*a)) == 0;
+}
+
+void check_options_hold(const struct invocation *call, const char *name, const char *remedy)
+{
+	/* A keeper that ended amid a restore may have left the limits lifted. */
+	bool has_limits = sysfs_keeper_of(name) != TIMEWHEEL_KEEPER_HALF_RESTORED;
+	struct timewheel_create present;
+
+	if (!read_present_plan(name, &present))
+		return;
+	for (enum option_name option = 0; option < NR_OPTIONS; option++) {
+		struct timewheel_create wanted = present;
+		struct invocation alone = {};
+
+		if (!has_limits && (option == OPTION_MAX || option == OPTION_MAX_BYTES))
+			continue;
+		alone.options[option] = call->options[option];
+		read_settings(&wanted, &alone);
+		if (tw_complete_settings(&wanted.settings) || !is_same_plan(&wanted, &present))
+			fail(EXIT_BAD_INPUT, "--%s %s cannot take effect, since '%s' exists with "
+			     "another; leave it out, or %s", option_specs[option].name,
+			     call->options[option], name, remedy);
+	}
+}
+
 /*
  * The kernel makes no node where something is in the way, and does not say so.
  * A file may hold requests, so it stays. A node that outlived its wheel holds nothing.
@@ -107,7 +220,6 @@ void apply_options(struct timewheel_create *plan, const struct invocation *call)
 static void make_way_for_node(const char *name)
 {
 	g_autofree char *path = g_strconcat(NAMED_FOLDER, name, NULL);
-	g_autofree char *in_sysfs = g_strconcat(SYSFS_PREFIX, name, NULL);
 	struct timewheel *wheel;
 	struct stat node;
 	int err = lstat(path, &node) ? errno : 0;
@@ -115,7 +227,7 @@ static void make_way_for_node(const char *name)
 	if (err == ENOTDIR || (!err && !S_ISCHR(node.st_mode)))
 		fail(EXIT_REFUSED, "cannot create '%s': a file is in the way of %s, perhaps from a "
 		     "write before the wheel was there; run 'timewheel doctor'", name, path);
-	if (err || access(in_sysfs, F_OK) == 0)
+	if (err || sysfs_has_wheel(name))
 		return;
 	err = timewheel_open_named(&wheel, name, TIMEWHEEL_OPEN_WRITE);
 	timewheel_close(wheel);

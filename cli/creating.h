@@ -18,6 +18,10 @@
 bool names_a_setting(const struct invocation *call);
 /* Changes what the options name, and ends the program if the result is no valid wheel. */
 void apply_options(struct timewheel_create *plan, const struct invocation *call);
+/* The same from the defaults, with which no job is lost or tried for ever. */
+struct timewheel_create plan_new_wheel(const struct invocation *call);
+/* Ends the program if the wheel exists and an option names a setting that it does not have. */
+void check_options_hold(const struct invocation *call, const char *name, const char *remedy);
 /* False if the wheel exists already. Any other failure ends the program. */
 bool create_wheel(const char *name, const struct timewheel_create *plan);
 

@@ -14,7 +14,7 @@ static const char closing_help[] =
 	"\nExamples:\n"
 	"  timewheel set 42 30m\n"
 	"  timewheel watch -n 1\n"
-	"  sudo timewheel create orders --lease 30s --owner shop\n"
+	"  sudo timewheel create orders --owner shop\n"
 	"  timewheel -w orders set order:1001 30m --payload '{\"sku\":\"A 1\"}'\n"
 	"  timewheel -w orders watch -- ./cancel-order\n"
 	"  timewheel -w orders list --state dead\n"

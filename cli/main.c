@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -75,7 +76,22 @@ const struct command help_command = {
 	.run = run_help,
 };
 
-static int run(const struct command *command, const struct invocation *call)
+/* From here on, NULL stands for the user wheel. */
+static void choose_wheel(struct invocation *call)
+{
+	const char *name = call->options[OPTION_WHEEL] ?: getenv("TIMEWHEEL_WHEEL");
+
+	call->options[OPTION_WHEEL] = name && *name ? name : NULL;
+}
+
+static void refuse_pair(const struct invocation *call, enum option_name a, enum option_name b)
+{
+	if (call->options[a] && call->options[b])
+		fail(EXIT_BAD_INPUT, "--%s and --%s contradict each other; give one",
+		     option_specs[a].name, option_specs[b].name);
+}
+
+static int run(const struct command *command, struct invocation *call)
 {
 	int count = 0;
 
@@ -89,6 +105,12 @@ static int run(const struct command *command, const struct invocation *call)
 		fail(EXIT_BAD_INPUT, "too %s arguments for %s; for example: timewheel %s",
 		     count < command->least_operands ? "few" : "many", command->name,
 		     command->example);
+	refuse_pair(call, OPTION_NEW, OPTION_EXISTING);
+	refuse_pair(call, OPTION_SYNC, OPTION_NO_SYNC);
+	refuse_pair(call, OPTION_SYNC, OPTION_DRY_RUN);
+	refuse_pair(call, OPTION_UNLOAD, OPTION_USER);
+	if (command->takes[OPTION_WHEEL])
+		choose_wheel(call);
 	return command->run(call);
 }
 

@@ -8,8 +8,9 @@
 
 const struct option_spec option_specs[NR_OPTIONS] = {
 	[OPTION_WHEEL] = {
-		.name = "wheel", .letter = 'w', .value = "NAME", .by_default = "your user wheel",
-		.purpose = "use this named wheel",
+		.name = "wheel", .letter = 'w', .value = "NAME",
+		.by_default = "TIMEWHEEL_WHEEL, or your user wheel",
+		.purpose = "use this named wheel; '' is your user wheel",
 	},
 	[OPTION_JSON] = {
 		.name = "json",
@@ -55,7 +56,11 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 	},
 	[OPTION_SYNC] = {
 		.name = "sync",
-		.purpose = "wait until the wheel's keeper has put the change on disk",
+		.purpose = "fail if the wheel is not kept on disk",
+	},
+	[OPTION_NO_SYNC] = {
+		.name = "no-sync",
+		.purpose = "do not wait until a kept wheel's change is on disk",
 	},
 	[OPTION_STATE] = {
 		.name = "state", .value = "S", .by_default = "all states",
@@ -160,17 +165,17 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.purpose = "the most bytes of keys and payloads that the wheel may hold",
 	},
 	[OPTION_LEASE] = {
-		.name = "lease", .value = "D", .by_default = "0",
+		.name = "lease", .value = "D", .by_default = "30s",
 		.purpose = "deliver an event again unless it is acknowledged in this time; 0 "
-			   "for no lease",
+			   "for no lease, attempts or back-off",
 	},
 	[OPTION_ATTEMPTS] = {
-		.name = "attempts", .value = "N", .by_default = "0",
+		.name = "attempts", .value = "N", .by_default = "25",
 		.purpose = "with a lease: a timer is dead after this many failed deliveries; 0 "
 			   "for no limit",
 	},
 	[OPTION_BACKOFF] = {
-		.name = "backoff", .value = "D", .by_default = "0",
+		.name = "backoff", .value = "D", .by_default = "10s",
 		.purpose = "with a lease: the wait before the first retry, which then doubles; 0 "
 			   "waits until the lease would have ended",
 	},
@@ -195,6 +200,10 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.name = "transient",
 		.purpose = "hold the wheel only in memory, so that a reboot ends it and its jobs",
 	},
+	[OPTION_TAKE_OVER] = {
+		.name = "take-over", .value = "SAVED", .by_default = "none",
+		.purpose = "if there is this saved file, it first becomes FILE, and that FILE.old",
+	},
 	[OPTION_NO_TIMERS] = {
 		.name = "no-timers",
 		.purpose = "take only the settings from the file",
@@ -203,6 +212,10 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.name = "force",
 		.purpose = "destroy the wheel even if it is open or holds timers; for restore, "
 			   "set every timer whatever the max, and then change the max",
+	},
+	[OPTION_UNLOAD] = {
+		.name = "unload",
+		.purpose = "end a kept wheel only in memory, once all is on disk; it stays stored",
 	},
 	[OPTION_USER] = {
 		.name = "user",

@@ -9,6 +9,8 @@
 #include "cli/sysfs.h"
 #include "program/messages.h"
 
+#define RESTORE_POLL_US	50000
+
 static void explain_absence(unsigned int op, const char *key)
 {
 	if (op == TIMEWHEEL_OP_SET || op == TIMEWHEEL_OP_CANCEL)
@@ -48,7 +50,8 @@ static const char *why_keeper_did_not_save(const char *name)
 	switch (wheel ? sysfs_keeper_state(wheel) : TIMEWHEEL_KEEPER_NONE) {
 	case TIMEWHEEL_KEEPER_GONE:
 	case TIMEWHEEL_KEEPER_HALF_RESTORED:
-		return "the wheel's keeper is gone; start it again, and it catches up";
+		return "the wheel's keeper is gone; start it again, as 'timewheel create' does, and "
+		       "it catches up";
 	case TIMEWHEEL_KEEPER_RESTORING:
 		return "the keeper is still restoring the wheel; try again when it has finished";
 	case TIMEWHEEL_KEEPER_FAILING:
@@ -60,25 +63,42 @@ static const char *why_keeper_did_not_save(const char *name)
 	}
 }
 
-static const char *why_sync_failed(const char *name, int err)
+const char *why_sync_failed(const char *name, int err)
 {
 	if (!name)
 		return "a user wheel is never kept on disk; use a named wheel with a keeper";
 	if (err == -EINVAL)
-		return "the wheel was never kept on disk; start its unit, or run 'timewheel keep'";
+		return "the wheel was never kept on disk; create it without --transient, or run "
+		       "'timewheel keep'";
 	return err == -EIO ? why_keeper_did_not_save(name) : explain(err);
+}
+
+/* The device fails a sync amid a restore. A command can wait for the end of that. */
+static int sync_when_restored(const char *name, struct timewheel *wheel)
+{
+	int err = timewheel_sync(wheel);
+
+	if (err != -EIO || !name)
+		return err;
+	while (sysfs_keeper_of(name) == TIMEWHEEL_KEEPER_RESTORING)
+		g_usleep(RESTORE_POLL_US);
+	return timewheel_sync(wheel);
 }
 
 void finish_changes(const struct invocation *call, struct timewheel *wheel)
 {
-	int err = call->options[OPTION_SYNC] ? timewheel_sync(wheel) : 0;
+	const char *name = call->options[OPTION_WHEEL];
+	int err = call->options[OPTION_NO_SYNC] ? 0 : sync_when_restored(name, wheel);
 
+	/* The wheel is not kept. */
+	if (err == -EINVAL && !call->options[OPTION_SYNC])
+		err = 0;
 	if (err == -ENODEV)
 		fail(EXIT_NOT_FOUND, "cannot sync: the wheel was destroyed meanwhile, and the "
 		     "change may or may not be on disk");
 	if (err)
 		fail(EXIT_REFUSED, "cannot sync: %s. The change stays applied, but may not be on "
-		     "disk", why_sync_failed(call->options[OPTION_WHEEL], err));
+		     "disk", why_sync_failed(name, err));
 	timewheel_close(wheel);
 }
 
@@ -89,8 +109,6 @@ int send_for_keys(const struct invocation *call, size_t count,
 	struct timewheel *wheel;
 	int status = 0;
 
-	if (call->options[OPTION_NEW] && call->options[OPTION_EXISTING])
-		fail(EXIT_BAD_INPUT, "--new and --existing contradict each other; give one");
 	request.flags |= (call->options[OPTION_NEW] ? TIMEWHEEL_NEW : 0) |
 			 (call->options[OPTION_EXISTING] ? TIMEWHEEL_EXISTING : 0);
 	/* All before the first request, so that a bad one changes nothing. */

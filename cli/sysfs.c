@@ -108,3 +108,21 @@ uint32_t sysfs_keeper_state(const struct sysfs_wheel *wheel)
 	return tw_read_keeper_state(sysfs_text(wheel, "keeper") ?: "", &state) ?
 	       state : TIMEWHEEL_KEEPER_NONE;
 }
+
+bool sysfs_has_wheel(const char *name)
+{
+	g_autofree char *path = g_strconcat(SYSFS_PREFIX, name, NULL);
+
+	return access(path, F_OK) == 0;
+}
+
+uint32_t sysfs_keeper_of(const char *name)
+{
+	g_autofree char *path = g_strconcat(SYSFS_PREFIX, name, "/keeper", NULL), *text = NULL;
+	uint32_t state;
+
+	if (g_file_get_contents(path, &text, NULL, NULL) &&
+	    tw_read_keeper_state(g_strchomp(text), &state))
+		return state;
+	return TIMEWHEEL_KEEPER_NONE;
+}

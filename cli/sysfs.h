@@ -4,6 +4,7 @@
 #define CLI_SYSFS_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define SYSFS_PREFIX	"/sys/class/timewheel/wheel-"
@@ -24,5 +25,9 @@ const char *sysfs_text(const struct sysfs_wheel *wheel, const char *file);
 uint64_t sysfs_number(const struct sysfs_wheel *wheel, const char *file);
 /* A TIMEWHEEL_KEEPER_*. */
 uint32_t sysfs_keeper_state(const struct sysfs_wheel *wheel);
+
+bool sysfs_has_wheel(const char *name);
+/* TIMEWHEEL_KEEPER_NONE also if there is no such wheel. */
+uint32_t sysfs_keeper_of(const char *name);
 
 #endif

@@ -121,12 +121,13 @@ static int destroy(const struct timewheel_destroy *wheel)
 {
 	bool force = wheel->flags & TIMEWHEEL_DESTROY_FORCE;
 
-	if (wheel->flags & ~(TIMEWHEEL_DESTROY_FORCE | TIMEWHEEL_DESTROY_USER) ||
+	if (wheel->flags & ~(TIMEWHEEL_DESTROY_FORCE | TIMEWHEEL_DESTROY_USER |
+			     TIMEWHEEL_DESTROY_KEPT) ||
 	    !is_zeroed(wheel->reserved))
 		return -EINVAL;
 	if (wheel->flags & TIMEWHEEL_DESTROY_USER)
 		return is_zeroed(wheel->name) ? tw_user_wheel_destroy(wheel->uid, force) : -EINVAL;
-	return wheel->uid ? -EINVAL : tw_named_destroy(wheel->name, force);
+	return wheel->uid ? -EINVAL : tw_named_destroy(wheel->name, wheel->flags);
 }
 
 /* Returns 0, a count or an error. */

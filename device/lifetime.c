@@ -118,6 +118,21 @@ bool tw_wheel_in_use(struct tw_wheel *wheel)
 	return in_use;
 }
 
+/* The same, where the reference of a keeper's file does not count. */
+bool tw_wheel_in_use_but_for_keeper(struct tw_wheel *wheel)
+{
+	unsigned int others = kref_read(&wheel->refs) - 1;
+	const struct tw_keeper_link *link;
+	bool in_use;
+
+	if (tw_wheel_lock(wheel))
+		return false;
+	link = tw_keeper_link_of(wheel);
+	in_use = others > (link && link->has_keeper) || !tw_engine_is_empty(&wheel->engine);
+	tw_wheel_unlock(wheel);
+	return in_use;
+}
+
 /*
  * Ends the wheel now, although files may still refer to it. Whoever takes the
  * lock after us sees it dead and touches nothing, so the timers' memory needs

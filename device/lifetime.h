@@ -11,6 +11,7 @@ void tw_wheel_put(struct tw_wheel *wheel);
 int tw_wheel_configure(struct tw_wheel *wheel, const struct timewheel_settings *settings,
 		       bool unlimited);
 bool tw_wheel_in_use(struct tw_wheel *wheel);
+bool tw_wheel_in_use_but_for_keeper(struct tw_wheel *wheel);
 void tw_wheel_shut_down(struct tw_wheel *wheel);
 
 #endif

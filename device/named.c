@@ -228,7 +228,16 @@ int tw_named_create(const struct timewheel_create *create)
 	return err;
 }
 
-int tw_named_destroy(const char *name, bool force)
+static bool may_destroy(struct tw_wheel *wheel, u32 flags)
+{
+	if (flags & TIMEWHEEL_DESTROY_FORCE)
+		return true;
+	if (flags & TIMEWHEEL_DESTROY_KEPT)
+		return !tw_wheel_in_use_but_for_keeper(wheel);
+	return !tw_wheel_in_use(wheel);
+}
+
+int tw_named_destroy(const char *name, u32 flags)
 {
 	struct named *named;
 	int err = 0;
@@ -240,7 +249,7 @@ int tw_named_destroy(const char *name, bool force)
 	named = find(name);
 	if (!named) {
 		err = -ENOENT;
-	} else if (!force && tw_wheel_in_use(named->wheel)) {
+	} else if (!may_destroy(named->wheel, flags)) {
 		err = -EBUSY;
 	} else {
 		/* Waits for readers in sysfs, which borrow our reference. */

@@ -16,7 +16,7 @@ struct tw_wheel *tw_named_open(unsigned int minor);
 
 /* Names are whole fields of TIMEWHEEL_NAME_SIZE bytes, as the user sent them. */
 int tw_named_create(const struct timewheel_create *create);
-int tw_named_destroy(const char *name, bool force);
+int tw_named_destroy(const char *name, u32 flags);
 int tw_named_set_limits(const char *name, u64 max, u64 max_bytes);
 
 #endif

@@ -27,7 +27,7 @@ static void check_fitness(const char *name, const struct timewheel_status *statu
 {
 	if (!status->settings.lease_ns)
 		fail(EXIT_BAD_INPUT, "'%s' has no lease, so nothing would say that a job is done; "
-		     "create it with --lease", name);
+		     "create it with --transient, and without --lease 0", name);
 	if (status->settings.tick_ns > PATIENCE / 10)
 		fail(EXIT_BAD_INPUT, "the tick of '%s' is too long for a relay; create it with one "
 		     "of at most 100ms", name);
@@ -76,8 +76,8 @@ static void become_keeper(struct local *local)
 	int err = tw_feed_client_follow(&local->feed, local->wheel, &answer);
 
 	if (err == -EBUSY)
-		fail(EXIT_REFUSED, "'%s' has a relay or a keeper already; stop that one first",
-		     local->name);
+		fail(EXIT_REFUSED, "'%s' has a relay or a keeper already; stop that one first. A "
+		     "relay's wheel is created with --transient", local->name);
 	if (err == -EPERM)
 		fail(EXIT_REFUSED, "cannot relay to '%s': that takes its owner, or root on the "
 		     "host", local->name);

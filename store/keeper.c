@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "program/messages.h"
+#include "program/service.h"
 #include "program/stops.h"
 #include "store/keeper.h"
 
@@ -315,10 +316,13 @@ int keeper_run(struct keeper *keeper)
 		if (stopping || (wheel_has_ended(keeper) && !error))
 			return exit_status(keeper, error);
 
+		if (!error)
+			service_made_progress();
 		if (error || state_of(&keeper->now.stored) != TIMEWHEEL_KEEPER_CURRENT) {
 			poll(&polled[SIGNALS], 1, error ? RETRY_MS : 0);
 			continue;
 		}
+		service_is_ready();
 		if (news)
 			say_current(keeper, g_steal_pointer(&news));
 		wait_for_changes(polled);

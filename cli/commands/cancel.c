@@ -44,6 +44,6 @@ const struct command clear_command = {
 	.name = "clear",
 	.purpose = "Cancel every timer.",
 	.example = "clear",
-	.takes = { [OPTION_WHEEL] = true, [OPTION_SYNC] = true },
+	.takes = { [OPTION_WHEEL] = true, TAKES_SYNC },
 	.run = run_clear,
 };

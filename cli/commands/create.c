@@ -1,24 +1,154 @@
 // SPDX-License-Identifier: MIT
-/* create: make a named wheel. */
-#include <unistd.h>
+/*
+ * create: make a named wheel. For one that is kept it only writes the settings to the
+ * database. The keeper makes the wheel from that, as it does after every boot.
+ */
+#include <errno.h>
+#include <glib.h>
 
+#include "cli/access.h"
+#include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/creating.h"
+#include "cli/keeper_service.h"
+#include "cli/state_files.h"
+#include "cli/sysfs.h"
 #include "program/messages.h"
+#include "store/store.h"
+
+#define UNIT_FILES	"/etc/timewheel/"
+
+static noreturn void refuse_existing(const char *name)
+{
+	fail(EXIT_REFUSED, "the wheel '%s' exists already; use it, or destroy it first", name);
+}
+
+static noreturn void give_up(int status, const char *name)
+{
+	fail(status, "'%s' cannot be kept on disk, so it was not created. Mend that, or add "
+	     "--transient for a wheel whose jobs end with the next reboot", name);
+}
+
+static void create_transient(const struct invocation *call, const char *name)
+{
+	struct timewheel_create plan = plan_new_wheel(call);
+
+	if (!create_wheel(name, &plan))
+		refuse_existing(name);
+	if (is_stored(name))
+		note("another wheel '%s' is stored in " STATE_FOLDER ", and stays there", name);
+}
+
+/* Before any file is made. Looking for user wheels takes what creating one does. */
+static void check_may_create(const char *name)
+{
+	struct timewheel_status status;
+	uint32_t uid = 0;
+	int err = timewheel_next_user(&uid, &status);
+
+	check_admin(err == -ENOENT ? 0 : err, "create", name);
+}
+
+/* The unit gives the wheel what its file names, whatever the database has. */
+static void check_unit_files(const struct invocation *call, const char *name)
+{
+	g_autofree char *relay = g_strconcat(UNIT_FILES, name, ".postgres", NULL);
+	g_autofree char *path = g_strconcat(UNIT_FILES, name, ".conf", NULL), *lines = NULL;
+
+	if (file_exists(relay))
+		fail(EXIT_BAD_INPUT, "%s gives '%s' to a relay, whose jobs PostgreSQL keeps; start "
+		     "timewheel-postgres@%s, or add --transient", relay, name, name);
+	if (!g_file_get_contents(path, &lines, NULL, NULL))
+		return;
+	for (enum option_name option = 0; option < NR_OPTIONS; option++) {
+		const char *word = option_specs[option].name;
+		g_autofree char *variable = g_strdelimit(g_ascii_strup(word, -1), "-", '_');
+		g_autofree char *pattern = g_strconcat("^\\s*", variable, "\\s*=", NULL);
+
+		if (call->options[option] &&
+		    g_regex_match_simple(pattern, lines, G_REGEX_MULTILINE | G_REGEX_RAW, 0))
+			fail(EXIT_BAD_INPUT, "--%s cannot take effect, since %s sets %s; leave out "
+			     "one of the two", word, path, variable);
+	}
+}
+
+/* Returns whether the database is new. */
+static bool store_settings(const struct invocation *call, const char *name, const char *database)
+{
+	struct stored_wheel stored = { .name = name };
+	struct store store;
+	int err = store_claim(&store, database, &stored);
+	bool is_new = !err && !store.has_wheel;
+
+	if (is_new)
+		stored.plan = plan_new_wheel(call);
+	else if (!err)
+		apply_options(&stored.plan, call);
+	if (!err)
+		err = store_open_to_write(&store) ?: store_commit(&store, &stored);
+	if (err)
+		note("cannot use %s: %s", database, store.reason);
+	store_close(&store);
+	if (err && is_new)
+		remove_database(database);
+	if (err)
+		give_up(err == -EUCLEAN ? EXIT_BAD_INPUT : EXIT_REFUSED, name);
+	return is_new;
+}
+
+static void replace_lost_keeper(const struct invocation *call, const char *name,
+				const char *database)
+{
+	uint32_t state = sysfs_keeper_of(name);
+
+	if (!file_exists(database) ||
+	    (state != TIMEWHEEL_KEEPER_GONE && state != TIMEWHEEL_KEEPER_HALF_RESTORED))
+		refuse_existing(name);
+	check_options_hold(call, name, "destroy it with --unload first");
+	if (!start_keeper(name))
+		fail(EXIT_REFUSED, "'%s' exists already, and still has no keeper", name);
+}
+
+static void create_kept(const struct invocation *call, const char *name)
+{
+	g_autofree char *database = database_of(name), *saved = saved_file_of(name);
+	bool is_new;
+	int err;
+
+	check_may_create(name);
+	err = lock_state_folder();
+	if (err) {
+		note("cannot use " STATE_FOLDER ": %s", strerror(-err));
+		give_up(EXIT_REFUSED, name);
+	}
+	if (sysfs_has_wheel(name)) {
+		replace_lost_keeper(call, name, database);
+		return;
+	}
+	if (systemd_runs())
+		check_unit_files(call, name);
+	take_over(saved, database, name);
+	is_new = store_settings(call, name, database);
+	if (start_keeper(name))
+		return;
+
+	if (sysfs_keeper_of(name) != TIMEWHEEL_KEEPER_NONE)
+		timewheel_destroy_named(name, TIMEWHEEL_DESTROY_FORCE);
+	retire_keeper(name);
+	if (is_new)
+		remove_database(database);
+	give_up(EXIT_REFUSED, name);
+}
 
 static int run_create(const struct invocation *call)
 {
 	const char *name = call->operands[0];
-	struct timewheel_create plan = {
-		.settings.tick_ns = TIMEWHEEL_MILLISECOND,
-		.uid = geteuid(),
-		.gid = getegid(),
-	};
 
-	apply_options(&plan, call);
-	if (!create_wheel(name, &plan))
-		fail(EXIT_REFUSED, "the wheel '%s' exists already; use it, or destroy it first",
-		     name);
+	check_name(name);
+	if (call->options[OPTION_TRANSIENT])
+		create_transient(call, name);
+	else
+		create_kept(call, name);
 	return 0;
 }
 
@@ -27,8 +157,8 @@ const struct command create_command = {
 	.usage = "NAME [--tick D] [--slots N] [--clock C] [--max N] [--max-bytes N]\n"
 		 "         [--lease D] [--attempts N] [--backoff D] [--backoff-max D]\n"
 		 "         [--owner U] [--group G] [--mode M] [--transient]",
-	.purpose = "Make /dev/timewheels/NAME.",
-	.example = "create orders --lease 30s --group shop --mode 660",
+	.purpose = "Make /dev/timewheels/NAME, kept in " STATE_FOLDER "/NAME.db.",
+	.example = "create orders --group shop --mode 660",
 	.least_operands = 1,
 	.most_operands = 1,
 	.takes = { TAKES_SETTINGS, [OPTION_TRANSIENT] = true },

@@ -1,41 +1,134 @@
 // SPDX-License-Identifier: MIT
-/* destroy: end a named wheel or a user wheel. */
+/* destroy: end a user wheel, or a named wheel and all that would bring it back. */
 #include <errno.h>
+#include <signal.h>
+#include <unistd.h>
 
 #include "cli/access.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
+#include "cli/keeper_service.h"
+#include "cli/sending.h"
+#include "cli/state_files.h"
+#include "cli/sysfs.h"
 #include "program/messages.h"
 
-static int run_destroy(const struct invocation *call)
-{
-	unsigned int flags = call->options[OPTION_FORCE] ? TIMEWHEEL_DESTROY_FORCE : 0;
-	const char *name = call->operands[0];
-	int err;
+/* How long a keeper has for storing the last changes. */
+#define PATIENCE_S	60
 
-	if (call->options[OPTION_USER]) {
-		err = timewheel_destroy_user(uid_from(name), flags);
-		if (err == -ENOENT)
-			fail(EXIT_NOT_FOUND, "user '%s' has no wheel; see 'timewheel wheels'",
-			     name);
-	} else {
-		check_name(name);
-		err = timewheel_destroy_named(name, flags);
-	}
+static void check_destroyed(int err, const char *name)
+{
 	if (err == -EBUSY)
 		fail(EXIT_REFUSED, "the wheel '%s' is open or holds timers; save it if you need "
 		     "them, then add --force", name);
 	check_admin(err, "destroy", name);
+}
+
+static void destroy_user_wheel(const char *user, unsigned int flags)
+{
+	int err = timewheel_destroy_user(uid_from(user), flags);
+
+	if (err == -ENOENT)
+		fail(EXIT_NOT_FOUND, "user '%s' has no wheel; see 'timewheel wheels'", user);
+	check_destroyed(err, user);
+}
+
+/* One that cannot write would never let go. */
+static void await_keeper(const char *name, uint32_t state)
+{
+	g_autofree char *database = database_of(name);
+
+	if (state != TIMEWHEEL_KEEPER_FAILING)
+		await_release(database, PATIENCE_S);
+}
+
+/* The files go last, so that whatever interrupts this leaves a wheel that can come back. */
+static void destroy_stored(const char *name, bool force)
+{
+	g_autofree char *database = database_of(name), *saved = saved_file_of(name);
+	uint32_t state;
+	int err;
+
+	check(lock_state_folder(), "use " STATE_FOLDER);
+	state = sysfs_keeper_of(name);
+	if (!force && state != TIMEWHEEL_KEEPER_CURRENT && state != TIMEWHEEL_KEEPER_GONE)
+		fail(EXIT_REFUSED, "the wheel '%s' may have timers in " STATE_FOLDER "; add --force "
+		     "if you do not need them", name);
+	err = timewheel_destroy_named(name, force ? TIMEWHEEL_DESTROY_FORCE :
+						    TIMEWHEEL_DESTROY_KEPT);
+	/* A module that does not know the flag counts the keeper as a user. */
+	if (err != -ENOENT && err != -ENODEV)
+		check_destroyed(err == -EINVAL ? -EBUSY : err, name);
+	if (!retire_keeper(name))
+		fail(EXIT_REFUSED, "'%s' will be back at the next boot; mend that, and destroy it "
+		     "again", name);
+	await_keeper(name, state);
+	set_aside(database);
+	set_aside(saved);
+}
+
+static void interrupt(int signal)
+{
+}
+
+static void sync_or_fail(const char *name)
+{
+	struct invocation call = { .options[OPTION_WHEEL] = name };
+	struct timewheel *wheel = open_wheel(&call, TIMEWHEEL_OPEN_WRITE);
+	int err;
+
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt }, NULL);
+	alarm(PATIENCE_S);
+	err = timewheel_sync(wheel);
+	alarm(0);
+	if (err)
+		fail(EXIT_REFUSED, "'%s' stays, since its timers may not be on disk: %s", name,
+		     err == -EINTR ? "its keeper does not answer" : why_sync_failed(name, err));
+	timewheel_close(wheel);
+}
+
+static void unload(const char *name, bool force)
+{
+	if (!force)
+		sync_or_fail(name);
+	check_destroyed(timewheel_destroy_named(name, TIMEWHEEL_DESTROY_FORCE), name);
+	if (!force)
+		await_keeper(name, TIMEWHEEL_KEEPER_CURRENT);
+}
+
+/* A transient wheel has nothing to do with the files of another of its name. */
+static bool is_transient(const char *name)
+{
+	return sysfs_has_wheel(name) && sysfs_keeper_of(name) == TIMEWHEEL_KEEPER_NONE;
+}
+
+static int run_destroy(const struct invocation *call)
+{
+	bool force = call->options[OPTION_FORCE];
+	unsigned int flags = force ? TIMEWHEEL_DESTROY_FORCE : 0;
+	const char *name = call->operands[0];
+
+	if (call->options[OPTION_USER]) {
+		destroy_user_wheel(name, flags);
+		return 0;
+	}
+	check_name(name);
+	if (call->options[OPTION_UNLOAD])
+		unload(name, force);
+	else if (is_stored(name) && !is_transient(name))
+		destroy_stored(name, force);
+	else
+		check_destroyed(timewheel_destroy_named(name, flags), name);
 	return 0;
 }
 
 const struct command destroy_command = {
 	.name = "destroy",
-	.usage = "NAME [--force] [--user]",
-	.purpose = "End a named wheel or, with --user, the wheel of user NAME.",
+	.usage = "NAME [--force] [--unload] [--user]",
+	.purpose = "Undo create, leaving NAME.db.old; or with --user end a user's wheel.",
 	.example = "destroy orders --force",
 	.least_operands = 1,
 	.most_operands = 1,
-	.takes = { [OPTION_FORCE] = true, [OPTION_USER] = true },
+	.takes = { [OPTION_FORCE] = true, [OPTION_UNLOAD] = true, [OPTION_USER] = true },
 	.run = run_destroy,
 };

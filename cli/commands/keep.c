@@ -7,7 +7,9 @@
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/creating.h"
+#include "cli/state_files.h"
 #include "program/messages.h"
+#include "program/service.h"
 #include "store/keeper.h"
 #include "store/text_formats.h"
 
@@ -150,13 +152,19 @@ static int run_keep(const struct invocation *call)
 
 		if (has_keeper(&present))
 			refuse_second_keeper(name);
+		check_options_hold(call, name, "destroy the wheel with --unload first");
 	}
+	if (call->options[OPTION_TAKE_OVER])
+		take_over(call->options[OPTION_TAKE_OVER], call->operands[0], name);
 
+	service_will_read(call->operands[0]);
 	check_store(&keeper, store_claim(&keeper.store, call->operands[0], &keeper.now.stored));
 	is_new = !keeper.store.has_wheel;
 	plan = keeper.now.stored.plan;
-	plan.flags = is_new ? 0 : TIMEWHEEL_FEED_RESTORING;
-	if (!keeper.wheel)
+	plan.flags = TIMEWHEEL_FEED_RESTORING;
+	if (!keeper.wheel && is_new)
+		plan = plan_new_wheel(call);
+	else if (!keeper.wheel)
 		apply_options(&plan, call);
 	/* Only then: opening for writing may move the log of a file that is yet to be refused. */
 	if (is_new)
@@ -179,11 +187,11 @@ static int run_keep(const struct invocation *call)
 
 const struct command keep_command = {
 	.name = "keep",
-	.usage = "FILE [create's options]",
+	.usage = "FILE [--take-over SAVED] [create's options]",
 	.purpose = "Keep a named wheel in a SQLite database, restoring it first if need be.",
 	.example = "-w orders keep orders.db",
 	.least_operands = 1,
 	.most_operands = 1,
-	.takes = { [OPTION_WHEEL] = true, TAKES_SETTINGS },
+	.takes = { [OPTION_WHEEL] = true, [OPTION_TAKE_OVER] = true, TAKES_SETTINGS },
 	.run = run_keep,
 };

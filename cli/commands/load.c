@@ -10,6 +10,7 @@
 #include "cli/load/submit.h"
 #include "cli/load/text.h"
 #include "lib/vocabulary.h"
+#include "cli/sending.h"
 #include "program/messages.h"
 
 static const struct {
@@ -228,7 +229,7 @@ const struct command load_command = {
 		[OPTION_EVERY_COLUMN] = true, [OPTION_DATA_COLUMN] = true, [OPTION_AFTER] = true,
 		[OPTION_STRICT] = true, [OPTION_DRY_RUN] = true, [OPTION_TEXT_KEY] = true,
 		[OPTION_PAYLOAD_COLUMN] = true, [OPTION_CRON_COLUMN] = true,
-		[OPTION_ZONE_COLUMN] = true, [OPTION_SYNC] = true,
+		[OPTION_ZONE_COLUMN] = true, TAKES_SYNC,
 		[OPTION_SKIP_LINES] = true, [OPTION_BACKSLASH] = true,
 	},
 	.run = run_load,

@@ -35,7 +35,7 @@ const struct command pause_command = {
 	.name = "pause",
 	.purpose = "Hold back a named wheel's events. Requests work, and leases run.",
 	.example = "-w orders pause",
-	.takes = { [OPTION_WHEEL] = true, [OPTION_SYNC] = true },
+	.takes = { [OPTION_WHEEL] = true, TAKES_SYNC },
 	.run = run_pause,
 };
 
@@ -43,6 +43,6 @@ const struct command resume_command = {
 	.name = "resume",
 	.purpose = "Deliver a paused wheel's events again.",
 	.example = "-w orders resume",
-	.takes = { [OPTION_WHEEL] = true, [OPTION_SYNC] = true },
+	.takes = { [OPTION_WHEEL] = true, TAKES_SYNC },
 	.run = run_resume,
 };

@@ -11,6 +11,7 @@
 #include "cli/formats/report.h"
 #include "cli/formats/times.h"
 #include "cli/sending.h"
+#include "cli/sysfs.h"
 #include "lib/vocabulary.h"
 #include "program/messages.h"
 #include "store/input.h"
@@ -51,7 +52,6 @@ static bool create_if_missing(const char *name, const struct timewheel_create *p
 	struct timewheel *wheel;
 	int err;
 
-	check_name(name);
 	err = timewheel_open_named(&wheel, name, TIMEWHEEL_OPEN_WRITE);
 	timewheel_close(wheel);
 	return err && err != -EACCES && err != -EPERM && create_wheel(name, plan);
@@ -139,21 +139,31 @@ static void fill_wheel(const struct invocation *call, struct source *source,
 	finish_changes(call, wheel);
 }
 
-static void note_other_settings(const struct invocation *call, struct timewheel_settings settings,
+static void note_other_settings(struct timewheel_settings settings,
 				const struct timewheel_settings *saved)
 {
-	const char *source = names_a_setting(call) ? "the file and options give" : "the file has";
-
 	if (settings.tick_ns != saved->tick_ns || settings.lease_ns != saved->lease_ns ||
 	    settings.clock != saved->clock)
-		note("the wheel keeps its own settings; %s tick %s, lease %s, clock %s", source,
+		note("the wheel keeps its own settings; the file has tick %s, lease %s, clock %s",
 		     format_duration(saved->tick_ns).text, format_duration(saved->lease_ns).text,
 		     tw_name_of_clock(saved->clock));
 	else if (settings.attempts != saved->attempts || settings.backoff_ns != saved->backoff_ns)
-		note("the wheel keeps its own settings; %s attempts %u, back-off %s", source,
+		note("the wheel keeps its own settings; the file has attempts %u, back-off %s",
 		     saved->attempts, format_duration(saved->backoff_ns).text);
-	else if (names_a_setting(call) && !call->options[OPTION_FORCE])
-		note("the wheel keeps its own settings; the options are for a new wheel");
+}
+
+/* Of a wheel that exists, only the limits can change, and those only by force. */
+static void check_options(struct invocation call, const char *name)
+{
+	check_name(name);
+	if (call.options[OPTION_FORCE]) {
+		call.options[OPTION_MAX] = NULL;
+		call.options[OPTION_MAX_BYTES] = NULL;
+	} else if (call.options[OPTION_NO_TIMERS] && sysfs_has_wheel(name)) {
+		fail(EXIT_BAD_INPUT, "--no-timers cannot take effect, since '%s' exists and keeps "
+		     "its settings; destroy it first, or add --force for the two limits", name);
+	}
+	check_options_hold(&call, name, "destroy the wheel first");
 }
 
 static int run_restore(const struct invocation *call)
@@ -167,6 +177,8 @@ static int run_restore(const struct invocation *call)
 
 	if (!name && (names_a_setting(call) || force || call->options[OPTION_NO_TIMERS]))
 		fail(EXIT_BAD_INPUT, "those options are for a named wheel; add -w NAME");
+	if (name)
+		check_options(*call, name);
 	before = check_source(call, &source);
 	count = source.needs.timers;
 	plan = source.stored.plan;
@@ -185,7 +197,7 @@ static int run_restore(const struct invocation *call)
 		note(name ? "the wheel is paused, as when saved; 'timewheel resume' ends that" :
 			    "the saved wheel was paused, which a user wheel cannot be");
 	if (before.instance)
-		note_other_settings(call, before.settings, &plan.settings);
+		note_other_settings(before.settings, &plan.settings);
 
 	if (call->options[OPTION_JSON]) {
 		struct json_object *report = report_new();
@@ -208,7 +220,7 @@ const struct command restore_command = {
 	.most_operands = 1,
 	.takes = {
 		[OPTION_WHEEL] = true, [OPTION_JSON] = true, [OPTION_NO_TIMERS] = true,
-		[OPTION_FORCE] = true, [OPTION_SYNC] = true, TAKES_SETTINGS,
+		[OPTION_FORCE] = true, TAKES_SYNC, TAKES_SETTINGS,
 	},
 	.run = run_restore,
 };

@@ -3,6 +3,7 @@
 #include "cli/access.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
+#include "cli/sending.h"
 #include "program/messages.h"
 
 static int run_set_max(const struct invocation *call)
@@ -11,6 +12,7 @@ static int run_set_max(const struct invocation *call)
 	const char *bytes = call->options[OPTION_MAX_BYTES];
 	uint64_t max = timers ? count_from("the maximum", timers, TIMEWHEEL_TIMERS_MAX) : 0;
 	uint64_t max_bytes = bytes ? count_from("--max-bytes", bytes, TIMEWHEEL_BYTES_MAX) : 0;
+	struct invocation on_wheel = *call;
 
 	if (!max && !max_bytes)
 		fail(EXIT_BAD_INPUT, "too few arguments for set-max; give a number of timers, "
@@ -20,6 +22,8 @@ static int run_set_max(const struct invocation *call)
 		check_admin(timewheel_change_max_bytes(name, max_bytes), "change", name);
 	if (max)
 		check_admin(timewheel_change_max(name, max), "change", name);
+	on_wheel.options[OPTION_WHEEL] = name;
+	finish_changes(&on_wheel, open_wheel(&on_wheel, TIMEWHEEL_OPEN_WRITE));
 	return 0;
 }
 
@@ -30,6 +34,6 @@ const struct command set_max_command = {
 	.example = "set-max orders 50000000",
 	.least_operands = 1,
 	.most_operands = 2,
-	.takes = { [OPTION_MAX_BYTES] = true },
+	.takes = { [OPTION_MAX_BYTES] = true, TAKES_SYNC },
 	.run = run_set_max,
 };

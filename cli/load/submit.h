@@ -6,7 +6,7 @@
 #include "cli/load/schedule.h"
 #include "cli/options.h"
 
-/* In order, if the wheel has room for all, and with --sync. A failure ends the program. */
+/* In order, if the wheel has room for all, and waits for the disk. A failure ends the program. */
 void submit_schedule(const struct invocation *call, struct schedule *schedule);
 
 #endif

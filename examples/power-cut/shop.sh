@@ -8,7 +8,7 @@ say() { printf '\n# %s\n' "$1"; }
 show() { echo "\$ $1"; eval "$1"; }
 
 keep_orders() {
-	show 'timewheel -w orders keep /run/disk/orders.db --lease 30s &'
+	show 'timewheel -w orders keep /run/disk/orders.db &'
 	until [ -c /dev/timewheels/orders ] && echo sync 2>/dev/null >/dev/timewheels/orders; do
 		kill -0 $!
 		sleep 0.1

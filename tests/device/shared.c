@@ -81,7 +81,7 @@ TEST(bad_administration_is_refused)
 		{ "a", .flags = 2 },
 	};
 	static const struct timewheel_destroy worse[] = {
-		{ "" }, { "Test" }, { "test", .uid = 1 }, { "test", .flags = 4 },
+		{ "" }, { "Test" }, { "test", .uid = 1 }, { "test", .flags = 8 },
 		{ "test", .flags = TIMEWHEEL_DESTROY_USER },
 		{ "test", .reserved[1] = 1 },
 	};

@@ -25,7 +25,8 @@ static void check_that_keeper_runs(void)
 void start_keeper(const char *command)
 {
 	static const char * const arguments[] = {
-		"timewheel", "-w", WHEEL, "keep", "/run/disk/orders.db", "--lease", "1h", NULL
+		"timewheel", "-w", WHEEL, "keep", "/run/disk/orders.db", "--lease", "1h",
+		"--attempts", "0", "--backoff", "0", NULL
 	};
 	pid_t pid;
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
 DEVICE = "/dev/timewheel"
+STATE = Path("/var/lib/timewheel")
 
 
 class GuestTest(unittest.TestCase):
@@ -27,6 +28,10 @@ class GuestTest(unittest.TestCase):
             self.tool(f"destroy {node.name} --force")
         if os.path.exists(DEVICE):
             Path(DEVICE).write_text("clear\n")
+        # Only a guest has that file, and a folder that is the tests' own.
+        if os.path.exists("/run/job"):
+            for path in STATE.glob("*"):
+                path.unlink()
 
     def run_program(self, arguments, status=0, **options):
         done = subprocess.run(arguments, capture_output=True, text=True, errors="replace",

@@ -97,7 +97,7 @@ class Jobs(GuestTest):
             ("retry a 1 5", "no unit"), ("extend a 1 40000d", "100 years"),
             ("bury a 1 1s", "too many"), ("revive", "or --all"), ("revive a --all", "or --all"),
             ("list --state gone", "pending, due"), ("list -n 0", "out of range"),
-            ("set-max a", "--max-bytes"), ("create a --attempts 3", "need a lease"),
+            ("set-max a", "--max-bytes"), ("create a --lease 0 --attempts 3", "need a lease"),
         ]:
             self.assertIn(words, self.refusal(line, 2), line[:60])
         self.assertEqual(self.report("get a")["payload"], "old")
@@ -170,7 +170,8 @@ class Jobs(GuestTest):
                          [0, 0, 0, 0, 1, 1, 0, 0, 0])
         self.assertEqual([status[name] for name in ("retried", "backoff_ns", "backoff_max_ns")],
                          [1, 4 * HOUR, 24 * HOUR])
-        self.assertIn("raise --backoff-max", self.refusal("create b --lease 1m --backoff 4h", 0))
+        self.assertIn("raise --backoff-max",
+                      self.refusal("create b --backoff 4h --backoff-max 1h", 2))
 
     def test_list_by_state_and_count(self):
         self.create("a --lease 1h")
@@ -229,7 +230,8 @@ class Jobs(GuestTest):
             script = re.search(r"```sh\n(.*?)```", (TOP / page).read_text(), re.S)[1]
             for old, new in (("sudo ", ""), (" 30m ", " 0 "), (" watch ", " watch -n 1 ")):
                 script = script.replace(old, new)
-            output = self.shell(f"USER=root\n{script}timewheel destroy orders", shell="bash -e")
+            output = self.shell(f"USER=root PATH=.:$PATH\n{script}timewheel destroy orders",
+                                shell="bash -e")
             self.assertIn('order:1001 {"sku":"A 1"}\n', output, page)
 
 

@@ -187,7 +187,7 @@ class Keeper(GuestTest):
         self.assertCountEqual(self.timers(), ["2", "3", "4"])
 
     def test_a_stopped_or_killed_keeper_catches_up(self):
-        self.keep()
+        self.keep("a.db --lease 0")
         for lap, how in enumerate([signal.SIGSTOP, signal.SIGKILL]):
             send("".join(f"set k{key} 1h payload=old{lap}\n" for key in range(600)))
             self.assertEqual(sync(), 0)
@@ -302,7 +302,7 @@ class Keeper(GuestTest):
     def test_a_full_disk_fails_syncs_until_there_is_room(self):
         self.shell("mkdir disk && mount -t tmpfs -o size=1m disk disk")
         self.addCleanup(self.shell, f"umount -l {os.getcwd()}/disk")
-        self.keep("disk/a.db")
+        self.keep("disk/a.db --lease 0")
         send("set 1 1h\nset 2 1h\nsync\n")
         self.fill_disk()
         send(f"cancel 1\nset 3 1h payload={'x' * 60000}\nset 4 10ms\n")

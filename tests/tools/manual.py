@@ -53,16 +53,12 @@ class Manual(GuestTest):
         return [timer["key"] for timer in self.report(f"{options} list")]
 
     def test_the_command(self):
-        *unkept, synced = blocks("command")
         Path("letter.pdf").write_bytes(b"%PDF\0")
         output = self.follow("key=-x receipt=1", *(text.replace(" shop ", " users ")
-                                                   for text in unkept))
+                                                   for text in blocks("command")))
         self.assertIn("\n43 data=0 count=1\n", output)
         self.assertEqual(sorted(self.keys()), ["007", "7", "report"])
-        self.start("timewheel -w orders keep orders.db".split())
-        self.wait_until(lambda: "current" in self.tool("-w orders status"))
-        self.follow(synced)
-        self.assertEqual(self.keys("-w orders"), ["42", "order:1001"])
+        self.assertEqual(self.keys("-w orders"), ["42", "order:1001", "order:1002"])
 
     def test_workers(self):
         first, handler, bury, series = blocks("workers")

@@ -387,7 +387,8 @@ class Saving(GuestTest):
     def test_options_override_the_file_only_for_a_new_wheel(self):
         self.assertIn("-w NAME", self.refusal(f"restore {VERSION_1} --max 5", 2))
         self.tool(f"-w a restore {VERSION_1} --no-timers --max 2 --lease 1m")
-        self.assertIn("its max is 2", self.refusal(f"-w a restore {VERSION_1} --max 5", 1))
+        self.assertIn("its max is 2", self.refusal(f"-w a restore {VERSION_1}", 1))
+        self.assertIn("cannot take effect", self.refusal(f"-w a restore {VERSION_1} --max 5", 2))
         self.assertIn("keeps its own", self.refusal(f"-w a restore {VERSION_1} --force --max 1", 0))
         status = self.report("-w a status")
         self.assertEqual([status[key] for key in ("slots", "max", "lease_ns")], [64, 1, 6 * 10**10])

@@ -18,7 +18,7 @@ import sqlite3
 import subprocess
 from pathlib import Path
 
-from guest import TOP, GuestTest
+from guest import STATE, TOP, GuestTest
 from records import destroy, jobs_in
 
 SCRIPT = TOP / "packaging/timewheel-unit"
@@ -26,7 +26,6 @@ FIXTURES = TOP / "tests/fixtures/state"
 NODE = Path("/dev/timewheels/a")
 SYSFS = Path("/sys/class/timewheel/wheel-a")
 MARKS = Path("/run/timewheel/unit-a")
-STATE = Path("state")
 SAVED, SPENT, DATABASE = STATE / "a.wheel", STATE / "a.wheel.restored", STATE / "a.db"
 FIXTURE_SETTINGS = (30 * 10**9, 77, 1002, 0o640)
 RELAY = {"OWNER": "timewheel-postgres"}
@@ -44,11 +43,10 @@ class UnitTest(GuestTest):
 
     def setUp(self):
         super().setUp()
-        STATE.mkdir()
         self.addCleanup(self.crash)
 
     def environment(self, settings):
-        return {**os.environ, "STATE_DIRECTORY": str(STATE), **settings}
+        return {**os.environ, **settings}
 
     def unit(self, verb, status=0, shell=QUICK_SHELL, **settings):
         return self.run_program([*shell, SCRIPT, verb, "a"], status,
@@ -61,7 +59,7 @@ class UnitTest(GuestTest):
         self.wait_until(lambda: self.keeper.poll() is not None or
                         NODE.exists() and self.value("keeper") == "current")
         self.assertIsNone(self.keeper.poll(), self.journal())
-        self.unit("await-keeper", shell=shell, MAINPID=str(self.keeper.pid))
+        self.unit("start", shell=shell)
 
     def journal(self):
         return Path("journal").read_text()
@@ -72,6 +70,14 @@ class UnitTest(GuestTest):
                                  env=self.environment({"STEP": str(step)}))
         self.assertIn(status, (0, -signal.SIGKILL))
         return bool(status)
+
+    def takeover_was_killed(self, step):
+        """At the command's rename of that number, or else when the keeper is about to run."""
+        self.run_program(["strace", "-o", "trace", "-e", "trace=/^rename,signalfd4",
+                          "-e", f"inject=/^rename:signal=KILL:when={step}",
+                          "-e", "inject=signalfd4:signal=KILL", *QUICK_SHELL, SCRIPT, "keep", "a"],
+                         -signal.SIGKILL)
+        return "signalfd4" not in Path("trace").read_text()
 
     def kill_keeper(self):
         if self.keeper:
@@ -193,16 +199,18 @@ class AfterABoot(UnitTest):
     def test_a_takeover_may_be_killed_at_every_step(self):
         for step in itertools.count(1):
             self.begin_with("saved", "crashed")
-            self.assertTrue(self.was_killed("keep", step))
+            killed = self.takeover_was_killed(step)
             # So nothing can have been delivered or cancelled.
-            self.assertFalse(SYSFS.exists())
-            was_last = not (DATABASE.exists() or (STATE / "a.db-shm").exists())
+            self.assertEqual(SYSFS.exists(), not killed)
             self.assert_starts_with("1 2 key")
             self.assertEqual((STATE / "a.db.old-wal").read_bytes(),
                              (FIXTURES / "crashed/a.db-wal").read_bytes())
-            if was_last:
+            self.assertEqual((STATE / "a.wheel.old").read_bytes(),
+                             (FIXTURES / "saved/a.wheel").read_bytes())
+            if not killed:
                 break
-        self.assertGreater(step, 8)
+        # The conversion, the three parts of the old database, and the new one.
+        self.assertEqual(step, 6)
 
 
 class WithALiveWheel(UnitTest):
@@ -234,16 +242,14 @@ class WithALiveWheel(UnitTest):
         self.assert_starts_with("2 key new")
 
     def test_a_wheel_that_is_newer_than_the_file_wins_wherever_it_is_killed(self):
-        for step in itertools.count(1):
+        kills = [(self.was_killed, "keep", 1), (self.was_killed, "keep", 2),
+                 *((self.takeover_was_killed, step) for step in (1, 2, 3))]
+        for kill, *arguments in kills:
             self.run_unkept()
             shutil.copy(FIXTURES / "kept/a.db", DATABASE)
-            self.assertTrue(self.was_killed("keep", step))
-            was_last = not DATABASE.exists()
+            self.assertEqual(kill(*arguments), arguments != [3])
             NODE.write_text("cancel 2\n")
             self.assert_starts_with("key new")
-            if was_last:
-                break
-        self.assertGreater(step, 4)
 
     def test_a_wheel_that_has_a_part_of_the_file_gets_the_rest(self):
         for verbs in [], ["stop"]:
@@ -300,7 +306,6 @@ class Stopping(UnitTest):
         self.start_keeper((), TICK="1s", SLOTS="64", CLOCK="realtime", MAX="9", MAX_BYTES="99",
                           LEASE="1m", ATTEMPTS="3", BACKOFF="1s", BACKOFF_MAX="2s", OWNER="1001",
                           GROUP="1002", MODE="640")
-        self.unit("start", shell=())
         self.assertNotIn("starts empty", self.journal())
         NODE.write_text("set a 1h\nset b 1h\npause\n")
         self.assertEqual(self.unit("stop", shell=()), "")
@@ -310,6 +315,26 @@ class Stopping(UnitTest):
         self.assertEqual(settings(), (
             "1000000000 64 realtime 1 99 60000000000 3 1000000000 2000000000 1".split(),
             1001, 7, 0o20640))
+
+    def test_a_new_wheel_has_the_defaults_and_a_stored_one_its_own(self):
+        def retries():
+            return " ".join(map(self.value, ("lease_ns", "attempts", "backoff_ns")))
+
+        self.start_keeper()
+        self.assertEqual(retries(), "30000000000 25 10000000000")
+        self.unit("stop")
+        self.start_keeper(LEASE="0")
+        self.assertEqual(retries(), "0 0 0")
+        for fixture in "saved", "kept":
+            self.begin_with(fixture)
+            self.start_keeper(LEASE="30s")
+            self.assertEqual(retries(), "30000000000 0 0")
+
+    def test_a_keeper_is_started_again_although_the_settings_were_edited(self):
+        self.start_keeper(LEASE="1m")
+        self.kill_keeper()
+        self.start_keeper(LEASE="2m")
+        self.assertEqual(self.value("lease_ns"), str(60 * 10**9))
 
     def test_a_stop_with_no_keeper_may_be_killed_at_every_step(self):
         self.begin_with("kept")

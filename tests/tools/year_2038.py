@@ -33,7 +33,7 @@ class Year2038(GuestTest):
 
     def keep(self) -> "subprocess.Popen[str]":
         keeper: subprocess.Popen[str] = self.start(
-            "timewheel -w a keep a.db --clock realtime".split())
+            "timewheel -w a keep a.db --clock realtime --lease 0".split())
         self.wait_until(lambda: sysfs("keeper") == "current" or keeper.poll() is not None)
         self.assertIsNone(keeper.returncode)
         return keeper

@@ -612,12 +612,14 @@ struct timewheel_create {
 #define TIMEWHEEL_DESTROY_FORCE		1
 /* Destroy a user wheel, not a named one. */
 #define TIMEWHEEL_DESTROY_USER		2
+/* Destroy a named wheel although its keeper has it open. */
+#define TIMEWHEEL_DESTROY_KEPT		4
 
 /**
  * struct timewheel_destroy - a named wheel or a user wheel to end
  * @name: the named wheel; all NULs with TIMEWHEEL_DESTROY_USER
  * @uid: whose wheel, with TIMEWHEEL_DESTROY_USER; else zero
- * @flags: the two flags above
+ * @flags: the three flags above
  * @reserved: zero
  */
 struct timewheel_destroy {

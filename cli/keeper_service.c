@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <timewheel.h>
+#include <unistd.h>
+
+#include "cli/keeper_service.h"
+#include "cli/state_files.h"
+#include "cli/sysfs.h"
+#include "program/messages.h"
+
+#define STARTED_AT_BOOT	"/etc/systemd/system/multi-user.target.wants"
+/* Not beside the database, so that a full disk can be reported. */
+#define LOG_FOLDER	"/run/timewheel"
+#define POLL_US		10000
+
+bool systemd_runs(void)
+{
+	return file_exists("/run/systemd/system");
+}
+
+/* For the unit @template@@name.service. It says itself why it failed. */
+static bool systemctl(const char *verb, const char *template, const char *name)
+{
+	g_autofree char *unit = g_strconcat(template, "@", name, ".service", NULL);
+	const char *arguments[] = { "systemctl", "--quiet", "--no-ask-password", verb, unit, NULL };
+	g_autoptr(GError) error = NULL;
+	int status;
+
+	if (g_spawn_sync(NULL, (char **)arguments, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL,
+			 NULL, &status, &error))
+		return status == 0;
+	note("%s", error->message);
+	return false;
+}
+
+static char *boot_link_of(const char *name)
+{
+	return g_strconcat(STARTED_AT_BOOT "/timewheel@", name, ".service", NULL);
+}
+
+/* systemctl does not wait for the disk, and the next boot may follow a power cut. */
+static bool switch_at_boot(const char *verb, const char *name)
+{
+	g_autofree char *link = boot_link_of(name);
+	int err;
+
+	if (!systemctl(verb, "timewheel", name))
+		return false;
+	err = sync_name(link) ?: sync_name(STARTED_AT_BOOT);
+	if (err && err != -ENOENT)
+		note("cannot sync " STARTED_AT_BOOT ": %s", strerror(-err));
+	return !err || err == -ENOENT;
+}
+
+static bool start_units(const char *name)
+{
+	/* The wheel's unit only wants a keeper, and may be active without one. */
+	if (systemctl("start", "timewheel-keeper", name) && systemctl("start", "timewheel", name))
+		return switch_at_boot("enable", name);
+	note("'journalctl -u timewheel-keeper@%s' has what the keeper said", name);
+	return false;
+}
+
+static char *log_of(const char *name)
+{
+	return g_strconcat(LOG_FOLDER "/keeper-", name, ".log", NULL);
+}
+
+static void leave_session(void *unused)
+{
+	setsid();
+}
+
+/* Returns its process id, or says why there is none and returns 0. */
+static GPid spawn_keeper(const char *name, const char *log)
+{
+	g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+	g_autofree char *wheel = g_strconcat("--wheel=", name, NULL), *file = database_of(name);
+	const char *arguments[] = { program ?: "timewheel", wheel, "keep", file, NULL };
+	g_auto(GStrv) environment = g_environ_unsetenv(g_get_environ(), "NOTIFY_SOCKET");
+	g_autoptr(GError) error = NULL;
+	GPid keeper = 0;
+	int output;
+
+	mkdir(LOG_FOLDER, 0755);
+	output = open(log, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
+	if (output < 0) {
+		note("cannot open the keeper's log %s: %s", log, strerror(errno));
+		return 0;
+	}
+	if (!g_spawn_async_with_fds("/", (char **)arguments, environment,
+				    G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, leave_session,
+				    NULL, &keeper, -1, output, output, &error))
+		note("cannot start the keeper: %s", error->message);
+	close(output);
+	return keeper;
+}
+
+/* Either way it is current or has ended. */
+static bool await_current(const char *name, GPid keeper)
+{
+	while (waitpid(keeper, NULL, WNOHANG) == 0) {
+		uint32_t state = sysfs_keeper_of(name);
+
+		if (state == TIMEWHEEL_KEEPER_CURRENT)
+			return true;
+		if (state == TIMEWHEEL_KEEPER_FAILING) {
+			kill(keeper, SIGTERM);
+			waitpid(keeper, NULL, 0);
+			break;
+		}
+		g_usleep(POLL_US);
+	}
+	return false;
+}
+
+static bool start_process(const char *name)
+{
+	g_autofree char *log = log_of(name), *said = NULL;
+	GPid keeper = spawn_keeper(name, log);
+
+	if (keeper && await_current(name, keeper))
+		return true;
+	if (g_file_get_contents(log, &said, NULL, NULL))
+		fputs(said, stderr);
+	return false;
+}
+
+bool start_keeper(const char *name)
+{
+	/* Or an ignored SIGCHLD would hide how a child ended. */
+	signal(SIGCHLD, SIG_DFL);
+	return systemd_runs() ? start_units(name) : start_process(name);
+}
+
+bool retire_keeper(const char *name)
+{
+	g_autofree char *log = log_of(name), *link = boot_link_of(name);
+
+	unlink(log);
+	if (!systemd_runs())
+		return true;
+	signal(SIGCHLD, SIG_DFL);
+	/* These fail if the units are not installed, and then nothing runs. */
+	if (systemctl("stop", "timewheel", name))
+		systemctl("stop", "timewheel-keeper", name);
+	return !file_exists(link) || switch_at_boot("disable", name);
+}
