@@ -54,14 +54,14 @@ const char *key_from(const char *text)
 
 static struct tw_zone *named_zone(const char *name)
 {
-	struct tw_zone *zone = *name ? zone_open(name) : NULL;
+	struct tw_zone *zone = NULL;
+	const char *fault = *name ? zone_open(&zone, name) : "is not a known time zone";
 
 	if (g_regex_match_simple("^(UTC|GMT)[+-]0*[1-9]", name, G_REGEX_CASELESS, 0))
 		fail(EXIT_BAD_INPUT, "--zone '%s' is ambiguous, as POSIX counts hours west; give "
 		     "an offset such as +03:00, or a name such as Europe/Berlin", name);
-	if (!zone)
-		fail(EXIT_BAD_INPUT, "--zone '%s' is not a known time zone, such as UTC, +01:00 or "
-		     "Europe/Berlin", name);
+	if (fault)
+		fail(EXIT_BAD_INPUT, "--zone '%s' %s", name, fault);
 	return zone;
 }
 
@@ -74,15 +74,16 @@ const char *zone_name_from(const struct invocation *call)
 
 struct tw_zone *shown_zone_from(const struct invocation *call)
 {
-	const char *name = zone_name_from(call);
+	const char *name = zone_name_from(call), *fault;
 	struct tw_zone *zone;
 
 	if (!call->options[OPTION_ZONE])
 		return NULL;
-	zone = name ? named_zone(name) : zone_open(NULL);
-	if (!zone)
-		fail(EXIT_BAD_INPUT, "TZ '%s' is not a known time zone, such as Europe/Berlin",
-		     g_getenv("TZ"));
+	if (name)
+		return named_zone(name);
+	fault = zone_open(&zone, NULL);
+	if (fault)
+		fail(EXIT_BAD_INPUT, "TZ '%s' %s", own_zone_name(), fault);
 	return zone;
 }
 

@@ -14,6 +14,7 @@
 #define SECOND		((int64_t)TIMEWHEEL_SECOND)
 /* Of the rule, a NUL and the zone. */
 #define MOST_BYTES	255
+#define BLANKS		" \t\n\v\f\r"
 
 struct timewheel_calendar {
 	struct tw_rule rule;
@@ -45,6 +46,29 @@ static int copy_rule(char text[MOST_BYTES + 1], const char *rule, char *reason)
 	return 0;
 }
 
+/* Takes a CRON_TZ=NAME or TZ=NAME off the front of *@rule, and makes *@zone a copy in @name. */
+static int take_prefix(const char **rule, const char **zone, char name[TW_ZONE_NAME_SIZE],
+		       char *reason)
+{
+	const char *at = *rule + strspn(*rule, BLANKS);
+	size_t size;
+
+	if (!g_str_has_prefix(at, "CRON_TZ=") && !g_str_has_prefix(at, "TZ="))
+		return 0;
+	at = strchr(at, '=') + 1;
+	size = strcspn(at, BLANKS);
+	if (size >= TW_ZONE_NAME_SIZE)
+		return refuse_length(reason);
+	g_strlcpy(name, at, size + 1);
+	if (*zone && strcmp(*zone, name) != 0)
+		return tw_refuse(reason, "zone: the rule names '%s', but '%s' is given too; leave "
+				 "one out", tw_excerpt(at, size).text,
+				 tw_excerpt(*zone, strlen(*zone)).text);
+	*zone = name;
+	*rule = at + size;
+	return 0;
+}
+
 static int take_zone(struct timewheel_calendar *calendar, const char *name, char *reason)
 {
 	size_t used = strlen(calendar->text) + 1, size;
@@ -65,10 +89,11 @@ static int take_zone(struct timewheel_calendar *calendar, const char *name, char
 /* A rule can name just the hour that its zone skips each spring. */
 static int check_occurs(const struct timewheel_calendar *calendar, char *reason)
 {
+	int64_t after = calendar->rule.has_years ? -1 : time(NULL) * SECOND;
 	const uint64_t all_months = 0x1ffe;
 
 	if (!calendar->rule.follows_clock || calendar->rule.months == all_months ||
-	    timewheel_calendar_next(calendar, time(NULL) * SECOND) >= 0)
+	    timewheel_calendar_next(calendar, after) >= 0)
 		return 0;
 	return tw_refuse(reason, "hour: it never occurs on those days, as clocks go forward then");
 }
@@ -77,7 +102,7 @@ int timewheel_calendar_new(struct timewheel_calendar **calendar, const char *rul
 			   char reason[TIMEWHEEL_REASON_SIZE])
 {
 	struct timewheel_calendar *made = malloc(sizeof(*made));
-	char unread[TIMEWHEEL_REASON_SIZE];
+	char unread[TIMEWHEEL_REASON_SIZE], named[TW_ZONE_NAME_SIZE];
 	int err;
 
 	reason = reason ?: unread;
@@ -86,7 +111,9 @@ int timewheel_calendar_new(struct timewheel_calendar **calendar, const char *rul
 	if (!made)
 		return -ENOMEM;
 	made->zone = NULL;
-	err = copy_rule(made->text, rule ?: "", reason);
+	rule = rule ?: "";
+	err = take_prefix(&rule, &zone, named, reason);
+	err = err ?: copy_rule(made->text, rule, reason);
 	err = err ?: tw_rule_parse(&made->rule, made->text, reason);
 	err = err ?: take_zone(made, zone, reason);
 	err = err ?: check_occurs(made, reason);

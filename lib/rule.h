@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* A rule as in crontab(5). It knows no zones: times are as a clock shows, in seconds from 1970. */
+/*
+ * A rule as in crontab(5), Spring or Quartz. It knows no zones: times are as a clock
+ * shows, in seconds from 1970.
+ */
 #ifndef LIB_RULE_H
 #define LIB_RULE_H
 
@@ -7,14 +10,28 @@
 #include <stdint.h>
 
 #define TW_DAY_SECONDS	86400
-/* The start of the year 2236, where calendars end. */
+/* GLib counts days from the year 1, whose first was a Monday and has the number 1. */
+#define TW_DAY_OF_1970	719163
+#define TW_FIRST_YEAR	1970
+#define TW_LAST_YEAR	2235
+/* The start of the year after that, where calendars end. */
 #define TW_END_OF_TIME	INT64_C(8394105600)
-/* The bit of L among the days of the month, which start at 1. */
-#define TW_LAST_DAY	0
+/* Stands for the last among the weeks of a month, which start at 1. */
+#define TW_LAST_WEEK	0
+
+struct tw_days {
+	uint64_t from_start;	/* the first is 1 */
+	uint64_t from_end;	/* the last is 0 */
+};
 
 /* A bit for each value that matches. Sunday is 0. */
 struct tw_rule {
-	uint64_t seconds, minutes, hours, days, months, weekdays;
+	uint64_t seconds, minutes, hours, months, weekdays;
+	struct tw_days days;
+	struct tw_days near_days;	/* each stands for the nearest of Monday to Friday */
+	uint64_t nth_weekdays;		/* seven bits for each week */
+	uint64_t years[(TW_LAST_YEAR - TW_FIRST_YEAR) / 64 + 1];
+	bool has_years;		/* else any year matches */
 	bool either_day;	/* one of days and weekdays is enough */
 	bool follows_clock;	/* through daylight saving; else it is at fixed times */
 };

@@ -4,8 +4,6 @@
 
 #include "lib/rule.h"
 
-/* GLib counts days from the year 1, whose first was a Monday and has the number 1. */
-#define DAY_OF_1970	719163
 #define NONE		(-1)
 
 struct month {
@@ -15,12 +13,12 @@ struct month {
 
 static int day_of(int64_t time)
 {
-	return (time + (int64_t)DAY_OF_1970 * TW_DAY_SECONDS) / TW_DAY_SECONDS;
+	return (time + (int64_t)TW_DAY_OF_1970 * TW_DAY_SECONDS) / TW_DAY_SECONDS;
 }
 
 static int64_t start_of(int day)
 {
-	return (int64_t)(day - DAY_OF_1970) * TW_DAY_SECONDS;
+	return (int64_t)(day - TW_DAY_OF_1970) * TW_DAY_SECONDS;
 }
 
 static struct month month_of(int day)
@@ -65,17 +63,64 @@ static int size_of(uint64_t bits)
 	return __builtin_popcountll(bits);
 }
 
-/* Bit 0 is the first of the month. */
-static uint64_t days_in(const struct tw_rule *rule, const struct month *month)
+/* Here and below, bit 0 is the first of the month. */
+static uint64_t dates_in(const struct tw_days *days, const struct month *month)
+{
+	uint64_t dates = below(days->from_start >> 1, month->length);
+
+	for (uint64_t left = below(days->from_end, month->length); left; left &= left - 1)
+		dates |= UINT64_C(1) << (month->length - 1 - first_from(left, 0));
+	return dates;
+}
+
+static uint64_t on_weekdays(uint64_t weekdays, const struct month *month)
 {
 	const uint64_t six_weeks = 0x810204081;
+
+	return below(weekdays * six_weeks >> month->first_day % 7, month->length);
+}
+
+/* Never across the month's edge: from a Saturday the 1st it is Monday the 3rd. */
+static uint64_t nearest_working_days(uint64_t dates, const struct month *month)
+{
+	uint64_t saturdays = dates & on_weekdays(1 << 6, month);
+	uint64_t sundays = dates & on_weekdays(1 << 0, month);
+	uint64_t last = UINT64_C(1) << (month->length - 1);
+
+	return (dates - saturdays - sundays) | saturdays >> 1 | (saturdays & 1) << 2 |
+	       (sundays & ~last) << 1 | (sundays & last) >> 2;
+}
+
+static uint64_t on_nth_weekdays(uint64_t nth_weekdays, const struct month *month)
+{
+	uint64_t days = 0;
+
+	for (int week = 0; nth_weekdays; week++, nth_weekdays >>= 7) {
+		int first = week == TW_LAST_WEEK ? month->length - 7 : 7 * (week - 1);
+
+		days |= on_weekdays(below(nth_weekdays, 7), month) & UINT64_C(0x7f) << first;
+	}
+	return days;
+}
+
+static bool has_year(const struct tw_rule *rule, int year)
+{
+	int bit = year - TW_FIRST_YEAR;
+
+	return !rule->has_years ||
+	       (bit >= 0 && year <= TW_LAST_YEAR && has(rule->years[bit / 64], bit % 64));
+}
+
+static uint64_t days_in(const struct tw_rule *rule, const struct month *month)
+{
 	uint64_t by_date, by_weekday;
 
-	if (!has(rule->months, month->number))
+	if (!has(rule->months, month->number) || !has_year(rule, month->year))
 		return 0;
-	by_date = rule->days >> 1 | (uint64_t)has(rule->days, TW_LAST_DAY) << (month->length - 1);
-	by_weekday = rule->weekdays * six_weeks >> month->first_day % 7;
-	return below(rule->either_day ? by_date | by_weekday : by_date & by_weekday, month->length);
+	by_date = dates_in(&rule->days, month) |
+		  nearest_working_days(dates_in(&rule->near_days, month), month);
+	by_weekday = on_weekdays(rule->weekdays, month) | on_nth_weekdays(rule->nth_weekdays, month);
+	return rule->either_day ? by_date | by_weekday : by_date & by_weekday;
 }
 
 /* On a day that matches: the first match from @time on, in seconds from midnight, or NONE. */

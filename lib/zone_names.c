@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Zones by their names in tzdata: which names those are, the caller's own, and a cache. */
-#include <fcntl.h>
 #include <glib.h>
 #include <limits.h>
 #include <pthread.h>
+#include <search.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -11,22 +11,24 @@
 #include <unistd.h>
 
 #include "lib/reason.h"
-#include "lib/zone.h"
+#include "lib/zone_file.h"
 
-/* tzdata has about 600 names, and a zone takes up to 14 kB. */
+/* tzdata has about 600 names, and a zone takes up to 21 kB. */
 #define MOST_CACHED	1024
-#define SYSTEM_ZONE	"/etc/localtime"
 #define MOST_LINKS	8
 
 struct cached {
+	const char *name;	/* first, so that a pointer to a name can be looked up */
 	struct tw_zone *zone;
 	struct stat file;
 	time_t checked;
-	char name[];
+	char own_name[];
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static GHashTable *cache;
+/* A tree of tsearch(3), which unlike GLib's tables can fail for want of memory. */
+static void *cache;
+static int nr_cached;
 
 /* The capital leaves out what else is in the folder: localtime, posixrules, right/ and so on. */
 static bool looks_like_a_name(const char *name)
@@ -40,41 +42,26 @@ static bool looks_like_a_name(const char *name)
 	return true;
 }
 
-static void find_file(char path[PATH_MAX], const char *name)
-{
-	const char *folder = secure_getenv("TZDIR");
-
-	snprintf(path, PATH_MAX, "%s/%s", folder && *folder == '/' ? folder : "/usr/share/zoneinfo",
-		 name);
-}
-
-/* GLib complains on standard error of any other file, and does not say why it cannot open one. */
-static int check_file(const char *path, struct stat *file)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	char magic[4];
-	bool is_zone;
-
-	if (fd < 0)
-		return errno == ENOTDIR || errno == ENAMETOOLONG ? -ENOENT : -errno;
-	is_zone = fstat(fd, file) == 0 && read(fd, magic, sizeof(magic)) == sizeof(magic) &&
-		  memcmp(magic, "TZif", sizeof(magic)) == 0;
-	close(fd);
-	return is_zone ? 0 : -ENOENT;
-}
-
+/* Leaves @entry alone if it fails. */
 static int read_named(struct cached *entry)
 {
-	char path[PATH_MAX];
+	struct stat file = {};
+	struct tw_zone *zone;
+	int err;
 
 	/* This one needs no tzdata. */
-	if (strcmp(entry->name, "UTC") == 0)
-		return tw_zone_read(&entry->zone, "UTC");
-	if (!looks_like_a_name(entry->name))
-		return -ENOENT;
-	/* By its path, or GLib would take a name like EST5EDT or CET1 for a POSIX rule. */
-	find_file(path, entry->name);
-	return check_file(path, &entry->file) ?: tw_zone_read(&entry->zone, path);
+	if (strcmp(entry->name, "UTC") == 0) {
+		zone = tw_zone_new(0, 0);
+		err = zone ? 0 : -ENOMEM;
+	} else {
+		err = tw_zone_from_file(&zone, entry->name, &file);
+	}
+	if (err)
+		return err;
+	tw_zone_put(entry->zone);
+	entry->zone = zone;
+	entry->file = file;
+	return 0;
 }
 
 /* A reader may run for longer than a country keeps its rules. Looks once a second. */
@@ -87,7 +74,7 @@ static bool is_outdated(struct cached *entry)
 	if (entry->checked == now || !entry->file.st_size)
 		return false;
 	entry->checked = now;
-	find_file(path, entry->name);
+	tw_zone_find_file(path, entry->name);
 	return stat(path, &file) == 0 &&
 	       (file.st_ino != entry->file.st_ino || file.st_size != entry->file.st_size ||
 		file.st_mtime != entry->file.st_mtime);
@@ -99,6 +86,11 @@ static void forget(void *entry)
 	free(entry);
 }
 
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 static int add_to_cache(const char *name, struct cached **added)
 {
 	size_t size = strlen(name) + 1;
@@ -107,17 +99,33 @@ static int add_to_cache(const char *name, struct cached **added)
 
 	if (!entry)
 		return -ENOMEM;
-	memcpy(entry->name, name, size);
+	entry->name = memcpy(entry->own_name, name, size);
 	entry->checked = time(NULL);
 	err = read_named(entry);
-	if (err) {
-		free(entry);
-		return err;
+	if (!err && nr_cached >= MOST_CACHED) {
+		tdestroy(cache, forget);
+		cache = NULL;
+		nr_cached = 0;
 	}
-	if (g_hash_table_size(cache) >= MOST_CACHED)
-		g_hash_table_remove_all(cache);
-	g_hash_table_replace(cache, entry->name, entry);
+	if (err || !tsearch(entry, &cache, by_name)) {
+		forget(entry);
+		return err ?: -ENOMEM;
+	}
+	nr_cached++;
 	*added = entry;
+	return 0;
+}
+
+static int find_in_cache(const char *name, struct cached **entry)
+{
+	struct cached **found = tfind(&name, &cache, by_name);
+
+	if (!found)
+		return looks_like_a_name(name) ? add_to_cache(name, entry) : -ENOENT;
+	*entry = *found;
+	/* If the new file cannot be read, the old zone stays. */
+	if (is_outdated(*entry))
+		read_named(*entry);
 	return 0;
 }
 
@@ -131,10 +139,9 @@ static void unlock_cache(void)
 	pthread_mutex_unlock(&lock);
 }
 
-static void make_cache(void)
+/* Or a child could inherit the lock from a thread that it does not have. */
+static void lock_around_forks(void)
 {
-	cache = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, forget);
-	/* Or a child could inherit the lock from a thread that it does not have. */
 	pthread_atfork(lock_cache, unlock_cache, unlock_cache);
 }
 
@@ -142,20 +149,19 @@ int tw_zone_get(struct tw_zone **zone, const char *name, char *reason)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct cached *entry;
-	int err = 0;
+	int err;
 
-	pthread_once(&once, make_cache);
+	pthread_once(&once, lock_around_forks);
 	lock_cache();
-	entry = g_hash_table_lookup(cache, name);
-	/* If the new file cannot be read, the old entry stays. */
-	if (!entry || is_outdated(entry))
-		err = add_to_cache(name, &entry);
-	if (entry) {
+	err = find_in_cache(name, &entry);
+	if (!err) {
 		*zone = entry->zone;
 		atomic_fetch_add(&entry->zone->holders, 1);
-		err = 0;
 	}
 	unlock_cache();
+	if (err == -EBADMSG)
+		return tw_refuse(reason, "zone: the file of '%s' is cut short or damaged; install "
+				 "tzdata again", tw_excerpt(name, strlen(name)).text);
 	if (err == -ENOENT)
 		return tw_refuse(reason, "zone: '%s' is not a name in this system's tzdata, such "
 				 "as Europe/Berlin or UTC", tw_excerpt(name, strlen(name)).text);
@@ -184,13 +190,13 @@ static const char *name_behind(char path[PATH_MAX])
 
 int tw_zone_own_name(char name[TW_ZONE_NAME_SIZE], char *reason)
 {
-	const char *setting = getenv("TZ") ?: SYSTEM_ZONE, *found;
+	const char *setting = getenv("TZ") ?: TW_SYSTEM_ZONE, *found;
 	char path[PATH_MAX];
 
 	setting += *setting == ':';
 	found = setting;
 	/* As the C library has it. */
-	if (!*setting || (strcmp(setting, SYSTEM_ZONE) == 0 && access(setting, F_OK) < 0 &&
+	if (!*setting || (strcmp(setting, TW_SYSTEM_ZONE) == 0 && access(setting, F_OK) < 0 &&
 			  errno == ENOENT)) {
 		found = "UTC";
 	} else if (*setting == '/') {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/arguments.h"
+#include "cli/clock.h"
 #include "cli/command.h"
 #include "cli/formats/times.h"
 #include "cli/sending.h"
@@ -78,6 +79,8 @@ static void add_rule(struct timewheel_job_request *request, const struct invocat
 	if (err == -EINVAL)
 		fail(EXIT_BAD_INPUT, "%s", reason);
 	check(err, "read the time zone");
+	if (timewheel_calendar_next(calendar, wall_clock_now()) < 0)
+		fail(EXIT_BAD_INPUT, "year: the rule does not occur again");
 	timewheel_calendar_free(calendar);
 }
 

@@ -169,23 +169,11 @@ static const char *count_seconds(const struct civil *civil, int64_t *as_if_utc)
 	return NULL;
 }
 
-static bool take_offset(const char **text, int *offset)
+static const char *bad_zone(const char *source, const char *name, const char *cause)
 {
-	int hours, minutes = 0, sign = **text == '-' ? -1 : 1;
+	static char fault[256];
 
-	if (!skip_any(text, "+-") || !take_field(text, 2, 2, &hours))
-		return false;
-	if ((skip(text, ":") || g_ascii_isdigit(**text)) && !take_field(text, 2, 2, &minutes))
-		return false;
-	*offset = sign * (hours * 3600 + minutes * 60);
-	return hours < 24 && minutes < 60;
-}
-
-static const char *unknown_zone(const char *source, const char *name)
-{
-	static char fault[160];
-
-	snprintf(fault, sizeof(fault), "%s '%.60s', which is not a known time zone", source, name);
+	snprintf(fault, sizeof(fault), "%s '%.60s', which %s", source, name, cause);
 	return fault;
 }
 
@@ -194,20 +182,23 @@ static const char *parse_place(const char *text, struct tw_zone **zone)
 {
 	const char *end = skip(&text, "[") ? "]" : "";
 	size_t length = strspn(text, ZONE_CHARACTERS);
-	char name[64], reason[TIMEWHEEL_REASON_SIZE];
+	const char *cause;
+	char name[64];
 
 	g_strlcpy(name, text, MIN(length + 1, sizeof(name)));
 	if (strcmp(text + length, end) != 0 ||
 	    !(begins_with_place(name) || strcmp(name, "UTC") == 0))
 		return not_a_zone;
-	return tw_zone_get(zone, name, reason) ? unknown_zone("names", name) : NULL;
+	cause = zone_open(zone, name);
+	return cause ? bad_zone("names", name, cause) : NULL;
 }
 
 static const char *find_local_offset(struct time_rules *rules, int64_t as_if_utc, int *offset)
 {
-	rules->zone = rules->zone ?: zone_open(NULL);
-	return rules->zone ? zone_find_offset(rules->zone, as_if_utc, offset) :
-			     unknown_zone("is a local time, and TZ is", g_getenv("TZ") ?: "");
+	const char *cause = rules->zone ? NULL : zone_open(&rules->zone, NULL);
+
+	return cause ? bad_zone("is a local time, and TZ is", own_zone_name(), cause) :
+		       zone_find_offset(rules->zone, as_if_utc, offset);
 }
 
 /* @text is what follows the time of day: an offset, a place, both or neither. */
@@ -330,5 +321,7 @@ const char *parse_when(const char *text, struct time_rules *rules, uint64_t *ns,
 		*flags |= TIMEWHEEL_WALL_CLOCK;
 	if (__builtin_add_overflow(*ns, rules->after_ns, ns))
 		return TOO_FAR;
+	if (rules->has_no_horizon)
+		return NULL;
 	return *ns > (is_delay ? 0 : wall_clock_now()) + TIMEWHEEL_HORIZON_NS ? TOO_FAR : NULL;
 }

@@ -203,6 +203,9 @@ void note_end_of_series(const struct timewheel_job *job, const char *does)
 	if (timewheel_calendar_new(&calendar, job->cron, job->zone, reason) == -EINVAL)
 		note("series %s %s, as its calendar cannot be read: %s; mend that and revive it, "
 		     "or set it anew", key, does, reason);
+	else if (calendar && timewheel_calendar_next(calendar, job->series->due_ns) < 0)
+		note("series %s %s, as its rule does not occur again; cancel it, or set it anew",
+		     key, does);
 	else
 		note("series %s %s, as its reader gave no next occurrence; 'timewheel revive' "
 		     "takes it up again, for watch or the library to read", key, does);

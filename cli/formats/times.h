@@ -18,6 +18,7 @@ struct time_rules {
 	struct tw_zone *zone;	/* for tw_zone_put() */
 	uint64_t unit_ns;	/* of a bare number, counted from 1970; 0 refuses those */
 	uint64_t after_ns;	/* is added */
+	bool has_no_horizon;	/* no timer is set for it, so it may be over 100 years ahead */
 };
 
 enum precision { TO_THE_SECOND, TO_THE_MILLISECOND };

@@ -115,7 +115,9 @@ static const char *parse_rule(const char *cron, const char *zone, struct draft *
 	draft->request.zone = timewheel_calendar_zone(draft->calendar);
 	draft->request.when_ns = first;
 	draft->request.flags = TIMEWHEEL_WALL_CLOCK;
-	return first < 0 ? "rule: it does not occur again" : NULL;
+	if (first < 0)
+		return "year: the rule does not occur again";
+	return first > wall_clock_now() + TIMEWHEEL_HORIZON_NS ? "the rule " TOO_FAR : NULL;
 }
 
 /* Reads the row's rule, or else the zone for its time. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Any rule, with any zone after a NUL, is refused in printable words or makes a calendar.
- * That one occurs, counts what it walks, and is the same when made again from what it stores.
+ * That one counts what it walks, and is the same when made again from what it stores.
  */
 #include <assert.h>
 #include <errno.h>
@@ -23,6 +23,11 @@ static void check_walk(const struct timewheel_calendar *first, int64_t start)
 	for (int walked = 0; walked < 4; walked++) {
 		int64_t next = timewheel_calendar_next(first, at);
 
+		/* As a rule that names its years does. */
+		if (next == -ERANGE) {
+			assert(timewheel_calendar_count(first, start, INT64_MAX) == walked);
+			break;
+		}
 		assert(next > at && next == timewheel_calendar_next(again, next - 1));
 		assert(timewheel_calendar_count(first, start, next - 1) == walked);
 		assert(timewheel_calendar_count(first, start, next) == walked + 1);

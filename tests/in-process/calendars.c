@@ -125,6 +125,36 @@ TEST(new_calendars_follow_an_update_of_tzdata)
 	g_free(folder);
 }
 
+static void assert_damaged(const char *bytes, size_t size)
+{
+	struct timewheel_calendar *calendar;
+	char reason[TIMEWHEEL_REASON_SIZE];
+
+	assert_true(g_file_set_contents_full("Here", bytes, (gssize)size, 0, 0600, NULL));
+	assert_int_equal(timewheel_calendar_new(&calendar, "@daily", "Here", reason), -EINVAL);
+	assert_non_null(strstr(reason, "'Here' is cut short or damaged"));
+	assert_ok(unlink("Here"));
+}
+
+TEST(a_damaged_zone_is_an_error_that_names_it)
+{
+	g_autofree char *folder = own_tzdata();
+	g_autofree char *bytes = NULL;
+	const size_t count_of_changes = 32;
+	gsize size;
+
+	assert_true(g_file_get_contents(ZONEINFO "Europe/Berlin", &bytes, &size, NULL));
+	for (size_t kept = 0; kept < size; kept++)
+		assert_damaged(bytes, kept);
+	/* It ends with ",M10.5.0/3\n", and there is no month 90. */
+	bytes[size - strlen("10.5.0/3\n")] = '9';
+	assert_damaged(bytes, size);
+	bytes[size - strlen("10.5.0/3\n")] = '1';
+	bytes[count_of_changes] = 0x7f;
+	assert_damaged(bytes, size);
+	assert_ok(rmdir(folder));
+}
+
 TEST(calendars_run_from_1970_to_2235)
 {
 	struct timewheel_calendar *calendar = calendar_of("* * * * * *", "Pacific/Auckland");

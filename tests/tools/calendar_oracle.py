@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 TOP = Path(__file__).resolve().parents[2]
 NS, HOUR, DAY = 10**9, 3600, 86400
 MINUTE = timedelta(minutes=1)
-LIMITS = (0, 59), (0, 59), (0, 23), (1, 31), (1, 12), (0, 7)
+LIMITS = (0, 59), (0, 59), (0, 23), (1, 31), (1, 12), (0, 7), (1970, 2235)
 NAMES = {4: "- jan feb mar apr may jun jul aug sep oct nov dec".split(),
          5: "sun mon tue wed thu fri sat".split()}
 
@@ -24,7 +24,7 @@ library.timewheel_calendar_next.restype = library.timewheel_calendar_count.resty
 
 class Calendar:
     def __init__(self, rule: str, zone: str) -> None:
-        self.handle, reason = ctypes.c_void_p(), ctypes.create_string_buffer(160)
+        self.handle, reason = ctypes.c_void_p(), ctypes.create_string_buffer(512)
         if library.timewheel_calendar_new(ctypes.byref(self.handle), rule.encode(), zone.encode(),
                                           reason):
             raise ValueError(reason.value.decode())
@@ -42,15 +42,50 @@ class Calendar:
                                                 ctypes.c_int64(until * NS))
 
 
+def number(field: int, text: str) -> int:
+    return int(text) if text.isdigit() else NAMES[field].index(text)
+
+
+def is_special(field: int, item: str) -> bool:
+    """Whether its day depends on the month."""
+    return field in (3, 5) and (item[0] == "l" or item[-1] in "lw" or "#" in item)
+
+
 def values(field: int, text: str) -> set[int]:
+    least, most = LIMITS[field]
     found: set[int] = set()
-    for item in text.lower().split(","):
+    for item in text.lower().replace("?", "*").split(","):
         span, _, step = item.partition("/")
-        if span != "l":
-            ends = LIMITS[field] if span == "*" else [
-                int(end) if end.isdigit() else NAMES[field].index(end) for end in span.split("-")]
-            found.update(range(ends[0], ends[-1] + 1, int(step or 1)))
+        if is_special(field, item):
+            continue
+        ends = [least, most] if span == "*" else [number(field, end) for end in span.split("-")]
+        first, last = ends[0], most if step and len(ends) == 1 else ends[-1]
+        if first <= last:
+            run = [*range(first, last + 1)]
+        else:
+            run = [*range(first, 7 if field == 5 else most + 1), *range(least, last + 1)]
+        found.update(run[::int(step or 1)])
     return {value % 7 for value in found} if field == 5 else found
+
+
+def special_day(field: int, item: str, year: int, month: int) -> int | None:
+    days = range(1, calendar.monthrange(year, month)[1] + 1)
+    weekday = {day: (calendar.weekday(year, month, day) + 1) % 7 for day in days}
+    if field == 5:
+        name, _, nth = item.removesuffix("l").partition("#")
+        alike = [day for day in days if weekday[day] == number(5, name) % 7]
+        return dict(enumerate(alike, 1)).get(int(nth or len(alike)))
+    date = item.removesuffix("w")
+    wanted = days[-1] + int(date[1:] or 0) if date[0] == "l" else int(date)
+    if wanted not in days or date == item:
+        return wanted
+    return min((day for day in days if 1 <= weekday[day] <= 5), key=lambda day: abs(day - wanted))
+
+
+@functools.lru_cache(maxsize=64)
+def special_days(field: int, text: str, year: int, month: int) -> set[int | None]:
+    return {special_day(field, item, year, month) for item in text.lower().split(",")
+            if is_special(field, item)}
 
 
 @functools.lru_cache(maxsize=4096)
@@ -62,17 +97,22 @@ class NaiveCron:
     """Wakes each minute and looks at the clock, as the daemon does."""
 
     def __init__(self, rule: str, zone: str) -> None:
-        fields = ["0", *rule.split()][-6:]
+        fields = rule.split()
+        self.texts = fields = [*["0"] * (len(fields) == 5), *fields, "*"][:7]
         self.zone = zone
         self.fields = [values(*field) for field in enumerate(fields)]
-        self.last_day = "L" in fields[3]
-        self.either_day = fields[3][0] != "*" and fields[5][0] != "*"
-        self.follows_clock = "*" in fields[1] + fields[2]
+        self.either_day = fields[3][0] not in "*?" and fields[5][0] not in "*?"
+        self.follows_clock = any("*" in item or "/" in item and "-" not in item
+                                 for item in f"{fields[1]},{fields[2]}".split(","))
+
+    def is_special_day(self, field: int, shown: datetime) -> bool:
+        return shown.day in special_days(field, self.texts[field], shown.year, shown.month)
 
     def is_day(self, shown: datetime) -> bool:
-        by_date = shown.day in self.fields[3] or (
-            self.last_day and shown.day == calendar.monthrange(shown.year, shown.month)[1])
-        by_weekday = shown.isoweekday() % 7 in self.fields[5]
+        if self.texts[6] != "*" and shown.year not in self.fields[6]:
+            return False
+        by_date = shown.day in self.fields[3] or self.is_special_day(3, shown)
+        by_weekday = shown.isoweekday() % 7 in self.fields[5] or self.is_special_day(5, shown)
         return shown.month in self.fields[4] and (
             by_date or by_weekday if self.either_day else by_date and by_weekday)
 
@@ -122,6 +162,27 @@ def random_rule(chance: random.Random, plain: bool = False) -> str:
     """A plain one has five fields, no L and no steps of a star, on which crons differ."""
     first = 1 if plain else chance.choice([0, 1, 1])
     return " ".join(random_field(chance, field, plain) for field in range(first, 6))
+
+
+def random_quartz_rule(chance: random.Random, year: int) -> str:
+    """With ?, ranges that wrap, steps from a value, special days, and perhaps years."""
+    def item(field: int) -> str:
+        least, most = LIMITS[field]
+        first, last = (NAMES[5][chance.randrange(7)] if field == 5 else chance.randint(least, most)
+                       for _ in range(2))
+        step, back = chance.randint(1, most // 2), chance.randint(1, 30)
+        others = {3: [f"{first}/{step}", "L", "LW", f"L-{back}", f"L-{back}W", f"{first}W", "1W"],
+                  5: [f"{first}L", f"{first}#{chance.randint(1, 5)}"] * 2}
+        return chance.choice([f"{first}", f"{first}-{last}", f"{first}-{last}/{step}",
+                              *others.get(field, [f"{first}/{step}"])])
+
+    fields = [",".join(item(field) for _ in range(chance.choice([1, 1, 2]))) for field in range(6)]
+    if chance.random() < 0.7:
+        fields[:3] = "0", str(chance.randrange(60)), str(chance.randrange(24))
+    fields[4] = chance.choice(["*", fields[4]])
+    fields[chance.choice([3, 5])] = "?"
+    return " ".join(fields + chance.choice(
+        [[], [], ["*"], [f"{year + 1}"], [f"{year - 3}/2"], [f"{year - 1}-{year},{year + 2}"]]))
 
 
 def new_year(year: int) -> int:
@@ -177,11 +238,13 @@ class OracleTest(unittest.TestCase):
                 checked += 1
         return checked
 
-    def check_random_rules(self, zones: list[str], seed: int, count: int) -> None:
+    def check_random_rules(self, zones: list[str], seed: int, count: int,
+                           quartz: bool = False) -> None:
         chance = random.Random(seed)
         for _ in range(count):
             zone, year = chance.choice(zones), chance.randint(2026, 2120)
             near = chance.choice([*transitions(zone, year, year), new_year(year) + 59 * DAY,
                                   new_year(year) + chance.randrange(365 * DAY)])
             after = near - chance.randrange(chance.choice([HOUR, DAY]))
-            self.check(random_rule(chance), zone, after, after + 9 * 366 * DAY, most=20)
+            rule = random_quartz_rule(chance, year) if quartz else random_rule(chance)
+            self.check(rule, zone, after, after + 9 * 366 * DAY, most=4 if quartz else 20)

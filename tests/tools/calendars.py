@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 import time
 from datetime import datetime
+from pathlib import Path
 from unittest import mock
 
 from calendar_oracle import DAY, TOP, Calendar, OracleTest, new_year, random_rule
@@ -61,16 +62,90 @@ class Calendars(OracleTest):
                                             400)) for rule in rules}
             self.assertEqual(len(walks), 1, rules)
 
+    def test_rules_of_spring_quartz_and_go(self) -> None:
+        for rule, expected in [
+            ("0 0 9 ? * MON", "05-03T09:00 05-10T09:00"),
+            ("0 0/15 * * * ?", "05-01T00:15 05-01T00:30"),
+            ("5/10 * * * *", "05-01T00:05 05-01T00:15"),
+            ("0 0 12 1/1 * ? *", "05-01T12:00 05-02T12:00"),
+            ("0 9 * * sat#1", "05-01T09:00 06-05T09:00"), ("0 9 * * 5L", "05-28T09:00 06-25T09:00"),
+            ("0 9 15W * *", "05-14T09:00 06-15T09:00 07-15T09:00 08-16T09:00"),
+            ("0 9 1W * *", "05-03T09:00"), ("0 9 31W 6,10 *", "10-29T09:00"),
+            ("0 9 LW * *", "05-31T09:00 06-30T09:00 07-30T09:00"),
+            ("0 9 L-3 * *", "05-28T09:00 06-27T09:00"),
+            ("0 22-2 * * *", "05-01T01:00 05-01T02:00 05-01T22:00 05-01T23:00 05-02T00:00"),
+            ("0 9 1 nov-feb *", "11-01T09:00 12-01T09:00"),
+            ("0 9 * * sat-mon", "05-01T09:00 05-02T09:00 05-03T09:00 05-08T09:00"),
+        ]:
+            times = expected.split()
+            self.assertEqual(self.command(rule, "--after", "2027-05-01", f"-n{len(times)}").split(),
+                             [f"2027-{time}:00+00:00" for time in times], rule)
+
+    def test_what_dialects_read_differently_is_refused(self) -> None:
+        for rule, spelling in [
+            ("0 0 9 ? * 2-6", "mon-fri as in Quartz, or tue-sat as in Spring"),
+            ("0 0 9 * * 1,07 2030", "sun,sat as in Quartz, or mon,sun as in Spring"),
+            ("0 9 ? * 6#3", "fri#3 as in Quartz"), ("0 0 9 ? * 6L", "friL as in Quartz"),
+            ("0 0 9 ? * mon-5", "names"), ("0 0 9 ? * */2", "sun-sat/2"), ("0 0 9 ? * L", "sat"),
+            ("0 9 * * mon/2", "mon-sat/2"), ("0 0 9 1-7 * mon *", "mon#1"),
+            ("0 0 9 15W * mon", "put ? in one"), ("0 9 * * ? *", "a second such as 0 in front"),
+            ("@every 1h30m", "--every 1h30m"),
+        ]:
+            self.assertIn(spelling, self.command(rule, status=2))
+
+    def test_a_rule_may_name_its_zone(self) -> None:
+        for words in (["CRON_TZ=Asia/Tokyo 0 9 * * *"], [" TZ=Asia/Tokyo\t0 9 * * *"],
+                      ["TZ=Asia/Tokyo 0 9 * * *", "--zone", "Asia/Tokyo"]):
+            self.assertEqual(self.command(*words, "--after", "2027-05-01", "-n1"),
+                             "2027-05-01T09:00:00+09:00\n")
+        self.assertIn("'UTC' is given too", self.command("TZ=Asia/Tokyo @daily", "--zone", "UTC",
+                                                         status=2))
+
+    def test_a_rule_with_years_ends(self) -> None:
+        self.assertEqual(self.command("0 0 9 1 1 ? 2001,2235", "--after", "2000-01-01").split(),
+                         ["2001-01-01T09:00:00+00:00", "2235-01-01T09:00:00+00:00"])
+        self.assertIn("does not occur again", self.command("0 * * 1 1 ? 2001", status=1))
+
+    def test_a_damaged_zone_is_named(self) -> None:
+        whole = Path("/usr/share/zoneinfo/Europe/Berlin").read_bytes()
+        with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, TZDIR=folder):
+            Path(folder, "Cut").mkdir()
+            Path(folder, "Cut/Short").write_bytes(whole[:100])
+            for line, tz, rows in [
+                ("calendar @daily --zone Cut/Short", "", ""), ("calendar @daily", "Cut/Short", ""),
+                ("set a 2100-01-01", "Cut/Short", ""), ("set a 1h --zone Cut/Short", "", ""),
+                ("set a 2100-01-01", f":{folder}/Cut/Short", ""),
+                ("get a --zone local", "Cut/Short", ""),
+                ("load - --dry-run", "", "1,2100-01-01 09:00 Cut/Short"),
+            ]:
+                done = subprocess.run([TOP / "build/timewheel", *line.split()], input=rows,
+                                      env={**os.environ, "TZ": tz}, text=True, capture_output=True)
+                self.assertEqual(done.returncode, 2, line)
+                self.assertRegex(done.stderr, "^timewheel: .*Cut/Short'.* damaged.*\n$")
+
+    def test_a_lack_of_memory_is_an_error(self) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            subprocess.check_call(["cc", "-Ilib", "-Iinclude/uapi", "tests/tools/starved.c", "-o",
+                                   f"{folder}/starved", "build/libtimewheel.a", "-lglib-2.0"],
+                                  cwd=TOP)
+            self.assertGreater(int(subprocess.check_output(f"{folder}/starved")), 3)
+
     def test_a_refusal_names_the_field(self) -> None:
         for words, rules in {
             "second: ": ["60 * * * * *"],
-            "minute: ": ["60 * * * *", "*/0 * * * *", "*/90 * * * *", "5/10 * * * *", "1, * * * *",
+            "minute: ": ["60 * * * *", "*/0 * * * *", "*/90 * * * *", "5/ * * * *", "1, * * * *",
                          "9" * 30 + " * * * *", "*-5 * * * *", "\x1b[m * * * *", "L * * * *"],
-            "hour: ": ["0 24 * * *", "0 22-2 * * *", "0 1-2-3 * * *", "* 2 25-31 3 */7"],
-            "day of month: ": ["0 0 0 * *", "0 0 30 2 *", "0 0 31 4,6 */2", "0 0 ? * 1"],
+            "hour: ": ["0 24 * * *", "0 9 ? * MON *", "0 1-2-3 * * *", "* 2 25-31 3 */7"],
+            "day of month: ": ["0 0 0 * *", "0 0 30 2 *", "0 0 31 4,6 */2", "0 0 L-31 * *",
+                               "0 0 L-29 2 *", "0 0 32W * *", "0 0 1-5W * *", "0 0 W * *",
+                               "0 0 ?,1 * *", "0 0 L3 * *", "0 0 */31 * mon#2"],
             ": month: ": ["0 0 * 13 *", "0 0 * janu *", "0 0 * mon *"],
-            "day of week: ": ["0 0 * * 8", "0 0 * * 5L", "0 0 * * 1#2"],
-            "rule: ": ["", "* * * *", "* * * * * * *", "@reboot", "@often", "1," * 50000],
+            "day of week: ": ["0 0 * * 8", "0 0 * * 8L", "0 0 * * 1#6", "0 0 * * 1#0", "0 0 * * #1",
+                              "0 0 * * 1-5#2"],
+            "year: ": ["0 0 0 1 1 ? 1969", "0 0 0 1 1 ? 2236", "0 0 0 1 1 ? 2031-2030",
+                       "0 0 0 29 2 ? 2031"],
+            "zone: ": ["TZ= @daily", "CRON_TZ=Asia/Tokyo @daily"],
+            "rule: ": ["", "* * * *", "* * * * * * * *", "@reboot", "@often", "1," * 50000],
         }.items():
             for rule in rules:
                 self.assertIn(words, self.command(rule, "--zone", "Europe/Berlin", status=2))
@@ -112,6 +187,9 @@ class Calendars(OracleTest):
             self.assertEqual(len(lines), 5)
             self.assertTrue(before < first <= time.time() + 1, lines)
         self.assertIn("2235", self.command("@yearly", "-n", "1000", status=1))
+        self.assertEqual(self.command("@yearly", "--after", "2234-06-01", "-n1"),
+                         "2235-01-01T00:00:00+00:00\n")
+        self.assertIn("2235", self.command("@yearly", "--after", "2400-01-01", status=1))
 
     def test_transitions_of_odd_zones(self) -> None:
         self.assertGreater(self.check_transitions(ODD_ZONES, 2027, 2028), 40)
@@ -135,6 +213,9 @@ class Calendars(OracleTest):
 
     def test_some_random_rules(self) -> None:
         self.check_random_rules(ODD_ZONES, seed=1, count=150)
+
+    def test_some_random_rules_of_quartz(self) -> None:
+        self.check_random_rules(ODD_ZONES, seed=1, count=30, quartz=True)
 
     def test_a_count_over_years_is_the_length_of_the_walk(self) -> None:
         chance = random.Random(2)

@@ -48,6 +48,7 @@ class LongCalendars(OracleTest):
 
     def test_many_random_rules(self) -> None:
         self.check_random_rules(ZONES, seed=3, count=2000)
+        self.check_random_rules(ZONES, seed=6, count=1000, quartz=True)
 
     def test_croniter_agrees(self) -> None:
         """In UTC, since it has other rules for daylight saving."""
@@ -72,7 +73,7 @@ class LongCalendars(OracleTest):
         for _ in range(400):
             rule, zone = random_rule(chance), chance.choice(ZONES)
             cron, after = NaiveCron(rule, zone), new_year(2027) + chance.randrange(10**8)
-            if cron.last_day or min(cron.fields[3]) > 28:
+            if "L" in cron.texts[3] or min(cron.fields[3]) > 28:
                 continue
             times = ours(rule, zone, after)
             changes = list(transitions(zone, 2026, date.fromtimestamp(times[-1]).year + 1))
