@@ -87,6 +87,16 @@ struct tw_zone *shown_zone_from(const struct invocation *call)
 	return zone;
 }
 
+struct date_orders date_orders_from(const struct invocation *call)
+{
+	const char *name = call->options[OPTION_DATE_ORDER];
+	struct date_orders orders = {};
+
+	if (name && !parse_date_order(name, &orders))
+		fail(EXIT_BAD_INPUT, "--date-order '%s' is not dmy, mdy or ymd", name);
+	return orders;
+}
+
 struct time_rules time_rules_from(const struct invocation *call)
 {
 	const char *name = zone_name_from(call), *unit = call->options[OPTION_TIME_UNIT];
@@ -94,6 +104,7 @@ struct time_rules time_rules_from(const struct invocation *call)
 
 	if (unit && !parse_time_unit(unit, &rules.unit_ns))
 		fail(EXIT_BAD_INPUT, "--time-unit '%s' is not s, ms, us or ns", unit);
+	rules.date_orders = date_orders_from(call);
 	if (call->options[OPTION_AFTER])
 		rules.after_ns = duration_from("--after", call->options[OPTION_AFTER]);
 	return rules;

@@ -18,7 +18,8 @@ const char *key_from(const char *text);
 const char *zone_name_from(const struct invocation *call);
 /* The zone in which to show times, for tw_zone_put(); NULL without --zone. */
 struct tw_zone *shown_zone_from(const struct invocation *call);
-/* From --zone, --time-unit and --after. */
+struct date_orders date_orders_from(const struct invocation *call);
+/* From --zone, --time-unit, --date-order and --after. */
 struct time_rules time_rules_from(const struct invocation *call);
 uint32_t uid_from(const char *name);
 uint32_t gid_from(const char *name);

@@ -77,6 +77,11 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.purpose = "a bare number is a time since 1970, in s, ms, us or ns",
 		.choices = "s ms us ns",
 	},
+	[OPTION_DATE_ORDER] = {
+		.name = "date-order", .value = "ORDER", .by_default = "the only one that fits",
+		.purpose = "how to read a date such as 01/02/2027: dmy, mdy or ymd",
+		.choices = "dmy mdy ymd",
+	},
 	[OPTION_ID_COLUMN] = {
 		.name = "id-column", .value = "NAME", .by_default = "id or key",
 		.purpose = "the column that has the id or key; this and the like take a name, or a "
@@ -104,8 +109,12 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.purpose = "the column that has a rule in place of a time; '' for none",
 	},
 	[OPTION_ZONE_COLUMN] = {
-		.name = "zone-column", .value = "NAME", .by_default = "zone, beside a cron column",
+		.name = "zone-column", .value = "NAME", .by_default = "zone, timezone or tz",
 		.purpose = "the column that has the zone of the row's rule or time; '' for none",
+	},
+	[OPTION_TIME_COLUMN] = {
+		.name = "time-column", .value = "NAME", .by_default = "time",
+		.purpose = "the column that has the time of day for a date; '' for none",
 	},
 	[OPTION_AFTER] = {
 		.name = "after", .value = "D", .by_default = "0",
@@ -120,6 +129,26 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.name = "backslash", .value = "HOW", .by_default = "refused between tabs, else keep",
 		.purpose = "in an unquoted key or payload: keep it, or read it as an escape",
 		.choices = "keep escape",
+	},
+	[OPTION_SPACES] = {
+		.name = "spaces", .value = "HOW",
+		.by_default = "drop if the time has them too, else refused",
+		.purpose = "around an unquoted key or payload: keep them, or drop them",
+		.choices = "keep drop",
+	},
+	[OPTION_NULL] = {
+		.name = "null", .value = "WORD",
+		.by_default = "NULL is refused as a key or payload",
+		.purpose = "an unquoted cell of just this word is empty; '' for no such word",
+	},
+	[OPTION_PAYLOAD_FORMAT] = {
+		.name = "payload-format", .value = "F", .by_default = "text, but bytea is refused",
+		.purpose = "how payloads are written: text, hex or base64",
+		.choices = "text hex base64",
+	},
+	[OPTION_ALLOW_EMPTY] = {
+		.name = "allow-empty",
+		.purpose = "accept a header with no rows, or an empty array",
 	},
 	[OPTION_STRICT] = {
 		.name = "strict",

@@ -16,9 +16,12 @@
 #define DEFAULT_COUNT	5
 
 /* A time with no zone is in the calendar's, and a delay counts from now. */
-static int64_t start_from(const char *text, struct tw_zone *zone)
+static int64_t start_from(const struct invocation *call, struct tw_zone *zone)
 {
-	struct time_rules rules = { .zone = zone, .has_no_horizon = true };
+	struct time_rules rules = {
+		.zone = zone, .date_orders = date_orders_from(call), .has_no_horizon = true,
+	};
+	const char *text = call->options[OPTION_AFTER];
 	int64_t now = wall_clock_now();
 	const char *fault;
 	uint16_t flags = 0;
@@ -72,7 +75,7 @@ static int run_calendar(const struct invocation *call)
 	check(err, "read the time zone");
 	zone_name = timewheel_calendar_zone(calendar);
 	check(tw_zone_get(&zone, zone_name, reason), "read the time zone");
-	ns = start_from(call->options[OPTION_AFTER], zone);
+	ns = start_from(call, zone);
 
 	if (as_json)
 		report_stream_begin(&stream);
@@ -107,7 +110,7 @@ const struct command calendar_command = {
 	.most_operands = INT_MAX,
 	.takes = {
 		[OPTION_JSON] = true, [OPTION_ZONE] = true, [OPTION_AFTER] = true,
-		[OPTION_COUNT] = true,
+		[OPTION_COUNT] = true, [OPTION_DATE_ORDER] = true,
 	},
 	.run = run_calendar,
 };

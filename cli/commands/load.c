@@ -24,6 +24,7 @@ static const struct {
 	[ROLE_PAYLOAD] = { OPTION_PAYLOAD_COLUMN, "the timer's payload" },
 	[ROLE_CRON] = { OPTION_CRON_COLUMN, "the rule by which the timer repeats" },
 	[ROLE_ZONE] = { OPTION_ZONE_COLUMN, "the time zone" },
+	[ROLE_TIME] = { OPTION_TIME_COLUMN, "the time of day" },
 };
 
 static bool exists(const struct columns *columns, unsigned int column)
@@ -43,26 +44,11 @@ static void note_roles(const struct columns *columns)
 	}
 }
 
-/* For g_free(); empty if there are none. */
-static char *list_ignored(const struct columns *columns)
-{
-	GString *list = g_string_new(NULL);
-
-	for (unsigned int column = 0; column < columns->width; column++) {
-		if (!exists(columns, column) || role_of(columns, column) != NR_ROLES)
-			continue;
-		g_string_append_printf(list, "%s%u", list->len ? ", " : "", column + 1);
-		if (*columns->names[column])
-			g_string_append_printf(list, " '%s'", columns->names[column]);
-	}
-	return g_string_free(list, false);
-}
-
 static void read_file(const struct invocation *call, struct sheet *sheet)
 {
 	const char *path = call->operands[0];
 	FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
-	g_autofree char *ignored = NULL;
+	const char *ignored = sheet->found.ignored;
 	struct fault fault;
 	bool sound;
 
@@ -72,7 +58,6 @@ static void read_file(const struct invocation *call, struct sheet *sheet)
 	if (file != stdin)
 		fclose(file);
 
-	ignored = list_ignored(&sheet->columns);
 	if (sound && *ignored && call->options[OPTION_STRICT])
 		sound = fault_at(&fault, 0, "--strict allows no column to be ignored, and these "
 				 "would be: %.200s; name each with an option such as "
@@ -82,20 +67,20 @@ static void read_file(const struct invocation *call, struct sheet *sheet)
 		     fault.cause);
 	if (!sound)
 		fail(EXIT_BAD_INPUT, "%s: %s. Nothing was set.", path, fault.cause);
-	if (call->options[OPTION_DRY_RUN] && schedule_count(&sheet->schedule))
-		note_roles(&sheet->columns);
+	if (call->options[OPTION_DRY_RUN] && timers_in(sheet) && !sheet->found.is_json)
+		note_roles(&sheet->found.columns);
 	if (*ignored)
 		note("ignored columns: %s", ignored);
 }
 
 static void print_total(const char *verb, const struct sheet *sheet)
 {
-	size_t count = schedule_count(&sheet->schedule);
+	size_t count = timers_in(sheet);
 
 	printf("%s %zu timer%s", verb, count, plural(count));
-	if (sheet->heading_rows)
-		printf(", skipping %u heading row%s", sheet->heading_rows,
-		       plural(sheet->heading_rows));
+	if (sheet->found.heading_rows)
+		printf(", skipping %u heading row%s", sheet->found.heading_rows,
+		       plural(sheet->found.heading_rows));
 	putchar('\n');
 }
 
@@ -103,15 +88,15 @@ static void report_total(const struct sheet *sheet)
 {
 	struct json_object *report = report_new();
 
-	report_number(report, "timers", schedule_count(&sheet->schedule));
-	report_number(report, "heading_rows", sheet->heading_rows);
+	report_number(report, "timers", timers_in(sheet));
+	report_number(report, "heading_rows", sheet->found.heading_rows);
 	report_print(report);
 }
 
 static void print_request(const struct timewheel_job_request *request, bool has_payloads)
 {
 	g_autofree char *key = printable_key(request->key);
-	g_autofree char *payload = printable_key(request->payload ?: "-");
+	g_autofree char *payload = printable(request->payload ?: "-", request->payload_size ?: 1);
 	struct words when = request->flags & TIMEWHEEL_WALL_CLOCK ?
 		format_time((int64_t)request->when_ns) : format_duration(request->when_ns);
 
@@ -127,13 +112,13 @@ static void print_request(const struct timewheel_job_request *request, bool has_
 
 static void print_timers(const struct sheet *sheet)
 {
-	bool has_payloads = sheet->columns.of[ROLE_PAYLOAD] != NO_COLUMN;
+	bool has_payloads = sheet->found.has_role[ROLE_PAYLOAD];
 
 	printf("%-12s %-24s %-10s %s%s%s\n", "ID", "WHEN", "EVERY", "DATA",
 	       has_payloads ? " PAYLOAD" : "",
-	       sheet->columns.of[ROLE_CRON] == NO_COLUMN ? "" : " ZONE CRON");
-	for (size_t i = 0; i < schedule_count(&sheet->schedule); i++)
-		print_request(schedule_at(&sheet->schedule, i), has_payloads);
+	       sheet->found.has_role[ROLE_CRON] ? " ZONE CRON" : "");
+	for (size_t i = 0; i < timers_in(sheet); i++)
+		print_request(schedule_at(&sheet->found.schedule, i), has_payloads);
 	print_total("would set", sheet);
 }
 
@@ -164,8 +149,8 @@ static void report_timers(const struct sheet *sheet)
 	struct report_stream stream;
 
 	report_stream_begin(&stream);
-	for (size_t i = 0; i < schedule_count(&sheet->schedule); i++)
-		report_stream_add(&stream, request_report(schedule_at(&sheet->schedule, i)));
+	for (size_t i = 0; i < timers_in(sheet); i++)
+		report_stream_add(&stream, request_report(schedule_at(&sheet->found.schedule, i)));
 	report_stream_end(&stream);
 }
 
@@ -183,6 +168,19 @@ static enum treatment treatment_from(const struct invocation *call, enum option_
 	return strcmp(word, "keep") == 0 ? KEEP : CONVERT;
 }
 
+static enum payload_format payload_format_from(const struct invocation *call)
+{
+	static const char *const names[] = {
+		[PAYLOAD_TEXT] = "text", [PAYLOAD_HEX] = "hex", [PAYLOAD_BASE64] = "base64",
+	};
+	const char *name = call->options[OPTION_PAYLOAD_FORMAT];
+
+	for (enum payload_format format = 0; format < G_N_ELEMENTS(names); format++)
+		if (g_strcmp0(name, names[format]) == 0)
+			return format;
+	fail(EXIT_BAD_INPUT, "--payload-format '%s' is not text, hex or base64", name);
+}
+
 static int run_load(const struct invocation *call)
 {
 	struct sheet sheet = {
@@ -191,6 +189,10 @@ static int run_load(const struct invocation *call)
 		.text_keys = call->options[OPTION_TEXT_KEY],
 		.skipped_lines = call->options[OPTION_SKIP_LINES],
 		.backslashes = treatment_from(call, OPTION_BACKSLASH, "escape"),
+		.spaces = treatment_from(call, OPTION_SPACES, "drop"),
+		.null_word = call->options[OPTION_NULL],
+		.payload_format = payload_format_from(call),
+		.may_be_empty = call->options[OPTION_ALLOW_EMPTY],
 	};
 	bool json = call->options[OPTION_JSON];
 
@@ -200,18 +202,18 @@ static int run_load(const struct invocation *call)
 	for (enum role role = 0; role < NR_ROLES; role++)
 		sheet.choices.names[role] = call->options[roles[role].option];
 	read_file(call, &sheet);
-	schedule_sort(&sheet.schedule);
+	schedule_sort(&sheet.found.schedule);
 
 	if (call->options[OPTION_DRY_RUN]) {
 		(json ? report_timers : print_timers)(&sheet);
 	} else {
-		submit_schedule(call, &sheet.schedule);
+		submit_schedule(call, &sheet.found.schedule);
 		if (json)
 			report_total(&sheet);
 		else
 			print_total("set", &sheet);
 	}
-	schedule_free(&sheet.schedule);
+	schedule_free(&sheet.found.schedule);
 	tw_zone_put(sheet.times.zone);
 	return 0;
 }
@@ -219,7 +221,7 @@ static int run_load(const struct invocation *call)
 const struct command load_command = {
 	.name = "load",
 	.usage = "FILE [OPTION...]",
-	.purpose = "Set timers from rows of key,when and more; - is standard input.",
+	.purpose = "Set timers from rows of key,when and more, in CSV or JSON; - is standard input.",
 	.example = "load orders.csv --id-column order_no --when-column created_at --after 30m",
 	.least_operands = 1,
 	.most_operands = 1,
@@ -230,7 +232,9 @@ const struct command load_command = {
 		[OPTION_STRICT] = true, [OPTION_DRY_RUN] = true, [OPTION_TEXT_KEY] = true,
 		[OPTION_PAYLOAD_COLUMN] = true, [OPTION_CRON_COLUMN] = true,
 		[OPTION_ZONE_COLUMN] = true, TAKES_SYNC,
-		[OPTION_SKIP_LINES] = true, [OPTION_BACKSLASH] = true,
+		[OPTION_SKIP_LINES] = true, [OPTION_BACKSLASH] = true, [OPTION_SPACES] = true,
+		[OPTION_NULL] = true, [OPTION_PAYLOAD_FORMAT] = true, [OPTION_TIME_COLUMN] = true,
+		[OPTION_DATE_ORDER] = true, [OPTION_ALLOW_EMPTY] = true,
 	},
 	.run = run_load,
 };

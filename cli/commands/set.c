@@ -106,7 +106,7 @@ const struct command set_command = {
 	.takes = {
 		TAKES_A_KEY, [OPTION_EVERY] = true, [OPTION_DATA] = true, [OPTION_NEW] = true,
 		[OPTION_ZONE] = true, [OPTION_TIME_UNIT] = true, [OPTION_PAYLOAD] = true,
-		[OPTION_PAYLOAD_FILE] = true, [OPTION_CRON] = true,
+		[OPTION_PAYLOAD_FILE] = true, [OPTION_CRON] = true, [OPTION_DATE_ORDER] = true,
 	},
 	.run = run_set,
 };

@@ -22,7 +22,8 @@ struct unit {
 static const struct unit unit_words[] = {
 	{ "year", NOT_FIXED }, { "yr", NOT_FIXED }, { "y", NOT_FIXED },
 	{ "month", NOT_FIXED }, { "mon", NOT_FIXED }, { "mo", NOT_FIXED },
-	{ "week", WEEK }, { "day", TIMEWHEEL_DAY }, { "hour", TIMEWHEEL_HOUR },
+	{ "week", WEEK }, { "wk", WEEK }, { "w", WEEK },
+	{ "day", TIMEWHEEL_DAY }, { "hour", TIMEWHEEL_HOUR },
 	{ "hr", TIMEWHEEL_HOUR }, { "minute", TIMEWHEEL_MINUTE }, { "min", TIMEWHEEL_MINUTE },
 	{ "second", TIMEWHEEL_SECOND }, { "sec", TIMEWHEEL_SECOND },
 	{ "millisecond", TIMEWHEEL_MILLISECOND }, { "microsecond", 1000 }, { "nanosecond", 1 },
@@ -42,6 +43,12 @@ struct sum {
 	bool has_months;
 };
 
+static void add_ns(struct sum *sum, uint64_t ns)
+{
+	if (__builtin_add_overflow(sum->ns, ns, &sum->ns))
+		sum->ns = UINT64_MAX;
+}
+
 static bool add(struct sum *sum, const char *number, size_t length, uint64_t unit)
 {
 	uint64_t ns;
@@ -49,8 +56,7 @@ static bool add(struct sum *sum, const char *number, size_t length, uint64_t uni
 	if (!tw_read_decimal(number, length, unit == NOT_FIXED ? 1 : unit, &ns))
 		return false;
 	sum->has_months |= unit == NOT_FIXED && ns;
-	if (__builtin_add_overflow(sum->ns, ns, &sum->ns))
-		sum->ns = UINT64_MAX;
+	add_ns(sum, ns);
 	return true;
 }
 
@@ -96,10 +102,16 @@ static bool parse_colons(const char *text, struct sum *sum)
 	       add(sum, rest + 4, strlen(rest + 4), TIMEWHEEL_SECOND);
 }
 
-/* "1 hour 30 mins", or "2 days, 0:30:00". */
+/* "1h30m", "1 hour 30 mins", "2w3d" or "2 days, 0:30:00". */
 static bool parse_words(const char *text, struct sum *sum)
 {
+	uint64_t rest;
+
 	do {
+		if (tw_read_duration(text, &rest)) {
+			add_ns(sum, rest);
+			return true;
+		}
 		if (text[count_digits(text)] == ':')
 			return parse_colons(text, sum);
 		if (!take_amount(&text, unit_words, sum))
@@ -123,16 +135,13 @@ static bool has_m_for_months(const char *text)
 const char *parse_duration(const char *text, uint64_t *ns)
 {
 	struct sum sum = {};
-	uint64_t duration;
 
 	if (*text && strcmp(text, "0") != 0 && is_only_digits_and_points(text))
 		return "has no unit; add one of ns, us, ms, s, m, h, d";
 	if (has_m_for_months(text))
 		return "has an upper-case M, which may mean months; write m for minutes, or give "
 		       "it in days";
-	if (tw_read_duration(text, &duration))
-		sum.ns = duration;
-	else if (skip(&text, "P") ? !parse_iso(text, &sum) : !parse_words(text, &sum))
+	if (skip(&text, "P") ? !parse_iso(text, &sum) : !parse_words(text, &sum))
 		return not_a_duration;
 	if (sum.has_months)
 		return "has months or years, which have no fixed length; give it in days";

@@ -12,18 +12,10 @@
 #include "lib/vocabulary.h"
 
 #define ZONE_CHARACTERS	G_CSET_A_2_Z G_CSET_a_2_z DIGITS "/_+-"
+/* Browsers and Java put it before AM and PM. */
+#define NARROW_SPACE	"\xe2\x80\xaf"
 
-static const char not_a_time[] = "is not a time such as 2027-01-31T09:00:00Z";
 static const char not_a_zone[] = "does not end in a zone such as Z, +01:00 or Europe/Berlin";
-
-static const char *const months[] = {
-	"January", "February", "March", "April", "May", "June", "July", "August", "September",
-	"October", "November", "December", NULL
-};
-
-static const char *const weekdays[] = {
-	"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday", NULL
-};
 
 /* From 1973 to 5138, a count since 1970 has so many digits in one unit only. */
 static const struct time_unit {
@@ -39,9 +31,10 @@ static const struct time_unit {
 	{}
 };
 
-/* What a calendar and a clock show. The weekday is 0 if none was written. */
+/* What a calendar and a clock show. */
 struct civil {
-	int year, month, day, weekday, hour, minute, second, fraction_ns;
+	struct date date;
+	int hour, minute, second, fraction_ns;
 };
 
 bool parse_time_unit(const char *name, uint64_t *ns)
@@ -52,58 +45,6 @@ bool parse_time_unit(const char *name, uint64_t *ns)
 		unit++;
 	*ns = unit->ns;
 	return unit->name;
-}
-
-/* One of @names, or its first three letters. They count from 1. */
-static bool take_name(const char **text, const char *const *names, int *number)
-{
-	for (int i = 0; names[i]; i++) {
-		if (skip_word(text, names[i], strlen(names[i])) || skip_word(text, names[i], 3)) {
-			*number = i + 1;
-			return true;
-		}
-	}
-	return false;
-}
-
-static bool skip_gap(const char **text)
-{
-	size_t length = strspn(*text, " ,-");
-
-	*text += length;
-	return length;
-}
-
-/* 31 Jan 2027, 31-Jan-2027 or January 31, 2027, perhaps after a weekday. Moves only if so. */
-static bool take_date_in_words(const char **text, struct civil *civil)
-{
-	const char *rest = *text;
-	bool found;
-
-	if (take_name(&rest, weekdays, &civil->weekday))
-		skip_gap(&rest);
-	if (take_name(&rest, months, &civil->month))
-		found = skip_gap(&rest) && take_field(&rest, 1, 2, &civil->day);
-	else
-		found = take_field(&rest, 1, 2, &civil->day) && skip_gap(&rest) &&
-			take_name(&rest, months, &civil->month);
-	if (!found || !skip_gap(&rest) || !take_field(&rest, 4, 4, &civil->year))
-		return false;
-	skip(&rest, ",");
-	*text = rest;
-	return true;
-}
-
-/* 2027-01-31, 20270131, or with the slashes or dots of other year-first forms. */
-static bool take_date_in_digits(const char **text, struct civil *civil)
-{
-	int least;
-
-	if (!take_field(text, 4, 4, &civil->year))
-		return false;
-	least = skip_any(text, "-/.") ? 1 : 2;
-	return take_field(text, least, 2, &civil->month) && (least == 2 || skip_any(text, "-/.")) &&
-	       take_field(text, least, 2, &civil->day);
 }
 
 /* What follows the point. It is rounded up, so as never to be early. */
@@ -158,12 +99,13 @@ static bool take_half_of_day(const char **text, struct civil *civil)
 
 static const char *count_seconds(const struct civil *civil, int64_t *as_if_utc)
 {
-	g_autoptr(GDateTime) time = g_date_time_new_utc(civil->year, civil->month, civil->day,
+	const struct date *date = &civil->date;
+	g_autoptr(GDateTime) time = g_date_time_new_utc(date->year, date->month, date->day,
 							civil->hour, civil->minute, civil->second);
 
 	if (!time)
-		return "is not a day and time in the calendar";
-	if (civil->weekday && civil->weekday != g_date_time_get_day_of_week(time))
+		return NOT_IN_CALENDAR;
+	if (date->weekday && date->weekday != g_date_time_get_day_of_week(time))
 		return "has the wrong weekday for its date";
 	*as_if_utc = g_date_time_to_unix(time);
 	return NULL;
@@ -197,6 +139,7 @@ static const char *find_local_offset(struct time_rules *rules, int64_t as_if_utc
 {
 	const char *cause = rules->zone ? NULL : zone_open(&rules->zone, NULL);
 
+	rules->used_zone = true;
 	return cause ? bad_zone("is a local time, and TZ is", own_zone_name(), cause) :
 		       zone_find_offset(rules->zone, as_if_utc, offset);
 }
@@ -238,10 +181,11 @@ static const char *parse_time(const char *text, struct civil *civil,
 	int offset = 0;
 
 	if (*text && (!skip_any(&text, "Tt ") || !take_time_of_day(&text, civil)))
-		return not_a_time;
-	skip(&text, " ");
+		return NOT_A_TIME;
+	if (!skip(&text, NARROW_SPACE))
+		skip(&text, " ");
 	if (!take_half_of_day(&text, civil))
-		return not_a_time;
+		return NOT_A_TIME;
 	skip(&text, " ");
 
 	fault = count_seconds(civil, &seconds) ?: find_offset(text, rules, seconds, &offset);
@@ -273,37 +217,17 @@ static const char *parse_bare_number(const char *text, uint64_t unit_ns, uint64_
 	return unit->ns == unit_ns ? parse_since_1970(text, unit_ns, ns) : unit->hint;
 }
 
-/* 01/02/2027 and 1.2.27, in which nothing says which number is the month. */
-static bool has_year_last(const char *text)
-{
-	int number;
-
-	return take_field(&text, 1, 2, &number) && skip_any(&text, "-/.") &&
-	       take_field(&text, 1, 2, &number) && skip_any(&text, "-/.");
-}
-
-static bool has_year_first(const char *text, size_t digits)
-{
-	return (digits == 4 && (text[4] == '-' || text[4] == '/')) ||
-	       (digits == 4 && text[4] == '.' && has_year_last(text + 2)) ||
-	       (digits == 8 && text[8] == 'T');
-}
-
 static const char *parse_any(const char *text, struct time_rules *rules, uint64_t *ns,
 			     bool *is_delay)
 {
 	size_t digits = count_digits(text);
 	struct civil civil = {};
+	const char *fault;
 
-	if (digits <= 2 && has_year_last(text))
-		return "is an ambiguous date; write the year first, as in 2027-01-31 09:00";
 	if (skip(&text, "@"))
 		return parse_since_1970(text, TIMEWHEEL_SECOND, ns);
-	if (has_year_first(text, digits))
-		return take_date_in_digits(&text, &civil) ? parse_time(text, &civil, rules, ns) :
-							    not_a_time;
-	if (take_date_in_words(&text, &civil))
-		return parse_time(text, &civil, rules, ns);
+	if (take_date(&text, &rules->date_orders, &civil.date, &fault))
+		return fault ?: parse_time(text, &civil, rules, ns);
 	if (is_only_digits_and_points(text + digits) && (rules->unit_ns || digits >= 9))
 		return parse_bare_number(text, rules->unit_ns, ns);
 	*is_delay = true;

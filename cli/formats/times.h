@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "cli/formats/dates.h"
 #include "cli/formats/numbers.h"
 #include "cli/formats/zones.h"
 
@@ -16,6 +17,8 @@
 struct time_rules {
 	/* For a time that names none. NULL becomes the caller's own when one needs it. */
 	struct tw_zone *zone;	/* for tw_zone_put() */
+	bool used_zone;		/* parse_when() sets it for such a time */
+	struct date_orders date_orders;
 	uint64_t unit_ns;	/* of a bare number, counted from 1970; 0 refuses those */
 	uint64_t after_ns;	/* is added */
 	bool has_no_horizon;	/* no timer is set for it, so it may be over 100 years ahead */

@@ -9,7 +9,8 @@
 
 /* In the order of their places. From the payload on they have none: any column would pass. */
 enum role {
-	ROLE_ID, ROLE_WHEN, ROLE_EVERY, ROLE_DATA, ROLE_PAYLOAD, ROLE_CRON, ROLE_ZONE, NR_ROLES
+	ROLE_ID, ROLE_WHEN, ROLE_EVERY, ROLE_DATA, ROLE_PAYLOAD, ROLE_CRON, ROLE_ZONE, ROLE_TIME,
+	NR_ROLES
 };
 
 #define NR_PLACES	ROLE_PAYLOAD
@@ -31,11 +32,21 @@ struct columns {
 const char *role_name(enum role role);
 /* Returns NR_ROLES for a column that is left over. */
 enum role role_of(const struct columns *columns, unsigned int column);
+
+static inline bool role_has_name(const struct columns *columns, enum role role, const char *name)
+{
+	return columns->of[role] != NO_COLUMN &&
+	       g_ascii_strcasecmp(columns->names[columns->of[role]], name) == 0;
+}
+
 bool choices_need_a_header(const struct column_choices *choices);
 
 /* Returns false, and leaves @columns alone, unless @header gives the id, and a time or rule. */
 bool columns_by_name(struct columns *columns, const struct row *header,
 		     const struct column_choices *choices);
+/* Refuses a @header in which two columns have a name of one role. */
+bool columns_are_distinct(const struct columns *columns, const struct row *header,
+			  const struct column_choices *choices, struct fault *fault);
 /* For a file with no header. Places count from column @first. */
 void columns_by_place(struct columns *columns, unsigned int first,
 		      const struct column_choices *choices);

@@ -6,10 +6,12 @@
 #include "cli/load/sheet.h"
 
 /*
- * Gives the text that the cell stands for, for g_free(). Or returns why that is in doubt,
- * in words that follow the value.
+ * These fill in @request, and give what it points to in *@held, for g_free(). Or they
+ * return what is wrong or in doubt, in words that follow the value.
  */
-const char *read_free_text(const struct sheet *sheet, const struct row *row, unsigned int column,
-			   char **text);
+const char *read_key(const struct sheet *sheet, const struct row *row,
+		     struct timewheel_job_request *request, char **held);
+const char *read_payload(const struct sheet *sheet, const struct row *row,
+			 struct timewheel_job_request *request, char **held);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Finds where a sheet's title and header end, and reads the rows below. */
+/* Reads a whole file, whichever its format. */
 #ifndef CLI_LOAD_READING_H
 #define CLI_LOAD_READING_H
 

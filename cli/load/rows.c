@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "cli/load/rows.h"
+#include "cli/load/text.h"
 
-#define BLANKS		" \t\n"
+#define BLANKS		" \t\r\n"
 #define NO_BREAK_SPACE	"\xc2\xa0"
 #define SAMPLE_BYTES	4096
 
@@ -26,9 +27,10 @@ static bool every_line_has(const char *start, const char *end, char separator)
  * most lines at the start of the file, and in the last of them. So do keys,
  * as "auth0|5f7c", and then the first line shows what the separator is.
  */
-static bool is_separated_by_bars(const char *start)
+static bool is_separated_by_bars(const char *text)
 {
-	const char *end = start + strnlen(start, SAMPLE_BYTES);
+	g_autofree char *start = g_strdelimit(g_strndup(text, SAMPLE_BYTES), "\r", '\n');
+	const char *end = start + strlen(start);
 	bool line_is_counted = false, last_has_bar = false;
 	char first = 0;
 	int lead = 0;
@@ -53,9 +55,10 @@ static int is_never_space(unsigned char byte)
 	return false;
 }
 
-void rows_open(struct rows *rows, const char *text)
+void rows_open(struct rows *rows, const char *text, const char *null_word)
 {
 	*rows = (struct rows){
+		.null_word = null_word,
 		.next = text,
 		.line = 1,
 		.separator = '|',
@@ -116,39 +119,54 @@ static void take_overrun(struct rows *rows, struct cell *cell, const char *rest,
 		g_string_append_len(rows->cell, rest, (gssize)size);
 }
 
+/* @spaces came before what libcsv has read. */
+static void keep_cell(struct rows *rows, struct cell *cell, const char *start, size_t spaces)
+{
+	GString *read = rows->cell;
+
+	if (cell->kind == CELL_PLAIN && spaces)
+		g_string_prepend_len(read, start, (gssize)spaces);
+	cell->size = read->len;
+	cell->written = g_string_chunk_insert(rows->texts, read->str);
+	cell->text = trim(g_string_chunk_insert(rows->texts, read->str));
+	cell->is_padded = spaces || (cell->kind == CELL_PLAIN && strlen(cell->text) < cell->size);
+	if (cell->kind == CELL_PLAIN && rows->null_word && strcmp(cell->text, rows->null_word) == 0)
+		*cell = (struct cell){ "", "", .is_padded = cell->is_padded };
+}
+
 /*
  * libcsv tells neither which cells had quotes nor what line it is on, and takes one
  * separator. So it gets the text in pieces, each up to a byte that may end the cell.
- * Returns the byte that did, or 0 if the text ended first.
+ * Returns the separator that did, '\n' for any end of a line, or 0 if the text ended first.
  */
 static char read_cell(struct rows *rows, struct cell *cell)
 {
-	const char known[] = { rows->separator, '\n', '\0' };
-	bool is_quoted;
+	const char known[] = { rows->separator, '\r', '\n', '\0' }, *start = rows->next;
+	size_t spaces = strspn(start, " ");
 	char last = 0;
 
-	rows->next += strspn(rows->next, " ");
-	is_quoted = *rows->next == '"';
+	rows->next += spaces;
+	cell->kind = *rows->next == '"' ? CELL_QUOTED : CELL_PLAIN;
 	/* A quote amid an unquoted cell, as in JSON, is just text. */
-	csv_set_opts(&rows->parser, CSV_REPALL_NL | (is_quoted ? CSV_STRICT : 0));
+	csv_set_opts(&rows->parser, CSV_REPALL_NL | (cell->kind == CELL_QUOTED ? CSV_STRICT : 0));
 	g_string_truncate(rows->cell, 0);
 	for (rows->cell_has_ended = false; !rows->cell_has_ended;) {
-		size_t size = strcspn(rows->next, rows->separator ? known : ",;\t\n"), taken;
+		size_t size = strcspn(rows->next, rows->separator ? known : ",;\t\r\n"), taken;
 
 		last = rows->next[size];
 		if (!last)
 			return 0;
+		if (last == '\r')
+			last = '\n';
 		csv_set_delim(&rows->parser, last == '\n' ? '\0' : last);
 		taken = csv_parse(&rows->parser, rows->next, size + 1, take_cell, take_blank_line,
 				  rows);
 		if (taken < size)
 			take_overrun(rows, cell, rows->next + taken, size - taken);
+		rows->line += ends_line(rows->next + size);
 		rows->next += size + 1;
-		rows->line += last == '\n';
 	}
-	if (is_quoted)
-		cell->quoted = g_string_chunk_insert(rows->texts, rows->cell->str);
-	cell->text = trim(g_string_chunk_insert(rows->texts, rows->cell->str));
+	keep_cell(rows, cell, start, spaces);
 	return last;
 }
 
@@ -187,9 +205,12 @@ static bool read_row(struct rows *rows, struct row *row, struct fault *fault)
 
 bool rows_next(struct rows *rows, struct row *row, struct fault *fault)
 {
-	for (row->count = 0; !row->count && *rows->next;)
-		if (!read_row(rows, row, fault))
+	for (row->count = 0; !row->count && *rows->next;) {
+		if (*rows->next == '\r' || *rows->next == '\n')
+			rows->line += ends_line(rows->next++);
+		else if (!read_row(rows, row, fault))
 			return false;
+	}
 	return true;
 }
 

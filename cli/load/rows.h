@@ -12,9 +12,20 @@
 #define ROW_MAX_CELLS		64
 #define ROW_MAX_CHARACTERS	(TIMEWHEEL_PAYLOAD_MAX + 4096)
 
+enum cell_kind {
+	CELL_PLAIN,
+	CELL_QUOTED,
+	CELL_STRING,	/* this and the next two are of JSON */
+	CELL_NUMBER,
+	CELL_OTHER,
+};
+
 struct cell {
 	const char *text;	/* without quotes, and without spaces around it */
-	const char *quoted;	/* the same with its spaces; NULL unless it began with a quote */
+	const char *written;	/* the same with its spaces */
+	uint32_t size;		/* of .written, which in JSON may hold a NUL */
+	uint8_t kind;
+	bool is_padded;		/* with spaces that are not in quotes */
 	bool overruns;		/* text follows the closing quote, which is not CSV */
 };
 
@@ -28,6 +39,7 @@ struct row {
 };
 
 struct rows {
+	const char *null_word;		/* a plain cell of just this is empty; or NULL */
 	const char *next;
 	uint32_t line;			/* that @next is on */
 	char separator;			/* of the latest row */
@@ -40,7 +52,7 @@ struct rows {
 };
 
 /* @text is as text_read() gives it, and outlasts @rows. */
-void rows_open(struct rows *rows, const char *text);
+void rows_open(struct rows *rows, const char *text, const char *null_word);
 /* Skips blank rows. At the end it succeeds with a row of no cells. */
 bool rows_next(struct rows *rows, struct row *row, struct fault *fault);
 void rows_close(struct rows *rows);

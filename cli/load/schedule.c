@@ -33,7 +33,9 @@ bool schedule_add(struct schedule *schedule, struct timewheel_job_request reques
 		return fault_at(fault, line, "id %s is also on line %u; a wheel has one timer an "
 				"id", request.key, earlier);
 	request.key = copy_of(schedule, request.key);
-	request.payload = copy_of(schedule, request.payload);
+	if (request.payload)
+		request.payload = g_string_chunk_insert_len(schedule->texts, request.payload,
+							    (gssize)request.payload_size);
 	request.cron = copy_of(schedule, request.cron);
 	request.zone = copy_of(schedule, request.zone);
 	g_array_append_val(schedule->requests, request);

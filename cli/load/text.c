@@ -45,19 +45,13 @@ static bool decode_utf16(GString *text)
 	return sound_bytes == all;
 }
 
-/* Cuts @text off at its first NUL. Returns the number of the line that it then ends on. */
-static uint32_t unify_line_ends(GString *text)
+/* Up to its first NUL. */
+static uint32_t last_line_of(const char *text)
 {
-	char *to = text->str;
 	uint32_t line = 1;
 
-	for (const char *from = text->str; *from; from++) {
-		if (from[0] == '\r' && from[1] == '\n')
-			continue;
-		*to = *from == '\r' ? (char)'\n' : *from;
-		line += *to++ == '\n';
-	}
-	g_string_truncate(text, to - text->str);
+	for (; *text; text++)
+		line += ends_line(text);
 	return line;
 }
 
@@ -65,7 +59,6 @@ char *text_read(FILE *file, struct fault *fault)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	bool is_whole, has_nul;
-	uint32_t line;
 
 	if (!read_bytes(file, text, fault))
 		return NULL;
@@ -73,9 +66,9 @@ char *text_read(FILE *file, struct fault *fault)
 	if (g_str_has_prefix(text->str, UTF8_MARK))
 		g_string_erase(text, 0, strlen(UTF8_MARK));
 	has_nul = strlen(text->str) < text->len;
-	line = unify_line_ends(text);
 	if (has_nul || !is_whole) {
-		fault_at(fault, line, has_nul ? "a NUL byte; export the sheet as CSV" :
+		fault_at(fault, last_line_of(text->str),
+			 has_nul ? "a NUL byte; export the sheet as CSV" :
 			 "it is not valid UTF-16; export the sheet as UTF-8");
 		return NULL;
 	}
@@ -111,11 +104,14 @@ void text_skip_lines(char *text, const char *list)
 	char *to = text;
 
 	for (const char *from = text; *from; from++) {
+		bool is_kept;
+
 		if (line > last && *list)
 			take_lines(&list, &first, &last);
-		if (*from == '\n' || line < first || line > last)
+		is_kept = ends_line(from) || line < first || line > last;
+		line += ends_line(from);
+		if (is_kept)
 			*to++ = *from;
-		line += *from == '\n';
 	}
 	*to = '\0';
 }

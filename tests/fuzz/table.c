@@ -43,14 +43,19 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 		.times.unit_ns = size % 3 ? 0 : TIMEWHEEL_SECOND,
 		.times.after_ns = size % 7 ? 0 : TIMEWHEEL_DAY,
 		.text_keys = size % 4 == 0,
+		.skipped_lines = size % 11 ? NULL : "1,3-4",
+		.null_word = size % 13 ? NULL : "NULL",
+		.backslashes = size / 2 % 3,
+		.spaces = size / 6 % 3,
+		.payload_format = size / 8 % 4,
 	};
 	struct fault fault = {};
 
 	if (read_sheet(file, &sheet, &fault))
-		assert_a_wheel_takes(&sheet.schedule);
+		assert_a_wheel_takes(&sheet.found.schedule);
 	else
 		assert(*fault.cause);
-	schedule_free(&sheet.schedule);
+	schedule_free(&sheet.found.schedule);
 	tw_zone_put(sheet.times.zone);
 	fclose(file);
 	return 0;

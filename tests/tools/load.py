@@ -86,8 +86,20 @@ class Load(GuestTest):
             self.tool("clear")
 
     def test_an_empty_export_sets_nothing(self):
-        for content in "", "id,when\n":
-            self.assertEqual(self.report("load -", input=content)["timers"], 0)
+        self.assertEqual(self.report("load -", input="")["timers"], 0)
+        self.assertEqual(self.report("load - --allow-empty", input="id,when\n")["timers"], 0)
+
+    def test_a_listing_loads_again(self):
+        self.tool("load -", input=PLAIN)
+        self.tool("set 007 --cron 'CRON_TZ=UTC 0 0 9 ? * sat#1 2100' --payload x")
+        listing = self.tool("list --json")
+        self.tool("clear")
+        self.tool("load -", input=listing)
+        series = self.report("get 007")
+        self.assertEqual((series["deadline"][:16], series["cron"], series["payload"]),
+                         ("2100-01-02T09:00", "0 0 9 ? * sat#1 2100", "x"))
+        self.tool("cancel 007")
+        self.assertEqual(self.timers(), TIMERS)
 
     def test_overdue_rows_come_oldest_first(self):
         self.tool("load -", input="1,0\n2,2021-01-01\n3,2020-01-01\n4,2021-01-01\n")

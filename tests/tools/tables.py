@@ -20,12 +20,13 @@ MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86400 * SECOND
 ONE = [(1001, T, 0, 0)]
 
 
-class Tables(unittest.TestCase):
+class DryRun(unittest.TestCase):
     def load(self, content, options, zone, status):
         done = subprocess.run(
             [TOP / "build/timewheel", "load", "-", "--dry-run", *shlex.split(options)],
             input=content.replace("$T", "2027-01-31T09:00Z").replace(" / ", "\n") + "\n",
-            capture_output=True, text=True, timeout=20, env={**os.environ, "TZ": zone})
+            capture_output=True, text=True, errors="surrogateescape", timeout=20,
+            env={**os.environ, "TZ": zone})
         self.assertEqual(done.returncode, status, f"{content}\n{done.stdout}{done.stderr}")
         self.notes = done.stderr
         return done.stdout
@@ -46,6 +47,8 @@ class Tables(unittest.TestCase):
         self.assertEqual(self.load(content, options, zone, 2), "")
         self.assertIn(words, self.notes, content)
 
+
+class Tables(DryRun):
     def test_rows_come_soonest_first_and_equal_ones_in_their_order(self):
         random = Random(1)
         delays = [random.getrandbits(random.randrange(1, 62)) for _ in range(3000)]
@@ -191,8 +194,8 @@ class Tables(unittest.TestCase):
         self.assert_refused("key\twhen / a\\0\t1h", "an escape other", "--backslash escape")
 
     def test_payloads_come_through_a_csv_writer(self):
-        payloads = ["", "NULL", "\\N", " a ", '{"a":"b, c"}', "x\n\ny\n", "é;|\t", '"' * 65536,
-                    "é" * 32768, "word " * 13107]
+        payloads = ["", "NULL", "\\N", " a ", '{"a":"b, c"}', "x\n\ny\n", "x\r\ny\r",
+                    "é;|\t", '"' * 65536, "é" * 32768, "word " * 13107]
         for separator in ",;\t":
             text = io.StringIO()
             csv.writer(text, delimiter=separator, quoting=csv.QUOTE_ALL).writerows(
@@ -200,7 +203,7 @@ class Tables(unittest.TestCase):
             self.assertEqual([payload for _, payload in self.jobs(text.getvalue())], payloads)
 
     def test_payloads_as_they_are_typed(self):
-        for cell, payload in [(' {"a":1} ', '{"a":1}'), ("NULL", ""), (' " a" ', " a")]:
+        for cell, payload in [('{"a":1}', '{"a":1}'), ("", ""), (' " a" ', " a")]:
             self.assertEqual(self.jobs(f"key,when,payload / a,1h,{cell}"), [("a", payload)])
         for cell, words in [('{"a":1,"b":2}', "the header ends before it"),
                             ('"a" b', "closing quote"), ("x" * 65537, "longer than 65536")]:
@@ -256,7 +259,8 @@ class Tables(unittest.TestCase):
         for text in "3M", "1.5M", "3 M", "3M2D":
             self.assert_refused(f"1,{text}", "may mean months")
             self.assert_refused(f"1,1h,{text}", "may mean months")
-        for line in ["set a 3M", "set a --every 3M", "load - --after 3M", "create a --lease 3M",
+        for line in ["set a 3M", "set a --every 3M", "load - --after 3M",
+                     "create a --transient --lease 3M",
                      "snooze a 1 3M", "calendar @daily --after 3M", "watch --timeout 3M -- true"]:
             done = subprocess.run([TOP / "build/timewheel", *line.split()], input="", text=True,
                                   capture_output=True, timeout=20)
@@ -289,7 +293,7 @@ class Tables(unittest.TestCase):
     def test_other_shapes(self):
         for content in "1001|2027-01-31 09:00:00", "id|when / 1001|$T / (1 row)":
             self.assertEqual(self.timers(content, "--strict"), ONE)
-        self.assertEqual(self.timers(" id | when / ----+------ / (0 rows)"), [])
+        self.assertEqual(self.timers(" id | when / ----+------ / (0 rows)", "--allow-empty"), [])
         self.assert_refused("id|when / 1001|$T / (2 rows)", "the footer counts 2")
 
     def test_real_exports(self):
@@ -323,6 +327,129 @@ class Tables(unittest.TestCase):
                             r" (time|timegm|mktime|(local|gm)time(_r)?)\n")
 
 
+class Exports(DryRun):
+    def test_a_file_with_text_and_no_timer_is_refused(self):
+        for content in ["id,when", "[]", "{}", ",,,", "Orders", "order,due", "id|when / (0 rows)",
+                        "id  when / --  ----- / 1   2027-03-24 09:00", '{"jobs":[{"id":1}]}',
+                        "┌────┬──────┐ / │ id │ when │ / │ 1  │ 30m  │ / └────┴──────┘",
+                        '[[1,"1h"]]', '["a","1h"]', "<row id='1' when='1h'/>", "- id: 1"]:
+            self.assert_refused(content, "Nothing was set")
+        self.assert_refused("1,1h", "--allow-empty", "--skip-lines 1")
+        self.assert_refused("order,due", "--id-column", "--allow-empty")
+        for content, options in ("id,when", "--allow-empty"), ("[]", "--allow-empty"), (" ", ""):
+            self.assertEqual(self.timers(content, options), [])
+
+    def test_a_zone_column_is_the_zone(self):
+        for name in "zone", "timezone", "Time Zone", "time_zone", "TZ":
+            self.assertEqual(self.timers(f"id,when,{name} / 1001,2027-01-31 18:00,Asia/Tokyo"), ONE)
+        self.assertEqual([timer[1] for timer in self.timers(
+            "id,when,tz / 1,2027-01-31 14:30,+05:30 / 2,2027-01-31 10:00, / 3,$T,Asia/Tokyo",
+            zone="Europe/Berlin")], [T] * 3)
+
+    def test_a_time_column_is_the_time_of_day(self):
+        for content, options in [
+                ("id,when,time / 1001,2027-01-31,09:00", ""),
+                ("id,Time,when,tz / 1001,6:00 PM,31.01.2027,Asia/Tokyo", ""),
+                ("id,date,time / 1001,31 Jan 2027,09:00:00", "--when-column date")]:
+            self.assertEqual(self.timers(content, options), ONE)
+
+    def test_no_column_that_changes_the_time_is_ignored(self):
+        for content, option in [
+            ("id,when,user_tz / 1001,2027-01-31 18:00,Asia/Tokyo", "--zone-column 3"),
+            ("id,when,offset / 1001,2027-01-31 18:00,+09:00", "--zone-column 3"),
+            ("id,when,zone / 1001,$T,north", "--zone-column ''"),
+            ("id,when,zone,tz / 1001,2027-01-31 09:00,UTC,CET", "--zone-column 3"),
+            ("id,when,when / 1001,$T,1h", "--when-column 2"),
+            ("id,when,time / 1001,$T,10:00", "--time-column ''"),
+            ("id,when,at / 1001,2027-01-31,09:00", "--when-column 2 --time-column 3"),
+            ("id,day,when / 1001,2027-01-31,09:00:00", "--when-column 2 --time-column 3"),
+            ("1001,2027-01-31,09:00", "--when-column 2 --time-column 3"),
+        ]:
+            self.assert_refused(content, option)
+            self.assertEqual(self.timers(content, option), ONE)
+        self.assert_refused("id,when,half / 1,2027-01-31 09:00,PM", "AM or PM")
+
+    def test_a_payload_is_not_changed_unasked(self):
+        for cell, words, option, payload in [
+            ("\\x7b7d", "bytea", "--payload-format hex", "{}"),
+            ("\\x7b7d", "bytea", "--payload-format text", "\\x7b7d"),
+            ("NULL", "--null", "--null ''", "NULL"), ("NULL", "--null", "--null NULL", ""),
+            ("\\N", "--null", "--null '\\N'", ""),
+            (" a ", "--spaces", "--spaces keep", " a "), ("a\xa0", "--spaces", "--spaces drop", "a"),
+        ]:
+            self.assert_refused(f"key,when,payload / k,1h,{cell}", words)
+            self.assertEqual(self.jobs(f"key,when,payload / k,1h,{cell}", option), [("k", payload)])
+        self.assert_refused("key,when,payload / k,1h,caf\udce9", "not UTF-8")
+        self.assert_refused("key,when / k ,1h", "--spaces")
+        for form, cell in ("hex", "7b7"), ("base64", "e3!="), ("base64", "e30"):
+            self.assert_refused(f"key,when,payload / k,1h,{cell}", "is not",
+                                f"--payload-format {form}")
+        self.assertEqual(self.jobs("key, when, payload / k , 1h , a "), [("k", "a")])
+        self.assertEqual(self.jobs("key\twhen\tpayload / k\t1h\t\\N"), [("k", "")])
+
+    def test_dates_with_the_year_last(self):
+        for text in ["31.01.2027 09:00", "1/31/2027 9:00 AM", "31-Jan-27 09:00", "1/31/27 9:00",
+                     "31-01-2027 10:00 +01:00", "1/31/2027, 9:00:00\u202fAM"]:
+            self.assertEqual(self.when(text), T, text)
+        for rows, options, first in [
+                ("1,01/02/2027 / 2,13/12/2027", "", "2027-02-01"),
+                ("1,01/02/2027 / 2,12/13/2027", "", "2027-01-02"), ("1,2.2.2027", "", "2027-02-02"),
+                ("1,01/02/2027", "--date-order mdy", "2027-01-02"),
+                ("1,27.03.24", "--date-order ymd", "2027-03-24"),
+                ("1,27-Mar-24", "--date-order ymd", "2027-03-24")]:
+            self.assertEqual(self.timers(rows, options)[0][:2], (1, f"{first}T00:00:00.000Z"))
+        for rows in ["1,01/02/2027 / 2,03/04/2027", "1,24.03.27", "1,13/01/2027 / 2,01/13/2027",
+                     "Exported,31/01/2027,by Ann / id,when / 1,01/02/2027"]:
+            self.assert_refused(rows, "--date-order")
+        self.assert_refused("1,13/01/2027", "--date-order", "--date-order mdy")
+        self.assert_refused("1,46470.375", "count of days")
+        self.assert_refused("1,31-Dec-99", "century")
+        self.assert_refused("1,31.02.2027", "calendar")
+
+    def test_weeks_and_numbers_with_an_exponent(self):
+        self.assertEqual(self.timers("5E+00,2w,1w2d,1.001e+03"), [(5, 14 * DAY, 9 * DAY, 1001)])
+        for text in "1E+05", "1.5E+00", "1.234567890123456E+15":
+            self.assert_refused(f"{text},1h", "--text-key")
+
+
+class Json(DryRun):
+    def test_lines_and_arrays(self):
+        rows = [{"id": 2**64 - 1, "when": "1h", "payload": " NULL\r\n\0"},
+                {"payload": {"a": [1.50, "/"]}, "key": "7.0", "when": "2h", "note": {}},
+                {"key": "007", "when": "3h", "payload": None}]
+        for text in "\n".join(map(json.dumps, rows)), json.dumps(rows), json.dumps(rows, indent=1):
+            self.assertEqual(self.jobs(text, ""), [
+                (str(2**64 - 1), " NULL\r\n\0"), ("7.0", '{"a":[1.5,"/"]}'), ("007", "")])
+            self.assertIn("ignored columns: 'note'\n", self.notes)
+            self.assert_refused(text, "'note'", "--strict")
+        self.assertEqual(self.timers('{"no":1001.0,"at":1801386000000}',
+                                     "--id-column no --when-column at --time-unit ms"), ONE)
+        self.assertEqual(self.jobs("{4f3e},1h"), [("{4f3e}", "")])
+
+    def test_what_the_command_prints_loads_again(self):
+        printed = self.load("key,when,every,data,payload,cron,zone / 1,1h,1d,7,ff00 / 007,$T / "
+                            "c,,,,7b7d,@yearly,Asia/Tokyo", "--json --payload-format hex", "UTC", 0)
+        self.assertIn('"payload_base64":"/wA="', printed)
+        self.assertEqual(self.load(printed, "--json", "UTC", 0), printed)
+
+    def test_a_fault_is_named_by_its_line(self):
+        for second, words in [
+            ('{"id":2}', "--when-column"), ('{"id":2,"when":"soon"}', "when 'soon'"),
+            ('{"id":2,"when":"1h"', "never closed"), ('{"id":2,"when":"1h",}', "not valid JSON"),
+            ('{"id":2,"id":3,"when":"1h"}', "two fields"), ("2,1h", "must be an object"),
+            ('{"id":18446744073709551616,"when":"1h"}', "64 bits"),
+            ('{"id":2,"when":"1h","payload":[18446744073709551616]}', "64 bits"),
+            ('{"id":1e20,"when":"1h"}', "lost digits"), ('{"id":true,"when":"1h"}', "neither"),
+            ('{"id":"a\\u0000b","when":"1h"}', "control"), ('{"id":null,"when":"1h"}', "missing"),
+            ('{"id":2,"when":"1h","data":{}}', "--payload-column"),
+            ('{"x":"' + "x" * 2**20 + '"}', "1 MiB"), ('{"x":' + "[" * 1000, "too deep"),
+        ]:
+            self.assert_refused('{"id":1,"when":"1h"} / ' + second, words)
+            self.assertIn("line 2: ", self.notes)
+        self.assert_refused('[{"id":1,"when":"1h"}', "lacks a comma or its ]")
+        self.assert_refused('{"id":1,"when":"1h"}', "'body'", "--payload-column body")
+
+
 class SavedFiles(unittest.TestCase):
     """A file is refused before the device is looked for."""
 
@@ -349,9 +476,7 @@ class SavedFiles(unittest.TestCase):
             self.assertIn(words, done.stderr.decode(), new[:40])
 
 
-class Rules(unittest.TestCase):
-    load = Tables.load
-
+class Rules(DryRun):
     def rules(self, content, options=""):
         return {timer["key"]: (timer.get("cron"), timer.get("zone"), timer["deadline"][10:16])
                 for timer in json.loads(self.load(content, options + " --json", "Asia/Dubai", 0))}
@@ -367,8 +492,7 @@ class Rules(unittest.TestCase):
                          {"a": ("0 9,9 * * *", "UTC", "T09:00")})
         self.assertIn(" UTC @daily\n", self.load("key,cron / a,@daily", "--zone UTC", "", 0))
 
-    def test_files_of_the_first_release_mean_the_same(self):
-        self.assertEqual(self.rules("id,when,zone / 1,$T,north"), {"1": (None, None, "T09:00")})
+    def test_a_row_with_a_time_and_a_rule_is_refused(self):
         both = "id,when,cron,zone / 1,2027-01-31 13:00,@daily,UTC"
         self.load(both, "", "UTC", 2)
         self.assertIn("--when-column '' takes the rules, and --cron-column ''", self.notes)

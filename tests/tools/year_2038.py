@@ -87,12 +87,13 @@ class Year2038(GuestTest):
         self.keep()
         self.assertIn("'a' is kept (current)", self.tool("doctor"))
 
-    def test_a_zone_file_too_late_for_glib_is_refused(self) -> None:
+    def test_a_zone_file_from_2040_is_read(self) -> None:
         step_to("2040-07-01T00:00Z")
         os.mkdir("Europe")
         shutil.copyfile("/usr/share/zoneinfo/Europe/Berlin", "Europe/Berlin")
-        self.assertIn("Europe/Berlin", self.refusal(f"set daily {BERLIN}", 2,
-                                                    env={**os.environ, "TZDIR": os.getcwd()}))
+        self.assertEqual(self.tool("calendar '0 9 * * *' --zone Europe/Berlin -n 1",
+                                   env={**os.environ, "TZDIR": os.getcwd()}),
+                         "2040-07-01T09:00:00+02:00\n")
 
     def test_a_keeper_goes_on_through_2038_and_restores_after_it(self) -> None:
         keeper = self.keep()
