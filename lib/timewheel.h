@@ -264,7 +264,7 @@ int timewheel_create_named(const char *name, const struct timewheel_settings *se
 int timewheel_change_max(const char *name, uint64_t max);
 int timewheel_change_max_bytes(const char *name, uint64_t max_bytes);
 
-/* @flags is TIMEWHEEL_DESTROY_FORCE or 0. */
+/* @flags is TIMEWHEEL_DESTROY_FORCE, TIMEWHEEL_DESTROY_KEPT or 0. */
 int timewheel_destroy_named(const char *name, unsigned int flags);
 int timewheel_destroy_user(uint32_t uid, unsigned int flags);
 

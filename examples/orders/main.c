@@ -6,7 +6,7 @@
  * standard input, answers each with "yes" or "no", and expires orders until it
  * is killed. Make the wheel first:
  *
- *   timewheel create orders --lease 30s --attempts 3 --backoff 1m
+ *   timewheel create orders --attempts 3 --backoff 1m
  */
 #include <ctype.h>
 #include <err.h>
