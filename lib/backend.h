@@ -9,6 +9,7 @@
 
 #include <stdbool.h>
 
+#include "observers.h"
 #include "timewheel.h"
 
 /* A command for control(), besides the ioctls: as fsync(). */
@@ -36,6 +37,7 @@ struct timewheel {
 	const struct tw_backend *backend;
 	int fd;			/* to poll */
 	bool has_manual_clock;	/* and so is an in-process wheel */
+	struct tw_observers observers;
 };
 
 /* An address in one of the device's structures. */

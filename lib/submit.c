@@ -5,6 +5,17 @@
 
 #define BATCH	64
 
+static bool keeps_the_job(uint16_t op)
+{
+	return op == TIMEWHEEL_OP_RETRY || op == TIMEWHEEL_OP_SNOOZE || op == TIMEWHEEL_OP_BURY;
+}
+
+/* The job of an event with no receipt is gone, and the wheel would just do nothing. */
+static bool would_hide_a_loss(const struct timewheel_job_request *job)
+{
+	return keeps_the_job(job->op) && !job->data && !(job->flags & TIMEWHEEL_EXISTING);
+}
+
 /* Sizes saturate, for the wheel to refuse. A key that is a number becomes that id. */
 static int convert(const struct timewheel_job_request *job, struct timewheel_keyed_request *keyed)
 {
@@ -28,6 +39,8 @@ static int convert(const struct timewheel_job_request *job, struct timewheel_key
 		return -EINVAL;
 	if (job->payload_size && !job->payload)
 		return -EFAULT;
+	if (would_hide_a_loss(job))
+		keyed->request.flags |= TIMEWHEEL_EXISTING;
 	for (size_t i = 0; i < ARRAY_SIZE(job->reserved); i++)
 		if (job->reserved[i] || job->padding)
 			return -EINVAL;
@@ -89,6 +102,9 @@ int timewheel_submit_jobs(struct timewheel *wheel, const struct timewheel_job_re
 	size_t done = 0;
 	int result = 0;
 
+	for (size_t i = 0; i < count; i++)
+		if (requests[i].op == TIMEWHEEL_OP_ACK || keeps_the_job(requests[i].op))
+			tw_observers_tell(&wheel->observers, TW_CALL_ANSWER, requests[i].data);
 	for (; done < count; done += result) {
 		result = submit_some(wheel, requests + done, count - done);
 		if (result < 0)
@@ -96,6 +112,8 @@ int timewheel_submit_jobs(struct timewheel *wheel, const struct timewheel_job_re
 	}
 	if (applied)
 		*applied = done;
+	if (result == -ENOENT && would_hide_a_loss(&requests[done]))
+		return -ENOLCK;
 	return result < 0 ? result : 0;
 }
 

@@ -55,17 +55,26 @@ int timewheel_set_wall_time(struct timewheel *wheel, int64_t ns)
 }
 
 /* Within the horizon, as the engine's sums of times need. */
-int timewheel_advance(struct timewheel *wheel, uint64_t ns)
+static int advance(struct timewheel *wheel, uint64_t ns)
 {
-	struct process_wheel *own;
+	struct process_wheel *own = enter(wheel);
 
-	if (!wheel->has_manual_clock)
-		return -EINVAL;
-	own = enter(wheel);
 	if (ns > TIMEWHEEL_HORIZON_NS - own->clocks.manual_now ||
 	    ns > (u64)(TW_WALL_MAX - (own->clocks.manual_now + own->clocks.manual_wall_offset)))
 		return leave(own, -ERANGE);
 	own->clocks.manual_now += ns;
 	turn(own, TW_FULL_BUDGET);
 	return leave(own, 0);
+}
+
+int timewheel_advance(struct timewheel *wheel, uint64_t ns)
+{
+	int err;
+
+	if (!wheel->has_manual_clock)
+		return -EINVAL;
+	tw_observers_tell(&wheel->observers, TW_CALL_ADVANCE, ns);
+	err = advance(wheel, ns);
+	tw_observers_tell(&wheel->observers, TW_CALL_ADVANCE, 0);
+	return err;
 }

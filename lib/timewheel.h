@@ -206,6 +206,7 @@ int timewheel_resume(struct timewheel *wheel);
 /*
  * For an event, of which they use the key and the receipt. With a @delay_ns of 0
  * and TIMEWHEEL_DEFAULT_DELAY, extend is by one lease and retry after the back-off.
+ * Retry, snooze and bury give -ENOLCK for an event with no lease, since its job is gone.
  */
 int timewheel_ack_job(struct timewheel *wheel, const struct timewheel_job *job, unsigned int flags);
 int timewheel_extend_job(struct timewheel *wheel, const struct timewheel_job *job,
@@ -231,6 +232,101 @@ int timewheel_lease_jobs(struct timewheel *wheel, struct timewheel_job **jobs, s
 int timewheel_get_job(struct timewheel *wheel, const char *key, struct timewheel_job **jobs);
 int timewheel_list_jobs(struct timewheel *wheel, uint64_t *cursor, struct timewheel_job **jobs,
 			size_t most, unsigned int flags);
+
+/*
+ * Waiters: for an event loop that shares its wheel with other processes. An event wakes all
+ * who poll timewheel_fd(), but only one waiter. On such a wheel a waiter has a thread.
+ */
+
+struct timewheel_waiter;
+
+/* It may outlive the wheel. A child of fork() can only free it. */
+int timewheel_waiter_new(struct timewheel_waiter **waiter, struct timewheel *wheel);
+void timewheel_waiter_free(struct timewheel_waiter *waiter);
+
+/* Each time that taking gives -EAGAIN, arm the waiter, and wait until this is readable. */
+int timewheel_waiter_fd(const struct timewheel_waiter *waiter);
+void timewheel_waiter_arm(struct timewheel_waiter *waiter);
+
+/* For a loop that stops waiting, so that the next event wakes another at once. */
+void timewheel_waiter_disarm(struct timewheel_waiter *waiter);
+
+/*
+ * Workers: all the rules for running handlers, but for the running. The caller asks for
+ * steps, starts and stops handlers as those say, and reports how each ended. The worker's
+ * own thread renews the leases meanwhile. Any threads may use one worker at once. In a
+ * child of fork() it has ended, and its calls do nothing.
+ */
+
+struct timewheel_worker;
+
+#define TIMEWHEEL_WORKER_UNTIL_IDLE	1	/* it ends when nothing is due or running */
+
+/* Start from TIMEWHEEL_WORKER_DEFAULTS. Times are real, on a manual clock too. */
+struct timewheel_worker_settings {
+	uint32_t concurrency;	/* jobs at once */
+	uint32_t flags;
+	uint64_t time_limit_ns;	/* for each handler; 0 for none */
+	uint64_t grace_ns;	/* that handlers have to finish after a stop */
+	uint64_t wind_down_ns;	/* that a handler has to end once it is asked to */
+	uint64_t most_jobs;	/* it ends after this many; 0 for no limit */
+	uint64_t reserved[2];
+};
+
+#define TIMEWHEEL_WORKER_DEFAULTS \
+	{ 1, 0, TIMEWHEEL_HOUR, 30 * TIMEWHEEL_SECOND, 2 * TIMEWHEEL_SECOND, 0, { 0, 0 } }
+
+#define TIMEWHEEL_STEP_RUN		1	/* start a handler for the job */
+#define TIMEWHEEL_STEP_CANCELLED	2	/* the job is gone; log that, and tell it */
+/* At the next three, stop the handler. How it then ends is ignored. */
+#define TIMEWHEEL_STEP_LOST		3	/* the lease ran out; log that */
+#define TIMEWHEEL_STEP_TIME_LIMIT	4	/* the attempt has failed; log that */
+#define TIMEWHEEL_STEP_SHUTDOWN		5	/* the grace is over; the job will be handed back */
+/* It has not stopped, and the lease is no longer renewed. Kill it or leave it, and finish. */
+#define TIMEWHEEL_STEP_GIVE_UP		6
+
+struct timewheel_step {
+	uint32_t kind;
+	uint32_t padding;
+	uint64_t receipt;			/* names the job */
+	const struct timewheel_job *job;	/* to run; it lasts until it is finished */
+	uint64_t reserved[2];
+};
+
+/* How a handler ended, and what became of its job. */
+#define TIMEWHEEL_OUTCOME_DONE		1	/* acknowledged */
+#define TIMEWHEEL_OUTCOME_FAILED	2	/* retried */
+#define TIMEWHEEL_OUTCOME_HANDED_BACK	3	/* due at once, with no attempt used */
+/* These are only returned. */
+#define TIMEWHEEL_OUTCOME_ANSWERED	4	/* the handler's own answer stands */
+#define TIMEWHEEL_OUTCOME_LOST		5	/* the lease was lost, and no step has said so */
+#define TIMEWHEEL_OUTCOME_IGNORED	6	/* a step has, or the job was finished before */
+
+/*
+ * @wheel is open for reading and writing, does not block, and outlives the worker. @settings
+ * may be NULL. -ENOLCK: it is a private or in-process wheel with no lease.
+ */
+int timewheel_worker_new(struct timewheel_worker **worker, struct timewheel *wheel,
+			 const struct timewheel_worker_settings *settings);
+
+/* Unfinished jobs have failed, or after a stop are handed back. No call may be under way. */
+void timewheel_worker_free(struct timewheel_worker *worker);
+
+/*
+ * Returns 1 with a step, or 0 when the worker has ended. After -EAGAIN, wait until the
+ * descriptor is readable. Any other error has stopped the worker; go on until it has ended.
+ */
+int timewheel_worker_next(struct timewheel_worker *worker, struct timewheel_step *step);
+int timewheel_worker_fd(const struct timewheel_worker *worker);
+
+/* Answers for a handler that has ended, and frees its place. Returns what became of the job. */
+int timewheel_worker_finish(struct timewheel_worker *worker, uint64_t receipt,
+			    unsigned int outcome);
+
+#define TIMEWHEEL_STOP_NOW	1	/* ends the grace too, as at a second signal */
+
+/* It takes no more jobs, and the grace begins. Not for a signal handler. */
+void timewheel_worker_stop(struct timewheel_worker *worker, unsigned int flags);
 
 /* Calendars: a rule as in crontab(5), in a time zone. Times are nanoseconds since 1970. */
 

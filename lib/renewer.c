@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: MIT
+/*
+ * What a worker does as time passes. It has a thread of its own, so that it goes on while
+ * handlers block an event loop or hold an interpreter's lock.
+ */
+#include <errno.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "backend.h"
+#include "renewer.h"
+#include "thread.h"
+#include "waiter.h"
+
+#define RENEWALS_PER_LEASE	3
+
+int64_t tw_worker_now(const struct timewheel_worker *worker)
+{
+	return timewheel_now(worker->clock);
+}
+
+int tw_worker_look_at_wheel(struct timewheel_worker *worker)
+{
+	struct timewheel_status status;
+	const struct timewheel_settings *settings = &status.settings;
+	int err = timewheel_describe(worker->wheel, &status);
+
+	if (err)
+		return err;
+	if (!settings->lease_ns && status.kind == TIMEWHEEL_KIND_PRIVATE)
+		return -ENOLCK;
+	worker->clock = settings->clock == TIMEWHEEL_CLOCK_REALTIME ? TIMEWHEEL_CLOCK_MONOTONIC :
+								      settings->clock;
+	worker->lease_ns = (int64_t)(settings->lease_ns ?:
+				     MAX(TIMEWHEEL_DEFAULT_LEASE_NS, settings->tick_ns));
+	worker->cancels = status.counters.cancelled;
+	return 0;
+}
+
+void tw_worker_shut_down(struct timewheel_worker *worker, int fault)
+{
+	if (worker->stopping)
+		return;
+	worker->stopping = true;
+	worker->fault = fault;
+	worker->grace_ends = tw_worker_now(worker) + (int64_t)worker->settings.grace_ns;
+	tw_renewer_replan(worker);
+	tw_waiter_ring(worker->waiter);
+}
+
+/*
+ * A handler may answer from another process, unseen. But within its lease only an answer or
+ * a cancel makes a receipt stale, and the wheel counts its cancels.
+ */
+unsigned int tw_worker_explain_stale(struct timewheel_worker *worker, const struct tw_run *run)
+{
+	if (run->is_answered)
+		return 0;
+	if (!worker->wheel->has_manual_clock &&
+	    tw_worker_now(worker) - run->leased_at >= worker->lease_ns)
+		return TIMEWHEEL_STEP_LOST;
+	tw_worker_look_at_wheel(worker);
+	return worker->cancels == run->cancels ? 0 : TIMEWHEEL_STEP_CANCELLED;
+}
+
+static void post(struct timewheel_worker *worker, struct tw_run *run, unsigned int kind)
+{
+	tw_runs_post(&worker->runs, run, kind);
+	tw_waiter_ring(worker->waiter);
+}
+
+static void ask_to_stop(struct timewheel_worker *worker, struct tw_run *run, unsigned int kind)
+{
+	post(worker, run, kind);
+	if (run->phase == TW_RUNNING)
+		tw_runs_move(&worker->runs, run, TW_WINDING_DOWN,
+			     tw_worker_now(worker) + (int64_t)worker->settings.wind_down_ns);
+}
+
+/* After any other error than these two, the next renewal may still be in time. */
+static void renew(struct timewheel_worker *worker, struct tw_run *run)
+{
+	uint64_t length = MIN(worker->lease_ns + worker->advancing_ns, TIMEWHEEL_HORIZON_NS);
+	uint64_t cancels = worker->cancels;
+	int64_t now = tw_worker_now(worker);
+	int err = timewheel_extend_job(worker->wheel, run->job, length, TIMEWHEEL_EXISTING);
+
+	if (!err) {
+		run->leased_at = now;
+		run->cancels = cancels;
+	} else if (err == -ENODEV) {
+		tw_worker_shut_down(worker, err);
+	} else if (err == -ENOENT) {
+		unsigned int loss = tw_worker_explain_stale(worker, run);
+
+		run->has_lease = false;
+		if (loss == TIMEWHEEL_STEP_LOST)
+			ask_to_stop(worker, run, loss);
+		else if (loss)
+			post(worker, run, loss);
+	}
+}
+
+static void renew_all(struct timewheel_worker *worker)
+{
+	tw_worker_look_at_wheel(worker);
+	worker->renew_at = TW_NEVER;
+	if (worker->runs.count)
+		worker->renew_at = tw_worker_now(worker) + worker->lease_ns / RENEWALS_PER_LEASE;
+	for (int phase = TW_RUNNING; phase < TW_GIVEN_UP; phase++) {
+		struct tw_run *run = TAILQ_FIRST(&worker->runs.phases[phase]), *next;
+
+		for (; run; run = next) {
+			next = TAILQ_NEXT(run, in_phase);
+			if (run->has_lease && !run->is_finishing)
+				renew(worker, run);
+		}
+	}
+}
+
+static int64_t first_end_of(const struct timewheel_worker *worker, enum tw_phase phase)
+{
+	const struct tw_run *first = TAILQ_FIRST(&worker->runs.phases[phase]);
+
+	if (!first)
+		return TW_NEVER;
+	return phase == TW_RUNNING ? MIN(first->phase_ends, worker->grace_ends) : first->phase_ends;
+}
+
+static void end_phases(struct timewheel_worker *worker, int64_t now)
+{
+	while (first_end_of(worker, TW_RUNNING) <= now) {
+		struct tw_run *run = TAILQ_FIRST(&worker->runs.phases[TW_RUNNING]);
+
+		ask_to_stop(worker, run, run->phase_ends <= now ? TIMEWHEEL_STEP_TIME_LIMIT :
+								  TIMEWHEEL_STEP_SHUTDOWN);
+	}
+	while (first_end_of(worker, TW_WINDING_DOWN) <= now) {
+		struct tw_run *run = TAILQ_FIRST(&worker->runs.phases[TW_WINDING_DOWN]);
+
+		post(worker, run, TIMEWHEEL_STEP_GIVE_UP);
+		tw_runs_move(&worker->runs, run, TW_GIVEN_UP, TW_NEVER);
+	}
+}
+
+static int64_t next_duty(const struct timewheel_worker *worker)
+{
+	int64_t soonest = MIN(first_end_of(worker, TW_RUNNING),
+			      first_end_of(worker, TW_WINDING_DOWN));
+
+	return MIN(soonest, worker->renew_at);
+}
+
+void tw_renewer_replan(struct timewheel_worker *worker)
+{
+	if (worker->runs.count && worker->renew_at == TW_NEVER)
+		worker->renew_at = tw_worker_now(worker) + worker->lease_ns / RENEWALS_PER_LEASE;
+	if (next_duty(worker) < worker->renewer_wakes_at)
+		pthread_cond_signal(&worker->changed);
+}
+
+/* Always for a moment, so that a lease too short to keep up with starves no other thread. */
+static void sleep_until(struct timewheel_worker *worker, int64_t when)
+{
+	int64_t ns = when - tw_worker_now(worker), least = TIMEWHEEL_MILLISECOND / 10;
+
+	worker->renewer_wakes_at = when;
+	if (when == TW_NEVER)
+		pthread_cond_wait(&worker->changed, &worker->lock);
+	else
+		tw_wait_at_most(&worker->changed, &worker->lock,
+				MIN(MAX(ns, least), (int64_t)TIMEWHEEL_DAY));
+}
+
+static void *run_renewer(void *argument)
+{
+	struct timewheel_worker *worker = argument;
+
+	pthread_mutex_lock(&worker->lock);
+	while (!worker->quitting) {
+		int64_t now = tw_worker_now(worker);
+
+		if (worker->renew_at <= now)
+			renew_all(worker);
+		end_phases(worker, now);
+		sleep_until(worker, next_duty(worker));
+	}
+	pthread_mutex_unlock(&worker->lock);
+	return NULL;
+}
+
+/* A manual clock jumps, so the leases are made to outlast each jump before it. */
+static void hear(void *context, enum tw_call call, uint64_t value)
+{
+	struct timewheel_worker *worker = context;
+
+	if (worker->process != getpid())
+		return;
+	pthread_mutex_lock(&worker->lock);
+	if (call == TW_CALL_ADVANCE) {
+		worker->advancing_ns = MIN(value, TIMEWHEEL_HORIZON_NS);
+		renew_all(worker);
+	} else {
+		struct tw_run *run = tw_runs_find(&worker->runs, value);
+
+		if (run && !run->is_finishing)
+			run->is_answered = true;
+	}
+	pthread_mutex_unlock(&worker->lock);
+}
+
+int tw_renewer_start(struct timewheel_worker *worker)
+{
+	int err;
+
+	worker->renew_at = TW_NEVER;
+	worker->grace_ends = TW_NEVER;
+	worker->observer = (struct tw_observer){ hear, worker };
+	err = tw_start_thread(&worker->renewer, run_renewer, worker);
+	if (!err)
+		tw_observers_add(&worker->wheel->observers, &worker->observer);
+	return err;
+}
+
+void tw_renewer_end(struct timewheel_worker *worker)
+{
+	tw_observers_remove(&worker->wheel->observers, &worker->observer);
+	pthread_mutex_lock(&worker->lock);
+	worker->quitting = true;
+	pthread_cond_signal(&worker->changed);
+	pthread_mutex_unlock(&worker->lock);
+	pthread_join(worker->renewer, NULL);
+}

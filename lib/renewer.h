@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/* Inside the library: a worker's state, and the thread that keeps its leases and its times. */
+#ifndef TIMEWHEEL_RENEWER_H
+#define TIMEWHEEL_RENEWER_H
+
+#include <sys/types.h>
+
+#include "observers.h"
+#include "runs.h"
+
+struct timewheel_worker {
+	struct timewheel *wheel;
+	struct timewheel_worker_settings settings;
+	struct timewheel_waiter *waiter;
+	struct tw_observer observer;
+	pid_t process;		/* a child of fork() has neither the threads nor the jobs */
+	pthread_t renewer;
+
+	/* Guards the rest. Only requests that no observer hears of are made under it. */
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	struct tw_runs runs;
+	uint64_t taken;
+	int fault;		/* that the caller has yet to hear of */
+	bool stopping, quitting;
+
+	/* The wheel at the latest look. */
+	unsigned int clock;
+	int64_t lease_ns;
+	uint64_t cancels;
+
+	/* Times are those of tw_worker_now(). */
+	int64_t renew_at, grace_ends, renewer_wakes_at;
+	uint64_t advancing_ns;	/* while a manual clock moves */
+};
+
+/* These two take the lock. All others are called with it. */
+int tw_renewer_start(struct timewheel_worker *worker);
+void tw_renewer_end(struct timewheel_worker *worker);
+
+/* Elapsed time, as the wheel's leases count it. */
+int64_t tw_worker_now(const struct timewheel_worker *worker);
+int tw_worker_look_at_wheel(struct timewheel_worker *worker);
+/* Has the renewer look at the times again, if one of them is now sooner than it thought. */
+void tw_renewer_replan(struct timewheel_worker *worker);
+/* Starts the grace, unless it has begun. @fault may be 0. */
+void tw_worker_shut_down(struct timewheel_worker *worker, int fault);
+/* For a stale receipt: TIMEWHEEL_STEP_LOST or _CANCELLED, or 0 if its handler has used it. */
+unsigned int tw_worker_explain_stale(struct timewheel_worker *worker, const struct tw_run *run);
+
+#endif

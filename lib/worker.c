@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: MIT
+/* The rules of every worker: when it takes a job, and how it answers. The caller runs handlers. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "renewer.h"
+#include "waiter.h"
+
+static bool are_valid(const struct timewheel_worker_settings *settings)
+{
+	return settings->concurrency && !(settings->flags & ~TIMEWHEEL_WORKER_UNTIL_IDLE) &&
+	       !settings->reserved[0] && !settings->reserved[1];
+}
+
+/* So that adding one to a time cannot overflow. */
+static void limit_to_horizon(uint64_t *ns)
+{
+	if (*ns > TIMEWHEEL_HORIZON_NS)
+		*ns = TIMEWHEEL_HORIZON_NS;
+}
+
+int timewheel_worker_new(struct timewheel_worker **made, struct timewheel *wheel,
+			 const struct timewheel_worker_settings *settings)
+{
+	static const struct timewheel_worker_settings defaults = TIMEWHEEL_WORKER_DEFAULTS;
+	struct timewheel_worker *worker;
+	int err;
+
+	*made = NULL;
+	settings = settings ?: &defaults;
+	if (!are_valid(settings) || !(fcntl(timewheel_fd(wheel), F_GETFL) & O_NONBLOCK))
+		return -EINVAL;
+	worker = malloc(sizeof(*worker));
+	if (!worker)
+		return -ENOMEM;
+	*worker = (struct timewheel_worker){
+		wheel, *settings, .process = getpid(),
+		.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER,
+	};
+	limit_to_horizon(&worker->settings.time_limit_ns);
+	limit_to_horizon(&worker->settings.grace_ns);
+	limit_to_horizon(&worker->settings.wind_down_ns);
+	tw_runs_init(&worker->runs);
+
+	/* No job has receipt 0. This fails only if the worker could not answer for one. */
+	err = timewheel_extend_job(wheel, &(struct timewheel_job){ .key = "0" }, 0, 0) ?:
+	      tw_worker_look_at_wheel(worker) ?: tw_waiter_with_bell(&worker->waiter, wheel) ?:
+	      tw_renewer_start(worker);
+	if (err) {
+		timewheel_waiter_free(worker->waiter);
+		free(worker);
+		return err;
+	}
+	tw_waiter_ring(worker->waiter);
+	*made = worker;
+	return 0;
+}
+
+int timewheel_worker_fd(const struct timewheel_worker *worker)
+{
+	return timewheel_waiter_fd(worker->waiter);
+}
+
+static bool lock(struct timewheel_worker *worker)
+{
+	return worker->process == getpid() && !pthread_mutex_lock(&worker->lock);
+}
+
+static int answer(struct timewheel *wheel, const struct timewheel_job *job, unsigned int outcome)
+{
+	switch (outcome) {
+	case TIMEWHEEL_OUTCOME_DONE:
+		return timewheel_ack_job(wheel, job, TIMEWHEEL_EXISTING);
+	case TIMEWHEEL_OUTCOME_FAILED:
+		return timewheel_retry_job(wheel, job, 0,
+					   TIMEWHEEL_DEFAULT_DELAY | TIMEWHEEL_EXISTING);
+	default:
+		return timewheel_snooze_job(wheel, job, 0, TIMEWHEEL_EXISTING);
+	}
+}
+
+/* Returns 1 or an error. A job that there is no memory for is left in *@unwanted. */
+static int take_job(struct timewheel_worker *worker, struct timewheel_step *step,
+		    struct timewheel_job **unwanted)
+{
+	int64_t limit = (int64_t)worker->settings.time_limit_ns, now = tw_worker_now(worker);
+	struct timewheel_job *job = NULL;
+	int count = tw_worker_look_at_wheel(worker) ?: timewheel_lease_jobs(worker->wheel, &job, 1);
+	struct tw_run *run;
+
+	if (count < 1)
+		return count == -EINTR ? -EAGAIN : count;
+	run = tw_runs_add(&worker->runs, job, limit ? now + limit : TW_NEVER);
+	if (!run) {
+		*unwanted = job;
+		return -ENOMEM;
+	}
+	run->leased_at = now;
+	run->cancels = worker->cancels;
+	worker->taken++;
+	tw_renewer_replan(worker);
+	*step = (struct timewheel_step){ TIMEWHEEL_STEP_RUN, .receipt = job->receipt, .job = job };
+	return 1;
+}
+
+static int next_step(struct timewheel_worker *worker, struct timewheel_step *step,
+		     struct timewheel_job **unwanted)
+{
+	const struct timewheel_worker_settings *settings = &worker->settings;
+	bool takes_more = !worker->stopping &&
+			  (!settings->most_jobs || worker->taken < settings->most_jobs);
+	bool has_room = takes_more && worker->runs.count < settings->concurrency;
+	int result = worker->fault;
+
+	worker->fault = 0;
+	if (result)
+		return result;
+	if (tw_runs_take_news(&worker->runs, step))
+		return 1;
+	result = has_room ? take_job(worker, step, unwanted) : -EAGAIN;
+	tw_waiter_want_event(worker->waiter, has_room && result == -EAGAIN);
+	if (result < 0 && result != -EAGAIN)
+		tw_worker_shut_down(worker, 0);
+	if (result != -EAGAIN || worker->runs.count)
+		return result;
+	return takes_more && !(settings->flags & TIMEWHEEL_WORKER_UNTIL_IDLE) ? -EAGAIN : 0;
+}
+
+int timewheel_worker_next(struct timewheel_worker *worker, struct timewheel_step *step)
+{
+	struct timewheel_job *unwanted = NULL;
+	int result;
+
+	if (!lock(worker))
+		return 0;
+	tw_waiter_silence(worker->waiter);
+	result = next_step(worker, step, &unwanted);
+	pthread_mutex_unlock(&worker->lock);
+	if (unwanted)
+		answer(worker->wheel, unwanted, TIMEWHEEL_OUTCOME_HANDED_BACK);
+	free(unwanted);
+	return result;
+}
+
+/* A handler that was asked to stop may have left its work undone, however it ends. */
+static unsigned int outcome_for(const struct tw_run *run, unsigned int reported)
+{
+	if (run->told & 1U << TIMEWHEEL_STEP_SHUTDOWN)
+		return TIMEWHEEL_OUTCOME_HANDED_BACK;
+	return run->told & 1U << TIMEWHEEL_STEP_TIME_LIMIT ? TIMEWHEEL_OUTCOME_FAILED : reported;
+}
+
+/* Called with the lock, which it drops for the answer. */
+static int settle(struct timewheel_worker *worker, struct tw_run *run, unsigned int outcome)
+{
+	const unsigned int losses = 1U << TIMEWHEEL_STEP_LOST | 1U << TIMEWHEEL_STEP_CANCELLED;
+	int err;
+
+	if (run->told & losses)
+		return TIMEWHEEL_OUTCOME_IGNORED;
+	if (!run->has_lease)
+		return run->news & losses ? TIMEWHEEL_OUTCOME_LOST : TIMEWHEEL_OUTCOME_ANSWERED;
+	run->is_finishing = true;
+	pthread_mutex_unlock(&worker->lock);
+	err = answer(worker->wheel, run->job, outcome);
+	pthread_mutex_lock(&worker->lock);
+	if (err != -ENOENT)
+		return err ?: (int)outcome;
+	return tw_worker_explain_stale(worker, run) ? TIMEWHEEL_OUTCOME_LOST :
+						      TIMEWHEEL_OUTCOME_ANSWERED;
+}
+
+int timewheel_worker_finish(struct timewheel_worker *worker, uint64_t receipt, unsigned int outcome)
+{
+	int result = TIMEWHEEL_OUTCOME_IGNORED;
+	struct tw_run *run;
+
+	if (outcome < TIMEWHEEL_OUTCOME_DONE || outcome > TIMEWHEEL_OUTCOME_HANDED_BACK)
+		return -EINVAL;
+	if (!lock(worker))
+		return result;
+	run = tw_runs_find(&worker->runs, receipt);
+	if (run && !run->is_finishing) {
+		result = settle(worker, run, outcome_for(run, outcome));
+		tw_runs_remove(&worker->runs, run);
+		tw_waiter_ring(worker->waiter);
+	}
+	pthread_mutex_unlock(&worker->lock);
+	return result;
+}
+
+void timewheel_worker_stop(struct timewheel_worker *worker, unsigned int flags)
+{
+	if (!lock(worker))
+		return;
+	tw_worker_shut_down(worker, 0);
+	if (flags & TIMEWHEEL_STOP_NOW) {
+		worker->grace_ends = 0;
+		tw_renewer_replan(worker);
+	}
+	pthread_mutex_unlock(&worker->lock);
+}
+
+/* In a child of fork() it may have been copied in the middle of a change, so it is left there. */
+void timewheel_worker_free(struct timewheel_worker *worker)
+{
+	unsigned int outcome;
+
+	if (!worker || worker->process != getpid())
+		return;
+	tw_renewer_end(worker);
+	/* If nobody asked for this end, one of the jobs may have caused it. */
+	outcome = worker->stopping ? TIMEWHEEL_OUTCOME_HANDED_BACK : TIMEWHEEL_OUTCOME_FAILED;
+	for (int phase = 0; phase < TW_PHASES; phase++) {
+		const struct tw_run *run;
+
+		while ((run = TAILQ_FIRST(&worker->runs.phases[phase])))
+			timewheel_worker_finish(worker, run->receipt, outcome);
+	}
+	timewheel_waiter_free(worker->waiter);
+	free(worker);
+}
