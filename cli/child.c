@@ -1,64 +1,62 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
-#include <glib.h>
-#include <paths.h>
-#include <spawn.h>
-#include <string.h>
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "cli/child.h"
+#include "cli/guard.h"
 
-/* A file with no #! line is a shell script, as it is to execvp() but not to posix_spawnp(). */
-static int start_script(pid_t *child, const struct child_plan *plan,
-			const posix_spawn_file_actions_t *actions,
-			const posix_spawnattr_t *attributes)
+static noreturn void report_errno(int errors)
 {
-	size_t count = g_strv_length(plan->arguments);
-	char **words = g_new(char *, count + 2);
-	int error = ENOENT;
+	int error = errno;
 
-	words[0] = _PATH_BSHELL;
-	words[1] = g_find_program_in_path(plan->arguments[0]);
-	memcpy(words + 2, plan->arguments + 1, count * sizeof(*words));
-	if (words[1])
-		error = posix_spawn(child, words[0], actions, attributes, words, plan->environment);
-	g_free(words[1]);
-	g_free(words);
-	return error;
+	_exit(write(errors, &error, sizeof(error)) < 0 ? 126 : 127);
 }
 
-static int spawn(pid_t *child, const struct child_plan *plan,
-		 const posix_spawn_file_actions_t *actions)
+static noreturn void become_program(const struct child_plan *plan, int input, int errors)
 {
-	posix_spawnattr_t attributes;
-	int error = posix_spawnattr_init(&attributes);
-
-	if (error)
-		return error;
-	posix_spawnattr_setflags(&attributes, plan->own_session ?
-				 POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID :
-				 POSIX_SPAWN_SETSIGMASK);
-	posix_spawnattr_setsigmask(&attributes, plan->signal_mask);
-	error = posix_spawnp(child, plan->arguments[0], actions, &attributes, plan->arguments,
-			     plan->environment);
-	if (error == ENOEXEC)
-		error = start_script(child, plan, actions, &attributes);
-	posix_spawnattr_destroy(&attributes);
-	return error;
+	setsid();
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	sigprocmask(SIG_SETMASK, plan->signal_mask, NULL);
+	if (input < 0 || dup2(input, STDIN_FILENO) >= 0)
+		execvpe(plan->arguments[0], plan->arguments, plan->environment);
+	report_errno(errors);
 }
 
-static int spawn_reading(pid_t *child, const struct child_plan *plan, int input)
+static noreturn void become_guard(const struct child_plan *plan, int input, int errors, pid_t owner)
 {
-	posix_spawn_file_actions_t actions;
-	int error = posix_spawn_file_actions_init(&actions);
+	pid_t program;
 
-	if (error)
-		return error;
-	error = posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-	if (!error)
-		error = spawn(child, plan, &actions);
-	posix_spawn_file_actions_destroy(&actions);
+	prepare_guard(owner);
+	program = fork();
+	if (program < 0)
+		report_errno(errors);
+	if (!program)
+		become_program(plan, input, errors);
+	close(errors);
+	guard_program(program, owner);
+}
+
+/* The pipe closes with nothing in it if the program starts. */
+static int spawn(pid_t *child, const struct child_plan *plan, int input)
+{
+	pid_t owner = getpid();
+	int errors[2], error;
+
+	/* So that what a killed guard leaves behind can still be found. */
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	if (pipe2(errors, O_CLOEXEC))
+		return errno;
+	*child = fork();
+	if (!*child)
+		become_guard(plan, input, errors[1], owner);
+	error = *child < 0 ? errno : 0;
+	close(errors[1]);
+	if (read(errors[0], &error, sizeof(error)) < 0)
+		error = errno;
+	close(errors[0]);
 	return error;
 }
 
@@ -80,13 +78,23 @@ int start_child(pid_t *child, const struct child_plan *plan)
 	int input, error;
 
 	if (!plan->input_size)
-		return spawn(child, plan, NULL);
+		return spawn(child, plan, -1);
 	input = memfd_create("payload", MFD_CLOEXEC);
 	if (input < 0)
 		return errno;
 	error = fill_file(input, plan->input, plan->input_size);
 	if (!error)
-		error = spawn_reading(child, plan, input);
+		error = spawn(child, plan, input);
 	close(input);
 	return error;
+}
+
+void stop_child(pid_t child)
+{
+	kill(child, SIGTERM);
+}
+
+void kill_child(pid_t child)
+{
+	kill(child, GUARD_KILL_SIGNAL);
 }

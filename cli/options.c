@@ -169,7 +169,11 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 	},
 	[OPTION_TIMEOUT] = {
 		.name = "timeout", .value = "D", .by_default = "none",
-		.purpose = "renew the lease for up to this long, then end the command and retry",
+		.purpose = "end a command that runs for this long, and retry its job",
+	},
+	[OPTION_GRACE] = {
+		.name = "grace", .value = "D", .by_default = "30s",
+		.purpose = "let commands finish for this long after a signal to stop",
 	},
 	[OPTION_TICK] = {
 		.name = "tick", .value = "D", .by_default = "1ms",

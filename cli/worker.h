@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Running a command for events, and answering the wheel for it. Nothing here
- * waits, and no failure exits, since other commands may still be running.
+ * A command as the handler of the library's worker. Nothing here waits, and no failure
+ * exits, since other commands may still be running.
  */
 #ifndef CLI_WORKER_H
 #define CLI_WORKER_H
@@ -12,34 +12,25 @@
 #include <timewheel.h>
 
 struct worker {
-	struct timewheel *wheel;
+	struct timewheel_worker *core;
 	const char *wheel_name;		/* NULL for the user wheel */
 	struct timewheel_settings settings;
 	char **command;
 	sigset_t signal_mask;		/* for the command */
-	int64_t timeout_ns;		/* 0 for none */
+	uint64_t timeout_ns;		/* 0 for none */
 
 	GQueue runs;
-	bool a_command_failed;
-	int exit_status;		/* not 0 after a fault; start no more then */
+	bool was_signalled, a_command_failed;
+	int exit_status;		/* not 0 after a fault */
 };
 
-/* Elapsed time, as the wheel's leases count it. */
-int64_t now_of(const struct worker *worker);
-
-/* Frees @job in the end. @taken_ns is now_of() from just before it was read. */
-void start_run(struct worker *worker, struct timewheel_job *job, int64_t taken_ns);
-
 /*
- * Answers for commands that have ended, renews leases and enforces the timeout.
- * Call it again after SIGCHLD, or in the milliseconds that it returns, unless -1.
+ * Answers for commands that have ended, and starts and stops others. False once the worker
+ * has ended. Else call it again after SIGCHLD, or when the core's descriptor is readable.
  */
-int tend_runs(struct worker *worker);
+bool tend_runs(struct worker *worker);
 
-/* Passes on a signal from the terminal to the commands that are out of its reach. */
-void forward_signal(struct worker *worker, int number);
-
-/* Like check(), but it sets exit_status. */
-void note_fault(struct worker *worker, int err, const char *action);
+/* For a signal. The second ends the grace. */
+void stop_worker(struct worker *worker);
 
 #endif

@@ -11,26 +11,24 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "cli/access.h"
 #include "cli/arguments.h"
-#include "cli/child.h"
 #include "cli/command.h"
 #include "cli/event.h"
 #include "cli/worker.h"
 #include "lib/vocabulary.h"
 #include "program/messages.h"
 
-#define MOST_JOBS	1024
-#define FOR_READING	(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_NONBLOCK)
+#define MOST_JOBS		1024
+#define SIGTERM_TO_SIGKILL_NS	(5 * TIMEWHEEL_SECOND)
+#define FOR_READING		(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_NONBLOCK)
 
 struct waiting {
 	int signals;
 	int epoll;	/* the signals and the wheel */
-	sigset_t original_mask;
 };
 
 static int watch_fd(const struct waiting *waiting, int fd, uint32_t events)
@@ -38,13 +36,13 @@ static int watch_fd(const struct waiting *waiting, int fd, uint32_t events)
 	return epoll_ctl(waiting->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ events });
 }
 
-/* A signal that the parent ignores, as nohup does, stays ignored. */
-static struct waiting prepare_waiting(struct timewheel *wheel, bool for_children)
+/* Returns a signalfd. A signal that the parent ignores, as nohup does, stays ignored. */
+static int catch_signals(sigset_t *original_mask, bool for_children)
 {
 	static const int stops[] = { SIGTERM, SIGINT, SIGHUP };
 	sigset_t signals, failed_writes;
 	struct sigaction action;
-	struct waiting waiting;
+	int fd;
 
 	sigemptyset(&signals);
 	for (size_t i = 0; i < G_N_ELEMENTS(stops); i++)
@@ -52,7 +50,7 @@ static struct waiting prepare_waiting(struct timewheel *wheel, bool for_children
 			sigaddset(&signals, stops[i]);
 	if (for_children)
 		sigaddset(&signals, SIGCHLD);
-	sigprocmask(SIG_BLOCK, &signals, &waiting.original_mask);
+	sigprocmask(SIG_BLOCK, &signals, original_mask);
 	/* A failed write must be reported, since its event is gone. */
 	sigemptyset(&failed_writes);
 	sigaddset(&failed_writes, SIGPIPE);
@@ -61,10 +59,17 @@ static struct waiting prepare_waiting(struct timewheel *wheel, bool for_children
 	/* Or an ignored SIGCHLD would hide how COMMAND ended. */
 	signal(SIGCHLD, SIG_DFL);
 
-	waiting.signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-	waiting.epoll = epoll_create1(EPOLL_CLOEXEC);
-	if (waiting.signals < 0 || waiting.epoll < 0 ||
-	    watch_fd(&waiting, waiting.signals, EPOLLIN) ||
+	fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (fd < 0)
+		check(-errno, "wait for signals");
+	return fd;
+}
+
+static struct waiting prepare_waiting(struct timewheel *wheel)
+{
+	struct waiting waiting = { catch_signals(NULL, false), epoll_create1(EPOLL_CLOEXEC) };
+
+	if (waiting.epoll < 0 || watch_fd(&waiting, waiting.signals, EPOLLIN) ||
 	    watch_fd(&waiting, timewheel_fd(wheel), EPOLLIN | EPOLLEXCLUSIVE))
 		check(-errno, "wait for events");
 	return waiting;
@@ -96,19 +101,30 @@ static void print_event(const struct timewheel_job *job, unsigned int clock, boo
 	}
 }
 
+static void refuse_to_use_up_attempts(const char *name)
+{
+	fail(EXIT_REFUSED, "watch takes jobs, so printing them here would use up their attempts; "
+	     "to look, use 'timewheel -w %s list', 'get KEY' or 'status'; to run them, add: "
+	     "-- COMMAND", name);
+}
+
 static int print_events(const struct invocation *call, uint64_t left)
 {
+	struct timewheel_settings settings;
 	struct timewheel *wheel;
 	struct waiting waiting;
-	unsigned int clock;
 
-	if (call->options[OPTION_JOBS] || call->options[OPTION_TIMEOUT])
-		fail(EXIT_BAD_INPUT, "--jobs and --timeout need a command; add: -- COMMAND");
+	if (call->options[OPTION_JOBS] || call->options[OPTION_TIMEOUT] ||
+	    call->options[OPTION_GRACE])
+		fail(EXIT_BAD_INPUT, "--jobs, --timeout and --grace need a command; add: "
+		     "-- COMMAND");
 	if ((fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY)
 		fail(EXIT_REFUSED, "cannot print events: standard output is closed");
 	wheel = open_wheel(call, FOR_READING);
-	clock = status_of(wheel).settings.clock;
-	waiting = prepare_waiting(wheel, false);
+	settings = status_of(wheel).settings;
+	if (settings.lease_ns && isatty(STDOUT_FILENO))
+		refuse_to_use_up_attempts(call->options[OPTION_WHEEL]);
+	waiting = prepare_waiting(wheel);
 	/* For its closing only. An ordinary file is refused here, and cannot close. */
 	watch_fd(&waiting, STDOUT_FILENO, 0);
 
@@ -122,7 +138,7 @@ static int print_events(const struct invocation *call, uint64_t left)
 		}
 		check(count, "read events");
 		note_if_last(job);
-		print_event(job, clock, call->options[OPTION_JSON]);
+		print_event(job, settings.clock, call->options[OPTION_JSON]);
 		free(job);
 		left--;
 	}
@@ -131,58 +147,30 @@ static int print_events(const struct invocation *call, uint64_t left)
 }
 
 /* Takes all the signals that wait. */
-static bool is_told_to_stop(const struct waiting *waiting, struct worker *worker)
+static void obey_signals(int signals, struct worker *worker)
 {
 	struct signalfd_siginfo info;
-	bool stop = false;
 
-	while (read(waiting->signals, &info, sizeof(info)) > 0) {
-		if (info.ssi_signo == SIGCHLD)
-			continue;
-		if (info.ssi_code == SI_KERNEL)
-			forward_signal(worker, (int)info.ssi_signo);
-		stop = true;
-	}
-	return stop;
+	while (read(signals, &info, sizeof(info)) > 0)
+		if (info.ssi_signo != SIGCHLD)
+			stop_worker(worker);
 }
 
-static bool start_next(struct worker *worker)
+static int work(struct worker *worker)
 {
-	int64_t taken_ns = now_of(worker);
-	struct timewheel_job *job;
-	int count = timewheel_take_jobs(worker->wheel, &job, 1);
+	int signals = catch_signals(&worker->signal_mask, true);
+	struct pollfd fds[] = {
+		{ signals, POLLIN }, { timewheel_worker_fd(worker->core), POLLIN }
+	};
 
-	if (count > 0)
-		start_run(worker, job, taken_ns);
-	else if (count != -EAGAIN)
-		note_fault(worker, count, "read events");
-	return count > 0;
-}
-
-static int work(struct worker *worker, uint64_t jobs, uint64_t left)
-{
-	struct waiting waiting = prepare_waiting(worker->wheel, true);
-	bool stopping = false;
-
-	worker->signal_mask = waiting.original_mask;
-	for (;;) {
-		int wait_ms;
-
-		stopping |= is_told_to_stop(&waiting, worker);
-		wait_ms = tend_runs(worker);
-		if (left && !stopping && !worker->exit_status && worker->runs.length < jobs) {
-			if (start_next(worker))
-				left--;
-			else if (!worker->exit_status)
-				epoll_wait(waiting.epoll, &(struct epoll_event){}, 1, wait_ms);
-		} else if (worker->runs.length) {
-			/* Not on the wheel, whose wake-up belongs to a reader with room. */
-			poll(&(struct pollfd){ waiting.signals, POLLIN }, 1, wait_ms);
-		} else {
-			break;
-		}
-	}
-	return worker->exit_status ?: !left && worker->a_command_failed ? EXIT_REFUSED : 0;
+	do {
+		poll(fds, G_N_ELEMENTS(fds), -1);
+		obey_signals(signals, worker);
+	} while (tend_runs(worker));
+	/* Only with -n does it end by itself, and then the caller wants to know. */
+	if (!worker->exit_status && worker->a_command_failed && !worker->was_signalled)
+		return EXIT_REFUSED;
+	return worker->exit_status;
 }
 
 static void check_program(const char *program)
@@ -194,39 +182,48 @@ static void check_program(const char *program)
 		     "for a shell line use: -- sh -c '...'", program);
 }
 
-static int64_t timeout_from(const char *text)
+static uint64_t timeout_from(const char *text)
 {
 	uint64_t ns = duration_from("--timeout", text);
 
 	if (!ns || ns > TIMEWHEEL_HORIZON_NS)
 		fail(EXIT_BAD_INPUT, "--timeout %s is out of range; use more than 0, and up to 100 "
 		     "years", text);
-	return (int64_t)ns;
+	return ns;
+}
+
+static struct timewheel_worker_settings settings_from(const struct invocation *call)
+{
+	const char *timeout = call->options[OPTION_TIMEOUT], *grace = call->options[OPTION_GRACE];
+	struct timewheel_worker_settings settings = TIMEWHEEL_WORKER_DEFAULTS;
+
+	settings.concurrency = count_from("--jobs", call->options[OPTION_JOBS] ?: "1", MOST_JOBS);
+	settings.time_limit_ns = timeout ? timeout_from(timeout) : 0;
+	settings.wind_down_ns = SIGTERM_TO_SIGKILL_NS;
+	if (grace)
+		settings.grace_ns = duration_from("--grace", grace);
+	return settings;
 }
 
 static int run_commands(const struct invocation *call, uint64_t left)
 {
-	const char *timeout = call->options[OPTION_TIMEOUT];
-	uint64_t jobs = count_from("--jobs", call->options[OPTION_JOBS] ?: "1", MOST_JOBS);
+	struct timewheel_worker_settings settings = settings_from(call);
 	struct worker worker = {
 		.wheel_name = call->options[OPTION_WHEEL],
 		.command = call->operands,
-		.timeout_ns = timeout ? timeout_from(timeout) : 0,
+		.timeout_ns = settings.time_limit_ns,
 	};
+	struct timewheel *wheel;
 	int status;
 
 	check_program(worker.command[0]);
-	worker.wheel = open_wheel(call, FOR_READING);
-	worker.settings = status_of(worker.wheel).settings;
-	if (worker.settings.lease_ns) {
-		timewheel_close(worker.wheel);
-		worker.wheel = open_wheel(call, FOR_READING | TIMEWHEEL_OPEN_WRITE);
-	}
-	/* So that SIGCHLD tells when the last process of a command that timed out has gone. */
-	if (timeout)
-		prctl(PR_SET_CHILD_SUBREAPER, 1);
-	status = work(&worker, jobs, left);
-	timewheel_close(worker.wheel);
+	wheel = open_wheel(call, FOR_READING | TIMEWHEEL_OPEN_WRITE);
+	worker.settings = status_of(wheel).settings;
+	settings.most_jobs = left;
+	check(timewheel_worker_new(&worker.core, wheel, &settings), "start working");
+	status = left ? work(&worker) : 0;
+	timewheel_worker_free(worker.core);
+	timewheel_close(wheel);
 	return status;
 }
 
@@ -240,11 +237,11 @@ static int run_watch(const struct invocation *call)
 
 const struct command watch_command = {
 	.name = "watch",
-	.usage = "[-n COUNT] [--jobs N] [--timeout D] [-- COMMAND ARG...]",
+	.usage = "[-n COUNT] [--jobs N] [--timeout D] [--grace D] [-- COMMAND ARG...]",
 	.purpose = "Print events, or run COMMAND for each and acknowledge if it succeeds.",
 	.example = "watch -n 1 -- sh -c 'echo \"$TIMEWHEEL_KEY is due\"'",
 	.most_operands = INT_MAX,
 	.takes = { [OPTION_WHEEL] = true, [OPTION_JSON] = true, [OPTION_COUNT] = true,
-		   [OPTION_JOBS] = true, [OPTION_TIMEOUT] = true },
+		   [OPTION_JOBS] = true, [OPTION_TIMEOUT] = true, [OPTION_GRACE] = true },
 	.run = run_watch,
 };

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """timewheel watch."""
+import pty
 import signal
 from pathlib import Path
 
@@ -70,14 +71,17 @@ class Watch(GuestTest):
         self.assertIn("destroyed", watch.communicate(timeout=60)[1])
         self.assertEqual(watch.returncode, 3)
 
-    def test_a_lost_lease_is_reported(self):
-        self.create("a --lease 100ms")
-        for script, status, words in [("sleep 0.2", 0, "no other reader"),
-                                      ("timewheel -w a watch -n 1", 0, "may have taken"),
-                                      ("sleep 0.2; false", 1, "may have taken")]:
-            self.tool("-w a set 1 0")
-            self.assertRegex(self.refusal(f"-w a watch -n 1 -- sh -c '{script}'", status),
-                             f"outlasted the lease of 100ms on timer 1 .*{words}")
+    def test_it_prints_no_leased_event_to_a_terminal(self):
+        self.create("a --lease 1h")
+        self.create("b")
+        for wheel, status, words in [("a", 1, "attempts.*'timewheel -w a list'"), ("b", 0, "^$")]:
+            self.tool(f"-w {wheel} set 1 0")
+            with open(pty.openpty()[1], "w") as terminal:
+                watch = self.start(["timewheel", "-w", wheel, "watch", "-n", "1"], stdout=terminal,
+                                   stderr=-1)
+            self.assertRegex(watch.communicate(timeout=60)[1], words)
+            self.assertEqual(watch.returncode, status)
+        self.assertEqual(self.report("-w a watch -n 1")["attempt"], 1)
 
     def test_a_command_may_set_its_own_timer_again(self):
         self.create("a --lease 1h")
@@ -85,23 +89,17 @@ class Watch(GuestTest):
         self.assertEqual(self.refusal("-w a watch -n 1 -- timewheel -w a set 1 1h", 0), "")
         self.assertEqual(self.report("-w a get 1")["state"], "pending")
 
-    def test_an_event_that_cannot_be_put_back_is_reported_whole(self):
-        Path("script").write_text("#!/no/such/shell\n")
-        Path("script").chmod(0o755)
-        reader = {"user": 1000, "group": 1000}
-        for name, requests, who in [("periodic", "set 7 @1600000000.5 data=5 every=36500d\n", {}),
-                                    ("full", "set 7 @1600000000.5 data=5\nset 8 1h\n", {}),
-                                    ("closed", "set 7 @1600000000.5 data=5\n", reader)]:
-            self.create(f"{name} --mode 644")
-            Path("/dev/timewheels", name).write_text(requests)
-            self.tool(f"set-max {name} 1")
-            self.assertRegex(self.refusal(f"-w {name} watch -- ./script", 1, **who),
-                             r"lost the event of timer 7 \(data=5 count=1 deadline=2020-09-13T")
+    def test_one_who_could_not_answer_takes_no_job(self):
+        self.create("a --mode 644")
+        self.tool("-w a set 7 0")
+        self.assertIn("write access", self.refusal("-w a watch -- true", 1, user=1000, group=1000))
+        self.assertEqual(self.report("-w a get 7")["attempt"], 0)
 
-    def test_an_event_whose_command_fails_is_reported_whole(self):
+    def test_a_job_whose_command_fails_stays_on_the_user_wheel(self):
         self.tool("set 7 @1600000000.5 --data 5")
         self.assertRegex(self.refusal("watch -n 1 -- env no-such-program", 1),
-                         r"127 for timer 7 \(data=5 count=1 deadline=2020-09-13T.*not come again")
+                         r"127 for timer 7 \(data=5 count=1 deadline=2020-09-13T.*the back-off")
+        self.assertEqual(self.report("get 7")["attempt"], 1)
 
     def test_closed_standard_descriptors_are_not_reused(self):
         self.create("a --lease 1h")

@@ -21,6 +21,13 @@ def counters(*names):
     return [int(Path("/sys/class/timewheel/wheel-a", name).read_text()) for name in names]
 
 
+def text_if_any(path):
+    try:
+        return path.read_text()
+    except OSError:
+        return ""
+
+
 def broken_script():
     Path("script").write_text("#!/no/such/shell\n")
     Path("script").chmod(0o755)
@@ -31,9 +38,9 @@ class Workers(GuestTest):
         self.create(f"a {settings}")
         WHEEL.write_text(requests)
 
-    def watch(self, options, script):
+    def watch(self, options, script, **how):
         return self.start(["timewheel", "-w", "a", "watch", *options.split(), "--", "sh", "-c",
-                           script], stdin=-1, stdout=-1, stderr=-1)
+                           script], stdin=-1, stdout=-1, stderr=-1, **how)
 
     def test_it_prints_what_the_device_does(self):
         requests = (f"set %3007 0\nset é%20%23 0 data=3 payload={quote(EVERY_BYTE)}\n"
@@ -108,14 +115,52 @@ class Workers(GuestTest):
             wheel.write("".join(f"revive {n} existing\n" for n in [1, 3, 5, 7]))
         self.assertEqual(counters("delivered", "acked", "dead"), [8, 4, 0])
 
-    def test_a_timeout_keeps_the_lease_from_a_second_watcher(self):
+    def test_the_lease_is_kept_from_a_second_watcher(self):
         self.wheel("--lease 2s", "set k 0\n")
-        watch = self.watch("-n 1 --timeout 1h", OBEDIENT)
+        watch = self.watch("-n 1", OBEDIENT)
         watch.stdout.readline()
         self.watch("", "true")
         time.sleep(4.5)
         self.assertEqual(watch.communicate("0\n", 60), ("", ""))
         self.assertEqual((watch.returncode, counters("delivered", "acked")), (0, [1, 1]))
+
+    def test_a_killed_watch_leaves_nothing_running(self):
+        """Whatever survived would hold the pipes open."""
+        def by_name(watch):
+            children = [int(status.parent.name) for status in Path("/proc").glob("*/status")
+                        if f"PPid:\t{watch.pid}\n" in text_if_any(status)]
+            self.assertEqual(len(children), 2)
+            for child in children:
+                self.assertNotIn("timewheel", text_if_any(Path(f"/proc/{child}/comm"))
+                                 + text_if_any(Path(f"/proc/{child}/cmdline")))
+            watch.kill()
+
+        self.wheel("--lease 1h", "")
+        script = """trap '' TERM HUP; sleep 999 & (setsid sh -c 'echo; sleep 999; :' &)
+                    read line; kill -9 $PPID; sleep 999"""
+        for kill in [by_name, lambda watch: os.killpg(watch.pid, signal.SIGKILL),
+                     lambda watch: print(file=watch.stdin, flush=True)]:
+            WHEEL.write_text("clear\nset k 0\nset l 0\n")
+            watch = self.watch("--jobs 2", script, start_new_session=True)
+            self.assertEqual([watch.stdout.readline() for _ in "kl"], ["\n"] * 2)
+            kill(watch)
+            self.assertEqual(watch.wait(60), -signal.SIGKILL)
+            watch.communicate(timeout=60)
+            self.assertEqual(counters("leased", "acked"), [2, 0])
+
+    def test_a_command_can_stop_watch_but_not_by_signalling_its_own_group(self):
+        self.wheel("--lease 1h", "set 1 0\nset 2 0\nset 3 0\n")
+        watch = self.watch("", "trap : TERM; kill 0; [ $TIMEWHEEL_ID = 1 ] || kill $PPID; sleep 1")
+        self.assertEqual((watch.wait(60), counters("acked", "due")), (0, [2, 1]))
+
+    def test_a_command_that_a_service_manager_ends_with_watch_costs_no_attempt(self):
+        self.wheel("--lease 1h --attempts 1", "set k 0\n")
+        watch = self.watch("", "echo $$; exec sleep 999")
+        program = int(watch.stdout.readline())
+        watch.terminate()
+        os.kill(program, signal.SIGTERM)
+        self.assertIn("back in the wheel", watch.communicate(timeout=60)[1])
+        self.assertEqual(self.report("-w a watch -n 1")["attempt"], 1)
 
     def test_a_timeout_ends_the_command_and_all_that_it_started_and_retries(self):
         self.wheel("--lease 3s --backoff 1h", "set polite 0\nset deaf 0\n")
@@ -131,33 +176,22 @@ class Workers(GuestTest):
                                    r".*timed out after 3s for timer deaf .*back-off\n$")
         self.assertEqual(counters("pending", "retried", "acked"), [2, 2, 0])
 
-    def test_a_lease_that_cannot_be_renewed_is_reported(self):
-        self.wheel("--lease 3s", "set k 0\n")
-        watch = self.watch("-n 2 --timeout 1h", OBEDIENT)
-        watch.stdout.readline()
-        WHEEL.write_text("set k 0\n")
-        self.assertIn("lost the lease on timer k ", watch.stderr.readline())
-        print(0, file=watch.stdin, flush=True)
-        watch.stdout.readline()
-        watch.send_signal(signal.SIGSTOP)
-        self.assertIn("attempt=2", self.tool("-w a watch -n 1"))
-        watch.send_signal(signal.SIGCONT)
-        self.assertRegex(watch.stderr.readline(), "outlasted .* timer k .*may have taken")
-        self.assertEqual(watch.communicate("0\n", 60), ("", ""))
-        self.assertEqual(counters("acked"), [0])
-
-    def test_under_a_timeout_the_command_still_has_the_terminal_and_ctrl_c(self):
+    def test_the_command_reads_the_terminal_and_only_a_second_ctrl_c_stops_it(self):
         self.wheel("--lease 1h", "set k 0\n")
         keyboard, terminal = pty.openpty()
         self.addCleanup(os.close, keyboard)
         self.addCleanup(os.close, terminal)
-        watch = self.start(["setsid", "--ctty", "timewheel", "-w", "a", "watch", "--timeout", "1h",
-                            "--", "sh", "-c", "read x; echo $x; read x"],
+        watch = self.start(["setsid", "--ctty", "timewheel", "-w", "a", "watch", "--grace", "1h",
+                            "--", "sh", "-c", "while read x; do echo $x; done"],
                            stdin=terminal, stdout=-1, stderr=-1)
         os.write(keyboard, b"typed\n")
         self.assertEqual(watch.stdout.readline(), "typed\n")
         os.write(keyboard, b"\x03")
-        self.assertIn("signal 2 for timer k", watch.communicate(timeout=60)[1])
+        time.sleep(1)
+        os.write(keyboard, b"more\n")
+        self.assertEqual(watch.stdout.readline(), "more\n")
+        os.write(keyboard, b"\x03")
+        self.assertIn("back in the wheel", watch.communicate(timeout=60)[1])
 
     def test_a_destroyed_wheel_leaves_no_command_behind(self):
         self.wheel("--lease 1h", "set k 0\n")
@@ -175,7 +209,7 @@ class Workers(GuestTest):
         self.assertEqual(counters("delivered"), [1])
         self.assertEqual(self.tool("-w a watch -n 2 -- printenv TIMEWHEEL_ATTEMPT"), "1\n1\n")
 
-    def test_without_a_lease_a_payload_is_put_back_or_reported_whole(self):
+    def test_on_the_user_wheel_no_fault_loses_a_payload(self):
         broken_script()
         Path(DEVICE).write_text(f"set a%20b 0 payload=%1B{'x' * 5000}\n")
         self.assertIn("back in the wheel", self.refusal("watch -- ./script", 1))
@@ -183,13 +217,15 @@ class Workers(GuestTest):
             "watch -- true", 1,
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))))
         self.assertRegex(self.refusal("watch -n 1 --timeout 1ms -- sleep 1000", 1),
-                         r"timed out .* timer a%20b .*not come again\n.*payload=%1Bx{5000}\n$")
+                         r"timed out .* timer a%20b .*the back-off\n$")
+        self.assertEqual(self.report("get 'a b'")["payload"], "\x1b" + "x" * 5000)
 
     def test_bad_options_take_no_event(self):
         self.wheel("", "set k 0\n")
         for options, words in [("--jobs 0 true", "1 to 1024"), ("--jobs 1025 true", "1 to 1024"),
                                ("--timeout 0 true", "range"), ("--timeout 5 true", "unit"),
                                ("--timeout 99999d true", "100 years"),
+                               ("--grace 5 true", "unit"), ("--grace 1s", "need a command"),
                                ("--jobs 2", "need a command"), ("--timeout 1s", "need a command")]:
             self.assertIn(words, self.refusal(f"-w a watch {options}", 2))
         self.assertEqual(counters("delivered"), [0])
