@@ -20,6 +20,7 @@ var (
 	ErrRange    error = syscall.ERANGE   // a time is too far off
 	ErrInvalid  error = syscall.EINVAL
 	ErrGone     error = syscall.ENODEV // the wheel was destroyed
+	ErrNoLease  error = syscall.ENOLCK // a worker or an answer needs a lease
 )
 
 // Error is the type of every error of this package, except those of a context.
@@ -56,6 +57,7 @@ var reasons = map[error]string{
 	ErrTooLong:  "a key has at most 255 bytes, and a payload 65536",
 	ErrRange:    "the time is too far off",
 	ErrGone:     "the wheel was destroyed",
+	ErrNoLease:  "the wheel has no lease, so a job is gone once it is read; give it a Lease",
 }
 
 func failure(op, key string, err error) error {

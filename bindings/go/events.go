@@ -13,14 +13,16 @@ import (
 
 // Event is a timer that has been delivered. On a wheel with a lease it comes again
 // unless it is answered. Answering with a stale receipt is an error only with IfExisting.
+// With no lease its job is gone, and Retry, Snooze and Bury give ErrNoLease.
 type Event struct {
 	Timer
 	Count   uint64 // the occurrences that it stands for; over 1 if some were missed
 	Receipt uint64 // 0 on a wheel with no lease
 
-	wheel    *Wheel
-	answered chan struct{} // gets a token before the receipt is used up
+	wheel *Wheel
 }
+
+func (w *Wheel) eventOf(job clib.Job) *Event { return &Event{timerOf(job), job.Count, job.Receipt, w} }
 
 // Poll takes up to most events that are due now, and does not wait. It may give fewer
 // although there are more, but gives none only if there are none.
@@ -34,7 +36,7 @@ func (w *Wheel) Poll(most int) ([]*Event, error) {
 	}
 	var events []*Event
 	for _, job := range jobs {
-		events = append(events, &Event{timerOf(job), job.Count, job.Receipt, w, make(chan struct{}, 1)})
+		events = append(events, w.eventOf(job))
 	}
 	return events, err
 }
@@ -48,8 +50,8 @@ func (w *Wheel) Next(ctx context.Context) (*Event, error) {
 	return events[0], nil
 }
 
-// Read waits for an event, and takes up to most. The wait holds no thread. An error
-// means that nothing was taken; that of the context is returned as it is.
+// Read waits for an event, and takes up to most. An error means that nothing was
+// taken; that of the context is returned as it is.
 func (w *Wheel) Read(ctx context.Context, most int) ([]*Event, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -57,7 +59,7 @@ func (w *Wheel) Read(ctx context.Context, most int) ([]*Event, error) {
 	if events, err := w.Poll(most); events != nil || err != nil {
 		return events, err
 	}
-	// A file has one deadline, so readers with different contexts take turns.
+	// A waiter may have a thread, so readers take turns.
 	select {
 	case w.waiting <- struct{}{}:
 		defer func() { <-w.waiting }()
@@ -67,45 +69,31 @@ func (w *Wheel) Read(ctx context.Context, most int) ([]*Event, error) {
 	}
 }
 
-func (w *Wheel) wait(ctx context.Context, most int) (events []*Event, err error) {
-	defer w.interruptWith(ctx)()
-	conn, waitErr := w.polled.SyscallConn()
-	if waitErr == nil {
-		waitErr = conn.Read(func(uintptr) bool {
-			events, err = w.Poll(most)
-			return events != nil || err != nil
-		})
+func (w *Wheel) wait(ctx context.Context, most int) ([]*Event, error) {
+	var waiter clib.Waiter
+	if err := w.call("read", "", func(l clib.Wheel) (err error) {
+		waiter, err = l.NewWaiter()
+		return err
+	}); err != nil {
+		return nil, err
 	}
-	if waitErr == nil {
-		return events, err
+	defer waiter.Free()
+	poller, err := newPoller(waiter.FD())
+	if err != nil {
+		return nil, failure("read", "", err)
 	}
-	select {
-	case <-w.closed:
-		return nil, failure("read", "", ErrClosed)
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	default:
-		return nil, failure("read", "", waitErr)
-	}
-}
-
-// interruptWith ends a wait in the poller once ctx is done, until stop is called.
-// Setting a deadline fails only where the wait fails too.
-func (w *Wheel) interruptWith(ctx context.Context) (stop func()) {
-	stopped := make(chan struct{})
-	go func() {
+	defer poller.close()
+	for {
+		waiter.Arm()
 		select {
 		case <-ctx.Done():
-			_ = w.polled.SetReadDeadline(time.Unix(1, 0))
-			<-stopped
-			_ = w.polled.SetReadDeadline(time.Time{})
-		case <-stopped:
+			return nil, ctx.Err()
+		case <-w.closed:
+		case <-poller.ready:
 		}
-		stopped <- struct{}{}
-	}()
-	return func() {
-		stopped <- struct{}{}
-		<-stopped
+		if events, err := w.Poll(most); events != nil || err != nil {
+			return events, err
+		}
 	}
 }
 
@@ -147,12 +135,6 @@ func (e *Event) ExtendFor(delay time.Duration, conditions ...Condition) error {
 func (e *Event) answer(name string, op uint16, delay time.Duration, flags uint16) error {
 	if delay < 0 {
 		return invalid(name, e.Key, negative)
-	}
-	if op != clib.OpExtend {
-		select {
-		case e.answered <- struct{}{}:
-		default:
-		}
 	}
 	return e.wheel.submit(name, clib.Request{
 		Op: op, Flags: flags, Key: e.Key, When: uint64(delay), Data: e.Receipt,

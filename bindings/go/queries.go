@@ -37,19 +37,25 @@ type Timer struct {
 func (w *Wheel) fetch(op, key string, from func(clib.Wheel) ([]clib.Job, error)) ([]clib.Job, error) {
 	var jobs []clib.Job
 	err := w.call(op, key, func(l clib.Wheel) (err error) {
-		if jobs, err = from(l); len(jobs) == 0 || w.realtime {
-			return err
-		}
-		now := l.Time()
-		offset := l.WallTime() - now
-		for i := range jobs {
-			if !jobs[i].OnWallClock {
-				jobs[i].Deadline += offset
-			}
-		}
-		return nil
+		jobs, err = from(l)
+		w.putOnWallClock(jobs)
+		return err
 	})
 	return jobs, err
+}
+
+// putOnWallClock is for a caller that has entered the wheel.
+func (w *Wheel) putOnWallClock(jobs []clib.Job) {
+	if len(jobs) == 0 || w.realtime {
+		return
+	}
+	now := w.library.Time()
+	offset := w.library.WallTime() - now
+	for i := range jobs {
+		if !jobs[i].OnWallClock {
+			jobs[i].Deadline += offset
+		}
+	}
 }
 
 func timerOf(job clib.Job) Timer {

@@ -27,14 +27,15 @@ func flagsOf(conditions []Condition) (flags uint16) {
 	return flags
 }
 
-// Job is a timer to set. It has at most one of Delay, At and Cron; with none it is due at once.
+// Job is a timer to set. It has at most one of Delay, At and Cron. With none it is due at
+// once; or, with Every, in one period, and setting that period again leaves its time alone.
 type Job struct {
 	Key     string // 1 to 255 bytes of UTF-8, with no control character
 	Payload []byte // up to 65,536 bytes
 	Data    uint64
 
 	Delay time.Duration
-	At    time.Time
+	At    time.Time     // follows the system clock
 	Every time.Duration // the period, after Delay or At
 	Cron  string        // a rule as in crontab(5)
 	Zone  string        // of Cron, such as "Europe/Berlin"; by default the process's own
@@ -53,6 +54,9 @@ func (job *Job) request() (clib.Request, error) {
 	case job.Delay < 0 || job.Every < 0:
 		return request, invalid("set", job.Key, negative)
 	case job.At.IsZero():
+		if job.Delay == 0 && job.Every != 0 {
+			request.Flags |= clib.DefaultDelay
+		}
 		return request, nil
 	case job.Delay != 0:
 		return request, invalid("set", job.Key, "give Delay or At, not both")

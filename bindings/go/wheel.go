@@ -11,7 +11,6 @@ package timewheel
 
 import (
 	"context"
-	"os"
 	"sync"
 	"syscall"
 	"time"
@@ -25,7 +24,7 @@ type Clock uint32
 const (
 	Monotonic Clock = iota
 	Boottime        // counts suspend
-	Realtime        // a deadline given as a time follows the system clock
+	Realtime        // as Monotonic, in this package
 )
 
 // Settings are those of a wheel. Zero asks for the default.
@@ -54,8 +53,7 @@ func (s Settings) toLibrary() clib.Settings {
 type Wheel struct {
 	library  clib.Wheel
 	realtime bool
-	polled   *os.File      // a duplicate of the library's descriptor, in the runtime's poller
-	waiting  chan struct{} // holds a token while a goroutine waits on polled
+	waiting  chan struct{} // holds a token while a goroutine waits for events
 	closed   chan struct{}
 	syncing  sync.Mutex
 
@@ -85,7 +83,8 @@ func OpenFor(name string, access Access) (*Wheel, error) {
 	return adopt(library, nil)
 }
 
-// User opens the user's own wheel, whose timers outlive the process. It has no lease.
+// User opens the user's own wheel, whose timers outlive the process. Only a Worker
+// gets leases there.
 func User() (*Wheel, error) { return adopt(clib.OpenUser()) }
 
 // Private makes a wheel in the kernel that lasts until it is closed.
@@ -109,18 +108,11 @@ func adopt(library clib.Wheel, err error) (*Wheel, error) {
 	} else if err != nil {
 		return nil, &Error{Op: "open", Reason: clib.Explain(err, nil), Err: err}
 	}
-	fd, _, errno := syscall.Syscall(syscall.SYS_FCNTL, uintptr(library.FD()),
-		syscall.F_DUPFD_CLOEXEC, uintptr(syscall.Stderr+1))
-	if errno != 0 {
-		library.Close()
-		return nil, failure("open", "", errno)
-	}
 	// This fails only without read access, and then no deadline is ever shown.
 	status, _ := library.Describe()
 	return &Wheel{
 		library:  library,
 		realtime: Clock(status.Settings.Clock) == Realtime,
-		polled:   os.NewFile(fd, "timewheel"),
 		waiting:  make(chan struct{}, 1),
 		closed:   make(chan struct{}),
 		open:     true,
@@ -138,11 +130,10 @@ func (w *Wheel) Close() error {
 	first := w.open
 	w.open = false
 	w.mutex.Unlock()
-	if !first {
-		return nil
+	if first {
+		close(w.closed)
 	}
-	close(w.closed)
-	return failure("close", "", w.polled.Close())
+	return nil
 }
 
 func (w *Wheel) enter() bool {

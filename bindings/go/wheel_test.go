@@ -141,7 +141,10 @@ func TestEachEventReachesOneOfManyReaders(t *testing.T) {
 }
 
 func TestCloseEndsCallsAndFreesDescriptors(t *testing.T) {
-	realWheel(t, Settings{}) // makes the poller's own descriptors
+	// Readers of earlier tests may still be leaving, with their descriptors.
+	for strings.Contains(stacks(), "(*Wheel).wait") {
+		time.Sleep(time.Millisecond)
+	}
 	before := len(must(os.ReadDir("/proc/self/fd")))
 	for i := 0; i < 20; i++ {
 		w := realWheel(t, Settings{})

@@ -7,54 +7,74 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"math"
+	"os"
+	"os/signal"
 	"runtime/debug"
+	"sync/atomic"
+	"syscall"
 	"time"
+
+	"timewheel.invalid/timewheel.git/bindings/go/internal/clib"
 )
 
-// DefaultTimeLimit is for a Worker that gives none.
-const DefaultTimeLimit = 10 * time.Minute
+// For a Worker that gives none.
+const (
+	DefaultTimeLimit = time.Hour
+	DefaultGrace     = 30 * time.Second
+)
 
 // Worker says how Work handles events. Its durations are real time, on a Manual wheel too.
 type Worker struct {
-	// Handler does the work. If it returns nil the event is acknowledged, and after an
-	// error or a panic it is retried. It may answer the event itself instead.
+	// Handler does the work, while the event's lease is renewed. If it returns nil the event
+	// is acknowledged, and after any other end it is retried. It may answer the event itself
+	// instead. Its context ends when it should stop, and its result is then ignored.
 	Handler func(ctx context.Context, event *Event) error
 
 	// Concurrency is how many handlers may run at once; 1 by default.
 	Concurrency int
 
-	// TimeLimit is how long an event's lease is renewed. The handler's context ends then.
+	// TimeLimit is how long a handler may run. Then its attempt has failed.
 	TimeLimit time.Duration
 
-	// Grace is how long handlers may go on after a shutdown. Then their contexts end, and
-	// the event of one that fails is handed back, at no cost of an attempt. By default
-	// they may go on until their TimeLimit.
+	// Grace is how long handlers may go on after a shutdown. Then their events are handed
+	// back, at no cost of an attempt. A SIGTERM or SIGINT meanwhile ends it at once.
 	Grace time.Duration
 
-	// OnError is told of a failed handler, renewal or answer, from many goroutines.
+	// OnError is told of a failed handler or answer and of a lost lease, from many goroutines.
 	// By default they go to the standard logger.
 	OnError func(event *Event, err error)
 }
 
 // Work runs a handler for each event, and takes none that it cannot start at once.
-// When ctx ends it waits for the handlers, and returns nil. If reading fails, as
+// When ctx ends it lets the handlers finish, and returns nil. If reading fails, as
 // on a wheel that is closed or destroyed, it stops likewise and returns that error.
-func (w *Wheel) Work(ctx context.Context, worker Worker) error {
-	return w.work(ctx, worker, func(most int) ([]*Event, error) { return w.Read(ctx, most) })
-}
+// It gives ErrNoLease on a private or in-process wheel with no Lease.
+func (w *Wheel) Work(ctx context.Context, worker Worker) error { return w.work(ctx, worker, false) }
 
 // Drain is Work until nothing is due and no handler runs. It suits a Manual wheel.
-func (w *Wheel) Drain(ctx context.Context, worker Worker) error {
-	return w.work(ctx, worker, w.Poll)
-}
+func (w *Wheel) Drain(ctx context.Context, worker Worker) error { return w.work(ctx, worker, true) }
 
-// shift is one run of a Worker.
+// shift is one run of a Worker. The C library has the rules and renews the leases, and
+// one goroutine does what its steps say.
 type shift struct {
 	Worker
-	lease    time.Duration
-	handlers context.Context // ends with the grace
-	running  int
-	finished chan struct{}
+	wheel    *Wheel
+	library  clib.Worker
+	handlers context.Context // ends with the shift
+	runs     map[uint64]*run // by receipt
+	ended    chan *run
+	signals  chan os.Signal // only during the grace
+	fault    error
+}
+
+// run is one call of the handler.
+type run struct {
+	event    *Event
+	receipt  uint64
+	cancel   context.CancelFunc
+	outcome  int
+	reported atomic.Bool // its end needs no further word
 }
 
 // valuesOf is a context's values without its end.
@@ -64,12 +84,24 @@ func (valuesOf) Deadline() (time.Time, bool) { return time.Time{}, false }
 func (valuesOf) Done() <-chan struct{}       { return nil }
 func (valuesOf) Err() error                  { return nil }
 
+var stepErrors = map[int]Error{
+	clib.StepCancelled: {Reason: "lost the lease, as the job was cancelled", Err: ErrNotFound},
+	clib.StepLost:      {Reason: "lost the lease, which ran out", Err: ErrNotFound},
+	clib.StepTimeLimit: {Reason: "passed the time limit", Err: context.DeadlineExceeded},
+	clib.StepGiveUp:    {Reason: "the handler does not stop, and is left behind", Err: context.Canceled},
+}
+
 func (worker Worker) withDefaults() Worker {
 	if worker.Concurrency == 0 {
 		worker.Concurrency = 1
+	} else if worker.Concurrency > math.MaxInt32 {
+		worker.Concurrency = math.MaxInt32
 	}
 	if worker.TimeLimit == 0 {
 		worker.TimeLimit = DefaultTimeLimit
+	}
+	if worker.Grace == 0 {
+		worker.Grace = DefaultGrace
 	}
 	if worker.OnError == nil {
 		worker.OnError = func(event *Event, err error) {
@@ -79,115 +111,151 @@ func (worker Worker) withDefaults() Worker {
 	return worker
 }
 
-func (w *Wheel) work(ctx context.Context, worker Worker, take func(int) ([]*Event, error)) error {
+func (w *Wheel) work(ctx context.Context, worker Worker, untilIdle bool) error {
 	if worker.Handler == nil || worker.Concurrency < 0 || worker.TimeLimit < 0 || worker.Grace < 0 {
 		return invalid("work", "", "a Worker needs a Handler, and no negative number")
 	}
-	status, err := w.Status()
-	if err != nil {
-		return err
+	if !w.enter() {
+		return failure("work", "", ErrClosed)
 	}
+	defer w.leave()
 	worker = worker.withDefaults()
+	library, err := w.library.NewWorker(clib.WorkerSettings{
+		Concurrency: uint32(worker.Concurrency), TimeLimit: uint64(worker.TimeLimit),
+		Grace: uint64(worker.Grace), UntilIdle: untilIdle,
+	})
+	if err != nil {
+		return failure("work", "", err)
+	}
+	defer library.Free()
+	poller, err := newPoller(library.FD())
+	if err != nil {
+		return failure("work", "", err)
+	}
+	defer poller.close()
 	handlers, endHandlers := context.WithCancel(valuesOf{ctx})
 	defer endHandlers()
-	s := &shift{worker, status.Settings.Lease, handlers, 0, make(chan struct{}, worker.Concurrency)}
 
-	err = s.dispatch(ctx, take)
-	if worker.Grace > 0 {
-		defer time.AfterFunc(worker.Grace, endHandlers).Stop()
-	}
-	for ; s.running > 0; s.running-- {
-		<-s.finished
-	}
-	if err == ctx.Err() {
-		return nil
-	}
-	return err
+	s := &shift{Worker: worker, wheel: w, library: library, handlers: handlers,
+		runs: map[uint64]*run{}, ended: make(chan *run)}
+	s.loop(ctx, poller.ready)
+	return s.fault
 }
 
-func (s *shift) dispatch(ctx context.Context, take func(int) ([]*Event, error)) error {
-	for ctx.Err() == nil {
-		for ; len(s.finished) > 0; s.running-- {
-			<-s.finished
+func (s *shift) loop(ctx context.Context, ready <-chan struct{}) {
+	defer func() { signal.Stop(s.signals) }()
+	for s.takeSteps(ctx) {
+		done, closed := ctx.Done(), s.wheel.closed
+		if s.signals != nil {
+			done, closed = nil, nil
 		}
-		events, err := take(s.Concurrency - s.running)
-		if err != nil || len(events)+s.running == 0 {
-			return err
-		}
-		for _, event := range events {
-			s.running++
-			go s.handle(event)
-		}
-		if len(events) == 0 || s.running == s.Concurrency {
-			select {
-			case <-s.finished:
-				s.running--
-			case <-ctx.Done():
-			}
+		select {
+		case r := <-s.ended:
+			s.finish(r, r.outcome)
+		case <-s.signals:
+			s.library.StopNow()
+		case <-done:
+		case <-closed:
+		case <-ready:
 		}
 	}
-	return ctx.Err()
 }
 
-func (s *shift) handle(event *Event) {
-	defer func() { s.finished <- struct{}{} }()
-	ctx, cancel := context.WithTimeout(s.handlers, s.TimeLimit)
-	defer cancel()
-	outcome := make(chan error, 1)
-	go s.callHandler(ctx, event, outcome)
-
-	err := s.renewUntil(event, outcome)
-	handBack := err != nil && errors.Is(ctx.Err(), context.Canceled)
-	if err != nil && !(handBack && event.Receipt != 0) {
-		s.OnError(event, err)
-	}
-	switch {
-	case event.Receipt == 0:
+func (s *shift) stop(fault error) {
+	if s.signals != nil {
 		return
-	case err == nil:
-		err = event.Ack()
-	case handBack:
-		err = event.Snooze(0)
-	default:
-		err = event.Retry()
 	}
-	if err != nil {
-		s.OnError(event, err)
+	s.fault = failure("work", "", fault)
+	s.signals = make(chan os.Signal, 1)
+	s.library.Stop()
+	// Listening for one that is ignored, as under nohup, would end that.
+	for _, number := range []os.Signal{syscall.SIGTERM, syscall.SIGINT} {
+		if len(s.runs) > 0 && !signal.Ignored(number) {
+			signal.Notify(s.signals, number)
+		}
 	}
 }
 
-func (s *shift) callHandler(ctx context.Context, event *Event, outcome chan<- error) {
+// takeSteps returns false once the worker has ended.
+func (s *shift) takeSteps(ctx context.Context) bool {
+	for {
+		select {
+		case <-ctx.Done():
+			s.stop(nil)
+		case <-s.wheel.closed:
+			s.stop(ErrClosed)
+		default:
+		}
+		switch step, err := s.library.Next(); {
+		case err == syscall.EAGAIN:
+			return true
+		case err != nil:
+			s.stop(err)
+		case step.Kind == clib.StepEnd:
+			return false
+		case step.Kind == clib.StepRun:
+			s.start(step.Job)
+		default:
+			s.interrupt(s.runs[step.Receipt], step.Kind)
+		}
+	}
+}
+
+func (s *shift) start(job clib.Job) {
+	jobs := []clib.Job{job}
+	s.wheel.putOnWallClock(jobs)
+	ctx, cancel := context.WithTimeout(s.handlers, s.TimeLimit)
+	r := &run{event: s.wheel.eventOf(jobs[0]), receipt: job.Receipt, cancel: cancel}
+	s.runs[r.receipt] = r
+	go s.callHandler(ctx, r)
+}
+
+func (s *shift) callHandler(ctx context.Context, r *run) {
 	err := errors.New("the handler did not return") // as after runtime.Goexit
 	defer func() {
 		if value := recover(); value != nil {
 			err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
 		}
-		outcome <- err
+		r.outcome = clib.Done
+		if err != nil {
+			r.outcome = clib.Failed
+			if !r.reported.Swap(true) {
+				s.OnError(r.event, err)
+			}
+		}
+		select {
+		case s.ended <- r:
+		case <-s.handlers.Done():
+		}
 	}()
-	err = s.Handler(ctx, event)
+	// The context can reach its deadline just before the library does.
+	if err = s.Handler(ctx, r.event); err == nil {
+		err = ctx.Err()
+	}
 }
 
-// renewUntil renews the lease within the time limit, and returns the handler's outcome.
-func (s *shift) renewUntil(event *Event, outcome <-chan error) error {
-	if s.lease == 0 {
-		return <-outcome
+func (s *shift) interrupt(r *run, kind int) {
+	wasReported := r.reported.Swap(true)
+	// At the time limit its own deadline ends the context, with the error that says so.
+	if kind != clib.StepTimeLimit {
+		r.cancel()
 	}
-	start, renewal := time.Now(), time.NewTicker(s.lease/3)
-	defer renewal.Stop()
-	for {
-		select {
-		case err := <-outcome:
-			return err
-		case <-renewal.C:
-		}
-		if time.Since(start) >= s.TimeLimit {
-			return <-outcome
-		}
-		if err := event.Extend(IfExisting); err != nil {
-			if len(event.answered) == 0 {
-				s.OnError(event, err)
-			}
-			return <-outcome
-		}
+	if err, ok := stepErrors[kind]; ok && !(wasReported && kind == clib.StepTimeLimit) {
+		err.Op = "work"
+		s.OnError(r.event, &err)
+	}
+	if kind == clib.StepGiveUp {
+		s.finish(r, clib.Failed)
+	}
+}
+
+func (s *shift) finish(r *run, outcome int) {
+	r.cancel()
+	delete(s.runs, r.receipt)
+	if fate, err := s.library.Finish(r.receipt, outcome); err != nil {
+		s.OnError(r.event, failure("answer", r.event.Key, err))
+	} else if fate == clib.Lost {
+		s.OnError(r.event, &Error{Op: "work", Err: ErrNotFound,
+			Reason: "lost the lease, so the result is ignored"})
 	}
 }

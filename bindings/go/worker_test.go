@@ -79,43 +79,37 @@ func TestAfterTheGraceWorkIsHandedBack(t *testing.T) {
 	equal(t, must(w.Next(background)).Attempt, 1)
 }
 
-func TestALeaseIsRenewed(t *testing.T) {
-	const lease = 30 * time.Millisecond
-	w := manualWheel(t, Settings{Lease: lease}, "a")
+func TestALeaseOutlastsJumpsOfAManualClock(t *testing.T) {
+	w := manualWheel(t, Settings{Lease: time.Minute, Attempts: 1}, "a")
 	expect(t, w.Drain(background, Worker{Handler: func(context.Context, *Event) error {
-		// A renewal leases again what has run out, as long as nobody has taken it.
-		for i := 0; i < 3; i++ {
-			must(0, w.Advance(2*lease))
-			for must(w.Status()).Leased == 0 {
-				time.Sleep(time.Millisecond)
-			}
-		}
+		must(0, w.Advance(24*time.Hour))
+		equal(t, must(w.Status()).Leased, 1)
 		return nil
 	}}), nil)
-	s := must(w.Status())
-	equal(t, [...]uint64{s.Delivered, s.Acked}, [...]uint64{1, 1})
+	equal(t, must(w.Status()).Acked, 1)
 }
 
-func TestRenewalsEndAtTheTimeLimit(t *testing.T) {
-	w := realWheel(t, Settings{Lease: 30 * time.Millisecond}, "a")
-	var reported error
-	var again *Event
+func TestTheTimeLimitIsTheContextsDeadline(t *testing.T) {
+	w, reported := realWheel(t, leased, "a"), make(chan error, 2)
 	expect(t, w.Drain(background, Worker{
-		TimeLimit: 100 * time.Millisecond,
-		OnError:   func(_ *Event, err error) { reported = err },
+		TimeLimit: 50 * time.Millisecond,
+		OnError:   func(_ *Event, err error) { reported <- err },
 		Handler: func(ctx context.Context, _ *Event) error {
 			<-ctx.Done()
-			again = must(w.Next(background))
-			must(0, again.Ack())
-			return ctx.Err()
+			expect(t, ctx.Err(), context.DeadlineExceeded)
+			return nil
 		},
 	}), nil)
-	expect(t, reported, context.DeadlineExceeded)
-	equal(t, again.Attempt, 2)
+	equal(t, len(reported), 1)
+	expect(t, <-reported, context.DeadlineExceeded)
+	equal(t, must(w.Status()).Retried, 1)
 }
 
-func TestAWorkerWithNoLeaseEndsWithItsWheel(t *testing.T) {
-	w := realWheel(t, Settings{}, "a")
+func TestAWorkerEndsWithItsWheel(t *testing.T) {
+	expect(t, realWheel(t, Settings{}).Work(background, Worker{
+		Handler: func(context.Context, *Event) error { return nil },
+	}), ErrNoLease)
+	w := realWheel(t, leased, "a")
 	expect(t, w.Work(background, Worker{
 		OnError: func(_ *Event, err error) { t.Error(err) },
 		Handler: func(context.Context, *Event) error { return w.Close() },

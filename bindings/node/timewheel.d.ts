@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Durations are milliseconds, and may have a fraction.
+// Durations are milliseconds, and may have a fraction. In JSON, a bigint is a decimal string.
 /// <reference types="node" />
 
 /** A named wheel, or with no name the user's own. */
@@ -50,8 +50,13 @@ export interface Calendar {
   zone?: string;
 }
 
-/** A delay, a deadline or a series. */
-export type When = number | Date | Calendar;
+/** First due in one period. Setting that period again changes only the data and the payload. */
+export interface Period {
+  every: number;
+}
+
+/** A delay below 10 ** 12, a deadline that follows the system clock, a period or a series. */
+export type When = number | Date | Period | Calendar;
 
 export interface Existing {
   /** ENOENT if there is no such job or the receipt is stale; EBUSY if a reader has had the job. */
@@ -71,7 +76,8 @@ export interface SetOptions extends Existing {
 
 export interface NewJob extends SetOptions {
   key: string;
-  when: When;
+  /** It may be left out if there is a period. */
+  when?: When;
 }
 
 export interface Abortable {
@@ -89,7 +95,7 @@ export interface Event {
   readonly key: string;
   readonly payload: Buffer;
   readonly data: bigint;
-  /** On the clock of Wheel.now(). */
+  /** Since 1970, as for new Date(). */
   readonly deadline: number;
   /** From 1. */
   readonly attempt: number;
@@ -100,7 +106,7 @@ export interface Event {
   ack(options?: Existing): void;
   /** Still working: the lease ends after the delay, by default one lease. */
   extend(delay?: number, options?: Existing): void;
-  /** Failed: due again after the delay, by default the back-off. */
+  /** Failed: due again after the delay, by default the back-off. ENOLCK if it has no lease. */
   retry(delay?: number, options?: Existing): void;
   /** As retry, but this was no attempt. */
   snooze(delay: number, options?: Existing): void;
@@ -113,7 +119,7 @@ export interface Job {
   payload: Buffer;
   data: bigint;
   state: 'pending' | 'due' | 'leased' | 'dead';
-  /** On the clock of Wheel.now(). */
+  /** Since 1970, as for new Date(). */
   deadline: number;
   /** The same, unless a reader has had it: then the end of its lease or wait, or its death. */
   due: number;
@@ -151,24 +157,27 @@ export interface Status extends Required<Settings> {
   unsaved: number;
 }
 
-/** The signal aborts at the time limit, when the lease is lost, or when the job is handed back. */
+/**
+ * The signal aborts at the time limit, when the lease is lost, or at the end of the grace.
+ * The handler's result is then ignored.
+ */
 export type Handler = (event: Event, signal: AbortSignal) => unknown;
 
 export interface WorkOptions extends Abortable {
   /** 1 by default. */
   concurrency?: number;
-  /** How long a job's lease is renewed. An hour by default. */
+  /** How long a handler may run, in real time. An hour by default. */
   timeLimit?: number;
-  /** How long running jobs may go on after a stop. 10 seconds by default. */
+  /** How long running jobs may go on after a stop. 30 seconds by default. */
   grace?: number;
   /** Stop once nothing is due and no handler runs. */
   untilIdle?: boolean;
-  /** Gets what a handler throws. By default that goes to console.error. */
-  onError?: (error: unknown, event: Event) => void;
+  /** Gets what a handler throws, a time limit and a lost lease. By default they are logged. */
+  onError?: (error: unknown, event: Event) => unknown;
 }
 
 export interface Wheel extends AsyncIterable<Event> {
-  set(key: string, when: When, options?: SetOptions): void;
+  set(key: string, when: When | undefined, options?: SetOptions): void;
   /** In order, up to the first refusal. A bad argument applies none. */
   setMany(jobs: Iterable<NewJob>): void;
   cancel(key: string, options?: Existing): void;
@@ -191,7 +200,7 @@ export interface Wheel extends AsyncIterable<Event> {
   get(key: string): Job | undefined;
   /** No snapshot: a job that exists throughout comes at least once. */
   list(): Generator<Job, void>;
-  /** The time on the wheel's clock. */
+  /** As Date.now(), unless the clock is manual. */
   now(): number;
   wallTime(): Date;
   /** For a manual clock. */

@@ -120,6 +120,9 @@ ANY_WHEEL = {
         do("revive", "a", existing=True), event("a", attempt=1),
         do("revive", "a", existing=True).fails("ENOENT"), do("bury", "a"), status(dead=1),
     ], {**LEASED, "attempts": 3, "backoff": 2}),
+    "an_event_with_no_lease_cannot_be_kept": Scenario([
+        due("a"), event("a"), do("retry", "a").fails("ENOLCK"), do("bury", "a").fails("ENOLCK"),
+        do("snooze", "a", delay=MINUTE).fails("ENOLCK"), do("ack", "a"), status()]),
     "pausing": Scenario([
         do("pause"), due("a"), NOTHING, do("status").gives({"paused": True}),
         do("resume"), event("a"), do("status").gives({"paused": False})]),
@@ -141,6 +144,11 @@ MANUAL_CLOCK = {
     "missed_periods_are_counted": Scenario([
         do("set", "a", delay=MINUTE, every=MINUTE), do("advance", by=5 * MINUTE),
         event("a", count=5), status(pending=1)]),
+    "a_period_keeps_its_phase": Scenario([
+        do("set", "a", every=HOUR), do("advance", by=HOUR - 2), do("set", "a", every=HOUR),
+        do("advance", by=1), do("set", "a", delay=HOUR, every=HOUR, payload=EVERY_BYTE), NOTHING,
+        do("advance", by=1), event("a", payload=EVERY_BYTE),
+        do("set", "a", every=MINUTE), do("advance", by=MINUTE), event("a")]),
     "delays_of_answers": Scenario([
         due("a"), event("a"), do("extend", "a", delay=2 * HOUR), do("advance", by=2 * HOUR - 1),
         NOTHING, do("retry", "a", delay=MINUTE), do("advance", by=MINUTE - 1), NOTHING,
@@ -153,7 +161,11 @@ MANUAL_CLOCK = {
     "a_step_of_the_clock": Scenario([
         do("set_wall_time", at=SPRING_2027), do("set", "time", at=SPRING_2027 + HOUR),
         do("set", "delay", delay=HOUR), do("set_wall_time", at=SPRING_2027 + 2 * HOUR),
-        event("time"), status(pending=1)], {"realtime": True}),
+        event("time"), status(pending=1)]),
+    "a_step_back": Scenario([
+        do("set_wall_time", at=SPRING_2027), do("set", "a", at=SPRING_2027 + HOUR),
+        do("set_wall_time", at=SPRING_2027 - HOUR), do("advance", by=2 * HOUR - 1), NOTHING,
+        do("advance", by=1), event("a")]),
 }
 
 # These open their own wheels. The runner has made "shop", with a lease, and "kept", with a keeper.

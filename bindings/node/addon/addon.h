@@ -18,13 +18,17 @@ enum { WATCH_EVENTS, WATCH_SYNC, WATCH_KINDS };
 /* What a sync's thread needs, which may outlive JavaScript. */
 struct shared {
 	struct timewheel *wheel;
+	bool has_manual_clock;
 	atomic_int users;
 	atomic_int sync_result;
 	int sync_fd;	/* an eventfd, or -1 before the first sync */
 };
 
+/* Of a wheel, or of a worker on one. */
 struct handle {
 	struct shared *shared;	/* NULL once closed */
+	struct timewheel_worker *worker;
+	struct timewheel_waiter *waiter;	/* a wheel's, from its first wait */
 	struct watch *watches[WATCH_KINDS];
 };
 
@@ -59,10 +63,14 @@ napi_value from_values(struct call *call, const napi_value *values, size_t count
 /* handles.c */
 struct handle *to_handle(struct call *call, napi_value value);
 void release(struct shared *shared);
+/* Frees @handle if the call has failed, or does now. */
+napi_value wrap_handle(struct call *call, struct handle *handle);
 napi_value js_open(struct call *call);
 napi_value js_close(struct call *call);
 
 /* jobs.c */
+int64_t wall_offset(struct call *call);
+napi_value from_job(struct call *call, const struct timewheel_job *job, int64_t offset);
 napi_value js_submit(struct call *call);
 napi_value js_take(struct call *call);
 napi_value js_get(struct call *call);
@@ -75,5 +83,11 @@ napi_value js_watch(struct call *call);
 napi_value js_unwatch(struct call *call);
 napi_value js_start_sync(struct call *call);
 napi_value js_finish_sync(struct call *call);
+
+/* worker.c */
+napi_value js_new_worker(struct call *call);
+napi_value js_next_step(struct call *call);
+napi_value js_finish(struct call *call);
+napi_value js_stop(struct call *call);
 
 #endif

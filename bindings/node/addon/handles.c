@@ -34,9 +34,11 @@ static void close_handle(struct handle *handle)
 {
 	for (int kind = 0; kind < WATCH_KINDS; kind++)
 		stop_watch(handle->watches[kind]);
+	timewheel_worker_free(handle->worker);
+	timewheel_waiter_free(handle->waiter);
 	if (handle->shared)
 		release(handle->shared);
-	handle->shared = NULL;
+	*handle = (struct handle){};
 }
 
 static void collect_handle(napi_env env, void *handle, void *hint)
@@ -60,14 +62,16 @@ static struct timewheel_settings to_settings(struct call *call, napi_value tuple
 	};
 }
 
-static int open_wheel(struct call *call, struct timewheel **wheel)
+static int open_wheel(struct call *call, struct shared *shared)
 {
+	struct timewheel **wheel = &shared->wheel;
 	uint32_t kind = to_u32(call, call->arguments[0]);
 	uint32_t flags = to_u32(call, call->arguments[1]) | TIMEWHEEL_OPEN_NONBLOCK;
 	struct timewheel_settings settings;
 	char *name;
 	int err;
 
+	shared->has_manual_clock = flags & TIMEWHEEL_OPEN_MANUAL_CLOCK;
 	switch (kind) {
 	case KIND_IN_PROCESS:
 		settings = to_settings(call, call->arguments[2]);
@@ -89,7 +93,6 @@ napi_value js_open(struct call *call)
 {
 	struct handle *handle = calloc(1, sizeof(*handle));
 	struct shared *shared = malloc(sizeof(*shared));
-	napi_value object = NULL;
 
 	if (!handle || !shared) {
 		free(handle);
@@ -98,7 +101,14 @@ napi_value js_open(struct call *call)
 	}
 	*shared = (struct shared){ .users = 1, .sync_fd = -1 };
 	handle->shared = shared;
-	call->err = open_wheel(call, &shared->wheel);
+	call->err = open_wheel(call, shared);
+	return wrap_handle(call, handle);
+}
+
+napi_value wrap_handle(struct call *call, struct handle *handle)
+{
+	napi_value object = NULL;
+
 	if (!call->err && succeeded(call, napi_create_object(call->env, &object)) &&
 	    succeeded(call, napi_type_tag_object(call->env, object, &handle_tag)) &&
 	    succeeded(call, napi_wrap(call->env, object, handle, collect_handle, NULL, NULL)))

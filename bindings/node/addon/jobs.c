@@ -61,13 +61,40 @@ napi_value js_submit(struct call *call)
 	return err ? TUPLE(call, from_number(call, err), from_number(call, done)) : NULL;
 }
 
-static napi_value from_job(struct call *call, const struct timewheel_job *job)
+/*
+ * The wall clock less the wheel's. It is read second, so that a deadline errs late and a Date
+ * comes back as it was set; by the best of a few readings, barely.
+ */
+int64_t wall_offset(struct call *call)
 {
+	struct timewheel_status status;
+	int64_t least = INT64_MAX;
+
+	if (call->handle->shared->has_manual_clock)
+		return timewheel_get_wall_time(call->wheel) - timewheel_get_time(call->wheel);
+	if (timewheel_describe(call->wheel, &status) ||
+	    status.settings.clock == TIMEWHEEL_CLOCK_REALTIME)
+		return 0;
+	for (int i = 0; i < 4; i++) {
+		int64_t own = timewheel_now(status.settings.clock);
+		int64_t offset = timewheel_now(TIMEWHEEL_CLOCK_REALTIME) - own;
+
+		if (offset < least)
+			least = offset;
+	}
+	return least;
+}
+
+napi_value from_job(struct call *call, const struct timewheel_job *job, int64_t offset)
+{
+	int64_t deadline = job->series ? job->series->first_ns : job->deadline_ns + offset;
+	int64_t due = job->due_ns == job->deadline_ns ? deadline : job->due_ns + offset;
+
 	return TUPLE(call, from_text(call, job->key),
 		     from_bytes(call, job->payload, job->payload_size), from_u64(call, job->data),
-		     from_ns(call, job->deadline_ns), from_number(call, job->attempt),
+		     from_ns(call, deadline), from_number(call, job->attempt),
 		     from_number(call, job->count), from_u64(call, job->receipt),
-		     from_number(call, job->state), from_ns(call, job->due_ns),
+		     from_number(call, job->state), from_ns(call, due),
 		     from_ns(call, job->period_ns), from_text(call, job->cron),
 		     from_text(call, job->zone));
 }
@@ -75,6 +102,7 @@ static napi_value from_job(struct call *call, const struct timewheel_job *job)
 /* Frees @jobs. @count may be an error. */
 static napi_value from_jobs(struct call *call, struct timewheel_job *jobs, int count)
 {
+	int64_t offset = jobs ? wall_offset(call) : 0;
 	napi_value values[PAGE];
 
 	if (count < 0)
@@ -82,7 +110,7 @@ static napi_value from_jobs(struct call *call, struct timewheel_job *jobs, int c
 	if (!jobs)
 		count = 0;
 	for (int i = 0; i < count; i++)
-		values[i] = from_job(call, &jobs[i]);
+		values[i] = from_job(call, &jobs[i], offset);
 	free(jobs);
 	return from_values(call, values, count);
 }

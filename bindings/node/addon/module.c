@@ -33,11 +33,6 @@ static napi_value from_time(struct call *call, int64_t ns)
 	return from_s64(call, ns);
 }
 
-static napi_value js_time(struct call *call)
-{
-	return from_time(call, timewheel_get_time(call->wheel));
-}
-
 static napi_value js_wall_time(struct call *call)
 {
 	return from_time(call, timewheel_get_wall_time(call->wheel));
@@ -82,7 +77,7 @@ static napi_value js_strerror(struct call *call)
 static const struct function {
 	const char *name;
 	napi_value (*run)(struct call *call);
-	bool of_wheel;
+	bool of_wheel, of_worker;
 } functions[] = {
 	{ "open", js_open },
 	{ "nextOccurrence", js_next_occurrence },
@@ -97,12 +92,15 @@ static const struct function {
 	{ "clear", js_clear, true },
 	{ "advance", js_advance, true },
 	{ "setWallTime", js_set_wall_time, true },
-	{ "time", js_time, true },
 	{ "wallTime", js_wall_time, true },
 	{ "watch", js_watch, true },
 	{ "unwatch", js_unwatch, true },
 	{ "startSync", js_start_sync, true },
 	{ "finishSync", js_finish_sync, true },
+	{ "newWorker", js_new_worker, true },
+	{ "nextStep", js_next_step, true, true },
+	{ "finish", js_finish, true, true },
+	{ "stop", js_stop, true, true },
 };
 
 static napi_value dispatch(napi_env env, napi_callback_info info)
@@ -116,7 +114,8 @@ static napi_value dispatch(napi_env env, napi_callback_info info)
 		return NULL;
 	if (function->of_wheel) {
 		call.handle = to_handle(&call, call.arguments[0]);
-		if (!call.handle || !call.handle->shared)
+		if (!call.handle || !call.handle->shared ||
+		    (function->of_worker && !call.handle->worker))
 			return from_number(&call, -EBADF);
 		call.wheel = call.handle->shared->wheel;
 	}

@@ -66,16 +66,35 @@ static struct watch **place_of(struct call *call)
 	return &call->handle->watches[to_u32(call, call->arguments[1]) == WATCH_SYNC];
 }
 
+/* Returns the descriptor to poll, or an error. */
+static int prepare_wait(struct handle *handle, struct watch **place)
+{
+	if (place == &handle->watches[WATCH_SYNC])
+		return handle->shared->sync_fd < 0 ? -EBADF : handle->shared->sync_fd;
+	if (handle->worker)
+		return timewheel_worker_fd(handle->worker);
+	if (!handle->waiter) {
+		int err = timewheel_waiter_new(&handle->waiter, handle->shared->wheel);
+
+		if (err)
+			return err;
+	}
+	timewheel_waiter_arm(handle->waiter);
+	return timewheel_waiter_fd(handle->waiter);
+}
+
 napi_value js_watch(struct call *call)
 {
 	struct watch **place = place_of(call), *watch;
-	bool for_sync = place == &call->handle->watches[WATCH_SYNC];
-	int fd = for_sync ? call->handle->shared->sync_fd : timewheel_fd(call->wheel);
 	napi_env env = call->env;
 	uv_loop_t *loop;
+	int fd;
 
 	if (*place || call->err || !succeeded(call, napi_get_uv_event_loop(env, &loop)))
 		return NULL;
+	fd = prepare_wait(call->handle, place);
+	if (fd < 0)
+		return from_number(call, fd);
 	watch = calloc(1, sizeof(*watch));
 	call->err = watch ? uv_poll_init(loop, &watch->poll, fd) : -ENOMEM;
 	if (!watch || call->err) {
@@ -96,7 +115,11 @@ napi_value js_watch(struct call *call)
 
 napi_value js_unwatch(struct call *call)
 {
-	stop_watch(*place_of(call));
+	struct watch **place = place_of(call);
+
+	stop_watch(*place);
+	if (place == &call->handle->watches[WATCH_EVENTS] && call->handle->waiter)
+		timewheel_waiter_disarm(call->handle->waiter);
 	return NULL;
 }
 

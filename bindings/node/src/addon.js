@@ -21,6 +21,8 @@ export const Op = {
 };
 export const Flag = { wallClock: 2, new: 4, existing: 8, defaultDelay: 16 };
 export const Open = { read: 1, write: 2, both: 3, manualClock: 8 };
+export const Step = { cancelled: 2, lost: 3, timeLimit: 4, shutdown: 5, giveUp: 6 };
+export const Outcome = { done: 1, failed: 2, lost: 5 };
 export const KINDS = /** @type {const} */ (['in-process', 'private', 'user', 'named']);
 export const CLOCKS = /** @type {const} */ (['monotonic', 'boottime', 'realtime']);
 export const STATES = /** @type {const} */ (['pending', 'due', 'leased', 'dead']);
@@ -40,13 +42,15 @@ export class TimewheelError extends Error {
   }
 }
 
-export const CLOSED = 'ERR_TIMEWHEEL_CLOSED';
+export const closedError = () => new TimewheelError('ERR_TIMEWHEEL_CLOSED', 'the wheel is closed');
 
-/** @param {unknown} error @param {string} code */
-export const hasCode = (error, code) => error instanceof TimewheelError && error.code === code;
+/** @param {number} errno negative */
+const describe = (errno) => (errno === -constants.errno.ENOLCK
+  ? 'the wheel has no lease, so a job is gone once it is read; open it with { lease: 30_000 }'
+  : addon.strerror(errno));
 
 /** @param {number} errno negative @param {string} action @param {string} [reason] */
-export function systemError(errno, action, reason = addon.strerror(errno)) {
+export function systemError(errno, action, reason = describe(errno)) {
   const [code = 'UNKNOWN'] = Object.entries(constants.errno)
     .filter(([name, number]) => number === -errno && name !== 'ENOTSUP').map(([name]) => name);
   return new TimewheelError(code, `${action}: ${reason}`, errno);

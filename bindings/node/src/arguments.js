@@ -3,6 +3,8 @@
 import { inspect, types } from 'node:util';
 
 const NS_PER_MS = 1_000_000n;
+/** As a delay this is 31 years, and as a time it was in 2001. */
+const LEAST_TIMESTAMP = 1e12;
 
 /** @param {string} name @param {string} wanted @param {unknown} value */
 function complaint(name, wanted, value) {
@@ -53,6 +55,15 @@ export function duration(name, value) {
   if (ms >= 2 ** 63 / 1e6) throw new RangeError(complaint(name, 'within 100 years', value));
   const ns = BigInt(Math.floor(ms)) * NS_PER_MS + BigInt(Math.round((ms % 1) * 1e6));
   return ms > 0 && ns === 0n ? 1n : ns;
+}
+
+/** A duration that is no timestamp. @param {string} name @param {unknown} value */
+export function delay(name, value) {
+  if (milliseconds(name, value) >= LEAST_TIMESTAMP) {
+    throw new RangeError(`${complaint(name, 'milliseconds from now', value)}, which looks like a ` +
+      'timestamp; give a time as a Date');
+  }
+  return duration(name, value);
 }
 
 /** As nanoseconds since 1970. @param {string} name @param {unknown} value */

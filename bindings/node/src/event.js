@@ -2,7 +2,8 @@
 /** @import * as api from '../timewheel.js' */
 /** @import { Request, Row } from './native.js' */
 import { Flag, Op } from './addon.js';
-import { duration } from './arguments.js';
+import { delay as checkedDelay } from './arguments.js';
+import { toJSON } from './json.js';
 import { existingFlag } from './requests.js';
 
 export class Event {
@@ -20,9 +21,13 @@ export class Event {
     this.receipt = receipt;
   }
 
+  toJSON() {
+    return toJSON.call(this);
+  }
+
   /** @param {number} op @param {number} flags @param {number} delay */
   #answer(op, flags, delay) {
-    this.#submit([op, flags, this.key, duration('a delay', delay), this.receipt]);
+    this.#submit([op, flags, this.key, checkedDelay('a delay', delay), this.receipt]);
   }
 
   /** @param {number} op @param {number | undefined} delay @param {api.Existing} options */

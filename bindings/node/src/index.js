@@ -5,7 +5,7 @@
 import { constants } from 'node:os';
 import { addon, checked, CLOCKS, KINDS, Open, systemError } from './addon.js';
 import {
-  boolean, duration, instant, integer, oneOf, only, optionalText, text, toDate,
+  boolean, delay, duration, instant, integer, oneOf, only, optionalText, text, toDate,
 } from './arguments.js';
 import { Wheel } from './wheel.js';
 
@@ -24,7 +24,7 @@ function nativeSettings({
   clock = 'monotonic',
 }) {
   return [
-    duration('tick', tick), duration('lease', lease), duration('backoff', backoff),
+    duration('tick', tick), delay('lease', lease), delay('backoff', backoff),
     duration('backoffMax', backoffMax), BigInt(integer('max', max)),
     BigInt(integer('maxBytes', maxBytes)), integer('slots', slots, 0, 2 ** 32 - 1),
     integer('attempts', attempts, 0, 2 ** 32 - 1), CLOCKS.indexOf(oneOf('clock', clock, CLOCKS)),
@@ -34,7 +34,7 @@ function nativeSettings({
 /** @param {api.Status['kind']} kind @param {number} flags @param {Settings | string} [which] */
 function openWheel(kind, flags, which) {
   const handle = addon.open(KINDS.indexOf(kind), flags, which);
-  if (typeof handle !== 'number') return new Wheel(handle, kind, (flags & Open.manualClock) !== 0);
+  if (typeof handle !== 'number') return new Wheel(handle, kind);
   if (handle === -EINVAL && Array.isArray(which)) {
     throw systemError(handle, 'open', 'a setting is out of range, or needs a lease');
   }

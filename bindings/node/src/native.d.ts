@@ -15,6 +15,7 @@ export type Row = [
   key: string, payload: Buffer, data: bigint, deadline: number, attempt: number, count: number,
   receipt: bigint, state: number, due: number, every: number, cron?: string, zone?: string,
 ];
+export type WorkerSettings = [concurrency: number, flags: number, timeLimit: bigint, grace: bigint];
 type Coded = 'clock' | 'paused' | 'keeper';
 type Done = undefined | number;
 
@@ -33,7 +34,6 @@ export interface Addon {
   clear(handle: Handle): Done;
   advance(handle: Handle, by: bigint): Done;
   setWallTime(handle: Handle, time: bigint): Done;
-  time(handle: Handle): bigint | number;
   wallTime(handle: Handle): bigint | number;
   /** Calls back once. It does nothing while that kind is watched already. */
   watch(handle: Handle, kind: number, callback: () => void): Done;
@@ -41,4 +41,11 @@ export interface Addon {
   startSync(handle: Handle): Done;
   /** Nothing while the sync runs. */
   finishSync(handle: Handle): Done | [errno: number];
+  /** Its handle is for the three below, and to watch and close. */
+  newWorker(wheel: Handle, settings: WorkerSettings): Handle | number;
+  /** 0 once the worker has ended. */
+  nextStep(worker: Handle): [kind: number, receipt: bigint, job?: Row] | number;
+  /** What became of the job, unless it is negative. */
+  finish(worker: Handle, receipt: bigint, outcome: number): number;
+  stop(worker: Handle, flags: number): Done;
 }

@@ -5,7 +5,7 @@
 import { types } from 'node:util';
 import { addon, Flag, Op, systemError } from './addon.js';
 import {
-  boolean, bytes, duration, instant, only, optionalText, text, unsigned64, wrongType,
+  boolean, bytes, delay, instant, only, optionalText, text, unsigned64, wrongType,
 } from './arguments.js';
 
 /** @type {(keyof api.SetOptions)[]} */
@@ -15,15 +15,24 @@ export const SET_OPTIONS = ['payload', 'data', 'every', 'new', 'existing'];
 export const existingFlag = (options) =>
   (boolean('existing', only(options, ['existing']).existing) ? Flag.existing : 0);
 
-/** @param {string} key @param {api.When} when @param {api.SetOptions} options @returns {Request} */
+/**
+ * @param {string} key @param {api.When | undefined} when @param {api.SetOptions} options
+ * @returns {Request}
+ */
 export function setRequest(key, when, options) {
+  if (typeof when === 'object' && when !== null && 'every' in when) {
+    if (options.every !== undefined) throw new TypeError('every must be given only once');
+    return setRequest(key, undefined, { ...options, every: only(when, ['every']).every });
+  }
   const { data = 0n, every = 0 } = options;
   let flags = (boolean('new', options.new) ? Flag.new : 0) |
     (boolean('existing', options.existing) ? Flag.existing : 0);
   let time = 0n, cron, zone;
 
-  if (typeof when === 'number') {
-    time = duration('a delay', when);
+  if (when === undefined && every) {
+    flags |= Flag.defaultDelay;
+  } else if (typeof when === 'number') {
+    time = delay('a delay', when);
   } else if (types.isDate(when)) {
     time = instant('a deadline', when);
     flags |= Flag.wallClock;
@@ -31,10 +40,10 @@ export function setRequest(key, when, options) {
     cron = text('cron', only(when, ['cron', 'zone']).cron);
     zone = optionalText('zone', when.zone);
   } else {
-    throw wrongType('when', 'milliseconds, a Date or { cron }', when);
+    throw wrongType('when', 'milliseconds, a Date, { every } or { cron }', when);
   }
   return [Op.set, flags, text('key', key), time, unsigned64('data', data),
-    duration('every', every), bytes('payload', options.payload), cron, zone];
+    delay('every', every), bytes('payload', options.payload), cron, zone];
 }
 
 /**

@@ -2,22 +2,17 @@
 /** @import * as api from '../timewheel.js' */
 /** @import { Handle, Request, Row } from './native.js' */
 import { constants } from 'node:os';
-import { setImmediate } from 'node:timers/promises';
+import { addon, checked, CLOCKS, closedError, KEEPERS, Op, STATES, systemError } from './addon.js';
 import {
-  addon, checked, CLOCKS, CLOSED, KEEPERS, Op, STATES, systemError, TimewheelError,
-} from './addon.js';
-import { afterRealTime, ManualAlarms } from './alarms.js';
-import {
-  abortSignal, duration, instant, integer, items, milliseconds, only, text, toDate, toMilliseconds,
+  abortSignal, delay, instant, integer, items, milliseconds, only, text, toDate, toMilliseconds,
   unsigned64,
 } from './arguments.js';
 import { Event } from './event.js';
+import { withJSON } from './json.js';
 import { existingFlag, refusal, SET_OPTIONS, setRequest } from './requests.js';
-import { Waiters, Watch } from './waiters.js';
+import { Turns, Waiters, Watch } from './waiters.js';
 import { Worker } from './worker.js';
 
-/** With a backlog no read has to wait, and the rest of the program would starve. */
-const LONGEST_TURN_MS = 5;
 const MOST_PER_READ = 256;
 const SYNC_FAILURES = {
   [constants.errno.EINVAL]: 'the wheel has never had a keeper',
@@ -26,32 +21,32 @@ const SYNC_FAILURES = {
 
 /** @param {Row} row @returns {api.Job} */
 function toJob([key, payload, data, deadline, attempt, , , state, due, every, cron, zone]) {
-  return {
+  return withJSON({
     key, payload, data, state: STATES[state - 1], deadline, due, attempt, every, cron, zone,
-  };
+  });
 }
 
 export class Wheel {
   #handle;
   #kind;
-  #manualAlarms;
   #readers;
   #syncers;
   #closed = false;
-  #turnStart = 0;
+  #turns = new Turns();
+  /** @type {Set<Worker>} */
+  #workers = new Set();
   #syncs = { started: 0, finished: 0, errno: 0 };
 
-  /** @param {Handle} handle @param {api.Status['kind']} kind @param {boolean} manual */
-  constructor(handle, kind, manual) {
+  /** @param {Handle} handle @param {api.Status['kind']} kind */
+  constructor(handle, kind) {
     this.#handle = handle;
     this.#kind = kind;
-    this.#manualAlarms = manual ? new ManualAlarms() : undefined;
     this.#readers = new Waiters(handle, Watch.events);
     this.#syncers = new Waiters(handle, Watch.sync);
   }
 
   get #open() {
-    if (this.#closed) throw new TimewheelError(CLOSED, 'the wheel is closed');
+    if (this.#closed) throw closedError();
     return this.#handle;
   }
 
@@ -64,6 +59,7 @@ export class Wheel {
     addon.close(this.#handle);
     this.#readers.wakeAll();
     this.#syncers.wakeAll();
+    for (const worker of this.#workers) worker.wheelHasClosed();
   }
 
   [Symbol.dispose]() {
@@ -81,7 +77,10 @@ export class Wheel {
   /** @param {Request} request */
   #submitOne = (request) => this.#submit([request]);
 
-  /** @param {string} key @param {api.When} when @param {api.SetOptions} options */
+  /** @param {Row} row */
+  #toEvent = (row) => new Event(row, this.#submitOne);
+
+  /** @param {string} key @param {api.When | undefined} when @param {api.SetOptions} options */
   set(key, when, options = {}) {
     this.#submitOne(setRequest(key, when, only(options, SET_OPTIONS)));
   }
@@ -134,17 +133,14 @@ export class Wheel {
     const end = performance.now() + milliseconds('timeout', timeout);
     const signal = abortSignal(options.signal);
 
-    if (performance.now() - this.#turnStart > LONGEST_TURN_MS) {
-      await setImmediate();
-      this.#turnStart = performance.now();
-    }
+    await this.#turns.giveWay();
     for (;;) {
       signal?.throwIfAborted();
       const rows = checked(addon.take(this.#open, most), 'read');
       const left = end - performance.now();
-      if (rows.length > 0 || left <= 0) return rows.map((row) => new Event(row, this.#submitOne));
+      if (rows.length > 0 || left <= 0) return rows.map(this.#toEvent);
       await this.#readers.wait(signal, left);
-      this.#turnStart = performance.now();
+      this.#turns.begin();
     }
   }
 
@@ -160,7 +156,9 @@ export class Wheel {
 
   /** @param {api.Handler} handler @param {api.WorkOptions} options */
   async work(handler, options = {}) {
-    await new Worker(this, this.#manualAlarms?.after ?? afterRealTime, handler, options).run();
+    const worker = new Worker(this.#open, this.#toEvent, handler, options);
+    this.#workers.add(worker);
+    await worker.run().finally(() => this.#workers.delete(worker));
   }
 
   /** One sync runs at a time, for all who asked before it began. @param {api.Abortable} options */
@@ -189,13 +187,13 @@ export class Wheel {
   /** @returns {api.Status} */
   status() {
     const status = checked(addon.status(this.#open), 'status');
-    return {
+    return withJSON({
       ...status,
       kind: this.#kind,
       clock: CLOCKS[status.clock],
       paused: status.paused !== 0,
       keeper: KEEPERS[status.keeper],
-    };
+    });
   }
 
   /** @param {string} key */
@@ -212,7 +210,7 @@ export class Wheel {
   }
 
   now() {
-    return toMilliseconds(checked(addon.time(this.#open), 'now'));
+    return toMilliseconds(checked(addon.wallTime(this.#open), 'now'));
   }
 
   wallTime() {
@@ -221,10 +219,7 @@ export class Wheel {
 
   /** @param {number} ms */
   advance(ms) {
-    /** @param {bigint} ns */
-    const move = (ns) => checked(addon.advance(this.#open, ns), 'advance');
-    if (this.#manualAlarms) this.#manualAlarms.advance(duration('a step', ms), move);
-    else move(duration('a step', ms));
+    checked(addon.advance(this.#open, delay('a step', ms)), 'advance');
   }
 
   /** @param {Date} time */

@@ -1,158 +1,174 @@
 // SPDX-License-Identifier: MIT
-// Runs a handler for each event, and answers for it.
+// A worker. The C library has the rules and renews the leases; this does what its steps say.
 /** @import * as api from '../timewheel.js' */
-/** @import { After } from './alarms.js' */
-import { hasCode, TimewheelError } from './addon.js';
-import { afterRealTime } from './alarms.js';
-import { abortSignal, boolean, integer, milliseconds, only, wrongType } from './arguments.js';
+/** @import { Handle, Row } from './native.js' */
+import { constants } from 'node:os';
+import { types } from 'node:util';
+import { addon, checked, closedError, Outcome, Step, systemError } from './addon.js';
+import {
+  abortSignal, boolean, duration, integer, milliseconds, only, wrongType,
+} from './arguments.js';
+import { obeySignals, stopObeying } from './signals.js';
+import { Turns, Waiters, Watch } from './waiters.js';
 
-const RENEWALS_PER_LEASE = 3;
+const { EAGAIN, ENOENT } = constants.errno;
+const MOST_CONCURRENCY = 2 ** 32 - 1;
+/** Over 100 years, which the library takes for ever. */
+const LONGEST_MS = 2 ** 42;
+
+/** @param {string} how */
+const lostLease = (how) => systemError(-ENOENT, 'work', `lost the lease, ${how}`);
+
+/** @type {Record<number, () => Error>} */
+const REASONS = {
+  [Step.cancelled]: () => lostLease('as the job was cancelled'),
+  [Step.lost]: () => lostLease('which ran out'),
+  [Step.timeLimit]: () => new DOMException('The job passed its time limit', 'TimeoutError'),
+  [Step.shutdown]: () => new DOMException('The worker has stopped', 'AbortError'),
+};
 
 /** @param {unknown} error @param {api.Event} event */
 function logFailure(error, event) {
   console.error('timewheel: %s failed, attempt %d:', event.key, event.attempt, error);
 }
 
+/** @param {string} name @param {unknown} ms */
+const limit = (name, ms) => duration(name, Math.min(milliseconds(name, ms), LONGEST_MS));
+
 export class Worker {
-  /** @type {Set<{ handBack: () => void }>} */
-  #running = new Set();
-  #stopped = false;
-  /** Ends a read: at a stop, or with untilIdle when the last handler is done. */
-  #reading = new AbortController();
+  stopping = false;
+  #handle;
+  #handler;
+  #onError;
+  #signal;
+  #toEvent;
+  /** @type {Map<bigint, { event: api.Event, controller: AbortController }>} by receipt */
+  #runs = new Map();
   /** @type {unknown[]} what went wrong outside the handlers */
   #faults = [];
-  #changed = () => {};
 
   /**
-   * @param {api.Wheel} wheel @param {After} after on the wheel's clock
+   * @param {Handle} wheel @param {(row: Row) => api.Event} toEvent
    * @param {api.Handler} handler @param {api.WorkOptions} options
    */
-  constructor(wheel, after, handler, options) {
-    const { concurrency = 1, timeLimit = 3_600_000, grace = 10_000, onError = logFailure } =
+  constructor(wheel, toEvent, handler, options) {
+    const { concurrency = 1, timeLimit = 3_600_000, grace = 30_000, onError = logFailure } =
       only(options, ['concurrency', 'timeLimit', 'grace', 'untilIdle', 'onError', 'signal']);
-    if (typeof handler !== 'function') throw wrongType('handler', 'a function', handler);
+    if (typeof handler !== 'function' || types.isGeneratorFunction(handler)) {
+      throw wrongType('handler', 'a function that is no generator', handler);
+    }
     if (typeof onError !== 'function') throw wrongType('onError', 'a function', onError);
-    this.wheel = wheel;
-    this.after = after;
-    this.handler = handler;
-    this.onError = onError;
-    this.concurrency = integer('concurrency', concurrency, 1);
-    this.timeLimit = milliseconds('timeLimit', timeLimit);
-    this.grace = milliseconds('grace', grace);
-    this.untilIdle = boolean('untilIdle', options.untilIdle);
-    this.signal = abortSignal(options.signal);
-    this.lease = wheel.status().lease;
-    if (!this.lease) throw new TimewheelError('EINVAL', 'work: the wheel has no lease', -22);
+    if (timeLimit === 0) throw new RangeError('timeLimit must be more than 0, or Infinity');
+    this.#toEvent = toEvent;
+    this.#handler = /** @type {api.Handler} */ (handler);
+    this.#onError = onError;
+    this.#signal = abortSignal(options.signal);
+    this.#handle = checked(addon.newWorker(wheel, [
+      Math.min(integer('concurrency', concurrency, 1), MOST_CONCURRENCY),
+      Number(boolean('untilIdle', options.untilIdle)),
+      limit('timeLimit', timeLimit), limit('grace', grace),
+    ]), 'work');
   }
 
   async run() {
-    if (this.signal?.aborted) return;
-    this.signal?.addEventListener('abort', this.#stop);
-    await this.#takeEvents().catch(this.#fail);
-    this.signal?.removeEventListener('abort', this.#stop);
-
-    const cancelGrace = afterRealTime(this.grace, () => {
-      for (const job of this.#running) job.handBack();
-    });
-    while (this.#running.size > 0) await this.#change();
-    cancelGrace();
+    this.#signal?.addEventListener('abort', this.stop);
+    if (this.#signal?.aborted) this.stop();
+    obeySignals(this);
+    try {
+      await this.#takeSteps();
+    } finally {
+      this.#signal?.removeEventListener('abort', this.stop);
+      stopObeying(this);
+      this.stop();
+      for (const { controller } of this.#runs.values()) controller.abort(REASONS[Step.shutdown]());
+      this.#runs.clear();
+      addon.close(this.#handle);
+    }
     if (this.#faults.length > 0) throw this.#faults[0];
   }
 
-  #stop = () => {
-    this.#stopped = true;
-    this.#reading.abort();
-    this.#changed();
+  stop = () => {
+    this.stopping = true;
+    addon.stop(this.#handle, 0);
   };
 
-  /** @param {unknown} error */
-  #fail = (error) => {
-    this.#faults.push(error);
-    this.#stop();
-  };
-
-  /** @returns {Promise<void>} */
-  #change() {
-    return new Promise((resolve) => { this.#changed = resolve; });
+  endGrace() {
+    addon.stop(this.#handle, 1);
   }
 
-  async #takeEvents() {
-    while (!this.#stopped) {
-      const max = this.concurrency - this.#running.size;
-      if (max === 0) {
-        await this.#change();
-        continue;
-      }
-      if (this.#reading.signal.aborted) this.#reading = new AbortController();
-      const { signal } = this.#reading;
-      const last = this.untilIdle && this.#running.size === 0;
-      try {
-        const events = await this.wheel.read({ max, signal, timeout: last ? 0 : Infinity });
-        if (events.length === 0) return;
-        for (const event of events) this.#handle(event).catch(this.#fail);
-      } catch (error) {
-        if (error !== signal.reason) throw error;
+  wheelHasClosed() {
+    this.#fail(closedError());
+  }
+
+  /** @param {unknown} error */
+  #fail(error) {
+    this.#faults.push(error);
+    this.stop();
+  }
+
+  /** The wait keeps the process alive, even if a handler's promise does not. */
+  async #takeSteps() {
+    const waiters = new Waiters(this.#handle, Watch.events), turns = new Turns();
+    for (;;) {
+      await turns.giveWay();
+      const step = addon.nextStep(this.#handle);
+      if (step === 0) return;
+      if (step === -EAGAIN) {
+        await waiters.wait(undefined);
+        turns.begin();
+      } else if (typeof step === 'number') {
+        this.#fail(systemError(step, 'work'));
+      } else if (step[2]) {
+        void this.#handleEvent(step[1], this.#toEvent(step[2]));
+      } else {
+        this.#interrupt(step[1], step[0]);
       }
     }
   }
 
-  /** Returns a way to stop. @param {api.Event} event @param {AbortController} controller */
-  #keepLease(event, controller) {
-    const renew = () => {
-      try {
-        event.extend(undefined, { existing: true });
-        cancelRenewal = this.after(this.lease / RENEWALS_PER_LEASE, renew);
-      } catch (error) {
-        if (!hasCode(error, 'ENOENT')) this.#fail(error);
-        controller.abort(error);
+  /** @param {bigint} receipt @param {api.Event} event */
+  async #handleEvent(receipt, event) {
+    const controller = new AbortController();
+    this.#runs.set(receipt, { event, controller });
+    try {
+      if (types.isGeneratorObject(await this.#handler.call(undefined, event, controller.signal))) {
+        throw new TypeError('the handler returned a generator, so its work has not run');
       }
-    };
-    let cancelRenewal = this.after(this.lease / RENEWALS_PER_LEASE, renew);
-    const cancelLimit = this.after(this.timeLimit, () => {
-      cancelRenewal();
-      controller.abort(new DOMException('The job passed its time limit', 'TimeoutError'));
-    });
-    return () => {
-      cancelRenewal();
-      cancelLimit();
-    };
+      this.#finish(receipt, Outcome.done);
+    } catch (error) {
+      this.#finish(receipt, Outcome.failed);
+      if (!controller.signal.aborted) void this.#report(error, event);
+    }
   }
 
-  /**
-   * If the handler gave an answer of its own, the receipt is stale and ours does nothing.
-   * @param {api.Event} event
-   */
-  async #handle(event) {
-    const controller = new AbortController();
-    const stopRenewing = this.#keepLease(event, controller);
-    /** Only the first answer counts. @param {() => void} answer */
-    const finish = (answer) => {
-      if (!this.#running.delete(job)) return;
-      stopRenewing();
-      try {
-        answer();
-      } catch (error) {
-        this.#fail(error);
-      }
-      if (this.untilIdle && this.#running.size === 0) this.#reading.abort();
-      this.#changed();
-    };
-    const job = {
-      handBack: () => finish(() => {
-        controller.abort(new DOMException('The worker has stopped', 'AbortError'));
-        event.snooze(0);
-      }),
-    };
+  /** @param {bigint} receipt @param {number} kind */
+  #interrupt(receipt, kind) {
+    const run = this.#runs.get(receipt);
+    if (!run || kind === Step.giveUp) {
+      this.#finish(receipt, Outcome.failed);
+      return;
+    }
+    const reason = REASONS[kind]();
+    run.controller.abort(reason);
+    if (kind !== Step.shutdown) void this.#report(reason, run.event);
+  }
 
-    this.#running.add(job);
+  /** @param {bigint} receipt @param {number} outcome */
+  #finish(receipt, outcome) {
+    const run = this.#runs.get(receipt);
+    if (!run) return;
+    this.#runs.delete(receipt);
+    const fate = addon.finish(this.#handle, receipt, outcome);
+    if (fate < 0) void this.#report(systemError(fate, 'answer'), run.event);
+    if (fate === Outcome.lost) void this.#report(lostLease('so the result is ignored'), run.event);
+  }
+
+  /** A report that fails costs no job. @param {unknown} error @param {api.Event} event */
+  async #report(error, event) {
     try {
-      await this.handler.call(undefined, event, controller.signal);
-      finish(() => event.ack());
-    } catch (error) {
-      finish(() => {
-        event.retry();
-        this.onError(error, event);
-      });
+      await this.#onError.call(undefined, error, event);
+    } catch (failure) {
+      console.error('timewheel: onError failed for %s:', event.key, failure);
     }
   }
 }

@@ -3,6 +3,7 @@
 /** @import { Event, Job, NewJob, Wheel } from 'timewheel' */
 import { createInterface } from 'node:readline';
 import { inProcess, open, openPrivate, TimewheelError } from 'timewheel';
+import { work } from './driven-worker.js';
 
 /** @type {Wheel} */
 let wheel;
@@ -13,7 +14,7 @@ const latest = Object.create(null);
 function newJob({ key, delay, at, cron, zone, payload, data, every, existing, new: isNew }) {
   return {
     key, every, existing, new: isNew,
-    when: delay ?? (at === undefined ? { cron, zone } : new Date(at)),
+    when: delay ?? (at === undefined ? cron && { cron, zone } : new Date(at)),
     payload: Buffer.from(payload ?? '', 'base64'),
     data: BigInt(data ?? 0),
   };
@@ -57,6 +58,7 @@ const operations = {
   extend: ({ key, delay, existing }) => latest[key].extend(delay, { existing }),
   snooze: ({ key, delay, existing }) => latest[key].snooze(delay, { existing }),
   revive: ({ key, existing }) => wheel.revive(key, { existing }),
+  work: (request) => work(wheel, request),
   pause: () => wheel.pause(),
   resume: () => wheel.resume(),
   clear: () => wheel.clear(),

@@ -79,17 +79,50 @@ test('jobs_and_status_have_their_units', () => {
     attempts: 7, clock: /** @type {const} */ ('boottime'),
   };
   const wheel = inProcess({ ...settings, manual: true });
+  wheel.setWallTime(new Date(1e12));
   wheel.advance(1.5);
   wheel.set('a', 10, { every: 20, data: 3, payload: new Uint8Array([1, 2, 3]).subarray(1) });
   const status = wheel.status();
   assert.deepEqual(status, { ...status, ...settings, kind: 'in-process', keeper: 'none', set: 1 });
-  assert.equal(wheel.now(), 1.5);
+  assert.equal(wheel.now(), 1e12 + 1.5);
   assert.deepEqual(wheel.get('a'), {
-    key: 'a', payload: Buffer.from([2, 3]), data: 3n, state: 'pending', deadline: 11.5, due: 11.5,
-    attempt: 0, every: 20, cron: undefined, zone: undefined,
+    key: 'a', payload: Buffer.from([2, 3]), data: 3n, state: 'pending', deadline: 1e12 + 11.5,
+    due: 1e12 + 11.5, attempt: 0, every: 20, cron: undefined, zone: undefined,
   });
   wheel.setWallTime(new Date(1e12));
   assert.deepEqual(wheel.wallTime(), new Date(1e12));
+});
+
+test('jobs_go_into_json_and_dates', async () => {
+  const wheel = inProcess({ lease: HOUR }), time = new Date(Date.now() + HOUR);
+  wheel.set('a', time, { data: 2n ** 64n - 1n });
+  wheel.set('b', PAST);
+  wheel.set('c', { cron: '@yearly', zone: 'UTC' });
+  const [event] = await wheel.read();
+  const [job, series, read, status] =
+    JSON.parse(JSON.stringify([wheel.get('a'), wheel.get('c'), event, wheel.status()]));
+  assert.deepEqual([job.data, read.receipt, status.instance],
+    ['18446744073709551615', `${event.receipt}`, `${wheel.status().instance}`]);
+  assert.deepEqual([new Date(job.deadline), new Date(read.deadline), new Date(series.deadline)],
+    [time, PAST, nextOccurrence({ cron: '@yearly', zone: 'UTC' })]);
+});
+
+test('a_timestamp_is_no_delay', async () => {
+  const wheel = inProcess({ lease: HOUR, manual: true });
+  wheel.set('a', PAST);
+  const [event] = await wheel.read();
+  /** @type {((ms: number) => void)[]} */
+  const calls = [(ms) => wheel.set('b', ms), (every) => wheel.set('b', { every }),
+    (when) => wheel.setMany([{ key: 'b', when }]), (ms) => wheel.advance(ms),
+    (ms) => event.retry(ms), (ms) => event.snooze(ms), (ms) => event.extend(ms)];
+  for (const call of calls) {
+    for (const timestamp of [Date.now() + 1800_000, 1e12]) {
+      assert.throws(() => call(timestamp), { name: 'RangeError', message: /timestamp.*Date/ });
+    }
+  }
+  wheel.set('b', 1e12 - 1);
+  wheel.set('c', { every: HOUR }, { payload: 'x' });
+  assert.deepEqual([wheel.status().set, wheel.get('c')?.every], [3, HOUR]);
 });
 
 test('calendars_give_times_and_reasons', () => {
@@ -149,7 +182,8 @@ test('no_argument_crashes_the_addon', () => {
   /** @type {any} */
   const raw = addon;
   const handle = raw.open(0, 8, [0n, 0n, 0n, 0n, 0n, 0n, 0, 0, 0]);
-  for (const name of ['submit', 'take', 'get', 'list', 'advance', 'setWallTime', 'unwatch']) {
+  for (const name of ['submit', 'take', 'get', 'list', 'advance', 'setWallTime', 'unwatch',
+    'newWorker', 'nextStep', 'finish', 'stop']) {
     for (const odd of ODD) {
       try {
         assert.equal(raw[name](odd, odd), -9);

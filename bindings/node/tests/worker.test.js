@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inProcess } from 'timewheel';
-import { CLOSED, HOUR, PAST, until } from './harness.js';
+import { CLOSED, HOUR, inThread, PAST, runProgram, until } from './harness.js';
 
 const LEASE = 30_000;
 
@@ -38,36 +38,68 @@ test('a_worker_takes_only_what_it_can_start', async () => {
   assert.deepEqual([acked, retried, due, delivered, errors], [2, 1, 2, 3, ['flaky']]);
 });
 
-test('a_lease_is_renewed_up_to_the_limit', async () => {
-  const { wheel, stop, jobs, done } = await start('a', { timeLimit: 10 * LEASE });
-  wheel.advance(10 * LEASE - 1);
+test('a_lease_outlasts_jumps_of_a_manual_clock', async () => {
+  const { wheel, stop, jobs, done } = await start('a');
+  wheel.advance(10 * LEASE);
   assert.deepEqual([wheel.get('a')?.state, jobs[0].signal.aborted], ['leased', false]);
-  wheel.advance(1);
-  assert.equal(jobs[0].signal.reason.name, 'TimeoutError');
-  wheel.advance(LEASE);
-  assert.equal(wheel.get('a')?.state, 'due');
   stop.abort();
   jobs[0].end();
   await done;
   assert.equal(wheel.get('a'), undefined);
 });
 
-test('a_lease_is_renewed_in_real_time', async () => {
-  const wheel = inProcess({ lease: 900 });
-  wheel.set('a', PAST);
-  await wheel.work(() => sleep(1300), { concurrency: 2, untilIdle: true });
-  assert.deepEqual([wheel.status().delivered, wheel.status().acked], [1, 1]);
+test('a_lost_lease_aborts_the_handler_and_its_own_ack_does_not', async () => {
+  const { wheel, stop, jobs, errors, done } = await start('ab', { concurrency: 2 });
+  await until(() => jobs.length === 2);
+  jobs[0].event.ack();
+  wheel.cancel('b');
+  wheel.advance(LEASE);
+  await until(() => jobs[1].signal.aborted);
+  assert.equal(jobs[1].signal.reason.code, 'ENOENT');
+  stop.abort();
+  for (const job of jobs) job.end();
+  await done;
+  assert.deepEqual([jobs[0].signal.aborted, errors], [false, [jobs[1].signal.reason]]);
 });
 
-test('a_lost_lease_aborts_the_handler', async () => {
-  const { wheel, stop, jobs, done } = await start('a');
-  wheel.set('a', HOUR);
-  wheel.advance(LEASE);
-  assert.equal(jobs[0].signal.reason.code, 'ENOENT');
-  stop.abort();
-  jobs[0].end();
-  await done;
-  assert.equal(wheel.get('a')?.state, 'pending');
+test('a_handler_that_never_settles_fails_at_the_time_limit', async () => {
+  assert.equal(await runProgram(`
+    const wheel = tw.inProcess({ lease: 300, attempts: 1 });
+    wheel.set('a', new Date(0));
+    await wheel.work(() => new Promise(() => {}),
+      { timeLimit: 50, untilIdle: true, onError: (error) => console.log(error.name) });
+    console.log(wheel.get('a').state);
+  `), 'TimeoutError\ndead');
+});
+
+test('a_failure_of_on_error_ends_nothing', async (t) => {
+  const log = t.mock.method(console, 'error', () => {});
+  const wheel = inProcess({ lease: LEASE, attempts: 1, manual: true });
+  for (const onError of [() => { throw new Error('now'); }, () => Promise.reject('later')]) {
+    for (const key of 'ab') wheel.set(key, PAST);
+    await wheel.work(() => Promise.reject('failed'), { untilIdle: true, onError });
+    assert.equal(wheel.status().dead, 2);
+  }
+  assert.equal(log.mock.callCount(), 4);
+});
+
+test('sigterm_lets_handlers_finish_and_then_ends_the_process', async () => {
+  const program = `
+    const wheel = tw.inProcess({ lease: 30000 });
+    wheel.set('a', 0);
+    await wheel.work(() => new Promise((end) => setTimeout(end, 200, process.kill(process.pid))));
+    console.log(wheel.status().acked);`;
+  assert.equal(await runProgram(program), '1');
+  await assert.rejects(runProgram(`setInterval(() => {}, 1000); ${program}`),
+    { signal: 'SIGTERM', stdout: '1\n' });
+});
+
+test('a_handler_may_end_its_thread', async () => {
+  assert.equal(await runProgram(`
+    const thread = ${inThread(`const wheel = tw.inProcess({ lease: 30000 });
+      wheel.set('a', 0); await wheel.work(() => process.exit(7));`)};
+    console.log(await require('node:events').once(thread, 'exit'));
+  `), '[ 7 ]');
 });
 
 test('a_stop_hands_back_what_outlasts_the_grace', async () => {
@@ -91,15 +123,11 @@ test('a_handlers_own_answer_stands', async () => {
 
 test('a_worker_reports_its_own_faults', async () => {
   await assert.rejects(inProcess().work(() => {}), /no lease/);
+  await assert.rejects(inProcess({ lease: 1 }).work(function* () { yield; }), /generator/);
   await assert.rejects(inProcess({ lease: 1 }).work(() => {}, { concurrency: 0 }), RangeError);
 
   const closing = await start('a');
   closing.wheel.close();
   closing.jobs[0].end();
   await assert.rejects(closing.done, CLOSED);
-
-  const { wheel, jobs, done } = await start('a', { onError() { throw new Error('in onError'); } });
-  jobs[0].fail();
-  await assert.rejects(done, /in onError/);
-  assert.equal(wheel.status().retried, 1);
 });

@@ -3,12 +3,15 @@
  * timewheel._core: the calls of libtimewheel, on wheels that never block a read.
  * Waiting is done in Python. A function here that returns int gives 0 with an
  * exception set, and 1 otherwise, as a converter of PyArg_Parse() does.
+ *
+ * Nothing here relies on the GIL, and each interpreter has its own types.
  */
 #ifndef CORE_H
 #define CORE_H
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 #include "lib/timewheel.h"
@@ -18,12 +21,44 @@
 	{ name, (PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS, doc }
 #define NAMES(...)	((char *[]) { __VA_ARGS__, NULL })
 
-/* The GIL guards it. Converting an argument can run Python code, and so close it. */
+#define FIXED_TYPE	(Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE)
+
+enum { HANDLE_TYPE, EVENT_TYPE, WAITER_TYPE, WORKER_TYPE, CLOSED_ERROR, CLASSES };
+
+struct module_state {
+	PyTypeObject *classes[CLASSES];
+};
+
+extern PyModuleDef core_module;
+extern PyType_Spec handle_spec, event_spec, waiter_spec, worker_spec;
+
+/* Of something that any thread may close. Being open is one use, and the last frees it. */
+struct uses {
+	atomic_uint count;
+	atomic_bool is_open;
+};
+
+static inline bool begin_use(struct uses *uses)
+{
+	unsigned int count = uses->count;
+
+	while (uses->is_open && count)
+		if (atomic_compare_exchange_weak(&uses->count, &count, count + 1))
+			return true;
+	return false;
+}
+
+static inline bool end_use_was_last(struct uses *uses)
+{
+	return atomic_fetch_sub(&uses->count, 1) == 1;
+}
+
+/* Converting an argument can run Python code, and so close it. */
 struct handle {
 	PyObject ob_base;
-	struct timewheel *wheel;
-	bool is_open;
-	unsigned int calls_without_gil;	/* the last of them finishes a close */
+	const struct module_state *state;
+	struct timewheel *wheel;	/* only between borrow() and give_back() */
+	struct uses uses;
 };
 
 struct event {
@@ -33,9 +68,8 @@ struct event {
 	unsigned long long data, count, receipt;
 	long long deadline_ns;
 	unsigned int attempt;
+	char lease_lost;
 };
-
-extern PyTypeObject handle_type, event_type;
 
 /* values.c */
 int prepare_values(void);
@@ -43,20 +77,26 @@ int to_text(PyObject *object, const char *what, const char **text);
 int to_key(PyObject *object, void *key);
 int to_u64(PyObject *object, void *number);
 int to_duration(PyObject *object, void *ns);
+int to_delay(PyObject *object, void *ns);
 int to_wall_time(PyObject *object, void *ns);
 bool is_datetime(PyObject *object);
 bool is_tzinfo(PyObject *object);
 
 /* errors.c. Each that raises returns NULL. */
-int add_closed_error(PyObject *module);
-PyObject *raise_closed(void);
+#define RAISED	(-4096)	/* in place of an error of the library: an exception is set already */
+PyObject *new_closed_error(void);
+PyObject *raise_closed(const struct handle *handle);
 PyObject *raise_error(int err, const char *words, const char *subject);
 PyObject *raise_refusal(int err, const struct timewheel_job_request *request);
 
 /* handle.c */
 int check_open(struct handle *handle);
-PyThreadState *release_gil(struct handle *handle);
-void regain_gil(struct handle *handle, PyThreadState *thread);
+int borrow(struct handle *handle);
+int64_t give_back(struct handle *handle, int64_t result);
+void free_object(void *object);
+
+/* The result of @call, which may use handle->wheel; or RAISED if that is closed. */
+#define WITH_WHEEL(handle, call)	(borrow(handle) ? give_back(handle, call) : RAISED)
 
 /* requests.c */
 PyObject *submit(struct handle *handle, const struct timewheel_job_request *request);
@@ -73,6 +113,13 @@ PyObject *handle_get(struct handle *handle, PyObject *key);
 PyObject *handle_list(struct handle *handle, PyObject *start);
 
 /* event.c */
+PyObject *new_event(struct handle *handle, const struct timewheel_job *job);
 PyObject *handle_take(struct handle *handle, PyObject *most);
+
+/* waiter.c */
+PyObject *handle_waiter(struct handle *handle, PyObject *unused);
+
+/* worker.c */
+PyObject *handle_worker(struct handle *handle, PyObject *arguments);
 
 #endif

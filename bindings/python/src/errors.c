@@ -7,26 +7,24 @@ static PyObject *decode(const char *text, size_t most)
 	return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strnlen(text, most), "replace");
 }
 
-static PyObject *closed_error;
-
-int add_closed_error(PyObject *module)
+PyObject *new_closed_error(void)
 {
-	PyObject *bases = PyTuple_Pack(2, PyExc_OSError, PyExc_ValueError);
+	PyObject *bases = PyTuple_Pack(2, PyExc_OSError, PyExc_ValueError), *class;
 
 	if (!bases)
-		return 0;
-	closed_error = PyErr_NewExceptionWithDoc("timewheel.ClosedError", "The wheel is closed.",
-						 bases, NULL);
+		return NULL;
+	class = PyErr_NewExceptionWithDoc("timewheel.ClosedError", "The wheel is closed.", bases,
+					  NULL);
 	Py_DECREF(bases);
-	return !PyModule_AddObjectRef(module, "ClosedError", closed_error);
+	return class;
 }
 
-PyObject *raise_closed(void)
+PyObject *raise_closed(const struct handle *handle)
 {
 	PyObject *arguments = Py_BuildValue("is", EBADF, "the wheel is closed");
 
 	if (arguments)
-		PyErr_SetObject(closed_error, arguments);
+		PyErr_SetObject((PyObject *)handle->state->classes[CLOSED_ERROR], arguments);
 	Py_XDECREF(arguments);
 	return NULL;
 }
@@ -36,9 +34,13 @@ PyObject *raise_error(int err, const char *words, const char *subject)
 {
 	PyObject *error, *name;
 
+	if (err == RAISED)
+		return NULL;
 	if (!words)
 		words = err == -ENODEV ? "the wheel was destroyed" : strerror(-err);
 	name = subject ? decode(subject, TIMEWHEEL_KEY_MAX) : Py_NewRef(Py_None);
+	if (!name)
+		return NULL;
 	error = PyObject_CallFunction(PyExc_OSError, "iNN", -err,
 				      decode(words, TIMEWHEEL_REASON_SIZE), name);
 	if (error)
@@ -59,6 +61,9 @@ static const char *words_for(int err, const struct timewheel_job_request *reques
 		if (by_receipt)
 			return request->data ? "the receipt is stale" : "the wheel has no lease";
 		return by_key ? "no such job" : "no such dead job";
+	case ENOLCK:
+		return "the event has no lease, so its job is gone; give the wheel a lease, or use "
+		       "a worker";
 	case EBUSY:
 		return by_key ? "a reader has had the job, or it is dead" : NULL;
 	case EINVAL:

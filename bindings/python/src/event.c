@@ -4,9 +4,9 @@
 
 #include <structmember.h>
 
-static PyObject *new_event(struct handle *handle, const struct timewheel_job *job)
+PyObject *new_event(struct handle *handle, const struct timewheel_job *job)
 {
-	struct event *event = (struct event *)PyType_GenericAlloc(&event_type, 0);
+	struct event *event = (void *)PyType_GenericAlloc(handle->state->classes[EVENT_TYPE], 0);
 
 	if (!event)
 		return NULL;
@@ -28,15 +28,15 @@ static PyObject *new_event(struct handle *handle, const struct timewheel_job *jo
 PyObject *handle_take(struct handle *handle, PyObject *most)
 {
 	Py_ssize_t wanted = PyNumber_AsSsize_t(most, NULL);
-	struct timewheel_job *jobs;
+	struct timewheel_job *jobs = NULL;
 	PyObject *events;
 	int count;
 
 	if (wanted < 1 && !PyErr_Occurred())
 		PyErr_SetString(PyExc_ValueError, "most is at least 1");
-	if (wanted < 1 || !check_open(handle))
+	if (wanted < 1)
 		return NULL;
-	count = timewheel_take_jobs(handle->wheel, &jobs, wanted);
+	count = (int)WITH_WHEEL(handle, timewheel_take_jobs(handle->wheel, &jobs, wanted));
 	if (count == -EAGAIN || count == -EINTR)
 		return PyList_New(0);
 	if (count < 0)
@@ -63,7 +63,7 @@ static PyObject *answer(struct event *event, uint16_t op, PyObject *delay, bool 
 
 	if (delay == Py_None && op != TIMEWHEEL_OP_SNOOZE)
 		request.flags |= TIMEWHEEL_DEFAULT_DELAY;
-	else if (delay && !to_duration(delay, &request.when_ns))
+	else if (delay && !to_delay(delay, &request.when_ns))
 		return NULL;
 	return to_key(event->key, &request.key) ? submit(event->handle, &request) : NULL;
 }
@@ -121,9 +121,11 @@ static PyObject *event_repr(struct event *event)
 	return PyUnicode_FromFormat("<timewheel.Event %R, attempt %u>", event->key, event->attempt);
 }
 
-static int event_traverse(struct event *event, visitproc visit, void *argument)
+static int event_traverse(struct event *event, visitproc visit, void *arg)
 {
-	return event->handle ? visit((PyObject *)event->handle, argument) : 0;
+	Py_VISIT(Py_TYPE(event));
+	Py_VISIT(event->handle);
+	return 0;
 }
 
 static void event_dealloc(struct event *event)
@@ -132,7 +134,7 @@ static void event_dealloc(struct event *event)
 	Py_XDECREF(event->handle);
 	Py_XDECREF(event->key);
 	Py_XDECREF(event->payload);
-	PyObject_GC_Del(event);
+	free_object(event);
 }
 
 static PyMethodDef methods[] = {
@@ -159,18 +161,23 @@ static PyMemberDef members[] = {
 	{ "attempt", T_UINT, offsetof(struct event, attempt), READONLY },
 	{ "receipt", T_ULONGLONG, offsetof(struct event, receipt), READONLY },
 	{ "deadline_ns", T_LONGLONG, offsetof(struct event, deadline_ns), READONLY },
+	{ "lease_lost", T_BOOL, offsetof(struct event, lease_lost) },
 	{}
 };
 
-PyTypeObject event_type = {
-	.ob_base.ob_base.ob_refcnt = 1,
-	.tp_name = "timewheel.Event",
-	.tp_doc = "A job that has fallen due.",
-	.tp_basicsize = sizeof(struct event),
-	.tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_DISALLOW_INSTANTIATION,
-	.tp_dealloc = (destructor)event_dealloc,
-	.tp_traverse = (traverseproc)event_traverse,
-	.tp_repr = (reprfunc)event_repr,
-	.tp_methods = methods,
-	.tp_members = members,
+static PyType_Slot slots[] = {
+	{ Py_tp_doc, "A job that has fallen due." },
+	{ Py_tp_dealloc, event_dealloc },
+	{ Py_tp_traverse, event_traverse },
+	{ Py_tp_repr, event_repr },
+	{ Py_tp_methods, methods },
+	{ Py_tp_members, members },
+	{}
+};
+
+PyType_Spec event_spec = {
+	.name = "timewheel.Event",
+	.basicsize = sizeof(struct event),
+	.flags = FIXED_TYPE | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+	.slots = slots,
 };

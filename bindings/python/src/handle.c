@@ -2,63 +2,72 @@
 /* An open wheel: its life, its clock, and the calls that concern all of it. */
 #include "core.h"
 
-#include <fcntl.h>
-
 #define BOTH_WAYS	(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE | TIMEWHEEL_OPEN_NONBLOCK)
 
 int check_open(struct handle *handle)
 {
-	return handle->is_open || raise_closed();
+	return handle->uses.is_open || raise_closed(handle);
 }
 
-/* Freeing millions of timers takes a while. */
-static void finish_closing(struct handle *handle)
+int borrow(struct handle *handle)
 {
-	struct timewheel *wheel = handle->wheel;
-	PyThreadState *thread;
-
-	if (handle->is_open || handle->calls_without_gil || !wheel)
-		return;
-	handle->wheel = NULL;
-	thread = PyEval_SaveThread();
-	timewheel_close(wheel);
-	PyEval_RestoreThread(thread);
+	return begin_use(&handle->uses) || raise_closed(handle);
 }
 
-PyThreadState *release_gil(struct handle *handle)
+/* Returns @result. Freeing millions of timers takes a while. */
+int64_t give_back(struct handle *handle, int64_t result)
 {
-	handle->calls_without_gil++;
-	return PyEval_SaveThread();
-}
+	if (end_use_was_last(&handle->uses)) {
+		PyThreadState *thread = PyEval_SaveThread();
 
-void regain_gil(struct handle *handle, PyThreadState *thread)
-{
-	PyEval_RestoreThread(thread);
-	handle->calls_without_gil--;
-	finish_closing(handle);
+		timewheel_close(handle->wheel);
+		PyEval_RestoreThread(thread);
+	}
+	return result;
 }
 
 static PyObject *handle_close(struct handle *handle, PyObject *unused)
 {
-	handle->is_open = false;
-	finish_closing(handle);
+	if (atomic_exchange(&handle->uses.is_open, false))
+		give_back(handle, 0);
 	Py_RETURN_NONE;
+}
+
+static PyObject *handle_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords)
+{
+	PyObject *module = PyType_GetModuleByDef(type, &core_module);
+	struct handle *handle = module ? (struct handle *)type->tp_alloc(type, 0) : NULL;
+
+	if (handle)
+		handle->state = PyModule_GetState(module);
+	return (PyObject *)handle;
+}
+
+/* Each object holds a reference to its type. */
+void free_object(void *object)
+{
+	PyTypeObject *type = Py_TYPE((PyObject *)object);
+
+	type->tp_free(object);
+	Py_DECREF(type);
 }
 
 static void handle_dealloc(struct handle *handle)
 {
-	timewheel_close(handle->wheel);
-	Py_TYPE(handle)->tp_free(handle);
+	if (handle->uses.is_open)
+		timewheel_close(handle->wheel);
+	free_object(handle);
 }
 
 static PyObject *adopt(struct handle *handle, struct timewheel *wheel)
 {
 	if (handle->wheel) {
 		timewheel_close(wheel);
-		return raise_error(-EBUSY, "the wheel is open already", NULL);
+		return raise_error(-EBUSY, "the wheel has been opened already", NULL);
 	}
 	handle->wheel = wheel;
-	handle->is_open = true;
+	handle->uses.count = 1;
+	handle->uses.is_open = true;
 	Py_RETURN_NONE;
 }
 
@@ -108,9 +117,9 @@ static PyObject *handle_open_own(struct handle *handle, PyObject *arguments, PyO
 
 	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "ppI|$O&O&O&O&O&O&O&O&", names,
 					 &in_process, &manual, &settings.clock,
-					 to_duration, &settings.lease_ns,
+					 to_delay, &settings.lease_ns,
 					 to_u32, &settings.attempts,
-					 to_duration, &settings.backoff_ns,
+					 to_delay, &settings.backoff_ns,
 					 to_duration, &settings.backoff_max_ns,
 					 to_duration, &settings.tick_ns, to_u32, &settings.slots,
 					 to_u64, &settings.max, to_u64, &settings.max_bytes))
@@ -125,18 +134,19 @@ static PyObject *handle_open_own(struct handle *handle, PyObject *arguments, PyO
 	return adopt(handle, wheel);
 }
 
-/* For a call that can take long. Returns its result, or 1 with an exception set. */
+/* For a call that can take long. Returns its result, or RAISED. */
 static int call_without_gil(struct handle *handle, int (*call)(struct timewheel *))
 {
 	PyThreadState *thread;
 	int err;
 
 	do {
-		if (PyErr_CheckSignals() || !check_open(handle))
-			return 1;
-		thread = release_gil(handle);
+		if (PyErr_CheckSignals() || !borrow(handle))
+			return RAISED;
+		thread = PyEval_SaveThread();
 		err = call(handle->wheel);
-		regain_gil(handle, thread);
+		PyEval_RestoreThread(thread);
+		give_back(handle, 0);
 	} while (err == -EINTR);
 	return err;
 }
@@ -144,7 +154,7 @@ static int call_without_gil(struct handle *handle, int (*call)(struct timewheel 
 static PyObject *none_unless(int err, const char *words)
 {
 	if (err)
-		return err < 0 ? raise_error(err, words, NULL) : NULL;
+		return raise_error(err, words, NULL);
 	Py_RETURN_NONE;
 }
 
@@ -172,64 +182,53 @@ static PyObject *handle_resume(struct handle *handle, PyObject *unused)
 	return submit(handle, &(struct timewheel_job_request){ TIMEWHEEL_OP_RESUME });
 }
 
-static PyObject *clock_moved(int err)
+static PyObject *clock_moved(int64_t err)
 {
-	return none_unless(err, err == -EINVAL ? "the wheel's clock is not manual" :
-						 "the clock cannot go that far");
+	return none_unless((int)err, err == -EINVAL ? "the wheel's clock is not manual" :
+						      "the clock cannot go that far");
 }
 
 static PyObject *handle_advance(struct handle *handle, PyObject *by)
 {
 	uint64_t ns;
 
-	if (!to_duration(by, &ns) || !check_open(handle))
+	if (!to_delay(by, &ns))
 		return NULL;
-	return clock_moved(timewheel_advance(handle->wheel, ns));
+	return clock_moved(WITH_WHEEL(handle, timewheel_advance(handle->wheel, ns)));
 }
 
 static PyObject *handle_set_wall_time(struct handle *handle, PyObject *to)
 {
 	int64_t ns;
 
-	if (!to_wall_time(to, &ns) || !check_open(handle))
+	if (!to_wall_time(to, &ns))
 		return NULL;
-	return clock_moved(timewheel_set_wall_time(handle->wheel, ns));
+	return clock_moved(WITH_WHEEL(handle, timewheel_set_wall_time(handle->wheel, ns)));
 }
 
-static PyObject *time_or_error(int64_t ns)
+static PyObject *number_or_error(int64_t number)
 {
-	return ns < 0 ? raise_error((int)ns, NULL, NULL) : PyLong_FromLongLong(ns);
+	return number < 0 ? raise_error((int)number, NULL, NULL) : PyLong_FromLongLong(number);
 }
 
 static PyObject *handle_time_ns(struct handle *handle, PyObject *unused)
 {
-	return check_open(handle) ? time_or_error(timewheel_get_time(handle->wheel)) : NULL;
+	return number_or_error(WITH_WHEEL(handle, timewheel_get_time(handle->wheel)));
 }
 
 static PyObject *handle_wall_time_ns(struct handle *handle, PyObject *unused)
 {
-	return check_open(handle) ? time_or_error(timewheel_get_wall_time(handle->wheel)) : NULL;
+	return number_or_error(WITH_WHEEL(handle, timewheel_get_wall_time(handle->wheel)));
 }
 
 static PyObject *handle_fileno(struct handle *handle, PyObject *unused)
 {
-	return check_open(handle) ? PyLong_FromLong(timewheel_fd(handle->wheel)) : NULL;
-}
-
-/* os.dup(fileno()) could meet a close in between. */
-static PyObject *handle_dup(struct handle *handle, PyObject *unused)
-{
-	int fd;
-
-	if (!check_open(handle))
-		return NULL;
-	fd = fcntl(timewheel_fd(handle->wheel), F_DUPFD_CLOEXEC, 3);
-	return fd < 0 ? raise_error(-errno, NULL, NULL) : PyLong_FromLong(fd);
+	return number_or_error(WITH_WHEEL(handle, timewheel_fd(handle->wheel)));
 }
 
 static PyObject *handle_closed(struct handle *handle, void *unused)
 {
-	return PyBool_FromLong(!handle->is_open);
+	return PyBool_FromLong(!handle->uses.is_open);
 }
 
 static PyMethodDef methods[] = {
@@ -263,7 +262,8 @@ static PyMethodDef methods[] = {
 	{ "_open_shared", (PyCFunction)handle_open_shared, METH_O },
 	KEYWORD_METHOD("_open_own", handle_open_own, NULL),
 	{ "_close", (PyCFunction)handle_close, METH_NOARGS },
-	{ "_dup", (PyCFunction)handle_dup, METH_NOARGS },
+	{ "_waiter", (PyCFunction)handle_waiter, METH_NOARGS },
+	{ "_worker", (PyCFunction)handle_worker, METH_VARARGS },
 	{ "_take", (PyCFunction)handle_take, METH_O },
 	{ "_status", (PyCFunction)handle_status, METH_NOARGS },
 	{ "_get", (PyCFunction)handle_get, METH_O },
@@ -272,13 +272,19 @@ static PyMethodDef methods[] = {
 	{}
 };
 
-PyTypeObject handle_type = {
-	.ob_base.ob_base.ob_refcnt = 1,
-	.tp_name = "timewheel._core.Handle",
-	.tp_basicsize = sizeof(struct handle),
-	.tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
-	.tp_new = PyType_GenericNew,
-	.tp_dealloc = (destructor)handle_dealloc,
-	.tp_methods = methods,
-	.tp_getset = (PyGetSetDef[]) { { "closed", (getter)handle_closed }, {} },
+static PyGetSetDef properties[] = { { "closed", (getter)handle_closed }, {} };
+
+static PyType_Slot slots[] = {
+	{ Py_tp_new, handle_new },
+	{ Py_tp_dealloc, handle_dealloc },
+	{ Py_tp_methods, methods },
+	{ Py_tp_getset, properties },
+	{}
+};
+
+PyType_Spec handle_spec = {
+	.name = "timewheel._core.Handle",
+	.basicsize = sizeof(struct handle),
+	.flags = FIXED_TYPE | Py_TPFLAGS_BASETYPE,
+	.slots = slots,
 };

@@ -6,14 +6,11 @@
 
 PyObject *handle_status(struct handle *handle, PyObject *unused)
 {
-	struct timewheel_status status;
+	struct timewheel_status status = {};
 	const struct timewheel_counters *counters = &status.counters;
 	const struct timewheel_settings *settings = &status.settings;
-	int err;
+	int err = (int)WITH_WHEEL(handle, timewheel_describe(handle->wheel, &status));
 
-	if (!check_open(handle))
-		return NULL;
-	err = timewheel_describe(handle->wheel, &status);
 	if (err)
 		return raise_error(err, NULL, NULL);
 	return Py_BuildValue("{sKsKsKsKsK sKsKsKsKsK sKsKsKsKsK sKsKsKsKsK sKsKsIsIsI}",
@@ -59,13 +56,13 @@ static PyObject *list_of(struct timewheel_job *jobs, int count)
 
 PyObject *handle_get(struct handle *handle, PyObject *key)
 {
-	struct timewheel_job *jobs;
+	struct timewheel_job *jobs = NULL;
 	const char *text;
 	int count;
 
-	if (!to_key(key, &text) || !check_open(handle))
+	if (!to_key(key, &text))
 		return NULL;
-	count = timewheel_get_job(handle->wheel, text, &jobs);
+	count = (int)WITH_WHEEL(handle, timewheel_get_job(handle->wheel, text, &jobs));
 	if (count == -EINVAL || count == -EMSGSIZE)
 		return raise_error(count, "a key is 1 to 255 bytes with no control character",
 				   text);
@@ -74,14 +71,15 @@ PyObject *handle_get(struct handle *handle, PyObject *key)
 
 PyObject *handle_list(struct handle *handle, PyObject *start)
 {
-	struct timewheel_job *jobs;
+	struct timewheel_job *jobs = NULL;
 	PyObject *list;
 	uint64_t cursor;
 	int count;
 
-	if (!to_u64(start, &cursor) || !check_open(handle))
+	if (!to_u64(start, &cursor))
 		return NULL;
-	count = timewheel_list_jobs(handle->wheel, &cursor, &jobs, PAGE, 0);
+	count = (int)WITH_WHEEL(handle,
+				timewheel_list_jobs(handle->wheel, &cursor, &jobs, PAGE, 0));
 	list = list_of(jobs, count);
 	return list ? Py_BuildValue("NK", list, cursor) : NULL;
 }

@@ -18,11 +18,8 @@ static void release(struct held_request *held)
 
 PyObject *submit(struct handle *handle, const struct timewheel_job_request *request)
 {
-	int err;
+	int err = (int)WITH_WHEEL(handle, timewheel_submit_jobs(handle->wheel, request, 1, NULL));
 
-	if (!check_open(handle))
-		return NULL;
-	err = timewheel_submit_jobs(handle->wheel, request, 1, NULL);
 	return err ? raise_refusal(err, request) : Py_NewRef(Py_None);
 }
 
@@ -60,14 +57,18 @@ static int hold_calendar(struct held_request *held, PyObject *cron, PyObject *zo
 
 static int read_times(struct timewheel_job_request *request, PyObject *when, PyObject *every)
 {
-	if (every != Py_None && !to_duration(every, &request->period_ns))
+	if (every != Py_None && !to_delay(every, &request->period_ns))
 		return 0;
 	if (every != Py_None && !request->period_ns) {
 		PyErr_SetString(PyExc_ValueError, "every cannot be zero");
 		return 0;
 	}
+	if (when == Py_None) {
+		request->flags |= TIMEWHEEL_DEFAULT_DELAY;
+		return 1;
+	}
 	if (!is_datetime(when))
-		return to_duration(when, &request->when_ns);
+		return to_delay(when, &request->when_ns);
 	request->flags |= TIMEWHEEL_WALL_CLOCK;
 	return to_wall_time(when, &request->when_ns);
 }
@@ -84,10 +85,10 @@ static int read_set(struct held_request *held, PyObject *arguments, PyObject *ke
 					 &when, &payload, &every, to_u64, &held->request.data,
 					 &cron, &zone, &new, &existing))
 		return 0;
-	if (cron == Py_None ? when == Py_None || zone != Py_None :
+	if (cron == Py_None ? (when == Py_None && every == Py_None) || zone != Py_None :
 			      when != Py_None || every != Py_None) {
 		PyErr_SetString(PyExc_TypeError,
-				"set() takes when and perhaps every, or else cron and perhaps zone");
+				"set() takes when, every or both, or else cron and perhaps zone");
 		return 0;
 	}
 	if (new && existing) {
@@ -172,7 +173,7 @@ static int read_ack(struct handle *handle, struct held_request *held, PyObject *
 {
 	struct event *event = (struct event *)item;
 
-	if (!Py_IS_TYPE(item, &event_type) || event->handle != handle) {
+	if (!Py_IS_TYPE(item, handle->state->classes[EVENT_TYPE]) || event->handle != handle) {
 		PyErr_SetString(PyExc_TypeError, "ack_many() takes events read from this wheel");
 		return 0;
 	}
@@ -203,15 +204,16 @@ static int send_some(struct handle *handle, const struct held_request *held, siz
 	size_t done;
 	int err;
 
-	if (PyErr_CheckSignals() || !check_open(handle))
+	if (PyErr_CheckSignals() || !borrow(handle))
 		return 0;
 	for (size_t i = 0; i < count; i++)
 		requests[i] = held[i].request;
 	/* With other threads busy, getting the GIL back costs 5 ms. */
-	thread = *applied % 4096 == 4096 - BATCH ? release_gil(handle) : NULL;
+	thread = *applied % 4096 == 4096 - BATCH ? PyEval_SaveThread() : NULL;
 	err = timewheel_submit_jobs(handle->wheel, requests, count, &done);
 	if (thread)
-		regain_gil(handle, thread);
+		PyEval_RestoreThread(thread);
+	give_back(handle, 0);
 	*applied += done;
 	if (err)
 		raise_refusal(err, &held[done].request);

@@ -5,18 +5,17 @@
 #include <datetime.h>
 
 #define LONGEST_SECONDS	(INT64_MAX / TIMEWHEEL_SECOND - 1)
-
-static PyObject *epoch;
+/* As a delay this is 31 years, and as a time it was in 2001. */
+#define LEAST_TIMESTAMP	1e9
 
 int prepare_values(void)
 {
-	PyDateTime_IMPORT;
-	if (!PyDateTimeAPI)
-		return 0;
-	epoch = PyDateTimeAPI->DateTime_FromDateAndTime(1970, 1, 1, 0, 0, 0, 0,
-							PyDateTime_TimeZone_UTC,
-							PyDateTimeAPI->DateTimeType);
-	return !!epoch;
+	PyDateTime_CAPI *api = PyCapsule_Import(PyDateTime_CAPSULE_NAME, 0);
+
+	/* Not PyDateTime_IMPORT, whose failure in one interpreter would break all the others. */
+	if (api)
+		PyDateTimeAPI = api;
+	return !!api;
 }
 
 bool is_datetime(PyObject *object)
@@ -90,10 +89,33 @@ int to_duration(PyObject *object, void *ns)
 	if (!(seconds >= 0))
 		return refuse(PyExc_ValueError, "a duration cannot be negative or NaN");
 	if (seconds > (double)(uint64_t)LONGEST_SECONDS)
-		return refuse(PyExc_OverflowError, "that time is too far ahead");
+		return refuse(PyExc_OverflowError, "that is too far ahead; a number is seconds "
+			      "from now, and never a timestamp");
 	fraction += seconds - floor(seconds);
 	*(uint64_t *)ns = (uint64_t)seconds * TIMEWHEEL_SECOND + llround(fraction * 1e9);
 	return 1;
+}
+
+int to_delay(PyObject *object, void *ns)
+{
+	if (!to_duration(object, ns))
+		return 0;
+	if (PyDelta_Check(object) || *(uint64_t *)ns < (uint64_t)LEAST_TIMESTAMP * TIMEWHEEL_SECOND)
+		return 1;
+	return refuse(PyExc_ValueError, "a number is seconds from now, and this one looks like a "
+		      "timestamp; give a time as datetime.fromtimestamp(t, UTC), or so long a "
+		      "delay as a timedelta");
+}
+
+static PyObject *since_1970(PyObject *time)
+{
+	PyObject *epoch = PyDateTimeAPI->DateTime_FromDateAndTime(1970, 1, 1, 0, 0, 0, 0,
+								  PyDateTime_TimeZone_UTC,
+								  PyDateTimeAPI->DateTimeType);
+	PyObject *since = epoch ? PyNumber_Subtract(time, epoch) : NULL;
+
+	Py_XDECREF(epoch);
+	return since;
 }
 
 int to_wall_time(PyObject *object, void *ns)
@@ -111,7 +133,7 @@ int to_wall_time(PyObject *object, void *ns)
 	if (!done)
 		return refuse(PyExc_ValueError,
 			      "a naive datetime is ambiguous: give it a tzinfo, or call astimezone()");
-	since = PyNumber_Subtract(object, epoch);
+	since = since_1970(object);
 	if (!since)
 		return 0;
 	if (PyDelta_Check(since) && PyDateTime_DELTA_GET_DAYS(since) < 0)

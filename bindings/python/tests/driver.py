@@ -3,18 +3,23 @@
 import errno
 import json
 import sys
+import threading
 from base64 import b64decode, b64encode
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from queue import SimpleQueue
 from typing import Any
 
 import timewheel
+from driven_worker import work
 
 Fields = dict[str, Any]
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def converted(name: str, value: Any) -> tuple[str, Any]:
-    if name in ("delay", "every", "lease", "backoff", "timeout", "by"):
+    if name in ("delay", "every", "lease", "backoff", "timeout", "by", "time_limit", "grace"):
         return name, timedelta(milliseconds=value)
     if name == "at":
         return name, EPOCH + timedelta(milliseconds=value)
@@ -50,6 +55,8 @@ class Driver:
     def __init__(self) -> None:
         self.wheel = timewheel.Wheel()
         self.latest: dict[str, timewheel.Event] = {}
+        # Only there does a worker get signals.
+        self.for_main_thread: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
 
     def read(self, timeout: timedelta) -> list[Fields]:
         events = self.wheel.read(timeout)
@@ -70,6 +77,9 @@ class Driver:
                 return self.read(**arguments)
             case "ack" | "bury" | "retry" | "extend" | "snooze":
                 getattr(self.latest[arguments.pop("key")], op)(**arguments)
+            case "work":
+                self.for_main_thread.put(
+                    partial(work, self.wheel, sys.argv[1:] == ["asyncio"], **arguments))
             case "status":
                 status = self.wheel.status()
                 return {name: getattr(status, name)
@@ -92,8 +102,16 @@ class Driver:
         except (TypeError, ValueError, OverflowError):
             return {"error": "invalid"}
 
+    def serve(self) -> None:
+        try:
+            for line in sys.stdin:
+                print(json.dumps(self.answer(json.loads(line))), flush=True)
+        finally:
+            self.for_main_thread.put(None)
+
 
 if __name__ == "__main__":
     driver = Driver()
-    for line in sys.stdin:
-        print(json.dumps(driver.answer(json.loads(line))), flush=True)
+    threading.Thread(target=driver.serve).start()
+    while call := driver.for_main_thread.get():
+        call()

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 # Runs: test on stock
 """What only the module can show. As root, in a guest."""
+import asyncio
 import errno
 import os
 import re
@@ -56,6 +57,11 @@ class OnDevice(WheelTest):
         keeper.send_signal(signal.SIGSTOP)
         os.waitpid(keeper.pid, os.WUNTRACED)
         wheel.set("a", 600)
+        threads = threading.active_count()
+        for _ in range(3):  # asyncio.run() waits for the threads of its executor
+            with self.assertRaises(TimeoutError):
+                asyncio.run(asyncio.wait_for(wheel.sync_async(), 0.1))
+        self.assertLessEqual(threading.active_count(), threads + 1)
         syncing = self.in_thread(wheel.sync)
         self.addCleanup(signal.signal, signal.SIGUSR1, signal.signal(signal.SIGUSR1, interrupt))
         threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGUSR1]).start()
@@ -63,6 +69,7 @@ class OnDevice(WheelTest):
         wheel.close()
         keeper.send_signal(signal.SIGCONT)
         syncing.result(PATIENCE)
+        asyncio.run(self.enterContext(timewheel.open("stuck")).sync_async())
 
     def test_errors_say_what_doctor_would(self) -> None:
         self.assertRaisesRegex(FileNotFoundError, "timewheel create", timewheel.open, "missing")

@@ -6,8 +6,10 @@ import gc
 import math
 import os
 import sys
+import time
 import tracemalloc
 from datetime import UTC, datetime, timedelta, timezone
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -62,6 +64,18 @@ class Values(WheelTest):
         self.assertRaises(TypeError, copy.copy, wheel)
         self.assertRaises(TypeError, timewheel.Event)
         self.assertEqual(wheel.status().set, 0)
+
+    def test_a_timestamp_is_no_delay(self) -> None:
+        wheel = self.open("a", lease=600)
+        event, = wheel.read()
+        for call in [partial(wheel.set, "b"), lambda delay: wheel.set("b", every=delay),
+                     lambda delay: wheel.set_many([("b", delay)]), event.retry, event.snooze,
+                     event.extend, wheel.advance]:
+            for timestamp in time.time() + 1800, 10**9:
+                self.assertRaisesRegex(ValueError, "timestamp.*datetime", call, timestamp)
+            self.assertRaisesRegex(OverflowError, "timestamp", call, time.time_ns())
+        self.assertEqual((wheel.status().set, wheel.status().leased), (1, 1))
+        wheel.set_many([("b", 10**9 - 1), ("c", timedelta(seconds=10**9))])
 
     def test_no_argument_crashes(self) -> None:
         wheel = self.open("a", lease=600)

@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: MIT
 # Also runs: test on stock
-"""Each of the rules is tested on both forms of the worker."""
+"""What is Python's own about workers. The rules are in bindings/tests/contract.py."""
 import asyncio
 import logging
 import signal
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import closing
 from typing import Any
 
@@ -91,14 +92,6 @@ class Workers(WheelTest):
         self.assertEqual([record.message for record in logs.records], ["'f' failed at attempt 1"])
 
     @both_forms
-    def test_a_wheel_needs_no_lease(self, form: Form) -> None:
-        self.gate.set()
-        wheel = self.open("ab")
-        with self.assertNoLogs("timewheel"):
-            form(wheel, self.until_the_gate_opens)[1]("drain")
-        self.assertEqual(wheel.status().delivered, 2)
-
-    @both_forms
     def test_it_takes_what_it_can_start_and_finishes_that(self, form: Form) -> None:
         wheel = self.open("abcde", lease=600)
         worker, running = self.work(form, wheel, concurrency=2)
@@ -120,15 +113,6 @@ class Workers(WheelTest):
         self.assertEqual([event.attempt for event in wheel.read(PATIENCE)], [1])
 
     @both_forms
-    def test_a_lease_is_renewed_up_to_the_limit(self, form: Form) -> None:
-        wheel = self.open("a", lease=1.5, attempts=1)
-        began = time.monotonic()
-        with self.assertLogs("timewheel") as logs:
-            self.work(form, wheel, time_limit=2.5)
-            self.wait_until(lambda: wheel.status().dead and logs.records)
-        self.assertGreater(time.monotonic() - began, 2.5)
-
-    @both_forms
     def test_a_close_ends_it(self, form: Form) -> None:
         wheel = self.open("a", lease=600)
         _, running = self.work(form, wheel)
@@ -148,12 +132,108 @@ class Workers(WheelTest):
             timewheel.Worker(wheel, lambda event: loop.create_future()).drain()
         self.assertEqual((wheel.status().acked, wheel.status().retried), (0, 1))
 
+    def test_work_that_has_not_run_is_never_acknowledged(self) -> None:
+        def generator(event: timewheel.Event) -> Iterator[None]:
+            yield
+
+        async def async_generator(event: timewheel.Event) -> AsyncIterator[None]:
+            yield
+
+        async def forgets_to_await(event: timewheel.Event) -> object:
+            return asyncio.sleep(0)
+
+        def drain(kind: Any, handler: Any) -> None:
+            if draining := kind(wheel, handler).drain():
+                asyncio.run(draining)
+
+        wheel = self.open(lease=600, attempts=1)
+        for kind in timewheel.Worker, timewheel.AsyncWorker:
+            for handler in generator, async_generator:
+                self.assertRaisesRegex(TypeError, "generator", drain, kind, handler)
+            for function in generator, async_generator, forgets_to_await:
+                wheel.set("a", 0)
+                self.wait_until(lambda: wheel.status().due)
+                drain(kind, lambda event: function(event))
+        self.assertEqual((wheel.status().acked, wheel.status().retried), (0, 6))
+
+    @both_forms
+    def test_any_exception_is_a_failed_attempt(self, form: Form) -> None:
+        kinds = [SystemExit, KeyboardInterrupt, GeneratorExit, BaseException,
+                 asyncio.CancelledError, timewheel.Interrupted]
+
+        def steps(event: timewheel.Event) -> Iterator[None]:
+            yield
+            raise kinds[int(event.key)]
+
+        wheel = self.open("012345", lease=600, attempts=1)
+        form(wheel, steps)[1]("drain")
+        self.assertEqual(wheel.status().dead, len(kinds))
+
+    def test_an_exit_from_a_task_of_the_handler_uses_an_attempt(self) -> None:
+        async def leave() -> None:
+            sys.exit()
+
+        async def handler(event: timewheel.Event) -> None:
+            await asyncio.create_task(leave())
+
+        wheel = self.open("a", lease=600, attempts=1)
+        self.assertRaises(SystemExit, asyncio.run, timewheel.AsyncWorker(wheel, handler).run())
+        self.assertEqual(wheel.status().dead, 1)
+
+    def test_a_loop_that_closes_hands_back(self) -> None:
+        async def main() -> None:
+            worker = timewheel.AsyncWorker(wheel, lambda event: asyncio.sleep(999))
+            running = asyncio.create_task(worker.run())
+            while not wheel.status().leased and not running.done():
+                await asyncio.sleep(0.01)
+
+        wheel = self.open("a", lease=600, attempts=1)
+        asyncio.run(main())
+        self.assertEqual([event.attempt for event in wheel.read(PATIENCE)], [1])
+
+    def test_a_handler_may_use_a_pool_of_processes(self) -> None:
+        process = self.start_program("""import multiprocessing
+def handler(event):
+    print()
+    for _ in range(3):
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            pool.apply_async(time.sleep, [999])
+            assert pool.apply(signal.getsignal, [signal.SIGTERM]) == signal.SIG_DFL
+    worker.stop()
+worker = timewheel.Worker(wheel, handler)
+worker.run()
+print(wheel.status().acked)""")
+        self.assertEqual(process.communicate(timeout=PATIENCE)[0], "1\n")
+
+    def test_sigterm_still_ends_a_program_that_outlives_its_async_worker(self) -> None:
+        process = self.start_program("""async def main():
+    await timewheel.AsyncWorker(wheel, lambda event: asyncio.sleep(print() or 0.3)).run()
+    print(wheel.status().acked)
+    await asyncio.sleep(999)
+asyncio.run(main())""")
+        process.terminate()
+        self.assertEqual((process.communicate(timeout=PATIENCE)[0], process.returncode),
+                         ("1\n", -signal.SIGTERM))
+
+    def test_a_second_signal_ends_the_grace_under_a_handler_of_the_programs(self) -> None:
+        process = self.start_program("""async def main():
+    worker = timewheel.AsyncWorker(wheel, lambda event: asyncio.sleep(print() or 999), grace=999)
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, lambda: print(worker.stop()))
+    await worker.run()
+    print(wheel.read(60))
+asyncio.run(main())""")
+        process.terminate()
+        self.assertEqual(process.stdout and process.stdout.readline(), "None\n")
+        process.terminate()
+        self.assertIn("'a', attempt 1", process.communicate(timeout=PATIENCE)[0])
+
     def test_signals_let_handlers_finish(self) -> None:
         blocking = "timewheel.Worker(wheel, lambda event: time.sleep(print() or 0.5)).run()"
         in_loop = ("asyncio.run(timewheel.AsyncWorker("
                    "wheel, lambda event: asyncio.sleep(print() or 0.5)).run())")
         for call, number, status in [(blocking, signal.SIGTERM, 0),
                                      (blocking, signal.SIGINT, -signal.SIGINT),
+                                     (in_loop, signal.SIGTERM, 0),
                                      (in_loop, signal.SIGINT, -signal.SIGINT)]:
             process = self.start_program(f"try: {call}\nfinally: print(wheel.status().acked)")
             process.send_signal(number)

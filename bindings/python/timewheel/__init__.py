@@ -6,9 +6,10 @@
         timewheel.Worker(wheel, cancel_order, concurrency=8).run()
 """
 from ._core import ClosedError, Event
+from ._handlers import Interrupted
 from ._records import Job, Status
 from ._wheel import Wheel, in_process, open, private
 from ._worker import AsyncWorker, Worker
 
-__all__ = ["AsyncWorker", "ClosedError", "Event", "Job", "Status", "Wheel", "Worker", "in_process",
-           "open", "private"]
+__all__ = ["AsyncWorker", "ClosedError", "Event", "Interrupted", "Job", "Status", "Wheel",
+           "Worker", "in_process", "open", "private"]

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: MIT
 """Waiting for descriptors, in a thread or in an event loop. Any wait may end early."""
 import asyncio
+import math
 import os
 import select
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 LONGEST_WAIT = 86400.0  # poll() counts milliseconds in an int
@@ -31,7 +32,7 @@ class Bell:
     def rung_by_signals(self) -> Iterator[None]:
         """A signal may land on any thread, but Python handles it only when the main one wakes."""
         with ExitStack() as stack:
-            if threading.current_thread() is threading.main_thread():
+            with suppress(ValueError):  # only the main thread of the main interpreter gets them
                 previous = signal.set_wakeup_fd(self.write_fd, warn_on_full_buffer=False)
                 stack.callback(signal.set_wakeup_fd, previous)
                 if previous >= 0:  # an event loop's, which learns of signals only through it
@@ -45,14 +46,22 @@ class Bell:
         os.close(self.fd)
 
 
-def wait(descriptors: Sequence[int], seconds: float) -> None:
+def start_thread(function: Callable[[], None], name: str) -> None:
+    """As a daemon, so that one that hangs does not keep the process."""
+    thread = threading.Thread(target=function, name=name)
+    with suppress(RuntimeError):  # a sub-interpreter may not have daemons
+        thread.daemon = True
+    thread.start()
+
+
+def wait(descriptors: Sequence[int], seconds: float = math.inf) -> None:
     poll = select.poll()
     for fd in descriptors:
         poll.register(fd, select.POLLIN)
     poll.poll(1000 * max(0, min(seconds, LONGEST_WAIT)))
 
 
-async def wait_async(descriptors: Sequence[int], seconds: float) -> None:
+async def wait_async(descriptors: Sequence[int], seconds: float = math.inf) -> None:
     loop, woken = asyncio.get_running_loop(), asyncio.Event()
     timer = loop.call_later(min(seconds, LONGEST_WAIT), woken.set)
     try:

@@ -2,9 +2,8 @@
 """Wheels, and the ways to open one."""
 import asyncio
 import math
-import os
 from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from time import monotonic
 from typing import Literal, NoReturn
@@ -12,6 +11,7 @@ from typing import Literal, NoReturn
 from ._core import ClosedError, Event, Handle, seconds
 from ._records import (CLOCKS, EPOCH, STATES, Clock, Duration, Job, State, Status, duration_of,
                        job_of, status_of)
+from ._syncing import Syncs
 from ._waiting import Bell, wait, wait_async
 
 
@@ -24,6 +24,7 @@ class Wheel(Handle):
 
     def __init__(self) -> None:
         self._bells: set[Bell] = set()
+        self._syncs = Syncs()
 
     def __enter__(self) -> "Wheel":
         self.fileno()  # refuses a closed wheel
@@ -48,16 +49,14 @@ class Wheel(Handle):
             bell.ring()
 
     @contextmanager
-    def _watch(self) -> Iterator[tuple[Bell, int]]:
-        """A bell that a close rings, and a descriptor of the wheel that outlasts a close."""
-        with ExitStack() as stack:
-            bell = Bell()
-            stack.callback(bell.close)
+    def _bell(self) -> Iterator[Bell]:
+        """One that a close rings."""
+        with closing(Bell()) as bell:
             self._bells.add(bell)
-            stack.callback(self._bells.discard, bell)
-            fd = self._dup()
-            stack.callback(os.close, fd)
-            yield bell, fd
+            try:
+                yield bell
+            finally:
+                self._bells.discard(bell)
 
     def read(self, timeout: Duration | None = None, most: int = 256) -> list[Event]:
         """Takes some of the events that are due, waiting for the first. [] is a timeout."""
@@ -66,9 +65,9 @@ class Wheel(Handle):
         if events or not limit:
             return events
         end = monotonic() + limit
-        with self._watch() as (bell, fd):
+        with self._bell() as bell, closing(self._waiter()) as waiter:
             while not events and (left := end - monotonic()) > 0:
-                wait((bell.fd, fd), left)
+                wait((bell.fd, waiter.arm()), left)
                 bell.silence()
                 events = self._take(most)
         return events
@@ -81,9 +80,9 @@ class Wheel(Handle):
         if events or not limit:
             return events
         end = monotonic() + limit
-        with self._watch() as (bell, fd):
+        with self._bell() as bell, closing(self._waiter()) as waiter:
             while not events and (left := end - monotonic()) > 0:
-                await wait_async((bell.fd, fd), left)
+                await wait_async((bell.fd, waiter.arm()), left)
                 bell.silence()
                 events = self._take(most)
         return events
@@ -106,8 +105,8 @@ class Wheel(Handle):
             raise StopAsyncIteration from None
 
     async def sync_async(self) -> None:
-        """As sync(), in a thread."""
-        await asyncio.to_thread(self.sync)
+        """As sync(). It takes no thread from the loop's executor."""
+        await self._syncs.wait_for(self.sync)
 
     def now(self) -> datetime:
         """The wall time as the wheel has it, which on a manual clock is not the system's."""

@@ -1,33 +1,120 @@
 # SPDX-License-Identifier: MIT
-"""Workers: a handler for each event, in threads or in asyncio's tasks."""
+"""Workers. The C library has the rules and renews the leases; this does what its steps say."""
 import asyncio
 import inspect
 import logging
-import math
 import signal
 import threading
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
-from queue import SimpleQueue
-from time import monotonic
-from typing import Generic, TypeAlias, TypeVar
+from contextlib import ExitStack, closing, contextmanager
+from typing import Generic, TypeVar
 
-from ._core import ClosedError, Event, seconds
+from . import _signals
+from ._core import Event, NativeWorker, seconds
+from ._handlers import Handler, Handlers, NotToBlame, Report, Tasks, Threads
 from ._records import Duration
 from ._waiting import Bell, wait, wait_async
 from ._wheel import Wheel
 
 MOST_CONCURRENCY = 10_000
-RENEWALS_PER_LEASE = 3
+# The first exception that ends a wait stops the worker, the next its grace, and the last all waits.
+MOST_INTERRUPTIONS = 3
+# What a loop has, after its worker has stopped for SIGTERM, before that ends the process after all.
+SECONDS_TO_EXIT = 1
+
+# The steps and outcomes of <timewheel.h>, which never change.
+RUN, CANCELLED, LOST, TIME_LIMIT, SHUTDOWN, GIVE_UP = range(1, 7)
+DONE, FAILED, HANDED_BACK, WAS_ANSWERED, WAS_LOST = range(1, 6)
+WARNINGS = {
+    CANCELLED: "lost the lease on %r, which was cancelled",
+    LOST: "lost the lease on %r, which ran out",
+    TIME_LIMIT: "%r has passed the time limit",
+    SHUTDOWN: "%r has outlasted the grace, and is handed back",
+    GIVE_UP: "the handler of %r does not stop, and is left behind",
+}
 
 log = logging.getLogger("timewheel")
 Result = TypeVar("Result")
-Waits: TypeAlias = Iterator[tuple[list[int], float]]  # descriptors, and seconds
+
+
+class _Shift:
+    """One run of a worker."""
+
+    def __init__(self, wheel: Wheel, native: NativeWorker, bell: Bell,
+                 form: Callable[[Handler, Report], Handlers], handler: Handler) -> None:
+        self.wheel, self.native, self.bell = wheel, native, bell
+        self.handlers = form(handler, self._finish)
+        self._events: dict[int, Event] = {}  # by receipt
+        self._told: set[int] = set()
+        self._raised: list[BaseException] = []
+
+    def _finish(self, event: Event, error: BaseException | None) -> None:
+        """It logs first, since the worker may end as soon as it has answered."""
+        is_blameless = isinstance(error, NotToBlame)
+        if self._events.pop(event.receipt, None) is None:
+            return
+        if error is not None and not is_blameless and event.receipt not in self._told:
+            log.error("%r failed at attempt %d", event.key, event.attempt, exc_info=error)
+        self._told.discard(event.receipt)
+        outcome = DONE if error is None else HANDED_BACK if is_blameless else FAILED
+        try:
+            if self.native.finish(event.receipt, outcome) == WAS_LOST:
+                log.warning("lost the lease on %r, so its result is ignored", event.key)
+        except OSError as refusal:
+            log.warning("could not answer for %r: %s", event.key, refusal)
+
+    def _start(self, event: Event) -> None:
+        self._events[event.receipt] = event
+        try:
+            self.handlers.start(event)
+        except BaseException:
+            self.handlers.stop(event)
+            self._finish(event, NotToBlame())
+            raise
+
+    def _tell(self, kind: int, event: Event) -> None:
+        self._told.add(event.receipt)
+        event.lease_lost |= kind in (CANCELLED, LOST)
+        log.warning(WARNINGS[kind], event.key)
+        if kind == CANCELLED:
+            self.handlers.tell_of_cancel(event)
+        elif kind != GIVE_UP:
+            self.handlers.stop(event)
+
+    def _take_step(self, kind: int, receipt: int, event: Event | None) -> None:
+        if event:
+            self._start(event)
+        elif event := self._events.get(receipt):
+            self._tell(kind, event)
+        if kind == GIVE_UP:
+            self._events.pop(receipt, None)
+            self._told.discard(receipt)
+            self.native.finish(receipt, FAILED)
+
+    def waits(self) -> Iterator[list[int]]:
+        """Works until the end, and yields the descriptors to wait for."""
+        while True:
+            if self.wheel.closed:
+                self.native.stop(False)
+            step = self.native.next()
+            if step is None:
+                return
+            if isinstance(step, tuple):
+                self._take_step(*step)
+            else:
+                yield [self.bell.fd, step]
+                self.bell.silence()
+
+    def interrupt(self, error: BaseException) -> None:
+        self._raised.append(error)
+        self.native.stop(len(self._raised) > 1)
+
+    def raise_interruption(self) -> None:
+        if self._raised:
+            raise self._raised[0]
 
 
 class _Worker(Generic[Result]):
-    """The rules of both forms. Its generators yield what to wait for."""
-
     def __init__(self, wheel: Wheel, handler: Callable[[Event], Result], *, concurrency: int = 1,
                  time_limit: Duration = 3600, grace: Duration = 30) -> None:
         if not isinstance(wheel, Wheel) or not callable(handler):
@@ -36,97 +123,59 @@ class _Worker(Generic[Result]):
             raise TypeError("concurrency must be int")
         if not 1 <= concurrency <= MOST_CONCURRENCY:
             raise ValueError(f"concurrency is 1 to {MOST_CONCURRENCY}")
-        self._wheel, self._handler, self._concurrency = wheel, handler, concurrency
-        self._time_limit, self._grace = seconds(time_limit), seconds(grace)
-        if not self._time_limit:
+        if not seconds(time_limit):
             raise ValueError("time_limit cannot be zero")
-        self._lease = wheel.status().lease.total_seconds()
-        self._held: dict[Event, float] = {}  # with the end of each one's time
-        self._last_renewal = -math.inf
+        self._wheel, self._handler = wheel, handler
+        self._settings = concurrency, seconds(time_limit), seconds(grace)
         self._stopping = False
         self._running = threading.Lock()
-        self._bell: Bell | None = None
+        self._native: NativeWorker | None = None
+        self._signal_count = 0
+        self._put_off: set[int] = set()  # signals that would have ended the program
 
     def stop(self) -> None:
         """Ends run() for good. For any thread, a handler or a signal handler."""
         self._stopping = True
-        self._ring()
+        if native := self._native:
+            native.stop(False)
 
-    def _ring(self) -> None:
-        if bell := self._bell:
-            bell.ring()
+    def _hear_signal(self, number: int, is_handled: bool) -> None:
+        self._signal_count += 1
+        if self._stopping and self._signal_count > 1 and self._native:
+            self._native.stop(True)
+        if not is_handled:
+            self._put_off.add(number)
+            self.stop()
 
     @contextmanager
-    def _shift(self) -> Iterator[tuple[Bell, int]]:
+    def _shift(self, form: Callable[[Handler, Report], Handlers],
+               until_idle: bool) -> Iterator[_Shift]:
+        if inspect.isgeneratorfunction(self._handler) or inspect.isasyncgenfunction(self._handler):
+            raise TypeError("the handler is a generator, so calling it would not run it")
         if not self._running.acquire(blocking=False):
             raise RuntimeError("the worker is running already")
-        try:
-            with self._wheel._watch() as (self._bell, fd):
-                yield self._bell, fd
-        finally:
-            for event in self._held.copy():
-                self._answer(event, lambda: event.snooze(0))
-            self._held.clear()
-            self._running.release()
-
-    def _answer(self, event: Event, request: Callable[[], None]) -> None:
-        if not self._lease:
-            return
-        try:
-            request()
-        except OSError as error:
-            log.warning("could not answer for %r: %s", event.key, error)
-
-    def _finish(self, event: Event, error: BaseException | None) -> None:
-        """If the handler has answered, or the event was handed back, the receipt is stale."""
-        if error is None:
-            self._answer(event, event.ack)
-        else:
-            self._answer(event, event.retry)
-            log.error("%r failed at attempt %d", event.key, event.attempt, exc_info=error)
-        self._held.pop(event, None)
-        self._ring()
-
-    def _renew(self) -> float:
-        """Returns the seconds until it has to again."""
-        now = monotonic()
-        if not self._lease or not self._held or self._wheel.closed:
-            return math.inf
-        interval = self._lease / RENEWALS_PER_LEASE
-        if now >= self._last_renewal + interval:
-            for event, end in self._held.copy().items():
-                if now < end:
-                    self._answer(event, event.extend)
-                elif self._last_renewal < end:
-                    log.warning("%r has passed the time limit", event.key)
-            self._last_renewal = now
-        return self._last_renewal + interval - now
-
-    def _take(self, bell: Bell, fd: int, start: Callable[[Event], None], until_idle: bool) -> Waits:
-        with suppress(ClosedError):
-            while not self._stopping and not self._wheel.closed:
-                free = self._concurrency - len(self._held)
-                events = self._wheel._take(free) if free else []
-                if until_idle and not events and free == self._concurrency:
-                    return
-                self._held.update(dict.fromkeys(events, monotonic() + self._time_limit))
-                for event in events:
-                    start(event)
-                yield [bell.fd, fd] if len(events) < free else [bell.fd], self._renew()
-                bell.silence()
-
-    def _let_finish(self, bell: Bell) -> Waits:
-        began = monotonic()
-        while self._held and (left := began + self._grace - monotonic()) > 0:
-            yield [bell.fd], min(left, self._renew())
-            bell.silence()
+        with ExitStack() as stack:
+            stack.callback(self._running.release)
+            self._signal_count, self._put_off = 0, set()
+            stack.enter_context(_signals.listening(self._hear_signal))
+            bell = stack.enter_context(self._wheel._bell())
+            self._native = self._wheel._worker(*self._settings, until_idle)
+            stack.enter_context(closing(self._native))
+            if self._stopping:
+                self.stop()
+            shift = _Shift(self._wheel, self._native, bell, form, self._handler)
+            stack.enter_context(closing(shift.handlers))
+            yield shift
+        shift.raise_interruption()
+        if signal.SIGINT in self._put_off:
+            raise KeyboardInterrupt
 
 
 class Worker(_Worker[object]):
     """Calls handler(event) in up to `concurrency` threads.
 
-    A return acknowledges the event, and an exception retries it. Its lease is renewed for up to
-    `time_limit`. On shutdown, handlers have `grace` to finish; then their events are handed back.
+    A return acknowledges the event, and any other end retries it. Its lease is renewed meanwhile.
+    A handler is stopped after `time_limit`, or `grace` after a shutdown has begun.
     """
 
     def run(self) -> None:
@@ -137,107 +186,39 @@ class Worker(_Worker[object]):
         """Works until nothing is due and no handler runs."""
         self._work(until_idle=True)
 
-    def _serve(self, queue: SimpleQueue[Event | None]) -> None:
-        while event := queue.get():
-            try:
-                if inspect.isawaitable(self._handler(event)):
-                    raise TypeError("the handler is asynchronous, and needs an AsyncWorker")
-            except BaseException as error:
-                self._finish(event, error)
-            else:
-                self._finish(event, None)
-
-    @contextmanager
-    def _threads(self) -> Iterator[Callable[[Event], None]]:
-        """They are daemons, so that a handler that hangs does not keep the process."""
-        queue: SimpleQueue[Event | None] = SimpleQueue()
-        try:
-            for number in range(self._concurrency):
-                threading.Thread(target=self._serve, args=[queue], name=f"timewheel-{number}",
-                                 daemon=True).start()
-            yield queue.put
-        finally:
-            for _ in range(self._concurrency):
-                queue.put(None)
-
-    @contextmanager
-    def _stopped_by_signals(self) -> Iterator[None]:
-        """Takes those that the program has left alone. KeyboardInterrupt waits for the end."""
-        received: list[int] = []
-
-        def receive(number: int, frame: object) -> None:
-            received.append(number)
-            if len(received) > 1:
-                self._grace = 0
-            self.stop()
-
-        defaults: dict[int, signal.Handlers | Callable[..., object]] = {
-            signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
-        taken = [number for number in defaults if signal.getsignal(number) is defaults[number]
-                 and threading.current_thread() is threading.main_thread()]
-        for number in taken:
-            signal.signal(number, receive)
-        try:
-            yield
-        finally:
-            for number in taken:
-                signal.signal(number, defaults[number])
-        if signal.SIGINT in received:
-            raise KeyboardInterrupt
-
     def _work(self, until_idle: bool) -> None:
         if inspect.iscoroutinefunction(self._handler):
             raise TypeError("the handler is asynchronous, and needs an AsyncWorker")
-        with self._stopped_by_signals(), self._shift() as (bell, fd), \
-                bell.rung_by_signals(), self._threads() as start:
-            try:
-                for awaited in self._take(bell, fd, start, until_idle):
-                    wait(*awaited)
-            finally:
-                for awaited in self._let_finish(bell):
-                    wait(*awaited)
+        with self._shift(Threads, until_idle) as shift, shift.bell.rung_by_signals():
+            for _ in range(MOST_INTERRUPTIONS):
+                try:
+                    for descriptors in shift.waits():
+                        wait(descriptors)
+                    break
+                except BaseException as error:
+                    shift.interrupt(error)
 
 
 class AsyncWorker(_Worker[Awaitable[object]]):
-    """As Worker, with a task for each event. One that passes `time_limit` is cancelled."""
+    """As Worker, with a task for each event."""
 
     async def run(self) -> None:
-        """Works until stop(), a close of the wheel, or its own cancellation."""
+        """Works until stop(), a close of the wheel, SIGTERM, or its own cancellation."""
         await self._work(until_idle=False)
 
     async def drain(self) -> None:
         """Works until nothing is due and no handler runs."""
         await self._work(until_idle=True)
 
-    async def _serve(self, event: Event) -> None:
-        try:
-            async with asyncio.timeout(self._time_limit):
-                result = self._handler(event)
-                if inspect.isawaitable(result):
-                    await result
-        except (Exception, asyncio.CancelledError) as error:
-            if event in self._held:
-                self._finish(event, error)
-        else:
-            self._finish(event, None)
-
     async def _work(self, until_idle: bool) -> None:
-        tasks: set[asyncio.Task[None]] = set()
-
-        def start(event: Event) -> None:
-            task = asyncio.create_task(self._serve(event))
-            tasks.add(task)
-            task.add_done_callback(tasks.discard)
-
-        try:
-            with self._shift() as (bell, fd):
+        with self._shift(Tasks, until_idle) as shift:
+            for _ in range(MOST_INTERRUPTIONS):
                 try:
-                    for awaited in self._take(bell, fd, start, until_idle):
-                        await wait_async(*awaited)
-                finally:
-                    for awaited in self._let_finish(bell):
-                        await wait_async(*awaited)
-        finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+                    for descriptors in shift.waits():
+                        await wait_async(descriptors)
+                    break
+                except (Exception, asyncio.CancelledError) as error:
+                    shift.interrupt(error)
+        if signal.SIGTERM in self._put_off and not _signals.is_anyone_listening():
+            asyncio.get_running_loop().call_later(SECONDS_TO_EXIT, signal.raise_signal,
+                                                  signal.SIGTERM)

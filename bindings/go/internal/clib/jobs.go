@@ -6,7 +6,10 @@ package clib
 // #include <timewheel.h>
 import "C"
 
-import "unsafe"
+import (
+	"syscall"
+	"unsafe"
+)
 
 // The ops and flags of a Request.
 const (
@@ -73,7 +76,11 @@ func (w Wheel) Submit(requests []Request) (int, error) {
 	for _, r := range requests {
 		size += room(len(r.Key)) + room(len(r.Cron)) + room(len(r.Zone)) + room(len(r.Payload))
 	}
-	memory := C.malloc(C.size_t(size))
+	// Not C.malloc, which ends the process if it fails.
+	memory := C.calloc(1, C.size_t(size))
+	if memory == nil {
+		return 0, syscall.ENOMEM
+	}
 	defer C.free(memory)
 	fields := arena(unsafe.Slice((*byte)(memory), size))
 
@@ -109,19 +116,25 @@ func collect(first *C.struct_timewheel_job, count C.int) ([]Job, error) {
 	}
 	defer C.free(unsafe.Pointer(first))
 	jobs := make([]Job, count)
-	for i, j := range unsafe.Slice(first, count) {
-		jobs[i] = Job{
-			Key: C.GoString(j.key), Cron: C.GoString(j.cron), Zone: C.GoString(j.zone),
-			Payload: C.GoBytes(j.payload, C.int(j.payload_size)),
-			Data:    uint64(j.data), Period: uint64(j.period_ns), Receipt: uint64(j.receipt),
-			Count: uint64(j.count), State: uint32(j.state), Attempt: uint32(j.attempt),
-			Deadline: int64(j.deadline_ns),
-		}
-		if j.series != nil {
-			jobs[i].Deadline, jobs[i].OnWallClock = int64(j.series.first_ns), true
-		}
+	found := unsafe.Slice(first, count)
+	for i := range found {
+		jobs[i] = copyJob(&found[i])
 	}
 	return jobs, nil
+}
+
+func copyJob(j *C.struct_timewheel_job) Job {
+	job := Job{
+		Key: C.GoString(j.key), Cron: C.GoString(j.cron), Zone: C.GoString(j.zone),
+		Payload: C.GoBytes(j.payload, C.int(j.payload_size)),
+		Data:    uint64(j.data), Period: uint64(j.period_ns), Receipt: uint64(j.receipt),
+		Count: uint64(j.count), State: uint32(j.state), Attempt: uint32(j.attempt),
+		Deadline: int64(j.deadline_ns),
+	}
+	if j.series != nil {
+		job.Deadline, job.OnWallClock = int64(j.series.first_ns), true
+	}
+	return job
 }
 
 func (w Wheel) Take(most int) ([]Job, error) {

@@ -38,6 +38,10 @@ type request struct {
 	Data                               uint64 `json:",string"`
 	Payload                            []byte
 	Realtime, Manual, New, Existing    bool
+	Folder                             string
+	Concurrency                        int
+	Grace                              milliseconds
+	TimeLimit                          milliseconds `json:"time_limit"`
 	Jobs                               []request
 }
 
@@ -47,7 +51,7 @@ var errnoNames = map[syscall.Errno]string{
 	syscall.ENOENT: "ENOENT", syscall.EEXIST: "EEXIST", syscall.EBUSY: "EBUSY",
 	syscall.ENOSPC: "ENOSPC", syscall.EMSGSIZE: "EMSGSIZE", syscall.ERANGE: "ERANGE",
 	syscall.EINVAL: "EINVAL", syscall.ENODEV: "ENODEV", syscall.EPERM: "EPERM",
-	syscall.EACCES: "EACCES", syscall.EIO: "EIO",
+	syscall.EACCES: "EACCES", syscall.EIO: "EIO", syscall.ENOLCK: "ENOLCK",
 }
 
 func nameOf(err error) string {
@@ -181,6 +185,8 @@ func (d *driver) run(r request) (_ any, err error) {
 		err = d.wheel.Revive(r.Key, r.condition())
 	case "ack", "bury", "retry", "extend", "snooze":
 		err = d.answer(r)
+	case "work":
+		d.work(r)
 	case "pause":
 		err = d.wheel.Pause()
 	case "resume":

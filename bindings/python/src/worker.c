@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: MIT
+/* The library's worker, for one run of Python's. Once closed it has ended, and does nothing. */
+#include "core.h"
+
+struct shift {
+	PyObject ob_base;
+	struct handle *handle;	/* borrowed for as long as there is a worker */
+	struct timewheel_worker *worker;
+	struct uses uses;
+};
+
+PyObject *handle_worker(struct handle *handle, PyObject *arguments)
+{
+	struct timewheel_worker_settings settings = TIMEWHEEL_WORKER_DEFAULTS;
+	struct shift *shift;
+	int until_idle, err;
+
+	if (!PyArg_ParseTuple(arguments, "IO&O&p", &settings.concurrency,
+			      to_duration, &settings.time_limit_ns,
+			      to_duration, &settings.grace_ns, &until_idle))
+		return NULL;
+	settings.flags = until_idle ? TIMEWHEEL_WORKER_UNTIL_IDLE : 0;
+	shift = (struct shift *)PyType_GenericAlloc(handle->state->classes[WORKER_TYPE], 0);
+	if (!shift || !borrow(handle)) {
+		Py_XDECREF(shift);
+		return NULL;
+	}
+	err = timewheel_worker_new(&shift->worker, handle->wheel, &settings);
+	if (err) {
+		give_back(handle, 0);
+		Py_DECREF(shift);
+		return raise_error(err, err != -ENOLCK ? NULL : "a worker needs a lease, or a job "
+				   "that fails would be lost; open the wheel with lease=30", NULL);
+	}
+	shift->handle = (struct handle *)Py_NewRef(handle);
+	shift->uses.count = 1;
+	shift->uses.is_open = true;
+	return (PyObject *)shift;
+}
+
+static void end_use(struct shift *shift)
+{
+	if (!end_use_was_last(&shift->uses))
+		return;
+	timewheel_worker_free(shift->worker);
+	give_back(shift->handle, 0);
+}
+
+static PyObject *describe_step(struct shift *shift, const struct timewheel_step *step)
+{
+	PyObject *event = step->job ? new_event(shift->handle, step->job) : Py_NewRef(Py_None);
+	PyObject *described = Py_BuildValue("IKN", step->kind, step->receipt, event);
+
+	if (!described && step->job)
+		timewheel_worker_finish(shift->worker, step->receipt,
+					TIMEWHEEL_OUTCOME_HANDED_BACK);
+	return described;
+}
+
+static PyObject *shift_next(struct shift *shift, PyObject *unused)
+{
+	struct timewheel_step step;
+	PyObject *next;
+	int result;
+
+	if (!begin_use(&shift->uses))
+		Py_RETURN_NONE;
+	result = timewheel_worker_next(shift->worker, &step);
+	if (result > 0)
+		next = describe_step(shift, &step);
+	else if (result == -EAGAIN)
+		next = PyLong_FromLong(timewheel_worker_fd(shift->worker));
+	else
+		next = result ? raise_error(result, NULL, NULL) : Py_NewRef(Py_None);
+	end_use(shift);
+	return next;
+}
+
+static PyObject *shift_finish(struct shift *shift, PyObject *arguments)
+{
+	int result = TIMEWHEEL_OUTCOME_IGNORED;
+	unsigned long long receipt;
+	unsigned int outcome;
+
+	if (!PyArg_ParseTuple(arguments, "KI", &receipt, &outcome))
+		return NULL;
+	if (begin_use(&shift->uses)) {
+		result = timewheel_worker_finish(shift->worker, receipt, outcome);
+		end_use(shift);
+	}
+	return result < 0 ? raise_error(result, NULL, NULL) : PyLong_FromLong(result);
+}
+
+static PyObject *shift_stop(struct shift *shift, PyObject *now)
+{
+	if (begin_use(&shift->uses)) {
+		timewheel_worker_stop(shift->worker, now == Py_True ? TIMEWHEEL_STOP_NOW : 0);
+		end_use(shift);
+	}
+	Py_RETURN_NONE;
+}
+
+static void close_shift(struct shift *shift)
+{
+	if (atomic_exchange(&shift->uses.is_open, false))
+		end_use(shift);
+}
+
+static PyObject *shift_close(struct shift *shift, PyObject *unused)
+{
+	close_shift(shift);
+	Py_RETURN_NONE;
+}
+
+static void shift_dealloc(struct shift *shift)
+{
+	close_shift(shift);
+	Py_XDECREF(shift->handle);
+	free_object(shift);
+}
+
+static PyMethodDef methods[] = {
+	{ "next", (PyCFunction)shift_next, METH_NOARGS,
+	  "A step as (kind, receipt, event), a descriptor to wait for, or None at the end." },
+	{ "finish", (PyCFunction)shift_finish, METH_VARARGS },
+	{ "stop", (PyCFunction)shift_stop, METH_O },
+	{ "close", (PyCFunction)shift_close, METH_NOARGS },
+	{}
+};
+
+static PyType_Slot slots[] = { { Py_tp_dealloc, shift_dealloc }, { Py_tp_methods, methods }, {} };
+
+PyType_Spec worker_spec = {
+	.name = "timewheel._core.NativeWorker",
+	.basicsize = sizeof(struct shift),
+	.flags = FIXED_TYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+	.slots = slots,
+};

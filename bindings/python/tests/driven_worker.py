@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: MIT
+"""The driver's workers. bindings/tests/rig.py says what their handlers do."""
+import asyncio
+import ctypes
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import timewheel
+
+# Kept, or a task that was left behind would complain in a later scenario's log.
+LOOPS: list[asyncio.AbstractEventLoop] = []
+
+
+class Handlers:
+    def __init__(self, wheel: timewheel.Wheel, folder: str) -> None:
+        self.wheel, self.folder = wheel, Path(folder)
+
+    def note(self, line: str) -> None:
+        with open(self.folder / "notes", "a") as notes:
+            notes.write(line + "\n")
+
+    def is_shut(self) -> bool:
+        return self.folder.exists() and not (self.folder / "gate").exists()
+
+    def pauses(self, event: timewheel.Event) -> Iterator[None]:
+        """What both forms do. It yields where the handler waits."""
+        self.note(f"start {event.key} {event.attempt}")
+        match event.payload:
+            case b"fail":
+                raise KeyError(event.key)
+            case b"crash":
+                sys.exit()
+            case b"block":
+                ctypes.PyDLL(None).usleep(400_000)  # keeps the GIL
+                yield
+            case b"bury":
+                event.bury()
+            case b"again":
+                self.wheel.set(event.key, 0, b"ok")
+                self.note(f"set {event.key}")
+        while event.payload in (b"wait", b"deaf", b"bury", b"again") and self.is_shut():
+            yield
+
+    def in_thread(self, event: timewheel.Event) -> object:
+        is_deaf = event.payload == b"deaf"
+        while is_deaf and self.is_shut():
+            with suppress(timewheel.Interrupted):
+                self.sleep_through(event)
+        try:
+            if not is_deaf:
+                self.sleep_through(event)
+        except timewheel.Interrupted:
+            self.note(f"told {event.key}")
+        return self.pauses(event) if event.payload == b"unfinished" else None
+
+    def sleep_through(self, event: timewheel.Event) -> None:
+        for _ in self.pauses(event):
+            if event.lease_lost:
+                raise timewheel.Interrupted
+            time.sleep(0.05)
+
+    async def in_task(self, event: timewheel.Event) -> object:
+        for _ in self.pauses(event):
+            try:
+                await asyncio.sleep(0.05)
+            except asyncio.CancelledError:
+                if event.payload != b"deaf":
+                    self.note(f"told {event.key}")
+                    break
+        return self.pauses(event) if event.payload == b"unfinished" else None
+
+
+def work(wheel: timewheel.Wheel, in_tasks: bool, folder: str, **options: Any) -> None:
+    """For the main thread."""
+    handlers = Handlers(wheel, folder)
+
+    async def run_tasks() -> None:
+        await timewheel.AsyncWorker(wheel, handlers.in_task, **options).run()
+
+    try:
+        if in_tasks:
+            loop = asyncio.new_event_loop()  # asyncio.run() would wait for a deaf handler
+            loop.run_until_complete(run_tasks())
+            LOOPS.append(loop)
+        else:
+            timewheel.Worker(wheel, handlers.in_thread, **options).run()
+    except OSError as error:
+        handlers.note(f"refused {error}")
+    else:
+        handlers.note("ended")

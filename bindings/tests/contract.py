@@ -1,0 +1,237 @@
+# SPDX-License-Identifier: MIT
+"""What every worker must do: watch, and those of the packages. rig.py has the handlers."""
+import json
+import re
+import signal
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from rig import WHEEL, Rig, command
+from scenarios import HOUR, do, event, status
+
+LEASE = 2000  # short, but a busy guest can still renew it in time
+
+Scenario = Callable[[Rig], None]
+ANYWHERE: list[Scenario] = []
+ON_THE_DEVICE: list[Scenario] = []
+IN_THE_PACKAGES: list[Scenario] = []
+
+
+def scenario(table: list[Scenario]) -> Callable[[Scenario], None]:
+    return table.append
+
+
+def outlast_a_lease() -> None:
+    time.sleep(1.2 * LEASE / 1000)
+
+
+@scenario(ANYWHERE)
+def only_success_is_acknowledged_and_no_failure_costs_a_place(rig: Rig) -> None:
+    rig.open(attempts=2, backoff=1)
+    rig.set(a="ok", b="fail", c="crash", d="unfinished")
+    rig.work(concurrency=2)
+    rig.await_answer(status(dead=3))
+    rig.take(do("list").gives([{"key": key, "attempt": 2} for key in "bcd"]))
+    rig.set(e="wait", f="wait", g="ok")
+    rig.await_notes("start e 1", "start f 1")
+    rig.await_answer(status(dead=3, leased=2, due=1))
+    rig.open_gate()
+    rig.await_answer(status(dead=3))
+    rig.stop()
+
+
+@scenario(ANYWHERE)
+def leases_are_renewed_while_handlers_wait_or_block(rig: Rig) -> None:
+    rig.open(lease=LEASE)
+    rig.set(slow="wait", **dict.fromkeys("abcdefgh", "block"))
+    rig.work(concurrency=20)
+    rig.await_answer(status(leased=1))
+    rig.open_gate()
+    rig.await_answer(status())
+    rig.stop()
+    starts = sorted(note for note in rig.notes() if note != "ended")
+    rig.expect(starts == [f"start {key} 1" for key in [*"abcdefgh", "slow"]], "each ran once")
+    rig.expect(not rig.log(), "nothing is logged")
+
+
+@scenario(ANYWHERE)
+def the_time_limit_fails_an_attempt_however_the_handler_takes_it(rig: Rig) -> None:
+    rig.open(attempts=1)
+    rig.set(a="wait", b="deaf", c="ok")
+    rig.work(time_limit=1500)
+    rig.await_notes("told a", "start c 1")
+    rig.await_answer(status(dead=2))
+    rig.expect(len(re.findall("time limit|timed out|deadline exceeded", rig.log())) >= 2,
+               "both are logged")
+    rig.open_gate()
+    rig.stop()
+    rig.take(status(dead=2))
+
+
+@scenario(ANYWHERE)
+def a_cancel_is_logged_and_the_result_is_ignored(rig: Rig) -> None:
+    rig.open(lease=LEASE)
+    rig.set(a="wait")
+    rig.work()
+    rig.await_notes("start a 1")
+    rig.take(do("cancel", "a"))
+    rig.take(do("set", "a", delay=HOUR))
+    rig.until(lambda: "lost the lease" in rig.log(), "the loss is logged")
+    if rig.is_told_of_a_cancel:
+        rig.await_notes("told a")
+    rig.open_gate()
+    rig.stop()
+    rig.take(status(pending=1))
+    rig.expect(rig.log().count("lost the lease") == 1, "it is logged once")
+
+
+@scenario(ANYWHERE)
+def a_loss_just_before_the_end_is_logged_too(rig: Rig) -> None:
+    rig.open()
+    rig.set(a="wait")
+    rig.work()
+    rig.await_notes("start a 1")
+    rig.take(do("cancel", "a"))
+    rig.open_gate()
+    rig.stop()
+    rig.expect("lost the lease" in rig.log(), "the loss is logged")
+
+
+@scenario(ANYWHERE)
+def its_own_answer_is_no_loss(rig: Rig) -> None:
+    rig.open(lease=LEASE)
+    rig.set(a="bury")
+    rig.work()
+    rig.await_job("a", state="dead")
+    outlast_a_lease()
+    rig.open_gate()
+    rig.stop()
+    rig.take(status(dead=1))
+    rig.expect("told a" not in rig.notes() and not rig.log(), "nobody is told")
+
+
+@scenario(ANYWHERE)
+def a_key_that_is_set_again_waits_for_its_handler(rig: Rig) -> None:
+    rig.open(lease=LEASE)
+    rig.set(a="again")
+    rig.work(concurrency=2)
+    rig.await_notes("set a")
+    outlast_a_lease()
+    rig.expect(rig.notes() == ["start a 1", "set a"], "it runs alone")
+    rig.open_gate()
+    rig.await_answer(status())
+    rig.stop()
+    rig.expect(rig.notes().count("start a 1") == 2 and not rig.log(), "the new job has run")
+
+
+@scenario(ANYWHERE)
+def a_shutdown_takes_no_more_and_lets_handlers_finish(rig: Rig) -> None:
+    rig.open()
+    rig.set(a="wait", b="ok")
+    rig.work()
+    rig.await_notes("start a 1")
+    rig.signal()
+    time.sleep(1)
+    rig.expect(not rig.has_ended(), "it waits")
+    rig.open_gate()
+    rig.until(rig.has_ended, "it ends")
+    rig.take(do("list").gives([{"key": "b", "attempt": 0}]))
+
+
+@scenario(ANYWHERE)
+def after_the_grace_jobs_are_handed_back(rig: Rig) -> None:
+    rig.open(lease=HOUR, attempts=1)
+    rig.set(a="wait", b="deaf")
+    rig.work(concurrency=2, grace=100)
+    rig.await_notes("start a 1", "start b 1")
+    rig.stop()
+    rig.await_notes("told a")
+    rig.open_gate()
+    rig.await_answer(status(due=2))
+    rig.take(do("read", timeout=0).gives([{"attempt": 1}] * 2))
+
+
+@scenario(ANYWHERE)
+def a_second_signal_ends_the_grace(rig: Rig) -> None:
+    rig.open(lease=HOUR, attempts=1)
+    rig.set(a="wait")
+    rig.work(grace=HOUR)
+    rig.await_notes("start a 1")
+    rig.signal()
+    time.sleep(1)
+    rig.stop()
+    rig.await_notes("told a")
+    rig.take(event("a", attempt=1))
+
+
+@scenario(IN_THE_PACKAGES)
+def it_refuses_a_wheel_of_its_own_that_has_no_lease(rig: Rig) -> None:
+    rig.take(do("open", kind="private" if rig.on_device else "in_process"))
+    rig.set(a="ok")
+    rig.work()
+    rig.until(rig.notes, "it returns")
+    rig.expect(re.match(r"refused .*\b(lease=|lease: |Lease)", rig.notes()[0]), "it says how")
+    rig.take(status(due=1))
+
+
+def a_failed_job_waits_for_a_retry(rig: Rig) -> None:
+    rig.set(a="fail", b="ok")
+    rig.work()
+    rig.await_notes("start b 1")
+    rig.stop()
+    rig.take(do("list").gives([{"key": "a", "state": "pending"}]))
+    rig.take(do("clear"))
+
+
+@scenario(ON_THE_DEVICE)
+def it_leases_on_the_user_wheel(rig: Rig) -> None:
+    rig.take(do("open", kind="user"))
+    a_failed_job_waits_for_a_retry(rig)
+
+
+@scenario(ON_THE_DEVICE)
+def it_leases_on_a_named_wheel_that_has_no_lease(rig: Rig) -> None:
+    rig.open(lease=0)
+    a_failed_job_waits_for_a_retry(rig)
+
+
+@scenario(ON_THE_DEVICE)
+def a_handler_is_stopped_when_another_reader_has_its_job(rig: Rig) -> None:
+    rig.open(lease=LEASE)
+    rig.set(a="wait")
+    rig.work()
+    rig.await_notes("start a 1")
+    rig.signal(signal.SIGSTOP)
+    receipt = json.loads(command(f"-w {WHEEL} watch -n 1 --json"))["receipt"]
+    command(f"-w {WHEEL} extend a {receipt} 1h --existing")
+    rig.signal(signal.SIGCONT)
+    rig.await_notes("told a")
+    rig.stop()
+    rig.expect("lost the lease" in rig.log(), "the loss is logged")
+    rig.take(do("get", "a").gives({"state": "leased", "attempt": 2}))
+
+
+def switches(process: int) -> int:
+    return sum(int(count) for path in Path(f"/proc/{process}/task").glob("*/status")
+               for count in re.findall(r"^voluntary_ctxt_switches:\s*(\d+)", path.read_text(), re.M))
+
+
+@scenario(ON_THE_DEVICE)
+def an_event_wakes_about_one_of_the_idle_workers(rig: Rig) -> None:
+    """The quietest round counts, since a runtime also wakes for work of its own."""
+    rig.open()
+    for _ in range(4):
+        rig.work()
+    fewest = 4
+    for number in range(60):
+        before = [switches(worker.pid) for worker in rig.workers]
+        Path("/dev/timewheels", WHEEL).write_text(f"set k{number} 0 payload=ok\n")
+        rig.await_notes(f"start k{number} 1")
+        time.sleep(0.5)
+        woken = sum(switches(worker.pid) > old for worker, old in zip(rig.workers, before))
+        fewest = min(fewest, woken)
+        if number >= 3 and fewest == 1:
+            break
+    rig.expect(fewest == 1, f"one is woken, not {fewest}")
+    rig.stop()
