@@ -57,6 +57,8 @@ static int client_open(struct inode *inode, struct file *file)
 	}
 
 	client->wheel = wheel;
+	client->opened_by = current->files;
+	init_waitqueue_head(&client->feed_wait);
 	mutex_init(&client->line_lock);
 	file->private_data = client;
 	file->f_mode |= FMODE_NOWAIT;
@@ -75,18 +77,15 @@ static void pass_wake_up(struct file *file)
 }
 
 /*
- * Only here can close() return an error, but this runs for every duplicate,
- * and a shell closes one after each command that writes part of a line. Nothing
- * but file_count() tells the last close from those. If a passing reference
- * misleads it, release ends the text instead, and only the error is lost.
+ * Only here can close() return an error, but this runs for every duplicate. So it changes
+ * nothing, and warns only the opener: a shell's children each write a part of a line and close.
  */
-static int client_flush(struct file *file, fl_owner_t owner)
+static int client_flush(struct file *file, fl_owner_t closer)
 {
+	struct tw_client *client = file->private_data;
+
 	pass_wake_up(file);
-	if (file_count(file) != 1)
-		return 0;
-	/* No signal could end the wait of a task that is exiting. */
-	return tw_client_end_text(file->private_data, !(current->flags & PF_EXITING));
+	return closer == client->opened_by && READ_ONCE(client->would_drop_line) ? -EINVAL : 0;
 }
 
 static int client_release(struct inode *inode, struct file *file)
@@ -94,8 +93,7 @@ static int client_release(struct inode *inode, struct file *file)
 	struct tw_client *client = file->private_data;
 	struct tw_wheel *wheel = client->wheel;
 
-	/* The last reference may have gone without a close(). */
-	tw_client_end_text(client, false);
+	tw_client_end_text(client);
 	if (tw_client_is_keeper(client))
 		tw_keeper_unfollow(wheel);
 	pass_wake_up(file);

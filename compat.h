@@ -62,14 +62,4 @@ static inline void iov_iter_of_one(struct iov_iter *iter, unsigned int direction
 	iov_iter_of_one(iter, direction, &(struct iovec){ buffer, size })
 #endif
 
-/*
- * Since 5.18 a cgroup lets __GFP_HIGH past its limit. Before, it took __GFP_ATOMIC,
- * which may not reclaim. No header tells which, so while that flag exists try both.
- */
-#ifdef __GFP_ATOMIC
-#define GFP_TIMEWHEEL_LAST_TRY	(GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN)
-#else
-#define GFP_TIMEWHEEL_LAST_TRY	((__force gfp_t)0)
-#endif
-
 #endif

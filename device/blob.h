@@ -23,7 +23,6 @@ struct tw_blob {
 int tw_blob_attach(struct tw_request *request, struct tw_wheel *wheel, bool unlimited,
 		   bool may_sleep);
 void tw_blob_put(struct tw_blob *blob);
-void tw_blob_retire(struct tw_blob *blob);
 int tw_blob_copy_to_user(const struct tw_blob *blob, char __user *to, size_t padded_size);
 
 static inline struct tw_blob *tw_blob_of(struct tw_piece *head)

@@ -25,8 +25,10 @@ struct tw_client {
 	/* Constant, but that a keeper's clock offsets change under the wheel's lock. */
 	struct tw_wheel *wheel;
 	struct tw_opener opener;
+	fl_owner_t opened_by;	/* only compared */
 
 	bool is_keeper;		/* once set, until it is released */
+	wait_queue_head_t feed_wait;
 
 	/* Changes under both line_lock and the wheel's lock. */
 	bool binary;
@@ -35,6 +37,7 @@ struct tw_client {
 	struct mutex line_lock;
 	struct tw_line line;
 	bool was_sent_newline;
+	bool would_drop_line;	/* if it were closed now; read without the lock */
 
 	/* Under the wheel's lock. */
 	struct tw_rest rest;
@@ -43,6 +46,14 @@ struct tw_client {
 	atomic_t blocked_readers;
 	bool polled;
 };
+
+static inline bool tw_client_may_follow(const struct file *file)
+{
+	const struct tw_client *client = file->private_data;
+
+	return client->wheel->engine.kind == TIMEWHEEL_KIND_NAMED && file->f_mode & FMODE_READ &&
+	       file->f_mode & FMODE_WRITE;
+}
 
 static inline bool tw_client_is_keeper(const struct tw_client *client)
 {
@@ -81,7 +92,7 @@ ssize_t tw_client_write(struct file *file, const char __user *buffer, size_t siz
 			loff_t *position);
 ssize_t tw_client_write_iter(struct kiocb *iocb, struct iov_iter *from);
 int tw_client_write_text(struct tw_write *write);
-int tw_client_end_text(struct tw_client *client, bool may_wait);
+void tw_client_end_text(struct tw_client *client);
 
 /* ioctl.c, ioctl_submit.c and ioctl_fetch.c */
 long tw_client_ioctl(struct file *file, unsigned int command, unsigned long argument);

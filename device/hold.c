@@ -24,7 +24,7 @@ void tw_wheel_free_spent(struct tw_wheel *wheel, struct tw_piece *list)
 	for (; list; list = next) {
 		next = list->next;
 		if (list->is_blob)
-			tw_blob_retire(tw_blob_of(list));
+			tw_blob_put(tw_blob_of(list));
 		else
 			tw_quota_free(wheel->quota, list, list->bytes);
 	}
@@ -34,21 +34,20 @@ void tw_wheel_plan_next_turn(struct tw_wheel *wheel)
 {
 	struct tw_plan plan = tw_engine_plan(&wheel->engine);
 
-	if (plan.when != S64_MAX)
+	if (plan.when != S64_MAX || plan.wall_when != S64_MAX)
 		tw_pace_schedule(tw_quota_pacer(wheel->share), &wheel->turn,
-				 wheel->engine.settings.clock, plan.when, plan.deadline);
-	if (plan.wall_when != S64_MAX)
-		hrtimer_start(&wheel->wall_alarm, plan.wall_when, HRTIMER_MODE_ABS_SOFT);
+				 wheel->engine.settings.clock, plan.when, plan.deadline,
+				 plan.wall_when);
 }
 
-void tw_wheel_unlock_and_wake_keeper(struct tw_wheel *wheel)
+/* Under the lock, which keeps the keeper's file from going. */
+void tw_wheel_wake_keeper(struct tw_wheel *wheel)
 {
 	__poll_t news = tw_poll_events_for(tw_feed_take_news(wheel->engine.feed));
 
-	__tw_wheel_unlock(wheel);
 	/* The keeper queues up first and then looks under the lock, so it is not missed. */
-	if (news && waitqueue_active(&wheel->keeper))
-		wake_up_interruptible_poll(&wheel->keeper, news);
+	if (news && wheel->keeper && waitqueue_active(wheel->keeper))
+		wake_up_interruptible_poll(wheel->keeper, news);
 }
 
 void tw_wheel_wake_readers(struct tw_wheel *wheel)
@@ -81,19 +80,4 @@ void tw_wheel_run_turn(struct tw_turn *turn)
 	engine->counters.callbacks++;
 	tw_wheel_turn_to_now(wheel, TW_FULL_BUDGET);
 	__tw_wheel_leave(wheel, true);
-}
-
-/* The turn itself is paced on elapsed time, which a step back cannot hold up. */
-enum hrtimer_restart tw_wheel_ring_wall_alarm(struct hrtimer *alarm)
-{
-	struct tw_wheel *wheel = container_of(alarm, struct tw_wheel, wall_alarm);
-	s64 now;
-
-	if (__tw_wheel_lock(wheel))
-		return HRTIMER_NORESTART;
-	now = tw_read_clock(wheel->engine.settings.clock);
-	tw_pace_schedule(tw_quota_pacer(wheel->share), &wheel->turn, wheel->engine.settings.clock,
-			 now, now);
-	__tw_wheel_unlock(wheel);
-	return HRTIMER_NORESTART;
 }

@@ -35,10 +35,7 @@ union argument {
 
 static int check_may_follow(struct file *file)
 {
-	struct tw_client *client = file->private_data;
-
-	if (client->wheel->engine.kind != TIMEWHEEL_KIND_NAMED || !(file->f_mode & FMODE_READ) ||
-	    !(file->f_mode & FMODE_WRITE))
+	if (!tw_client_may_follow(file))
 		return -EBADF;
 	if (uid_eq(current_fsuid(), file_inode(file)->i_uid))
 		return 0;
@@ -111,10 +108,12 @@ static int become_keeper(struct tw_client *client, struct timewheel_follow *foll
 
 	if (follow->padding || !is_zeroed(follow->reserved))
 		return -EINVAL;
-	err = tw_keeper_follow(client->wheel, &client->opener, follow);
-	if (!err)
-		smp_store_release(&client->is_keeper, true);	/* see tw_client_is_keeper() */
-	return err;
+	err = tw_keeper_follow(client->wheel, &client->opener, &client->feed_wait, follow);
+	if (err)
+		return err;
+	smp_store_release(&client->is_keeper, true);	/* see tw_client_is_keeper() */
+	wake_up_all(&client->feed_wait);		/* polling has a new meaning */
+	return 0;
 }
 
 static int destroy(const struct timewheel_destroy *wheel)
@@ -196,7 +195,7 @@ long tw_client_ioctl(struct file *file, unsigned int command, unsigned long argu
 {
 	void __user *address = (void __user *)argument;
 	size_t bytes = _IOC_SIZE(command);
-	union argument arg __uninitialized;
+	union argument arg;
 	int err;
 
 	err = check_access(file, command);

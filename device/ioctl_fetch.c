@@ -26,9 +26,8 @@ struct output {
 
 /* Returns 0 if it took the record, or if the buffer must be checked first. */
 static int put_record(struct tw_engine *engine, struct tw_fetch *fetch,
-		      const struct tw_record *record, struct output *output)
+		      const struct tw_record *record, u64 *packed, struct output *output)
 {
-	u64 packed[TW_PACKED_MAX / sizeof(u64)] __uninitialized;
 	size_t size = record->head.size, bytes;
 	bool faulted;
 
@@ -57,7 +56,8 @@ static int put_record(struct tw_engine *engine, struct tw_fetch *fetch,
 static noinline_for_stack int fetch_some(struct tw_client *client, struct tw_fetch *fetch,
 					 struct output *output)
 {
-	struct tw_record record __uninitialized;
+	u64 packed[TW_PACKED_MAX / sizeof(u64)];
+	struct tw_record record;
 	struct tw_wheel *wheel = client->wheel;
 	int err = tw_wheel_enter(wheel), left = RECORDS_A_HOLD;
 	s64 offset;
@@ -71,7 +71,7 @@ static noinline_for_stack int fetch_some(struct tw_client *client, struct tw_fet
 		err = -EINTR;
 	while (!err && left-- && fetch->count < fetch->most && !output->to_check && !output->blob)
 		err = tw_fetch_peek(&wheel->engine, offset, fetch, &record) ?:
-		      put_record(&wheel->engine, fetch, &record, output);
+		      put_record(&wheel->engine, fetch, &record, packed, output);
 	/* We may have used up the only wake-up, and may now stall on a fault. */
 	if (fetch->command == TIMEWHEEL_IOC_TAKE)
 		tw_engine_repeat_news(&wheel->engine);
@@ -92,7 +92,7 @@ int tw_client_fetch(struct file *file, unsigned int command, struct timewheel_fe
 {
 	struct output output = { u64_to_user_ptr(asked->buffer), asked->size };
 	struct tw_client *client = file->private_data;
-	char key[TIMEWHEEL_KEY_MAX] __uninitialized;
+	char key[TIMEWHEEL_KEY_MAX];
 	struct tw_fetch fetch;
 	int err;
 

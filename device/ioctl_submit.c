@@ -26,6 +26,13 @@ struct series_room {
 	char rule[TIMEWHEEL_RULE_MAX];
 };
 
+/* For the parts of one request at a time. */
+struct scratch {
+	struct timewheel_keyed_request keyed;
+	struct series_room series;
+	char bytes[TW_INLINE_MAX];
+};
+
 static int copy_in_series(const struct timewheel_series __user *from, struct series_room *room,
 			  struct tw_request *request)
 {
@@ -38,26 +45,26 @@ static int copy_in_series(const struct timewheel_series __user *from, struct ser
 }
 
 static int submit_one(struct tw_client *client, const struct timewheel_keyed_request __user *from,
-		      bool plans_only)
+		      bool plans_only, struct scratch *scratch)
 {
-	struct series_room series __uninitialized;
-	struct timewheel_keyed_request keyed __uninitialized;
-	char bytes[TW_INLINE_MAX] __uninitialized;
-	struct tw_request request __uninitialized;
+	struct timewheel_keyed_request *keyed = &scratch->keyed;
+	char *bytes = scratch->bytes;
+	struct tw_request request;
 	int err;
 
-	if (copy_from_user(&keyed, from, sizeof(keyed)))
+	if (copy_from_user(keyed, from, sizeof(*keyed)))
 		return -EFAULT;
-	if (plans_only && keyed.request.op != TIMEWHEEL_OP_PLAN)
+	if (plans_only && keyed->request.op != TIMEWHEEL_OP_PLAN)
 		return -EINVAL;
-	err = tw_request_from(&request, &keyed);
-	if (!err && keyed.series)
-		err = copy_in_series(u64_to_user_ptr(keyed.series), &series, &request);
+	err = tw_request_from(&request, keyed);
+	if (!err && keyed->series)
+		err = copy_in_series(u64_to_user_ptr(keyed->series), &scratch->series, &request);
 	if (err)
 		return err;
 	request.from_keeper = tw_client_is_keeper(client);
 	request.key.text = bytes;
-	if (request.key.size && copy_from_user(bytes, u64_to_user_ptr(keyed.key), request.key.size))
+	if (request.key.size &&
+	    copy_from_user(bytes, u64_to_user_ptr(keyed->key), request.key.size))
 		return -EFAULT;
 	err = tw_key_resolve(&client->wheel->engine, &request.key, &request.plain.id);
 	if (err)
@@ -65,9 +72,9 @@ static int submit_one(struct tw_client *client, const struct timewheel_keyed_req
 
 	request.payload = bytes + request.key.size;
 	if (tw_request_needs_blob(&request))
-		err = copy_in_blob(client, u64_to_user_ptr(keyed.payload), &request);
+		err = copy_in_blob(client, u64_to_user_ptr(keyed->payload), &request);
 	else if (request.payload_size && copy_from_user(bytes + request.key.size,
-							u64_to_user_ptr(keyed.payload),
+							u64_to_user_ptr(keyed->payload),
 							request.payload_size))
 		err = -EFAULT;
 	return err ?: tw_submit_job(client->wheel, &client->opener, &request, true);
@@ -77,6 +84,7 @@ int tw_client_submit(struct tw_client *client, const struct timewheel_submit *su
 		     bool plans_only)
 {
 	const struct timewheel_keyed_request __user *requests = u64_to_user_ptr(submit->requests);
+	struct scratch scratch;
 	int err = 0;
 	u32 done = 0;
 
@@ -84,7 +92,7 @@ int tw_client_submit(struct tw_client *client, const struct timewheel_submit *su
 	    submit->reserved[2])
 		return -EINVAL;
 	while (!err && done < submit->count) {
-		err = submit_one(client, requests + done, plans_only);
+		err = submit_one(client, requests + done, plans_only, &scratch);
 		if (err)
 			tw_wheel_count_refusal(client->wheel, err);
 		else if (++done % TW_CHUNK == 0 || need_resched())

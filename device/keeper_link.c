@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/mm.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -26,7 +25,7 @@ static struct tw_keeper_link *alloc_link(void)
 	if (!link)
 		return NULL;
 	mutex_init(&link->lock);
-	link->feed.ring = kvzalloc(TW_FEED_BYTES, GFP_TIMEWHEEL);
+	link->feed.ring = tw_alloc(TW_FEED_BYTES, GFP_TIMEWHEEL | __GFP_ZERO);
 	if (link->feed.ring)
 		return link;
 	kfree(link);
@@ -59,7 +58,7 @@ void tw_keeper_link_free(struct tw_keeper_link *link)
 	if (!link)
 		return;
 	drop_entries(&link->feed, link->feed.head, U64_MAX, &unused);
-	kvfree(link->feed.ring);
+	tw_free(link->feed.ring, TW_FEED_BYTES);
 	mutex_destroy(&link->lock);
 	kfree(link);
 }
@@ -133,7 +132,7 @@ static int attach(struct tw_wheel *wheel, struct tw_keeper_link **spare,
 	link->state = TIMEWHEEL_KEEPER_CATCHING_UP;
 	link->error = 0;
 	link->cursor = link->feed.tail;
-	link->feed.given = link->done;
+	tw_feed_rewind(&link->feed, link->done);
 	*follow = (struct timewheel_follow){
 		.flags = flags_of(link),
 		.done = link->done,
@@ -142,8 +141,18 @@ static int attach(struct tw_wheel *wheel, struct tw_keeper_link **spare,
 	return 0;
 }
 
-/* From then on the file that @opener describes sees times as the engine holds them. */
-int tw_keeper_follow(struct tw_wheel *wheel, struct tw_opener *opener,
+/* From then on the file sees times as the engine holds them, and changes wake its queue @wait. */
+static void adopt_file(struct tw_wheel *wheel, struct tw_opener *opener, wait_queue_head_t *wait)
+{
+	struct tw_keeper_link *link = tw_keeper_link_of(wheel);
+
+	opener->clock_offset[wheel->engine.settings.clock] = TW_AS_HELD;
+	wheel->keeper = wait;
+	link->is_among_readers = waitqueue_active(wait);	/* polling added it to both queues */
+	WRITE_ONCE(wheel->busy_files, wheel->busy_files + link->is_among_readers);
+}
+
+int tw_keeper_follow(struct tw_wheel *wheel, struct tw_opener *opener, wait_queue_head_t *wait,
 		     struct timewheel_follow *follow)
 {
 	struct tw_keeper_link *spare = NULL;
@@ -157,7 +166,7 @@ int tw_keeper_follow(struct tw_wheel *wheel, struct tw_opener *opener,
 	if (!err) {
 		err = attach(wheel, &spare, follow);
 		if (!err)
-			opener->clock_offset[wheel->engine.settings.clock] = TW_AS_HELD;
+			adopt_file(wheel, opener, wait);
 		tw_wheel_leave(wheel);
 	}
 	tw_keeper_link_free(spare);
@@ -166,9 +175,12 @@ int tw_keeper_follow(struct tw_wheel *wheel, struct tw_opener *opener,
 
 void tw_keeper_unfollow(struct tw_wheel *wheel)
 {
+	struct tw_keeper_link *link = tw_keeper_link_of(wheel);
 	bool alive = lock_if_alive(wheel);
 
-	tw_keeper_link_of(wheel)->has_keeper = false;
+	link->has_keeper = false;
+	wheel->keeper = NULL;
+	WRITE_ONCE(wheel->busy_files, wheel->busy_files - link->is_among_readers);
 	unlock_if(wheel, alive);
 	wake_up_all(&wheel->syncers);
 }
@@ -287,7 +299,7 @@ static void accept_report(struct tw_wheel *wheel, const struct timewheel_report 
 	link->error = report->error;
 	if (report->error) {
 		link->cursor = tail;
-		link->feed.given = report->done;
+		tw_feed_rewind(feed, report->done);
 	} else {
 		link->unclaimed = false;
 	}
@@ -317,11 +329,10 @@ int tw_keeper_report(struct tw_wheel *wheel, const struct timewheel_report *repo
 	return err;
 }
 
-__poll_t tw_keeper_poll(struct file *file, struct tw_wheel *wheel, poll_table *table)
+__poll_t tw_keeper_poll(struct tw_wheel *wheel)
 {
 	__poll_t events;
 
-	poll_wait(file, &wheel->keeper, table);
 	if (tw_wheel_lock(wheel))
 		return EPOLLIN | EPOLLRDNORM | EPOLLHUP;
 	events = tw_poll_events_for(tw_feed_news(wheel->engine.feed));

@@ -6,7 +6,6 @@
 #ifndef TIMEWHEEL_KEEPER_LINK_H
 #define TIMEWHEEL_KEEPER_LINK_H
 
-#include <linux/fs.h>
 #include <linux/mutex.h>
 #include <linux/poll.h>
 
@@ -24,6 +23,7 @@ struct tw_keeper_link {
 	/* Under the wheel's lock, while that lives. */
 	struct tw_feed feed;
 	bool has_keeper;
+	bool is_among_readers;	/* its file counts in the wheel's busy_files */
 	bool was_current;	/* until then, what earlier keepers saved may be in another file */
 	u16 state, error;	/* as last reported */
 };
@@ -35,11 +35,11 @@ void tw_keeper_link_free(struct tw_keeper_link *link);
 void tw_keeper_describe(struct tw_wheel *wheel, struct timewheel_counters *counters);
 
 /* For the keeper's file. */
-int tw_keeper_follow(struct tw_wheel *wheel, struct tw_opener *opener,
+int tw_keeper_follow(struct tw_wheel *wheel, struct tw_opener *opener, wait_queue_head_t *wait,
 		     struct timewheel_follow *follow);
 int tw_keeper_read(struct tw_wheel *wheel, struct timewheel_changes *changes);
 int tw_keeper_report(struct tw_wheel *wheel, const struct timewheel_report *report);
-__poll_t tw_keeper_poll(struct file *file, struct tw_wheel *wheel, poll_table *table);
+__poll_t tw_keeper_poll(struct tw_wheel *wheel);
 void tw_keeper_unfollow(struct tw_wheel *wheel);
 
 int tw_wheel_sync(struct tw_wheel *wheel);

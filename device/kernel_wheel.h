@@ -3,7 +3,6 @@
 #ifndef TIMEWHEEL_KERNEL_WHEEL_H
 #define TIMEWHEEL_KERNEL_WHEEL_H
 
-#include <linux/hrtimer.h>
 #include <linux/kref.h>
 #include <linux/spinlock.h>
 #include <linux/uidgid.h>
@@ -27,16 +26,19 @@ struct tw_wheel {
 	 */
 	spinlock_t lock;
 	bool dead;		/* the engine is not to be touched */
-	/* Files amid a long line. Their waiters would waste a wake-up, so news then wakes all. */
+	/*
+	 * Files that wait among the readers but would waste a wake-up, so that news wakes
+	 * all: those amid a long line, and a keeper's that was polled before it followed.
+	 */
 	unsigned int busy_files;
+	wait_queue_head_t *keeper;	/* in the keeper's file; NULL if there is none */
 	struct tw_engine engine;
 	struct tw_turn turn;
-	struct hrtimer wall_alarm;	/* asks the pacer for a turn, and follows steps */
 
 	wait_queue_head_t readers;
 	/* Files that cannot read wait apart, so as to take no reader's wake-up. */
 	wait_queue_head_t writers;
-	wait_queue_head_t keeper, syncers;
+	wait_queue_head_t syncers;
 	/* One for each open file, and one for the table of user or named wheels. */
 	struct kref refs;
 

@@ -3,7 +3,6 @@
 #include <linux/random.h>
 #include <linux/sched.h>
 
-#include "compat.h"
 #include "engine/settings.h"
 #include "hold.h"
 #include "keeper_link.h"
@@ -60,11 +59,8 @@ struct tw_wheel *tw_wheel_create(u32 kind, const struct timewheel_settings *aske
 	}
 
 	spin_lock_init(&wheel->lock);
-	hrtimer_setup(&wheel->wall_alarm, tw_wheel_ring_wall_alarm, CLOCK_REALTIME,
-		      HRTIMER_MODE_ABS_SOFT);
 	init_waitqueue_head(&wheel->readers);
 	init_waitqueue_head(&wheel->writers);
-	init_waitqueue_head(&wheel->keeper);
 	init_waitqueue_head(&wheel->syncers);
 	kref_init(&wheel->refs);
 	wheel->share = share;
@@ -146,13 +142,13 @@ void tw_wheel_shut_down(struct tw_wheel *wheel)
 		return;
 	WRITE_ONCE(wheel->dead, true);
 	tw_pace_cancel(&wheel->turn);
+	if (wheel->keeper)
+		wake_up_all(wheel->keeper);
 	tw_wheel_unlock(wheel);
-	hrtimer_cancel(&wheel->wall_alarm);
 	tw_pace_await(&wheel->turn);
 
 	wake_up_all(&wheel->readers);
 	wake_up_all(&wheel->writers);
-	wake_up_all(&wheel->keeper);
 	wake_up_all(&wheel->syncers);
 
 	while ((spent = tw_engine_dismantle(&wheel->engine))) {

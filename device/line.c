@@ -1,31 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "line.h"
 
-/* Room for a long line, which may be a replacement. Returns it, or an error pointer. */
-void *tw_line_alloc(struct tw_wheel *wheel, size_t bytes, bool unlimited)
-{
-	void *memory = tw_quota_alloc(wheel->quota, bytes, unlimited);
-
-	if (!IS_ERR(memory)) {
-		tw_quota_add_loose(wheel->share, bytes);
-	} else if (tw_quota_borrow_loose(wheel->share, bytes)) {
-		memory = tw_quota_alloc_anyway(wheel->quota, bytes);
-		if (IS_ERR(memory))
-			tw_quota_drop_loose(wheel->share, bytes);
-	}
-	return memory;
-}
-
-void tw_line_free(struct tw_wheel *wheel, void *memory, size_t bytes)
-{
-	tw_quota_free(wheel->quota, memory, bytes);
-	tw_quota_drop_loose(wheel->share, bytes);
-}
-
 static void free_grown(struct tw_line *line, struct tw_wheel *wheel)
 {
 	if (line->grown)
-		tw_line_free(wheel, line->grown, line->capacity);
+		tw_quota_free(wheel->quota, line->grown, line->capacity);
 	line->grown = NULL;
 }
 
@@ -40,7 +19,7 @@ static int make_room(struct tw_line *line, size_t length, struct tw_wheel *wheel
 	if (!may_sleep)
 		return -EAGAIN;
 	capacity = roundup_pow_of_two(length);
-	grown = tw_line_alloc(wheel, capacity, unlimited);
+	grown = tw_quota_alloc(wheel->quota, capacity, unlimited);
 	if (IS_ERR(grown))
 		return PTR_ERR(grown);
 	memcpy(grown, tw_line_bytes(line), line->progress.length);

@@ -21,8 +21,6 @@ struct tw_line {
 	char small[3 + TW_TEXT_REQUEST_MAX + 1];
 };
 
-void *tw_line_alloc(struct tw_wheel *wheel, size_t bytes, bool unlimited);
-void tw_line_free(struct tw_wheel *wheel, void *memory, size_t bytes);
 int tw_line_append(struct tw_line *line, const char *bytes, size_t length, struct tw_wheel *wheel,
 		   bool unlimited, bool may_sleep);
 void tw_line_reset(struct tw_line *line, struct tw_wheel *wheel);

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/delay.h>
-#include <linux/mm.h>
 #include <linux/percpu.h>
-#include <linux/slab.h>
 
+#include "alloc.h"
 #include "compat.h"
 #include "pace.h"
 
-/* Monotonic and boottime. A realtime wheel's turns are planned on the first. */
+/* Monotonic and boottime. A realtime wheel counts elapsed time on the first. */
 #define LANE_CLOCKS	2
 #define SLICE_NS	(25 * NSEC_PER_USEC)
 /* The interrupt's own work is unseen, and a very long slice was really preempted. */
@@ -27,6 +26,11 @@ struct tw_lane {
 	struct timerqueue_head ready;	/* by deadline */
 	struct hrtimer hrtimer;
 	atomic_t *counted_in;		/* a CPU's busy_lanes; the callback's own */
+
+	/* This only starts the other: slices and rests go by a clock that nobody can step. */
+	struct hrtimer wall_alarm;
+	s64 wall_armed_for;
+	struct timerqueue_head on_wall;	/* by the wall-clock time from which they may run */
 
 	u32 clock;
 	tw_turn_fn *function;
@@ -53,6 +57,9 @@ static void dequeue(struct tw_turn *turn)
 	if (turn->queue)
 		timerqueue_del(turn->queue, &turn->node);
 	turn->queue = NULL;
+	if (turn->is_on_wall)
+		timerqueue_del(&turn->lane->on_wall, &turn->wall_node);
+	turn->is_on_wall = false;
 }
 
 static struct tw_turn *first_in(struct timerqueue_head *queue)
@@ -62,25 +69,58 @@ static struct tw_turn *first_in(struct timerqueue_head *queue)
 	return node ? container_of(node, struct tw_turn, node) : NULL;
 }
 
+/* A turn whose time the wall clock has reached, or NULL. */
+static struct tw_turn *first_due_on_wall(struct tw_lane *lane)
+{
+	struct timerqueue_node *node = timerqueue_getnext(&lane->on_wall);
+
+	if (!node || node->expires > ktime_get_real())
+		return NULL;
+	return container_of(node, struct tw_turn, wall_node);
+}
+
 /* When the lane next has work, resting apart. */
 static s64 next_work(struct tw_lane *lane)
 {
 	struct tw_turn *waiting = first_in(&lane->waiting);
 
-	if (first_in(&lane->ready))
+	if (first_in(&lane->ready) || first_due_on_wall(lane))
 		return 0;
 	return waiting ? waiting->node.expires : KTIME_MAX;
 }
 
-/* Reprograms the hrtimer only if the next work has moved earlier. */
+/* Reprograms an hrtimer only if its time has moved earlier. */
+static void start_by(struct hrtimer *hrtimer, s64 *armed_for, s64 when)
+{
+	if (when >= *armed_for)
+		return;
+	*armed_for = when;
+	hrtimer_start(hrtimer, when, HRTIMER_MODE_ABS_SOFT);
+}
+
 static void arm(struct tw_lane *lane)
 {
-	s64 when = max(next_work(lane), lane->rest_until);
+	struct timerqueue_node *on_wall = timerqueue_getnext(&lane->on_wall);
+	s64 work;
 
-	if (lane->running || when >= lane->armed_for)
+	if (lane->running)
 		return;
-	lane->armed_for = when;
-	hrtimer_start(&lane->hrtimer, when, HRTIMER_MODE_ABS_SOFT);
+	work = next_work(lane);
+	start_by(&lane->hrtimer, &lane->armed_for, max(work, lane->rest_until));
+	/* With work at hand, the slice that does it ends here again. */
+	if (on_wall && work)
+		start_by(&lane->wall_alarm, &lane->wall_armed_for, on_wall->expires);
+}
+
+static enum hrtimer_restart ring_wall_alarm(struct hrtimer *alarm)
+{
+	struct tw_lane *lane = container_of(alarm, struct tw_lane, wall_alarm);
+
+	spin_lock_bh(&lane->lock);
+	lane->wall_armed_for = KTIME_MAX;
+	arm(lane);
+	spin_unlock_bh(&lane->lock);
+	return HRTIMER_NORESTART;
 }
 
 static struct tw_turn *take_most_urgent(struct tw_lane *lane, s64 now)
@@ -94,6 +134,10 @@ static struct tw_turn *take_most_urgent(struct tw_lane *lane, s64 now)
 			break;
 		dequeue(turn);
 		enqueue(&lane->ready, turn, turn->deadline);
+	}
+	for (admitted = 0; admitted < ADMISSIONS && (turn = first_due_on_wall(lane)); admitted++) {
+		dequeue(turn);
+		enqueue(&lane->ready, turn, min(turn->deadline, now));
 	}
 	turn = first_in(&lane->ready);
 	if (turn)
@@ -169,7 +213,7 @@ void tw_pace_await(struct tw_turn *turn)
 }
 
 void tw_pace_schedule(struct tw_pacer *pacer, struct tw_turn *turn, u32 clock, s64 when,
-		      s64 deadline)
+		      s64 deadline, s64 wall_when)
 {
 	unsigned int cpu = raw_smp_processor_id() % pacer->cpus;
 	struct tw_lane *lane = &pacer->lanes[cpu * LANE_CLOCKS + clock % LANE_CLOCKS];
@@ -182,17 +226,28 @@ void tw_pace_schedule(struct tw_pacer *pacer, struct tw_turn *turn, u32 clock, s
 	dequeue(turn);
 	turn->deadline = deadline;
 	enqueue(&lane->waiting, turn, when);
+	turn->is_on_wall = wall_when != KTIME_MAX;
+	if (turn->is_on_wall) {
+		timerqueue_init(&turn->wall_node);
+		turn->wall_node.expires = wall_when;
+		timerqueue_add(&lane->on_wall, &turn->wall_node);
+	}
 	arm(lane);
 	spin_unlock_bh(&lane->lock);
 }
 
+static size_t pacer_bytes(unsigned int cpus)
+{
+	return sizeof(struct tw_pacer) + sizeof(struct tw_lane) * cpus * LANE_CLOCKS;
+}
+
 /* For wheels that may be busy on @cpus CPUs at once. NULL if there is no memory. */
-struct tw_pacer *tw_pacer_new(unsigned int cpus, tw_turn_fn *function, gfp_t gfp)
+struct tw_pacer *tw_pacer_new(unsigned int cpus, tw_turn_fn *function)
 {
 	struct tw_pacer *pacer;
 	unsigned int i;
 
-	pacer = kvzalloc(struct_size(pacer, lanes, (size_t)cpus * LANE_CLOCKS), gfp);
+	pacer = tw_alloc(pacer_bytes(cpus), GFP_TIMEWHEEL | __GFP_ZERO);
 	if (!pacer)
 		return NULL;
 	pacer->cpus = cpus;
@@ -202,12 +257,16 @@ struct tw_pacer *tw_pacer_new(unsigned int cpus, tw_turn_fn *function, gfp_t gfp
 		spin_lock_init(&lane->lock);
 		timerqueue_init_head(&lane->waiting);
 		timerqueue_init_head(&lane->ready);
+		timerqueue_init_head(&lane->on_wall);
 		lane->armed_for = KTIME_MAX;
+		lane->wall_armed_for = KTIME_MAX;
 		lane->clock = i % LANE_CLOCKS;
 		lane->function = function;
 		hrtimer_setup(&lane->hrtimer, run_slice,
 			      lane->clock == TIMEWHEEL_CLOCK_BOOTTIME ? CLOCK_BOOTTIME :
 									CLOCK_MONOTONIC,
+			      HRTIMER_MODE_ABS_SOFT);
+		hrtimer_setup(&lane->wall_alarm, ring_wall_alarm, CLOCK_REALTIME,
 			      HRTIMER_MODE_ABS_SOFT);
 	}
 	return pacer;
@@ -218,9 +277,12 @@ void tw_pacer_free(struct tw_pacer *pacer)
 {
 	unsigned int i;
 
-	for (i = 0; pacer && i < pacer->cpus * LANE_CLOCKS; i++) {
+	if (!pacer)
+		return;
+	for (i = 0; i < pacer->cpus * LANE_CLOCKS; i++) {
+		hrtimer_cancel(&pacer->lanes[i].wall_alarm);
 		hrtimer_cancel(&pacer->lanes[i].hrtimer);
 		stop_being_busy(&pacer->lanes[i]);
 	}
-	kvfree(pacer);
+	tw_free(pacer, pacer_bytes(pacer->cpus));
 }

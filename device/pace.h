@@ -24,6 +24,8 @@ struct tw_turn {
 	struct timerqueue_head *queue;	/* that it is in, or NULL */
 	struct timerqueue_node node;
 	s64 deadline;
+	bool is_on_wall;		/* it also waits for a wall-clock time */
+	struct timerqueue_node wall_node;
 
 	atomic_t runs;			/* taken from a queue, and not yet over */
 };
@@ -31,12 +33,15 @@ struct tw_turn {
 /* Called in softirq context. */
 typedef void tw_turn_fn(struct tw_turn *turn);
 
-struct tw_pacer *tw_pacer_new(unsigned int cpus, tw_turn_fn *function, gfp_t gfp);
+struct tw_pacer *tw_pacer_new(unsigned int cpus, tw_turn_fn *function);
 void tw_pacer_free(struct tw_pacer *pacer);
 
-/* Has @turn run from @when on, and by @deadline if it can be, in place of any earlier plan. */
+/*
+ * Has @turn run from @when on, and by @deadline if it can be; or once the wall clock shows
+ * @wall_when, if that is sooner. KTIME_MAX is never. This replaces any earlier plan.
+ */
 void tw_pace_schedule(struct tw_pacer *pacer, struct tw_turn *turn, u32 clock, s64 when,
-		      s64 deadline);
+		      s64 deadline, s64 wall_when);
 void tw_pace_cancel(struct tw_turn *turn);
 void tw_pace_await(struct tw_turn *turn);
 

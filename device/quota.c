@@ -2,18 +2,13 @@
 #include <linux/cred.h>
 #include <linux/err.h>
 #include <linux/hashtable.h>
-#include <linux/log2.h>
-#include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/mutex.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
 
-#include "compat.h"
 #include "quota.h"
-
-#define MAX_LOOSE_BYTES	SZ_8M
 
 static unsigned long max_user_bytes = SZ_1G;
 module_param(max_user_bytes, ulong, 0644);
@@ -21,7 +16,6 @@ MODULE_PARM_DESC(max_user_bytes, "Memory for one user's private and user wheels 
 
 struct tw_quota {
 	atomic_long_t bytes;
-	atomic_long_t loose;
 	struct tw_pacer *pacer;
 	kuid_t uid;
 	/* These two are under quotas_lock. */
@@ -68,7 +62,7 @@ static void free_quota(struct tw_quota *quota)
 {
 	/* First, as a turn that still runs may be giving memory back. */
 	tw_pacer_free(quota->pacer);
-	WARN_ON_ONCE(atomic_long_read(&quota->bytes) || atomic_long_read(&quota->loose));
+	WARN_ON_ONCE(atomic_long_read(&quota->bytes));
 	kfree(quota);
 }
 
@@ -85,7 +79,7 @@ struct tw_quota *tw_quota_get(bool shared, tw_turn_fn *function)
 	if (!fresh)
 		return NULL;
 	fresh->wheels = 1;
-	fresh->pacer = tw_pacer_new(shared ? nr_cpu_ids : 1, function, GFP_TIMEWHEEL);
+	fresh->pacer = tw_pacer_new(shared ? nr_cpu_ids : 1, function);
 	if (fresh->pacer)
 		quota = shared ? find_or_add(uid, fresh) : fresh;
 	if (quota != fresh)
@@ -127,21 +121,6 @@ static bool add_within(atomic_long_t *total, size_t bytes, unsigned long limit)
 	return true;
 }
 
-void tw_quota_add_loose(struct tw_quota *share, size_t bytes)
-{
-	atomic_long_add(bytes, &share->loose);
-}
-
-bool tw_quota_borrow_loose(struct tw_quota *share, size_t bytes)
-{
-	return add_within(&share->loose, bytes, MAX_LOOSE_BYTES);
-}
-
-void tw_quota_drop_loose(struct tw_quota *share, size_t bytes)
-{
-	atomic_long_sub(bytes, &share->loose);
-}
-
 static unsigned long limit_for(bool unlimited)
 {
 	return unlimited ? ULONG_MAX : READ_ONCE(max_user_bytes);
@@ -164,68 +143,24 @@ void tw_quota_uncharge(struct tw_quota *quota, size_t bytes)
 		atomic_long_sub(bytes, &quota->bytes);
 }
 
-/*
- * kmalloc would round these up to a power of two, and vmalloc cannot promise to
- * leave the OOM killer alone. Larger ones may not be had in one piece.
- */
-static bool takes_exact_pages(size_t bytes)
+/* Returns charged memory that is not zeroed, or -EDQUOT or -ENOMEM as a pointer. */
+void *tw_quota_alloc(struct tw_quota *quota, size_t bytes, bool unlimited)
 {
-	return bytes > PAGE_SIZE && get_order(bytes) <= PAGE_ALLOC_COSTLY_ORDER;
-}
-
-/* What kvmalloc may take for them. */
-size_t tw_quota_charge_for(size_t bytes)
-{
-	return bytes > PAGE_SIZE << PAGE_ALLOC_COSTLY_ORDER ? roundup_pow_of_two(bytes) : bytes;
-}
-
-/* These two leave the charge to the caller. */
-void *tw_quota_fetch(size_t bytes, gfp_t gfp)
-{
-	return takes_exact_pages(bytes) ? alloc_pages_exact(bytes, gfp) : kvmalloc(bytes, gfp);
-}
-
-void tw_quota_discard(void *memory, size_t bytes)
-{
-	if (takes_exact_pages(bytes))
-		free_pages_exact(memory, bytes);
-	else
-		kvfree(memory);
-}
-
-static void *alloc_charged(struct tw_quota *quota, size_t bytes, bool unlimited, gfp_t gfp)
-{
-	int err = tw_quota_charge(quota, tw_quota_charge_for(bytes), unlimited);
+	int err = tw_quota_charge(quota, tw_alloc_size(bytes), unlimited);
 	void *memory;
 
 	if (err)
 		return ERR_PTR(err);
-	memory = tw_quota_fetch(bytes, gfp);
+	memory = tw_alloc(bytes, GFP_TIMEWHEEL);
 	if (memory)
 		return memory;
-	tw_quota_uncharge(quota, tw_quota_charge_for(bytes));
+	tw_quota_uncharge(quota, tw_alloc_size(bytes));
 	return ERR_PTR(-ENOMEM);
 }
 
-/* Returns charged memory that is not zeroed, or -EDQUOT or -ENOMEM as a pointer. */
-void *tw_quota_alloc(struct tw_quota *quota, size_t bytes, bool unlimited)
-{
-	return alloc_charged(quota, bytes, unlimited, GFP_TIMEWHEEL);
-}
-
-/* The same past the quota and the cgroup's limit, for bytes that were borrowed. */
-void *tw_quota_alloc_anyway(struct tw_quota *quota, size_t bytes)
-{
-	void *memory = alloc_charged(quota, bytes, true, GFP_TIMEWHEEL_ANYWAY);
-
-	if (GFP_TIMEWHEEL_LAST_TRY && IS_ERR(memory))
-		memory = alloc_charged(quota, bytes, true, GFP_TIMEWHEEL_LAST_TRY);
-	return memory;
-}
-
-/* Up to a page, @memory may come from kmalloc() too. It may be called in softirq context. */
+/* It may be called in softirq context. */
 void tw_quota_free(struct tw_quota *quota, void *memory, size_t bytes)
 {
-	tw_quota_discard(memory, bytes);
-	tw_quota_uncharge(quota, tw_quota_charge_for(bytes));
+	tw_free(memory, bytes);
+	tw_quota_uncharge(quota, tw_alloc_size(bytes));
 }

@@ -40,8 +40,8 @@ static __always_inline size_t copy_units(const void *from, size_t bytes, size_t 
 	size_t copied, torn;
 
 	pagefault_disable();
-	if (to)	/* plainly in bounds, so spare it the walk of hardened usercopy */
-		copied = _copy_to_iter(from, bytes, to);
+	if (to)
+		copied = copy_to_iter(from, bytes, to);
 	else
 		copied = tw_put_record(piece->lone, from, unit) ? 0 : unit;
 	pagefault_enable();
@@ -75,7 +75,7 @@ static __always_inline int take_through(struct timewheel_event *events, size_t r
 
 static __always_inline int take_lone_record(struct tw_client *client, struct piece *piece)
 {
-	struct timewheel_event event __uninitialized;
+	struct timewheel_event event;
 
 	return take_through(&event, 1, client, NULL, piece);
 }
@@ -83,7 +83,7 @@ static __always_inline int take_lone_record(struct tw_client *client, struct pie
 static noinline_for_stack int take_records(struct tw_client *client, struct iov_iter *to,
 					   struct piece *piece)
 {
-	struct timewheel_event events[TW_CHUNK] __uninitialized;
+	struct timewheel_event events[TW_CHUNK];
 	size_t room = iov_iter_count(to) / sizeof(*events);
 
 	piece->most_records = min_t(size_t, piece->most_records,
@@ -95,8 +95,8 @@ static noinline_for_stack int take_text(struct tw_client *client, struct iov_ite
 					struct piece *piece)
 {
 	struct tw_engine *engine = &client->wheel->engine;
-	struct tw_record record __uninitialized;
-	char text[TEXT_PIECE] __uninitialized;
+	struct tw_record record;
+	char text[TEXT_PIECE];
 	struct tw_rest *rest = &client->rest;
 	struct tw_text_place place = {};
 	bool fresh = !rest->unread;
@@ -253,9 +253,14 @@ static ssize_t read_to(struct file *file, struct iov_iter *to, bool may_sleep)
 		piece = (struct piece){ .most_records = piece.to_fault_in ? 1 : TW_CHUNK };
 		err = take(client, to, done, may_sleep, &piece);
 		done += piece.copied;
-		if (err == -EAGAIN && may_block && !done)
+		if (err == -EAGAIN && may_block && !done) {
+			/* Once woken, even a killed reader goes on: take() passes the wake-up on. */
 			err = wait_for_event(client);
-		else if (piece.to_fault_in)
+			if (err)
+				break;
+			continue;
+		}
+		if (piece.to_fault_in)
 			err = fault_in(to, piece.to_fault_in);
 		else if (!piece.more)
 			break;
@@ -271,7 +276,7 @@ static ssize_t read_to(struct file *file, struct iov_iter *to, bool may_sleep)
 ssize_t tw_client_read(struct file *file, char __user *buffer, size_t size, loff_t *position)
 {
 	struct tw_client *client = file->private_data;
-	struct iov_iter to __uninitialized;
+	struct iov_iter to;
 
 	if (size == sizeof(struct timewheel_event) && READ_ONCE(client->binary)) {
 		struct piece piece = { .lone = buffer, .most_records = 1 };
@@ -295,8 +300,11 @@ __poll_t tw_client_poll(struct file *file, poll_table *table)
 {
 	struct tw_client *client = file->private_data;
 
+	/* epoll learns a file's queues only when that is added, which may be before it follows. */
+	if (tw_client_may_follow(file))
+		poll_wait(file, &client->feed_wait, table);
 	if (tw_client_is_keeper(client))
-		return tw_keeper_poll(file, client->wheel, table);
+		return EPOLLOUT | EPOLLWRNORM | tw_keeper_poll(client->wheel);
 	if (!(file->f_mode & FMODE_READ)) {
 		poll_wait(file, &client->wheel->writers, table);
 		return readiness(client) & ~(EPOLLIN | EPOLLRDNORM);

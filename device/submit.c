@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/slab.h>
-
 #include "submit.h"
 
 /*
@@ -13,7 +11,7 @@ static int adopt_block(struct tw_wheel *wheel, int need, void **block, bool unli
 
 	if (!tw_engine_wants_block(&wheel->engine, need))
 		return 0;
-	err = tw_quota_charge(wheel->quota, tw_quota_charge_for(tw_need_bytes(need)), unlimited);
+	err = tw_quota_charge(wheel->quota, tw_alloc_size(tw_need_bytes(need)), unlimited);
 	if (err)
 		return err;
 	tw_engine_give_block(&wheel->engine, need, *block);
@@ -26,11 +24,11 @@ static void *fetch_block(const struct tw_wheel *wheel, int need, bool may_sleep)
 	gfp_t gfp = may_sleep ? GFP_TIMEWHEEL : GFP_TIMEWHEEL_NOWAIT;
 
 	if (need < TW_NEEDS_ARRAY)
-		return kmalloc(TW_BLOCK_BYTES, gfp);
+		return tw_alloc(TW_BLOCK_BYTES, gfp);
 	/* An array serves all of a named wheel's writers, and could fill the cgroup of one. */
 	if (wheel->engine.kind == TIMEWHEEL_KIND_NAMED)
 		gfp &= ~__GFP_ACCOUNT;
-	return tw_quota_fetch(need, gfp | __GFP_ZERO);
+	return tw_alloc(need, gfp | __GFP_ZERO);
 }
 
 static unsigned int progress_of(const struct tw_submission *what)
@@ -43,7 +41,7 @@ int tw_wheel_meet_needs(struct tw_wheel *wheel, const struct tw_opener *opener,
 			const struct tw_submission *what, int need, bool may_sleep)
 {
 	while (need > 0) {
-		size_t bytes = tw_need_bytes(need), charge = tw_quota_charge_for(bytes);
+		size_t bytes = tw_need_bytes(need), charge = tw_alloc_size(bytes);
 		unsigned int before = progress_of(what);
 		void *block = NULL;
 		int lack = -EDQUOT;
@@ -63,49 +61,23 @@ int tw_wheel_meet_needs(struct tw_wheel *wheel, const struct tw_opener *opener,
 			tw_wheel_leave(wheel);
 		}
 		if (block)
-			tw_quota_discard(block, bytes);
+			tw_free(block, bytes);
 		if (need > 0 && lack && progress_of(what) == before)
 			return lack;
 	}
 	return need;
 }
 
-static __always_inline int apply(struct tw_wheel *wheel, const struct tw_opener *opener,
-				 struct tw_request *request, bool may_sleep)
+/* Applies one request, and uses up its blob. */
+int tw_submit_job(struct tw_wheel *wheel, const struct tw_opener *opener,
+		  struct tw_request *request, bool may_sleep)
 {
-	return tw_submit(wheel, opener, (struct tw_submission){ &request->plain, request },
-			 may_sleep);
-}
-
-static int apply_with_blob(struct tw_wheel *wheel, const struct tw_opener *opener,
-			   struct tw_request *request, bool may_sleep)
-{
-	int err = apply(wheel, opener, request, may_sleep);
+	int err = tw_submit(wheel, opener, (struct tw_submission){ &request->plain, request },
+			    may_sleep);
 
 	if (request->blob)
 		tw_blob_put(tw_blob_of(request->blob));
-	else
-		tw_quota_drop_loose(wheel->share, request->payload_size);
 	return err;
-}
-
-/* Applies one request, and uses up its blob. */
-int tw_submit_job(struct tw_wheel *wheel, const struct tw_opener *opener,
-		   struct tw_request *request, bool may_sleep)
-{
-	int err;
-
-	if (request->blob)
-		return apply_with_blob(wheel, opener, request, may_sleep);
-	err = apply(wheel, opener, request, may_sleep);
-
-	/* In place of a blob, a short payload may need a larger body. As a blob it needs none. */
-	if (likely(err != -EDQUOT && err != -ENOMEM) || !request->payload_size ||
-	    tw_blob_attach(request, wheel, opener->unlimited, may_sleep))
-		return err;
-	memcpy(tw_blob_of(request->blob)->parts[0], request->payload, request->payload_size);
-	request->lack = err;
-	return apply_with_blob(wheel, opener, request, may_sleep);
 }
 
 /* A bad buffer, a signal, a wish not to wait or an unread feed is no verdict on a request. */

@@ -11,7 +11,7 @@
 
 static noinline_for_stack int write_records(struct tw_write *write)
 {
-	struct timewheel_request requests[TW_CHUNK] __uninitialized;
+	struct timewheel_request requests[TW_CHUNK];
 	struct tw_client *client = write->client;
 	struct iov_iter *from = write->from;
 	unsigned int applied;
@@ -20,8 +20,7 @@ static noinline_for_stack int write_records(struct tw_write *write)
 	do {
 		size_t most = tw_engine_chunk(&client->wheel->engine);
 		size_t wanted = min(iov_iter_count(from), most * sizeof(*requests));
-		/* Plainly in bounds, so spare each call the walk of hardened usercopy. */
-		size_t copied = _copy_from_iter(requests, wanted, from);
+		size_t copied = copy_from_iter(requests, wanted, from);
 
 		err = tw_submit_batch(client->wheel, &client->opener, requests,
 				      copied / sizeof(*requests), &applied, write->may_sleep);
@@ -40,7 +39,7 @@ static noinline_for_stack int write_records(struct tw_write *write)
 
 static noinline ssize_t write_one_record(struct tw_client *client, const char __user *buffer)
 {
-	struct timewheel_request request __uninitialized;
+	struct timewheel_request request;
 	int err;
 
 	if (tw_get_record(&request, buffer, sizeof(request)))
@@ -72,7 +71,7 @@ static __always_inline ssize_t write_from(struct tw_client *client, struct iov_i
 static noinline ssize_t write_buffer(struct tw_client *client, const char __user *buffer,
 				     size_t size)
 {
-	struct iov_iter from __uninitialized;
+	struct iov_iter from;
 
 	iov_iter_ubuf(&from, ITER_SOURCE, (void __user *)buffer, size);
 	return write_from(client, &from, true);

@@ -57,7 +57,7 @@ static int decode_into_blob(struct tw_client *client, const char *text, struct t
 static noinline_for_stack int run_request(struct tw_client *client,
 					  const struct tw_text_command *command, bool may_sleep)
 {
-	char scratch[TW_INLINE_MAX] __uninitialized;
+	char scratch[TW_INLINE_MAX];
 	struct tw_request request = {
 		.plain = command->request,
 		.key = { decoded(&command->key, scratch), command->key.decoded_size },
@@ -108,6 +108,28 @@ static int parse_kept_line(struct tw_line *line, struct tw_text_command *command
 	if (line->progress.too_long)
 		return -EMSGSIZE;
 	return tw_text_parse(tw_line_bytes(line), line->progress.length, command);
+}
+
+/*
+ * An unfinished line may be what a killed writer left of a longer one, so it runs only
+ * if the file never had a newline, as with printf. Even then a key or a payload that was
+ * cut short could not be told from a whole one, and nobody could wait for a sync.
+ */
+static int parse_last_line(struct tw_client *client, struct tw_text_command *command)
+{
+	if (client->line.grown || parse_kept_line(&client->line, command))
+		return -EINVAL;
+	if (command->verb == TW_TEXT_BLANK)
+		return 0;
+	return client->was_sent_newline || command->key.text || command->payload.text ||
+	       command->verb == TW_TEXT_SYNC ? -EINVAL : 0;
+}
+
+static noinline void judge_last_line(struct tw_client *client)
+{
+	struct tw_text_command command;
+
+	WRITE_ONCE(client->would_drop_line, parse_last_line(client, &command));
 }
 
 /* After these the writer sends the same bytes again, so the line's start stays. */
@@ -214,7 +236,7 @@ static __always_inline int run_whole_line(struct tw_client *client,
 /* Returns how many bytes it took. A whole, sound line with no comment is read only once. */
 static __always_inline long feed_line(struct tw_write *write, const char *at, const char *end)
 {
-	struct tw_text_command command __uninitialized;
+	struct tw_text_command command;
 	struct tw_client *client = write->client;
 
 	if (likely(!tw_line_is_begun(&client->line))) {
@@ -244,6 +266,8 @@ static int feed(struct tw_write *write, const char *at, const char *end)
 		if (at < end)
 			err = tw_go_on(write->may_sleep, write->done, TW_NOWAIT_TEXT);
 	} while (!err && at < end);
+	if (unlikely(tw_line_is_begun(&write->client->line) || write->client->would_drop_line))
+		judge_last_line(write->client);
 	mutex_unlock(lock);
 	return err;
 }
@@ -252,7 +276,7 @@ static int feed(struct tw_write *write, const char *at, const char *end)
 static __always_inline int write_chunk(struct tw_write *write, char *chunk, size_t size)
 {
 	size_t wanted = min(iov_iter_count(write->from), size);
-	size_t copied = _copy_from_iter(chunk, wanted, write->from), length = copied;
+	size_t copied = copy_from_iter(chunk, wanted, write->from), length = copied;
 
 	if (iov_iter_count(write->from)) {
 		while (length && chunk[length - 1] != '\n')
@@ -313,13 +337,13 @@ static noinline int write_long_lines(struct tw_write *write)
 {
 	size_t size = min_t(size_t, iov_iter_count(write->from), LARGE_CHUNK);
 	struct tw_client *client = write->client;
-	char *chunk = tw_line_alloc(client->wheel, size, client->opener.unlimited);
+	char *chunk = tw_quota_alloc(client->wheel->quota, size, client->opener.unlimited);
 	int err;
 
 	if (IS_ERR(chunk))
 		return PTR_ERR(chunk);
 	err = write_chunks(write, chunk, size);
-	tw_line_free(client->wheel, chunk, size);
+	tw_quota_free(client->wheel->quota, chunk, size);
 	return err;
 }
 
@@ -334,7 +358,7 @@ static noinline int write_long_lines_nowait(struct tw_write *write)
 
 int tw_client_write_text(struct tw_write *write)
 {
-	char chunk[SMALL_CHUNK] __uninitialized;
+	char chunk[SMALL_CHUNK];
 	int err;
 
 	if (tw_wheel_is_dead(write->client->wheel))
@@ -348,27 +372,17 @@ int tw_client_write_text(struct tw_write *write)
 	return write->may_sleep ? write_long_lines(write) : write_long_lines_nowait(write);
 }
 
-/*
- * At the last close. An unfinished line may be what a killed writer left of a
- * longer one, so it runs only if the file never had a newline, as with printf.
- * Even then a key or a payload that was cut short could not be told from a whole one.
- */
-int tw_client_end_text(struct tw_client *client, bool may_wait)
+/* When the file is released. No caller is left to hear of an error, so it is only counted. */
+void tw_client_end_text(struct tw_client *client)
 {
 	struct tw_text_command command;
 	int err;
 
 	mutex_lock(&client->line_lock);
-	err = parse_kept_line(&client->line, &command);
-	if (!err && command.verb == TW_TEXT_SYNC && !client->was_sent_newline)
-		err = may_wait ? run_kept_sync(client) : 0;
-	else if (!err && command.verb != TW_TEXT_BLANK)
-		err = client->was_sent_newline || command.key.text || command.payload.text ?
-		      -EINVAL : run_command(client, &command, true);
+	err = parse_last_line(client, &command) ?: run_command(client, &command, true);
 	tw_line_reset(&client->line, client->wheel);
 	mutex_unlock(&client->line_lock);
 
 	if (err)
 		tw_wheel_count_refusal(client->wheel, err);
-	return err;
 }

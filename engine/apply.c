@@ -120,7 +120,7 @@ static bool repeats_alike(const struct tw_timer *timer, const struct timewheel_r
 static noinline int replace_contents(struct tw_engine *engine, struct tw_timer *timer, u64 data,
 				     struct tw_request *with_body)
 {
-	struct tw_body *old = tw_timer_is(timer, TW_HAS_BODY) ? timer->body : NULL;
+	struct tw_timer *old = tw_timer_is(timer, TW_HAS_BODY) ? timer : NULL;
 
 	if (!with_body) {
 		if (old)
@@ -158,9 +158,8 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 {
 	bool has_body = full && (full->key.size || full->payload_size || full->series);
 	s64 deadline = engine->now + request->when_ns;
-	struct tw_timer *timer = found.timer;
+	struct tw_timer *timer = found.timer, *old = NULL;
 	u32 ref = found.ref;
-	struct tw_body *old = NULL;
 	unsigned int flags = 0;
 	u64 lease_end = 0;
 	int err = 0;
@@ -180,7 +179,7 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 	if (!err && !ref)
 		err = check_room(engine, found.passed);
 	if (has_body && timer && tw_timer_is(timer, TW_HAS_BODY))
-		old = timer->body;
+		old = timer;
 	if (!err && has_body)
 		err = tw_body_check_room(engine, old, full);
 	if (err)
@@ -192,7 +191,7 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 		if (unlikely(timer->entry.flags))
 			lease_end = tw_lease_running_until(engine, timer);
 		if (unlikely(tw_timer_unschedule(engine, timer) & TW_HAS_BODY) && !has_body)
-			tw_body_free(engine, timer->body);
+			tw_body_free(engine, timer);
 		engine->counters.replaced++;
 	} else {
 		timer = tw_pool_alloc(&engine->pool, &ref);
@@ -207,6 +206,7 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 	}
 	timer->deadline = deadline;
 	timer->period = request->period_ns;
+	tw_timer_forget_lapse(engine, timer);
 	if (unlikely(asked))
 		schedule_as_flagged(engine, offsets, request, timer, flags);
 	else
@@ -357,7 +357,7 @@ int tw_apply_batch(struct tw_engine *engine, const struct tw_offsets *offsets,
 		   unsigned int *applied)
 {
 	const struct timewheel_request *first = requests + *applied, *end = requests + count;
-	struct tw_lookup lookups[TW_CHUNK] __uninitialized, *lookup = lookups;
+	struct tw_lookup lookups[TW_CHUNK], *lookup = lookups;
 	const struct timewheel_request *request;
 	int err = 0;
 

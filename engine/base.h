@@ -27,9 +27,4 @@
 
 #include <linux/timewheel.h>
 
-/* Since Linux 6.9. It spares a buffer the zeroing of CONFIG_INIT_STACK_ALL_ZERO. */
-#ifndef __uninitialized
-#define __uninitialized
-#endif
-
 #endif

@@ -25,30 +25,36 @@ static unsigned int per_block_for(const struct tw_request *request)
 	return min(TW_BLOCK_ROOM / ((bytes + 7) / 8 * 8), MOST);
 }
 
-static u32 stored_bytes(const struct tw_body *body)
+/* What a timer counts for against max_bytes. @timer has a body, or is NULL. */
+static u32 stored_bytes(const struct tw_timer *timer)
 {
-	return body ? body->key_size + body->payload_size : 0;
+	if (!timer)
+		return 0;
+	return timer->body->key_size + timer->body->payload_size +
+	       (tw_timer_is(timer, TW_SERIES) ? tw_series_of(timer).rule_size : 0);
+}
+
+static u32 bytes_to_store(const struct tw_request *request)
+{
+	return request->key.size + request->payload_size +
+	       (request->series ? request->series->rule_size : 0);
 }
 
 /* A body is used again even if it is too large, as then no limit can get in the way. */
-static bool fits_in(const struct tw_body *old, unsigned int per_block)
+static bool fits_in(const struct tw_timer *old, unsigned int per_block)
 {
-	return old && old->per_block <= per_block;
+	return old && old->body->per_block <= per_block;
 }
 
-/* For the key and payload of @request in place of @old, or NULL. Returns 0, an error or a need. */
-int tw_body_check_room(const struct tw_engine *engine, const struct tw_body *old,
+/* Returns 0, an error or a need. */
+int tw_body_check_room(const struct tw_engine *engine, const struct tw_timer *old,
 		       const struct tw_request *request)
 {
-	u32 bytes = request->key.size + request->payload_size, per_block = per_block_for(request);
+	u32 bytes = bytes_to_store(request), per_block = per_block_for(request);
 
-	if (bytes > stored_bytes(old)) {
-		if (engine->counters.stored_bytes + bytes - stored_bytes(old) >
-		    engine->settings.max_bytes)
-			return -ENOSPC;
-		if (request->lack)
-			return request->lack;
-	}
+	if (bytes > stored_bytes(old) &&
+	    engine->counters.stored_bytes + bytes - stored_bytes(old) > engine->settings.max_bytes)
+		return -ENOSPC;
 	return fits_in(old, per_block) || !tw_bodies_want_block(engine, per_block) ? 0 : per_block;
 }
 
@@ -61,18 +67,19 @@ static void spend_blob(struct tw_engine *engine, struct tw_piece *blob)
 	engine->counters.bytes -= blob->bytes;
 }
 
-static void empty(struct tw_engine *engine, struct tw_body *body)
+static void empty(struct tw_engine *engine, const struct tw_timer *timer)
 {
-	engine->counters.stored_bytes -= stored_bytes(body);
-	spend_blob(engine, tw_body_blob(body));
+	engine->counters.stored_bytes -= stored_bytes(timer);
+	spend_blob(engine, tw_body_blob(timer->body));
 }
 
-void tw_body_free(struct tw_engine *engine, struct tw_body *body)
+void tw_body_free(struct tw_engine *engine, const struct tw_timer *timer)
 {
+	struct tw_body *body = timer->body;
 	struct tw_pool *pool = pool_of(engine, body->per_block);
 	void *block;
 
-	empty(engine, body);
+	empty(engine, timer);
 	block = tw_pool_free(pool, body, tw_pool_ref_of(pool, body));
 	if (block)
 		tw_engine_spend_block(engine, block);
@@ -81,16 +88,17 @@ void tw_body_free(struct tw_engine *engine, struct tw_body *body)
 }
 
 /* Once tw_body_check_room() has agreed. */
-struct tw_body *tw_body_store(struct tw_engine *engine, struct tw_body *old,
+struct tw_body *tw_body_store(struct tw_engine *engine, const struct tw_timer *old,
 			      struct tw_request *request)
 {
 	unsigned int per_block = per_block_for(request), name_size;
-	struct tw_body *body = old;
+	struct tw_body *body;
 	u32 place;
 
 	if (fits_in(old, per_block)) {
 		empty(engine, old);
-		per_block = old->per_block;
+		body = old->body;
+		per_block = body->per_block;
 	} else {
 		body = tw_pool_alloc(pool_of(engine, per_block), &place);
 		if (old)
@@ -116,7 +124,7 @@ struct tw_body *tw_body_store(struct tw_engine *engine, struct tw_body *old,
 	}
 	if (request->series)
 		memcpy(tw_body_end(body), request->series, tw_request_series_size(request));
-	engine->counters.stored_bytes += stored_bytes(body);
+	engine->counters.stored_bytes += bytes_to_store(request);
 	return body;
 }
 

@@ -9,11 +9,12 @@
 #include "request.h"
 #include "timer.h"
 
-int tw_body_check_room(const struct tw_engine *engine, const struct tw_body *old,
+/* @old is the timer whose body @request replaces, with its flags as they were; or NULL. */
+int tw_body_check_room(const struct tw_engine *engine, const struct tw_timer *old,
 		       const struct tw_request *request);
-struct tw_body *tw_body_store(struct tw_engine *engine, struct tw_body *old,
+struct tw_body *tw_body_store(struct tw_engine *engine, const struct tw_timer *old,
 			      struct tw_request *request);
-void tw_body_free(struct tw_engine *engine, struct tw_body *body);
+void tw_body_free(struct tw_engine *engine, const struct tw_timer *timer);
 
 static inline const char *tw_body_payload(const struct tw_body *body)
 {

@@ -43,6 +43,7 @@ static void adopt(struct tw_engine *engine, const struct timewheel_settings *set
 	engine->last_rings = NULL;
 	engine->wall = NULL;
 	engine->has_more_rings = false;
+	engine->rechecks_due = false;
 	engine->reads_wall = tw_engine_is_realtime(engine);
 	engine->compact_at = S64_MAX;
 	engine->counters.bytes += tw_engine_rings_bytes(engine->kind, settings);

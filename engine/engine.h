@@ -53,7 +53,7 @@ static __always_inline void tw_engine_turn(struct tw_engine *engine, s64 now, in
 
 static inline bool tw_engine_is_behind(const struct tw_engine *engine)
 {
-	return engine->lagging || (engine->wall && tw_wall_is_behind(engine->wall));
+	return engine->lagging || (engine->wall && tw_wall_is_behind(engine));
 }
 
 /* Whether the last plan is now too late. One that is too early only costs a turn. */

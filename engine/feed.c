@@ -45,7 +45,7 @@ static void append(struct tw_engine *engine, u32 cause, u32 flags, const struct 
 
 void tw_feed_append(struct tw_engine *engine, u32 cause, u32 flags, const struct tw_timer *timer)
 {
-	struct tw_record record __uninitialized;
+	struct tw_record record;
 
 	if (timer)
 		tw_record_describe(engine, TW_AS_HELD, timer, &record);

@@ -81,15 +81,22 @@ static inline enum tw_feed_news tw_feed_news(const struct tw_feed *feed)
 	return TW_FEED_UNREAD;
 }
 
-/* What to wake the keeper for. One that is letting changes gather hears only what is urgent. */
+/* What to wake the keeper for. One that lets changes gather polls only for what is urgent. */
 static inline enum tw_feed_news tw_feed_take_news(struct tw_feed *feed)
 {
 	enum tw_feed_news news = tw_feed_news(feed);
 
-	if (feed->announced > feed->given)
-		return news == TW_FEED_URGENT ? news : TW_FEED_NO_NEWS;
+	if (news == TW_FEED_UNREAD && feed->announced == feed->last)
+		return TW_FEED_NO_NEWS;
 	feed->announced = feed->last;
 	return news;
+}
+
+/* Makes the changes after @number unread, and news again. */
+static inline void tw_feed_rewind(struct tw_feed *feed, u64 number)
+{
+	feed->given = number;
+	feed->announced = number;
 }
 
 static inline struct tw_feed_entry *tw_feed_entry_at(const struct tw_feed *feed, u64 offset)

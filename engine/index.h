@@ -33,6 +33,7 @@ struct tw_index_node {
 	union {
 		u32 hash;
 		u32 attempt;
+		u32 lapsed;	/* see tw_timer_lapsed() */
 	};
 };
 

@@ -17,10 +17,10 @@ static bool is_out_of_attempts(const struct tw_engine *engine, const struct tw_t
  * A periodic timer keeps its deadline, so that the next event counts this occurrence
  * too. That is after @moment, and after this one even if the clock has gone back.
  */
-static void abandon(struct tw_engine *engine, struct tw_timer *timer, s64 moment)
+static void wait_for_period_after(struct tw_engine *engine, struct tw_timer *timer, s64 moment,
+				  u64 periods_tried)
 {
-	u64 periods = max(tw_timer_periods_until(engine, timer, moment),
-			  tw_timer_periods_tried(timer));
+	u64 periods = max(tw_timer_periods_until(engine, timer, moment), periods_tried);
 	unsigned int flags = tw_timer_unschedule(engine, timer);
 	s64 next = timer->deadline + periods * tw_timer_period(timer);
 
@@ -36,14 +36,20 @@ static void abandon(struct tw_engine *engine, struct tw_timer *timer, s64 moment
 static void give_up_at(struct tw_engine *engine, struct tw_timer *timer, s64 moment,
 		       unsigned int kept)
 {
+	u64 periods = tw_timer_periods_tried(timer);
+
 	trace_timewheel_give_up(engine, timer);
-	engine->counters.abandoned += timer->period || tw_timer_is(timer, TW_SERIES);
-	if (timer->period)
-		abandon(engine, timer, moment);
-	else if (tw_timer_is(timer, TW_SERIES))
+	if (timer->period) {
+		wait_for_period_after(engine, timer, moment, periods);
+	} else if (tw_timer_is(timer, TW_SERIES)) {
+		periods = tw_series_of(timer).count ?: 1;
 		tw_series_abandon(engine, timer, moment);
-	else
+	} else {
 		tw_timer_die(engine, timer, moment, kept);
+		return;
+	}
+	engine->counters.abandoned++;
+	timer->node.lapsed = kept & TW_HAS_RECEIPT ? min_t(u64, periods, U32_MAX) : 0;
 }
 
 static void give_up(struct tw_engine *engine, struct tw_timer *timer, unsigned int kept)
@@ -89,7 +95,12 @@ void tw_lease_hold_back(struct tw_engine *engine, struct tw_timer *timer, u64 ti
 
 static void stop_holding_back(struct tw_engine *engine, struct tw_timer *timer)
 {
-	wait_for_deadline(engine, timer, LONG_AGO, timer->entry.flags & TW_TRIED);
+	u32 lapsed = tw_timer_lapsed(engine, timer);
+
+	if (lapsed && timer->period)
+		wait_for_period_after(engine, timer, engine->now, lapsed);
+	else
+		wait_for_deadline(engine, timer, LONG_AGO, timer->entry.flags & TW_TRIED);
 }
 
 static void lease_until(struct tw_engine *engine, struct tw_timer *timer, s64 when)
@@ -187,6 +198,35 @@ static void settle_for_replaced(struct tw_engine *engine, struct tw_timer *timer
 		stop_holding_back(engine, timer);
 }
 
+/* The occurrence was given up when its lease ran out. An ack takes it out of the next event. */
+static void settle_late(struct tw_engine *engine, struct tw_timer *timer, u16 op, s64 when)
+{
+	u32 lapsed = timer->node.lapsed;
+
+	if (op == TIMEWHEEL_OP_EXTEND) {
+		settle_for_replaced(engine, timer, op, when);
+		return;
+	}
+	if (op == TIMEWHEEL_OP_ACK && tw_timer_is(timer, TW_SERIES))
+		tw_series_discount(timer, lapsed);
+	else if (op == TIMEWHEEL_OP_ACK)
+		timer->deadline = tw_timer_is(timer, TW_WALL) ? tw_wall_after_periods(timer, lapsed) :
+				  timer->deadline + lapsed * timer->period;
+
+	if (op == TIMEWHEEL_OP_ACK || op == TIMEWHEEL_OP_SNOOZE)
+		wait_for_deadline(engine, timer, op == TIMEWHEEL_OP_ACK ? LONG_AGO : when, 0);
+	else if (tw_timer_is_held_back(timer))
+		stop_holding_back(engine, timer);
+	timer->node.lapsed = 0;
+	tw_feed_note(engine, op, 0, timer);
+}
+
+static bool has_receipt(const struct tw_engine *engine, const struct tw_timer *timer, u64 receipt)
+{
+	return (tw_timer_is(timer, TW_HAS_RECEIPT | TW_LAST) || tw_timer_lapsed(engine, timer)) &&
+	       timer->lease->receipt == receipt;
+}
+
 /* The requests that have a receipt. */
 int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
 		    const struct timewheel_request *request)
@@ -197,14 +237,17 @@ int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
 
 	if (err)
 		return err;
-	if (!timer || !tw_timer_is(timer, TW_HAS_RECEIPT | TW_LAST) ||
-	    timer->lease->receipt != request->data)
+	if (!timer || !has_receipt(engine, timer, request->data))
 		return request->flags & TIMEWHEEL_EXISTING ? -ENOENT : 0;
 
 	engine->counters.acked += request->op == TIMEWHEEL_OP_ACK;
 	engine->counters.retried += request->op == TIMEWHEEL_OP_RETRY;
 	if (request->op == TIMEWHEEL_OP_EXTEND && by_default)
 		when += engine->terms.lease_ns;
+	if (tw_timer_lapsed(engine, timer)) {
+		settle_late(engine, timer, request->op, when);
+		return 0;
+	}
 	if (tw_timer_is_held_back(timer)) {
 		settle_for_replaced(engine, timer, request->op, when);
 		return 0;
@@ -240,6 +283,7 @@ int tw_lease_revive(struct tw_engine *engine, struct tw_timer *timer,
 	if (!timer || !tw_timer_is(timer, TW_DEAD))
 		return request->flags ? -ENOENT : 0;
 	wait_for_deadline(engine, timer, LONG_AGO, 0);
+	tw_timer_forget_lapse(engine, timer);
 	tw_feed_note(engine, TIMEWHEEL_OP_REVIVE, 0, timer);
 	return 0;
 }

@@ -17,6 +17,7 @@ static __always_inline void tw_occurrence_finish(struct tw_engine *engine, struc
 		return;
 	}
 	tw_timer_forget_try(timer);
+	tw_timer_forget_lapse(engine, timer);
 	if (tw_timer_is(timer, TW_SERIES)) {
 		tw_series_go_on(engine, timer);
 	} else if (tw_timer_is(timer, TW_WALL)) {

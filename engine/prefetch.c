@@ -11,8 +11,8 @@ void tw_prefetch_timers(const struct tw_engine *engine, const struct timewheel_r
 	struct walk {
 		const struct tw_timer *timer;
 		u64 id;
-	} walks[TW_CHUNK + 1] __uninitialized;
-	const struct tw_timer *found[TW_CHUNK + 1] __uninitialized;
+	} walks[TW_CHUNK + 1];
+	const struct tw_timer *found[TW_CHUNK + 1];
 	size_t i, kept = 0, nr_found = 0;
 
 	for (i = 0; i < count; i++) {

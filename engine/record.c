@@ -14,8 +14,7 @@ static u16 state_of(const struct tw_engine *engine, const struct tw_timer *timer
 {
 	if (tw_timer_is(timer, TW_DEAD))
 		return TIMEWHEEL_STATE_DEAD;
-	if (!tw_timer_is(timer, TW_LAST | TW_ON_WALL) &&
-	    tw_rings_is_due(engine->rings, &timer->entry))
+	if (tw_timer_is_due(engine, timer))
 		return TIMEWHEEL_STATE_DUE;
 	if (tw_timer_is(timer, TW_HAS_RECEIPT))
 		return TIMEWHEEL_STATE_LEASED;

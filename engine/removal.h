@@ -58,7 +58,7 @@ static __always_inline void tw_timer_remove(struct tw_engine *engine, struct tw_
 					    u32 *link)
 {
 	if (tw_timer_unschedule(engine, timer) & TW_HAS_BODY)
-		tw_body_free(engine, timer->body);
+		tw_body_free(engine, timer);
 	tw_timer_free(engine, timer, link);
 }
 

@@ -22,8 +22,6 @@ struct tw_request {
 	/* In place of @payload. If the engine takes it, it leaves NULL. */
 	struct tw_piece *blob;
 	const struct timewheel_series *series;	/* with its rule; or NULL */
-	/* If not 0, the refusal for any set but a replacement that needs no more bytes. */
-	int lack;
 	bool from_keeper;
 	/* See struct timewheel_keyed_request. */
 	u32 attempt, state;

@@ -25,7 +25,7 @@ void tw_series_replace_body(struct tw_engine *engine, struct tw_timer *timer,
 {
 	struct timewheel_series series = tw_series_of(timer);
 
-	timer->body = tw_body_store(engine, timer->body, request);
+	timer->body = tw_body_store(engine, timer, request);
 	store(timer, &series);
 }
 
@@ -36,12 +36,6 @@ static void wait_for_due(struct tw_engine *engine, struct tw_timer *timer,
 	tw_wall_schedule(engine, timer, series->due_ns, tw_timer_unschedule(engine, timer));
 }
 
-/* What was due stays so when the clock goes back. */
-static bool has_come(const struct tw_engine *engine, s64 time, s64 was_due_for)
-{
-	return time <= tw_wall_now(engine) || time == was_due_for;
-}
-
 /* For a due timer. If not, its event is right, and delivering it leaves the series going. */
 bool tw_series_needs_plan(const struct tw_engine *engine, const struct tw_timer *timer)
 {
@@ -49,32 +43,40 @@ bool tw_series_needs_plan(const struct tw_engine *engine, const struct tw_timer 
 
 	if (tw_timer_is(timer, TW_TRIED))
 		return false;
-	if (series.flags == TIMEWHEEL_SERIES_OPEN ||
-	    !has_come(engine, series.due_ns, series.due_ns))
+	if (series.flags == TIMEWHEEL_SERIES_OPEN)
 		return true;
 	return !series.flags && series.next_ns <= tw_wall_now(engine);
 }
 
-/* A series only moves on, so a plan that would take it back was made too long ago. */
+/*
+ * Any reader may plan, so a plan counts only for an event that is due and lacks one, and
+ * cannot put that off. A series only moves on: a plan that would take it back is too old.
+ */
 int tw_series_plan(struct tw_engine *engine, struct tw_timer *timer,
 		   const struct tw_request *request)
 {
-	const struct timewheel_series *plan = request->series;
-	struct timewheel_series old;
+	struct timewheel_series old, plan;
 
-	if (!plan || plan->flags == TIMEWHEEL_SERIES_OPEN || request->plain.data ||
-	    request->plain.flags != TIMEWHEEL_WALL_CLOCK)
+	if (!request->series || request->series->flags == TIMEWHEEL_SERIES_OPEN ||
+	    request->plain.data || request->plain.flags != TIMEWHEEL_WALL_CLOCK)
 		return -EINVAL;
-	if (!tw_series_is_running(timer, request) || tw_timer_is(timer, TW_TRIED | TW_LAST))
+	if (!tw_series_is_running(timer, request) || !tw_timer_is_due(engine, timer) ||
+	    !tw_series_needs_plan(engine, timer))
 		return 0;
 	old = tw_series_of(timer);
-	if (plan->first_ns < old.first_ns ||
-	    plan->due_ns < (old.flags == TIMEWHEEL_SERIES_OPEN ? old.next_ns : old.due_ns))
+	plan = *request->series;
+	if (plan.first_ns < old.first_ns ||
+	    plan.due_ns < (old.flags == TIMEWHEEL_SERIES_OPEN ? old.next_ns : old.due_ns))
 		return 0;
-	if (has_come(engine, plan->due_ns, old.due_ns))
-		store(timer, plan);
+	/* Only of an open series is it unknown when the event is. */
+	if (old.flags != TIMEWHEEL_SERIES_OPEN) {
+		plan.first_ns = old.first_ns;
+		plan.due_ns = min(plan.due_ns, max(old.due_ns, tw_wall_now(engine)));
+	}
+	if (plan.due_ns <= tw_wall_now(engine))
+		store(timer, &plan);
 	else
-		wait_for_due(engine, timer, plan);
+		wait_for_due(engine, timer, &plan);
 	tw_feed_note(engine, TIMEWHEEL_OP_PLAN, 0, timer);
 	return 0;
 }
@@ -129,4 +131,14 @@ void tw_series_abandon(struct tw_engine *engine, struct tw_timer *timer, s64 mom
 		series.next_ns = moment;
 	}
 	wait_for_due(engine, timer, &series);
+}
+
+/* Takes the first @count occurrences out of its next event. They were done after all. */
+void tw_series_discount(struct tw_timer *timer, u64 count)
+{
+	struct timewheel_series series = tw_series_of(timer);
+
+	series.count = series.count > count ? series.count - count : 1;
+	series.first_ns = series.due_ns;
+	store(timer, &series);
 }

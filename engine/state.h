@@ -56,6 +56,7 @@ struct tw_engine {
 	bool lagging;		/* the last turn left the hand behind */
 	bool has_more_rings;	/* to turn: last ones in use, or the wall clock's */
 	bool reads_wall;	/* the host is to set wall_offset before each turn */
+	bool rechecks_due;	/* after a step back, the due list may hold timers that are early */
 	u32 receipts;		/* living timers that have one */
 	u64 last_receipt;	/* starts in the first quarter of its bits, so it never wraps */
 	s64 wall_offset;	/* the wall clock less the engine's */
@@ -133,7 +134,7 @@ struct tw_plan {
 
 static inline bool tw_engine_has_event(const struct tw_engine *engine)
 {
-	return engine->rings->due.first && !engine->counters.paused;
+	return engine->rings->due.first && !engine->counters.paused && !engine->rechecks_due;
 }
 
 /* Makes whatever still waits count as news again. */

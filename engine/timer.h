@@ -82,6 +82,12 @@ static inline bool tw_timer_is_held_back(const struct tw_timer *timer)
 	return (timer->entry.flags & (TW_LAST | TW_HAS_RECEIPT)) == TW_LAST;
 }
 
+static inline bool tw_timer_is_due(const struct tw_engine *engine, const struct tw_timer *timer)
+{
+	return !tw_timer_is(timer, TW_DEAD | TW_LAST | TW_ON_WALL) &&
+	       tw_rings_is_due(engine->rings, &timer->entry);
+}
+
 static inline u64 tw_timer_period(const struct tw_timer *timer)
 {
 	if (!tw_timer_is(timer, TW_TRIED))
@@ -93,6 +99,23 @@ static inline u64 tw_timer_period(const struct tw_timer *timer)
 static inline u64 tw_timer_periods_tried(const struct tw_timer *timer)
 {
 	return (timer->period >> timer->lease->period_bits) + 1;
+}
+
+/*
+ * A timer that repeats goes on when its last lease runs out, but that receipt holds until the
+ * next delivery. This is how many periods the lapsed occurrence stood for, or 0 if there is none.
+ */
+static inline u32 tw_timer_lapsed(const struct tw_engine *engine, const struct tw_timer *timer)
+{
+	return engine->terms.lease_ns && !tw_timer_is(timer, TW_TRIED | TW_DEAD) ?
+	       timer->node.lapsed : 0;
+}
+
+static __always_inline void tw_timer_forget_lapse(const struct tw_engine *engine,
+						  struct tw_timer *timer)
+{
+	if (engine->terms.lease_ns)
+		timer->node.lapsed = 0;
 }
 
 /* Records a delivery. The caller then schedules the timer as TW_TRIED, which makes this valid. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+#include "bodies.h"
 #include "trace.h"
 #include "wall.h"
 
@@ -30,7 +31,7 @@ void tw_wall_give_memory(struct tw_engine *engine, void *memory)
 {
 	struct tw_wall *wall = memory;
 
-	*wall = (struct tw_wall){ (void *)(wall + 1), present_tick(engine) };
+	*wall = (struct tw_wall){ (void *)(wall + 1), present_tick(engine), present_tick(engine) };
 	tw_rings_init_whole(wall->rings, &engine->refs, SLOTS, tw_last_tick(&engine->settings));
 	tw_rings_turn(wall->rings, wall->reached, 1);
 	engine->wall = wall;
@@ -99,47 +100,101 @@ static struct tw_timer *take_first(struct tw_engine *engine, struct tw_list *lis
 }
 
 /* Whether timers may be late. */
-bool tw_wall_is_behind(const struct tw_wall *wall)
+bool tw_wall_is_behind(const struct tw_engine *engine)
 {
-	return wall->rings->hand < wall->reached || wall->rings->due.first || wall->unsorted.first;
+	const struct tw_wall *wall = engine->wall;
+
+	return wall->rings->hand < wall->reached || wall->rings->due.first ||
+	       wall->unsorted.first || engine->rechecks_due;
 }
 
-static bool has_work(const struct tw_wall *wall)
+static bool has_work(const struct tw_engine *engine)
 {
-	return tw_wall_is_behind(wall) || wall->rings->next <= wall->reached;
+	return tw_wall_is_behind(engine) || engine->wall->rings->next <= engine->wall->reached;
 }
 
 static void pass_on_due(struct tw_engine *engine, int budget)
 {
-	struct tw_list *due = &engine->wall->rings->due;
+	struct tw_wall *wall = engine->wall;
 	u32 passed = 0;
 
-	for (; budget > 0 && due->first; budget -= MOVE_COST, passed++) {
-		struct tw_timer *timer = take_first(engine, due);
+	for (; budget > 0 && wall->rings->due.first; budget -= MOVE_COST) {
+		struct tw_timer *timer = take_first(engine, &wall->rings->due);
 
+		if (timer->entry.tick > wall->seen) {
+			add(engine, timer, timer->entry.tick, timer->entry.flags);
+			continue;
+		}
 		tw_timer_add(engine, engine->rings, timer, engine->now_tick,
 			     timer->entry.flags & ~TW_ON_WALL);
+		passed++;
 	}
 	if (passed)
 		trace_timewheel_expire(engine, passed);
 }
 
-/* What the clock had reached before a step back stays due, so a rewind waits for that. */
+static void put_back_if_early(struct tw_engine *engine, struct tw_timer *timer)
+{
+	unsigned int flags = timer->entry.flags;
+	s64 when;
+
+	if ((flags & (TW_WALL | TW_TRIED)) != TW_WALL || !tw_timer_is_due(engine, timer))
+		return;
+	when = flags & TW_SERIES ? tw_series_of(timer).due_ns : timer->deadline;
+	if (when <= tw_wall_now(engine))
+		return;
+	tw_rings_del(engine->rings, &engine->refs, &timer->entry);
+	tw_wall_schedule(engine, timer, when, flags);
+}
+
+/* By the pool, since a place in the due list would not outlast the hold. No event shows meanwhile. */
+static void recheck_due(struct tw_engine *engine, int budget)
+{
+	unsigned int most = min(budget / MOVE_COST + 1, TW_CHUNK), found, i;
+	void *timers[TW_CHUNK];
+
+	found = tw_pool_walk(&engine->pool, &engine->wall->recheck_cursor, timers, most);
+	for (i = 0; i < found; i++)
+		put_back_if_early(engine, timers[i]);
+	engine->rechecks_due = found == most && engine->rings->due.first;
+	engine->rings->sooner = true;
+	tw_engine_repeat_news(engine);
+}
+
+/* A clock that was ahead may have made timers due too soon. */
+static void notice_step_back(struct tw_engine *engine)
+{
+	struct tw_wall *wall = engine->wall;
+	u64 present = present_tick(engine);
+
+	if (present < wall->seen && engine->rings->due.first) {
+		engine->rechecks_due = true;
+		wall->recheck_cursor = 0;
+	}
+	wall->seen = present;
+}
+
 void tw_wall_turn(struct tw_engine *engine, int budget)
 {
 	struct tw_wall *wall = engine->wall;
 	struct tw_rings *rings = wall->rings;
 	int third = budget / 3, for_turning, left;
 
+	notice_step_back(engine);
+	if (engine->rechecks_due) {
+		recheck_due(engine, budget);
+		return;
+	}
+	/* A rewind needs the slots to hold every timer, so the hand first ends its way. */
 	if (wall->must_rewind && rings->hand == wall->reached && !rings->due.first) {
 		wall->must_rewind = false;
-		wall->reached = min(wall->reached, present_tick(engine));
+		wall->reached = min(wall->reached, wall->seen);
 		tw_rings_rewind(rings, wall->reached, &wall->unsorted);
 		engine->rings->sooner = true;
 		return;
 	}
 	if (!wall->must_rewind)
-		wall->reached = max(wall->reached, present_tick(engine));
+		wall->reached = max(wall->reached, wall->seen);
 	/* Sorting and turning each have a third, and what the other has no use for. */
 	for_turning = rings->next > wall->reached ? 0 : third;
 	for (left = 2 * third - for_turning;
@@ -150,14 +205,14 @@ void tw_wall_turn(struct tw_engine *engine, int budget)
 	}
 	tw_rings_turn(rings, wall->reached, for_turning + max(left, 0));
 	pass_on_due(engine, third);
-	engine->rings->sooner |= has_work(wall);
+	engine->rings->sooner |= has_work(engine);
 }
 
 void tw_wall_plan(const struct tw_engine *engine, struct tw_plan *plan)
 {
 	const struct tw_wall *wall = engine->wall;
 
-	if (!has_work(wall)) {
+	if (!has_work(engine)) {
 		plan->wall_when = tw_engine_time_of(engine, wall->rings->next);
 		return;
 	}

@@ -17,6 +17,8 @@
 struct tw_wall {
 	struct tw_rings *rings;
 	u64 reached;		/* the latest tick that the clock has shown the hand */
+	u64 seen;		/* the tick that it showed at the last turn */
+	u64 recheck_cursor;	/* in the pool, while the engine rechecks what is due */
 	bool must_rewind;
 	struct tw_list unsorted;
 };
@@ -26,7 +28,7 @@ int tw_wall_need(struct tw_engine *engine, s64 wall_offset);
 void tw_wall_give_memory(struct tw_engine *engine, void *memory);
 struct tw_list *tw_wall_list_of(const struct tw_engine *engine, const struct tw_timer *timer);
 void tw_wall_unschedule(struct tw_engine *engine, struct tw_timer *timer);
-bool tw_wall_is_behind(const struct tw_wall *wall);
+bool tw_wall_is_behind(const struct tw_engine *engine);
 void tw_wall_turn(struct tw_engine *engine, int budget);
 void tw_wall_plan(const struct tw_engine *engine, struct tw_plan *plan);
 

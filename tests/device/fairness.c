@@ -10,13 +10,18 @@
 #define WIDE_SLOT	(16384 * MS)
 
 static int wheels[20000];
+/* Whether their deadlines are given as wall-clock times. */
+static bool on_wall;
 
 static void open_wheels(size_t count, size_t timers_each, int64_t deadline)
 {
+	uint16_t flags = on_wall ? TIMEWHEEL_WALL_CLOCK : TIMEWHEEL_ABSOLUTE;
+
+	deadline += on_wall ? time_on(CLOCK_REALTIME) - now() : 0;
 	assert_ok(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 32768, 32768 }));
 	for (size_t i = 0; i < count; i++) {
 		wheels[i] = open_as_user(HOG);
-		set_many(wheels[i], timers_each, 0, deadline, .flags = TIMEWHEEL_ABSOLUTE);
+		set_many(wheels[i], timers_each, 0, deadline, .flags = flags);
 	}
 }
 
@@ -80,6 +85,12 @@ TEST(thousands_of_wheels_share_the_cpu)
 /* Ten times the wheels, in ten times as long. As many hrtimers would hold a CPU for 7 ms. */
 TEST(tens_of_thousands_of_wheels_cost_a_bystander_no_more)
 {
+	fall_due_together(ARRAY_SIZE(wheels), 1, SECOND);
+}
+
+TEST(nor_do_they_when_they_follow_the_wall_clock)
+{
+	on_wall = true;
 	fall_due_together(ARRAY_SIZE(wheels), 1, SECOND);
 }
 

@@ -350,13 +350,8 @@ static int sync_in_pieces(int fd)
 	return write(fd, "sy", 2) == 2 && write(fd, "nc\n", 3) == 3 ? 0 : -1;
 }
 
-static int sync_at_close(int fd)
-{
-	return write(fd, "sync", 4) == 4 ? close(fd) : -1;
-}
-
 static int (*const syncs[])(int fd) = {
-	fsync, fdatasync, sync_by_text, sync_in_pieces, sync_at_close,
+	fsync, fdatasync, sync_by_text, sync_in_pieces,
 };
 
 TEST(a_sync_waits_for_earlier_changes_and_no_later_one)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What open files and stuck calls can hold: memory past a limit, and other readers. */
+/* What open files and stuck calls can hold: memory, up to a limit, and other readers. */
 #include <limits.h>
 #include <linux/userfaultfd.h>
 #include <sys/fsuid.h>
@@ -9,8 +9,9 @@
 
 #define CGROUP		"/sys/fs/cgroup/holding/"
 #define LONGEST		TIMEWHEEL_PAYLOAD_MAX
-#define ON_LOAN		((8 << 20) / LONGEST)
-#define TOO_MANY	(ON_LOAN + 8)
+#define QUOTA		(1 << 20)
+#define FIT		(QUOTA / LONGEST)
+#define TOO_MANY	(FIT + 8)
 
 static char payload[LONGEST];
 
@@ -34,8 +35,8 @@ static const char *long_line(void)
 	return line;
 }
 
-/* Gives a user's wheel one long payload, and the user no more room. */
-static int open_at_quota(void)
+/* Gives a user's wheel one long payload, and the user room for a few more. */
+static int open_with_quota(void)
 {
 	int limit = open_text(MAX_USER_BYTES, O_WRONLY), fd;
 
@@ -43,7 +44,7 @@ static int open_at_quota(void)
 	setfsuid(0);
 	fd = open_text(DEVICE, O_WRONLY);
 	assert_ok(set_long(fd, payload));
-	assert_said(limit, "1");
+	assert_true(dprintf(limit, "%d", QUOTA) > 0);
 	return fd;
 }
 
@@ -70,35 +71,23 @@ static bool has_faulted(int faults)
 	return read(faults, &fault, sizeof(fault)) > 0;
 }
 
-TEST(a_replacement_in_several_writes_passes_the_quota)
+TEST(unfinished_lines_stay_within_the_quota)
 {
-	const char *line = long_line();
-	int fd = open_at_quota();
-
-	for (; strlen(line) > BLOCK; line += BLOCK)
-		assert_int_equal(result_of(write(fd, line, BLOCK)), BLOCK);
-	assert_said(fd, line);
-	assert_said(fd, "set 1 0 payload=x\n");
-	assert_int_equal(say(fd, long_line()), -EDQUOT);
-}
-
-TEST(unfinished_lines_stay_near_the_quota)
-{
-	int held = 0, fd = open_at_quota();
+	int held = 0, fd = open_with_quota();
 	long result;
 
 	do
 		result = result_of(write(open_text(DEVICE, O_WRONLY), long_line(), LONGEST));
 	while (result == LONGEST && ++held < TOO_MANY);
 	assert_int_equal(result, -EDQUOT);
-	assert_between(held, 0, ON_LOAN);
+	assert_between(held, FIT - 3, FIT);
 	assert_said(fd, "cancel 1\n");
 }
 
 /* Each file keeps the payload that it began to read, which its replacement was to free. */
-TEST(half_read_events_stay_near_the_quota)
+TEST(half_read_events_stay_within_the_quota)
 {
-	int fd = open_at_quota(), readers[TOO_MANY], held = 0, err;
+	int fd = open_with_quota(), readers[TOO_MANY], held = 0, err;
 	char byte;
 
 	do {
@@ -107,7 +96,7 @@ TEST(half_read_events_stay_near_the_quota)
 		err = set_long(fd, payload);
 	} while (!err && ++held < TOO_MANY);
 	assert_int_equal(err, -EDQUOT);
-	assert_int_equal(held, ON_LOAN);
+	assert_between(held, FIT - 3, FIT);
 	close(readers[0]);
 	assert_ok(set_long(fd, payload));
 }
@@ -171,14 +160,14 @@ static void disperse(struct crowd *crowd)
 		assert_ok(pthread_join(crowd->threads[i], NULL));
 }
 
-TEST(stuck_payloads_stay_near_the_quota)
+TEST(stuck_payloads_stay_within_the_quota)
 {
 	struct crowd crowd = {};
 
 	crowd.pages = missing_pages(&crowd.faults);
-	crowd.fd = open_at_quota();
+	crowd.fd = open_with_quota();
 	gather(&crowd, submit_missing_payload);
-	assert_int_equal(count_stuck(&crowd), ON_LOAN);
+	assert_between(count_stuck(&crowd), FIT - 3, FIT);
 	disperse(&crowd);
 	assert_ok(set_long(crowd.fd, payload));
 }
@@ -187,7 +176,7 @@ TEST(stuck_payloads_stay_near_the_quota)
 static void write_from_a_full_cgroup(void)
 {
 	struct crowd crowd = { open_text(DEVICE, O_RDWR) };
-	int limit = open_text(CGROUP "memory.max", O_WRONLY), replaced, stuck;
+	int limit = open_text(CGROUP "memory.max", O_WRONLY), refused, stuck;
 	const char *line = long_line();
 
 	assert_said(crowd.fd, line);
@@ -196,15 +185,16 @@ static void write_from_a_full_cgroup(void)
 	assert_ok(mlockall(MCL_CURRENT));
 	crowd.pages = missing_pages(&crowd.faults);
 	write_file(CGROUP "cgroup.procs", "0");
-	replaced = say(crowd.fd, line) > 0 && !set_long(crowd.fd, payload);
+	refused = say(crowd.fd, line) == -ENOMEM && set_long(crowd.fd, payload) == -ENOMEM;
 	stuck = count_stuck(&crowd);
 	assert_said(limit, "max");
 	disperse(&crowd);
-	assert_true(replaced);
-	assert_int_equal(stuck, ON_LOAN);
+	assert_true(refused);
+	assert_int_equal(stuck, 0);
+	assert_int_equal(counter(crowd.fd, stored_bytes), LONGEST);
 }
 
-TEST(stuck_lines_stay_near_a_cgroups_limit)
+TEST(a_full_cgroup_gets_no_line_and_no_payload)
 {
 	pid_t child;
 

@@ -10,27 +10,25 @@ static void step_wall_clock(int64_t ns)
 				&(struct timespec){ time / SECOND, time % SECOND }));
 }
 
-static void assert_unmoved_by_a_step(struct timewheel *wheel)
+/* The delay comes first, so that the descriptor is already set for a time that no step moves. */
+static void assert_follows_a_step(struct timewheel *wheel)
 {
 	int64_t deadline;
 
-	assert_ok(set(wheel, 1, time_on(CLOCK_REALTIME) + HOUR, .flags = TIMEWHEEL_WALL_CLOCK));
+	assert_ok(set(wheel, 1, HOUR / 2));
 	deadline = timer_of(wheel, 1).deadline_ns;
+	assert_ok(set(wheel, 2, time_on(CLOCK_REALTIME) + HOUR, .flags = TIMEWHEEL_WALL_CLOCK));
 	step_wall_clock(2 * HOUR);
-	sleep_for(20 * MS);
-	assert_quiet(wheel);
-
-	assert_ok(set(wheel, 2, time_on(CLOCK_REALTIME) - HOUR, .flags = TIMEWHEEL_WALL_CLOCK));
 	assert_int_equal(next_event(wheel).id, 2);
 	step_wall_clock(-2 * HOUR);
 	assert_int_equal(timer_of(wheel, 1).deadline_ns, deadline);
 }
 
-TEST(a_step_of_the_wall_clock_moves_no_timer)
+TEST(a_step_of_the_wall_clock_moves_a_time_and_no_delay)
 {
 	struct timewheel *in_process;
 
-	assert_unmoved_by_a_step(private_wheel());
+	assert_follows_a_step(private_wheel());
 	assert_ok(timewheel_open_in_process(&in_process, NULL, TIMEWHEEL_OPEN_NONBLOCK));
-	assert_unmoved_by_a_step(in_process);
+	assert_follows_a_step(in_process);
 }

@@ -132,6 +132,21 @@ static int plan(int fd, uint16_t op, const char *rule, struct timewheel_series h
 				    &(struct timewheel_submit){ (uintptr_t)&request, 1 }));
 }
 
+TEST(a_plan_cannot_put_an_occurrence_off)
+{
+	struct timewheel_series far = { NEW_YEAR + YEAR, NEW_YEAR + YEAR, .count = 1 };
+	struct timewheel *wheel = hourly_wheel(0);
+	int fd = open_binary(NODE, O_RDONLY);
+
+	for (int hour = 1; hour <= 3; hour++) {
+		assert_int_equal(plan(fd, TIMEWHEEL_OP_PLAN, HOURLY, far), 1);
+		step(HOUR);
+		assert_int_equal(plan(fd, TIMEWHEEL_OP_PLAN, HOURLY, far), 1);
+		assert_int_equal(state_in(wheel), TIMEWHEEL_STATE_DUE);
+		assert_int_equal(take(wheel)->deadline_ns, NEW_YEAR + hour * HOUR);
+	}
+}
+
 TEST(a_plan_never_creates_and_touches_only_the_same_series)
 {
 	struct timewheel_series later = { NEW_YEAR + DAY, NEW_YEAR + DAY, .count = 1 };
@@ -151,10 +166,6 @@ TEST(a_plan_never_creates_and_touches_only_the_same_series)
 	assert_int_equal(plan(fd, TIMEWHEEL_OP_PLAN, HOURLY, stale), 1);
 	assert_int_equal(timewheel_get_job(wheel, "7", &job), 1);
 	assert_int_equal(job->deadline_ns, NEW_YEAR + HOUR);
-
-	assert_int_equal(plan(fd, TIMEWHEEL_OP_PLAN, HOURLY, later), 1);
-	assert_int_equal(timewheel_get_job(wheel, "7", &job), 1);
-	assert_int_equal(job->deadline_ns, NEW_YEAR + DAY);
 	assert_ok(timewheel_cancel_job(wheel, "7", 0));
 	assert_int_equal(plan(fd, TIMEWHEEL_OP_PLAN, HOURLY, later), 1);
 	assert_int_equal(timewheel_get_job(wheel, "7", &job), -ENOENT);

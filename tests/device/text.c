@@ -150,9 +150,13 @@ TEST(however_a_stream_is_cut_the_result_is_the_same)
 TEST(an_unfinished_last_line_runs_only_if_it_is_the_only_one)
 {
 	int reader = open_text(DEVICE, O_RDONLY), fd = open_text(DEVICE, O_WRONLY);
+	pid_t child;
 
 	assert_said(fd, "set 1 1h\ncancel 1");
-	assert_ok(close(dup(fd)));
+	IN_CHILD(child) {
+		assert_ok(close(fd));
+	}
+	join(child);
 	assert_errno(close(fd), EINVAL);
 	assert_int_equal(timers_in(reader), 1);
 
@@ -165,7 +169,11 @@ TEST(an_unfinished_last_line_runs_only_if_it_is_the_only_one)
 
 	fd = open_text(DEVICE, O_WRONLY);
 	assert_said(fd, "set 2 1h new");
-	assert_errno(close(fd), EEXIST);
+	assert_ok(close(fd));
+	assert_int_equal(counter(reader, refused), 2);
+	fd = open_text(DEVICE, O_WRONLY);
+	assert_said(fd, "sync");
+	assert_errno(close(fd), EINVAL);
 	fd = open_text(DEVICE, O_WRONLY);
 	assert_said(fd, "cancel 2\n# the end");
 	assert_ok(close(fd));

@@ -164,7 +164,7 @@ TEST(no_occurrence_is_early_or_repeated_after_a_step_back)
 	}
 }
 
-TEST(an_occurrence_stays_due_after_a_step_back)
+TEST(an_unread_occurrence_waits_again_after_a_step_back)
 {
 	for_each_clock(clock) {
 		struct timewheel *wheel = manual_wheel(.clock = clock);
@@ -173,8 +173,23 @@ TEST(an_occurrence_stays_due_after_a_step_back)
 		job_at(wheel, FIRST, FIRST, 1);
 		advance(wheel, DAY);
 		step(wheel, -HOUR);
-		only_job(wheel, FIRST + DAY, 1);
+		job_at(wheel, FIRST + DAY, FIRST + DAY, 1);
 	}
+}
+
+TEST(max_bytes_counts_rules)
+{
+	size_t rule_size = sizeof(DAILY) + strlen(BERLIN);
+	struct timewheel *wheel = manual_wheel(.max_bytes = 2 * rule_size - 1);
+
+	assert_ok(timewheel_set_series(wheel, "1", DAILY, BERLIN, NULL, 0, 0));
+	assert_int_equal(counter(wheel, stored_bytes), rule_size);
+	assert_ok(set_text(wheel, "2", HOUR, "x"));
+	assert_int_equal(timewheel_set_series(wheel, "2", DAILY, BERLIN, NULL, 0, 0), -ENOSPC);
+	assert_ok(set_text(wheel, "1", HOUR, "x"));
+	assert_ok(timewheel_set_series(wheel, "2", DAILY, BERLIN, NULL, 0, 0));
+	assert_ok(timewheel_clear(wheel));
+	assert_int_equal(counter(wheel, stored_bytes), 0);
 }
 
 static int restore(struct timewheel *wheel, const struct timewheel_job *job, const char *zone)

@@ -202,7 +202,7 @@ TEST(the_count_of_periods_saturates)
 	assert_between(timer_of(wheel, 1).deadline_ns, before, now());
 }
 
-TEST(a_wall_clock_deadline_is_converted_once)
+TEST(a_wall_clock_deadline_shows_on_the_wheels_clock)
 {
 	struct timewheel *wheel = private_wheel();
 	int64_t before = now(), wall = time_on(CLOCK_REALTIME), after = now(), deadline;

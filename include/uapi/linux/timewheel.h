@@ -32,9 +32,9 @@
  * 2. Events come by tick, and within a tick in the order they were set.
  *    Re-arming and redelivery count as setting. A deadline that has passed is
  *    due at once, behind every timer whose tick has ended.
- * 3. A set replaces the timer of the same id or key. No limit refuses that,
- *    unless its payload is larger, or 8 MiB of payloads are already on their way
- *    in or out.
+ * 3. A set replaces the timer of the same id or key. max never refuses that,
+ *    and max_bytes only if it is larger. If it needs memory that the quota or the
+ *    cgroup lacks, it is refused, and the old timer stays.
  * 4. A cancel frees the timer's place at once. A missing id is no error.
  * 5. Both withdraw an expiry that has not been delivered.
  * 6. Periods lie on the grid deadline + k * period. Delivery re-arms the timer
@@ -64,7 +64,8 @@
  * When the last of a wheel's attempts is retried or its lease runs out, the
  * timer is dead, and stays until it is revived, cancelled or replaced. A lease
  * that ran out leaves the receipt valid. A periodic timer never dies: the
- * occurrence is abandoned, and joins the count of the first one after that.
+ * occurrence is abandoned, and joins the count of the first one after that,
+ * unless a late ack takes it out again.
  *
  * fsync() and fdatasync() return once all that the wheel had done is on disk,
  * which takes a keeper; see struct timewheel_follow. They give EINVAL if the wheel
@@ -199,7 +200,7 @@ struct timewheel_event {
  * @slots: slots in a round, rounded up to a power of two of at least 8; 256 by
  *	default
  * @clock: TIMEWHEEL_CLOCK_*
- * @max_bytes: most bytes of keys and payloads held; 1 GiB by default
+ * @max_bytes: most bytes of keys, payloads and rules held; 1 GiB by default
  * @backoff_ns: with a lease: the wait for a retry after the first attempt. It
  *	doubles with each, and is scaled by a random 0.5 to 1. By default a
  *	retry waits until the lease would have ended.
@@ -252,7 +253,7 @@ struct timewheel_settings {
  * @retried: retries with a valid receipt
  * @abandoned: occurrences of periodic timers that were given up
  * @oldest_due_ns: how long the next event has waited for a reader
- * @stored_bytes: of the keys and payloads held now
+ * @stored_bytes: of the keys, payloads and rules held now
  * @unsaved_ns: age of the oldest change that a keeper has yet to put on disk
  * @unsaved: how many such changes there are; saturates
  * @keeper: TIMEWHEEL_KEEPER_*
@@ -328,10 +329,11 @@ struct timewheel_status {
  * Once its event is dealt with, the series waits for @next_ns. If that is not
  * known it is dead, on any wheel. An event that is given up joins the next.
  *
- * A reader that takes with TIMEWHEEL_WITH_SERIES gets no event whose @due_ns is
- * ahead, whose @next_ns is not, or that is open. It is shown the timer as pending
+ * A reader that takes with TIMEWHEEL_WITH_SERIES gets no event whose @next_ns is
+ * not ahead, or that is open. It is shown the timer as pending
  * instead, as the call's last record, and answers with TIMEWHEEL_OP_PLAN. A plan
- * does nothing if the rule is another, or the series has moved beyond it.
+ * does nothing unless the series is due and needs one, has the same rule, and has
+ * not moved beyond it. It cannot put off an event whose time is known.
  *
  * A request with a series has no time and no period, and no horizon but 2236.
  * Setting the rule of a living series again changes only its data and payload.
@@ -512,7 +514,7 @@ struct timewheel_fetch {
  * those it gives as TIMEWHEEL_ABSOLUTE, are on the host's clock of elapsed time.
  *
  * From then on the file polls readable while changes are unread, and gives
- * EPOLLPRI too if a sync waits for one or the feed is filling. Poll by level.
+ * EPOLLPRI too if a sync waits for one or the feed is filling.
  */
 struct timewheel_follow {
 	__u32 flags;
