@@ -184,7 +184,8 @@ TEST(a_users_wheels_share_max_user_bytes)
 	set_many(privileged, 10000, 0, HOUR);
 	set_many(named, 10000, 0, HOUR);
 	assert_ok(close(own));
-	assert_between(fill(user, EDQUOT), held, 2 * held);
+	/* A user wheel's timers have room for a receipt: 64 bytes, not 56. */
+	assert_between(fill(user, EDQUOT), held * 56 / 64, 2 * held);
 }
 
 TEST(writers_that_race_for_memory_are_charged_once)
