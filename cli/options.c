@@ -246,6 +246,10 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.purpose = "destroy the wheel even if it is open or holds timers; for restore, "
 			   "set every timer whatever the max, and then change the max",
 	},
+	[OPTION_SALVAGE] = {
+		.name = "salvage",
+		.purpose = "take the sound timers even from a file that has lost others",
+	},
 	[OPTION_UNLOAD] = {
 		.name = "unload",
 		.purpose = "end a kept wheel only in memory, once all is on disk; it stays stored",

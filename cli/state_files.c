@@ -149,7 +149,6 @@ static void check_is_save_of(const char *name, const char *saved, uint64_t insta
 void take_over(const char *saved, const char *database, const char *name)
 {
 	bool is_text = holds_text(saved);
-	struct stored_wheel stored = {};
 	struct restore_needs needs;
 	struct store source;
 	int err;
@@ -157,10 +156,10 @@ void take_over(const char *saved, const char *database, const char *name)
 	if (!file_exists(saved))
 		return;
 	service_will_read(saved);
-	err = store_open_input(&source, saved, &stored) ?:
-	      restore_rehearse(&source, &stored, NULL, &needs);
+	err = store_open_input(&source, saved, false) ?:
+	      restore_rehearse(&source, &source.found, NULL, &needs);
 	if (!err)
-		check_is_save_of(name, saved, stored.instance);
+		check_is_save_of(name, saved, source.found.instance);
 	if (!err && is_text)
 		err = convert_text(&source, saved);
 	if (err)

@@ -94,6 +94,11 @@ bool tw_is_sound_series(const struct timewheel_series *series)
 	return !tw_request_add_series(&(struct tw_request){}, series);
 }
 
+bool tw_is_wall_time(int64_t ns)
+{
+	return ns >= 0 && ns <= TW_WALL_MAX;
+}
+
 int tw_complete_settings(struct timewheel_settings *settings)
 {
 	return tw_settings_complete(settings);

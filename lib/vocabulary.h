@@ -32,6 +32,8 @@ bool tw_is_wheel_name(const char *name);
 const char *tw_fault_of_key(const char *key);
 /* Whether a wheel would take the place in a calendar that @series holds. */
 bool tw_is_sound_series(const struct timewheel_series *series);
+/* Whether a wheel can hold a deadline at that many nanoseconds since 1970. */
+bool tw_is_wall_time(int64_t ns);
 /* Fills in the defaults as a wheel would, or returns -EINVAL. */
 int tw_complete_settings(struct timewheel_settings *settings);
 

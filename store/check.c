@@ -1,112 +1,173 @@
 // SPDX-License-Identifier: MIT
-/* Checking that a file is a sound store, and reading its table "wheel". */
+/* Checking that a file is a store, and how far it can be trusted. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
 #include "lib/vocabulary.h"
-#include "store/schema.h"
+#include "store/log.h"
 #include "store/sql.h"
 
 /* The kernel cuts longer advice short. */
 #define READ_AHEAD_BYTES (128 << 10)
 
-static int note_damage(struct store *store, const char *how)
+static void doubt(struct store *store, const char *why)
 {
-	return store_fail(store, EUCLEAN, "it is damaged: %s", how);
+	if (!*store->doubt)
+		g_strlcpy(store->doubt, why, sizeof(store->doubt));
 }
 
-/*
- * SQLite would read a clipped page as zeros, and take a file of one byte or none
- * for a new one, whose log it deletes. Only a log can make up for half a page.
- */
+static void doubt_for_damage(struct store *store, const char *how)
+{
+	g_autofree char *why = g_strconcat("it is damaged: ", how, NULL);
+
+	store->is_damaged = true;
+	doubt(store, why);
+}
+
+/* SQLite would read a clipped page as zeros. Only a log can make up for half a page. */
 static void check_length(struct store *store, off_t length)
 {
-	bool has_log = store_has_beside(store, "-wal");
+	sql_number(store, "SELECT count(*) FROM sqlite_schema");
+	if (store->error == EUCLEAN) {
+		g_autofree char *why = g_strdup(store->reason);
 
-	/* This one makes SQLite read the header, and so say if it is no database at all. */
-	if (!has_log)
-		sql_number(store, "PRAGMA schema_version");
-	if (has_log ? length <= 1 : length % (sql_number(store, "PRAGMA page_size") ?: 1))
-		note_damage(store, "its end is missing");
+		/* With this SQLite reads a file that lacks pages, and passes over a bad view. */
+		sqlite3_db_config(store->db, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
+		store_forgive_damage(store);
+		sql_number(store, "SELECT count(*) FROM sqlite_schema");
+		store->is_damaged = true;
+		doubt(store, why);
+	}
+	if (!store_has_beside(store, "-wal") &&
+	    length % (sql_number(store, "PRAGMA page_size") ?: 1))
+		doubt_for_damage(store, "its end is missing");
 }
 
+/* Returns whether it has our tables. */
+static bool check_identity(struct store *store)
+{
+	int64_t application = sql_number(store, "PRAGMA application_id");
+
+	store->version = sql_number(store, "PRAGMA user_version");
+	if (!application && !store->version &&
+	    !sql_number(store, "SELECT count(*) FROM sqlite_schema"))
+		return false;
+	if (application != APPLICATION_ID)
+		store_fail(store, EUCLEAN, "it is another program's database");
+	else if (store->version > SCHEMA_VERSION)
+		store_fail(store, EUCLEAN, "it is from a newer timewheel, in version %" PRId64
+			   " of the format; upgrade timewheel", store->version);
+	else if (store->version < 1)
+		doubt_for_damage(store, "it has no version");
+	return !store->error;
+}
+
+static void read_wheel(struct store *store)
+{
+	g_autoptr(sqlite3_stmt) row = sql_prepare(store, store->version == 1 ?
+		"SELECT " WHEEL_COLUMNS_FROM_1 " FROM wheel" : "SELECT * FROM wheel");
+	const char *fault = NULL;
+
+	tw_complete_settings(&store->found.plan.settings);
+	store->has_wheel = true;
+	if (sql_step(store, row) && sqlite3_column_count(row) == NR_WHEEL_COLUMNS)
+		fault = wheel_row_read(row, &store->found, &store->commits);
+	else if (store_forgive_damage(store) || sqlite3_data_count(row))
+		fault = "the wheel's settings cannot be read";
+	else if (sql_number(store, "SELECT count(*) FROM stored_timers"))
+		fault = "it has timers but no wheel";
+	else
+		store->has_wheel = false;
+	if (fault)
+		doubt_for_damage(store, fault);
+}
+
+/* Unlike the quick check, this one compares the index with the table. */
 static void check_pages(struct store *store, off_t length)
 {
-	g_autoptr(sqlite3_stmt) check = sql_prepare(store, "PRAGMA quick_check(1)");
-	const char *verdict;
+	g_autoptr(sqlite3_stmt) check = sql_prepare(store, "PRAGMA integrity_check(1)");
 
 	/* It visits pages in the order of their keys, and would wait for the disk at each. */
 	for (off_t at = 0; at < length && check; at += READ_AHEAD_BYTES)
 		posix_fadvise(store->fd, at, READ_AHEAD_BYTES, POSIX_FADV_WILLNEED);
-	verdict = sql_step(store, check) ? sql_text(check, 0) : "ok";
-	if (strcmp(verdict, "ok") != 0)
-		note_damage(store, strrchr(verdict, '\n') ? strrchr(verdict, '\n') + 1 : verdict);
+	if ((sql_step(store, check) && strcmp(sql_text(check, 0), "ok") != 0) ||
+	    store_forgive_damage(store))
+		store->is_damaged = true;
 }
 
-/* No sum of two stored times can then overflow. */
-static bool is_sound_offset(int64_t ns)
+/* Rows that cannot be read can be named by the index. But a backup may have more of them. */
+static void check_unreadable(struct store *store)
 {
-	return ns > -(int64_t)TIMEWHEEL_HORIZON_NS * 2 && ns < (int64_t)TIMEWHEEL_HORIZON_NS * 2;
+	g_autoptr(sqlite3_stmt) keys = sql_prepare(store, SELECT_INDEX);
+	g_autoptr(sqlite3_stmt) row = sql_select_timers(store, "rowid = ?");
+	int64_t readable = 0, all = 0;
+
+	for (; sql_step(store, keys); all++) {
+		sqlite3_bind_int64(row, 1, sqlite3_column_int64(keys, 1));
+		readable += sql_step(store, row);
+		sqlite3_reset(row);
+		store_forgive_damage(store);
+	}
+	if (store_forgive_damage(store))
+		doubt_for_damage(store, "it has lost timers that cannot be named");
+	else if (readable < all / 2)
+		doubt_for_damage(store, "most of its timers cannot be read");
 }
 
-static bool read_wheel(struct store *store, struct stored_wheel *wheel)
+static void check_timers(struct store *store)
 {
-	g_autoptr(sqlite3_stmt) row = sql_prepare(store, "SELECT " WHEEL_COLUMNS " FROM wheel");
-	struct timewheel_settings *settings = &wheel->plan.settings;
-	int column = 2;
+	g_autoptr(sqlite3_stmt) rows = sql_select_timers(store, "true");
+	struct timer_row row;
 
-	if (!sql_step(store, row))
-		return false;
-	wheel->instance = g_ascii_strtoull(sql_text(row, 1), NULL, 16);
-	settings->tick_ns = sqlite3_column_int64(row, column++);
-	settings->slots = sqlite3_column_int64(row, column++);
-	settings->max = sqlite3_column_int64(row, column++);
-	settings->max_bytes = sqlite3_column_int64(row, column++);
-	settings->lease_ns = sqlite3_column_int64(row, column++);
-	settings->attempts = sqlite3_column_int64(row, column++);
-	settings->backoff_ns = sqlite3_column_int64(row, column++);
-	settings->backoff_max_ns = sqlite3_column_int64(row, column++);
-	wheel->plan.uid = sqlite3_column_int64(row, column++);
-	wheel->plan.gid = sqlite3_column_int64(row, column++);
-	wheel->plan.mode = sqlite3_column_int64(row, column++);
-	wheel->paused = sqlite3_column_int64(row, column++);
-	wheel->restored = sqlite3_column_int64(row, column++);
-	wheel->copying = sqlite3_column_int64(row, column++);
-	wheel->change = sqlite3_column_int64(row, column++);
-	wheel->copy = sqlite3_column_int64(row, column++);
-	wheel->origin_ns = sqlite3_column_int64(row, column++);
-	wheel->step_ns = sqlite3_column_int64(row, column);
-	if (!tw_read_clock_name(sql_text(row, 0), &settings->clock) ||
-	    tw_complete_settings(settings) || wheel->plan.mode > 0777 ||
-	    !is_sound_offset(wheel->origin_ns) || !is_sound_offset(wheel->step_ns))
-		note_damage(store, "the wheel's settings are out of range");
-	return true;
+	if (rows && sqlite3_column_count(rows) != NR_TIMER_COLUMNS + 1)
+		store_fail(store, EUCLEAN, "it is damaged: its table has the wrong columns");
+	if (store->error)
+		return;
+	for (; sql_step(store, rows); store->timers++) {
+		timer_row_read(&row, rows);
+		store->is_damaged |= !timer_row_is_sound(&row, &store->found);
+	}
+	store->timers_committed = store->timers;
+	if (!store_forgive_damage(store))
+		return;
+	store->is_damaged = true;
+	check_unreadable(store);
 }
 
-int store_check(struct store *store, struct stored_wheel *wheel)
+int store_check(struct store *store)
 {
-	int64_t application, version;
+	/* First, since a keeper may be at work. */
+	int64_t promised = log_promised_commits(store->fd);
 	struct stat file;
 
 	if (fstat(store->fd, &file))
 		return store_fail_by_errno(store);
+	/* SQLite would take a file of one byte or none for a new one, and delete its log. */
+	if (file.st_size <= 1) {
+		if (file.st_size)
+			return store_fail(store, EUCLEAN, "it is damaged: its end is missing");
+		doubt_for_damage(store, "it has no bytes");
+		return 0;
+	}
+	sql_run(store, "PRAGMA cell_size_check = ON");
 	check_length(store, file.st_size);
-	application = sql_number(store, "PRAGMA application_id");
-	version = sql_number(store, "PRAGMA user_version");
-	if (!application && !version && !sql_number(store, "SELECT count(*) FROM sqlite_schema"))
+	sql_run(store, SET_CACHE);
+	if (check_identity(store))
+		read_wheel(store);
+	if (!store->has_wheel) {
+		doubt(store, "it holds no wheel");
 		return -store->error;
-	if (application != APPLICATION_ID)
-		return store_fail(store, EUCLEAN, "it is another program's database");
-	if (version > SCHEMA_VERSION)
-		return store_fail(store, EUCLEAN, "it is from a newer timewheel, in version "
-				  "%" PRId64 " of the format; upgrade timewheel", version);
+	}
+	/* A save has no commits, and may have been copied over a keeper's file. */
+	if (store->commits && store->commits < promised)
+		doubt(store, "it lacks changes that were synced, since its log (the file with -wal "
+			     "after its name) was removed, cut or damaged");
 	check_pages(store, file.st_size);
-	/* That finds any column that is missing. */
-	store_prepare_writes(store);
-	store->has_wheel = read_wheel(store, wheel);
-	if (!store->has_wheel && sql_number(store, "SELECT count(*) FROM stored_timers"))
-		note_damage(store, "it has timers but no wheel");
+	check_timers(store);
+	/* That finds a column whose name is damaged. */
+	if (!store_needs_rebuild(store) && store_prepare_writes(store))
+		store->is_damaged = store_forgive_damage(store);
 	return -store->error;
 }

@@ -7,8 +7,9 @@
 
 /*
  * As store_open_to_read(). But @path may also be a pipe, "-" for standard input, or a
- * file in one of the text formats, and it must hold a wheel.
+ * file in one of the text formats, and it must hold a wheel. The store is then of today's
+ * schema, and has only the sound rows. A file that is in doubt is refused, unless @salvages.
  */
-int store_open_input(struct store *store, const char *path, struct stored_wheel *wheel);
+int store_open_input(struct store *store, const char *path, bool salvages);
 
 #endif

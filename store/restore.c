@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "store/restore.h"
-#include "store/schema.h"
 #include "store/sql.h"
 
 #define BATCH		256
@@ -13,33 +12,24 @@
 #define SOON_NS		(30 * (int64_t)TIMEWHEEL_SECOND)
 
 /* Whoever held a lease is gone with the old wheel. */
-#define DEADLINE_NS	WALL_DEADLINE("?2")
-#define DUE_NS		"iif(state = 'leased', " DEADLINE_NS ", " WALL_DUE("?2") ")"
-#define COLUMNS		"key, payload, state, " DEADLINE_NS ", " DUE_NS ", period_ns, data, " \
-			"count, attempt, on_wall, cron, zone, series_due_ns, series_next_ns, " \
-			"series_count, series_flags"
-
-enum column {
-	KEY, PAYLOAD, STATE, DEADLINE, DUE, PERIOD, DATA, COUNT, ATTEMPT, ON_WALL, CRON, ZONE,
-	SERIES_DUE, SERIES_NEXT, SERIES_COUNT, SERIES_FLAGS
-};
+#define DUE_NS		"iif(state = 'leased', " WALL_DEADLINE("?2", "?3") ", " WALL_DUE("?2", "?3") ")"
 
 enum pass { SOON, LATER, NR_PASSES };
 
 /* Only rowids are sorted, so that payloads need no room and a deleted row stays away. */
 static const char *const queries[NR_PASSES] = {
-	[SOON] = "SELECT " COLUMNS " FROM (SELECT rowid AS row FROM stored_timers WHERE " DUE_NS
+	[SOON] = "SELECT stored_timers.* FROM (SELECT rowid AS row FROM stored_timers WHERE " DUE_NS
 		 " <= ?1 ORDER BY " DUE_NS ", rowid LIMIT -1) "
 		 "CROSS JOIN stored_timers ON stored_timers.rowid = row",
-	[LATER] = "SELECT " COLUMNS " FROM stored_timers WHERE ?1 IS NULL OR " DUE_NS " > ?1",
+	[LATER] = "SELECT * FROM stored_timers WHERE ?1 IS NULL OR " DUE_NS " > ?1",
 };
 
 struct restore {
 	struct store *store;
 	const struct stored_wheel *stored;
 	struct timewheel *wheel;
-	enum restore_mode mode;
-	int64_t soon, step_ns;	/* as they were at the start; with no soon, all are later */
+	struct rewind *rewind;	/* only a keeper has one */
+	int64_t soon;		/* as it was at the start; with none, all are later */
 	enum pass pass;
 	sqlite3_stmt *rows;
 	size_t set;
@@ -52,16 +42,15 @@ struct restore {
 };
 
 struct restore *restore_new(struct store *store, const struct stored_wheel *stored,
-			    struct timewheel *wheel, enum restore_mode mode)
+			    struct timewheel *wheel, struct rewind *rewind)
 {
 	struct restore *restore = g_new0(struct restore, 1);
 
 	restore->store = store;
 	restore->stored = stored;
 	restore->wheel = wheel;
-	restore->mode = mode;
+	restore->rewind = rewind;
 	restore->soon = timewheel_now(TIMEWHEEL_CLOCK_REALTIME) + SOON_NS;
-	restore->step_ns = stored->step_ns;
 	return restore;
 }
 
@@ -75,10 +64,10 @@ void restore_free(struct restore *restore)
 static int refuse_timer(struct restore *restore, const char *key, int error)
 {
 	if (error == ERANGE)
-		return store_fail(restore->store, ERANGE, "the timer '%s' is more than 100 years "
-				  "ahead; check the system clock", key);
-	return store_fail(restore->store, EUCLEAN, "no wheel would take the timer '%.255s' (%s); "
-			  "mend or delete its row in stored_timers", key, strerror(error));
+		return store_fail(restore->store, ERANGE, "the timer '%s' is too far ahead for the "
+				  "wheel; check the system clock", key);
+	return store_fail(restore->store, EUCLEAN, "the wheel refuses the timer '%.255s' (%s)", key,
+			  strerror(error));
 }
 
 static bool next_row(struct restore *restore)
@@ -88,7 +77,8 @@ static bool next_row(struct restore *restore)
 			restore->rows = sql_prepare(restore->store, queries[restore->pass]);
 			if (restore->soon)
 				sqlite3_bind_int64(restore->rows, 1, restore->soon);
-			sqlite3_bind_int64(restore->rows, 2, restore->step_ns);
+			sqlite3_bind_int64(restore->rows, 2, restore->stored->epoch);
+			sqlite3_bind_int64(restore->rows, 3, restore->stored->step_ns);
 		}
 		if (sql_step(restore->store, restore->rows))
 			return true;
@@ -97,97 +87,58 @@ static bool next_row(struct restore *restore)
 	return false;
 }
 
-/* Saturates at both ends, for the wheel to refuse what is too far ahead. */
-static uint64_t moved_by(int64_t time, int64_t offset)
-{
-	int64_t sum;
-
-	if (__builtin_add_overflow(time, offset, &sum))
-		return time > 0 ? UINT64_MAX : 0;
-	return MAX(sum, 0);
-}
-
-/* The row has wall-clock times, as of the start. */
-static void add_times(const struct restore *restore, struct timewheel_job_request *request)
-{
-	const struct stored_wheel *stored = restore->stored;
-	int64_t deadline = sqlite3_column_int64(restore->rows, DEADLINE), offset = 0;
-	int64_t boot = restore->step_ns + stored->origin_ns;
-	bool as_keeper = restore->mode == RESTORE_AS_KEEPER;
-
-	/* Only a realtime wheel tells delays from times. A keeper goes by its row alone. */
-	if (sqlite3_column_int(restore->rows, ON_WALL) ||
-	    (!as_keeper && stored->plan.settings.clock != TIMEWHEEL_CLOCK_REALTIME)) {
-		request->flags |= TIMEWHEEL_WALL_CLOCK;
-	} else if (as_keeper && deadline >= boot) {
-		/* By elapsed time, so that a step of the clock parts no timer from its row. */
-		request->flags |= TIMEWHEEL_ABSOLUTE;
-		offset = -boot;
-	} else {
-		request->flags |= TIMEWHEEL_WALL_CLOCK | TIMEWHEEL_CONVERT_ONCE;
-		offset = stored->step_ns - restore->step_ns;
-	}
-	request->when_ns = moved_by(deadline, offset);
-	request->due_ns = moved_by(sqlite3_column_int64(restore->rows, DUE), offset);
-}
-
-/* The rule is not interpreted, so a zone that this host lacks loses nothing. */
-static void add_series(struct restore *restore, struct timewheel_job_request *request)
+/* Every time follows the system clock, so one that is wrong for now changes no deadline. */
+static void add_times(struct restore *restore, struct timewheel_job_request *request,
+		      const struct timer_row *row)
 {
 	struct series_and_rule *series = &restore->series[request - restore->requests];
-	sqlite3_stmt *row = restore->rows;
-	const char *cron = sql_text(row, CRON), *zone = sql_text(row, ZONE);
-	size_t cron_size = sqlite3_column_bytes(row, CRON);
-	size_t zone_size = sqlite3_column_bytes(row, ZONE);
+	bool waits = row->of[TIMER_DUE].type && !timer_row_is(row, "leased");
 
-	/* The NUL between the two. */
-	cron_size += zone_size || !cron_size;
-	if (cron_size + zone_size > TIMEWHEEL_RULE_MAX) {
+	request->due_ns = row->of[waits ? TIMER_DUE : TIMER_DEADLINE].number;
+	if (!row->of[TIMER_CRON].type) {
+		request->flags |= TIMEWHEEL_WALL_CLOCK;
+		request->when_ns = row->of[TIMER_DEADLINE].number;
+	} else if (timer_row_get_series(row, series)) {
+		request->series = &series->head;
+		request->due_ns = request->count ? request->due_ns : 0;
+	} else {
 		refuse_timer(restore, request->key, EMSGSIZE);
-		return;
 	}
-	series->head = (struct timewheel_series){
-		.first_ns = sqlite3_column_int64(row, DEADLINE),
-		.due_ns = sqlite3_column_int64(row, SERIES_DUE),
-		.next_ns = sqlite3_column_int64(row, SERIES_NEXT),
-		.count = sqlite3_column_int64(row, SERIES_COUNT),
-		.flags = sqlite3_column_int(row, SERIES_FLAGS),
-		.rule_size = cron_size + zone_size,
-	};
-	memcpy(mempcpy(series->rule, cron, cron_size), zone, zone_size);
-	request->series = &series->head;
-	request->due_ns = request->count ? moved_by(sqlite3_column_int64(row, DUE), 0) : 0;
 }
 
 /* Copies the key and the payload to @room, and returns their end. */
 static char *add_row(struct restore *restore, char *room)
 {
 	struct timewheel_job_request *request = &restore->requests[restore->count++];
-	sqlite3_stmt *row = restore->rows;
-	const char *key = sql_text(row, KEY);
-	const void *payload = sqlite3_column_blob(row, PAYLOAD);
-	size_t key_size = sqlite3_column_bytes(row, KEY), size = sqlite3_column_bytes(row, PAYLOAD);
+	struct timer_row row;
+	const struct value *of = row.of;
+	size_t key_size, size;
+	const char *key;
 
+	timer_row_read(&row, restore->rows);
+	timer_row_end_epoch(&row, restore->stored);
+	key = text_in(&of[TIMER_KEY]);
+	key_size = strlen(key);
+	size = of[TIMER_PAYLOAD].bytes ? of[TIMER_PAYLOAD].number : 0;
 	if (key_size > TIMEWHEEL_KEY_MAX || size > TIMEWHEEL_PAYLOAD_MAX) {
 		refuse_timer(restore, key, EMSGSIZE);
 		return room;
 	}
 	*request = (struct timewheel_job_request){
 		.op = TIMEWHEEL_OP_RESTORE,
-		.flags = restore->mode == RESTORE_AS_KEEPER ? TIMEWHEEL_NEW : 0,
+		.flags = restore->rewind ? TIMEWHEEL_NEW : 0,
 		.key = memcpy(room, key, key_size + 1),
-		.payload = size ? memcpy(room + key_size + 1, payload, size) : NULL,
+		.payload = size ? memcpy(room + key_size + 1, of[TIMER_PAYLOAD].bytes, size) : NULL,
 		.payload_size = size,
-		.state = strcmp(sql_text(row, STATE), "dead") == 0 ? TIMEWHEEL_STATE_DEAD : 0,
-		.period_ns = sqlite3_column_int64(row, PERIOD),
-		.data = sqlite3_column_int64(row, DATA),
-		.count = sqlite3_column_int64(row, COUNT),
-		.attempt = sqlite3_column_int64(row, ATTEMPT),
+		.state = timer_row_is(&row, "dead") ? TIMEWHEEL_STATE_DEAD : 0,
+		.period_ns = of[TIMER_PERIOD].number,
+		.data = of[TIMER_DATA].number,
+		.count = of[TIMER_COUNT].number,
+		.attempt = of[TIMER_ATTEMPT].number,
 	};
-	if (sqlite3_column_type(row, CRON) == SQLITE_NULL)
-		add_times(restore, request);
-	else
-		add_series(restore, request);
+	add_times(restore, request, &row);
+	if (restore->rewind)
+		rewind_remember(restore->rewind, &row);
 	return room + key_size + 1 + size;
 }
 
@@ -273,7 +224,7 @@ int restore_rehearse(struct store *store, const struct stored_wheel *stored,
 	*needs = (struct restore_needs){};
 	if (result)
 		return store_fail(store, -result, "%s", strerror(-result));
-	restore = restore_new(store, stored, stage, RESTORE_REPLACING);
+	restore = restore_new(store, stored, stage, NULL);
 	restore->soon = 0;
 	restore->pass = LATER;
 	while ((result = restore_some(restore)) > 0) {

@@ -3,17 +3,15 @@
 #ifndef STORE_RESTORE_H
 #define STORE_RESTORE_H
 
+#include "store/rewind.h"
 #include "store/store.h"
 
-enum restore_mode {
-	/* Each timer replaces any of its key. */
-	RESTORE_REPLACING,
-	/* Through the keeper's handle. A timer that was set meanwhile is newer, and stays. */
-	RESTORE_AS_KEEPER,
-};
-
+/*
+ * Each timer replaces any of its key. But a keeper gives its @rewind and its own handle,
+ * and then a timer that was set meanwhile is newer, and stays.
+ */
 struct restore *restore_new(struct store *store, const struct stored_wheel *stored,
-			    struct timewheel *wheel, enum restore_mode mode);
+			    struct timewheel *wheel, struct rewind *rewind);
 void restore_free(struct restore *restore);
 
 /*

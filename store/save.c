@@ -24,7 +24,7 @@ int save_to_scratch(struct store *scratch, struct save *save)
 	uint64_t cursor = 0;
 	int count = 0;
 
-	if (store_open_scratch(scratch) || store_create_scratch_tables(scratch))
+	if (store_open_scratch(scratch) || store_create_tables(scratch))
 		return -scratch->error;
 	/* A keeper that is given this file and this very wheel must copy the wheel afresh. */
 	save->stored.restored = true;
@@ -34,14 +34,17 @@ int save_to_scratch(struct store *scratch, struct save *save)
 	while (!scratch->error &&
 	       (count = timewheel_list_jobs(save->wheel, &cursor, &jobs, SIZE_MAX, 0)) > 0) {
 		for (int i = 0; i < count; i++) {
+			struct timer_row row;
+
 			move_to_wall_clock(&jobs[i], save->wall_offset_ns);
-			store_put(scratch, &save->stored, &jobs[i]);
+			timer_row_make(&row, &save->stored, &jobs[i]);
+			store_put(scratch, &row);
 		}
 		free(jobs);
 	}
 	if (count < 0)
 		store_fail(scratch, -count, "the timers cannot be listed: %s", strerror(-count));
-	save->timers = sql_number(scratch, "SELECT count(*) FROM stored_timers");
+	save->timers = scratch->timers;
 	return store_commit(scratch, &save->stored);
 }
 
@@ -71,7 +74,7 @@ static void replace(struct store *old, GMappedFile *bytes)
 		store_fail(old, EIO, "%s", error->message);
 	else if (old->fd >= 0 && fstat(old->fd, &was) == 0 &&
 		 lchown(old->real_path, was.st_uid, was.st_gid) == 0)
-		fchmodat(AT_FDCWD, old->real_path, was.st_mode & 0777, AT_SYMLINK_NOFOLLOW);
+		fchmodat(AT_FDCWD, old->real_path, private_mode(was.st_mode), AT_SYMLINK_NOFOLLOW);
 	sigprocmask(SIG_SETMASK, &before, NULL);
 }
 

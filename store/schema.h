@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The database's format. A change needs a higher version, and a migration from each before it. */
+/*
+ * The database's format. A change needs a higher version, and a way to read each before it.
+ * But filling a column that is NULL today is no change, since checksums leave NULLs out.
+ */
 #ifndef STORE_SCHEMA_H
 #define STORE_SCHEMA_H
 
@@ -7,45 +10,78 @@
 #include <timewheel.h>
 
 #define APPLICATION_ID	1953982565	/* "twhe" */
-#define SCHEMA_VERSION	1
+#define SCHEMA_VERSION	2
 
 /*
- * A row's times on the wall clock, given the name of the value step_ns. A step of
- * the system clock changes only that, and so is stored whole or not at all.
+ * A row's times on the wall clock, given the wheel's epoch and step_ns. A step of the
+ * system clock changes only step_ns, and so is stored whole or not at all.
  */
-#define WALL_DEADLINE(step)	"deadline_ns + iif(on_wall, 0, " step ")"
-#define WALL_DUE(step) \
-	"coalesce(due_ns + iif(on_wall AND NOT count AND state != 'dead', 0, " step "),\n" \
-	"    " WALL_DEADLINE(step) ")"
+#define STEP_OF_ROW(epoch, step)	"iif(stored_timers.epoch = " epoch ", " step ", 0)"
+#define WALL_DEADLINE(epoch, step)	"deadline_ns + iif(on_wall, 0, " STEP_OF_ROW(epoch, step) ")"
+#define WALL_DUE(epoch, step) \
+	"coalesce(due_ns + iif(on_wall AND NOT count AND state != 'dead', 0,\n" \
+	"      " STEP_OF_ROW(epoch, step) "),\n" \
+	"    " WALL_DEADLINE(epoch, step) ")"
 
 #define SCHEMA \
 	"PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID) ";\n" \
 	"PRAGMA user_version = " G_STRINGIFY(SCHEMA_VERSION) ";\n" \
-	"CREATE TABLE IF NOT EXISTS wheel (\n" \
+	"CREATE TABLE wheel (\n" \
 	"  name TEXT NOT NULL, written_ns INT NOT NULL, clock TEXT NOT NULL,\n" \
 	"  instance TEXT NOT NULL, tick_ns INT NOT NULL, slots INT NOT NULL,\n" \
 	"  max INT NOT NULL, max_bytes INT NOT NULL, lease_ns INT NOT NULL,\n" \
 	"  attempts INT NOT NULL, backoff_ns INT NOT NULL, backoff_max_ns INT NOT NULL,\n" \
 	"  uid INT NOT NULL, gid INT NOT NULL, mode INT NOT NULL, paused INT NOT NULL,\n" \
 	"  restored INT NOT NULL, copying INT NOT NULL, change INT NOT NULL,\n" \
-	"  copy INT NOT NULL, origin_ns INT NOT NULL, step_ns INT NOT NULL) STRICT;\n" \
-	"CREATE TABLE IF NOT EXISTS stored_timers (\n" \
+	"  origin_ns INT NOT NULL, step_ns INT NOT NULL, epoch INT NOT NULL,\n" \
+	"  commits INT NOT NULL, last_receipt INT, max_running INT, rate INT, rate_ns INT,\n" \
+	"  history_ns INT, history_rows INT, checksum INT) STRICT;\n" \
+	"CREATE TABLE stored_timers (\n" \
 	"  key TEXT NOT NULL UNIQUE, state TEXT NOT NULL, deadline_ns INT NOT NULL,\n" \
 	"  due_ns INT, period_ns INT NOT NULL, data INT NOT NULL, count INT NOT NULL,\n" \
-	"  attempt INT NOT NULL, copy INT NOT NULL, on_wall INT NOT NULL,\n" \
+	"  attempt INT NOT NULL, epoch INT NOT NULL, on_wall INT NOT NULL,\n" \
 	"  cron TEXT, zone TEXT, series_due_ns INT, series_next_ns INT,\n" \
-	"  series_count INT, series_flags INT, payload BLOB NOT NULL) STRICT;\n" \
-	"CREATE VIEW IF NOT EXISTS timers AS SELECT key, state,\n" \
-	"  strftime('%Y-%m-%dT%H:%M:%fZ', (" WALL_DEADLINE("step_ns") ") / 1e9,\n" \
+	"  series_count INT, series_flags INT, receipt INT, lease_end_ns INT, error TEXT,\n" \
+	"  checksum INT, payload_checksum INT, payload BLOB NOT NULL) STRICT;\n" \
+	"CREATE TABLE stored_history (\n" \
+	"  time_ns INT NOT NULL, key TEXT, outcome TEXT NOT NULL, attempt INT,\n" \
+	"  late_ns INT, ran_ns INT, error TEXT, checksum INT) STRICT;\n" \
+	"CREATE VIEW timers AS SELECT key, state,\n" \
+	"  strftime('%Y-%m-%dT%H:%M:%fZ',\n" \
+	"    (" WALL_DEADLINE("wheel.epoch", "step_ns") ") / 1e9,\n" \
 	"    'unixepoch') AS deadline,\n" \
-	"  " WALL_DEADLINE("step_ns") " AS deadline_ns,\n" \
-	"  " WALL_DUE("step_ns") " AS due_ns,\n" \
+	"  " WALL_DEADLINE("wheel.epoch", "step_ns") " AS deadline_ns,\n" \
+	"  " WALL_DUE("wheel.epoch", "step_ns") " AS due_ns,\n" \
 	"  period_ns, data, count, attempt, cron, zone, payload FROM wheel, stored_timers;\n"
 
-/* In the order in which they are read and written. */
-#define WHEEL_COLUMNS	"clock, instance, tick_ns, slots, max, max_bytes, lease_ns, attempts, " \
-			"backoff_ns, backoff_max_ns, uid, gid, mode, paused, restored, copying, " \
-			"change, copy, origin_ns, step_ns"
+/* The columns of each table, in order. */
+enum wheel_column {
+	WHEEL_NAME, WHEEL_WRITTEN, WHEEL_CLOCK, WHEEL_INSTANCE, WHEEL_TICK, WHEEL_SLOTS, WHEEL_MAX,
+	WHEEL_MAX_BYTES, WHEEL_LEASE, WHEEL_ATTEMPTS, WHEEL_BACKOFF, WHEEL_BACKOFF_MAX, WHEEL_UID,
+	WHEEL_GID, WHEEL_MODE, WHEEL_PAUSED, WHEEL_RESTORED, WHEEL_COPYING, WHEEL_CHANGE,
+	WHEEL_ORIGIN, WHEEL_STEP, WHEEL_EPOCH, WHEEL_COMMITS, WHEEL_LAST_RECEIPT,
+	WHEEL_MAX_RUNNING, WHEEL_RATE, WHEEL_RATE_NS, WHEEL_HISTORY_NS, WHEEL_HISTORY_ROWS,
+	WHEEL_CHECKSUM, NR_WHEEL_COLUMNS
+};
+
+enum timer_column {
+	TIMER_KEY, TIMER_STATE, TIMER_DEADLINE, TIMER_DUE, TIMER_PERIOD, TIMER_DATA, TIMER_COUNT,
+	TIMER_ATTEMPT, TIMER_EPOCH, TIMER_ON_WALL, TIMER_CRON, TIMER_ZONE, TIMER_SERIES_DUE,
+	TIMER_SERIES_NEXT, TIMER_SERIES_COUNT, TIMER_SERIES_FLAGS, TIMER_RECEIPT, TIMER_LEASE_END,
+	TIMER_ERROR, TIMER_CHECKSUM, TIMER_PAYLOAD_CHECKSUM, TIMER_PAYLOAD, NR_TIMER_COLUMNS
+};
+
+/* Schema 1 is read as if it had today's columns. It has one epoch, and no checksums. */
+#define WHEEL_COLUMNS_FROM_1 \
+	"name, written_ns, clock, instance, tick_ns, slots, max, max_bytes, lease_ns, attempts, " \
+	"backoff_ns, backoff_max_ns, uid, gid, mode, paused, restored, copying, change, " \
+	"origin_ns, step_ns, origin_ns != 0 OR step_ns != 0, 0, NULL, NULL, NULL, NULL, NULL, " \
+	"NULL, NULL"
+#define TIMER_COLUMNS_FROM_1 \
+	"key, state, deadline_ns, due_ns, period_ns, data, count, attempt, " \
+	"coalesce((SELECT origin_ns != 0 OR step_ns != 0 FROM wheel), 0), on_wall, cron, zone, " \
+	"series_due_ns, series_next_ns, series_count, series_flags, NULL, NULL, NULL, NULL, " \
+	"NULL, payload"
 
 /*
  * A series as a wheel holds it. The rule may be any bytes. The column zone has those

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "store/sql.h"
 
@@ -36,6 +37,7 @@ int sql_note_result(struct store *store, int result)
 	case SQLITE_CORRUPT:
 	case SQLITE_ERROR:
 	case SQLITE_TOOBIG:
+	case SQLITE_CONSTRAINT:
 		return store_fail(store, EUCLEAN, "it is damaged: %s", sqlite3_errmsg(store->db));
 	case SQLITE_FULL:
 		error = ENOSPC;
@@ -87,10 +89,88 @@ int64_t sql_number(struct store *store, const char *query)
 	return number;
 }
 
+int sql_connect(struct store *store, const char *parameters)
+{
+	g_autofree char *path = g_uri_escape_string(store->real_path, "/", false);
+	g_autofree char *uri = g_strconcat("file:", path, "?", parameters, NULL);
+	int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+	if (sql_note_result(store, sqlite3_open_v2(uri, &store->db, flags, NULL)))
+		return -store->error;
+	sqlite3_busy_timeout(store->db, BUSY_MS);
+	sqlite3_limit(store->db, SQLITE_LIMIT_LENGTH, 2 * TIMEWHEEL_PAYLOAD_MAX);
+	sqlite3_db_config(store->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+	return 0;
+}
+
+void sql_disconnect(struct store *store)
+{
+	for (int i = 0; i < NR_STATEMENTS; i++)
+		sqlite3_finalize(g_steal_pointer(&store->statements[i]));
+	sqlite3_close(g_steal_pointer(&store->db));
+}
+
+sqlite3_stmt *sql_select_timers(struct store *store, const char *condition)
+{
+	const char *columns = store->version == 1 ? TIMER_COLUMNS_FROM_1 : "*";
+	g_autofree char *query = g_strdup_printf("SELECT %s, rowid FROM stored_timers WHERE %s",
+						 columns, condition);
+
+	return sql_prepare(store, query);
+}
+
+bool store_forgive_damage(struct store *store)
+{
+	if (store->error != EUCLEAN)
+		return false;
+	store->error = 0;
+	return true;
+}
+
+char *store_path_beside(const struct store *store, const char *suffix)
+{
+	return g_strconcat(store->real_path, suffix, NULL);
+}
+
 bool store_has_beside(const struct store *store, const char *suffix)
 {
-	g_autofree char *path = g_strconcat(store->real_path, suffix, NULL);
+	g_autofree char *path = store_path_beside(store, suffix);
 	struct stat file;
 
 	return stat(path, &file) == 0 && file.st_size;
+}
+
+/*
+ * SQLite would apply an old file's log to one that replaced it. This way the old file
+ * stays whole if the replacement never comes; unless it is damaged.
+ */
+int store_retire_log(struct store *store)
+{
+	static const char *const suffixes[] = { "-wal", "-shm", "-journal" };
+
+	if (store->fd >= 0 &&
+	    (store_has_beside(store, "-wal") || store_has_beside(store, "-journal"))) {
+		sql_connect(store, "mode=rw");
+		sqlite3_db_config(store->db, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
+		if (sql_number(store, "PRAGMA wal_checkpoint(TRUNCATE)"))
+			store_fail(store, EBUSY, "another program is using it");
+		sql_disconnect(store);
+		store_forgive_damage(store);
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(suffixes) && !store->error; i++) {
+		g_autofree char *beside = store_path_beside(store, suffixes[i]);
+
+		if (unlink(beside) && errno != ENOENT)
+			store_fail(store, errno, "%s is in the way: %s", beside, strerror(errno));
+	}
+	return -store->error;
+}
+
+bool is_file_at(int fd, const char *path)
+{
+	struct stat ours, named;
+
+	return fstat(fd, &ours) == 0 && stat(path, &named) == 0 && ours.st_dev == named.st_dev &&
+	       ours.st_ino == named.st_ino;
 }

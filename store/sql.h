@@ -12,6 +12,8 @@
 
 /* 20 MB. Sorting may take as much again. */
 #define SET_CACHE	"PRAGMA cache_size = -20000;"
+#define SELECT_INDEX	"SELECT key, rowid FROM stored_timers ORDER BY key"
+#define BUSY_MS		2000
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
@@ -33,7 +35,27 @@ static inline const char *sql_text(sqlite3_stmt *row, int column)
 	return (const char *)sqlite3_column_text(row, column) ?: "";
 }
 
-/* Whether SQLite's file with that @suffix, such as "-wal", lies there and is not empty. */
+/* @parameters are those of SQLite's file: URIs. */
+int sql_connect(struct store *store, const char *parameters);
+void sql_disconnect(struct store *store);
+
+/* A query for all the columns of stored_timers and then the rowid, whatever the schema. */
+sqlite3_stmt *sql_select_timers(struct store *store, const char *condition);
+/* Forgets a failure that was the file's fault, and returns whether there was one. */
+bool store_forgive_damage(struct store *store);
+
+/* The path of SQLite's file with that @suffix, such as "-wal", to be freed. */
+char *store_path_beside(const struct store *store, const char *suffix);
+/* Whether that file lies there and is not empty. */
 bool store_has_beside(const struct store *store, const char *suffix);
+/* Moves any log into the file, and removes it. */
+int store_retire_log(struct store *store);
+bool is_file_at(int fd, const char *path);
+
+/* Payloads are private. A file that all may read was left so by an umask, not by choice. */
+static inline unsigned int private_mode(unsigned int mode)
+{
+	return mode & 07 ? 0600 : mode & 0777;
+}
 
 #endif

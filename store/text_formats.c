@@ -5,7 +5,6 @@
 #include <zlib.h>
 
 #include "lib/vocabulary.h"
-#include "store/schema.h"
 #include "store/sql.h"
 #include "store/text_formats.h"
 
@@ -278,11 +277,12 @@ static void take_by_name(struct reader *reader, struct values *values)
 		(!of[DUE] || of[DUE] >= of[DEADLINE]));
 }
 
-static void take_timer(struct reader *reader, const struct stored_wheel *wheel)
+static void take_timer(struct reader *reader)
 {
 	struct values values = {};
 	const uint64_t *of = values.of;
 	struct timewheel_job job;
+	struct timer_row row;
 
 	(reader->format == 1 ? take_by_place : take_by_name)(reader, &values);
 	job = (struct timewheel_job){
@@ -301,9 +301,8 @@ static void take_timer(struct reader *reader, const struct stored_wheel *wheel)
 	};
 	if (reader->store->error)
 		return;
-	sqlite3_set_last_insert_rowid(reader->store->db, 0);
-	store_put(reader->store, wheel, &job);
-	if (!sqlite3_last_insert_rowid(reader->store->db))
+	timer_row_make(&row, &reader->store->found, &job);
+	if (!store_add(reader->store, &row))
 		store_fail(reader->store, EUCLEAN, "line %u: id %s is also on an earlier line",
 			   reader->line, job.key);
 }
@@ -327,13 +326,14 @@ bool is_in_text_format(int fd)
 	return pread(fd, start, strlen(MAGIC), 0) > 0 && strcmp(start, MAGIC) == 0;
 }
 
-int store_open_text(struct store *store, FILE *file, struct stored_wheel *wheel)
+int store_open_text(struct store *store, FILE *file)
 {
 	g_autofree struct reader *reader = g_new0(struct reader, 1);
+	struct stored_wheel *wheel = &store->found;
 	uint64_t timers = 0;
 	const char *name;
 
-	if (store_open_scratch(store) || store_create_scratch_tables(store))
+	if (store_open_scratch(store) || store_create_tables(store))
 		return -store->error;
 	reader->store = store;
 	reader->file = file;
@@ -344,9 +344,8 @@ int store_open_text(struct store *store, FILE *file, struct stored_wheel *wheel)
 		store_fail(store, EUCLEAN, "format %" PRIu64 " needs a later timewheel",
 			   reader->format);
 
-	*wheel = (struct stored_wheel){ .name = "" };
 	for (name = read_settings(reader, wheel); strcmp(name, "timer") == 0; timers++) {
-		take_timer(reader, wheel);
+		take_timer(reader);
 		name = read_line(reader);
 	}
 	require(reader, strcmp(name, "end") == 0);

@@ -9,6 +9,6 @@
 
 bool is_in_text_format(int fd);
 /* Reads all of @file into a scratch store. A max_bytes that it does not give stays 0. */
-int store_open_text(struct store *store, FILE *file, struct stored_wheel *wheel);
+int store_open_text(struct store *store, FILE *file);
 
 #endif

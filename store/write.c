@@ -1,31 +1,35 @@
 // SPDX-License-Identifier: MIT
 /* Writing to a store. */
-#include <inttypes.h>
-#include <stdio.h>
-
-#include "lib/vocabulary.h"
-#include "store/schema.h"
+#include "store/log.h"
 #include "store/sql.h"
 
-#define TIMER_STATE	"state = ?2, deadline_ns = ?3, due_ns = ?4, period_ns = ?5, data = ?6, " \
-			"count = ?7, attempt = ?8, on_wall = ?11, cron = ?12, zone = ?13, " \
-			"series_due_ns = ?14, series_next_ns = ?15, series_count = ?16, " \
-			"series_flags = ?17"
+/* A parameter's number is that of its column, from 1. Those after the columns are extra. */
+#define EXTRA		(NR_TIMER_COLUMNS + 1)
+#define INSERT_TIMER	"INSERT OR FAIL INTO stored_timers (key, state, deadline_ns, due_ns, " \
+			"period_ns, data, count, attempt, epoch, on_wall, cron, zone, " \
+			"series_due_ns, series_next_ns, series_count, series_flags, receipt, " \
+			"lease_end_ns, error, checksum, payload_checksum, payload, rowid) VALUES " \
+			"(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+#define SET_STATE	"SET state = ?2, deadline_ns = ?3, due_ns = ?4, period_ns = ?5, " \
+			"data = ?6, count = ?7, attempt = ?8, epoch = ?9, on_wall = ?10, " \
+			"cron = ?11, zone = ?12, series_due_ns = ?13, series_next_ns = ?14, " \
+			"series_count = ?15, series_flags = ?16, receipt = ?17, " \
+			"lease_end_ns = ?18, error = ?19, checksum = ?20"
 
 static const char *const statement_texts[NR_STATEMENTS] = {
-	[PUT_TIMER] = "INSERT OR FAIL INTO stored_timers (key, state, deadline_ns, due_ns, "
-		      "period_ns, data, count, attempt, copy, payload, on_wall, cron, zone, "
-		      "series_due_ns, series_next_ns, series_count, series_flags, rowid) VALUES "
-		      "(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, "
-		      "?17, ?18) "
-		      "ON CONFLICT (key) DO UPDATE SET " TIMER_STATE ", copy = ?9, payload = ?10",
-	[UPDATE_TIMER] = "UPDATE OR FAIL stored_timers SET " TIMER_STATE
-			 " WHERE key = ?1 AND copy >= ?9",
-	[DELETE_TIMER] = "DELETE FROM stored_timers WHERE key = ?1",
-	[SWEEP] = "DELETE FROM stored_timers WHERE rowid IN (SELECT rowid FROM stored_timers "
-		  "WHERE rowid > ?1 AND copy < ?2 ORDER BY rowid LIMIT 4096) RETURNING rowid",
-	[PUT_WHEEL] = "REPLACE INTO wheel (rowid, name, written_ns, " WHEEL_COLUMNS ") VALUES "
-		      "(1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	[PUT_TIMER] = INSERT_TIMER "ON CONFLICT (key) DO UPDATE " SET_STATE
+		      ", payload_checksum = ?21, payload = ?22",
+	[ADD_TIMER] = INSERT_TIMER "ON CONFLICT (key) DO NOTHING",
+	[UPDATE_TIMER] = "UPDATE OR FAIL stored_timers " SET_STATE
+			 " WHERE key = ?1 AND NOT (rowid > ?23 AND rowid <= ?24)",
+	[DELETE_TIMER] = "DELETE FROM stored_timers WHERE key = ?",
+	[PUT_WHEEL] = "UPDATE wheel SET (name, written_ns, clock, instance, tick_ns, slots, max, "
+		      "max_bytes, lease_ns, attempts, backoff_ns, backoff_max_ns, uid, gid, mode, "
+		      "paused, restored, copying, change, origin_ns, step_ns, epoch, commits, "
+		      "last_receipt, max_running, rate, rate_ns, history_ns, history_rows, "
+		      "checksum) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+		      "?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	[COUNT_PAGES] = "PRAGMA page_count",
 	[BEGIN] = "BEGIN IMMEDIATE",
 	[COMMIT] = "COMMIT",
 };
@@ -37,143 +41,120 @@ int store_prepare_writes(struct store *store)
 	return -store->error;
 }
 
+/* The first commit fills in the wheel's row. */
 int store_create_tables(struct store *store)
 {
-	return sql_run(store, "BEGIN;" SCHEMA "COMMIT") ?: store_prepare_writes(store);
+	store->version = SCHEMA_VERSION;
+	return sql_run(store, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;" SET_CACHE
+		       "PRAGMA secure_delete = ON; PRAGMA auto_vacuum = INCREMENTAL; BEGIN;" SCHEMA
+		       "INSERT INTO wheel VALUES ('', 0, '', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, "
+		       "0, 0, 0, 0, 0, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL); COMMIT") ?:
+	       store_prepare_writes(store);
 }
 
-int store_create_scratch_tables(struct store *store)
+/* Returns whether that changed a row. */
+static bool run(struct store *store, enum store_statement which, const struct value *values,
+		int count)
 {
-	return sql_run(store, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;" SET_CACHE) ?:
-	       store_create_tables(store);
-}
+	sqlite3_stmt *statement = store->statements[which];
 
-static sqlite3_stmt *for_writing(struct store *store, enum store_statement which)
-{
+	if (store->error)
+		return false;
 	if (sqlite3_get_autocommit(store->db))
 		sql_step(store, store->statements[BEGIN]);
-	return store->statements[which];
-}
-
-static const char *state_of(const struct timewheel_job *job)
-{
-	if (job->state == TIMEWHEEL_STATE_DEAD)
-		return "dead";
-	return job->state == TIMEWHEEL_STATE_LEASED ? "leased" : "pending";
-}
-
-static void bind_series(sqlite3_stmt *statement, const struct timewheel_series *series)
-{
-	const char *rule = ((const struct series_and_rule *)series)->rule;
-	int size = (int)series->rule_size, cron_size = (int)strlen(rule);
-	int zone_size = MAX(size - cron_size - 1, 0);
-
-	sqlite3_bind_text(statement, 12, rule, zone_size ? cron_size : size, SQLITE_STATIC);
-	sqlite3_bind_text(statement, 13, rule + size - zone_size, zone_size, SQLITE_STATIC);
-	sqlite3_bind_int64(statement, 14, series->due_ns);
-	sqlite3_bind_int64(statement, 15, series->next_ns);
-	sqlite3_bind_int64(statement, 16, (int64_t)series->count);
-	sqlite3_bind_int64(statement, 17, series->flags);
-}
-
-static void write_timer(struct store *store, sqlite3_stmt *statement, int64_t origin, int64_t copy,
-			const struct timewheel_job *job)
-{
-	bool on_wall = job->flags & TIMEWHEEL_RECORD_WALL;
-	bool due_on_wall = on_wall && !job->count && job->state != TIMEWHEEL_STATE_DEAD;
-
-	sqlite3_bind_text(statement, 1, job->key, -1, SQLITE_STATIC);
-	sqlite3_bind_text(statement, 2, state_of(job), -1, SQLITE_STATIC);
-	sqlite3_bind_int64(statement, 3, job->deadline_ns + (on_wall ? 0 : origin));
-	if (job->due_ns == job->deadline_ns && on_wall == due_on_wall)
-		sqlite3_bind_null(statement, 4);
-	else
-		sqlite3_bind_int64(statement, 4, job->due_ns + (due_on_wall ? 0 : origin));
-	sqlite3_bind_int64(statement, 5, (int64_t)job->period_ns);
-	sqlite3_bind_int64(statement, 6, (int64_t)job->data);
-	sqlite3_bind_int64(statement, 7, (int64_t)job->count);
-	sqlite3_bind_int64(statement, 8, job->attempt);
-	sqlite3_bind_int64(statement, 9, copy);
-	sqlite3_bind_int64(statement, 11, on_wall);
-	if (job->series)
-		bind_series(statement, job->series);
+	values_bind(statement, values, count);
 	sql_step(store, statement);
-	if (job->series)
-		sqlite3_clear_bindings(statement);
+	sqlite3_clear_bindings(statement);
+	return !store->error && sqlite3_changes(store->db);
 }
 
-void store_put(struct store *store, const struct stored_wheel *wheel,
-	       const struct timewheel_job *job)
+static bool insert(struct store *store, enum store_statement which, const struct timer_row *row)
 {
-	sqlite3_stmt *put = for_writing(store, PUT_TIMER);
+	bool is_new;
 
-	sqlite3_bind_blob(put, 10, job->payload, (int)job->payload_size, SQLITE_STATIC);
 	if (store->next_row)
-		sqlite3_bind_int64(put, 18, store->next_row--);
-	write_timer(store, put, wheel->origin_ns, wheel->copy, job);
+		sqlite3_bind_int64(store->statements[which], EXTRA, store->next_row--);
+	sqlite3_set_last_insert_rowid(store->db, 0);
+	is_new = run(store, which, row->of, NR_TIMER_COLUMNS) &&
+		 sqlite3_last_insert_rowid(store->db);
+	store->timers += is_new;
+	return is_new;
 }
 
-/* A row that the running copy has not reached may be of an earlier timer with that key. */
-void store_update(struct store *store, const struct stored_wheel *wheel,
-		  const struct timewheel_job *job)
+bool store_put(struct store *store, const struct timer_row *row)
 {
-	write_timer(store, for_writing(store, UPDATE_TIMER), wheel->origin_ns,
-		    wheel->copying ? wheel->copy : 0, job);
+	return insert(store, PUT_TIMER, row);
+}
+
+bool store_add(struct store *store, const struct timer_row *row)
+{
+	return insert(store, ADD_TIMER, row);
+}
+
+void store_update(struct store *store, const struct timer_row *row, int64_t spared_after,
+		  int64_t spared_last)
+{
+	sqlite3_bind_int64(store->statements[UPDATE_TIMER], EXTRA, spared_after);
+	sqlite3_bind_int64(store->statements[UPDATE_TIMER], EXTRA + 1, spared_last);
+	run(store, UPDATE_TIMER, row->of, TIMER_CHECKSUM + 1);
 }
 
 bool store_delete(struct store *store, const char *key)
 {
-	sqlite3_stmt *delete = for_writing(store, DELETE_TIMER);
+	struct value value = text_value(key);
+	bool was_there = run(store, DELETE_TIMER, &value, 1);
 
-	sqlite3_bind_text(delete, 1, key, -1, SQLITE_STATIC);
-	sql_step(store, delete);
-	return sqlite3_changes(store->db);
+	store->timers -= was_there;
+	return was_there;
 }
 
-bool store_sweep(struct store *store, const struct stored_wheel *wheel, int64_t *row)
+void store_end_epoch(struct store *store, const struct stored_wheel *wheel)
 {
-	sqlite3_stmt *sweep = for_writing(store, SWEEP);
-	int64_t before = *row;
+	g_autoptr(sqlite3_stmt) rows = NULL;
+	struct timer_row row;
 
-	sqlite3_bind_int64(sweep, 1, *row);
-	sqlite3_bind_int64(sweep, 2, wheel->copy);
-	while (sql_step(store, sweep))
-		*row = MAX(*row, sqlite3_column_int64(sweep, 0));
-	return *row != before;
+	if (!wheel->step_ns)
+		return;
+	rows = sql_select_timers(store, "epoch = ? AND (NOT on_wall OR due_ns NOT NULL)");
+	sqlite3_bind_int64(rows, 1, wheel->epoch);
+	while (sql_step(store, rows)) {
+		timer_row_read(&row, rows);
+		timer_row_end_epoch(&row, wheel);
+		timer_row_seal(&row);
+		store_update(store, &row, 0, 0);
+	}
 }
 
-static void put_wheel(struct store *store, const struct stored_wheel *wheel)
+void store_roll_back(struct store *store)
 {
-	const struct timewheel_settings *settings = &wheel->plan.settings;
-	sqlite3_stmt *put = for_writing(store, PUT_WHEEL);
-	const uint64_t numbers[] = {
-		settings->tick_ns, settings->slots, settings->max, settings->max_bytes,
-		settings->lease_ns, settings->attempts, settings->backoff_ns,
-		settings->backoff_max_ns, wheel->plan.uid, wheel->plan.gid, wheel->plan.mode,
-		wheel->paused, wheel->restored, wheel->copying, wheel->change, wheel->copy,
-		wheel->origin_ns, wheel->step_ns,
-	};
-	char instance[17];
-
-	snprintf(instance, sizeof(instance), "%016" PRIx64, wheel->instance);
-	sqlite3_bind_text(put, 1, wheel->name, -1, SQLITE_STATIC);
-	sqlite3_bind_int64(put, 2, timewheel_now(TIMEWHEEL_CLOCK_REALTIME));
-	sqlite3_bind_text(put, 3, tw_name_of_clock(settings->clock), -1, SQLITE_STATIC);
-	sqlite3_bind_text(put, 4, instance, -1, SQLITE_STATIC);
-	for (int i = 0; i < (int)G_N_ELEMENTS(numbers); i++)
-		sqlite3_bind_int64(put, 5 + i, (int64_t)numbers[i]);
-	sql_step(store, put);
-}
-
-int store_commit(struct store *store, const struct stored_wheel *wheel)
-{
-	int error;
-
-	put_wheel(store, wheel);
-	sql_step(store, store->statements[COMMIT]);
 	if (!sqlite3_get_autocommit(store->db))
 		sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+	store->timers = store->timers_committed;
+}
+
+/* Amid a copy no sync returns, so those commits promise nothing and are not counted. */
+int store_commit(struct store *store, const struct stored_wheel *wheel)
+{
+	int64_t commits = store->commits + (store->log && (!wheel->copying || !store->commits));
+	struct wheel_row row;
+	int error;
+
+	wheel_row_make(&row, wheel, commits);
+	run(store, PUT_WHEEL, row.of, NR_WHEEL_COLUMNS);
+	if (store->log)
+		log_prepare_commit(store);
+	sql_step(store, store->statements[COMMIT]);
 	error = store->error;
 	store->error = 0;
-	return -error;
+	if (error) {
+		store_roll_back(store);
+		return -error;
+	}
+	if (commits != store->commits)
+		log_promise_commits(store->fd, commits);
+	store->commits = commits;
+	store->timers_committed = store->timers;
+	if (store->log)
+		log_note_commit(store);
+	return 0;
 }

@@ -85,6 +85,11 @@ $(BUILD)/tests/power-cut: LDLIBS += -lz -pthread
 $(BUILD)/tests/power-cut: $(call objects,tests/power-cut) $(LIBRARY) | $(BUILD)/tests
 	$(LINK)
 
+$(call objects,tests/store): USER_FLAGS += $(CLI_FLAGS)
+$(BUILD)/tests/store: LDLIBS += $(CLI_LIBS)
+$(BUILD)/tests/store: $(call objects,tests/store store program) $(LIBRARY) | $(BUILD)/tests
+	$(LINK)
+
 $(BUILD)/tests/frozen-32: CFLAGS += -m32 -static
 $(BUILD)/tests/frozen $(BUILD)/tests/frozen-32: $(wildcard tests/abi/*.c) \
 		include/uapi/linux/timewheel.h | $(BUILD)/tests

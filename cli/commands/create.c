@@ -75,17 +75,18 @@ static void check_unit_files(const struct invocation *call, const char *name)
 /* Returns whether the database is new. */
 static bool store_settings(const struct invocation *call, const char *name, const char *database)
 {
-	struct stored_wheel stored = { .name = name };
 	struct store store;
-	int err = store_claim(&store, database, &stored);
-	bool is_new = !err && !store.has_wheel;
+	int err = store_claim(&store, database);
+	bool is_new = !err && store.fd < 0 && !*store.doubt;
+	struct stored_wheel stored = store.found;
 
+	stored.name = name;
 	if (is_new)
 		stored.plan = plan_new_wheel(call);
-	else if (!err)
+	else if (!err && !*store.doubt)
 		apply_options(&stored.plan, call);
 	if (!err)
-		err = store_open_to_write(&store) ?: store_commit(&store, &stored);
+		err = store_open_to_write(&store, &stored) ?: store_commit(&store, &stored);
 	if (err)
 		note("cannot use %s: %s", database, store.reason);
 	store_close(&store);

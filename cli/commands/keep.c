@@ -27,6 +27,16 @@ static noreturn void refuse_other_wheel(const struct keeper *keeper)
 	     "back, destroy the wheel first", keeper->now.stored.name, keeper->store.path);
 }
 
+static noreturn void refuse_file(const struct keeper *keeper, const char *why)
+{
+	const struct store *store = &keeper->store;
+
+	fail(EXIT_BAD_INPUT, "cannot use %s: %s. It was left as it is; put a backup in its place, "
+	     "or move it and any log away to begin a new one%s", store->path, why,
+	     store->has_wheel && *store->doubt ? ". 'timewheel restore --salvage' takes what is "
+						 "sound from it" : "");
+}
+
 static void check_store(const struct keeper *keeper, int err)
 {
 	const struct store *store = &keeper->store;
@@ -36,8 +46,7 @@ static void check_store(const struct keeper *keeper, int err)
 		     "-w %s restore %s', and then keep the wheel in a new file", store->path,
 		     keeper->now.stored.name, store->path);
 	if (err == -EUCLEAN)
-		fail(EXIT_BAD_INPUT, "cannot use %s: %s. It was left as it is; put a backup in its "
-		     "place, or move it away to begin a new one", store->path, store->reason);
+		refuse_file(keeper, store->reason);
 	if (err)
 		fail(EXIT_REFUSED, "cannot use %s: %s", store->path, store->reason);
 }
@@ -82,19 +91,26 @@ static struct timewheel_follow follow(struct keeper *keeper, uint32_t flags)
 static void resume(struct keeper_progress *now, const struct timewheel_follow *feed)
 {
 	now->has_origin = true;
+	/* A save has none. */
+	now->is_epoch_over = !now->stored.epoch;
 	if (now->stored.change < feed->done || now->stored.change > feed->last) {
 		now->stored.change = feed->done;
 		now->stored.copying = true;
 	}
 	if (now->stored.copying)
-		keeper_begin_copy(now);
+		copy_want(&now->copy);
 }
 
-static void trust_wheel(struct keeper *keeper)
+static void trust_wheel(struct keeper *keeper, const struct timewheel_status *status)
 {
-	keeper->now.stored.change = follow(keeper, 0).done;
-	keeper->now.stored.restored = true;
-	keeper_begin_copy(&keeper->now);
+	struct keeper_progress *now = &keeper->now;
+
+	now->stored.change = follow(keeper, 0).done;
+	now->stored.plan.settings = status->settings;
+	now->stored.restored = true;
+	now->stored.copying = true;
+	now->is_epoch_over = true;
+	copy_want(&now->copy);
 }
 
 static void trust_file(struct keeper *keeper, const struct timewheel_status *status)
@@ -116,6 +132,7 @@ static void trust_file(struct keeper *keeper, const struct timewheel_status *sta
 	stored->restored = false;
 	stored->copying = false;
 	stored->change = feed.done;
+	keeper->now.is_epoch_over = true;
 }
 
 static void attach(struct keeper *keeper, bool is_new)
@@ -124,7 +141,7 @@ static void attach(struct keeper *keeper, bool is_new)
 	struct stored_wheel *stored = &keeper->now.stored;
 
 	if (is_new) {
-		trust_wheel(keeper);
+		trust_wheel(keeper, &status);
 	} else if (stored->instance == status.instance && stored->restored) {
 		struct timewheel_follow feed = follow(keeper, 0);
 
@@ -133,6 +150,38 @@ static void attach(struct keeper *keeper, bool is_new)
 		trust_file(keeper, &status);
 	}
 	stored->instance = status.instance;
+}
+
+/* Whether the wheel is there, and has all that the file should have. */
+static bool can_renew_file(const struct keeper *keeper)
+{
+	const struct store *store = &keeper->store;
+	struct timewheel_status status;
+
+	if (!keeper->wheel)
+		return false;
+	status = status_of(keeper->wheel);
+	return status.counters.keeper != TIMEWHEEL_KEEPER_HALF_RESTORED &&
+	       (!store->has_wheel ||
+		(store->found.instance == status.instance && store->found.restored));
+}
+
+static void claim_file(struct keeper *keeper, const char *path)
+{
+	struct stored_wheel *stored = &keeper->now.stored;
+	struct store *store = &keeper->store;
+	const char *name = stored->name;
+
+	check_store(keeper, store_claim(store, path));
+	store->will_be_renewed = can_renew_file(keeper);
+	if (*store->doubt && !store->will_be_renewed)
+		refuse_file(keeper, store->doubt);
+	if (*store->doubt && store->has_wheel)
+		note("%s: %s. The wheel is copied to it again", path, store->doubt);
+	if (store->has_wheel)
+		*stored = store->found;
+	stored->name = name;
+	stored->copying |= store->is_damaged || *store->doubt;
 }
 
 static int run_keep(const struct invocation *call)
@@ -158,7 +207,7 @@ static int run_keep(const struct invocation *call)
 		take_over(call->options[OPTION_TAKE_OVER], call->operands[0], name);
 
 	service_will_read(call->operands[0]);
-	check_store(&keeper, store_claim(&keeper.store, call->operands[0], &keeper.now.stored));
+	claim_file(&keeper, call->operands[0]);
 	is_new = !keeper.store.has_wheel;
 	plan = keeper.now.stored.plan;
 	plan.flags = TIMEWHEEL_FEED_RESTORING;
@@ -166,19 +215,17 @@ static int run_keep(const struct invocation *call)
 		plan = plan_new_wheel(call);
 	else if (!keeper.wheel)
 		apply_options(&plan, call);
-	/* Only then: opening for writing may move the log of a file that is yet to be refused. */
-	if (is_new)
-		check_store(&keeper, store_open_to_write(&keeper.store));
 	if (!keeper.wheel) {
 		create_wheel(name, &plan);
 		keeper.wheel = open_wheel(call, OPEN_FLAGS);
 	}
 	attach(&keeper, is_new);
-	if (!is_new)
-		check_store(&keeper, store_open_to_write(&keeper.store));
+	/* Only now: this may replace a file that was yet to be refused. */
+	check_store(&keeper, store_open_to_write(&keeper.store, &keeper.now.stored));
 
 	status = keeper_run(&keeper);
 	restore_free(keeper.restore);
+	rewind_free(&keeper.rewind);
 	store_close(&keeper.store);
 	tw_feed_client_free(&keeper.feed);
 	timewheel_close(keeper.wheel);

@@ -29,10 +29,14 @@ struct source {
 /* Returns the status of the wheel as it is; zeros if it is missing or cannot be read. */
 static struct timewheel_status check_source(const struct invocation *call, struct source *source)
 {
-	int err = store_open_input(&source->store, call->operands[0], &source->stored);
+	int err = store_open_input(&source->store, call->operands[0],
+				   call->options[OPTION_SALVAGE]);
 	struct timewheel *wheel = err ? NULL : open_wheel_if_readable(call);
 	struct timewheel_status status = wheel ? status_of(wheel) : (struct timewheel_status){};
 
+	source->stored = source->store.found;
+	if (!err && *source->store.doubt)
+		note("%s: %s. Only what is sound is taken", call->operands[0], source->store.doubt);
 	if (call->options[OPTION_NO_TIMERS])
 		source->stored.paused = false;
 	else if (!err)
@@ -84,7 +88,7 @@ static int set_timers(const struct invocation *call, struct source *source,
 		result = timewheel_pause(wheel);
 	if (result || !source->needs.timers)
 		return result;
-	restore = restore_new(&source->store, &source->stored, wheel, RESTORE_REPLACING);
+	restore = restore_new(&source->store, &source->stored, wheel, NULL);
 	do {
 		result = restore_some(restore);
 		*set = restore_count(restore);
@@ -208,17 +212,18 @@ static int run_restore(const struct invocation *call)
 	} else {
 		printf("restored %zu timer%s\n", count, plural(count));
 	}
-	return 0;
+	return source.store.timers_left_out && !call->options[OPTION_SALVAGE] ? EXIT_REFUSED : 0;
 }
 
 const struct command restore_command = {
 	.name = "restore",
-	.usage = "FILE [--no-timers] [--force] [create's options]",
+	.usage = "FILE [--no-timers] [--force] [--salvage] [create's options]",
 	.purpose = "Set the saved timers again, creating the named wheel if need be.",
 	.example = "-w orders restore backup.db",
 	.least_operands = 1,
 	.most_operands = 1,
 	.takes = {
+		[OPTION_SALVAGE] = true,
 		[OPTION_WHEEL] = true, [OPTION_JSON] = true, [OPTION_NO_TIMERS] = true,
 		[OPTION_FORCE] = true, TAKES_SYNC, TAKES_SETTINGS,
 	},

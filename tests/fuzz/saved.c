@@ -11,15 +11,14 @@
 static bool opens(const char *bytes, size_t size, size_t timers)
 {
 	FILE *file = fmemopen((char *)bytes, size, "r");
-	struct stored_wheel stored;
 	struct restore_needs needs;
 	struct store store;
-	int err = store_open_text(&store, file, &stored);
+	int err = store_open_text(&store, file);
 
 	if (err) {
 		assert(err == -EUCLEAN && *store.reason);
 	} else {
-		err = restore_rehearse(&store, &stored, NULL, &needs);
+		err = restore_rehearse(&store, &store.found, NULL, &needs);
 		assert(err == -ERANGE || (!err && needs.timers == timers));
 	}
 	store_close(&store);

@@ -1,115 +1,20 @@
 # SPDX-License-Identifier: MIT
-"""keep: a wheel in a SQLite database. Destroying the wheel stands for the loss of memory."""
+"""keep: a wheel in a SQLite database."""
 import errno
 import json
 import os
-import select
 import signal
 import sqlite3
-import subprocess
 import time
 from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
-from guest import TOP, GuestTest
-
-NODE = Path("/dev/timewheels/a")
-SYSFS = Path("/sys/class/timewheel/wheel-a")
-SECOND = 10**9
-HOUR = 3600 * SECOND
-# More changes than the feed holds.
-FLOOD = "set 0 1h\n" * 70000
-SETTINGS = "tick_ns slots max max_bytes lease_ns attempts backoff_ns backoff_max_ns clock paused"
+from keeping import (FLOOD, HOUR, NODE, SECOND, KeeperTest, make_database, overdue_rows, query,
+                     send, settings, sync, sysfs, take)
 
 
-def sysfs(name):
-    try:
-        return (SYSFS / name).read_text().strip()
-    except OSError:
-        return None
-
-
-def settings():
-    node = NODE.stat()
-    return [*map(sysfs, SETTINGS.split()), node.st_uid, node.st_gid, node.st_mode & 0o777]
-
-
-def send(text):
-    NODE.write_text(text)
-
-
-def sync():
-    """Returns the errno, or 0."""
-    with NODE.open("rb", 0) as node:
-        try:
-            os.fsync(node)
-        except OSError as error:
-            return error.errno
-    return 0
-
-
-def take(count=1):
-    """The words of so many events."""
-    text = b""
-    with NODE.open("rb", 0) as node:
-        while text.count(b"\n") < count:
-            assert select.select([node], [], [], 60)[0], text
-            text += node.read(1 << 16)
-    return [{"key": key, **dict(word.split("=", 1) for word in words)}
-            for key, *words in map(str.split, text.decode().splitlines())]
-
-
-def query(sql, path="a.db"):
-    with closing(sqlite3.connect(path, isolation_level=None)) as database:
-        return database.execute(sql).fetchall()
-
-
-def make_database(script="", path="a.db"):
-    with closing(sqlite3.connect(path)) as database:
-        database.executescript((TOP / "tests/fixtures/version-1.sql").read_text() + script)
-
-
-def overdue_rows(count):
-    """A script for make_database(), which leaves only the keys from 1 to count."""
-    return f"""DELETE FROM stored_timers; UPDATE wheel SET paused = 0, max = 1000000;
-        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})
-        INSERT INTO stored_timers SELECT i, 'pending', 1700000000000000000 + i * 37 % 101 * 1e9,
-            NULL, 0, 0, 0, 0, 1, 0, NULL, NULL, NULL, NULL, NULL, NULL, x'' FROM n;"""
-
-
-class Keeper(GuestTest):
-    def launch(self, line="a.db", **options):
-        self.keeper = self.start(["timewheel", "-w", "a", "keep", *line.split()],
-                                 stderr=subprocess.PIPE, **options)
-
-    def await_state(self, state):
-        self.wait_until(lambda: sysfs("keeper") == state or self.keeper.poll() is not None)
-        if self.keeper.returncode is not None:
-            self.fail(self.keeper.stderr.read())
-
-    def keep(self, line="a.db", **options):
-        self.launch(line, **options)
-        self.await_state("current")
-
-    def stop(self, how=signal.SIGKILL):
-        self.keeper.send_signal(how)
-        return self.keeper.communicate(timeout=60)[1]
-
-    def crash(self):
-        self.stop()
-        self.tool("destroy a --force")
-
-    def timers(self):
-        return {timer["key"]: timer for timer in self.report("-w a list")}
-
-    def assert_exact_copy(self, path="a.db"):
-        self.assertEqual(sync(), 0)
-        self.assertEqual(
-            {key: (data, payload.decode())
-             for key, data, payload in query("SELECT key, data, payload FROM timers", path)},
-            {key: (timer["data"], timer["payload"]) for key, timer in self.timers().items()})
-
+class Keeper(KeeperTest):
     def test_everything_is_kept(self):
         noise = bytes(range(256)) * 256
         self.keep("a.db --tick 2ms --slots 64 --lease 1h --attempts 5 --backoff 1m --clock "
@@ -191,7 +96,6 @@ class Keeper(GuestTest):
         for lap, how in enumerate([signal.SIGSTOP, signal.SIGKILL]):
             send("".join(f"set k{key} 1h payload=old{lap}\n" for key in range(600)))
             self.assertEqual(sync(), 0)
-            copies = query("SELECT copy FROM wheel")
             send("".join(f"set {key} 1h data={lap}\n" for key in range(300)))
             self.keeper.send_signal(how)
             send(FLOOD + "".join(f"cancel k{key}\nset k{key + 1} 2h payload=new\n"
@@ -204,7 +108,6 @@ class Keeper(GuestTest):
                 self.assertEqual(sync(), errno.EIO)
                 self.keep()
             self.assert_exact_copy()
-            self.assertGreater(query("SELECT copy FROM wheel"), copies)
 
     def test_requests_amid_a_restore_hold_even_if_the_keeper_is_killed(self):
         count = 20000
@@ -240,9 +143,6 @@ class Keeper(GuestTest):
             self.wait_until(lambda: len(query("SELECT key FROM timers")) == key + 1)
         self.wait_until(lambda: sysfs("unsaved") == "0")
 
-    def step_clock(self, ns):
-        time.clock_settime_ns(time.CLOCK_REALTIME, time.time_ns() + ns)
-
     def test_deadlines_stay_right_when_the_clock_is_stepped(self):
         def is_an_hour_ahead():
             return abs(query("SELECT deadline_ns FROM timers")[0][0] - time.time_ns() - HOUR) < \
@@ -252,7 +152,6 @@ class Keeper(GuestTest):
         send("set 1 1h\nsync\n")
         for step in 24 * HOUR, -48 * HOUR:
             self.step_clock(step)
-            self.addCleanup(self.step_clock, -step)
             self.wait_until(is_an_hour_ahead)
         self.crash()
         self.keep()
@@ -268,7 +167,6 @@ class Keeper(GuestTest):
         send(f"set time @{int(time.time()) + 200 * 3600}\nset delay 100h\nsync\n")
         before = deadlines()
         self.step_clock(48 * HOUR)
-        self.addCleanup(self.step_clock, -48 * HOUR)
         self.assertIn("count=2", self.tool("-w a watch -n 1"))
         self.assertEqual(sync(), 0)
         self.crash()
@@ -285,8 +183,7 @@ class Keeper(GuestTest):
             [("0 9 * * *", "Asia/Kolkata", before["daily"] + 48 * 3600)])
         send("cancel daily\n")
         self.step_clock(160 * HOUR)
-        self.addCleanup(self.step_clock, -160 * HOUR)
-        self.assertEqual((take()[0]["key"], sysfs("pending")), ("time", "1"))
+        self.assertEqual([event["key"] for event in take(2)], ["delay", "time"])
 
     def test_stored_times_may_be_negative(self):
         """As they are once a clock has been stepped from 1970 to the present."""
@@ -294,74 +191,6 @@ class Keeper(GuestTest):
             UPDATE stored_timers SET deadline_ns = {-2 * HOUR};""")
         self.keep()
         self.assertEqual(sysfs("due"), "1")
-
-    def fill_disk(self):
-        with self.assertRaises(OSError):
-            Path("disk/filler").write_bytes(bytes(2 << 20))
-
-    def test_a_full_disk_fails_syncs_until_there_is_room(self):
-        self.shell("mkdir disk && mount -t tmpfs -o size=1m disk disk")
-        self.addCleanup(self.shell, f"umount -l {os.getcwd()}/disk")
-        self.keep("disk/a.db --lease 0")
-        send("set 1 1h\nset 2 1h\nsync\n")
-        self.fill_disk()
-        send(f"cancel 1\nset 3 1h payload={'x' * 60000}\nset 4 10ms\n")
-        self.assertEqual((sync(), sysfs("keeper"), sysfs("keeper_error")),
-                         (errno.EIO, "failing", str(errno.ENOSPC)))
-        self.assertEqual(take()[0]["key"], "4")
-        os.remove("disk/filler")
-        self.await_state("current")
-        self.assert_exact_copy("disk/a.db")
-        self.assertRegex(self.stop(), "No space left on device.*\n.*caught up")
-
-        self.tool("destroy a --force")
-        self.fill_disk()
-        self.launch("disk/a.db")
-        self.await_state("failing")
-        send("cancel 2\n")
-        self.assertEqual(sysfs("paused"), "1")
-        os.remove("disk/filler")
-        self.await_state("current")
-        self.assertEqual((list(self.timers()), sysfs("paused")), (["3"], "0"))
-
-    def test_unsound_files_are_refused_and_left_untouched(self):
-        make_database("UPDATE stored_timers SET payload = randomblob(20000) WHERE data = 4",
-                      "sound")
-        sound = Path("sound").read_bytes()
-        for name, content in [
-            ("text", b"set 1 1h\n" * 99), ("byte", b"\n"), ("half", sound[:8192]),
-            ("clipped", sound[:-100]), ("page", sound[:8192] + bytes(4096) + sound[12288:]),
-            ("emptied", b""), ("emptied-wal", sound),
-        ]:
-            Path(name).write_bytes(content)
-        query("CREATE TABLE other (a)", "foreign")
-        make_database("PRAGMA user_version = 1000", "newer")
-        make_database("UPDATE wheel SET tick_ns = 1", "tick")
-        make_database("DELETE FROM wheel", "orphans")
-        for name, words in [
-            ("text", "no SQLite database"), ("byte", "damaged"), ("half", "damaged"),
-            ("clipped", "damaged"), ("page", "damaged"), ("emptied", "damaged"),
-            ("foreign", "another program's"), ("newer", "newer timewheel"),
-            ("tick", "out of range"), ("orphans", "no wheel"),
-        ]:
-            with self.subTest(name):
-                before = Path(name).read_bytes()
-                self.launch(name)
-                self.wait_until(lambda: self.keeper.poll() is not None or NODE.exists())
-                message = self.stop()
-                if NODE.exists():
-                    self.tool("destroy a --force")
-                    self.fail("it was accepted")
-                self.assertIn(words, message)
-                self.assertEqual((self.keeper.returncode, Path(name).read_bytes()), (2, before))
-        self.assertEqual(Path("emptied-wal").read_bytes(), sound)
-
-    def test_a_removed_file_fails_syncs(self):
-        self.keep()
-        os.remove("a.db")
-        send("set 1 1h\n")
-        self.assertEqual(sync(), errno.EIO)
-        self.assertIn("removed or renamed", self.keeper.communicate(timeout=60)[1])
 
     def test_a_backup_taken_while_it_runs_can_be_restored(self):
         self.keep()

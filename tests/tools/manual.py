@@ -98,7 +98,7 @@ class Manual(GuestTest):
         self.assertEqual(sorted(self.keys()), ["launch", "reminder:ann", "report"])
 
     def test_keeping_without_systemd(self):
-        _, keep, save, query = blocks("durable")
+        _, keep, save, query, _ = blocks("durable")
         self.follow(keep, "timewheel -w orders set x 1h", keep, save, query,
                     "timewheel destroy orders --force; rm -f orders.db*",
                     "mv orders-backup.db orders.db", keep)

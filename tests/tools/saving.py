@@ -92,8 +92,7 @@ class Released(GuestTest):
                           "series": b"report"})
         self.assertEqual(jobs["retrying"].due_ns // 10**9, 1806138003)
         self.tool("-w a save again")
-        self.assertCountEqual(query("SELECT key FROM stored_timers WHERE NOT on_wall", "again"),
-                              [("Zoë 100%",)])
+        self.assertEqual(query("SELECT key FROM stored_timers WHERE NOT on_wall", "again"), [])
 
     def test_saved_format_1(self):
         self.tool(f"-w a restore {RELEASED}/saved-1.wheel")
@@ -257,16 +256,17 @@ class Saving(GuestTest):
 
     def test_a_half_restored_wheel_is_not_saved(self):
         copy_killed_keepers_files()
-        query("UPDATE stored_timers SET period_ns = -1 WHERE key = '7'")
-        self.assertIn("the timer '7'", self.refusal("-w a keep file", 2))
+        self.run_program(["strace", "-o", "/dev/null", "-e", "inject=fallocate:signal=9",
+                          "timewheel", "-w", "a", "keep", "file"], -9)
         self.assertIn("only some of its timers", self.refusal("-w a save file", 1))
         self.assertEqual(query("SELECT count(*) FROM timers"), [(7,)])
 
-    def test_a_bad_row_is_found_before_any_timer_is_set(self):
+    def test_rows_of_schema_1_that_no_wheel_would_take_cost_no_others(self):
         copy_killed_keepers_files()
         query("UPDATE stored_timers SET key = char(7) WHERE key = '007'")
-        self.assertIn("Nothing was set", self.refusal("-w a restore file", 2))
-        self.assertFalse(NODE.exists())
+        query("UPDATE stored_timers SET period_ns = -1 WHERE key = '7'")
+        self.assertIn("the timer '7'", self.refusal("-w a restore file", 1))
+        self.assertEqual(len(jobs_in("a")), 5)
 
     def test_timers_of_one_tick_keep_their_order_through_a_pipe(self):
         self.create("a --clock realtime")
@@ -293,10 +293,10 @@ class Saving(GuestTest):
     def test_a_new_file_is_private_and_an_old_one_keeps_its_owner_and_mode(self):
         self.tool("save file")
         self.assertEqual(os.stat("file").st_mode & 0o777, 0o600)
-        self.shell("chown 1001:1002 file; chmod 664 file; ln -s file link; timewheel save link")
+        self.shell("chown 1001:1002 file; chmod 660 file; ln -s file link; timewheel save link")
         file = os.stat("file")
         self.assertEqual((file.st_uid, file.st_gid, file.st_mode & 0o777, os.readlink("link")),
-                         (1001, 1002, 0o664, "file"))
+                         (1001, 1002, 0o660, "file"))
 
     def test_a_save_flushes_the_file_and_then_its_name(self):
         trace = self.run_program("strace -e trace=fsync,/^rename timewheel save file".split())

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: MIT
+/* Copying a store row by row: the way out of an earlier schema, and out of damage. */
+#include <errno.h>
+
+#include "program/messages.h"
+#include "store/sql.h"
+
+struct rebuild {
+	struct store *to, *from;
+	GHashTable *damaged;	/* the keys of the rows that are left out, by rowid */
+};
+
+bool store_needs_rebuild(const struct store *store)
+{
+	return store->is_damaged || store->version != SCHEMA_VERSION;
+}
+
+static void leave_out(struct rebuild *rebuild, int64_t rowid, const char *key)
+{
+	int64_t *id = g_new(int64_t, 1);
+
+	*id = rowid;
+	g_hash_table_replace(rebuild->damaged, id, g_strndup(key, TIMEWHEEL_KEY_MAX));
+}
+
+static bool read_sound_row(struct rebuild *rebuild, sqlite3_stmt *rows, struct timer_row *row)
+{
+	timer_row_read(row, rows);
+	if (!timer_row_is_sound(row, &rebuild->from->found))
+		return false;
+	timer_row_seal(row);
+	return true;
+}
+
+/* Where the table cannot be read, this tries ever further on. */
+static void copy_by_table(struct rebuild *rebuild)
+{
+	g_autoptr(sqlite3_stmt) rows = sql_select_timers(rebuild->from, "rowid > ?");
+	int64_t after = INT64_MIN, skip = 0;
+	struct timer_row row;
+
+	do {
+		sqlite3_bind_int64(rows, 1, after);
+		while (!rebuild->to->error && sql_step(rebuild->from, rows)) {
+			int64_t rowid = sqlite3_column_int64(rows, NR_TIMER_COLUMNS);
+
+			/* Of two rows that a bad index let in under one key, the later counts. */
+			if (read_sound_row(rebuild, rows, &row))
+				store_put(rebuild->to, &row);
+			else
+				leave_out(rebuild, rowid, text_in(&row.of[TIMER_KEY]));
+			if (rowid > after)
+				skip = 0;
+			after = MAX(after, rowid);
+		}
+		skip += 1 + skip / 64;
+	} while (rows && store_forgive_damage(rebuild->from) && skip < INT64_MAX / 2 &&
+		 !__builtin_add_overflow(MAX(after, 0), skip, &after));
+}
+
+/* The index leads to rows that were skipped, and knows the key of one that is unreadable. */
+static void copy_by_index(struct rebuild *rebuild)
+{
+	struct store *from = rebuild->from, *to = rebuild->to;
+
+	g_autoptr(sqlite3_stmt) keys = sql_prepare(from, SELECT_INDEX);
+	g_autoptr(sqlite3_stmt) copied = sql_prepare(to, "SELECT 1 FROM stored_timers WHERE key = ?");
+	g_autoptr(sqlite3_stmt) found = sql_select_timers(from, "rowid = ?");
+
+	while (!to->error && sql_step(from, keys)) {
+		int64_t rowid = sqlite3_column_int64(keys, 1);
+		const char *key = sql_text(keys, 0);
+		struct timer_row row;
+
+		sqlite3_bind_text(copied, 1, key, -1, SQLITE_TRANSIENT);
+		if (sql_step(to, copied)) {
+			sqlite3_reset(copied);
+			continue;
+		}
+		sqlite3_bind_int64(found, 1, rowid);
+		if (sql_step(from, found) && read_sound_row(rebuild, found, &row))
+			store_add(to, &row);
+		else
+			leave_out(rebuild, rowid, key);
+		sqlite3_reset(found);
+		store_forgive_damage(from);
+	}
+	store_forgive_damage(from);
+}
+
+static void name_timer(void *rowid, void *key, void *from)
+{
+	note("the timer '%s' is damaged in %s, and is not taken from there", (char *)key,
+	     ((struct store *)from)->path ?: "the input");
+}
+
+int store_rebuild(struct store *to, struct store *from)
+{
+	g_autoptr(GHashTable) damaged = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
+							      g_free);
+	struct rebuild rebuild = { to, from, damaged };
+
+	if (store_create_tables(to))
+		return -to->error;
+	if (from->has_wheel)
+		copy_by_table(&rebuild);
+	if (from->has_wheel && from->is_damaged)
+		copy_by_index(&rebuild);
+	if (from->error)
+		store_fail(to, from->error, "%s", from->reason);
+	to->found = from->found;
+	to->has_wheel = true;
+	to->error = -store_commit(to, &to->found);
+	if (!to->error)
+		g_hash_table_foreach(damaged, name_timer, from);
+	to->timers_left_out = g_hash_table_size(damaged);
+	return -to->error;
+}

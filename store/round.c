@@ -1,0 +1,359 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <glib.h>
+#include <sys/stat.h>
+
+#include "program/messages.h"
+#include "store/log.h"
+#include "store/round.h"
+
+/* How long a round copies, so that the feed does not fill meanwhile. */
+#define COPY_US		50000
+#define REOPEN_TRIES	10
+
+/* Drops what the database has already. Returns whether any change is missing. */
+static bool find_gap(struct tw_feed_client *feed, uint64_t *applied)
+{
+	bool gap;
+
+	while (feed->count && feed->changes[0]->head.number <= *applied) {
+		feed->changes++;
+		feed->count--;
+	}
+	gap = feed->state.last > *applied + feed->count;
+	*applied = MAX(*applied, feed->state.last);
+	return gap;
+}
+
+static void apply(struct keeper *keeper, const struct tw_change *change, bool amid_gap)
+{
+	struct timer_row row;
+
+	if (change->head.flags & TIMEWHEEL_CHANGE_GONE) {
+		if (store_delete(&keeper->store, change->job.key) && keeper->restore)
+			restore_forget(keeper->restore, change->job.key);
+		rewind_forget(&keeper->rewind, change->job.key);
+		return;
+	}
+	timer_row_make(&row, &keeper->now.stored, &change->job);
+	if (change->head.flags & TIMEWHEEL_CHANGE_WHOLE)
+		store_put(&keeper->store, &row);
+	else if (!amid_gap)
+		copy_apply_update(&keeper->now.copy, &keeper->store, &row);
+	if (change->head.cause == TIMEWHEEL_OP_RESTORE) {
+		timer_row_end_epoch(&row, &keeper->now.stored);
+		rewind_remember(&keeper->rewind, &row);
+	}
+}
+
+/* The old instance's timers all come back as times, which no step of the clock moves. */
+static void begin_epoch(struct keeper *keeper)
+{
+	struct keeper_progress *now = &keeper->now;
+
+	store_end_epoch(&keeper->store, &now->stored);
+	now->stored.epoch++;
+	now->stored.step_ns = 0;
+	now->has_origin = false;
+	now->is_epoch_over = false;
+}
+
+static void note_clocks(struct keeper_progress *progress, int64_t wall_offset)
+{
+	struct stored_wheel *stored = &progress->stored;
+
+	if (!progress->has_origin)
+		stored->origin_ns = wall_offset;
+	progress->has_origin = true;
+	stored->step_ns = wall_offset - stored->origin_ns;
+}
+
+enum how_far { APPLY_NOTHING, APPLY_UNTIL_GAP, APPLY_ALL };
+
+/* Returns whether it had a gap. It ends, since the feed gets no room until the next report. */
+static bool read_feed(struct keeper *keeper, enum how_far how_far)
+{
+	struct tw_feed_client *feed = &keeper->feed;
+	uint64_t read = keeper->now.stored.change;
+	bool gap = false;
+
+	do {
+		check(tw_feed_client_read(feed), "read the wheel's changes");
+		note_clocks(&keeper->now, feed->state.wall_offset_ns);
+		gap |= find_gap(feed, &read);
+		/* A wheel that has ended cannot be copied. */
+		if (keeper_has_lost_wheel(keeper))
+			how_far = APPLY_ALL;
+		if (how_far == APPLY_NOTHING || (how_far == APPLY_UNTIL_GAP && gap))
+			continue;
+		tw_feed_client_drop_overtaken(feed);
+		for (size_t i = 0; i < feed->count; i++)
+			apply(keeper, feed->changes[i], gap);
+	} while (feed->state.flags & TIMEWHEEL_FEED_MORE);
+	return gap;
+}
+
+/* A copy stands for every change before it. A failing keeper's must free room, not fill it. */
+static void begin_copy(struct keeper *keeper)
+{
+	keeper->now.stored.change = keeper->feed.state.last;
+	keeper->now.copy_ignores_feed = keeper->error;
+	copy_begin(&keeper->now.copy, &keeper->store);
+}
+
+/*
+ * A copy that meets a gap goes on without the feed, since one that began again might never
+ * end. It then stands for the changes up to the last round before the gap.
+ */
+static void follow_feed(struct keeper *keeper, enum round_kind kind)
+{
+	struct keeper_progress *now = &keeper->now;
+	bool cannot_copy = !now->stored.restored || kind == ROUND_LAST;
+	bool ignores = now->copy.phase == COPY_WANTED || now->copy_ignores_feed;
+	bool gap = read_feed(keeper, cannot_copy ? APPLY_ALL :
+				     ignores ? APPLY_NOTHING : APPLY_UNTIL_GAP);
+
+	if (cannot_copy || keeper_has_lost_wheel(keeper)) {
+		now->stored.change = keeper->feed.state.last;
+		if (gap)
+			copy_want(&now->copy);
+	} else if (!gap && !ignores) {
+		now->stored.change = keeper->feed.state.last;
+	} else {
+		/* Half of a timer's story must not be laid over a row that the copy has renewed. */
+		if (!ignores)
+			store_roll_back(&keeper->store);
+		if (now->copy.phase == COPY_NONE || now->copy.phase == COPY_WANTED)
+			begin_copy(keeper);
+		else
+			now->copy_ignores_feed = true;
+	}
+}
+
+static struct timewheel_settings settings_of(const struct keeper *keeper)
+{
+	struct timewheel_status status;
+
+	check(timewheel_describe(keeper->wheel, &status), "look at the wheel");
+	return status.settings;
+}
+
+/* A wheel may have held more than its limits, if they were lowered. Returns whether any rose. */
+static bool lift_limits(const struct keeper *keeper)
+{
+	struct timewheel_settings now = settings_of(keeper);
+	const char *name = keeper->now.stored.name;
+
+	check(timewheel_change_max(name, TIMEWHEEL_TIMERS_MAX) ?:
+	      timewheel_change_max_bytes(name, TIMEWHEEL_BYTES_MAX),
+	      "raise the wheel's limits for the restore, which takes root");
+	return now.max != TIMEWHEEL_TIMERS_MAX || now.max_bytes != TIMEWHEEL_BYTES_MAX;
+}
+
+/* Also those that a keeper lifted before it was killed. */
+static void put_limits_back(const struct keeper *keeper)
+{
+	const struct timewheel_settings *wanted = &keeper->now.stored.plan.settings;
+	struct timewheel_settings now = settings_of(keeper);
+	const char *name = keeper->now.stored.name;
+	int err = 0;
+
+	if (now.max == TIMEWHEEL_TIMERS_MAX && now.max != wanted->max)
+		err = timewheel_change_max(name, wanted->max);
+	if (now.max_bytes == TIMEWHEEL_BYTES_MAX && now.max_bytes != wanted->max_bytes)
+		err = err ?: timewheel_change_max_bytes(name, wanted->max_bytes);
+	check(err, "put the wheel's limits back, which takes root");
+}
+
+static void restore_a_batch(struct keeper *keeper)
+{
+	struct store *store = &keeper->store;
+	int result;
+
+	if (!keeper->restore)
+		keeper->restore = restore_new(store, &keeper->now.stored, keeper->wheel,
+					      &keeper->rewind);
+	result = restore_some(keeper->restore);
+	if (store->error)
+		fail(result == -EUCLEAN || result == -ERANGE ? EXIT_BAD_INPUT : EXIT_REFUSED,
+		     "cannot restore from %s: %s", store->path, store->reason);
+	if (result != -ENOSPC || !lift_limits(keeper))
+		check(result, "restore the wheel");
+	if (result)
+		return;
+	put_limits_back(keeper);
+	keeper->now.stored.restored = true;
+	restore_free(g_steal_pointer(&keeper->restore));
+}
+
+static int rewind_after_step(struct keeper *keeper)
+{
+	int moved = rewind_timers(&keeper->rewind, keeper->wheel);
+
+	if (moved > 0)
+		note("the clock was far ahead at the restore; put %d timer%s back on schedule", moved,
+		     plural(moved));
+	return MIN(moved, 0);
+}
+
+static void do_some_work(struct keeper *keeper, bool has_stepped, enum round_kind kind)
+{
+	struct keeper_progress *now = &keeper->now;
+	struct copy_ends ends = { keeper->wheel, &keeper->store, &now->stored };
+	int err = has_stepped ? copy_waits_again(&ends) : 0;
+
+	if (!err && now->stored.restored)
+		err = rewind_after_step(keeper);
+	if (kind == ROUND_USUAL && !err && !keeper->store.error) {
+		if (!now->stored.restored)
+			restore_a_batch(keeper);
+		else if (now->copy.phase)
+			err = copy_some(&now->copy, &ends, COPY_US);
+	}
+	if (err != -ENODEV)
+		check(err, "list the timers");
+	now->copy_ignores_feed &= now->copy.phase != COPY_NONE;
+}
+
+/* A restore may have lifted the limits. A destroyed wheel stays as it was last seen. */
+static void note_settings(struct keeper *keeper, const struct timewheel_status *status)
+{
+	struct stored_wheel *stored = &keeper->now.stored;
+	struct stat node;
+
+	stored->paused = keeper->feed.state.flags & TIMEWHEEL_FEED_PAUSED;
+	stored->copying = keeper->now.copy.phase;
+	if (!status->instance || fstat(timewheel_fd(keeper->wheel), &node))
+		return;
+	if (stored->restored)
+		stored->plan.settings = status->settings;
+	/* The kernel takes a node's rights away before it removes that. */
+	if (node.st_mode & 0777) {
+		stored->plan.uid = node.st_uid;
+		stored->plan.gid = node.st_gid;
+		stored->plan.mode = node.st_mode & 0777;
+	}
+}
+
+/* An index that was damaged under us hides a row from its cancel. Only a quiet wheel can tell. */
+static bool miscounts(const struct keeper *keeper, const struct timewheel_status *status)
+{
+	const struct timewheel_counters *counters = &status->counters;
+
+	return status->instance && keeper->state == TIMEWHEEL_KEEPER_CURRENT &&
+	       !keeper->now.stored.copying &&
+	       counters->unsaved == keeper->now.stored.change - keeper->now.done &&
+	       counters->pending + counters->due + counters->leased + counters->dead !=
+	       (uint64_t)keeper->store.timers;
+}
+
+/* Sees what a new keeper would find, and mends it from the wheel. Returns whether it had to. */
+static bool reopen_store(struct keeper *keeper)
+{
+	struct stored_wheel *stored = &keeper->now.stored;
+	struct store *store = &keeper->store;
+	int64_t commits = store->commits;
+	bool is_ours, is_whole;
+
+	restore_free(g_steal_pointer(&keeper->restore));
+	if (store_check_again(store) && store->error != EUCLEAN)
+		fail(EXIT_REFUSED, "cannot use %s: %s", store->path, store->reason);
+	is_ours = !store->error && store->has_wheel && store->found.instance == stored->instance;
+	is_whole = is_ours && !*store->doubt && store->commits == commits &&
+		   store->found.change == stored->change;
+	if (!is_whole && !stored->restored)
+		fail(EXIT_REFUSED, "%s was changed or damaged under the keeper", store->path);
+	if (!is_whole)
+		note("%s or its log was changed or damaged under the keeper, which now copies '%s' "
+		     "to it again", store->path, stored->name);
+	if (!is_ours)
+		store_disown(store);
+	stored->copying |= !is_whole;
+	store->will_be_renewed = true;
+	if (store_open_to_write(store, stored))
+		fail(EXIT_REFUSED, "cannot use %s: %s", store->path, store->reason);
+	return !is_whole || store->is_damaged;
+}
+
+/* Before any sync returns: is what was just committed there for the next keeper? */
+static void check_files(struct keeper *keeper, bool suspects_damage)
+{
+	for (int tries = 0; tries < REOPEN_TRIES; tries++) {
+		enum log_state state = log_state(&keeper->store);
+
+		if (state == LOG_FILE_GONE) {
+			log_close(&keeper->store);
+			fail(EXIT_REFUSED, "%s was removed or renamed; start the keeper again",
+			     keeper->store.path);
+		}
+		if (state == LOG_SOUND && !suspects_damage)
+			return;
+		if (reopen_store(keeper) || suspects_damage)
+			copy_want(&keeper->now.copy);
+		suspects_damage = false;
+	}
+	fail(EXIT_REFUSED, "another program keeps changing %s", keeper->store.path);
+}
+
+/* Once failing, it stays so until a whole copy has been written. */
+static uint32_t state_of(const struct keeper *keeper, int error)
+{
+	const struct keeper_progress *now = &keeper->now;
+
+	if (error || (keeper->error && now->stored.restored && now->copy.phase))
+		return TIMEWHEEL_KEEPER_FAILING;
+	if (!now->stored.restored)
+		return TIMEWHEEL_KEEPER_RESTORING;
+	return now->copy.phase ? TIMEWHEEL_KEEPER_CATCHING_UP : TIMEWHEEL_KEEPER_CURRENT;
+}
+
+static void report(struct keeper *keeper, int error)
+{
+	struct keeper_progress *now = &keeper->now;
+	uint32_t state = state_of(keeper, error);
+
+	/* Each report of a failure has the feed read again. */
+	if (!error && state == TIMEWHEEL_KEEPER_FAILING && now->done == now->stored.change)
+		return;
+	if (!error)
+		now->done = now->stored.change;
+	keeper->state = state;
+	keeper->error = state == TIMEWHEEL_KEEPER_FAILING ? error ?: keeper->error : 0;
+	check(tw_feed_client_report(&keeper->feed, now->done, state, keeper->error),
+	      "report to the wheel");
+}
+
+int keeper_run_round(struct keeper *keeper, enum round_kind kind)
+{
+	struct keeper_progress before = keeper->now, *now = &keeper->now;
+	struct timewheel_status status = {};
+	int error = 0;
+
+	if (now->is_epoch_over)
+		begin_epoch(keeper);
+	follow_feed(keeper, kind);
+	if (!keeper_has_lost_wheel(keeper))
+		do_some_work(keeper, now->stored.step_ns != before.stored.step_ns, kind);
+	/* A restore itself writes nothing. */
+	if (kind != ROUND_USUAL || now->stored.restored || keeper->store.error ||
+	    now->stored.change != before.stored.change ||
+	    now->stored.step_ns != before.stored.step_ns) {
+		if (timewheel_describe(keeper->wheel, &status))
+			status.instance = 0;
+		note_settings(keeper, &status);
+		error = -store_commit(&keeper->store, &now->stored);
+	}
+	if (error && error != keeper->error)
+		note("cannot write to %s: %s. Syncs fail until that is mended", keeper->store.path,
+		     keeper->store.reason);
+	if (error) {
+		*now = before;
+		restore_free(g_steal_pointer(&keeper->restore));
+	}
+	check_files(keeper, error ? error == EUCLEAN : miscounts(keeper, &status));
+	if (error && now->stored.restored && !keeper_has_lost_wheel(keeper))
+		copy_want(&now->copy);
+	report(keeper, error);
+	log_checkpoint(&keeper->store, error || kind == ROUND_FIRST);
+	return error;
+}

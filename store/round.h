@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/* One round of the keeper. docs/design.md, "The feed and sync", says why it is safe. */
+#ifndef STORE_ROUND_H
+#define STORE_ROUND_H
+
+#include "lib/feed_client.h"
+#include "store/copy.h"
+#include "store/restore.h"
+
+/* All that a failed commit takes back. */
+struct keeper_progress {
+	struct stored_wheel stored;
+	bool has_origin;
+	bool is_epoch_over;	/* the stored one is another instance's */
+	struct copy copy;
+	bool copy_ignores_feed;
+	uint64_t done;		/* as last reported */
+};
+
+struct keeper {
+	struct timewheel *wheel;
+	struct tw_feed_client feed;
+	struct store store;
+	struct keeper_progress now;
+	struct restore *restore;	/* NULL unless one is under way */
+	struct rewind rewind;
+	uint32_t state;			/* as last reported */
+	int error;			/* why it is failing */
+};
+
+enum round_kind {
+	/* The file must name the wheel before that has any of its timers. */
+	ROUND_FIRST,
+	ROUND_USUAL,
+	ROUND_LAST,
+};
+
+/* Returns 0, or the errno for which it was undone. It prints, and may exit. */
+int keeper_run_round(struct keeper *keeper, enum round_kind kind);
+
+static inline bool keeper_has_lost_wheel(const struct keeper *keeper)
+{
+	return keeper->feed.state.flags & TIMEWHEEL_FEED_ENDED;
+}
+
+#endif
