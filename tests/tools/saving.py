@@ -180,7 +180,7 @@ class Saving(GuestTest):
         self.assertEqual(jobs["42"].period_ns, 86400 * 10**9)
         NODE.write_text("resume\n")
         key, fields = take()
-        self.assertEqual((key, fields["attempt"]), ("%3007", "3"))
+        self.assertEqual((key, fields["attempt"]), ("007", "3"))
 
     def test_jobs_in_every_state_come_back(self):
         self.create("a --lease 1h --attempts 2 --backoff 1m --backoff-max 2m")

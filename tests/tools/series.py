@@ -159,7 +159,8 @@ class Series(GuestTest):
         saved, wanted = timers_in("f"), timers_in_text(FIXTURE)
         self.assertAlmostEqual(int(saved["leased"].pop("due_ns")), time.time_ns(),
                                delta=600 * SECOND)
-        # A death counts from the restore, and a wait for a retry is elapsed time again.
+        # A delay now follows the clock, and a death counts from the restore.
+        del wanted["delay"]["delay"]
         for key, field in ("ended", "due_ns"), ("retrying", "due_ns"), ("delay", "deadline_ns"):
             self.assertAlmostEqual(int(saved[key].pop(field)), int(wanted[key].pop(field)),
                                    delta=(600 if key == "ended" else 1) * SECOND)
