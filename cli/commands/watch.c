@@ -18,6 +18,8 @@
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/event.h"
+#include "cli/sending.h"
+#include "cli/sysfs.h"
 #include "cli/worker.h"
 #include "lib/vocabulary.h"
 #include "program/messages.h"
@@ -36,10 +38,11 @@ static int watch_fd(const struct waiting *waiting, int fd, uint32_t events)
 	return epoll_ctl(waiting->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ events });
 }
 
+static const int stops[] = { SIGTERM, SIGINT, SIGHUP };
+
 /* Returns a signalfd. A signal that the parent ignores, as nohup does, stays ignored. */
 static int catch_signals(sigset_t *original_mask, bool for_children)
 {
-	static const int stops[] = { SIGTERM, SIGINT, SIGHUP };
 	sigset_t signals, failed_writes;
 	struct sigaction action;
 	int fd;
@@ -63,6 +66,26 @@ static int catch_signals(sigset_t *original_mask, bool for_children)
 	if (fd < 0)
 		check(-errno, "wait for signals");
 	return fd;
+}
+
+/* Waits until what was taken and answered is on disk. One more signal ends that wait. */
+static void finish_watching(const struct invocation *call, struct timewheel *wheel)
+{
+	const char *name = call->options[OPTION_WHEEL];
+	sigset_t signals;
+
+	if (name && sysfs_keeper_of(name) != TIMEWHEEL_KEEPER_NONE) {
+		sigemptyset(&signals);
+		for (size_t i = 0; i < G_N_ELEMENTS(stops); i++) {
+			/* Ignoring a signal drops one that is pending. */
+			signal(stops[i], signal(stops[i], SIG_IGN));
+			sigaddset(&signals, stops[i]);
+		}
+		sigprocmask(SIG_UNBLOCK, &signals, NULL);
+		finish_changes(call, wheel);
+	} else {
+		timewheel_close(wheel);
+	}
 }
 
 static struct waiting prepare_waiting(struct timewheel *wheel)
@@ -142,7 +165,7 @@ static int print_events(const struct invocation *call, uint64_t left)
 		free(job);
 		left--;
 	}
-	timewheel_close(wheel);
+	finish_watching(call, wheel);
 	return 0;
 }
 
@@ -223,7 +246,7 @@ static int run_commands(const struct invocation *call, uint64_t left)
 	check(timewheel_worker_new(&worker.core, wheel, &settings), "start working");
 	status = left ? work(&worker) : 0;
 	timewheel_worker_free(worker.core);
-	timewheel_close(wheel);
+	finish_watching(call, wheel);
 	return status;
 }
 
@@ -242,6 +265,7 @@ const struct command watch_command = {
 	.example = "watch -n 1 -- sh -c 'echo \"$TIMEWHEEL_KEY is due\"'",
 	.most_operands = INT_MAX,
 	.takes = { [OPTION_WHEEL] = true, [OPTION_JSON] = true, [OPTION_COUNT] = true,
-		   [OPTION_JOBS] = true, [OPTION_TIMEOUT] = true, [OPTION_GRACE] = true },
+		   [OPTION_JOBS] = true, [OPTION_TIMEOUT] = true, [OPTION_GRACE] = true,
+		   [OPTION_NO_SYNC] = true },
 	.run = run_watch,
 };

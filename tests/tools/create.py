@@ -190,12 +190,15 @@ class Changing(NamedTest):
         keeper, = keepers()
         os.kill(keeper, signal.SIGSTOP)
         self.addCleanup(os.kill, keeper, signal.SIGCONT)
-        self.tool("-w a set 1 1h --no-sync")
+        self.tool("-w a set 1 0 --no-sync")
+        watch = self.start("timewheel -w a watch -n 1 -- true".split())
+        self.wait_until(lambda: value("acked") == "1")
         changes = ["set 2 1h", "cancel 1", "clear", "pause", "resume", "revive --all", "load table",
                    "restore file", "ack 1 1", "retry 1 1", "bury 1 1", "extend 1 1", "snooze 1 1 1s"]
         waiting = [self.start(["timewheel", *line.split()], stdout=subprocess.PIPE,
                               stderr=subprocess.STDOUT)
                    for line in ["set-max a 9", *(f"-w a {change}" for change in changes)]]
+        waiting.append(watch)
         for process in waiting:
             wchan = Path(f"/proc/{process.pid}/wchan")
             self.wait_until(lambda: process.poll() is not None or "sync" in wchan.read_text())
