@@ -95,12 +95,23 @@ void tw_lease_hold_back(struct tw_engine *engine, struct tw_timer *timer, u64 ti
 
 static void stop_holding_back(struct tw_engine *engine, struct tw_timer *timer)
 {
+	u64 tick = min_t(u64, timer->entry.tick, engine->now_tick);
+	unsigned int tried = timer->entry.flags & TW_TRIED;
 	u32 lapsed = tw_timer_lapsed(engine, timer);
+	bool ran_out = tick == timer->entry.tick;
 
-	if (lapsed && timer->period)
-		wait_for_period_after(engine, timer, engine->now, lapsed);
-	else
-		wait_for_deadline(engine, timer, LONG_AGO, timer->entry.flags & TW_TRIED);
+	if (lapsed && timer->period) {
+		wait_for_period_after(engine, timer,
+				      ran_out ? tw_engine_time_of(engine, tick) : engine->now, lapsed);
+	} else if (ran_out && !tw_timer_is(timer, TW_WALL)) {
+		/* As if the turn had come on time, so that events keep their order. */
+		if (timer->deadline > 0)
+			tick = max(tick, tw_tick_ending_after(engine, timer->deadline));
+		tw_timer_add(engine, engine->rings, timer, tick,
+			     tw_timer_unschedule(engine, timer) | tried);
+	} else {
+		wait_for_deadline(engine, timer, LONG_AGO, tried);
+	}
 }
 
 static void lease_until(struct tw_engine *engine, struct tw_timer *timer, s64 when)

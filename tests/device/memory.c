@@ -72,7 +72,7 @@ TEST(a_listing_amid_compaction_has_every_timer)
 /* With that many timers, the table of their blocks is about to grow to 512 KiB. */
 TEST(no_set_pays_much_for_the_growth_of_the_index)
 {
-	const size_t count = (32768 - 128 - 1) * 72L;
+	const size_t count = (32768 - 128 - 1) * 63L;
 	int fd = named_wheel();
 	uint64_t before;
 	pid_t writer;

@@ -63,11 +63,11 @@ TEST(a_step_back_delays_what_waits_and_what_is_unread)
 		step(-spans[i]);
 		fresh = set_both(fd, 3, wall_now() + 2 * SECOND);
 		assert_quiet(fd);
+		close(unread);
+		unread = set_both(private_wheel(), 1, NEW_YEAR + MS);
 		assert_agree(fd, 3, fresh, MS);
 		set_clock(NEW_YEAR);
-		assert_int_equal(next_event(fd).id, 1);
-		assert_between(wall_now() - NEW_YEAR, MS, 2 * MS + scheduling());
-		close(unread);
+		assert_agree(fd, 1, unread, MS);
 		assert_agree(fd, 2, ahead, MS);
 	}
 }
@@ -124,10 +124,10 @@ TEST(a_million_timers_follow_steps_both_ways_and_delay_nobody)
 	 * slots, to keep a small wheel small, so from years away each moves often: about 480 ns.
 	 */
 	assert_agree(fd, 1, peer, MILLION * 600LL);
-	/* All but the first ten are early again, and must wait once more. */
-	set_clock(NEW_YEAR + HOUR + 9 * SECOND);
-	sleep_for(900 * MS);
-	assert_int_equal(counter(fd, due), 10);
+	/* All are early again, and must wait once more. */
+	set_clock(NEW_YEAR);
+	sleep_for(3 * SECOND);
+	assert_int_equal(counter(fd, pending), MILLION);
 	set_clock(NEW_YEAR + 10 * YEAR);
 	while (next < 10 + MILLION) {
 		size_t count = next_events(fd, events, ARRAY_SIZE(events));
