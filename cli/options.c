@@ -126,7 +126,8 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.purpose = "leave out these lines of the file, such as 1-3,5",
 	},
 	[OPTION_BACKSLASH] = {
-		.name = "backslash", .value = "HOW", .by_default = "refused between tabs, else keep",
+		.name = "backslash", .value = "HOW",
+		.by_default = "refused between tabs, else keep",
 		.purpose = "in an unquoted key or payload: keep it, or read it as an escape",
 		.choices = "keep escape",
 	},

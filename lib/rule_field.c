@@ -114,8 +114,8 @@ static int parse_range(const struct field *field, struct tw_span item, struct ra
 		return -EINVAL;
 	if (field == &fields[TW_WEEKDAY] && by.at && !to.at && range->first &&
 	    (7 - range->first) % range->step == 0)
-		return tw_refuse(reason, "day of week: '%s' ends on Sunday in some dialects and not "
-				 "in others; write a range, such as mon-sat/2 or mon-sun/2",
+		return tw_refuse(reason, "day of week: '%s' ends on Sunday in some dialects and "
+				 "not in others; write a range, such as mon-sat/2 or mon-sun/2",
 				 TW_QUOTED(item));
 	if (range->first > range->last && field == &fields[TW_YEAR])
 		return tw_refuse(reason, "year: the range '%s' runs backwards", TW_QUOTED(item));

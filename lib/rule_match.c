@@ -119,7 +119,8 @@ static uint64_t days_in(const struct tw_rule *rule, const struct month *month)
 		return 0;
 	by_date = dates_in(&rule->days, month) |
 		  nearest_working_days(dates_in(&rule->near_days, month), month);
-	by_weekday = on_weekdays(rule->weekdays, month) | on_nth_weekdays(rule->nth_weekdays, month);
+	by_weekday = on_weekdays(rule->weekdays, month) |
+		     on_nth_weekdays(rule->nth_weekdays, month);
 	return rule->either_day ? by_date | by_weekday : by_date & by_weekday;
 }
 

@@ -63,7 +63,8 @@ static bool has_special_days(const struct tw_rule *rule)
 
 static int check_dialect(const struct tw_rule *rule, const struct tw_span *spans, char *reason)
 {
-	if (rule->either_day && spans[TW_SECOND].at && (spans[TW_YEAR].at || has_special_days(rule)))
+	if (rule->either_day && spans[TW_SECOND].at &&
+	    (spans[TW_YEAR].at || has_special_days(rule)))
 		return tw_refuse(reason, "day of week: beside a day of month, Spring needs both to "
 				 "match and cron either; put ? in one, as in '? * mon#1'");
 	if (spans[TW_YEAR].at || tw_is_only(spans[TW_DAY], '?'))

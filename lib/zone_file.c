@@ -97,16 +97,18 @@ static bool read_future(const struct block *block, const uint8_t *end, struct tw
 {
 	int last = offset_after(block, block->nr_changes);
 	size_t size = end - block->end;
-	char line[256] = "";
+	char line[256] = "", *line_end;
 
 	*future = (struct tw_posix_zone){ last, last };
 	if (!block->version)
 		return !size;
-	if (size < 2 || *block->end != '\n' ||
-	    !memccpy(line, block->end + 1, '\n', size < sizeof(line) ? size - 1 : sizeof(line) - 1) ||
-	    !strchr(line, '\n'))
+	if (size < 2 || *block->end != '\n')
 		return false;
-	*strchr(line, '\n') = '\0';
+	memcpy(line, block->end + 1, (size < sizeof(line) ? size : sizeof(line)) - 1);
+	line_end = strchr(line, '\n');
+	if (!line_end)
+		return false;
+	*line_end = '\0';
 	return !*line || (tw_posix_zone_parse(future, line) &&
 			  (last == future->standard || last == future->daylight));
 }

@@ -221,7 +221,7 @@ static int run_load(const struct invocation *call)
 const struct command load_command = {
 	.name = "load",
 	.usage = "FILE [OPTION...]",
-	.purpose = "Set timers from rows of key,when and more, in CSV or JSON; - is standard input.",
+	.purpose = "Set timers from CSV or JSON with key, when and more; - is standard input.",
 	.example = "load orders.csv --id-column order_no --when-column created_at --after 30m",
 	.least_operands = 1,
 	.most_operands = 1,

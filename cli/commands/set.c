@@ -53,8 +53,9 @@ static void add_time(struct timewheel_job_request *request, const struct invocat
 	if (call->options[OPTION_EVERY])
 		request->period_ns = duration_from("--every", call->options[OPTION_EVERY]);
 	if (!when && !request->period_ns)
-		fail(EXIT_BAD_INPUT, "too few arguments for set: give a time, a period with --every "
-		     "or a rule with --cron; for example: timewheel %s", set_command.example);
+		fail(EXIT_BAD_INPUT, "too few arguments for set: give a time, a period with "
+		     "--every or a rule with --cron; for example: timewheel %s",
+		     set_command.example);
 	if (when)
 		fault = parse_when(when, &rules, &request->when_ns, &request->flags);
 	else

@@ -6,8 +6,8 @@
 /* POSIX puts a year of two digits in the last century from here on, and other programs do not. */
 #define FIRST_DOUBTFUL_YEAR	69
 
-const char ambiguous_date[] = "is an ambiguous date; use --date-order dmy, mdy or ymd, or write "
-			      "the year first, as in 2027-01-31 09:00";
+const char *const ambiguous_date = "is an ambiguous date; use --date-order dmy, mdy or ymd, or "
+				   "write the year first, as in 2027-01-31 09:00";
 
 static const char *const months[] = {
 	"January", "February", "March", "April", "May", "June", "July", "August", "September",
@@ -120,8 +120,8 @@ static const char *choose(const struct date *readings, bool has_short_year,
 	}
 	allowed = possible & ~orders->ruled_out;
 	if (!allowed)
-		return possible ? "does not have its day and month in the order of the other dates, "
-				  "or of --date-order" : NOT_IN_CALENDAR;
+		return possible ? "does not have its day and month in the order of the other "
+				  "dates, or of --date-order" : NOT_IN_CALENDAR;
 	orders->ruled_out = ALL_ORDERS & ~allowed;
 	*date = readings[__builtin_ctz(allowed)];
 	for (enum date_order order = 0; order < NR_DATE_ORDERS; order++)

@@ -22,7 +22,7 @@ struct date_orders {
 };
 
 /* The fault of a date that the orders which are left read differently. */
-extern const char ambiguous_date[];
+extern const char *const ambiguous_date;
 
 /* Leaves only dmy, mdy or ymd. */
 bool parse_date_order(const char *name, struct date_orders *orders);

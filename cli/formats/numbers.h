@@ -15,7 +15,5 @@ struct words {
 struct words format_number(uint64_t number);
 /* Returns NULL, or what is wrong, in words that follow the value: "'' is empty". */
 const char *parse_number(const char *text, uint64_t *value);
-/* The same for one that may have passed through floating point unharmed: 7.0 or 1.001E+03. */
-const char *parse_exported_number(const char *text, uint64_t *value);
 
 #endif

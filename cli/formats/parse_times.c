@@ -99,10 +99,11 @@ static bool take_half_of_day(const char **text, struct civil *civil)
 
 static const char *count_seconds(const struct civil *civil, int64_t *as_if_utc)
 {
+	g_autoptr(GDateTime) time = NULL;
 	const struct date *date = &civil->date;
-	g_autoptr(GDateTime) time = g_date_time_new_utc(date->year, date->month, date->day,
-							civil->hour, civil->minute, civil->second);
 
+	time = g_date_time_new_utc(date->year, date->month, date->day, civil->hour, civil->minute,
+				   civil->second);
 	if (!time)
 		return NOT_IN_CALENDAR;
 	if (date->weekday && date->weekday != g_date_time_get_day_of_week(time))

@@ -14,10 +14,14 @@ struct words format_time_in(int64_t wall_ns, const struct tw_zone *zone, enum pr
 	int64_t ns = MAX(wall_ns, 0);
 	int offset = zone ? zone_offset_at(zone, ns / SECOND) : 0, size = ABS(offset);
 	g_autoptr(GDateTime) shown = g_date_time_new_from_unix_utc(ns / SECOND + offset);
-	g_autofree char *start = g_date_time_format(shown, "%FT%T");
 	struct words words;
-	char *end = stpcpy(words.text, start);
+	char *end = words.text;
+	int year, month, day;
 
+	g_date_time_get_ymd(shown, &year, &month, &day);
+	end += sprintf(end, "%d-%02d-%02dT%02d:%02d:%02d", year, month, day,
+		       g_date_time_get_hour(shown), g_date_time_get_minute(shown),
+		       g_date_time_get_second(shown));
 	if (precision == TO_THE_MILLISECOND)
 		end += sprintf(end, ".%03d", (int)(ns % SECOND / 1000000));
 	if (zone)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "cli/load/cells.h"
+#include "cli/load/exported_numbers.h"
 #include "cli/load/free_text.h"
 #include "cli/load/timing.h"
 
@@ -79,8 +80,8 @@ static bool check_columns(struct sheet *sheet, const struct row *row, struct fau
 					"there is no header");
 		if (may_be_meant_by_place(sheet, column))
 			return fault_at(fault, row->line, "'%.60s' is in column %u, which has no "
-					"name; give that number to --every-column or --data-column, "
-					"or ignore it with --every-column ''",
+					"name; give that number to --every-column or "
+					"--data-column, or ignore it with --every-column ''",
 					row->cells[column].text, column + 1);
 	}
 	return true;

@@ -99,7 +99,8 @@ static bool is_a_header(const struct columns *found, const struct column_choices
 	for (enum role role = 0; role < NR_ROLES; role++)
 		if (found->of[role] != NO_COLUMN &&
 		    column_numbered(choices->names[role]) == NO_COLUMN)
-			has_a_name |= choices->names[role] || role <= ROLE_WHEN || role == ROLE_CRON;
+			has_a_name |= choices->names[role] || role <= ROLE_WHEN ||
+				      role == ROLE_CRON;
 	return has_a_name && found->of[ROLE_ID] != NO_COLUMN &&
 	       (found->of[ROLE_WHEN] != NO_COLUMN || found->of[ROLE_CRON] != NO_COLUMN);
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "cli/load/exported_numbers.h"
 #include "cli/load/free_text.h"
 #include "lib/vocabulary.h"
 
@@ -62,19 +63,6 @@ static const char *read_text(const struct sheet *sheet, const struct row *row, e
 		*text = memcpy(g_malloc(*size + 1), cell->written ?: "", *size + 1);
 	}
 	return fault;
-}
-
-/* 1.2E+17, 1001.50, 1,001, 1 001 or -5; or what is left where a spreadsheet had no number. */
-static bool looks_mangled(const char *text)
-{
-	static const char pattern[] =
-		"^(?:[-+]?[0-9]+(?:(?:[.,' ]|\xc2\xa0|\xe2\x80[\xaf\x99])[0-9]{3})*+"
-		"(?:[0-9]*[.,]?[0-9]+)?(?:[eE][-+][0-9]+)?|[0-9][.,][0-9]+[eE][0-9]+|"
-		"##+|#N/A|#[A-Z/0]+[!?]|NaN|nan)$";
-	static GRegex *regex;
-
-	regex = regex ?: g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
-	return text[strspn(text, DIGITS)] && g_regex_match(regex, text, 0, NULL);
 }
 
 static const char *recover_number(char **key)

@@ -170,8 +170,8 @@ static bool take_object(struct objects *objects, struct json_object *object, siz
 		unsigned int column = sheet->found.columns.of[role];
 
 		if (column < row.count && was_clipped(&row.cells[column], objects->next, size))
-			return fault_at(fault, row.line, "%s has a number of over 64 bits; write it "
-					"as a string", role_name(role));
+			return fault_at(fault, row.line, "%s has a number of over 64 bits; write "
+					"it as a string", role_name(role));
 	}
 	return add_row(sheet, &row, fault);
 }

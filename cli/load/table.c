@@ -32,8 +32,8 @@ static void suspect_title(const struct row *row, struct suspicions *suspicions)
 				 "a valid row of id,when; separate cells with commas, or leave "
 				 "the line out with --skip-lines %u", text, row->line);
 	} else if (row->count > first + 1) {
-		fault_at(&suspicions->header, row->line, "'%.40s', '%.40s'%s is neither a timer nor "
-			 "a header with id and when; name the columns with --id-column and "
+		fault_at(&suspicions->header, row->line, "'%.40s', '%.40s'%s is neither a timer "
+			 "nor a header with id and when; name the columns with --id-column and "
 			 "--when-column, and any others with --every-column, --data-column and "
 			 "--payload-column; or if it is a title, use --skip-lines %u", text,
 			 row->cells[first + 1].text, row->count > first + 2 ? ", ..." : "",
@@ -185,7 +185,8 @@ static void note_columns(struct findings *found)
 
 		if ((*name || columns->filled[column]) && role_of(columns, column) == NR_ROLES)
 			g_snprintf(found->ignored + used, sizeof(found->ignored) - used,
-				   *name ? "%s%u '%s'" : "%s%u%s", used ? ", " : "", column + 1, name);
+				   *name ? "%s%u '%s'" : "%s%u%s", used ? ", " : "", column + 1,
+				   name);
 	}
 }
 

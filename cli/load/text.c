@@ -32,10 +32,10 @@ static bool read_bytes(FILE *file, GString *bytes, struct fault *fault)
 /* Keeps what comes before any damage, and returns whether that was all. */
 static bool decode_utf16(GString *text)
 {
+	g_autofree char *decoded = NULL;
 	gsize sound_bytes = 0, size = 0, all = text->len;
-	g_autofree char *decoded = g_convert(text->str, (gssize)all, "UTF-8", "UTF-16",
-					     &sound_bytes, &size, NULL);
 
+	decoded = g_convert(text->str, (gssize)all, "UTF-8", "UTF-16", &sound_bytes, &size, NULL);
 	if (!decoded)
 		decoded = g_convert(text->str, (gssize)sound_bytes, "UTF-8", "UTF-16", NULL, &size,
 				    NULL);

@@ -137,8 +137,8 @@ static bool read_zone(const char *name, struct tw_zone **zone, uint32_t line, st
 		return true;
 	err = tw_zone_get(zone, name, reason);
 	if (err == -EINVAL)
-		return fault_at(fault, line, "%s; if the column is no time zone, use --zone-column ''",
-				reason);
+		return fault_at(fault, line, "%s; if the column is no time zone, use "
+				"--zone-column ''", reason);
 	return !err || fault_at(fault, line, "zone: cannot read it: %s", strerror(-err));
 }
 
@@ -167,21 +167,21 @@ static bool parse_in_zone(struct sheet *sheet, const struct row *row, const char
 static bool read_time(struct sheet *sheet, const struct row *row,
 		      struct timewheel_job_request *request, struct fault *fault)
 {
-	const char *when = value_of(sheet, row, ROLE_WHEN), *time = value_of(sheet, row, ROLE_TIME);
 	g_autofree char *joined = NULL;
+	const char *when = value_of(sheet, row, ROLE_WHEN), *time = value_of(sheet, row, ROLE_TIME);
 
 	if (!*when)
-		return fault_at(fault, row->line, "%s; if the line is no timer, use --skip-lines %u",
-				sheet->found.columns.of[ROLE_CRON] == NO_COLUMN ?
+		return fault_at(fault, row->line, "%s; if the line is no timer, use "
+				"--skip-lines %u", sheet->found.columns.of[ROLE_CRON] == NO_COLUMN ?
 				"when '' is missing" : "the row has neither a time nor a rule",
 				row->line);
 	if (count_digits(when) == 5 && is_only_digits_and_points(when))
-		return fault_at(fault, row->line, "when '%.60s' has no unit; add one, or if it is a "
-				"spreadsheet's count of days, format the column as a date", when);
+		return fault_at(fault, row->line, "when '%.60s' has no unit; add one, or if it is "
+				"a spreadsheet's count of days, format the column as a date", when);
 	if (*time && !is_date_alone(when))
-		return fault_at(fault, row->line, "when '%.60s' is not a date alone, so the time of "
-				"day '%.60s' cannot be added; --time-column '' ignores that", when,
-				time);
+		return fault_at(fault, row->line, "when '%.60s' is not a date alone, so the time "
+				"of day '%.60s' cannot be added; --time-column '' ignores that",
+				when, time);
 	if (*time)
 		joined = g_strconcat(when, " ", time, NULL);
 	else if (role_has_name(&sheet->found.columns, ROLE_WHEN, "in_ns"))

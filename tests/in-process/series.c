@@ -268,3 +268,22 @@ TEST(a_bad_series_is_refused_and_changes_nothing)
 				    .zone = "UTC"), -EINVAL);
 	job_at(wheel, FIRST, FIRST, 1);
 }
+
+TEST(a_series_with_years_ends_after_the_last)
+{
+	struct timewheel *wheel = manual_wheel();
+	const int64_t second = FIRST + YEAR;
+	struct timewheel_job *job;
+
+	assert_int_equal(timewheel_set_series(wheel, "a", "0 0 9 1 1 ? 2026", BERLIN, NULL, 0, 0),
+			 -ERANGE);
+	assert_ok(timewheel_set_series(wheel, "a", "CRON_TZ=" BERLIN " 0 0 9 1 1 ? 2027-2028", NULL,
+				       NULL, 0, 0));
+	assert_string_equal(job_at(wheel, FIRST, FIRST, 1)->zone, BERLIN);
+	job_at(wheel, second, second, 1);
+	advance(wheel, 2 * YEAR);
+	assert_no_job(wheel);
+	assert_int_equal(timewheel_get_job(wheel, "a", &job), 1);
+	assert_int_equal(job->state, TIMEWHEEL_STATE_DEAD);
+	free(job);
+}

@@ -375,7 +375,8 @@ class Exports(DryRun):
             ("\\x7b7d", "bytea", "--payload-format text", "\\x7b7d"),
             ("NULL", "--null", "--null ''", "NULL"), ("NULL", "--null", "--null NULL", ""),
             ("\\N", "--null", "--null '\\N'", ""),
-            (" a ", "--spaces", "--spaces keep", " a "), ("a\xa0", "--spaces", "--spaces drop", "a"),
+            (" a ", "--spaces", "--spaces keep", " a "),
+            ("a\xa0", "--spaces", "--spaces drop", "a"),
         ]:
             self.assert_refused(f"key,when,payload / k,1h,{cell}", words)
             self.assertEqual(self.jobs(f"key,when,payload / k,1h,{cell}", option), [("k", payload)])
