@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Why the device does not open, and the remedy. It changes nothing. */
+/*
+ * Why the device does not open, and the remedy. It changes nothing. This runs in users'
+ * processes, so it avoids GLib's allocations, which end the process if they fail.
+ */
 #include <glib.h>
 #include <grp.h>
+#include <limits.h>
 #include <pwd.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -96,15 +100,16 @@ static bool signatures_are_enforced(void)
 	       has_line_with("/sys/kernel/security/lockdown", "[confidentiality]");
 }
 
-/* NULL if the module is not installed for that kernel. For g_free(). */
-static char *installed_module(const char *release)
+/* NULL if the module is not installed for that kernel. */
+static const char *installed_module(const char *release, char path[PATH_MAX])
 {
-	g_autofree char *list = g_strdup_printf("/lib/modules/%s/modules.dep", release);
-	char *line = find_line_with(list, "/timewheel.ko"), *path = NULL;
+	char *line;
 
-	if (line)
-		path = g_strdup_printf("/lib/modules/%s/%.*s", release, (int)strcspn(line, ":"),
-				       line);
+	snprintf(path, PATH_MAX, "/lib/modules/%s/modules.dep", release);
+	line = find_line_with(path, "/timewheel.ko");
+	if (!line)
+		return NULL;
+	snprintf(path, PATH_MAX, "/lib/modules/%s/%.*s", release, (int)strcspn(line, ":"), line);
 	free(line);
 	return path;
 }
@@ -112,18 +117,21 @@ static char *installed_module(const char *release)
 /* A compressed module does not show whether it is signed. */
 static bool is_plainly_unsigned(const char *module)
 {
-	g_autofree char *bytes = NULL;
-	size_t size, trailer = strlen(SIGNATURE_TRAILER);
+	FILE *file = g_str_has_suffix(module, ".ko") ? fopen(module, "re") : NULL;
+	char end[sizeof(SIGNATURE_TRAILER) - 1];
+	bool has_end;
 
-	return g_str_has_suffix(module, ".ko") &&
-	       g_file_get_contents(module, &bytes, &size, NULL) && size > trailer &&
-	       memcmp(bytes + size - trailer, SIGNATURE_TRAILER, trailer) != 0;
+	if (!file)
+		return false;
+	has_end = !fseek(file, -(long)sizeof(end), SEEK_END) && fread(end, sizeof(end), 1, file);
+	fclose(file);
+	return has_end && memcmp(end, SIGNATURE_TRAILER, sizeof(end)) != 0;
 }
 
 static void examine_signature(struct tw_findings *findings, const char *module)
 {
 	const char *key = !exists(DKMS_KEY) && exists(UBUNTU_DKMS_KEY) ? UBUNTU_DKMS_KEY : DKMS_KEY;
-	g_autofree char *enrol = NULL;
+	char enrol[TIMEWHEEL_REASON_SIZE];
 
 	if (module && is_plainly_unsigned(module)) {
 		tw_say(findings, "unsigned", "sign it with an enrolled key, using the kernel's "
@@ -132,15 +140,16 @@ static void examine_signature(struct tw_findings *findings, const char *module)
 		       module);
 		return;
 	}
-	enrol = g_strdup_printf("if loading says 'Key was rejected by service', run 'sudo mokutil "
-				"--import %s', reboot and confirm the key", key);
+	snprintf(enrol, sizeof(enrol), "if loading says 'Key was rejected by service', run 'sudo "
+		 "mokutil --import %s', reboot and confirm the key", key);
 	tw_say(findings, "signature", enrol, "Secure Boot or lockdown makes this kernel reject a "
 	       "module unless its key is enrolled");
 }
 
 static void examine_missing_module(struct tw_findings *findings)
 {
-	g_autofree char *module = NULL;
+	char path[PATH_MAX];
+	const char *module;
 	struct utsname host;
 
 	if (in_container()) {
@@ -157,7 +166,7 @@ static void examine_missing_module(struct tw_findings *findings)
 		       host.release);
 		return;
 	}
-	module = installed_module(host.release);
+	module = installed_module(host.release, path);
 	if (!module)
 		tw_say(findings, "not-built",
 		       "install linux-headers-$(uname -r) and timewheel-dkms, then run 'sudo dkms "
@@ -185,10 +194,11 @@ static bool is_listed_in(const struct group *group)
 
 static void examine_permission(struct tw_findings *findings, const struct stat *node)
 {
-	char *strings = g_malloc(GROUP_ENTRY_SIZE);
+	char *strings = malloc(GROUP_ENTRY_SIZE);
 	struct group entry, *group = NULL;
 
-	getgrgid_r(node->st_gid, &entry, strings, GROUP_ENTRY_SIZE, &group);
+	if (strings)
+		getgrgid_r(node->st_gid, &entry, strings, GROUP_ENTRY_SIZE, &group);
 	if (!node->st_gid || (node->st_mode & 060) != 060)
 		tw_say(findings, "no-rule", "install the package, or 'sudo make install', for the "
 		       "group 'timewheel' and its udev rule; then 'sudo udevadm trigger -s timewheel'",
@@ -201,7 +211,7 @@ static void examine_permission(struct tw_findings *findings, const struct stat *
 		       "run 'sudo usermod -aG GROUP $USER' with that group, and log in again",
 		       "you are not in the group '%s' (%u), which may use /dev/timewheel",
 		       group ? group->gr_name : "?", node->st_gid);
-	g_free(strings);
+	free(strings);
 }
 
 static void report_old_module(struct tw_findings *findings)
@@ -226,7 +236,7 @@ static void examine_opening(struct tw_findings *findings, const struct stat *nod
 		       "service DeviceAllow=char-timewheel",
 		       "a device cgroup, a nodev mount or a security module forbids the open");
 	else if (err)
-		tw_say(findings, "cannot-open", g_strerror(-err), "cannot open " DEVICE_PATH);
+		tw_say(findings, "cannot-open", strerror(-err), "cannot open " DEVICE_PATH);
 }
 
 static bool has_other_numbers(const struct stat *node, const char *in_sysfs)
@@ -286,10 +296,11 @@ void tw_report_file(struct tw_findings *findings, const char *path, const char *
 
 void tw_examine_named_node(struct tw_findings *findings, const char *name)
 {
-	g_autofree char *path = g_strconcat(NAMED_FOLDER, name, NULL);
-	g_autofree char *numbers = g_strconcat(SYSFS_PREFIX, name, "/dev", NULL);
+	char path[PATH_MAX], numbers[PATH_MAX];
 	struct stat node;
 
+	snprintf(path, sizeof(path), NAMED_FOLDER "%s", name);
+	snprintf(numbers, sizeof(numbers), SYSFS_PREFIX "%s/dev", name);
 	if (stat(path, &node) && lstat(path, &node))
 		return;
 	if (!S_ISCHR(node.st_mode))
@@ -345,8 +356,9 @@ void tw_examine_device(struct tw_findings *findings)
 /* A user of a named wheel needs no access to /dev/timewheel, so that is not examined. */
 static void examine_named(struct tw_findings *findings, int err, const char *name)
 {
-	g_autofree char *in_sysfs = g_strconcat(SYSFS_PREFIX, name, NULL);
+	char in_sysfs[PATH_MAX];
 
+	snprintf(in_sysfs, sizeof(in_sysfs), SYSFS_PREFIX "%s", name);
 	tw_examine_named_node(findings, name);
 	if (findings->count)
 		return;
@@ -380,7 +392,7 @@ int timewheel_explain(int err, const char *name, char reason[TIMEWHEEL_REASON_SI
 {
 	struct tw_findings findings = { keep_first, reason };
 
-	g_strlcpy(reason, g_strerror(-err), TIMEWHEEL_REASON_SIZE);
+	g_strlcpy(reason, strerror(-err), TIMEWHEEL_REASON_SIZE);
 	if (name && !tw_name_is_valid(name))
 		g_strlcpy(reason, "a wheel's name is 1 to 32 of a-z, 0-9, _ and -",
 			  TIMEWHEEL_REASON_SIZE);

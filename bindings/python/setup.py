@@ -59,6 +59,6 @@ class SdistWithLibrary(sdist):
             shutil.copy(path, copy)
 
 
-setup(version=version(),
+setup(version=version(), license="MIT",
       ext_modules=[Extension("timewheel._core", sorted(map(str, Path("src").glob("*.c"))))],
       cmdclass={"build_ext": BuildWithLibrary, "sdist": SdistWithLibrary})

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Talking to each language's driver. scenarios.py has the protocol."""
 import json
+import os
 import subprocess
 import tempfile
 from contextlib import suppress
@@ -8,12 +9,14 @@ from typing import Any
 
 from scenarios import Step
 
-PYTHON = "env PYTHONPATH=build/python /usr/bin/python3 bindings/python/tests/driver.py"
+# The two variables are as for bindings/python/test.
+PYTHON = ["env", f"PYTHONPATH={os.environ.get('BUILT', 'build/python')}",
+          os.environ.get("PYTHON", "/usr/bin/python3"), "bindings/python/tests/driver.py"]
 COMMANDS = {
     "python": PYTHON,
-    "asyncio": f"{PYTHON} asyncio",
-    "go": "build/go/driver",
-    "node": "node bindings/node/tests/driver.js",
+    "asyncio": [*PYTHON, "asyncio"],
+    "go": ["build/go/driver"],
+    "node": ["node", "bindings/node/tests/driver.js"],
 }
 
 
@@ -34,7 +37,7 @@ def matches(found: Any, expected: Any) -> bool:
 class Driver:
     def __init__(self, language: str) -> None:
         self.log = tempfile.NamedTemporaryFile("a")
-        self.process = subprocess.Popen(COMMANDS[language].split(), stdin=subprocess.PIPE,
+        self.process = subprocess.Popen(COMMANDS[language], stdin=subprocess.PIPE,
                                         stdout=subprocess.PIPE, stderr=self.log, encoding="utf-8")
 
     def logged(self) -> str:

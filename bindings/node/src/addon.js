@@ -7,8 +7,8 @@ import { fileURLToPath } from 'node:url';
 
 const path = fileURLToPath(new URL('../../../build/node/timewheel.node', import.meta.url));
 if (!existsSync(path)) {
-  throw new Error("timewheel's addon is not built. Allow its install script, and run " +
-    "'npm rebuild timewheel'.");
+  throw new Error("timewheel's addon is not built, as its install script was skipped. Run: node " +
+    fileURLToPath(new URL('../build.js', import.meta.url)));
 }
 
 /** @type {import('./native.js').Addon} */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// As a user installs it, outside the checkout and with no network.
+// By the manual's own steps, outside the checkout and with no network.
 import assert from 'node:assert/strict';
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -9,7 +9,10 @@ import { run } from './harness.js';
 
 const TOP = fileURLToPath(new URL('../../..', import.meta.url));
 const work = mkdtempSync(`${tmpdir()}/timewheel-node-`);
-const env = { ...process.env, CFLAGS: '-O0', npm_config_cache: `${work}/cache` };
+const env = {
+  ...process.env, CFLAGS: '-O0', npm_config_cache: `${work}/cache`, npm_config_offline: 'true',
+  npm_config_audit: 'false',
+};
 after(() => rmSync(work, { recursive: true }));
 
 /** @param {string} name @param {string} source */
@@ -17,7 +20,9 @@ async function installAndRun(name, source) {
   const cwd = `${work}/${name}`;
   mkdirSync(cwd);
   writeFileSync(`${cwd}/package.json`, '{ "type": "module" }');
-  await run('npm', ['install', '--offline', '--no-audit', source], { cwd, env });
+  const steps = /```sh\n(.*?)\n[^\n]*shop.js/s.exec(readFileSync(`${TOP}/docs/node.md`, 'utf8'))?.[1]
+    .replace('git+file:///path/to/timewheel', '"$0"') ?? 'false';
+  await run('bash', ['-ec', steps, source], { cwd, env });
   cpSync(`${cwd}/node_modules/timewheel/bindings/node/examples/shop.js`, `${cwd}/shop.js`);
   const { stdout } = await run(process.execPath, ['shop.js'], { cwd });
   assert.deepEqual(stdout.replace(/ [-0-9a-f]{36}/g, '').trim().split('\n').sort(), [
@@ -28,7 +33,7 @@ async function installAndRun(name, source) {
 
 test('it_installs_from_npm_pack', async () => {
   const { stdout } = await run('npm', ['pack', '--json', TOP], { cwd: work, env });
-  const [{ filename, version }] = JSON.parse(stdout);
+  const [{ filename, version }] = Object.values(JSON.parse(stdout));
   assert.ok(readFileSync(`${TOP}/chardev.c`, 'utf8').includes(`MODULE_VERSION("${version}")`));
   await installAndRun('packed', `${work}/${filename}`);
 });
