@@ -57,7 +57,7 @@ class Workers(GuestTest):
         self.assertEqual(base64.b64decode(events[1]["payload_base64"]), EVERY_BYTE)
 
     def test_the_command_gets_the_key_and_an_id_only_for_a_number(self):
-        Path(DEVICE).write_text("set $(id);%20é 0\nset %3007 0\nset 007 0\n")
+        Path(DEVICE).write_text("set $(id);%20é 0\nset 007 0\nset 7 0\n")
         script = 'echo "$TIMEWHEEL_KEY,${TIMEWHEEL_ID-no}"'
         self.assertEqual(self.tool(f"watch -n 3 -- sh -c '{script}'",
                                    env={**os.environ, "TIMEWHEEL_ID": "1"}),
@@ -92,10 +92,10 @@ class Workers(GuestTest):
                          r"^.*timer -x .*no longer had\n$")
         self.assertEqual(counters("dead", "acked", "retried"), [2, 0, 0])
 
-    def test_without_the_new_settings_a_failure_keeps_its_lease(self):
+    def test_with_no_backoff_a_failure_waits_for_the_end_of_its_lease(self):
         self.wheel("--lease 1h", "set 1 0\n")
         self.refusal("-w a watch -n 1 -- false", 1)
-        self.assertEqual(counters("leased", "retried"), [1, 0])
+        self.assertEqual(counters("pending", "retried"), [1, 1])
 
     def test_jobs_run_together_and_the_rest_stay_in_the_wheel(self):
         self.wheel("--lease 1h", "".join(f"set k{number} 0\n" for number in range(6)))
