@@ -90,7 +90,7 @@ static bool store_settings(const struct invocation *call, const char *name, cons
 	if (err)
 		note("cannot use %s: %s", database, store.reason);
 	store_close(&store);
-	if (err && is_new)
+	if (err && err != -EBUSY && is_new)
 		remove_database(database);
 	if (err)
 		give_up(err == -EUCLEAN ? EXIT_BAD_INPUT : EXIT_REFUSED, name);
