@@ -19,6 +19,8 @@
 #define LOG_FOLDER	"/run/timewheel"
 #define POLL_US		10000
 
+#define ARGUMENTS(...)	((char **)(const char *[]){ __VA_ARGS__, NULL })
+
 bool systemd_runs(void)
 {
 	return file_exists("/run/systemd/system");
@@ -28,12 +30,11 @@ bool systemd_runs(void)
 static bool systemctl(const char *verb, const char *template, const char *name)
 {
 	g_autofree char *unit = g_strconcat(template, "@", name, ".service", NULL);
-	const char *arguments[] = { "systemctl", "--quiet", "--no-ask-password", verb, unit, NULL };
 	g_autoptr(GError) error = NULL;
 	int status;
 
-	if (g_spawn_sync(NULL, (char **)arguments, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL,
-			 NULL, &status, &error))
+	if (g_spawn_sync(NULL, ARGUMENTS("systemctl", "--quiet", "--no-ask-password", verb, unit),
+			 NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, &status, &error))
 		return status == 0;
 	note("%s", error->message);
 	return false;
@@ -82,7 +83,6 @@ static GPid spawn_keeper(const char *name, const char *log)
 {
 	g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
 	g_autofree char *wheel = g_strconcat("--wheel=", name, NULL), *file = database_of(name);
-	const char *arguments[] = { program ?: "timewheel", wheel, "keep", file, NULL };
 	g_auto(GStrv) environment = g_environ_unsetenv(g_get_environ(), "NOTIFY_SOCKET");
 	g_autoptr(GError) error = NULL;
 	GPid keeper = 0;
@@ -94,9 +94,9 @@ static GPid spawn_keeper(const char *name, const char *log)
 		note("cannot open the keeper's log %s: %s", log, strerror(errno));
 		return 0;
 	}
-	if (!g_spawn_async_with_fds("/", (char **)arguments, environment,
-				    G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, leave_session,
-				    NULL, &keeper, -1, output, output, &error))
+	if (!g_spawn_async_with_fds("/", ARGUMENTS(program ?: "timewheel", wheel, "keep", file),
+				    environment, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
+				    leave_session, NULL, &keeper, -1, output, output, &error))
 		note("cannot start the keeper: %s", error->message);
 	close(output);
 	return keeper;

@@ -50,8 +50,8 @@ static const char *why_keeper_did_not_save(const char *name)
 	switch (wheel ? sysfs_keeper_state(wheel) : TIMEWHEEL_KEEPER_NONE) {
 	case TIMEWHEEL_KEEPER_GONE:
 	case TIMEWHEEL_KEEPER_HALF_RESTORED:
-		return "the wheel's keeper is gone; start it again, as 'timewheel create' does, and "
-		       "it catches up";
+		return "the wheel's keeper is gone; start it again, as 'timewheel create' does, "
+		       "and it catches up";
 	case TIMEWHEEL_KEEPER_RESTORING:
 		return "the keeper is still restoring the wheel; try again when it has finished";
 	case TIMEWHEEL_KEEPER_FAILING:

@@ -8,7 +8,8 @@
 #include "cli/options.h"
 
 /* For a command's .takes */
-#define TAKES_SYNC	[OPTION_SYNC] = true, [OPTION_NO_SYNC] = true
+#define TAKES_SYNC \
+	[OPTION_SYNC] = true, [OPTION_NO_SYNC] = true
 #define TAKES_A_KEY \
 	[OPTION_WHEEL] = true, [OPTION_TEXT_KEY] = true, [OPTION_EXISTING] = true, TAKES_SYNC
 

@@ -52,8 +52,8 @@ static void destroy_stored(const char *name, bool force)
 	check(lock_state_folder(), "use " STATE_FOLDER);
 	state = sysfs_keeper_of(name);
 	if (!force && state != TIMEWHEEL_KEEPER_CURRENT && state != TIMEWHEEL_KEEPER_GONE)
-		fail(EXIT_REFUSED, "the wheel '%s' may have timers in " STATE_FOLDER "; add --force "
-		     "if you do not need them", name);
+		fail(EXIT_REFUSED, "the wheel '%s' may have timers in " STATE_FOLDER "; add "
+		     "--force if you do not need them", name);
 	err = timewheel_destroy_named(name, force ? TIMEWHEEL_DESTROY_FORCE :
 						    TIMEWHEEL_DESTROY_KEPT);
 	/* A module that does not know the flag counts the keeper as a user. */

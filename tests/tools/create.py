@@ -194,7 +194,8 @@ class Changing(NamedTest):
         watch = self.start("timewheel -w a watch -n 1 -- true".split())
         self.wait_until(lambda: value("acked") == "1")
         changes = ["set 2 1h", "cancel 1", "clear", "pause", "resume", "revive --all", "load table",
-                   "restore file", "ack 1 1", "retry 1 1", "bury 1 1", "extend 1 1", "snooze 1 1 1s"]
+                   "restore file", "ack 1 1", "retry 1 1", "bury 1 1", "extend 1 1",
+                   "snooze 1 1 1s"]
         waiting = [self.start(["timewheel", *line.split()], stdout=subprocess.PIPE,
                               stderr=subprocess.STDOUT)
                    for line in ["set-max a 9", *(f"-w a {change}" for change in changes)]]
