@@ -57,7 +57,7 @@ class Manual(GuestTest):
         output = self.follow("key=-x receipt=1", *(text.replace(" shop ", " users ")
                                                    for text in blocks("command")))
         self.assertIn("\n43 data=0 count=1\n", output)
-        self.assertEqual(sorted(self.keys()), ["007", "7", "report"])
+        self.assertEqual(sorted(self.keys()), ["007", "7", "report", "sweep"])
         self.assertEqual(self.keys("-w orders"), ["42", "order:1001", "order:1002"])
 
     def test_workers(self):
@@ -87,15 +87,19 @@ class Manual(GuestTest):
                          "order:1001 data=0 count=1 payload=hello%20world\n")
 
     def test_files(self):
-        load, dump, save = blocks("files")
+        load, dump, numbered, as_json = blocks("files")
+        Path("jobs.csv").write_text("note,1h,hello\n")
         Path("rules.csv").write_text(blocks("files", "csv")[0])
         output = self.follow(
             "timewheel create orders --transient; timewheel load rules.csv",
             r"psql() { printf 'order_no,created_at\nA-7,2027-01-31 09:00:00+00\n'; }", load, dump,
-            save.replace("\nsudo", "\ntimewheel destroy orders --force\nsudo"))
+            """sqlite3() { echo '[{"id":8,"due":"2100-01-01 09:00:00"}]'; }""", numbered,
+            "timewheel create new --transient", as_json.replace("-w old", "-w orders"))
         self.assertRegex(output, "A-7.*2027-01-31T09:30")
         self.assertEqual(sorted(self.keys("-w orders")), ["order:1001", "order:1002"])
-        self.assertEqual(sorted(self.keys()), ["launch", "reminder:ann", "report"])
+        self.assertEqual(sorted(self.keys("-w new")), ["order:1001", "order:1002"])
+        self.assertEqual(sorted(self.keys()),
+                         ["8", "launch", "note", "order:1001", "reminder:ann", "report"])
 
     def test_keeping_without_systemd(self):
         _, keep, save, query, _ = blocks("durable")
