@@ -18,10 +18,12 @@ struct tw_observer {
 	LIST_ENTRY(tw_observer) link;
 };
 
+LIST_HEAD(tw_observer_list, tw_observer);
+
 /* All zero at first. */
 struct tw_observers {
 	pthread_rwlock_t lock;
-	LIST_HEAD(, tw_observer) list;
+	struct tw_observer_list list;
 };
 
 static inline void tw_observers_add(struct tw_observers *observers, struct tw_observer *observer)

@@ -33,6 +33,7 @@ int tw_worker_look_at_wheel(struct timewheel_worker *worker)
 								      settings->clock;
 	worker->lease_ns = (int64_t)(settings->lease_ns ?:
 				     MAX(TIMEWHEEL_DEFAULT_LEASE_NS, settings->tick_ns));
+	worker->has_own_lease = settings->lease_ns;
 	worker->cancels = status.counters.cancelled;
 	return 0;
 }

@@ -26,6 +26,7 @@ struct timewheel_worker {
 
 	/* The wheel at the latest look. */
 	unsigned int clock;
+	bool has_own_lease;
 	int64_t lease_ns;
 	uint64_t cancels;
 

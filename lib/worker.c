@@ -81,17 +81,24 @@ static int answer(struct timewheel *wheel, const struct timewheel_job *job, unsi
 	}
 }
 
+/* An upgrade leaves the old module loaded until a reboot, and that cannot be asked for a lease. */
+static int lease_job(struct timewheel_worker *worker, struct timewheel_job **job)
+{
+	return worker->has_own_lease ? timewheel_take_jobs(worker->wheel, job, 1) :
+				       timewheel_lease_jobs(worker->wheel, job, 1);
+}
+
 /* Returns 1 or an error. A job that there is no memory for is left in *@unwanted. */
 static int take_job(struct timewheel_worker *worker, struct timewheel_step *step,
 		    struct timewheel_job **unwanted)
 {
 	int64_t limit = (int64_t)worker->settings.time_limit_ns, now = tw_worker_now(worker);
 	struct timewheel_job *job = NULL;
-	int count = tw_worker_look_at_wheel(worker) ?: timewheel_lease_jobs(worker->wheel, &job, 1);
+	int result = tw_worker_look_at_wheel(worker) ?: lease_job(worker, &job);
 	struct tw_run *run;
 
-	if (count < 1)
-		return count == -EINTR ? -EAGAIN : count;
+	if (!job)
+		return result == -EINTR ? -EAGAIN : result;
 	run = tw_runs_add(&worker->runs, job, limit ? now + limit : TW_NEVER);
 	if (!run) {
 		*unwanted = job;

@@ -213,8 +213,8 @@ def a_handler_is_stopped_when_another_reader_has_its_job(rig: Rig) -> None:
 
 
 def switches(process: int) -> int:
-    return sum(int(count) for path in Path(f"/proc/{process}/task").glob("*/status")
-               for count in re.findall(r"^voluntary_ctxt_switches:\s*(\d+)", path.read_text(), re.M))
+    threads = "".join(path.read_text() for path in Path(f"/proc/{process}/task").glob("*/status"))
+    return sum(map(int, re.findall(r"^voluntary_ctxt_switches:\s*(\d+)", threads, re.M)))
 
 
 @scenario(ON_THE_DEVICE)

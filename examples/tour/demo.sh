@@ -20,7 +20,7 @@ show 'echo "set 5 1s every=1s" > /dev/timewheel; sleep 10.5; head -n 1 /dev/time
 say "A job has a key and a payload. With a lease, it comes again until it is acknowledged."
 show 'timewheel create orders --lease 30s --attempts 5 --backoff 10s --transient'
 show 'timewheel -w orders set order:1001 30m --payload "2 pairs of socks"'
-show 'timewheel -w orders watch -n 1'
+show 'head -n 1 /dev/timewheels/orders'
 say "A command that fails is tried again, after a back-off. One that succeeds ends the job."
 show 'timewheel -w orders watch -n 1 -- sh -c "exit 1" || timewheel -w orders list'
 show 'timewheel -w orders watch -n 1 -- sh -c "printenv TIMEWHEEL_KEY TIMEWHEEL_ATTEMPT; cat"; echo'

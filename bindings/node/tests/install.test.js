@@ -20,7 +20,8 @@ async function installAndRun(name, source) {
   const cwd = `${work}/${name}`;
   mkdirSync(cwd);
   writeFileSync(`${cwd}/package.json`, '{ "type": "module" }');
-  const steps = /```sh\n(.*?)\n[^\n]*shop.js/s.exec(readFileSync(`${TOP}/docs/node.md`, 'utf8'))?.[1]
+  const manual = readFileSync(`${TOP}/docs/node.md`, 'utf8');
+  const steps = /```sh\n(.*?)\n[^\n]*shop.js/s.exec(manual)?.[1]
     .replace('git+file:///path/to/timewheel', '"$0"') ?? 'false';
   await run('bash', ['-ec', steps, source], { cwd, env });
   cpSync(`${cwd}/node_modules/timewheel/bindings/node/examples/shop.js`, `${cwd}/shop.js`);

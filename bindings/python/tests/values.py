@@ -68,9 +68,10 @@ class Values(WheelTest):
     def test_a_timestamp_is_no_delay(self) -> None:
         wheel = self.open("a", lease=600)
         event, = wheel.read()
-        for call in [partial(wheel.set, "b"), lambda delay: wheel.set("b", every=delay),
-                     lambda delay: wheel.set_many([("b", delay)]), event.retry, event.snooze,
-                     event.extend, wheel.advance]:
+        calls: list[Any] = [partial(wheel.set, "b"), lambda delay: wheel.set("b", every=delay),
+                            lambda delay: wheel.set_many([("b", delay)]), event.retry,
+                            event.snooze, event.extend, wheel.advance]
+        for call in calls:
             for timestamp in time.time() + 1800, 10**9:
                 self.assertRaisesRegex(ValueError, "timestamp.*datetime", call, timestamp)
             self.assertRaisesRegex(OverflowError, "timestamp", call, time.time_ns())

@@ -5,6 +5,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
@@ -15,32 +16,40 @@ DEFAULTS: dict[int, Any] = {signal.SIGINT: signal.default_int_handler,
 Listener = Callable[[int, bool], None]
 
 _listeners: list[Listener] = []
-_replaced: dict[int, Any] = {}
 _forking = threading.local()
 
 
-def _receive(number: int, frame: FrameType | None) -> None:
-    theirs = _replaced.get(number, DEFAULTS[number])
-    is_handled = theirs not in (DEFAULTS[number], signal.SIG_DFL)
-    for listener in _listeners.copy():
-        listener(number, is_handled)
-    if is_handled:
-        theirs(number, frame)
+@dataclass
+class _Receiver:
+    """Stands in for the program's handler. The program may keep it, and call it from a new one."""
+    theirs: Any
+
+    def __call__(self, number: int, frame: FrameType | None) -> None:
+        is_handled = self.theirs not in (DEFAULTS[number], signal.SIG_DFL)
+        current: object = signal.getsignal(number)
+        if current is self:
+            for listener in _listeners.copy():
+                listener(number, is_handled)
+        if callable(self.theirs) and (is_handled or not _listeners):
+            self.theirs(number, frame)
+        elif not _listeners and current is self:
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
 
 
 def _take() -> None:
     with suppress(ValueError):  # a sub-interpreter gets no signals
         for number in DEFAULTS:
-            if (theirs := signal.getsignal(number)) not in (signal.SIG_IGN, None, _receive):
-                _replaced[number] = theirs
-                signal.signal(number, _receive)
+            theirs = signal.getsignal(number)
+            if theirs not in (signal.SIG_IGN, None) and not isinstance(theirs, _Receiver):
+                signal.signal(number, _Receiver(theirs))
 
 
 def _restore() -> None:
     with suppress(ValueError):
-        for number, theirs in _replaced.items():
-            if signal.getsignal(number) is _receive:
-                signal.signal(number, theirs)
+        for number in DEFAULTS:
+            if isinstance(receiver := signal.getsignal(number), _Receiver):
+                signal.signal(number, receiver.theirs)
 
 
 def is_anyone_listening() -> bool:
