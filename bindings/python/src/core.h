@@ -26,7 +26,7 @@
 enum { HANDLE_TYPE, EVENT_TYPE, WAITER_TYPE, WORKER_TYPE, CLOSED_ERROR, CLASSES };
 
 struct module_state {
-	PyTypeObject *classes[CLASSES];
+	void *classes[CLASSES];
 };
 
 extern PyModuleDef core_module;

@@ -24,7 +24,7 @@ PyObject *raise_closed(const struct handle *handle)
 	PyObject *arguments = Py_BuildValue("is", EBADF, "the wheel is closed");
 
 	if (arguments)
-		PyErr_SetObject((PyObject *)handle->state->classes[CLOSED_ERROR], arguments);
+		PyErr_SetObject(handle->state->classes[CLOSED_ERROR], arguments);
 	Py_XDECREF(arguments);
 	return NULL;
 }

@@ -21,7 +21,7 @@ static PyObject *raise_in_thread(PyObject *module, PyObject *arguments)
 
 static int add_classes(PyObject *module)
 {
-	PyType_Spec *specs[CLASSES] = {
+	static PyType_Spec *const specs[CLASSES] = {
 		[HANDLE_TYPE] = &handle_spec, [EVENT_TYPE] = &event_spec,
 		[WAITER_TYPE] = &waiter_spec, [WORKER_TYPE] = &worker_spec,
 	};
@@ -33,7 +33,7 @@ static int add_classes(PyObject *module)
 		PyObject *class = i == CLOSED_ERROR ? new_closed_error() :
 				  PyType_FromModuleAndSpec(module, specs[i], NULL);
 
-		state->classes[i] = (PyTypeObject *)class;
+		state->classes[i] = class;
 		if (!class || PyModule_AddType(module, state->classes[i]))
 			return -1;
 	}
