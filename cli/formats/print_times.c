@@ -13,7 +13,7 @@ struct words format_time_in(int64_t wall_ns, const struct tw_zone *zone, enum pr
 {
 	int64_t ns = MAX(wall_ns, 0);
 	int offset = zone ? zone_offset_at(zone, ns / SECOND) : 0, size = ABS(offset);
-	g_autoptr(GDateTime) shown = g_date_time_new_from_unix_utc(ns / SECOND + offset);
+	GDateTime *shown = g_date_time_new_from_unix_utc(ns / SECOND + offset);
 	struct words words;
 	char *end = words.text;
 	int year, month, day;
@@ -22,6 +22,7 @@ struct words format_time_in(int64_t wall_ns, const struct tw_zone *zone, enum pr
 	end += sprintf(end, "%d-%02d-%02dT%02d:%02d:%02d", year, month, day,
 		       g_date_time_get_hour(shown), g_date_time_get_minute(shown),
 		       g_date_time_get_second(shown));
+	g_date_time_unref(shown);
 	if (precision == TO_THE_MILLISECOND)
 		end += sprintf(end, ".%03d", (int)(ns % SECOND / 1000000));
 	if (zone)
