@@ -245,7 +245,8 @@ struct run {
 /* Finds up to @most that end in @last, and marks those before it as one ring further in. */
 static noinline struct run find_run(const struct tw_refs *refs, struct tw_entry *last, u32 most)
 {
-	const struct tw_refs copy = { refs->stride, { refs->directory.words } };	/* in registers */
+	/* A copy, which stays in registers. */
+	const struct tw_refs copy = { refs->stride, { refs->directory.words } };
 	struct tw_entry *first = last;
 	u64 word = last->word;
 	u32 left;

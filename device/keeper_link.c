@@ -148,7 +148,8 @@ static void adopt_file(struct tw_wheel *wheel, struct tw_opener *opener, wait_qu
 
 	opener->clock_offset[wheel->engine.settings.clock] = TW_AS_HELD;
 	wheel->keeper = wait;
-	link->is_among_readers = waitqueue_active(wait);	/* polling added it to both queues */
+	/* Polling before now has added it to the readers' queue too. */
+	link->is_among_readers = waitqueue_active(wait);
 	WRITE_ONCE(wheel->busy_files, wheel->busy_files + link->is_among_readers);
 }
 

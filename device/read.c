@@ -254,7 +254,7 @@ static ssize_t read_to(struct file *file, struct iov_iter *to, bool may_sleep)
 		err = take(client, to, done, may_sleep, &piece);
 		done += piece.copied;
 		if (err == -EAGAIN && may_block && !done) {
-			/* Once woken, even a killed reader goes on: take() passes the wake-up on. */
+			/* Even if killed, a woken reader goes on, to pass the wake-up on. */
 			err = wait_for_event(client);
 			if (err)
 				break;

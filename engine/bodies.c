@@ -20,7 +20,7 @@ static unsigned int per_block_for(const struct tw_request *request)
 {
 	unsigned int bytes = HEADER_BYTES + tw_name_size(request->key.size) +
 			     (request->blob ? sizeof(void *) : request->payload_size) +
-			     tw_request_series_size(request);
+			     tw_request_series_size(request) + (request->series ? sizeof(s64) : 0);
 
 	return min(TW_BLOCK_ROOM / ((bytes + 7) / 8 * 8), MOST);
 }

@@ -32,7 +32,8 @@ struct tw_array tw_directory_catch_up(struct tw_directory *directory)
 
 	if (!larger)
 		return (struct tw_array){};
-	memcpy(larger + directory->copied, directory->words + directory->copied, count * sizeof(long));
+	memcpy(larger + directory->copied, directory->words + directory->copied,
+	       count * sizeof(long));
 	directory->copied += count;
 	if (directory->copied < directory->capacity)
 		return (struct tw_array){};

@@ -101,8 +101,9 @@ static void stop_holding_back(struct tw_engine *engine, struct tw_timer *timer)
 	bool ran_out = tick == timer->entry.tick;
 
 	if (lapsed && timer->period) {
-		wait_for_period_after(engine, timer,
-				      ran_out ? tw_engine_time_of(engine, tick) : engine->now, lapsed);
+		s64 moment = ran_out ? tw_engine_time_of(engine, tick) : engine->now;
+
+		wait_for_period_after(engine, timer, moment, lapsed);
 	} else if (ran_out && !tw_timer_is(timer, TW_WALL)) {
 		/* As if the turn had come on time, so that events keep their order. */
 		if (timer->deadline > 0)
@@ -148,6 +149,8 @@ void tw_leases_run_out(struct tw_engine *engine, int budget)
 
 		if (tw_timer_is_held_back(timer)) {
 			stop_holding_back(engine, timer);
+			if (tw_timer_lapsed(engine, timer))
+				tw_feed_note(engine, TIMEWHEEL_CAUSE_LEASE_END, 0, timer);
 			continue;
 		}
 		give_up_at(engine, timer, tw_engine_time_of(engine, timer->entry.tick),
@@ -209,27 +212,30 @@ static void settle_for_replaced(struct tw_engine *engine, struct tw_timer *timer
 		stop_holding_back(engine, timer);
 }
 
+static void discount(struct tw_timer *timer, u64 periods)
+{
+	if (tw_timer_is(timer, TW_SERIES))
+		tw_series_discount(timer, periods);
+	else if (tw_timer_is(timer, TW_WALL))
+		timer->deadline = tw_wall_after_periods(timer, periods);
+	else
+		timer->deadline += periods * timer->period;
+}
+
 /* The occurrence was given up when its lease ran out. An ack takes it out of the next event. */
 static void settle_late(struct tw_engine *engine, struct tw_timer *timer, u16 op, s64 when)
 {
-	u32 lapsed = timer->node.lapsed;
-
 	if (op == TIMEWHEEL_OP_EXTEND) {
 		settle_for_replaced(engine, timer, op, when);
 		return;
 	}
-	if (op == TIMEWHEEL_OP_ACK && tw_timer_is(timer, TW_SERIES))
-		tw_series_discount(timer, lapsed);
-	else if (op == TIMEWHEEL_OP_ACK)
-		timer->deadline = tw_timer_is(timer, TW_WALL) ? tw_wall_after_periods(timer, lapsed) :
-				  timer->deadline + lapsed * timer->period;
-
+	if (op == TIMEWHEEL_OP_ACK)
+		discount(timer, timer->node.lapsed);
 	if (op == TIMEWHEEL_OP_ACK || op == TIMEWHEEL_OP_SNOOZE)
 		wait_for_deadline(engine, timer, op == TIMEWHEEL_OP_ACK ? LONG_AGO : when, 0);
 	else if (tw_timer_is_held_back(timer))
 		stop_holding_back(engine, timer);
 	timer->node.lapsed = 0;
-	tw_feed_note(engine, op, 0, timer);
 }
 
 static bool has_receipt(const struct tw_engine *engine, const struct tw_timer *timer, u64 receipt)
@@ -257,6 +263,7 @@ int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
 		when += engine->terms.lease_ns;
 	if (tw_timer_lapsed(engine, timer)) {
 		settle_late(engine, timer, request->op, when);
+		tw_feed_note(engine, request->op, 0, timer);
 		return 0;
 	}
 	if (tw_timer_is_held_back(timer)) {
@@ -316,7 +323,7 @@ void tw_lease_restore(struct tw_engine *engine, struct tw_timer *timer, s64 due,
 				  request->attempt);
 	}
 	wait_for_deadline(engine, timer, due, tried ? TW_TRIED : 0);
-	/* A wheel with no lease has no limit of its own, and the timer's wheel may have had none. */
+	/* The default limit kills no restored timer: its own wheel may have had none. */
 	runs_out = !dead && tried && engine->settings.lease_ns && is_out_of_attempts(engine, timer);
 	if (dead)
 		tw_timer_die(engine, timer, engine->now, TW_TRIED);

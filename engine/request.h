@@ -11,8 +11,8 @@
 /* Most bytes of key and payload that the engine holds itself, and copies in a hold. */
 #define TW_INLINE_MAX	436
 #define TW_SERIES_MAX	(sizeof(struct timewheel_series) + TIMEWHEEL_RULE_MAX)
-/* A series is held too, however long the key. */
-#define TW_BODY_MAX	(TIMEWHEEL_KEY_MAX + sizeof(u64) + TW_SERIES_MAX)
+/* A series is held too, however long the key, and one more time after it. */
+#define TW_BODY_MAX	(TIMEWHEEL_KEY_MAX + sizeof(u64) + TW_SERIES_MAX + sizeof(s64))
 
 struct tw_request {
 	struct timewheel_request plain;	/* as tw_key_resolve() leaves it and the key */

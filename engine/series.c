@@ -9,6 +9,13 @@ static void store(struct tw_timer *timer, const struct timewheel_series *series)
 	timer->deadline = series->first_ns;
 }
 
+/* Where its body keeps the first occurrence after an abandoned event, with no alignment. */
+static char *sequel_of(const struct tw_timer *timer)
+{
+	return tw_body_end(timer->body) + sizeof(struct timewheel_series) +
+	       tw_series_of(timer).rule_size;
+}
+
 /* Whether it is a living series with the same rule. */
 bool tw_series_is_running(const struct tw_timer *timer, const struct tw_request *request)
 {
@@ -24,9 +31,12 @@ void tw_series_replace_body(struct tw_engine *engine, struct tw_timer *timer,
 			    struct tw_request *request)
 {
 	struct timewheel_series series = tw_series_of(timer);
+	s64 sequel;
 
+	memcpy(&sequel, sequel_of(timer), sizeof(sequel));
 	timer->body = tw_body_store(engine, timer, request);
 	store(timer, &series);
+	memcpy(sequel_of(timer), &sequel, sizeof(sequel));
 }
 
 static void wait_for_due(struct tw_engine *engine, struct tw_timer *timer,
@@ -69,14 +79,12 @@ int tw_series_plan(struct tw_engine *engine, struct tw_timer *timer,
 	    plan.due_ns < (old.flags == TIMEWHEEL_SERIES_OPEN ? old.next_ns : old.due_ns))
 		return 0;
 	/* Only of an open series is it unknown when the event is. */
-	if (old.flags != TIMEWHEEL_SERIES_OPEN) {
-		plan.first_ns = old.first_ns;
-		plan.due_ns = min(plan.due_ns, max(old.due_ns, tw_wall_now(engine)));
-	}
-	if (plan.due_ns <= tw_wall_now(engine))
+	if (plan.due_ns <= max(old.due_ns, tw_wall_now(engine)))
 		store(timer, &plan);
-	else
+	else if (old.flags == TIMEWHEEL_SERIES_OPEN)
 		wait_for_due(engine, timer, &plan);
+	else
+		return 0;
 	tw_feed_note(engine, TIMEWHEEL_OP_PLAN, 0, timer);
 	return 0;
 }
@@ -123,6 +131,7 @@ void tw_series_abandon(struct tw_engine *engine, struct tw_timer *timer, s64 mom
 		run_out(engine, timer, &series, moment);
 		return;
 	}
+	memcpy(sequel_of(timer), &series.next_ns, sizeof(series.next_ns));
 	series.count++;
 	series.due_ns = series.next_ns;
 	series.next_ns = 0;
@@ -133,12 +142,12 @@ void tw_series_abandon(struct tw_engine *engine, struct tw_timer *timer, s64 mom
 	wait_for_due(engine, timer, &series);
 }
 
-/* Takes the first @count occurrences out of its next event. They were done after all. */
+/* Takes the @count occurrences that were abandoned out of its next event: they were done. */
 void tw_series_discount(struct tw_timer *timer, u64 count)
 {
 	struct timewheel_series series = tw_series_of(timer);
 
 	series.count = series.count > count ? series.count - count : 1;
-	series.first_ns = series.due_ns;
+	memcpy(&series.first_ns, sequel_of(timer), sizeof(series.first_ns));
 	store(timer, &series);
 }

@@ -65,7 +65,7 @@ struct tw_engine {
 	struct tw_piece *spent;
 	struct tw_rings *rings;
 	struct tw_feed *feed;	/* the host's to give; NULL unless the wheel is kept */
-	/* Leases whose end is no event: those of last attempts, and those that hold a timer back. */
+	/* Leases whose end is no event: of last attempts, and those that hold a timer back. */
 	struct tw_rings *last_rings;
 	struct tw_wall *wall;	/* NULL until a deadline follows the wall clock */
 	struct timewheel_settings settings;

@@ -10,7 +10,8 @@
 
 size_t tw_wall_bytes(const struct tw_engine *engine)
 {
-	return sizeof(struct tw_wall) + tw_rings_whole_bytes(SLOTS, tw_last_tick(&engine->settings));
+	return sizeof(struct tw_wall) +
+	       tw_rings_whole_bytes(SLOTS, tw_last_tick(&engine->settings));
 }
 
 /* For a request that follows the wall clock, which is @wall_offset ahead. Returns 0 or a need. */
@@ -147,7 +148,7 @@ static void put_back_if_early(struct tw_engine *engine, struct tw_timer *timer)
 	tw_wall_schedule(engine, timer, when, flags);
 }
 
-/* By the pool, since a place in the due list would not outlast the hold. No event shows meanwhile. */
+/* By the pool, as a place in the due list would not outlast the hold. No event shows till then. */
 static void recheck_due(struct tw_engine *engine, int budget)
 {
 	unsigned int most = min(budget / MOVE_COST + 1, TW_CHUNK), found, i;

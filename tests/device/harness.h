@@ -31,7 +31,8 @@ struct plain_record {
 
 /* For as many records as fit @array. */
 #define FETCH_INTO(array, ...) \
-	((struct timewheel_fetch){ (uintptr_t)(array), sizeof(array), ARRAY_SIZE(array), __VA_ARGS__ })
+	((struct timewheel_fetch){ (uintptr_t)(array), sizeof(array), ARRAY_SIZE(array), \
+				   __VA_ARGS__ })
 
 /* These return 0 or -errno. */
 int submit(int fd, struct timewheel_request request);

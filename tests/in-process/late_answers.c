@@ -86,6 +86,24 @@ TEST(a_late_extension_holds_the_next_occurrence_back)
 	}
 }
 
+TEST(a_late_ack_leaves_the_occurrences_that_passed_meanwhile)
+{
+	struct timewheel *wheel = manual_wheel(.lease_ns = 150 * MINUTE, .attempts = 1);
+	const struct timewheel_job *job;
+	struct timewheel_job *none;
+
+	assert_ok(timewheel_set_series(wheel, "a", HOURLY, "UTC", NULL, 0, 0));
+	advance(wheel, HOUR);
+	job = next_job(wheel);
+	advance(wheel, 160 * MINUTE);
+	/* This plans the next event, for four o'clock. */
+	assert_int_equal(timewheel_take_jobs(wheel, &none, 1), -EAGAIN);
+	assert_ok(timewheel_set_series(wheel, "a", HOURLY, "UTC", noise(), 200, 0));
+	assert_ok(timewheel_ack_job(wheel, job, EXISTING));
+	assert_int_equal(job_of(wheel, "a")->deadline_ns, 2 * HOUR);
+	assert_next_after(wheel, 20 * MINUTE, 3);
+}
+
 TEST(a_replacement_ends_a_lapsed_receipt)
 {
 	struct timewheel *wheel = strict_wheel();

@@ -56,7 +56,8 @@ static void words_keep_their_values_as_the_table_grows_and_shrinks(struct kunit 
 		while ((array = tw_directory_shrink(&directory)).bytes)
 			free_array(test, array, &held);
 		KUNIT_EXPECT_EQ(test, directory.words[0], size);
-		KUNIT_EXPECT_EQ(test, directory.words[TW_DIRECTORY_SMALL - 1], TW_DIRECTORY_SMALL - 1);
+		KUNIT_EXPECT_EQ(test, directory.words[TW_DIRECTORY_SMALL - 1],
+				TW_DIRECTORY_SMALL - 1);
 		KUNIT_EXPECT_EQ(test, held, 0);
 	}
 }
@@ -81,11 +82,15 @@ static void numbers_of_blocks_are_used_again(struct kunit *test)
 	}
 }
 
-static struct kunit_case table_cases[] = {
+static struct kunit_case directory_cases[] = {
 	KUNIT_CASE(words_keep_their_values_as_the_table_grows_and_shrinks),
 	KUNIT_CASE(numbers_of_blocks_are_used_again),
 	{}
 };
 
-static struct kunit_suite table_suite = { .name = "timewheel-directory", .test_cases = table_cases };
-kunit_test_suite(table_suite);
+static struct kunit_suite directory_suite = {
+	.name = "timewheel-directory",
+	.test_cases = directory_cases,
+};
+
+kunit_test_suite(directory_suite);

@@ -8,6 +8,8 @@ from guest import TOP, GuestTest
 
 RELEASE = TOP / "build/release"
 TODAYS_LIBRARY = {**os.environ, "LD_LIBRARY_PATH": str(TOP / "build"), "LD_BIND_NOW": "1"}
+# The changelog gives the step for each.
+CHANGED_RULES = {"set_and_cancel_void_a_receipt"}
 
 
 class Release(GuestTest):
@@ -38,7 +40,8 @@ class Release(GuestTest):
     def test_its_tests_of_the_rules_on_todays_shared_library(self) -> None:
         """Those are its tests that call nothing but the library."""
         tests = [test for path in RELEASE.glob("tests/rules/*.c")
-                 for test in re.findall(r"^TEST\((\w+)\)", path.read_text(), re.M)]
+                 for test in re.findall(r"^TEST\((\w+)\)", path.read_text(), re.M)
+                 if test not in CHANGED_RULES]
         self.assert_passed(self.on_todays_library("device", *tests), tests)
 
     def test_its_example_on_todays_shared_library(self) -> None:
