@@ -58,7 +58,6 @@ static int client_open(struct inode *inode, struct file *file)
 
 	client->wheel = wheel;
 	client->opened_by = current->files;
-	init_waitqueue_head(&client->feed_wait);
 	mutex_init(&client->line_lock);
 	file->private_data = client;
 	file->f_mode |= FMODE_NOWAIT;

@@ -28,7 +28,6 @@ struct tw_client {
 	fl_owner_t opened_by;	/* only compared */
 
 	bool is_keeper;		/* once set, until it is released */
-	wait_queue_head_t feed_wait;
 
 	/* Changes under both line_lock and the wheel's lock. */
 	bool binary;
@@ -42,18 +41,10 @@ struct tw_client {
 	/* Under the wheel's lock. */
 	struct tw_rest rest;
 
-	/* Whether anyone may be waiting for that rest. */
+	/* Whether anyone may be waiting on it among the wheel's readers. */
 	atomic_t blocked_readers;
 	bool polled;
 };
-
-static inline bool tw_client_may_follow(const struct file *file)
-{
-	const struct tw_client *client = file->private_data;
-
-	return client->wheel->engine.kind == TIMEWHEEL_KIND_NAMED && file->f_mode & FMODE_READ &&
-	       file->f_mode & FMODE_WRITE;
-}
 
 static inline bool tw_client_is_keeper(const struct tw_client *client)
 {
@@ -96,8 +87,7 @@ void tw_client_end_text(struct tw_client *client);
 
 /* ioctl.c, ioctl_submit.c and ioctl_fetch.c */
 long tw_client_ioctl(struct file *file, unsigned int command, unsigned long argument);
-int tw_client_submit(struct tw_client *client, const struct timewheel_submit *submit,
-		     bool plans_only);
+int tw_client_submit(struct file *file, const struct timewheel_submit *submit, bool plans_only);
 int tw_client_fetch(struct file *file, unsigned int command, struct timewheel_fetch *asked);
 
 #endif

@@ -40,14 +40,17 @@ void tw_wheel_plan_next_turn(struct tw_wheel *wheel)
 				 plan.wall_when);
 }
 
-/* Under the lock, which keeps the keeper's file from going. */
-void tw_wheel_wake_keeper(struct tw_wheel *wheel)
+void tw_wheel_unlock_and_wake_keeper(struct tw_wheel *wheel)
 {
 	__poll_t news = tw_poll_events_for(tw_feed_take_news(wheel->engine.feed));
+	bool among_readers = wheel->keeper_is_among_readers;
 
+	__tw_wheel_unlock(wheel);
 	/* The keeper queues up first and then looks under the lock, so it is not missed. */
-	if (news && wheel->keeper && waitqueue_active(wheel->keeper))
-		wake_up_interruptible_poll(wheel->keeper, news);
+	if (news && waitqueue_active(&wheel->keeper))
+		wake_up_interruptible_poll(&wheel->keeper, news);
+	if (news && among_readers)
+		__wake_up(&wheel->readers, TASK_INTERRUPTIBLE, 0, poll_to_key(news));
 }
 
 void tw_wheel_wake_readers(struct tw_wheel *wheel)

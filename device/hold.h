@@ -28,7 +28,7 @@ static inline __poll_t tw_poll_events_for(enum tw_feed_news news)
 /* The rest is the inside of the four ways above, which hot paths inline as __tw_wheel_*(). */
 
 void tw_wheel_plan_next_turn(struct tw_wheel *wheel);
-void tw_wheel_wake_keeper(struct tw_wheel *wheel);
+void tw_wheel_unlock_and_wake_keeper(struct tw_wheel *wheel);
 void tw_wheel_fit(struct tw_wheel *wheel);
 void tw_wheel_wake_readers(struct tw_wheel *wheel);
 void tw_wheel_free_spent(struct tw_wheel *wheel, struct tw_piece *list);
@@ -79,8 +79,9 @@ static __always_inline void tw_wheel_end_hold(struct tw_wheel *wheel, bool repla
 	if (replan || unlikely(tw_engine_needs_plan(&wheel->engine)))
 		tw_wheel_plan_next_turn(wheel);
 	if (unlikely(wheel->engine.feed))
-		tw_wheel_wake_keeper(wheel);
-	__tw_wheel_unlock(wheel);
+		tw_wheel_unlock_and_wake_keeper(wheel);
+	else
+		__tw_wheel_unlock(wheel);
 
 	/* Sleepers queue up first and then look under the lock, so none is missed. */
 	if (news && waitqueue_active(&wheel->readers))

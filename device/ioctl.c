@@ -35,7 +35,10 @@ union argument {
 
 static int check_may_follow(struct file *file)
 {
-	if (!tw_client_may_follow(file))
+	struct tw_client *client = file->private_data;
+
+	if (client->wheel->engine.kind != TIMEWHEEL_KIND_NAMED || !(file->f_mode & FMODE_READ) ||
+	    !(file->f_mode & FMODE_WRITE))
 		return -EBADF;
 	if (uid_eq(current_fsuid(), file_inode(file)->i_uid))
 		return 0;
@@ -108,11 +111,13 @@ static int become_keeper(struct tw_client *client, struct timewheel_follow *foll
 
 	if (follow->padding || !is_zeroed(follow->reserved))
 		return -EINVAL;
-	err = tw_keeper_follow(client->wheel, &client->opener, &client->feed_wait, follow);
+	err = tw_keeper_follow(client->wheel, &client->opener, READ_ONCE(client->polled), follow);
 	if (err)
 		return err;
 	smp_store_release(&client->is_keeper, true);	/* see tw_client_is_keeper() */
-	wake_up_all(&client->feed_wait);		/* polling has a new meaning */
+	/* Polling it has a new meaning. */
+	if (READ_ONCE(client->polled))
+		wake_up_interruptible_all(&client->wheel->readers);
 	return 0;
 }
 
@@ -147,7 +152,7 @@ static int run(struct file *file, unsigned int command, union argument *arg)
 		return tw_wheel_clear(wheel);
 	case TIMEWHEEL_IOC_SUBMIT:
 	case TIMEWHEEL_IOC_PLAN:
-		return tw_client_submit(client, &arg->submit, command == TIMEWHEEL_IOC_PLAN);
+		return tw_client_submit(file, &arg->submit, command == TIMEWHEEL_IOC_PLAN);
 	case TIMEWHEEL_IOC_TAKE:
 	case TIMEWHEEL_IOC_FIND:
 	case TIMEWHEEL_IOC_WALK:

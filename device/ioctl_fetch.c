@@ -100,6 +100,7 @@ int tw_client_fetch(struct file *file, unsigned int command, struct timewheel_fe
 	    copy_from_user(key, u64_to_user_ptr(asked->key), asked->key_size))
 		return -EFAULT;
 	err = tw_fetch_begin(&client->wheel->engine, &fetch, command, asked, key);
+	fetch.reader = client;
 
 	while (!err && fetch.count < fetch.most) {
 		err = fetch_some(client, &fetch, &output);

@@ -44,10 +44,11 @@ static int copy_in_series(const struct timewheel_series __user *from, struct ser
 	return copy_from_user(room->rule, from + 1, room->head.rule_size) ? -EFAULT : 0;
 }
 
-static int submit_one(struct tw_client *client, const struct timewheel_keyed_request __user *from,
+static int submit_one(struct file *file, const struct timewheel_keyed_request __user *from,
 		      bool plans_only, struct scratch *scratch)
 {
 	struct timewheel_keyed_request *keyed = &scratch->keyed;
+	struct tw_client *client = file->private_data;
 	char *bytes = scratch->bytes;
 	struct tw_request request;
 	int err;
@@ -62,6 +63,7 @@ static int submit_one(struct tw_client *client, const struct timewheel_keyed_req
 	if (err)
 		return err;
 	request.from_keeper = tw_client_is_keeper(client);
+	request.mere_reader = file->f_mode & FMODE_WRITE ? NULL : client;
 	request.key.text = bytes;
 	if (request.key.size &&
 	    copy_from_user(bytes, u64_to_user_ptr(keyed->key), request.key.size))
@@ -80,9 +82,9 @@ static int submit_one(struct tw_client *client, const struct timewheel_keyed_req
 	return err ?: tw_submit_job(client->wheel, &client->opener, &request, true);
 }
 
-int tw_client_submit(struct tw_client *client, const struct timewheel_submit *submit,
-		     bool plans_only)
+int tw_client_submit(struct file *file, const struct timewheel_submit *submit, bool plans_only)
 {
+	struct tw_client *client = file->private_data;
 	const struct timewheel_keyed_request __user *requests = u64_to_user_ptr(submit->requests);
 	struct scratch scratch;
 	int err = 0;
@@ -92,7 +94,7 @@ int tw_client_submit(struct tw_client *client, const struct timewheel_submit *su
 	    submit->reserved[2])
 		return -EINVAL;
 	while (!err && done < submit->count) {
-		err = submit_one(client, requests + done, plans_only, &scratch);
+		err = submit_one(file, requests + done, plans_only, &scratch);
 		if (err)
 			tw_wheel_count_refusal(client->wheel, err);
 		else if (++done % TW_CHUNK == 0 || need_resched())

@@ -141,19 +141,15 @@ static int attach(struct tw_wheel *wheel, struct tw_keeper_link **spare,
 	return 0;
 }
 
-/* From then on the file sees times as the engine holds them, and changes wake its queue @wait. */
-static void adopt_file(struct tw_wheel *wheel, struct tw_opener *opener, wait_queue_head_t *wait)
+static void set_among_readers(struct tw_wheel *wheel, bool among_readers)
 {
-	struct tw_keeper_link *link = tw_keeper_link_of(wheel);
-
-	opener->clock_offset[wheel->engine.settings.clock] = TW_AS_HELD;
-	wheel->keeper = wait;
-	/* Polling before now has added it to the readers' queue too. */
-	link->is_among_readers = waitqueue_active(wait);
-	WRITE_ONCE(wheel->busy_files, wheel->busy_files + link->is_among_readers);
+	WRITE_ONCE(wheel->busy_files,
+		   wheel->busy_files + among_readers - wheel->keeper_is_among_readers);
+	wheel->keeper_is_among_readers = among_readers;
 }
 
-int tw_keeper_follow(struct tw_wheel *wheel, struct tw_opener *opener, wait_queue_head_t *wait,
+/* From then on the file that @opener describes sees times as the engine holds them. */
+int tw_keeper_follow(struct tw_wheel *wheel, struct tw_opener *opener, bool was_polled,
 		     struct timewheel_follow *follow)
 {
 	struct tw_keeper_link *spare = NULL;
@@ -166,8 +162,10 @@ int tw_keeper_follow(struct tw_wheel *wheel, struct tw_opener *opener, wait_queu
 	err = tw_wheel_enter(wheel);
 	if (!err) {
 		err = attach(wheel, &spare, follow);
-		if (!err)
-			adopt_file(wheel, opener, wait);
+		if (!err) {
+			opener->clock_offset[wheel->engine.settings.clock] = TW_AS_HELD;
+			set_among_readers(wheel, was_polled);
+		}
 		tw_wheel_leave(wheel);
 	}
 	tw_keeper_link_free(spare);
@@ -176,12 +174,10 @@ int tw_keeper_follow(struct tw_wheel *wheel, struct tw_opener *opener, wait_queu
 
 void tw_keeper_unfollow(struct tw_wheel *wheel)
 {
-	struct tw_keeper_link *link = tw_keeper_link_of(wheel);
 	bool alive = lock_if_alive(wheel);
 
-	link->has_keeper = false;
-	wheel->keeper = NULL;
-	WRITE_ONCE(wheel->busy_files, wheel->busy_files - link->is_among_readers);
+	tw_keeper_link_of(wheel)->has_keeper = false;
+	set_among_readers(wheel, false);
 	unlock_if(wheel, alive);
 	wake_up_all(&wheel->syncers);
 }

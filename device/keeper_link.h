@@ -23,7 +23,6 @@ struct tw_keeper_link {
 	/* Under the wheel's lock, while that lives. */
 	struct tw_feed feed;
 	bool has_keeper;
-	bool is_among_readers;	/* its file counts in the wheel's busy_files */
 	bool was_current;	/* until then, what earlier keepers saved may be in another file */
 	u16 state, error;	/* as last reported */
 };
@@ -35,7 +34,7 @@ void tw_keeper_link_free(struct tw_keeper_link *link);
 void tw_keeper_describe(struct tw_wheel *wheel, struct timewheel_counters *counters);
 
 /* For the keeper's file. */
-int tw_keeper_follow(struct tw_wheel *wheel, struct tw_opener *opener, wait_queue_head_t *wait,
+int tw_keeper_follow(struct tw_wheel *wheel, struct tw_opener *opener, bool was_polled,
 		     struct timewheel_follow *follow);
 int tw_keeper_read(struct tw_wheel *wheel, struct timewheel_changes *changes);
 int tw_keeper_report(struct tw_wheel *wheel, const struct timewheel_report *report);

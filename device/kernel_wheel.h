@@ -26,19 +26,17 @@ struct tw_wheel {
 	 */
 	spinlock_t lock;
 	bool dead;		/* the engine is not to be touched */
-	/*
-	 * Files that wait among the readers but would waste a wake-up, so that news wakes
-	 * all: those amid a long line, and a keeper's that was polled before it followed.
-	 */
+	/* epoll stays on the queue that it joined first, so a keeper may wait with the readers. */
+	bool keeper_is_among_readers;
+	/* That one, and files amid a long line. They would waste a wake-up, so news wakes all. */
 	unsigned int busy_files;
-	wait_queue_head_t *keeper;	/* in the keeper's file; NULL if there is none */
 	struct tw_engine engine;
 	struct tw_turn turn;
 
 	wait_queue_head_t readers;
 	/* Files that cannot read wait apart, so as to take no reader's wake-up. */
 	wait_queue_head_t writers;
-	wait_queue_head_t syncers;
+	wait_queue_head_t keeper, syncers;
 	/* One for each open file, and one for the table of user or named wheels. */
 	struct kref refs;
 

@@ -61,6 +61,7 @@ struct tw_wheel *tw_wheel_create(u32 kind, const struct timewheel_settings *aske
 	spin_lock_init(&wheel->lock);
 	init_waitqueue_head(&wheel->readers);
 	init_waitqueue_head(&wheel->writers);
+	init_waitqueue_head(&wheel->keeper);
 	init_waitqueue_head(&wheel->syncers);
 	kref_init(&wheel->refs);
 	wheel->share = share;
@@ -142,13 +143,12 @@ void tw_wheel_shut_down(struct tw_wheel *wheel)
 		return;
 	WRITE_ONCE(wheel->dead, true);
 	tw_pace_cancel(&wheel->turn);
-	if (wheel->keeper)
-		wake_up_all(wheel->keeper);
 	tw_wheel_unlock(wheel);
 	tw_pace_await(&wheel->turn);
 
 	wake_up_all(&wheel->readers);
 	wake_up_all(&wheel->writers);
+	wake_up_all(&wheel->keeper);
 	wake_up_all(&wheel->syncers);
 
 	while ((spent = tw_engine_dismantle(&wheel->engine))) {

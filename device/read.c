@@ -300,11 +300,10 @@ __poll_t tw_client_poll(struct file *file, poll_table *table)
 {
 	struct tw_client *client = file->private_data;
 
-	/* epoll learns a file's queues only when that is added, which may be before it follows. */
-	if (tw_client_may_follow(file))
-		poll_wait(file, &client->feed_wait, table);
-	if (tw_client_is_keeper(client))
+	if (tw_client_is_keeper(client)) {
+		poll_wait(file, &client->wheel->keeper, table);
 		return EPOLLOUT | EPOLLWRNORM | tw_keeper_poll(client->wheel);
+	}
 	if (!(file->f_mode & FMODE_READ)) {
 		poll_wait(file, &client->wheel->writers, table);
 		return readiness(client) & ~(EPOLLIN | EPOLLRDNORM);

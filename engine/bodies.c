@@ -5,7 +5,7 @@
 #define HEADER_BYTES	offsetof(struct tw_body, bytes)
 #define FEWEST		(TW_BLOCK_ROOM / ((HEADER_BYTES + TW_BODY_MAX + 7) / 8 * 8))
 /* Its objects are 64 bytes, the least that a block can hold. */
-#define MOST		62U
+#define MOST		61U
 #define NR_POOLS	(MOST - FEWEST + 1)
 
 static_assert(NR_POOLS * sizeof(struct tw_pool) <= TW_BLOCK_BYTES, "the pools fit a block");
@@ -185,7 +185,7 @@ bool tw_bodies_compact(struct tw_engine *engine, unsigned int most, void **empti
 /* Spends the blobs of one block of bodies, and returns that block; or NULL if none is left. */
 void *tw_bodies_dismantle(struct tw_engine *engine)
 {
-	void *bodies[MOST + 1], *block = engine->body_pools;
+	void *bodies[TW_BLOCK_ROOM / 64], *block = engine->body_pools;
 	unsigned int i, found;
 
 	for (i = 0; block && i < NR_POOLS; i++) {

@@ -106,10 +106,10 @@ int tw_events_peek_record(const struct tw_engine *engine, s64 caller_offset,
 }
 
 /* Whether the next event, which exists, must wait for a plan from a reader that can make one. */
-bool tw_events_need_plan(const struct tw_engine *engine)
+bool tw_events_need_plan(const struct tw_engine *engine, const void *reader)
 {
 	return tw_timer_is(first_due(engine), TW_SERIES) &&
-	       tw_series_needs_plan(engine, first_due(engine));
+	       tw_series_needs_plan(engine, first_due(engine), reader);
 }
 
 /* Since its tick ended, or since its deadline if it was set for the past within that tick. */

@@ -12,7 +12,7 @@ int tw_events_peek(const struct tw_engine *engine, s64 caller_offset,
 		   struct timewheel_event *events, unsigned int most);
 int tw_events_peek_record(const struct tw_engine *engine, s64 caller_offset,
 			  bool asks_lease, struct tw_record *record);
-bool tw_events_need_plan(const struct tw_engine *engine);
+bool tw_events_need_plan(const struct tw_engine *engine, const void *reader);
 void tw_events_deliver(struct tw_engine *engine, unsigned int count, bool asks_lease);
 
 u64 tw_events_longest_wait(const struct tw_engine *engine);

@@ -62,7 +62,7 @@ static int peek_event(const struct tw_engine *engine, s64 caller_offset, struct 
 		return err;
 	if (!(fetch->flags & TIMEWHEEL_WITH_SERIES)) {
 		tw_record_skip_series(record);
-	} else if (tw_events_need_plan(engine)) {
+	} else if (tw_events_need_plan(engine, fetch->reader)) {
 		fetch->needs_plan = true;
 		record->head.state = TIMEWHEEL_STATE_PENDING;
 		record->head.receipt = 0;

@@ -11,6 +11,7 @@ void tw_query_status(const struct tw_engine *engine, struct timewheel_status *st
 struct tw_fetch {
 	unsigned int command;
 	u32 flags;
+	const void *reader;	/* as in struct tw_request; the host's to fill in */
 	bool needs_plan;	/* the record that was shown is no event yet */
 	u32 count, most;
 	u64 cursor, next_cursor;

@@ -23,6 +23,7 @@ struct tw_request {
 	struct tw_piece *blob;
 	const struct timewheel_series *series;	/* with its rule; or NULL */
 	bool from_keeper;
+	const void *mere_reader;	/* tells who sent it, if that one may not write; or NULL */
 	/* See struct timewheel_keyed_request. */
 	u32 attempt, state;
 	u64 due_ns, count;

@@ -3,6 +3,9 @@
 #include "removal.h"
 #include "series.h"
 
+/* The longest that a reader who may not write can have an open series wait. */
+#define ASK_AGAIN_NS	(60LL * NSEC_PER_SEC)
+
 static void store(struct tw_timer *timer, const struct timewheel_series *series)
 {
 	memcpy(tw_body_end(timer->body), series, sizeof(*series));
@@ -47,13 +50,16 @@ static void wait_for_due(struct tw_engine *engine, struct tw_timer *timer,
 }
 
 /* For a due timer. If not, its event is right, and delivering it leaves the series going. */
-bool tw_series_needs_plan(const struct tw_engine *engine, const struct tw_timer *timer)
+bool tw_series_needs_plan(const struct tw_engine *engine, const struct tw_timer *timer,
+			  const void *reader)
 {
+	const struct tw_private_plan *private = &engine->private_plan;
 	struct timewheel_series series = tw_series_of(timer);
 
 	if (tw_timer_is(timer, TW_TRIED))
 		return false;
-	if (series.flags == TIMEWHEEL_SERIES_OPEN)
+	if (series.flags == TIMEWHEEL_SERIES_OPEN ||
+	    (private->reader && private->reader != reader && private->id == timer->node.id))
 		return true;
 	return !series.flags && series.next_ns <= tw_wall_now(engine);
 }
@@ -65,26 +71,35 @@ bool tw_series_needs_plan(const struct tw_engine *engine, const struct tw_timer 
 int tw_series_plan(struct tw_engine *engine, struct tw_timer *timer,
 		   const struct tw_request *request)
 {
+	const void *mere_reader = request->mere_reader;
 	struct timewheel_series old, plan;
+	u64 id = request->plain.id;
 
 	if (!request->series || request->series->flags == TIMEWHEEL_SERIES_OPEN ||
 	    request->plain.data || request->plain.flags != TIMEWHEEL_WALL_CLOCK)
 		return -EINVAL;
 	if (!tw_series_is_running(timer, request) || !tw_timer_is_due(engine, timer) ||
-	    !tw_series_needs_plan(engine, timer))
+	    !tw_series_needs_plan(engine, timer, mere_reader) ||
+	    (mere_reader && tw_timer_ref(engine, timer) != engine->rings->due.first))
 		return 0;
 	old = tw_series_of(timer);
 	plan = *request->series;
 	if (plan.first_ns < old.first_ns ||
 	    plan.due_ns < (old.flags == TIMEWHEEL_SERIES_OPEN ? old.next_ns : old.due_ns))
 		return 0;
-	/* Only of an open series is it unknown when the event is. */
-	if (plan.due_ns <= max(old.due_ns, tw_wall_now(engine)))
+	if (plan.due_ns <= max(old.due_ns, tw_wall_now(engine))) {
 		store(timer, &plan);
-	else if (old.flags == TIMEWHEEL_SERIES_OPEN)
-		wait_for_due(engine, timer, &plan);
-	else
+		if (mere_reader || engine->private_plan.id == id)
+			engine->private_plan = (struct tw_private_plan){ mere_reader, id };
+	} else if (old.flags != TIMEWHEEL_SERIES_OPEN) {
 		return 0;
+	} else if (mere_reader) {
+		s64 when = min_t(s64, plan.due_ns, tw_wall_now(engine) + ASK_AGAIN_NS);
+
+		tw_wall_schedule(engine, timer, when, tw_timer_unschedule(engine, timer));
+	} else {
+		wait_for_due(engine, timer, &plan);
+	}
 	tw_feed_note(engine, TIMEWHEEL_OP_PLAN, 0, timer);
 	return 0;
 }

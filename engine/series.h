@@ -15,7 +15,8 @@ void tw_series_replace_body(struct tw_engine *engine, struct tw_timer *timer,
 int tw_series_plan(struct tw_engine *engine, struct tw_timer *timer,
 		   const struct tw_request *request);
 
-bool tw_series_needs_plan(const struct tw_engine *engine, const struct tw_timer *timer);
+bool tw_series_needs_plan(const struct tw_engine *engine, const struct tw_timer *timer,
+			  const void *reader);
 void tw_series_go_on(struct tw_engine *engine, struct tw_timer *timer);
 void tw_series_abandon(struct tw_engine *engine, struct tw_timer *timer, s64 moment);
 void tw_series_discount(struct tw_timer *timer, u64 count);

@@ -47,6 +47,12 @@ struct tw_lease_terms {
 	u32 attempts;
 };
 
+/* A plan by a reader who may not write holds only if that reader takes the event. */
+struct tw_private_plan {
+	const void *reader;	/* NULL if there is no such plan */
+	u64 id;			/* of its timer, which was the next event */
+};
+
 struct tw_feed;
 struct tw_wall;
 
@@ -70,6 +76,7 @@ struct tw_engine {
 	struct tw_wall *wall;	/* NULL until a deadline follows the wall clock */
 	struct timewheel_settings settings;
 	struct tw_lease_terms terms;
+	struct tw_private_plan private_plan;
 	struct timewheel_counters counters;	/* but pending, due, leased and oldest_due_ns */
 	struct tw_refs refs;
 	struct tw_pool pool;

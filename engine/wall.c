@@ -61,10 +61,12 @@ static void add(struct tw_engine *engine, struct tw_timer *timer, u64 tick, unsi
 void tw_wall_schedule(struct tw_engine *engine, struct tw_timer *timer, s64 when,
 		      unsigned int flags)
 {
-	if (when > tw_wall_now(engine))
+	if (when > tw_wall_now(engine)) {
 		add(engine, timer, tw_tick_ending_after(engine, when), flags | TW_ON_WALL);
-	else
-		tw_timer_schedule(engine, timer, when - engine->wall_offset, flags);
+		return;
+	}
+	tw_timer_schedule(engine, timer, when - engine->wall_offset, flags);
+	engine->wall->has_made_due = true;
 }
 
 /* A timer does not know that it is unsorted, so this is only right at an end of a list. */
@@ -128,6 +130,7 @@ static void pass_on_due(struct tw_engine *engine, int budget)
 		}
 		tw_timer_add(engine, engine->rings, timer, engine->now_tick,
 			     timer->entry.flags & ~TW_ON_WALL);
+		wall->has_made_due = true;
 		passed++;
 	}
 	if (passed)
@@ -139,7 +142,7 @@ static void put_back_if_early(struct tw_engine *engine, struct tw_timer *timer)
 	unsigned int flags = timer->entry.flags;
 	s64 when;
 
-	if ((flags & (TW_WALL | TW_TRIED)) != TW_WALL || !tw_timer_is_due(engine, timer))
+	if ((flags & (TW_WALL | TW_ON_WALL | TW_TRIED | TW_LAST | TW_DEAD)) != TW_WALL)
 		return;
 	when = flags & TW_SERIES ? tw_series_of(timer).due_ns : timer->deadline;
 	if (when <= tw_wall_now(engine))
@@ -157,7 +160,7 @@ static void recheck_due(struct tw_engine *engine, int budget)
 	found = tw_pool_walk(&engine->pool, &engine->wall->recheck_cursor, timers, most);
 	for (i = 0; i < found; i++)
 		put_back_if_early(engine, timers[i]);
-	engine->rechecks_due = found == most && engine->rings->due.first;
+	engine->rechecks_due = found == most && engine->wall->has_made_due;
 	engine->rings->sooner = true;
 	tw_engine_repeat_news(engine);
 }
@@ -168,7 +171,9 @@ static void notice_step_back(struct tw_engine *engine)
 	struct tw_wall *wall = engine->wall;
 	u64 present = present_tick(engine);
 
-	if (present < wall->seen && engine->rings->due.first) {
+	/* A hand that lags has yet to reach some that count as due. */
+	wall->has_made_due &= engine->rings->due.first || engine->lagging;
+	if (present < wall->seen && wall->has_made_due) {
 		engine->rechecks_due = true;
 		wall->recheck_cursor = 0;
 	}

@@ -19,6 +19,7 @@ struct tw_wall {
 	u64 reached;		/* the latest tick that the clock has shown the hand */
 	u64 seen;		/* the tick that it showed at the last turn */
 	u64 recheck_cursor;	/* in the pool, while the engine rechecks what is due */
+	bool has_made_due;	/* a timer, since the due list was last empty */
 	bool must_rewind;
 	struct tw_list unsorted;
 };

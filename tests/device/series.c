@@ -138,13 +138,35 @@ TEST(a_plan_cannot_put_an_occurrence_off)
 	struct timewheel *wheel = hourly_wheel(0);
 	int fd = open_binary(NODE, O_RDONLY);
 
-	for (int hour = 1; hour <= 3; hour++) {
+	for (int hour = 1; hour <= 4; hour++) {
+		int64_t due = NEW_YEAR + hour * HOUR;
+		struct timewheel_series ending = {
+			due, due, hour % 2 ? 0 : far.due_ns, 1, hour % 2 * TIMEWHEEL_SERIES_LAST
+		};
+
 		assert_int_equal(plan(fd, TIMEWHEEL_OP_PLAN, HOURLY, far), 1);
 		step(HOUR);
 		assert_int_equal(plan(fd, TIMEWHEEL_OP_PLAN, HOURLY, far), 1);
+		assert_int_equal(plan(fd, TIMEWHEEL_OP_PLAN, HOURLY, ending), 1);
 		assert_int_equal(state_in(wheel), TIMEWHEEL_STATE_DUE);
-		assert_int_equal(take(wheel)->deadline_ns, NEW_YEAR + hour * HOUR);
+		assert_int_equal(take(wheel)->deadline_ns, due);
 	}
+}
+
+TEST(a_mere_reader_has_an_open_series_wait_a_minute_at_most)
+{
+	struct timewheel_series far = { NEW_YEAR + YEAR, NEW_YEAR + YEAR, .count = 1 };
+	struct timewheel *wheel = hourly_wheel(0), *reader = open_named(TIMEWHEEL_OPEN_READ);
+	int text = open_text(NODE, O_RDONLY | O_NONBLOCK);
+
+	for (int i = 0; i < 2; i++) {
+		step(HOUR);
+		next_line(text);
+	}
+	assert_ok(timewheel_revive_job(wheel, "7", TIMEWHEEL_EXISTING));
+	assert_int_equal(plan(text, TIMEWHEEL_OP_PLAN, HOURLY, far), 1);
+	assert_int_equal(take(reader)->deadline_ns, NEW_YEAR + 3 * HOUR);
+	assert_between(wall_now() - NEW_YEAR - 3 * HOUR, 0, SECOND);
 }
 
 TEST(a_plan_never_creates_and_touches_only_the_same_series)

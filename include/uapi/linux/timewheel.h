@@ -333,7 +333,9 @@ struct timewheel_status {
  * not ahead, or that is open. It is shown the timer as pending
  * instead, as the call's last record, and answers with TIMEWHEEL_OP_PLAN. A plan
  * does nothing unless the series is due and needs one, has the same rule, and has
- * not moved beyond it. It cannot put off an event whose time is known.
+ * not moved beyond it. It cannot put off an event whose time is known. One from a
+ * file that is open only for reading must be for the next event, is made again by any
+ * other reader that comes to take that, and has an open series wait a minute at most.
  *
  * A request with a series has no time and no period, and no horizon but 2236.
  * Setting the rule of a living series again changes only its data and payload.
