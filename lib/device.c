@@ -46,7 +46,8 @@ static int device_submit(struct timewheel *wheel, const struct timewheel_keyed_r
 {
 	struct timewheel_submit submit = { (uintptr_t)requests, count };
 
-	if (requests->request.op == TIMEWHEEL_OP_PLAN)
+	/* A reader may plan without write access, but a writer's plan serves every reader. */
+	if (requests->request.op == TIMEWHEEL_OP_PLAN && device_of(wheel)->write_fd == wheel->fd)
 		return node_ioctl(wheel->fd, TIMEWHEEL_IOC_PLAN, &submit);
 	return node_ioctl(device_of(wheel)->write_fd, TIMEWHEEL_IOC_SUBMIT, &submit);
 }
