@@ -63,6 +63,9 @@ const char *explain(int err)
 		return "the host or this cgroup is out of memory; free some or raise memory.max";
 	case ERANGE:
 		return "it is more than 100 years ahead; check the date and the system clock";
+	case ENOLCK:
+		return "receipt 0 is that of an event with no lease, whose job is gone; set it "
+		       "again";
 	case ENODEV:
 		return "the wheel was destroyed; create it again and set its timers anew";
 	default:

@@ -15,7 +15,12 @@ static void assert_stale(struct timewheel *wheel, const struct timewheel_job *jo
 	const struct timewheel_job *before = job_of(wheel, job->key), *after;
 
 	for (size_t i = 0; i < ARRAY_SIZE(settlements); i++) {
-		assert_ok(submit_job(wheel, settlements[i], .key = job->key, .data = job->receipt));
+		bool needs_lease = settlements[i] != TIMEWHEEL_OP_ACK &&
+				   settlements[i] != TIMEWHEEL_OP_EXTEND;
+
+		assert_int_equal(submit_job(wheel, settlements[i], .key = job->key,
+					    .data = job->receipt),
+				 needs_lease && !job->receipt ? -ENOLCK : 0);
 		assert_int_equal(submit_job(wheel, settlements[i], EXISTING, .key = job->key,
 					    .data = job->receipt), -ENOENT);
 	}

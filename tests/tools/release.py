@@ -9,7 +9,8 @@ from guest import TOP, GuestTest
 RELEASE = TOP / "build/release"
 TODAYS_LIBRARY = {**os.environ, "LD_LIBRARY_PATH": str(TOP / "build"), "LD_BIND_NOW": "1"}
 # The changelog gives the step for each.
-CHANGED_RULES = {"set_and_cancel_void_a_receipt"}
+CHANGED_RULES = {"set_and_cancel_void_a_receipt", "attempts_and_backoff_need_a_lease",
+                 "a_restored_timer_has_its_history"}
 
 
 class Release(GuestTest):
