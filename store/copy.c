@@ -58,8 +58,8 @@ static void keep_end_of_wait(struct timer_row *row, const struct timer_row *old)
 static int copy_row(const struct copy_ends *ends, const struct timer_row *old,
 		    struct allowance *left)
 {
-	const char *key = text_in(&old->of[TIMER_KEY]);
 	g_autofree struct timewheel_job *job = NULL;
+	const char *key = text_in(&old->of[TIMER_KEY]);
 	int found = timewheel_get_job(ends->wheel, key, &job);
 	struct timer_row row;
 
@@ -137,8 +137,8 @@ int copy_some(struct copy *copy, const struct copy_ends *ends, int64_t microseco
  */
 int copy_waits_again(const struct copy_ends *ends)
 {
-	g_autoptr(sqlite3_stmt) rows =
-		sql_select_timers(ends->store, "count AND on_wall AND state = 'pending' AND epoch = ?");
+	g_autoptr(sqlite3_stmt) rows = sql_select_timers(ends->store,
+		"count AND on_wall AND state = 'pending' AND epoch = ?");
 	int found = 0;
 
 	sqlite3_bind_int64(rows, 1, ends->stored->epoch);

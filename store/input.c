@@ -78,7 +78,8 @@ int store_open_input(struct store *store, const char *path, bool salvages)
 		return store_fail(store, EUCLEAN, "%s", *store->doubt ? store->doubt :
 									"it holds no wheel");
 	if (*store->doubt && !salvages)
-		return store_fail(store, EUCLEAN, "%s; --salvage takes what is sound", store->doubt);
+		return store_fail(store, EUCLEAN, "%s; --salvage takes what is sound",
+				  store->doubt);
 	if (!store->error && store_needs_rebuild(store))
 		rebuild_in_scratch(store);
 	return -store->error;

@@ -17,6 +17,7 @@
 /* On a full disk the log has this much, so that rows can still be deleted, a few at a time. */
 #define RESERVE_BYTES		(320 << 10)
 #define LEAST_ROOM		(64 << 10)
+#define AHEAD_BYTES		(1 << 20)
 #define SHRINK_PAGES		4096
 
 /* From SQLite's file format. Each frame repeats the salt, which changes when the log restarts. */
@@ -104,7 +105,8 @@ static bool has_its_files(const struct store_log *log)
 
 enum log_state log_state(struct store *store)
 {
-	if (!is_file_at(store->fd, store->real_path) || !is_file_at(store->fd, store->path))
+	if (!is_file_at(store->fd, store->real_path) ||
+	    (strcmp(store->path, store->real_path) != 0 && !is_file_at(store->fd, store->path)))
 		return LOG_FILE_GONE;
 	return is_as_we_left_it(store) && has_its_files(store->log) ? LOG_SOUND : LOG_DISTURBED;
 }
@@ -144,11 +146,16 @@ int log_prepare_commit(struct store *store)
 {
 	sqlite3_stmt *pages = store->statements[COUNT_PAGES];
 	struct store_log *log = store->log;
-	int64_t bytes = sql_step(store, pages) ? sqlite3_column_int64(pages, 0) * log->page_bytes : 0;
+	int64_t bytes = 0;
 
+	if (sql_step(store, pages))
+		bytes = sqlite3_column_int64(pages, 0) * log->page_bytes;
 	sqlite3_reset(pages);
 	if (bytes <= log->reserved)
 		return -store->error;
+	/* Reserving is slow, so a disk with plenty of room gives some ahead. */
+	if (log->room > 64 * AHEAD_BYTES)
+		bytes += AHEAD_BYTES;
 	is_as_we_left_it(store);
 	if (fallocate(store->fd, FALLOC_FL_KEEP_SIZE, log->reserved, bytes - log->reserved) &&
 	    (errno == ENOSPC || errno == EDQUOT))
@@ -203,7 +210,8 @@ static bool empty_log(struct store *store)
 	int result;
 
 	sqlite3_busy_timeout(store->db, 0);
-	result = sqlite3_wal_checkpoint_v2(store->db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+	result = sqlite3_wal_checkpoint_v2(store->db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL,
+					   NULL);
 	sqlite3_busy_timeout(store->db, BUSY_MS);
 	if (result == SQLITE_OK && !log->is_scrubbed) {
 		scrub_file(store->fd, log->page_bytes);
@@ -254,7 +262,8 @@ int log_open(struct store *store)
 	log->path = store_path_beside(store, "-wal");
 	log->index_path = store_path_beside(store, "-shm");
 	log->fd = open(log->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
-	if (store->error || log->fd < 0 || stat(log->index_path, &index) || fstat(store->fd, &file)) {
+	if (store->error || log->fd < 0 || stat(log->index_path, &index) ||
+	    fstat(store->fd, &file)) {
 		log->was_changed = true;
 		return store_fail_by_errno(store);
 	}

@@ -5,6 +5,8 @@
 #include "program/messages.h"
 #include "store/sql.h"
 
+#define SELECT_KEY	"SELECT 1 FROM stored_timers WHERE key = ?"
+
 struct rebuild {
 	struct store *to, *from;
 	GHashTable *damaged;	/* the keys of the rows that are left out, by rowid */
@@ -35,7 +37,7 @@ static bool read_sound_row(struct rebuild *rebuild, sqlite3_stmt *rows, struct t
 /* Where the table cannot be read, this tries ever further on. */
 static void copy_by_table(struct rebuild *rebuild)
 {
-	g_autoptr(sqlite3_stmt) rows = sql_select_timers(rebuild->from, "rowid > ?");
+	sqlite3_stmt *rows = sql_select_timers(rebuild->from, "rowid > ?");
 	int64_t after = INT64_MIN, skip = 0;
 	struct timer_row row;
 
@@ -56,16 +58,16 @@ static void copy_by_table(struct rebuild *rebuild)
 		skip += 1 + skip / 64;
 	} while (rows && store_forgive_damage(rebuild->from) && skip < INT64_MAX / 2 &&
 		 !__builtin_add_overflow(MAX(after, 0), skip, &after));
+	sqlite3_finalize(rows);
 }
 
 /* The index leads to rows that were skipped, and knows the key of one that is unreadable. */
 static void copy_by_index(struct rebuild *rebuild)
 {
 	struct store *from = rebuild->from, *to = rebuild->to;
-
-	g_autoptr(sqlite3_stmt) keys = sql_prepare(from, SELECT_INDEX);
-	g_autoptr(sqlite3_stmt) copied = sql_prepare(to, "SELECT 1 FROM stored_timers WHERE key = ?");
-	g_autoptr(sqlite3_stmt) found = sql_select_timers(from, "rowid = ?");
+	sqlite3_stmt *keys = sql_prepare(from, SELECT_INDEX);
+	sqlite3_stmt *copied = sql_prepare(to, SELECT_KEY);
+	sqlite3_stmt *found = sql_select_timers(from, "rowid = ?");
 
 	while (!to->error && sql_step(from, keys)) {
 		int64_t rowid = sqlite3_column_int64(keys, 1);
@@ -86,6 +88,9 @@ static void copy_by_index(struct rebuild *rebuild)
 		store_forgive_damage(from);
 	}
 	store_forgive_damage(from);
+	sqlite3_finalize(keys);
+	sqlite3_finalize(copied);
+	sqlite3_finalize(found);
 }
 
 static void name_timer(void *rowid, void *key, void *from)
@@ -96,12 +101,11 @@ static void name_timer(void *rowid, void *key, void *from)
 
 int store_rebuild(struct store *to, struct store *from)
 {
-	g_autoptr(GHashTable) damaged = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
-							      g_free);
-	struct rebuild rebuild = { to, from, damaged };
+	struct rebuild rebuild = { to, from };
 
 	if (store_create_tables(to))
 		return -to->error;
+	rebuild.damaged = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
 	if (from->has_wheel)
 		copy_by_table(&rebuild);
 	if (from->has_wheel && from->is_damaged)
@@ -112,7 +116,8 @@ int store_rebuild(struct store *to, struct store *from)
 	to->has_wheel = true;
 	to->error = -store_commit(to, &to->found);
 	if (!to->error)
-		g_hash_table_foreach(damaged, name_timer, from);
-	to->timers_left_out = g_hash_table_size(damaged);
+		g_hash_table_foreach(rebuild.damaged, name_timer, from);
+	to->timers_left_out = g_hash_table_size(rebuild.damaged);
+	g_hash_table_destroy(rebuild.damaged);
 	return -to->error;
 }

@@ -12,7 +12,8 @@
 #define SOON_NS		(30 * (int64_t)TIMEWHEEL_SECOND)
 
 /* Whoever held a lease is gone with the old wheel. */
-#define DUE_NS		"iif(state = 'leased', " WALL_DEADLINE("?2", "?3") ", " WALL_DUE("?2", "?3") ")"
+#define DUE_NS		"iif(state = 'leased', " WALL_DEADLINE("?2", "?3") ", " \
+			WALL_DUE("?2", "?3") ")"
 
 enum pass { SOON, LATER, NR_PASSES };
 

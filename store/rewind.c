@@ -47,7 +47,8 @@ void rewind_remember(struct rewind *rewind, const struct timer_row *row)
 	if (place->series)
 		timer_row_get_series(row, place->series);
 	if (!rewind->timers)
-		rewind->timers = g_hash_table_new_full(tw_hash_key, g_str_equal, g_free, free_place);
+		rewind->timers = g_hash_table_new_full(tw_hash_key, g_str_equal, g_free,
+						       free_place);
 	g_hash_table_replace(rewind->timers, g_strdup(text_in(&of[TIMER_KEY])), place);
 	rewind->latest_ns = MAX(rewind->latest_ns, now);
 }
@@ -85,7 +86,7 @@ static void plan_stored_wait(struct timewheel_job_request *request, const struct
 	request->when_ns = job->series ? 0 : job->deadline_ns;
 }
 
-/* The first occurrence that no reader had had when it was stored. */
+/* The first occurrence that was yet to be delivered when it was stored. */
 static void plan_next_occurrence(struct timewheel_job_request *request,
 				 const struct timewheel_job *job, struct place *place)
 {
@@ -151,7 +152,8 @@ int rewind_timers(struct rewind *rewind, struct timewheel *wheel)
 	g_hash_table_iter_init(&timers, rewind->timers);
 	while (g_hash_table_iter_next(&timers, &key, &place)) {
 		int64_t restored = ((struct place *)place)->restored_ns;
-		int result = now > restored - DAY_NS ? -EBUSY : rewind_timer(wheel, key, place, now);
+		int result = now > restored - DAY_NS ? -EBUSY :
+			     rewind_timer(wheel, key, place, now);
 
 		if (result == -ENODEV)
 			return result;

@@ -9,6 +9,7 @@
 
 /* How long a round copies, so that the feed does not fill meanwhile. */
 #define COPY_US		50000
+#define LONE_COPY_US	500000	/* if it ignores the feed */
 #define REOPEN_TRIES	10
 
 /* Drops what the database has already. Returns whether any change is missing. */
@@ -191,8 +192,8 @@ static int rewind_after_step(struct keeper *keeper)
 	int moved = rewind_timers(&keeper->rewind, keeper->wheel);
 
 	if (moved > 0)
-		note("the clock was far ahead at the restore; put %d timer%s back on schedule", moved,
-		     plural(moved));
+		note("the clock was far ahead at the restore; put %d timer%s back on schedule",
+		     moved, plural(moved));
 	return MIN(moved, 0);
 }
 
@@ -208,7 +209,8 @@ static void do_some_work(struct keeper *keeper, bool has_stepped, enum round_kin
 		if (!now->stored.restored)
 			restore_a_batch(keeper);
 		else if (now->copy.phase)
-			err = copy_some(&now->copy, &ends, COPY_US);
+			err = copy_some(&now->copy, &ends,
+					now->copy_ignores_feed ? LONE_COPY_US : COPY_US);
 	}
 	if (err != -ENODEV)
 		check(err, "list the timers");
@@ -307,7 +309,7 @@ static uint32_t state_of(const struct keeper *keeper, int error)
 	return now->copy.phase ? TIMEWHEEL_KEEPER_CATCHING_UP : TIMEWHEEL_KEEPER_CURRENT;
 }
 
-static void report(struct keeper *keeper, int error)
+static void tell_wheel(struct keeper *keeper, int error)
 {
 	struct keeper_progress *now = &keeper->now;
 	uint32_t state = state_of(keeper, error);
@@ -353,7 +355,7 @@ int keeper_run_round(struct keeper *keeper, enum round_kind kind)
 	check_files(keeper, error ? error == EUCLEAN : miscounts(keeper, &status));
 	if (error && now->stored.restored && !keeper_has_lost_wheel(keeper))
 		copy_want(&now->copy);
-	report(keeper, error);
+	tell_wheel(keeper, error);
 	log_checkpoint(&keeper->store, error || kind == ROUND_FIRST);
 	return error;
 }

@@ -112,11 +112,12 @@ void timer_row_make(struct timer_row *row, const struct stored_wheel *wheel,
 		    const struct timewheel_job *job)
 {
 	bool on_wall = job->flags & TIMEWHEEL_RECORD_WALL, due_on_wall;
+	int64_t origin = wheel->origin_ns;
 
 	*row = (struct timer_row){ {
 		[TIMER_KEY] = text_value(job->key),
 		[TIMER_STATE] = text_value(state_of(job)),
-		[TIMER_DEADLINE] = number_value(job->deadline_ns + (on_wall ? 0 : wheel->origin_ns)),
+		[TIMER_DEADLINE] = number_value(job->deadline_ns + (on_wall ? 0 : origin)),
 		[TIMER_PERIOD] = number_value((int64_t)job->period_ns),
 		[TIMER_DATA] = number_value((int64_t)job->data),
 		[TIMER_COUNT] = number_value((int64_t)job->count),
@@ -126,7 +127,7 @@ void timer_row_make(struct timer_row *row, const struct stored_wheel *wheel,
 	} };
 	due_on_wall = is_due_on_wall(row);
 	if (job->due_ns != job->deadline_ns || on_wall != due_on_wall)
-		row->of[TIMER_DUE] = number_value(job->due_ns + (due_on_wall ? 0 : wheel->origin_ns));
+		row->of[TIMER_DUE] = number_value(job->due_ns + (due_on_wall ? 0 : origin));
 	if (job->series)
 		add_series(row->of, job->series);
 	if (job->payload)

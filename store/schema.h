@@ -17,7 +17,8 @@
  * system clock changes only step_ns, and so is stored whole or not at all.
  */
 #define STEP_OF_ROW(epoch, step)	"iif(stored_timers.epoch = " epoch ", " step ", 0)"
-#define WALL_DEADLINE(epoch, step)	"deadline_ns + iif(on_wall, 0, " STEP_OF_ROW(epoch, step) ")"
+#define WALL_DEADLINE(epoch, step) \
+	"deadline_ns + iif(on_wall, 0, " STEP_OF_ROW(epoch, step) ")"
 #define WALL_DUE(epoch, step) \
 	"coalesce(due_ns + iif(on_wall AND NOT count AND state != 'dead', 0,\n" \
 	"      " STEP_OF_ROW(epoch, step) "),\n" \

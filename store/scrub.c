@@ -32,7 +32,7 @@ static size_t find_leftovers(const unsigned char *page, size_t size, size_t *sta
 
 static const sqlite3_io_methods *plain_methods;
 
-static int write_scrubbed(sqlite3_file *file, const void *page, int size, sqlite3_int64 at)
+static int write_scrubbed(struct sqlite3_file *file, const void *page, int size, sqlite3_int64 at)
 {
 	g_autofree unsigned char *copy = NULL;
 	size_t start, length = 0;

@@ -69,8 +69,8 @@ static void keep_damaged_file(struct store *store)
 		g_autofree char *path = g_strdup_printf("%s.damaged-%u", store->real_path, number);
 
 		if (link(store->real_path, path) == 0 || is_file_at(store->fd, path)) {
-			note("%s was damaged, and is rebuilt from its sound rows. The old file is %s",
-			     store->path, path);
+			note("%s was damaged, and is rebuilt from its sound rows. The old file "
+			     "is %s", store->path, path);
 			return;
 		}
 		if (errno != EEXIST && access(path, F_OK))

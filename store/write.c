@@ -110,8 +110,8 @@ bool store_delete(struct store *store, const char *key)
 
 void store_end_epoch(struct store *store, const struct stored_wheel *wheel)
 {
-	g_autoptr(sqlite3_stmt) rows = NULL;
 	struct timer_row row;
+	sqlite3_stmt *rows;
 
 	if (!wheel->step_ns)
 		return;
@@ -123,6 +123,7 @@ void store_end_epoch(struct store *store, const struct stored_wheel *wheel)
 		timer_row_seal(&row);
 		store_update(store, &row, 0, 0);
 	}
+	sqlite3_finalize(rows);
 }
 
 void store_roll_back(struct store *store)

@@ -189,8 +189,8 @@ static int run_keep(const struct invocation *call)
 	const char *name = call->options[OPTION_WHEEL];
 	struct keeper keeper = { .now.stored.name = name };
 	struct timewheel_create plan;
-	bool is_new;
-	int status;
+	bool is_new, is_ours = false;
+	int status, err;
 
 	if (!name)
 		fail(EXIT_BAD_INPUT, "only a named wheel can be kept; add -w NAME");
@@ -216,12 +216,18 @@ static int run_keep(const struct invocation *call)
 	else if (!keeper.wheel)
 		apply_options(&plan, call);
 	if (!keeper.wheel) {
-		create_wheel(name, &plan);
+		is_ours = create_wheel(name, &plan) && is_new;
 		keeper.wheel = open_wheel(call, OPEN_FLAGS);
 	}
 	attach(&keeper, is_new);
 	/* Only now: this may replace a file that was yet to be refused. */
-	check_store(&keeper, store_open_to_write(&keeper.store, &keeper.now.stored));
+	err = store_open_to_write(&keeper.store, &keeper.now.stored);
+	if (err && is_ours) {
+		/* With no force, so that it stays if somebody has used it already. */
+		timewheel_close(keeper.wheel);
+		timewheel_destroy_named(name, 0);
+	}
+	check_store(&keeper, err);
 
 	status = keeper_run(&keeper);
 	restore_free(keeper.restore);

@@ -76,8 +76,8 @@ static size_t count_true_rows(struct store *store)
 
 static void a_flipped_bit_is_never_believed(unsigned int flips)
 {
-	unsigned int refused = 0, named = 0, most_lost = 0;
 	g_autofree char *bytes = NULL;
+	unsigned int refused = 0, named = 0, most_lost = 0;
 	struct store store;
 	size_t size;
 	int fd;

@@ -25,7 +25,8 @@ class KeeperClock(KeeperTest):
         send("set retry 0\n")
         answer("retry", take()[0], "5h")
         send(f"set delay 1h\nset time @{int(time.time()) + 7200}\nset period 3h every=7h\n")
-        self.tool(f"-w a set series --cron '0 {(time.gmtime().tm_hour + 12) % 24} * * *' --zone UTC")
+        hour = (time.gmtime().tm_hour + 12) % 24
+        self.tool(f"-w a set series --cron '0 {hour} * * *' --zone UTC")
         self.assertEqual(sync(), 0)
         self.wanted = stored()
         self.assertCountEqual(self.wanted, KEYS)

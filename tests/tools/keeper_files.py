@@ -263,7 +263,8 @@ class KeeperFiles(KeeperTest):
 
     def test_a_migration_keeps_the_view_and_drops_old_payloads(self):
         make_database("""PRAGMA secure_delete = OFF;
-            UPDATE stored_timers SET payload = CAST('secret' || zeroblob(99) AS BLOB) WHERE data = 4;
+            UPDATE stored_timers SET payload = CAST('secret' || zeroblob(99) AS BLOB)
+                WHERE data = 4;
             DELETE FROM stored_timers WHERE data = 4;""")
         before = self.shell("sqlite3 -header a.db 'SELECT * FROM timers'")
         self.assertEqual(files_with(b"secret"), ["a.db"])

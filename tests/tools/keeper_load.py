@@ -5,25 +5,12 @@ import os
 import re
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
-from keeping import KeeperTest, query, send, sync, sysfs, take
+from keeping import FLOOD, KeeperTest, query, send, sync, sysfs, take
 from records import destroy, jobs_in
 
-LIVE = 1000
-# Each lap is a new generation of keys in place of the old, and a flood that fills the feed.
-WRITER = f"""
-import itertools, os
-node = os.open("/dev/timewheels/a", os.O_WRONLY)
-lap = "".join(f"set NEW:{{n}} 1h payload={{'x' * 300}}\\ncancel OLD:{{n}}\\n" for n in range({LIVE}))
-flood = b"set 0 1h\\n" * 30000
-for number in itertools.count():
-    text = lap.replace("NEW", str(number + 1)).replace("OLD", str(number)).encode() + flood
-    while text:
-        text = text[os.write(node, text):]
-    print(number + 1, flush=True)
-"""
+LIVE = 10
 
 
 def bytes_used():
@@ -38,29 +25,30 @@ class KeeperLoad(KeeperTest):
     def test_a_flood_neither_swells_the_file_nor_stops_the_syncs(self):
         self.mount_disk("8m")
         self.keep("disk/a.db")
-        writer = self.start([sys.executable, "-c", WRITER], stdout=subprocess.PIPE)
-        syncer = self.start(["sh", "-ec", "while :; do echo sync >/dev/timewheels/a; echo; done"],
-                            stdout=subprocess.PIPE)
-        os.set_blocking(syncer.stdout.fileno(), False)
-        syncs = 0
-        # On any machine, the writer gets three laps for each moment that the keeper gets.
-        for _ in range(60):
-            self.keeper.send_signal(signal.SIGSTOP)
-            os.set_blocking(writer.stdout.fileno(), True)
-            for _ in range(3):
-                writer.stdout.readline()
-            self.keeper.send_signal(signal.SIGCONT)
-            writer.stdout.readline()
-            self.assertLess(query("SELECT count(*) FROM timers", "disk/a.db")[0][0], 4 * LIVE)
-            self.assertIsNone(syncer.poll())
-            syncs += len(syncer.stdout.buffer.read() or b"")
-            if syncs >= 6:
+        # However fast the machine is, the feed overflows during every commit.
+        strace = self.start(["strace", "-p", str(self.keeper.pid), "-e", "trace=/sync$", "-P",
+                             Path("disk/a.db-wal").resolve(), "-e", "inject=/sync$:signal=STOP"],
+                            stderr=subprocess.PIPE)
+        self.assertIn("attached", strace.stderr.readline())
+        send("set 0 1h\n")
+        syncer, syncs = None, 0
+        for lap in range(100):
+            next(line for line in strace.stderr if "stopped by" in line)
+            send(FLOOD + "".join(f"set {lap + 1}:{n} 1h\ncancel {lap}:{n}\n" for n in range(LIVE)))
+            self.assertLess(query("SELECT count(*) FROM timers", "disk/a.db")[0][0], 3 * LIVE)
+            if not syncer or syncer.poll() is not None:
+                self.assertFalse(syncer and syncer.returncode)
+                syncs += bool(syncer)
+                syncer = self.start(["sh", "-c", "echo sync >/dev/timewheels/a"])
+            if syncs == 2:
                 break
-        self.assertGreaterEqual(syncs, 6)
+            self.keeper.send_signal(signal.SIGCONT)
+        self.assertEqual(syncs, 2)
         memory = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.keeper.pid}/status").read_text())
         self.assertLess(int(memory[1]), 64 << 10)
-        writer.kill()
-        writer.wait()
+        strace.terminate()
+        strace.wait()
+        self.keeper.send_signal(signal.SIGCONT)
         self.assert_exact_copy("disk/a.db")
 
     def test_a_disk_that_the_wheel_has_filled_is_freed_by_clearing_it(self):
@@ -101,3 +89,9 @@ class KeeperLoad(KeeperTest):
         send("cancel 2\nsync\n")
         self.assertIn("3", self.timers())
         self.assert_exact_copy("disk/a.db")
+
+    def test_a_keeper_that_cannot_make_its_file_leaves_no_wheel(self):
+        self.mount_disk("1m")
+        self.fill_disk()
+        self.assertIn("No space", self.refusal("-w a keep disk/a.db", 1))
+        self.assertEqual((sysfs("keeper"), os.listdir("disk")), (None, ["filler"]))

@@ -167,10 +167,10 @@ class Series(GuestTest):
         self.assertEqual(saved, wanted)
 
         step_to("2027-03-28T07:00Z")
-        events = [json.loads(line) for line in self.tool("-w a --json watch -n 4").splitlines()]
+        events = [json.loads(line) for line in self.tool("-w a --json watch -n 6").splitlines()]
         self.assertEqual({event["key"]: (event["count"], event["attempt"]) for event in events},
-                         {"leased": (2, 2), "abandoned": (3, 1), "waiting": (2, 1), "time": (1, 1)})
-        self.assertEqual(sorted(self.listed("-w a list --state pending")), ["delay", "retrying"])
+                         {"leased": (2, 2), "abandoned": (3, 1), "waiting": (2, 1), "time": (1, 1),
+                          "delay": (1, 1), "retrying": (1, 3)})
         self.tool("-w a save f")
         self.assertEqual([timers_in("f")["waiting"][field] for field in ("occurrences", "attempt")],
                          ["2", "1"])
