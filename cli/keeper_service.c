@@ -29,8 +29,8 @@ bool systemd_runs(void)
 /* For the unit @template@@name.service. It says itself why it failed. */
 static bool systemctl(const char *verb, const char *template, const char *name)
 {
-	g_autofree char *unit = g_strconcat(template, "@", name, ".service", NULL);
 	g_autoptr(GError) error = NULL;
+	g_autofree char *unit = g_strconcat(template, "@", name, ".service", NULL);
 	int status;
 
 	if (g_spawn_sync(NULL, ARGUMENTS("systemctl", "--quiet", "--no-ask-password", verb, unit),
@@ -81,10 +81,10 @@ static void leave_session(void *unused)
 /* Returns its process id, or says why there is none and returns 0. */
 static GPid spawn_keeper(const char *name, const char *log)
 {
-	g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-	g_autofree char *wheel = g_strconcat("--wheel=", name, NULL), *file = database_of(name);
 	g_auto(GStrv) environment = g_environ_unsetenv(g_get_environ(), "NOTIFY_SOCKET");
 	g_autoptr(GError) error = NULL;
+	g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+	g_autofree char *wheel = g_strconcat("--wheel=", name, NULL), *file = database_of(name);
 	GPid keeper = 0;
 	int output;
 
