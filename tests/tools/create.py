@@ -70,6 +70,16 @@ class Creating(NamedTest):
             self.assertEqual((retries(), value("keeper"), files()), (expected, "none", []), options)
             destroy("a")
 
+    def test_a_job_that_always_fails_ends_dead(self):
+        self.tool("create a --lease 30s")
+        NODE.write_text("set job 0\n")
+        with NODE.open("r+b", 0) as node:
+            for _ in range(25):
+                self.assertEqual(value("dead"), "0")
+                receipt = node.read(4096).partition(b"receipt=")[2].split()[0]
+                node.write(b"retry job 0 receipt=%s\n" % receipt)
+        self.assertEqual(value("dead"), "1")
+
     def test_the_same_create_brings_back_the_jobs_and_the_settings(self):
         self.tool("create a --owner 1000 --attempts 3")
         self.assertEqual(value("keeper"), "current")

@@ -84,22 +84,18 @@ class Readme(unittest.TestCase):
             self.assertEqual(re.findall(r'"key": ?"(.*?)"', listing), ["order:1001"])
             self.assertIn("A 1", listing)
 
-    def test_jobs_outlast_an_outage_and_one_that_always_fails_ends_dead(self):
+    def test_jobs_outlast_five_minutes_with_no_mail_server(self):
         """The guest's clock skips the waits."""
         script = f"""USER=0; sudo() {{ "$@"; }}; cd /tmp; PATH=/tmp:$PATH
-            printf '%s\\n' '#!/bin/sh' 'echo $TIMEWHEEL_KEY' \\
-                '[ -e mail-is-up ] && [ $TIMEWHEEL_KEY != hopeless ]' >cancel-order
+            printf '%s\\n' '#!/bin/sh' '[ -e mail-is-up ]' >cancel-order
             chmod +x cancel-order
             {CREATE}
-            for key in a b hopeless; do timewheel -w orders set $key 0; done
-            {WATCH} >runs 2>log &
+            for key in a b; do timewheel -w orders set $key 0; done
+            {WATCH} 2>log &
             count() {{ (cd /sys/class/timewheel/wheel-orders; echo $1 $(cat acked dead)); }}
             sleep 5m; count outage; : >mail-is-up
-            sleep 15m; count mended
-            sleep 7h; count 7h; sleep 10h; count 17h
-            sed -n /hopeless/p runs | sed -n '$='"""
+            sleep 6m; count mended"""
         output = subprocess.run(["tests/guest/run", "--kernel", os.environ.get("KERNEL", "stock"),
                                  "--icount", "bash", "-ec", script], cwd=TOP, text=True,
                                 stdout=subprocess.PIPE, check=True).stdout
-        self.assertEqual(output.splitlines(),
-                         ["outage 0 0", "mended 2 0", "7h 2 0", "17h 2 1", "25"])
+        self.assertEqual(output.splitlines(), ["outage 0 0", "mended 2 0"])
