@@ -15,6 +15,7 @@ enum tw_call {
 struct tw_observer {
 	void (*hear)(void *context, enum tw_call call, uint64_t value);
 	void *context;
+
 	LIST_ENTRY(tw_observer) link;
 };
 

@@ -21,7 +21,7 @@ static PyObject *raise_in_thread(PyObject *module, PyObject *arguments)
 
 static int add_classes(PyObject *module)
 {
-	static PyType_Spec *const specs[CLASSES] = {
+	static void *const specs[CLASSES] = {
 		[HANDLE_TYPE] = &handle_spec, [EVENT_TYPE] = &event_spec,
 		[WAITER_TYPE] = &waiter_spec, [WORKER_TYPE] = &worker_spec,
 	};
