@@ -89,4 +89,8 @@ class Drivers:
         processes = [driver.process for driver in self._running.values()]
         for process in processes:
             process.communicate(timeout=60)
-        return not any(process.returncode for process in processes)
+        faults = [f"# {language} ended with {driver.process.returncode}: {driver.logged()[-500:]!r}"
+                  for (language, _), driver in self._running.items() if driver.process.returncode]
+        for fault in faults:
+            print(fault)
+        return not faults

@@ -34,7 +34,7 @@ export function work(wheel, { folder, concurrency, time_limit: timeLimit, grace 
   }
 
   const stop = new AbortController(), abort = () => stop.abort();
-  process.once('SIGTERM', abort);
+  process.on('SIGTERM', abort);
   wheel.work(handle, { concurrency, timeLimit, grace, signal: stop.signal })
     .finally(() => process.removeListener('SIGTERM', abort))
     .then(() => note('ended'), (error) => note(`refused ${error.message}`));
