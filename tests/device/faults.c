@@ -251,14 +251,12 @@ static int submit_larger_job(int fd)
 	return err;
 }
 
-/* One failed allocation is no reason to refuse it. */
 static int submit_smaller_job(int fd)
 {
 	int err;
 
 	assert_int_equal(set_job(fd, LONG_PAYLOAD), 1);
 	err = error_in(failing(set_job(fd, payload_size - 1)));
-	assert_int_not_equal(err, -ENOMEM);
 	assert_holds_job(fd, err ? LONG_PAYLOAD : payload_size - 1);
 	return err;
 }

@@ -100,6 +100,16 @@ static void set_a_million(int fd, int64_t first, int64_t apart)
 	}
 }
 
+static void await_rest(int fd)
+{
+	uint64_t turns;
+
+	do {
+		turns = counter(fd, callbacks);
+		sleep_for(100 * MS);
+	} while (counter(fd, callbacks) != turns);
+}
+
 /* The bystander shows that no hold of the lock, and no turn, grows with the timers. */
 TEST(a_million_timers_follow_steps_both_ways_and_delay_nobody)
 {
@@ -126,7 +136,7 @@ TEST(a_million_timers_follow_steps_both_ways_and_delay_nobody)
 	assert_agree(fd, 1, peer, MILLION * 600LL);
 	/* All are early again, and must wait once more. */
 	set_clock(NEW_YEAR);
-	sleep_for(3 * SECOND);
+	await_rest(fd);
 	assert_int_equal(counter(fd, pending), MILLION);
 	set_clock(NEW_YEAR + 10 * YEAR);
 	while (next < 10 + MILLION) {

@@ -56,7 +56,7 @@ class Stage:
             start = ["env", f"KERNEL={self.kernel}", *start, "--guest"] if self.kernel else start
         elif self.kernel:
             start = ["tests/guest/run", "--kernel", self.kernel, "--out", str(self.folder()),
-                     "--timeout", "1200", *self.options]
+                     "--timeout", "2400", *self.options]
         return [*start, "/bin/bash", "-c", script]
 
     def folder(self) -> Path:

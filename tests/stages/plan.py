@@ -92,7 +92,8 @@ def split(runs: list[Run]) -> Iterator[list[Run]]:
     python_tests = 0
     for run in runs:
         more = len(run.tests()) if type(run.suite.harness) is Unittest else 0
-        if more and python_tests and python_tests + more > PYTHON_TESTS_IN_A_GUEST:
+        is_full = more and python_tests and python_tests + more > PYTHON_TESTS_IN_A_GUEST
+        if is_full or (part and part[-1].suite.spoils_guest):
             yield part
             part, python_tests = [], 0
         part.append(run)

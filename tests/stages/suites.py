@@ -20,6 +20,7 @@ class Suite:
     path: Path
     harness: Harness
     needs: tuple[str, ...]
+    spoils_guest: bool = False
 
     def answers_to(self, name: str) -> bool:
         """Its own name, its path, a folder of that, or both as in "tools/series"."""
@@ -60,7 +61,8 @@ def runs_of(path: Path, source: str, defaults: dict[tuple[Harness, Path], str]) 
         return []
     for harness in harnesses:
         if (harness, path) in defaults and (harness is harnesses[0] or defaults[harness, path]):
-            suite = Suite(path, harness, tuple(" ".join(said("Needs", source)).split()))
+            suite = Suite(path, harness, tuple(" ".join(said("Needs", source)).split()),
+                          bool(said("Spoils its guest", source)))
             lines = (said("Runs", source) or [defaults[harness, path]]) + said("Also runs", source)
             return [run for line in lines for run in parse_runs(suite, line)]
     raise ValueError("it has tests, but is in no folder whose tests are run")

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Spoils its guest: the last test enforces signatures, which cannot be undone
 """timewheel doctor. Its last test leaves the kernel refusing unsigned modules."""
 import json
 import os
