@@ -57,11 +57,11 @@ $(BUILD)/libtimewheel.so: $(LIBRARY_OBJECTS) lib/libtimewheel.map
 
 CLI_PACKAGES := glib-2.0 json-c sqlite3 zlib
 CLI_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(CLI_PACKAGES)))
-CLI_LIBS = $(shell pkg-config --libs $(CLI_PACKAGES)) -lcsv
+CLI_LIBS = $(shell pkg-config --libs $(CLI_PACKAGES)) -lcsv -pthread
 
-$(addprefix $(BUILD)/objects/,cli/%.o program/%.o store/%.o): USER_FLAGS += $(CLI_FLAGS)
+$(addprefix $(BUILD)/objects/,cli/%.o program/%.o server/%.o store/%.o): USER_FLAGS += $(CLI_FLAGS)
 $(BUILD)/timewheel: LDLIBS += $(CLI_LIBS)
-$(BUILD)/timewheel: $(call objects,cli cli/* program store) $(LIBRARY)
+$(BUILD)/timewheel: $(call objects,cli cli/* program server store) $(LIBRARY)
 	$(LINK)
 
 EXAMPLES := $(addprefix $(BUILD)/examples/,orders orders-demo idle idle-demo order-timeout)

@@ -5,6 +5,7 @@
 
 #include "cli/access.h"
 #include "cli/arguments.h"
+#include "lib/served.h"
 #include "program/messages.h"
 
 static noreturn void fail_without_device(void)
@@ -29,8 +30,28 @@ static void refuse_old_module(int err, const char *name)
 	fail(EXIT_REFUSED, "%s", reason);
 }
 
+/* For an error in reaching a server. */
+static void check_served(int err, const char *name)
+{
+	char reason[TIMEWHEEL_REASON_SIZE];
+
+	if (!err || !tw_served_folder())
+		return;
+	timewheel_explain(err, name, reason);
+	if (err == -EDESTADDRREQ)
+		fail(EXIT_BAD_INPUT, "TIMEWHEEL_DIR is set, and only named wheels are there; add -w "
+		     "NAME, or unset it for the module's user wheel");
+	if (err == -ENOENT || err == -ENOTDIR || err == -EACCES)
+		fail(err == -EACCES ? EXIT_REFUSED : EXIT_NOT_FOUND, "%s", reason);
+	fail(exit_status_for(err), "cannot use '%s': %s", name, explain(err));
+}
+
 void check_admin(int err, const char *action, const char *name)
 {
+	if (err == -EPERM && tw_served_folder())
+		fail(EXIT_REFUSED, "cannot %s '%s': that takes the user who runs its server, or root",
+		     action, name);
+	check_served(err, name);
 	refuse_old_module(err, NULL);
 	if (err == -ENODEV)
 		fail_without_device();
@@ -58,6 +79,7 @@ struct timewheel *open_wheel(const struct invocation *call, unsigned int flags)
 		check_name(name);
 	err = try_open_wheel(&wheel, name, flags);
 
+	check_served(err, name);
 	refuse_old_module(err, name);
 	if (name && err == -ENODEV)
 		fail(EXIT_NOT_FOUND, NAMED_FOLDER "%s is a stale node or an ordinary file; run "

@@ -28,9 +28,4 @@ void walk_jobs(struct timewheel *wheel, unsigned int flags, job_fn *function, vo
 struct timewheel_status status_of(struct timewheel *wheel);
 const char *kind_of(const struct timewheel_status *status);
 
-static inline uint64_t timers_held(const struct timewheel_counters *counters)
-{
-	return counters->pending + counters->due + counters->leased + counters->dead;
-}
-
 #endif

@@ -47,6 +47,7 @@ extern const struct command load_command;
 extern const struct command save_command;
 extern const struct command restore_command;
 extern const struct command keep_command;
+extern const struct command serve_command;
 extern const struct command create_command;
 extern const struct command destroy_command;
 extern const struct command set_max_command;

@@ -5,6 +5,8 @@
 
 #include "cli/access.h"
 #include "cli/completion.h"
+#include "cli/figures.h"
+#include "lib/served.h"
 #include "lib/vocabulary.h"
 
 /* What the words before the cursor amount to. */
@@ -45,16 +47,16 @@ static void pass_word(struct place *place, const char *word)
 
 static void offer_wheels(void)
 {
-	GDir *folder = g_dir_open(NAMED_FOLDER, 0, NULL);
+	g_autoptr(GPtrArray) served = tw_served_folder() ? list_wheels() : NULL;
+	g_autoptr(GDir) folder = served ? NULL : g_dir_open(NAMED_FOLDER, 0, NULL);
 	const char *name;
 
 	puts("words");
-	if (!folder)
-		return;
-	while ((name = g_dir_read_name(folder)))
+	for (size_t i = 0; served && i < served->len; i++)
+		puts(served->pdata[i]);
+	while (folder && (name = g_dir_read_name(folder)))
 		if (tw_is_wheel_name(name))
 			puts(name);
-	g_dir_close(folder);
 }
 
 static void offer_commands(const struct command *const *commands)

@@ -9,8 +9,8 @@
 #include "cli/access.h"
 #include "cli/arguments.h"
 #include "cli/creating.h"
+#include "cli/figures.h"
 #include "cli/formats/times.h"
-#include "cli/sysfs.h"
 #include "lib/admin.h"
 #include "lib/vocabulary.h"
 #include "program/messages.h"
@@ -157,31 +157,43 @@ struct timewheel_create plan_new_wheel(const struct invocation *call)
 	return plan;
 }
 
-/* From sysfs, which takes no access to the wheel. False if that is missing. */
+struct timewheel_create plan_kept_wheel(const struct invocation *call, const struct store *store)
+{
+	struct timewheel_create plan = store->found.plan;
+
+	if (!store->has_wheel)
+		return plan_new_wheel(call);
+	apply_options(&plan, call);
+	return plan;
+}
+
+/* False if the wheel is missing, or its server does not say. */
 static bool read_present_plan(const char *name, struct timewheel_create *plan)
 {
-	g_autofree char *path = g_strconcat(NAMED_FOLDER, name, NULL);
-	struct sysfs_wheel *wheel;
+	g_autofree char *path = node_of(name);
+	struct figures *wheel;
 	struct stat node;
 
-	wheel = stat(path, &node) ? NULL : sysfs_read_wheel(name);
+	wheel = stat(path, &node) ? NULL : read_figures(name);
+	if (wheel && wheel->err)
+		g_clear_pointer(&wheel, figures_free);
 	if (!wheel)
 		return false;
 	*plan = (struct timewheel_create){
 		.settings = {
-			.tick_ns = sysfs_number(wheel, "tick_ns"),
-			.slots = sysfs_number(wheel, "slots"),
-			.max = sysfs_number(wheel, "max"),
-			.max_bytes = sysfs_number(wheel, "max_bytes"),
-			.lease_ns = sysfs_number(wheel, "lease_ns"),
-			.attempts = sysfs_number(wheel, "attempts"),
-			.backoff_ns = sysfs_number(wheel, "backoff_ns"),
-			.backoff_max_ns = sysfs_number(wheel, "backoff_max_ns"),
+			.tick_ns = figure_number(wheel, "tick_ns"),
+			.slots = figure_number(wheel, "slots"),
+			.max = figure_number(wheel, "max"),
+			.max_bytes = figure_number(wheel, "max_bytes"),
+			.lease_ns = figure_number(wheel, "lease_ns"),
+			.attempts = figure_number(wheel, "attempts"),
+			.backoff_ns = figure_number(wheel, "backoff_ns"),
+			.backoff_max_ns = figure_number(wheel, "backoff_max_ns"),
 		},
 		.uid = node.st_uid, .gid = node.st_gid, .mode = node.st_mode & 0777,
 	};
-	tw_read_clock_name(sysfs_text(wheel, "clock") ?: "", &plan->settings.clock);
-	sysfs_wheel_free(wheel);
+	tw_read_clock_name(figure_text(wheel, "clock") ?: "", &plan->settings.clock);
+	figures_free(wheel);
 	return true;
 }
 
@@ -193,7 +205,7 @@ static bool is_same_plan(const struct timewheel_create *a, const struct timewhee
 void check_options_hold(const struct invocation *call, const char *name, const char *remedy)
 {
 	/* A keeper that ended amid a restore may have left the limits lifted. */
-	bool has_limits = sysfs_keeper_of(name) != TIMEWHEEL_KEEPER_HALF_RESTORED;
+	bool has_limits = keeper_state_of(name) != TIMEWHEEL_KEEPER_HALF_RESTORED;
 	struct timewheel_create present;
 
 	if (!read_present_plan(name, &present))
@@ -227,7 +239,7 @@ static void make_way_for_node(const char *name)
 	if (err == ENOTDIR || (!err && !S_ISCHR(node.st_mode)))
 		fail(EXIT_REFUSED, "cannot create '%s': a file is in the way of %s, perhaps from a "
 		     "write before the wheel was there; run 'timewheel doctor'", name, path);
-	if (err || sysfs_has_wheel(name))
+	if (err || wheel_exists(name))
 		return;
 	err = timewheel_open_named(&wheel, name, TIMEWHEEL_OPEN_WRITE);
 	timewheel_close(wheel);

@@ -7,6 +7,7 @@
 #include <timewheel.h>
 
 #include "cli/options.h"
+#include "store/store.h"
 
 /* For a command's .takes */
 #define TAKES_SETTINGS \
@@ -20,6 +21,8 @@ bool names_a_setting(const struct invocation *call);
 void apply_options(struct timewheel_create *plan, const struct invocation *call);
 /* The same from the defaults, with which no job is lost or tried for ever. */
 struct timewheel_create plan_new_wheel(const struct invocation *call);
+/* One or the other, by whether @store records a wheel. */
+struct timewheel_create plan_kept_wheel(const struct invocation *call, const struct store *store);
 /* Ends the program if the wheel exists and an option names a setting that it does not have. */
 void check_options_hold(const struct invocation *call, const char *name, const char *remedy);
 /* False if the wheel exists already. Any other failure ends the program. */

@@ -1,23 +1,21 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
-#include <fcntl.h>
 #include <glib.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <timewheel.h>
 #include <unistd.h>
 
+#include "cli/background.h"
+#include "cli/figures.h"
 #include "cli/keeper_service.h"
 #include "cli/state_files.h"
-#include "cli/sysfs.h"
 #include "program/messages.h"
 
 #define STARTED_AT_BOOT	"/etc/systemd/system/multi-user.target.wants"
 /* Not beside the database, so that a full disk can be reported. */
 #define LOG_FOLDER	"/run/timewheel"
-#define POLL_US		10000
 
 #define ARGUMENTS(...)	((char **)(const char *[]){ __VA_ARGS__, NULL })
 
@@ -73,40 +71,11 @@ static char *log_of(const char *name)
 	return g_strconcat(LOG_FOLDER "/keeper-", name, ".log", NULL);
 }
 
-static void leave_session(void *unused)
-{
-	setsid();
-}
-
-/* Returns its process id, or says why there is none and returns 0. */
-static GPid spawn_keeper(const char *name, const char *log)
-{
-	g_auto(GStrv) environment = g_environ_unsetenv(g_get_environ(), "NOTIFY_SOCKET");
-	g_autoptr(GError) error = NULL;
-	g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-	g_autofree char *wheel = g_strconcat("--wheel=", name, NULL), *file = database_of(name);
-	GPid keeper = 0;
-	int output;
-
-	mkdir(LOG_FOLDER, 0755);
-	output = open(log, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
-	if (output < 0) {
-		note("cannot open the keeper's log %s: %s", log, strerror(errno));
-		return 0;
-	}
-	if (!g_spawn_async_with_fds("/", ARGUMENTS(program ?: "timewheel", wheel, "keep", file),
-				    environment, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
-				    leave_session, NULL, &keeper, -1, output, output, &error))
-		note("cannot start the keeper: %s", error->message);
-	close(output);
-	return keeper;
-}
-
 /* Either way it is current or has ended. */
 static bool await_current(const char *name, GPid keeper)
 {
 	while (waitpid(keeper, NULL, WNOHANG) == 0) {
-		uint32_t state = sysfs_keeper_of(name);
+		uint32_t state = keeper_state_of(name);
 
 		if (state == TIMEWHEEL_KEEPER_CURRENT)
 			return true;
@@ -115,20 +84,22 @@ static bool await_current(const char *name, GPid keeper)
 			waitpid(keeper, NULL, 0);
 			break;
 		}
-		g_usleep(POLL_US);
+		g_usleep(BACKGROUND_POLL_US);
 	}
 	return false;
 }
 
 static bool start_process(const char *name)
 {
-	g_autofree char *log = log_of(name), *said = NULL;
-	GPid keeper = spawn_keeper(name, log);
+	g_autofree char *wheel = g_strconcat("--wheel=", name, NULL), *file = database_of(name);
+	g_autofree char *log = log_of(name);
+	GPid keeper;
 
+	mkdir(LOG_FOLDER, 0755);
+	keeper = start_in_background(ARGUMENTS(wheel, "keep", file), log);
 	if (keeper && await_current(name, keeper))
 		return true;
-	if (g_file_get_contents(log, &said, NULL, NULL))
-		fputs(said, stderr);
+	show_log(log);
 	return false;
 }
 

@@ -34,6 +34,7 @@ static const struct command *const commands[] = {
 	&save_command,
 	&restore_command,
 	&keep_command,
+	&serve_command,
 	&create_command,
 	&destroy_command,
 	&set_max_command,

@@ -4,9 +4,10 @@
 
 #include "cli/access.h"
 #include "cli/arguments.h"
+#include "cli/figures.h"
 #include "cli/formats/printable.h"
 #include "cli/sending.h"
-#include "cli/sysfs.h"
+#include "lib/served.h"
 #include "program/messages.h"
 
 #define RESTORE_POLL_US	50000
@@ -35,7 +36,7 @@ static int explain_refusal(const struct timewheel_job_request *request, int err,
 	else if (err == -EBUSY)
 		note("timer %s has been with a reader and is not yet acknowledged: it is leased, "
 		     "waits for a retry or is dead; leave out --existing to go ahead anyway", key);
-	else if (err == -ENOBUFS)
+	else if (err == -ENOBUFS && !tw_served_folder())
 		note("timer %s was not cancelled: the wheel is being restored, and its keeper has "
 		     "too many changes to store; try again, or see 'timewheel doctor'", key);
 	else
@@ -45,9 +46,9 @@ static int explain_refusal(const struct timewheel_job_request *request, int err,
 
 static const char *why_keeper_did_not_save(const char *name)
 {
-	struct sysfs_wheel *wheel = sysfs_read_wheel(name);
+	struct figures *wheel = read_figures(name);
 
-	switch (wheel ? sysfs_keeper_state(wheel) : TIMEWHEEL_KEEPER_NONE) {
+	switch (wheel ? keeper_state_in(wheel) : TIMEWHEEL_KEEPER_NONE) {
 	case TIMEWHEEL_KEEPER_GONE:
 	case TIMEWHEEL_KEEPER_HALF_RESTORED:
 		return "the wheel's keeper is gone; start it again, as 'timewheel create' does, "
@@ -57,7 +58,7 @@ static const char *why_keeper_did_not_save(const char *name)
 	case TIMEWHEEL_KEEPER_FAILING:
 		return g_strdup_printf("the keeper cannot write its database: %s; it catches up "
 				       "when that is mended",
-				       strerror((int)sysfs_number(wheel, "keeper_error")));
+				       strerror((int)figure_number(wheel, "keeper_error")));
 	default:
 		return "the keeper was gone, failing or restoring; see 'timewheel doctor'";
 	}
@@ -80,7 +81,7 @@ static int sync_when_restored(const char *name, struct timewheel *wheel)
 
 	if (err != -EIO || !name)
 		return err;
-	while (sysfs_keeper_of(name) == TIMEWHEEL_KEEPER_RESTORING)
+	while (keeper_state_of(name) == TIMEWHEEL_KEEPER_RESTORING)
 		g_usleep(RESTORE_POLL_US);
 	return timewheel_sync(wheel);
 }

@@ -7,28 +7,44 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/figures.h"
 #include "cli/state_files.h"
-#include "cli/sysfs.h"
+#include "lib/served.h"
 #include "program/messages.h"
 #include "program/service.h"
 #include "store/input.h"
 #include "store/restore.h"
 #include "store/save.h"
+#include "store/spool.h"
 #include "store/text_formats.h"
 
 #define TRIES_PER_SECOND	100
 
 /* The log comes last, so that a second run can finish what a first began. */
-static const char *const database_parts[] = { "", "-wal", "-shm" };
+static const char *const database_parts[] = { "", "-wal", "-shm", SPOOL_SUFFIX };
+
+const char *state_folder(void)
+{
+	static char *served;
+
+	if (!served && tw_served_folder())
+		served = g_canonicalize_filename(tw_served_folder(), NULL);
+	return served ?: STATE_FOLDER;
+}
+
+char *state_file_of(const char *name, const char *suffix)
+{
+	return g_strconcat(state_folder(), "/", name, suffix, NULL);
+}
 
 char *database_of(const char *name)
 {
-	return g_strconcat(STATE_FOLDER "/", name, ".db", NULL);
+	return state_file_of(name, ".db");
 }
 
 char *saved_file_of(const char *name)
 {
-	return g_strconcat(STATE_FOLDER "/", name, ".wheel", NULL);
+	return state_file_of(name, ".wheel");
 }
 
 bool file_exists(const char *path)
@@ -45,14 +61,29 @@ bool is_stored(const char *name)
 	return file_exists(database) || file_exists(saved);
 }
 
+void note_if_stored(const char *name)
+{
+	if (is_stored(name))
+		note("another wheel '%s' is stored in %s, and stays there", name, state_folder());
+}
+
+/* A socket's own mode decides who may connect, so others may pass through its folder. */
+int make_state_folder(void)
+{
+	if (g_mkdir_with_parents(state_folder(), tw_served_folder() ? 0755 : 0700))
+		return -errno;
+	/* A folder above that we may only pass through is none of our making. */
+	return sync_name(state_folder()) == -EIO ? -EIO : 0;
+}
+
 int lock_state_folder(void)
 {
-	int fd;
+	int err = make_state_folder(), fd;
 
-	if (mkdir(STATE_FOLDER, 0700) && errno != EEXIST)
-		return -errno;
-	fd = open(STATE_FOLDER, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	return fd < 0 || flock(fd, LOCK_EX) ? -errno : sync_name(STATE_FOLDER);
+	if (err)
+		return err;
+	fd = open(state_folder(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return fd < 0 || flock(fd, LOCK_EX) ? -errno : 0;
 }
 
 int sync_name(const char *path)
@@ -68,15 +99,17 @@ int sync_name(const char *path)
 	return err;
 }
 
-void await_release(const char *database, int seconds)
+bool await_release(const char *path, int seconds)
 {
-	int fd = open(database, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), left = seconds * TRIES_PER_SECOND;
+	bool is_locked;
 
 	if (fd < 0)
-		return;
-	for (int left = seconds * TRIES_PER_SECOND; left && flock(fd, LOCK_SH | LOCK_NB); left--)
+		return true;
+	while ((is_locked = flock(fd, LOCK_SH | LOCK_NB)) && left--)
 		g_usleep(G_USEC_PER_SEC / TRIES_PER_SECOND);
 	close(fd);
+	return !is_locked;
 }
 
 void remove_database(const char *database)
@@ -136,14 +169,14 @@ static int convert_text(struct store *scratch, const char *saved)
 /* Any other wheel would be refused by the keeper, or lose what its database has. */
 static void check_is_save_of(const char *name, const char *saved, uint64_t instance)
 {
-	struct sysfs_wheel *wheel = sysfs_read_wheel(name);
+	struct figures *wheel = read_figures(name);
 
 	if (!wheel)
 		return;
-	if (g_ascii_strtoull(sysfs_text(wheel, "instance") ?: "", NULL, 16) != instance)
+	if (g_ascii_strtoull(figure_text(wheel, "instance") ?: "", NULL, 16) != instance)
 		fail(EXIT_BAD_INPUT, "'%s' exists, and %s is not a save of it; restore that file "
 		     "into the wheel and save the wheel there, or destroy the wheel", name, saved);
-	sysfs_wheel_free(wheel);
+	figures_free(wheel);
 }
 
 void take_over(const char *saved, const char *database, const char *name)

@@ -7,20 +7,27 @@
 
 #define STATE_FOLDER	"/var/lib/timewheel"
 
+/* That one, or TIMEWHEEL_DIR as an absolute path. */
+const char *state_folder(void);
+
 /* These are for g_free(). */
+char *state_file_of(const char *name, const char *suffix);
 char *database_of(const char *name);
 /* Where the unit saves a wheel that stops with no keeper. That file outranks the database. */
 char *saved_file_of(const char *name);
 
 bool file_exists(const char *path);
 bool is_stored(const char *name);
+/* For a transient wheel that is made beside a stored one. */
+void note_if_stored(const char *name);
 
-/* Makes the folder, and keeps other creates and destroys out until the exit. 0 or -errno. */
+/* 0 or -errno. The second also keeps other creates and destroys out until the exit. */
+int make_state_folder(void);
 int lock_state_folder(void);
 /* Puts the name @path on disk, or its absence. 0 or -errno. */
 int sync_name(const char *path);
-/* Waits until no keeper has @database, or for @seconds. */
-void await_release(const char *database, int seconds);
+/* Waits until no keeper or server has locked @path, and returns false after @seconds. */
+bool await_release(const char *path, int seconds);
 
 /* Removes a database and its log. */
 void remove_database(const char *database);

@@ -3,9 +3,9 @@
 
 #include "calls.h"
 #include "engine/apply.h"
+#include "engine/feed.h"
 #include "engine/query.h"
 #include "hold.h"
-#include "keeper_link.h"
 
 static bool has_event_or_is_dead(struct tw_wheel *wheel)
 {
@@ -47,16 +47,13 @@ int tw_wheel_clear(struct tw_wheel *wheel)
 /* A limit of 0 stays as it is. */
 int tw_wheel_set_limits(struct tw_wheel *wheel, u64 max, u64 max_bytes)
 {
-	struct timewheel_settings *settings = &wheel->engine.settings;
 	int err = tw_wheel_enter(wheel);
 
 	if (err)
 		return err;
-	settings->max = max ?: settings->max;
-	settings->max_bytes = max_bytes ?: settings->max_bytes;
-	tw_feed_note(&wheel->engine, TIMEWHEEL_CAUSE_LIMITS, TIMEWHEEL_CHANGE_OF_WHEEL, NULL);
+	err = tw_apply_limits(&wheel->engine, max, max_bytes);
 	tw_wheel_leave(wheel);
-	return 0;
+	return err;
 }
 
 int tw_wheel_status(struct tw_wheel *wheel, struct timewheel_status *status)
@@ -66,8 +63,6 @@ int tw_wheel_status(struct tw_wheel *wheel, struct timewheel_status *status)
 	if (err)
 		return err;
 	tw_query_status(&wheel->engine, status);
-	if (tw_keeper_link_of(wheel))
-		tw_keeper_describe(wheel, &status->counters);
 	tw_wheel_leave(wheel);
 	return 0;
 }

@@ -25,8 +25,8 @@ static struct tw_keeper_link *alloc_link(void)
 	if (!link)
 		return NULL;
 	mutex_init(&link->lock);
-	link->feed.ring = tw_alloc(TW_FEED_BYTES, GFP_TIMEWHEEL | __GFP_ZERO);
-	if (link->feed.ring)
+	link->keeper.feed.ring = tw_alloc(TW_FEED_BYTES, GFP_TIMEWHEEL | __GFP_ZERO);
+	if (link->keeper.feed.ring)
 		return link;
 	kfree(link);
 	return NULL;
@@ -57,32 +57,17 @@ void tw_keeper_link_free(struct tw_keeper_link *link)
 
 	if (!link)
 		return;
-	drop_entries(&link->feed, link->feed.head, U64_MAX, &unused);
-	tw_free(link->feed.ring, TW_FEED_BYTES);
+	drop_entries(&link->keeper.feed, link->keeper.feed.head, U64_MAX, &unused);
+	tw_free(link->keeper.feed.ring, TW_FEED_BYTES);
 	mutex_destroy(&link->lock);
 	kfree(link);
 }
 
-/* In an entered wheel. What it did before counts as one change, which the feed lacks. */
+/* In an entered wheel. */
 static void install(struct tw_wheel *wheel, struct tw_keeper_link *link)
 {
-	struct tw_engine *engine = &wheel->engine;
-
-	link->feed.paused = engine->counters.paused;
-	link->feed.last = 1;
-	link->feed.unsaved_since = engine->now;
-	engine->counters.bytes += sizeof(*link) + TW_FEED_BYTES;
-	engine->feed = &link->feed;
-}
-
-/* In an entered wheel that is empty. Its earlier changes have no bearing on what is restored. */
-static void begin_restoring(struct tw_wheel *wheel)
-{
-	struct tw_keeper_link *link = tw_keeper_link_of(wheel);
-
-	link->done = link->feed.last;
-	link->unclaimed = true;
-	tw_feed_set_restoring(&wheel->engine, true);
+	wheel->engine.counters.bytes += sizeof(*link) + TW_FEED_BYTES;
+	tw_keeper_state_install(&wheel->engine, &link->keeper);
 }
 
 /* For a new wheel, before anyone can open it. */
@@ -96,48 +81,28 @@ int tw_keeper_await_restore(struct tw_wheel *wheel)
 		return err;
 	}
 	install(wheel, link);
-	begin_restoring(wheel);
+	tw_keeper_state_begin_restoring(&wheel->engine);
 	tw_wheel_leave(wheel);
 	return 0;
-}
-
-static u32 flags_of(const struct tw_keeper_link *link)
-{
-	return (link->feed.restoring ? TIMEWHEEL_FEED_RESTORING : 0) |
-	       (link->unclaimed ? TIMEWHEEL_FEED_UNCLAIMED : 0) |
-	       (link->feed.paused ? TIMEWHEEL_FEED_PAUSED : 0);
 }
 
 /* In an entered wheel. With no keeper, nobody holds the mutex. */
 static int attach(struct tw_wheel *wheel, struct tw_keeper_link **spare,
 		  struct timewheel_follow *follow)
 {
-	bool begins = follow->flags && !tw_engine_is_restoring(&wheel->engine);
+	int err = tw_keeper_state_check_follow(&wheel->engine, follow->flags);
 	struct tw_keeper_link *link = tw_keeper_link_of(wheel);
 
-	if (link && link->has_keeper)
-		return -EBUSY;
-	if (begins && !tw_engine_is_empty(&wheel->engine))
-		return -ENOTEMPTY;
+	if (err)
+		return err;
 	if (!link) {
 		swap(link, *spare);
 		if (!link)
 			return -ENOMEM;
 		install(wheel, link);
 	}
-	if (begins)
-		begin_restoring(wheel);
-	link->has_keeper = true;
-	link->was_current = false;
-	link->state = TIMEWHEEL_KEEPER_CATCHING_UP;
-	link->error = 0;
-	link->cursor = link->feed.tail;
-	tw_feed_rewind(&link->feed, link->done);
-	*follow = (struct timewheel_follow){
-		.flags = flags_of(link),
-		.done = link->done,
-		.last = link->feed.last,
-	};
+	link->cursor = link->keeper.feed.tail;
+	tw_keeper_state_follow(&wheel->engine, follow);
 	return 0;
 }
 
@@ -176,7 +141,7 @@ void tw_keeper_unfollow(struct tw_wheel *wheel)
 {
 	bool alive = lock_if_alive(wheel);
 
-	tw_keeper_link_of(wheel)->has_keeper = false;
+	tw_keeper_link_of(wheel)->keeper.has_keeper = false;
 	set_among_readers(wheel, false);
 	unlock_if(wheel, alive);
 	wake_up_all(&wheel->syncers);
@@ -203,11 +168,11 @@ static int copy_entries(struct tw_keeper_link *link, u64 *at, u64 head,
 			struct timewheel_changes *changes)
 {
 	char __user *to = u64_to_user_ptr(changes->buffer);
-	u64 number = link->feed.given;
+	u64 number = link->keeper.feed.given;
 	int used = 0;
 
-	for (; *at < head; *at += tw_feed_entry_at(&link->feed, *at)->bytes) {
-		const struct tw_feed_entry *entry = tw_feed_entry_at(&link->feed, *at);
+	for (; *at < head; *at += tw_feed_entry_at(&link->keeper.feed, *at)->bytes) {
+		const struct tw_feed_entry *entry = tw_feed_entry_at(&link->keeper.feed, *at);
 		int size;
 
 		/* A filler has no number. */
@@ -229,7 +194,7 @@ static int copy_entries(struct tw_keeper_link *link, u64 *at, u64 head,
 int tw_keeper_read(struct tw_wheel *wheel, struct timewheel_changes *changes)
 {
 	struct tw_keeper_link *link = tw_keeper_link_of(wheel);
-	struct tw_feed *feed = &link->feed;
+	struct tw_feed *feed = &link->keeper.feed;
 	u64 at, head;
 	bool alive;
 	int used;
@@ -241,7 +206,7 @@ int tw_keeper_read(struct tw_wheel *wheel, struct timewheel_changes *changes)
 	alive = lock_if_alive(wheel);
 	head = feed->head;
 	changes->last = feed->last;
-	changes->flags = flags_of(link) | (alive ? 0 : TIMEWHEEL_FEED_ENDED);
+	changes->flags = tw_keeper_state_flags(&link->keeper) | (alive ? 0 : TIMEWHEEL_FEED_ENDED);
 	changes->wall_offset_ns = tw_wheel_wall_offset(wheel);
 	unlock_if(wheel, alive);
 
@@ -250,7 +215,7 @@ int tw_keeper_read(struct tw_wheel *wheel, struct timewheel_changes *changes)
 	if (used >= 0) {
 		alive = lock_if_alive(wheel);
 		link->cursor = at;
-		link->feed.given = changes->last;
+		link->keeper.feed.given = changes->last;
 		if (feed->restoring && at == feed->head)
 			memset(feed->cancelled, 0, sizeof(feed->cancelled));
 		unlock_if(wheel, alive);
@@ -259,55 +224,23 @@ int tw_keeper_read(struct tw_wheel *wheel, struct timewheel_changes *changes)
 	return used;
 }
 
-static void mark_saved(struct tw_feed *feed, u64 number)
-{
-	const struct tw_feed_entry *next = tw_feed_entry_at(feed, feed->tail);
-
-	feed->saved = number;
-	if (feed->tail < feed->head && next->change.number == number + 1)
-		feed->unsaved_since = next->change.time_ns;
-}
-
-static int check_report(const struct tw_keeper_link *link, const struct timewheel_report *report)
-{
-	bool failing = report->state == TIMEWHEEL_KEEPER_FAILING;
-	bool valid = failing || report->state == TIMEWHEEL_KEEPER_CURRENT ||
-		     report->state == TIMEWHEEL_KEEPER_CATCHING_UP ||
-		     (report->state == TIMEWHEEL_KEEPER_RESTORING && link->feed.restoring);
-
-	if (!valid || report->error > MAX_ERRNO || failing == !report->error ||
-	    report->done < link->done || report->done > link->feed.given)
-		return -EINVAL;
-	return 0;
-}
-
 static void accept_report(struct tw_wheel *wheel, const struct timewheel_report *report)
 {
 	struct tw_keeper_link *link = tw_keeper_link_of(wheel);
-	struct tw_feed *feed = &link->feed;
+	struct tw_feed *feed = &link->keeper.feed;
 	u32 blob_bytes;
 	u64 tail = drop_entries(feed, link->cursor, report->done, &blob_bytes);
 	bool entered = !tw_wheel_enter(wheel);
 
 	feed->tail = tail;
 	feed->blob_bytes -= blob_bytes;
-	link->done = report->done;
-	link->state = report->state;
-	link->error = report->error;
-	if (report->error) {
+	if (report->error)
 		link->cursor = tail;
-		tw_feed_rewind(feed, report->done);
-	} else {
-		link->unclaimed = false;
-	}
-	if (report->state == TIMEWHEEL_KEEPER_CURRENT) {
-		link->was_current = true;
-		mark_saved(feed, report->done);
-	}
+	tw_keeper_state_accept(&link->keeper, report,
+			       tail < feed->head ? &tw_feed_entry_at(feed, tail)->change : NULL);
 	if (!entered)
 		return;
-	if (feed->restoring && !report->error && report->state != TIMEWHEEL_KEEPER_RESTORING)
-		tw_feed_set_restoring(&wheel->engine, false);
+	tw_keeper_state_end_restoring(&wheel->engine, report);
 	tw_wheel_leave(wheel);
 	wake_up_all(&wheel->syncers);
 }
@@ -319,7 +252,7 @@ int tw_keeper_report(struct tw_wheel *wheel, const struct timewheel_report *repo
 
 	if (mutex_lock_killable(&link->lock))
 		return -EINTR;
-	err = check_report(link, report);
+	err = tw_keeper_state_check_report(&link->keeper, report);
 	if (!err)
 		accept_report(wheel, report);
 	mutex_unlock(&link->lock);
@@ -337,42 +270,13 @@ __poll_t tw_keeper_poll(struct tw_wheel *wheel)
 	return events;
 }
 
-static u16 state_of(const struct tw_keeper_link *link)
-{
-	if (!link->has_keeper)
-		return link->feed.restoring ? TIMEWHEEL_KEEPER_HALF_RESTORED :
-						 TIMEWHEEL_KEEPER_GONE;
-	return link->feed.restoring && !link->error ? TIMEWHEEL_KEEPER_RESTORING :
-							    link->state;
-}
-
-void tw_keeper_describe(struct tw_wheel *wheel, struct timewheel_counters *counters)
-{
-	const struct tw_keeper_link *link = tw_keeper_link_of(wheel);
-	const struct tw_feed *feed = &link->feed;
-
-	counters->keeper = state_of(link);
-	counters->keeper_error = link->error;
-	counters->unsaved = min_t(u64, feed->last - feed->saved, U32_MAX);
-	counters->unsaved_ns = counters->unsaved ? wheel->engine.now - feed->unsaved_since : 0;
-}
-
-static bool can_save(const struct tw_keeper_link *link)
-{
-	return state_of(link) == TIMEWHEEL_KEEPER_CURRENT ||
-	       state_of(link) == TIMEWHEEL_KEEPER_CATCHING_UP;
-}
-
-/* 0 once change @number is on disk, -EINPROGRESS while it may get there, or why it will not. */
 static int progress_of(struct tw_wheel *wheel, u64 number)
 {
-	const struct tw_keeper_link *link = tw_keeper_link_of(wheel);
 	int err = tw_wheel_lock(wheel);
 
 	if (err)
 		return err;
-	if (link->feed.saved < number || !link->was_current)
-		err = can_save(link) ? -EINPROGRESS : -EIO;
+	err = tw_keeper_state_progress(tw_keeper_state_of(&wheel->engine), number);
 	tw_wheel_unlock(wheel);
 	return err;
 }
@@ -380,7 +284,6 @@ static int progress_of(struct tw_wheel *wheel, u64 number)
 /* Waits until all that the wheel has done so far is on disk. */
 int tw_wheel_sync(struct tw_wheel *wheel)
 {
-	struct tw_keeper_link *link;
 	u64 number = 0;
 	int err;
 
@@ -390,15 +293,10 @@ int tw_wheel_sync(struct tw_wheel *wheel)
 	err = tw_wheel_enter(wheel);
 	if (err)
 		return err;
-	link = tw_keeper_link_of(wheel);
-	if (link && can_save(link)) {
-		number = link->feed.last;
-		link->feed.awaited = number;
-	}
+	err = tw_keeper_state_begin_sync(&wheel->engine, &number);
 	tw_wheel_leave(wheel);
-
-	if (!number)
-		return link ? -EIO : -EINVAL;
+	if (err)
+		return err;
 	return wait_event_interruptible(wheel->syncers,
 					(err = progress_of(wheel, number)) != -EINPROGRESS) ?: err;
 }

@@ -9,7 +9,7 @@
 #include <linux/mutex.h>
 #include <linux/poll.h>
 
-#include "engine/feed.h"
+#include "engine/keeper_state.h"
 #include "kernel_wheel.h"
 
 /* Lasts from the first keeper until the wheel is freed, so a keeper can drain a destroyed one. */
@@ -17,21 +17,13 @@ struct tw_keeper_link {
 	/* Keeps the keeper's calls apart, and guards the entries up to the head. */
 	struct mutex lock;
 	u64 cursor;		/* in the ring, of the next entry to give */
-	u64 done;		/* the number last reported */
-	bool unclaimed;		/* no keeper has reported since a restore began */
 
 	/* Under the wheel's lock, while that lives. */
-	struct tw_feed feed;
-	bool has_keeper;
-	bool was_current;	/* until then, what earlier keepers saved may be in another file */
-	u16 state, error;	/* as last reported */
+	struct tw_keeper_state keeper;
 };
 
 int tw_keeper_await_restore(struct tw_wheel *wheel);
 void tw_keeper_link_free(struct tw_keeper_link *link);
-
-/* In an entered wheel that is kept. */
-void tw_keeper_describe(struct tw_wheel *wheel, struct timewheel_counters *counters);
 
 /* For the keeper's file. */
 int tw_keeper_follow(struct tw_wheel *wheel, struct tw_opener *opener, bool was_polled,
@@ -48,7 +40,7 @@ static inline struct tw_keeper_link *tw_keeper_link_of(const struct tw_wheel *wh
 {
 	struct tw_feed *feed = wheel->engine.feed;
 
-	return feed ? container_of(feed, struct tw_keeper_link, feed) : NULL;
+	return feed ? container_of(feed, struct tw_keeper_link, keeper.feed) : NULL;
 }
 
 #endif

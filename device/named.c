@@ -274,8 +274,7 @@ int tw_named_set_limits(const char *name, u64 max, u64 max_bytes)
 	struct named *named;
 	int err;
 
-	if (!is_valid_name(name) || !(max || max_bytes) || max > TIMEWHEEL_TIMERS_MAX ||
-	    max_bytes > TIMEWHEEL_BYTES_MAX)
+	if (!is_valid_name(name))
 		return -EINVAL;
 
 	mutex_lock(&named_lock);

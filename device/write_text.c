@@ -110,19 +110,11 @@ static int parse_kept_line(struct tw_line *line, struct tw_text_command *command
 	return tw_text_parse(tw_line_bytes(line), line->progress.length, command);
 }
 
-/*
- * An unfinished line may be what a killed writer left of a longer one, so it runs only
- * if the file never had a newline, as with printf. Even then a key or a payload that was
- * cut short could not be told from a whole one, and nobody could wait for a sync.
- */
 static int parse_last_line(struct tw_client *client, struct tw_text_command *command)
 {
 	if (client->line.grown || parse_kept_line(&client->line, command))
 		return -EINVAL;
-	if (command->verb == TW_TEXT_BLANK)
-		return 0;
-	return client->was_sent_newline || command->key.text || command->payload.text ||
-	       command->verb == TW_TEXT_SYNC ? -EINVAL : 0;
+	return tw_text_may_run_unended(command, client->was_sent_newline) ? 0 : -EINVAL;
 }
 
 static noinline void judge_last_line(struct tw_client *client)

@@ -406,6 +406,19 @@ int tw_apply(struct tw_engine *engine, const struct tw_offsets *offsets,
 	return 0;
 }
 
+/* One of the two may be 0, and then stays as it is. */
+int tw_apply_limits(struct tw_engine *engine, u64 max, u64 max_bytes)
+{
+	struct timewheel_settings *settings = &engine->settings;
+
+	if (!(max || max_bytes) || max > TIMEWHEEL_TIMERS_MAX || max_bytes > TIMEWHEEL_BYTES_MAX)
+		return -EINVAL;
+	settings->max = max ?: settings->max;
+	settings->max_bytes = max_bytes ?: settings->max_bytes;
+	tw_feed_note(engine, TIMEWHEEL_CAUSE_LIMITS, TIMEWHEEL_CHANGE_OF_WHEEL, NULL);
+	return 0;
+}
+
 /* Cancels a chunk of timers. Start with *@cursor at 0, and go on while it returns true. */
 bool tw_clear_some(struct tw_engine *engine, u64 *cursor)
 {

@@ -21,6 +21,7 @@ int tw_apply_batch(struct tw_engine *engine, const struct tw_offsets *offsets,
 		   const struct timewheel_request *requests, unsigned int count,
 		   unsigned int *applied);
 
+int tw_apply_limits(struct tw_engine *engine, u64 max, u64 max_bytes);
 bool tw_clear_some(struct tw_engine *engine, u64 *cursor);
 
 #endif

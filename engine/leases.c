@@ -268,6 +268,8 @@ int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
 	}
 	if (tw_timer_is_held_back(timer)) {
 		settle_for_replaced(engine, timer, request->op, when);
+		if (engine->saves_leases)
+			tw_feed_note(engine, request->op, 0, timer);
 		return 0;
 	}
 
@@ -334,4 +336,21 @@ void tw_lease_restore(struct tw_engine *engine, struct tw_timer *timer, s64 due,
 	/* A keeper need not hear what it has just said. */
 	if (runs_out || !request->from_keeper || !tw_engine_is_restoring(engine))
 		tw_feed_note(engine, TIMEWHEEL_OP_RESTORE, TIMEWHEEL_CHANGE_WHOLE, timer);
+}
+
+/*
+ * Gives a timer that has just been restored a lease that an earlier engine granted. If that
+ * was its own, the timer was restored as it had been before that attempt.
+ */
+void tw_lease_resume(struct tw_engine *engine, struct tw_timer *timer, u64 receipt, s64 until)
+{
+	if (tw_timer_is(timer, TW_DEAD))
+		return;
+	timer->lease->receipt = receipt;
+	if (!tw_timer_is(timer, TW_TRIED)) {
+		tw_lease_hold_back(engine, timer, tw_tick_for(engine, until));
+		return;
+	}
+	timer->node.attempt++;
+	lease_until(engine, timer, until);
 }

@@ -17,6 +17,7 @@ int tw_lease_revive(struct tw_engine *engine, struct tw_timer *timer,
 		    const struct timewheel_request *request);
 void tw_lease_restore(struct tw_engine *engine, struct tw_timer *timer, s64 due,
 		      const struct tw_request *request);
+void tw_lease_resume(struct tw_engine *engine, struct tw_timer *timer, u64 receipt, s64 until);
 
 /* The tick at which a reader loses this timer, or the one that it replaced; 0 if none has it. */
 static inline u64 tw_lease_running_until(const struct tw_engine *engine,

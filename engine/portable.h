@@ -23,6 +23,7 @@ typedef long long s64;
 #define U64_MAX			(~0ULL)
 #define S64_MIN		INT64_MIN
 #define S64_MAX			((s64)INT64_MAX)
+#define MAX_ERRNO		4095
 #define NSEC_PER_MSEC		1000000LL
 #define NSEC_PER_SEC		1000000000LL
 #define GOLDEN_RATIO_64		0x61c8864680b583ebULL

@@ -4,6 +4,7 @@
  * of them collide, and would all land in a few chains if set again in that order.
  */
 #include "events.h"
+#include "keeper_state.h"
 #include "query.h"
 #include "timer.h"
 
@@ -21,6 +22,7 @@ void tw_query_status(const struct tw_engine *engine, struct timewheel_status *st
 	counters->leased = engine->receipts - engine->rings->due_tally.by_receipt[true];
 	counters->pending = engine->index.count - counters->due - counters->leased - counters->dead;
 	counters->oldest_due_ns = tw_events_longest_wait(engine);
+	tw_keeper_state_describe(engine, counters);
 }
 
 /* Needs no hold. @key is the host's copy, which it need not make of too long a key. */

@@ -51,6 +51,22 @@ static void describe_wall(const struct tw_engine *engine, s64 caller_offset,
 		}, &head->slot, &head->rounds);
 }
 
+/* A timer that is held back shows as leased with no attempt, since the lease is another's. */
+static void describe_lease(const struct tw_engine *engine, const struct tw_timer *timer,
+			   struct timewheel_record *head)
+{
+	if (head->state != TIMEWHEEL_STATE_LEASED && !tw_timer_is_held_back(timer))
+		return;
+	head->receipt = timer->lease->receipt;
+	if (head->state == TIMEWHEEL_STATE_LEASED)
+		return;
+	head->state = TIMEWHEEL_STATE_LEASED;
+	head->attempt = 0;
+	head->count = 0;
+	head->due_ns = tw_timer_tick_end(engine, timer) +
+		       (tw_timer_is(timer, TW_WALL) ? engine->wall_offset : 0);
+}
+
 /* As a query shows it. */
 void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
 			const struct tw_timer *timer, struct tw_record *record)
@@ -95,6 +111,8 @@ void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
 	tw_rings_locate(engine->rings, &timer->entry, &head->slot, &head->rounds);
 	if (unlikely(tw_timer_is(timer, TW_WALL)))
 		describe_wall(engine, caller_offset, timer, record);
+	if (unlikely(engine->saves_leases) && caller_offset == TW_AS_HELD)
+		describe_lease(engine, timer, head);
 	set_size(record);
 }
 

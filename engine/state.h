@@ -63,6 +63,7 @@ struct tw_engine {
 	bool has_more_rings;	/* to turn: last ones in use, or the wall clock's */
 	bool reads_wall;	/* the host is to set wall_offset before each turn */
 	bool rechecks_due;	/* after a step back, the due list may hold timers that are early */
+	bool saves_leases;	/* its readers outlive it, so its keeper is shown their receipts */
 	u32 receipts;		/* living timers that have one */
 	u64 last_receipt;	/* starts in the first quarter of its bits, so it never wraps */
 	s64 wall_offset;	/* the wall clock less the engine's */

@@ -42,4 +42,16 @@ int tw_text_parse(const char *line, size_t length, struct tw_text_command *comma
 void tw_text_merge_settings(const struct tw_text_command *command,
 			    struct timewheel_settings *settings);
 
+/*
+ * A last line with no newline may be what a killed writer left of a longer one, so it runs
+ * only if no line had one, as with printf. Even then a key or a payload that was cut short
+ * could not be told from a whole one, and nobody could wait for a sync.
+ */
+static inline bool tw_text_may_run_unended(const struct tw_text_command *command, bool had_newline)
+{
+	return command->verb == TW_TEXT_BLANK ||
+	       !(had_newline || command->key.text || command->payload.text ||
+		 command->verb == TW_TEXT_SYNC);
+}
+
 #endif

@@ -117,7 +117,9 @@ static s64 wanted(const struct tw_alarm *alarm, struct tw_engine *engine)
 {
 	s64 when = alarm->clocks->manual ? S64_MAX : next_turn(engine);
 
-	return tw_engine_has_event(engine) || when <= engine->now ? TW_ALARM_READABLE : when;
+	if (tw_engine_has_event(engine) && !alarm->only_for_turns)
+		return TW_ALARM_READABLE;
+	return when <= engine->now ? TW_ALARM_READABLE : when;
 }
 
 /* A time that is too early is left while it lies ahead: it costs one needless wake-up. */

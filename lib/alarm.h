@@ -17,6 +17,7 @@ struct tw_alarm {
 	int fd;
 	const struct tw_clocks *clocks;
 	s64 set_for;		/* the descriptor is readable from then on */
+	bool only_for_turns;	/* and not while an event waits */
 };
 
 /* Takes the flags of timewheel_open_in_process(). Returns the descriptor, or -errno. */

@@ -12,8 +12,9 @@
 #include "observers.h"
 #include "timewheel.h"
 
-/* A command for control(), besides the ioctls: as fsync(). */
+/* Commands for control(), besides the ioctls: as fsync(); and a server's struct tw_lateness. */
 #define TW_CONTROL_SYNC		0
+#define TW_CONTROL_LATENESS	1
 /* Most records in a call. The kernel cuts one short at 2 GiB, which is no whole number of them. */
 #define TW_MOST_PER_CALL	((size_t)1 << 24)
 
@@ -30,6 +31,8 @@ struct tw_backend {
 	/* Any other ioctl of a wheel. */
 	int (*control)(struct timewheel *wheel, unsigned int command, void *argument);
 	void (*close)(struct timewheel *wheel);
+	/* Unless NULL: someone is about to poll the descriptor. */
+	void (*watch)(const struct timewheel *wheel);
 };
 
 /* The first member of each back end's own structure. */
@@ -37,6 +40,7 @@ struct timewheel {
 	const struct tw_backend *backend;
 	int fd;			/* to poll */
 	bool has_manual_clock;	/* and so is an in-process wheel */
+	bool is_served;
 	struct tw_observers observers;
 };
 

@@ -4,6 +4,7 @@
 
 #include "backend.h"
 #include "node.h"
+#include "served.h"
 
 #define READ_WRITE	(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE)
 
@@ -130,6 +131,9 @@ int timewheel_open_user(struct timewheel **wheel, unsigned int flags)
 {
 	int err, fd;
 
+	*wheel = NULL;
+	if (tw_served_folder())
+		return -EDESTADDRREQ;
 	if ((flags & READ_WRITE) != READ_WRITE)
 		return open_path(wheel, DEVICE_PATH, flags);
 
@@ -147,5 +151,7 @@ int timewheel_open_named(struct timewheel **wheel, const char *name, unsigned in
 	int err = node_copy_name(path + strlen(NAMED_FOLDER), name);
 
 	*wheel = NULL;
+	if (tw_served_folder())
+		return tw_open_served(wheel, name, flags, TW_PATIENCE_S);
 	return err ? err : open_path(wheel, path, flags);
 }

@@ -16,6 +16,7 @@
 
 #include "diagnosis.h"
 #include "node.h"
+#include "served.h"
 
 #define SECURE_BOOT_VARIABLE \
 	"/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
@@ -381,6 +382,18 @@ static void examine_named(struct tw_findings *findings, int err, const char *nam
 		       "the wheel exists, but " NAMED_FOLDER "%s is missing or stale", name);
 }
 
+static void examine_served(struct tw_findings *findings, int err, const char *name)
+{
+	if (err == -ENOENT || err == -ENOTDIR)
+		tw_say(findings, "no-wheel", "'timewheel wheels' lists them, and 'timewheel create' "
+		       "makes one", "there is no wheel '%s' in TIMEWHEEL_DIR, which is %s", name,
+		       tw_served_folder());
+	else if (err == -EACCES)
+		tw_say(findings, "forbidden", "join its group, or change its mode",
+		       "you lack permission for %s/%s" TW_SOCKET_SUFFIX ": connecting needs write "
+		       "access, and all but requests read access too", tw_served_folder(), name);
+}
+
 static void keep_first(struct tw_findings *findings, const char *name, const char *cause,
 		       const char *remedy)
 {
@@ -396,6 +409,10 @@ int timewheel_explain(int err, const char *name, char reason[TIMEWHEEL_REASON_SI
 	if (name && !tw_name_is_valid(name))
 		g_strlcpy(reason, "a wheel's name is 1 to 32 of a-z, 0-9, _ and -",
 			  TIMEWHEEL_REASON_SIZE);
+	else if (tw_explain_served(err))
+		g_strlcpy(reason, tw_explain_served(err), TIMEWHEEL_REASON_SIZE);
+	else if (name && tw_served_folder())
+		examine_served(&findings, err, name);
 	else if (err == -EOPNOTSUPP)
 		report_old_module(&findings);
 	else if (err != -ENOENT && err != -ENODEV && err != -EACCES && err != -EPERM)

@@ -33,6 +33,14 @@ void tw_feed_client_free(struct tw_feed_client *client)
 	free(client->room);
 }
 
+void tw_change_from(struct tw_change *change, const struct timewheel_change *head)
+{
+	change->head = *head;
+	tw_job_from_record(&change->job, (const void *)(head + 1), change->id_text);
+	if (!(head->flags & TIMEWHEEL_CHANGE_WHOLE))
+		change->job.payload = NULL;
+}
+
 int tw_feed_client_read(struct tw_feed_client *client)
 {
 	const char *buffer = (const char *)client->room->buffer;
@@ -47,10 +55,7 @@ int tw_feed_client_read(struct tw_feed_client *client)
 		const struct timewheel_record *record = (const void *)(head + 1);
 		struct tw_change *change = &client->room->changes[client->count];
 
-		change->head = *head;
-		tw_job_from_record(&change->job, record, change->id_text);
-		if (!(head->flags & TIMEWHEEL_CHANGE_WHOLE))
-			change->job.payload = NULL;
+		tw_change_from(change, head);
 		client->changes[client->count] = change;
 		at += (int)(sizeof(*head) + record->size);
 	}

@@ -18,6 +18,9 @@ struct tw_change {
 	char id_text[TW_ID_TEXT_SIZE];
 };
 
+/* @change points into the record that follows @head. */
+void tw_change_from(struct tw_change *change, const struct timewheel_change *head);
+
 struct tw_feed_client {
 	struct timewheel *wheel;
 	/* What the latest read gave. It lasts until the next. */

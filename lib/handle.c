@@ -10,6 +10,8 @@ void timewheel_close(struct timewheel *wheel)
 
 int timewheel_fd(const struct timewheel *wheel)
 {
+	if (wheel->backend->watch)
+		wheel->backend->watch(wheel);
 	return wheel->fd;
 }
 

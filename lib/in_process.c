@@ -1,46 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* The back end for a wheel in the calling process: an engine behind a mutex. */
-#include <sys/random.h>
-#include <unistd.h>
-
 #include "engine/apply.h"
 #include "engine/events.h"
 #include "engine/query.h"
-#include "engine/settings.h"
 #include "process_wheel.h"
 
 /* They share one reading of the clock. No interrupt waits for this lock, as for the device's. */
 #define REQUESTS_PER_LOCK	256
-
-static void process_close(struct timewheel *wheel)
-{
-	struct process_wheel *own = (struct process_wheel *)wheel;
-	struct tw_piece *spent;
-
-	while ((spent = tw_engine_dismantle(&own->engine))) {
-		if (spent->is_block)
-			tw_blocks_free(&own->blocks, spent);
-		else
-			free(spent);
-	}
-	tw_blocks_destroy(&own->blocks);
-	pthread_mutex_destroy(&own->lock);
-	close(wheel->fd);
-	free(own);
-}
-
-static int grow(struct process_wheel *own, int need)
-{
-	void *block = need < TW_NEEDS_ARRAY ? tw_blocks_alloc(&own->blocks) : calloc(1, need);
-
-	if (!block)
-		return -ENOMEM;
-	tw_engine_give_block(&own->engine, need, block);
-	/* With rings for the wall clock, the alarm must follow its steps from now on. */
-	if (need >= TW_NEEDS_ARRAY && own->engine.wall)
-		tw_alarm_forget(&own->alarm);
-	return 0;
-}
 
 static struct tw_offsets offsets_of(const struct process_wheel *own)
 {
@@ -66,7 +32,7 @@ static int submit_chunk(struct process_wheel *own, const struct tw_offsets *offs
 
 	do
 		err = tw_apply_batch(&own->engine, offsets, requests + *done, chunk, &applied);
-	while (err > 0 && !(err = grow(own, err)));
+	while (err > 0 && !(err = tw_process_grow(own, err)));
 	*done += applied;
 	return err;
 }
@@ -92,28 +58,6 @@ static int process_write(struct timewheel *wheel, const struct timewheel_request
 	return done ? (int)done : err;
 }
 
-/* Here a blob is its payload in one piece, after the engine's header. */
-static int prepare_request(const struct tw_engine *engine, struct tw_request *request,
-			   const struct timewheel_keyed_request *keyed)
-{
-	int err = tw_request_from(request, keyed);
-	u32 bytes = sizeof(*request->blob) + request->payload_size;
-
-	request->key.text = tw_pointer(keyed->key);
-	request->payload = tw_pointer(keyed->payload);
-	if (!err && keyed->series)
-		err = tw_request_add_series(request, tw_pointer(keyed->series));
-	err = err ?: tw_key_resolve(engine, &request->key, &request->plain.id);
-	if (err || !tw_request_needs_blob(request))
-		return err;
-	request->blob = malloc(bytes);
-	if (!request->blob)
-		return -ENOMEM;
-	*request->blob = (struct tw_piece){ .bytes = bytes, .is_blob = true };
-	memcpy(request->blob + 1, request->payload, request->payload_size);
-	return 0;
-}
-
 static int process_submit(struct timewheel *wheel, const struct timewheel_keyed_request *requests,
 			  size_t count)
 {
@@ -125,12 +69,12 @@ static int process_submit(struct timewheel *wheel, const struct timewheel_keyed_
 		struct tw_request request;
 		struct tw_offsets offsets;
 
-		err = prepare_request(&own->engine, &request, &requests[done]);
+		err = tw_process_prepare(&own->engine, &request, &requests[done]);
 		enter(wheel);
 		offsets = requests[done].series ? offsets_of(own) :
 						  offsets_for(own, &requests[done].request, 1);
 		while (!err && (err = tw_apply(&own->engine, &offsets, &request)) > 0)
-			err = grow(own, err);
+			err = tw_process_grow(own, err);
 		own->engine.counters.refused += !!err;
 		leave(own, 0);
 		free(request.blob);
@@ -204,24 +148,6 @@ static int process_read(struct timewheel *wheel, struct timewheel_event *events,
 	}
 }
 
-/* Puts a record at the start of what is left of the buffer. */
-static int put_record(const struct tw_record *record, struct timewheel_fetch *left)
-{
-	size_t size = record->head.size, packed;
-	char *to = tw_pointer(left->buffer);
-
-	left->needed = size;
-	if (size > left->size)
-		return -EMSGSIZE;
-	packed = tw_record_pack(record, to);
-	if (record->blob)
-		memset(mempcpy(to + packed, record->blob + 1, record->payload_bytes), 0,
-		       size - packed - record->payload_bytes);
-	left->buffer += size;
-	left->size -= size;
-	return 0;
-}
-
 static int process_fetch(struct timewheel *wheel, unsigned int command,
 			 struct timewheel_fetch *asked)
 {
@@ -236,7 +162,7 @@ static int process_fetch(struct timewheel *wheel, unsigned int command,
 		enter_to_read(wheel, woken);
 		do {
 			err = tw_fetch_peek(&own->engine, 0, &fetch, &record) ?:
-			      put_record(&record, &left);
+			      tw_process_put_record(&record, &left);
 			if (!err)
 				tw_fetch_accept(&own->engine, &fetch);
 		} while (!err && fetch.count < fetch.most && fetch.count % TW_CHUNK);
@@ -250,17 +176,6 @@ static int process_fetch(struct timewheel *wheel, unsigned int command,
 	return tw_fetch_result(&fetch, err);
 }
 
-/* Completes @settings, and gets rings for them. */
-static int prepare_rings(struct timewheel_settings *settings, void **rings)
-{
-	int err = tw_settings_complete(settings);
-
-	if (err)
-		return err;
-	*rings = malloc(tw_engine_rings_bytes(TIMEWHEEL_KIND_PRIVATE, settings));
-	return *rings ? 0 : -ENOMEM;
-}
-
 static int configure(struct timewheel *wheel, const struct timewheel_settings *asked)
 {
 	struct timewheel_settings settings;
@@ -272,7 +187,7 @@ static int configure(struct timewheel *wheel, const struct timewheel_settings *a
 	if (!asked)
 		return -EFAULT;
 	settings = *asked;
-	err = prepare_rings(&settings, &rings);
+	err = tw_process_prepare_rings(TIMEWHEEL_KIND_PRIVATE, &settings, &rings);
 	if (err)
 		return err;
 	own = enter(wheel);
@@ -310,6 +225,11 @@ static int process_control(struct timewheel *wheel, unsigned int command, void *
 	}
 }
 
+static void process_close(struct timewheel *wheel)
+{
+	tw_process_wheel_free((struct process_wheel *)wheel);
+}
+
 static const struct tw_backend process_backend = {
 	.submit = process_submit,
 	.fetch = process_fetch,
@@ -322,42 +242,18 @@ static const struct tw_backend process_backend = {
 int timewheel_open_in_process(struct timewheel **wheel, const struct timewheel_settings *asked,
 			      unsigned int flags)
 {
-	struct timewheel_settings settings = asked ? *asked : (struct timewheel_settings){};
-	struct process_wheel *own;
-	struct tw_secrets secrets;
-	void *rings;
-	int fd, err;
+	struct process_wheel *own = NULL;
+	int err;
 
 	*wheel = NULL;
 	if (flags & ~(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE | TIMEWHEEL_OPEN_NONBLOCK |
 		      TIMEWHEEL_OPEN_MANUAL_CLOCK))
 		return -EINVAL;
-	if (getentropy(&secrets, sizeof(secrets)))
-		return -errno;
-	err = prepare_rings(&settings, &rings);
-	if (err)
+	err = tw_process_wheel_new(&own, TIMEWHEEL_KIND_PRIVATE,
+				   asked ? *asked : (struct timewheel_settings){}, flags);
+	if (!own)
 		return err;
-	own = malloc(sizeof(*own));
-	if (!own) {
-		free(rings);
-		return -ENOMEM;
-	}
-	*own = (struct process_wheel){
-		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.clocks.manual = flags & TIMEWHEEL_OPEN_MANUAL_CLOCK,
-		.clocks.manual_wall_offset = tw_time_on(CLOCK_REALTIME),
-	};
-	fd = tw_alarm_open(&own->alarm, &own->clocks, flags);
-	if (fd < 0) {
-		free(own);
-		free(rings);
-		return fd;
-	}
-
-	own->wheel = (struct timewheel){ &process_backend, fd, own->clocks.manual };
-	tw_blocks_init(&own->blocks);
-	tw_engine_init(&own->engine, TIMEWHEEL_KIND_PRIVATE, &settings, rings, &secrets);
-	own->engine.counters.bytes += sizeof(*own);
+	own->wheel.backend = &process_backend;
 	*wheel = &own->wheel;
 	return 0;
 }

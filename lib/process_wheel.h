@@ -9,6 +9,7 @@
 #include "alarm.h"
 #include "backend.h"
 #include "blocks.h"
+#include "engine/record.h"
 
 struct process_wheel {
 	struct timewheel wheel;
@@ -20,6 +21,19 @@ struct process_wheel {
 	struct tw_engine engine;
 	struct tw_blocks blocks;
 };
+
+/* @flags are those of timewheel_open_in_process(). The caller gives the wheel its back end. */
+int tw_process_wheel_new(struct process_wheel **made, u32 kind, struct timewheel_settings settings,
+			 unsigned int flags);
+void tw_process_wheel_free(struct process_wheel *own);
+int tw_process_prepare_rings(u32 kind, struct timewheel_settings *settings, void **rings);
+
+/* Needs no hold. Any blob that the engine leaves in @request is for free(). */
+int tw_process_prepare(const struct tw_engine *engine, struct tw_request *request,
+		       const struct timewheel_keyed_request *keyed);
+/* These two are for a hold. */
+int tw_process_grow(struct process_wheel *own, int need);
+int tw_process_put_record(const struct tw_record *record, struct timewheel_fetch *left);
 
 /* A manual clock takes no time, so its turns are never left unfinished. */
 static __always_inline void turn(struct process_wheel *own, int budget)

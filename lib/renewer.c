@@ -9,10 +9,12 @@
 
 #include "backend.h"
 #include "renewer.h"
+#include "served.h"
 #include "thread.h"
 #include "waiter.h"
 
 #define RENEWALS_PER_LEASE	3
+#define RETRY_NS		(100 * (int64_t)TIMEWHEEL_MILLISECOND)
 
 int64_t tw_worker_now(const struct timewheel_worker *worker)
 {
@@ -35,7 +37,23 @@ int tw_worker_look_at_wheel(struct timewheel_worker *worker)
 				     MAX(TIMEWHEEL_DEFAULT_LEASE_NS, settings->tick_ns));
 	worker->has_own_lease = settings->lease_ns;
 	worker->cancels = status.counters.cancelled;
+	worker->has_event = status.counters.due && !status.counters.paused;
+	worker->looked_at = tw_worker_now(worker);
 	return 0;
+}
+
+int tw_worker_answer(struct timewheel *wheel, const struct timewheel_job *job,
+		     unsigned int outcome)
+{
+	switch (outcome) {
+	case TIMEWHEEL_OUTCOME_DONE:
+		return timewheel_ack_job(wheel, job, TIMEWHEEL_EXISTING);
+	case TIMEWHEEL_OUTCOME_FAILED:
+		return timewheel_retry_job(wheel, job, 0,
+					   TIMEWHEEL_DEFAULT_DELAY | TIMEWHEEL_EXISTING);
+	default:
+		return timewheel_snooze_job(wheel, job, 0, TIMEWHEEL_EXISTING);
+	}
 }
 
 void tw_worker_shut_down(struct timewheel_worker *worker, int fault)
@@ -78,7 +96,23 @@ static void ask_to_stop(struct timewheel_worker *worker, struct tw_run *run, uns
 			     tw_worker_now(worker) + (int64_t)worker->settings.wind_down_ns);
 }
 
-/* After any other error than these two, the next renewal may still be in time. */
+static void renew_soon(struct timewheel_worker *worker)
+{
+	worker->renew_at = MIN(worker->renew_at, tw_worker_now(worker) + RETRY_NS);
+}
+
+/* Another reader may be given the job, if its lease runs out in a server that we cannot reach. */
+static void note_absence(struct timewheel_worker *worker, struct tw_run *run, int err)
+{
+	if (tw_server_is_down(err) || err == -ENOBUFS ||
+	    tw_worker_now(worker) - run->leased_at < worker->lease_ns) {
+		renew_soon(worker);
+		return;
+	}
+	run->has_lease = false;
+	ask_to_stop(worker, run, TIMEWHEEL_STEP_LOST);
+}
+
 static void renew(struct timewheel_worker *worker, struct tw_run *run)
 {
 	uint64_t length = MIN(worker->lease_ns + worker->advancing_ns, TIMEWHEEL_HORIZON_NS);
@@ -99,6 +133,8 @@ static void renew(struct timewheel_worker *worker, struct tw_run *run)
 			ask_to_stop(worker, run, loss);
 		else if (loss)
 			post(worker, run, loss);
+	} else {
+		note_absence(worker, run, err);
 	}
 }
 
@@ -117,6 +153,28 @@ static void renew_all(struct timewheel_worker *worker)
 				renew(worker, run);
 		}
 	}
+}
+
+void tw_renewer_owe(struct timewheel_worker *worker, struct tw_run *run)
+{
+	tw_runs_move(&worker->runs, run, TW_OWED, tw_worker_now(worker) + RETRY_NS);
+	tw_renewer_replan(worker);
+}
+
+/* A receipt works only once, so an answer that did arrive the first time does no harm. */
+static void pay_answer(struct timewheel_worker *worker, struct tw_run *run, bool is_last_try)
+{
+	int err;
+
+	pthread_mutex_unlock(&worker->lock);
+	err = tw_worker_answer(worker->wheel, run->job, run->outcome);
+	pthread_mutex_lock(&worker->lock);
+	if (tw_server_is_away(err) && !is_last_try) {
+		tw_renewer_owe(worker, run);
+		return;
+	}
+	tw_runs_remove(&worker->runs, run);
+	tw_waiter_ring(worker->waiter);
 }
 
 static int64_t first_end_of(const struct timewheel_worker *worker, enum tw_phase phase)
@@ -142,6 +200,9 @@ static void end_phases(struct timewheel_worker *worker, int64_t now)
 		post(worker, run, TIMEWHEEL_STEP_GIVE_UP);
 		tw_runs_move(&worker->runs, run, TW_GIVEN_UP, TW_NEVER);
 	}
+	while (first_end_of(worker, TW_OWED) <= now)
+		pay_answer(worker, TAILQ_FIRST(&worker->runs.phases[TW_OWED]),
+			   worker->grace_ends <= now);
 }
 
 static int64_t next_duty(const struct timewheel_worker *worker)
@@ -149,7 +210,7 @@ static int64_t next_duty(const struct timewheel_worker *worker)
 	int64_t soonest = MIN(first_end_of(worker, TW_RUNNING),
 			      first_end_of(worker, TW_WINDING_DOWN));
 
-	return MIN(soonest, worker->renew_at);
+	return MIN(MIN(soonest, first_end_of(worker, TW_OWED)), worker->renew_at);
 }
 
 void tw_renewer_replan(struct timewheel_worker *worker)
@@ -184,8 +245,11 @@ static void *run_renewer(void *argument)
 		if (worker->renew_at <= now)
 			renew_all(worker);
 		end_phases(worker, now);
-		sleep_until(worker, next_duty(worker));
+		if (!worker->quitting)
+			sleep_until(worker, next_duty(worker));
 	}
+	while (!TAILQ_EMPTY(&worker->runs.phases[TW_OWED]))
+		pay_answer(worker, TAILQ_FIRST(&worker->runs.phases[TW_OWED]), true);
 	pthread_mutex_unlock(&worker->lock);
 	return NULL;
 }

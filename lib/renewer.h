@@ -29,6 +29,8 @@ struct timewheel_worker {
 	bool has_own_lease;
 	int64_t lease_ns;
 	uint64_t cancels;
+	bool has_event;
+	int64_t looked_at;
 
 	/* Times are those of tw_worker_now(). */
 	int64_t renew_at, grace_ends, renewer_wakes_at;
@@ -46,6 +48,11 @@ int tw_worker_look_at_wheel(struct timewheel_worker *worker);
 void tw_renewer_replan(struct timewheel_worker *worker);
 /* Starts the grace, unless it has begun. @fault may be 0. */
 void tw_worker_shut_down(struct timewheel_worker *worker, int fault);
+/* Needs no lock, and must not have it. */
+int tw_worker_answer(struct timewheel *wheel, const struct timewheel_job *job,
+		     unsigned int outcome);
+/* Has the renewer give the answer for @run once the server is back. */
+void tw_renewer_owe(struct timewheel_worker *worker, struct tw_run *run);
 /* For a stale receipt: TIMEWHEEL_STEP_LOST or _CANCELLED, or 0 if its handler has used it. */
 unsigned int tw_worker_explain_stale(struct timewheel_worker *worker, const struct tw_run *run);
 

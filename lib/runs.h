@@ -17,6 +17,7 @@ enum tw_phase {
 	TW_RUNNING,		/* until the time limit */
 	TW_WINDING_DOWN,	/* the handler has been asked to stop */
 	TW_GIVEN_UP,		/* it did not, and the lease is left to run out */
+	TW_OWED,		/* it has ended, and the answer waits for a server that is away */
 	TW_PHASES
 };
 
@@ -31,6 +32,7 @@ struct tw_run {
 	bool has_lease;
 	bool is_answered;	/* by the handler itself */
 	bool is_finishing;	/* the worker's answer is on its way */
+	unsigned int outcome;	/* that this answer gives */
 	int64_t leased_at;	/* no later than the wheel has it */
 	uint64_t cancels;	/* the wheel's counter at that time */
 

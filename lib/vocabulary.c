@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <glib.h>
 
+#include "backend.h"
+#include "engine/figures.h"
 #include "engine/settings.h"
 #include "engine/text_event.h"
 #include "engine/words.h"
@@ -115,6 +117,25 @@ unsigned int tw_hash_key(const void *key)
 		g_once_init_leave(&chosen, 1);
 	}
 	return siphash(key, strlen(key), &secret);
+}
+
+int tw_read_figures(struct timewheel *wheel, tw_figure_fn *function, void *context)
+{
+	char text[TW_LATENESS_TEXT_SIZE];
+	struct timewheel_status status;
+	struct tw_lateness lateness;
+	int err = timewheel_describe(wheel, &status) ?:
+		  wheel->backend->control(wheel, TW_CONTROL_LATENESS, &lateness);
+
+	if (err)
+		return err;
+	for (size_t i = 0; i < TW_NR_FIGURES; i++) {
+		tw_figure_format(&tw_figures[i], &status, text);
+		function(context, tw_figures[i].name, text);
+	}
+	tw_lateness_format(&lateness, text);
+	function(context, "lateness", text);
+	return 0;
 }
 
 void tw_print_event(FILE *file, const struct timewheel_job *event)

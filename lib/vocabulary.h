@@ -40,7 +40,16 @@ int tw_complete_settings(struct timewheel_settings *settings);
 /* A GHashFunc for keys, under which strangers cannot make them collide. */
 unsigned int tw_hash_key(const void *key);
 
+/* Gives the name and the text of each file that sysfs would have for a served wheel. */
+typedef void tw_figure_fn(void *context, const char *name, const char *text);
+int tw_read_figures(struct timewheel *wheel, tw_figure_fn *function, void *context);
+
 /* Writes the line that a read of the device would give for @event. */
 void tw_print_event(FILE *file, const struct timewheel_job *event);
+
+static inline uint64_t tw_timers_held(const struct timewheel_counters *counters)
+{
+	return counters->pending + counters->due + counters->leased + counters->dead;
+}
 
 #endif

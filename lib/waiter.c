@@ -8,6 +8,7 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
+#include "backend.h"
 #include "descriptor.h"
 #include "thread.h"
 #include "waiter.h"
@@ -132,12 +133,14 @@ int tw_waiter_with_bell(struct timewheel_waiter **waiter, struct timewheel *whee
 	return make_waiter(waiter, wheel, true);
 }
 
-/* No other process reads a private wheel, so its own descriptor will do. */
+/* A wheel's own descriptor will do if no other process reads it, or a server wakes in turn. */
 int timewheel_waiter_new(struct timewheel_waiter **waiter, struct timewheel *wheel)
 {
 	struct timewheel_status status = {};
 
 	*waiter = NULL;
+	if (wheel->is_served)
+		return make_waiter(waiter, wheel, false);
 	return timewheel_describe(wheel, &status) ?:
 	       make_waiter(waiter, wheel, status.kind != TIMEWHEEL_KIND_PRIVATE);
 }

@@ -5,8 +5,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "backend.h"
 #include "renewer.h"
+#include "served.h"
 #include "waiter.h"
+
+/* A look at a served wheel costs as much as taking a job, so one serves for this long. */
+#define LOOK_LASTS_NS	(10 * (int64_t)TIMEWHEEL_MILLISECOND)
 
 static bool are_valid(const struct timewheel_worker_settings *settings)
 {
@@ -68,24 +73,22 @@ static bool lock(struct timewheel_worker *worker)
 	return worker->process == getpid() && !pthread_mutex_lock(&worker->lock);
 }
 
-static int answer(struct timewheel *wheel, const struct timewheel_job *job, unsigned int outcome)
-{
-	switch (outcome) {
-	case TIMEWHEEL_OUTCOME_DONE:
-		return timewheel_ack_job(wheel, job, TIMEWHEEL_EXISTING);
-	case TIMEWHEEL_OUTCOME_FAILED:
-		return timewheel_retry_job(wheel, job, 0,
-					   TIMEWHEEL_DEFAULT_DELAY | TIMEWHEEL_EXISTING);
-	default:
-		return timewheel_snooze_job(wheel, job, 0, TIMEWHEEL_EXISTING);
-	}
-}
-
 /* An upgrade leaves the old module loaded until a reboot, and that cannot be asked for a lease. */
 static int lease_job(struct timewheel_worker *worker, struct timewheel_job **job)
 {
 	return worker->has_own_lease ? timewheel_take_jobs(worker->wheel, job, 1) :
 				       timewheel_lease_jobs(worker->wheel, job, 1);
+}
+
+/* A server that is away is left for the take to find. */
+static int look_before_taking(struct timewheel_worker *worker, int64_t now)
+{
+	int err;
+
+	if (worker->wheel->is_served && now - worker->looked_at < LOOK_LASTS_NS)
+		return 0;
+	err = tw_worker_look_at_wheel(worker);
+	return tw_server_is_away(err) ? 0 : err;
 }
 
 /* Returns 1 or an error. A job that there is no memory for is left in *@unwanted. */
@@ -94,7 +97,7 @@ static int take_job(struct timewheel_worker *worker, struct timewheel_step *step
 {
 	int64_t limit = (int64_t)worker->settings.time_limit_ns, now = tw_worker_now(worker);
 	struct timewheel_job *job = NULL;
-	int result = tw_worker_look_at_wheel(worker) ?: lease_job(worker, &job);
+	int result = look_before_taking(worker, now) ?: lease_job(worker, &job);
 	struct tw_run *run;
 
 	if (!job)
@@ -110,6 +113,15 @@ static int take_job(struct timewheel_worker *worker, struct timewheel_step *step
 	tw_renewer_replan(worker);
 	*step = (struct timewheel_step){ TIMEWHEEL_STEP_RUN, .receipt = job->receipt, .job = job };
 	return 1;
+}
+
+/* For a worker that was given no job. A server may have some all the same, if it was away. */
+static bool is_done(struct timewheel_worker *worker)
+{
+	if (!(worker->settings.flags & TIMEWHEEL_WORKER_UNTIL_IDLE))
+		return false;
+	return !worker->wheel->is_served ||
+	       (!tw_server_is_away(tw_worker_look_at_wheel(worker)) && !worker->has_event);
 }
 
 static int next_step(struct timewheel_worker *worker, struct timewheel_step *step,
@@ -132,7 +144,7 @@ static int next_step(struct timewheel_worker *worker, struct timewheel_step *ste
 		tw_worker_shut_down(worker, 0);
 	if (result != -EAGAIN || worker->runs.count)
 		return result;
-	return takes_more && !(settings->flags & TIMEWHEEL_WORKER_UNTIL_IDLE) ? -EAGAIN : 0;
+	return takes_more && !is_done(worker) ? -EAGAIN : 0;
 }
 
 int timewheel_worker_next(struct timewheel_worker *worker, struct timewheel_step *step)
@@ -146,7 +158,7 @@ int timewheel_worker_next(struct timewheel_worker *worker, struct timewheel_step
 	result = next_step(worker, step, &unwanted);
 	pthread_mutex_unlock(&worker->lock);
 	if (unwanted)
-		answer(worker->wheel, unwanted, TIMEWHEEL_OUTCOME_HANDED_BACK);
+		tw_worker_answer(worker->wheel, unwanted, TIMEWHEEL_OUTCOME_HANDED_BACK);
 	free(unwanted);
 	return result;
 }
@@ -170,9 +182,14 @@ static int settle(struct timewheel_worker *worker, struct tw_run *run, unsigned 
 	if (!run->has_lease)
 		return run->news & losses ? TIMEWHEEL_OUTCOME_LOST : TIMEWHEEL_OUTCOME_ANSWERED;
 	run->is_finishing = true;
+	run->outcome = outcome;
 	pthread_mutex_unlock(&worker->lock);
-	err = answer(worker->wheel, run->job, outcome);
+	err = tw_worker_answer(worker->wheel, run->job, outcome);
 	pthread_mutex_lock(&worker->lock);
+	if (tw_server_is_away(err) && !worker->quitting) {
+		tw_renewer_owe(worker, run);
+		return (int)outcome;
+	}
 	if (err != -ENOENT)
 		return err ?: (int)outcome;
 	return tw_worker_explain_stale(worker, run) ? TIMEWHEEL_OUTCOME_LOST :
@@ -191,7 +208,8 @@ int timewheel_worker_finish(struct timewheel_worker *worker, uint64_t receipt, u
 	run = tw_runs_find(&worker->runs, receipt);
 	if (run && !run->is_finishing) {
 		result = settle(worker, run, outcome_for(run, outcome));
-		tw_runs_remove(&worker->runs, run);
+		if (run->phase != TW_OWED)
+			tw_runs_remove(&worker->runs, run);
 		tw_waiter_ring(worker->waiter);
 	}
 	pthread_mutex_unlock(&worker->lock);
@@ -220,7 +238,7 @@ void timewheel_worker_free(struct timewheel_worker *worker)
 	tw_renewer_end(worker);
 	/* If nobody asked for this end, one of the jobs may have caused it. */
 	outcome = worker->stopping ? TIMEWHEEL_OUTCOME_HANDED_BACK : TIMEWHEEL_OUTCOME_FAILED;
-	for (int phase = 0; phase < TW_PHASES; phase++) {
+	for (int phase = 0; phase < TW_OWED; phase++) {
 		const struct tw_run *run;
 
 		while ((run = TAILQ_FIRST(&worker->runs.phases[phase])))

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/served.h"
 #include "program/messages.h"
 
 static bool is_safe_to_show(gunichar character)
@@ -69,15 +70,21 @@ const char *explain(int err)
 	case ENODEV:
 		return "the wheel was destroyed; create it again and set its timers anew";
 	default:
-		return strerror(-err);
+		return tw_explain_served(err) ?: strerror(-err);
 	}
+}
+
+int exit_status_for(int err)
+{
+	if (err == -ENODEV)
+		return EXIT_NOT_FOUND;
+	return err == -ECONNREFUSED ? EXIT_NO_DEVICE : EXIT_REFUSED;
 }
 
 void check(int err, const char *action)
 {
 	if (err < 0)
-		fail(err == -ENODEV ? EXIT_NOT_FOUND : EXIT_REFUSED, "cannot %s: %s", action,
-		     explain(err));
+		fail(exit_status_for(err), "cannot %s: %s", action, explain(err));
 }
 
 const char *plural(size_t count)

@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <inttypes.h>
 #include <linux/capability.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -17,7 +18,7 @@
 #define US_PER_BYTE	1
 #define US_PER_STEP	(60 * (int64_t)G_USEC_PER_SEC)
 
-static bool is_ready;
+static atomic_bool is_ready;
 
 /* A message that is lost shows as a start that timed out. */
 static void notify(const char *message)
@@ -66,7 +67,7 @@ void service_made_progress(void)
 	ask_for_time(US_PER_STEP);
 }
 
-static void drop_capabilities(void)
+void service_drop_capabilities(void)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct had[_LINUX_CAPABILITY_U32S_3] = {};
@@ -86,6 +87,6 @@ void service_is_ready(void)
 	if (is_ready)
 		return;
 	is_ready = true;
-	drop_capabilities();
+	service_drop_capabilities();
 	notify("READY=1");
 }

@@ -9,7 +9,9 @@
 /* Asks for the time that a slow disk takes to read this file, if that is there. */
 void service_will_read(const char *path);
 void service_made_progress(void);
-/* Ends the start, and gives up every capability but that of reaching other users' files. */
+/* For this thread and its later ones: all but that of reaching other users' files. */
+void service_drop_capabilities(void);
+/* Ends the start, and drops those. */
 void service_is_ready(void);
 
 #endif

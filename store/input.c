@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "store/input.h"
+#include "store/replay.h"
 #include "store/sql.h"
 #include "store/text_formats.h"
 
@@ -61,18 +62,20 @@ static void open_as_it_is(struct store *store, const char *path)
 		store_open_to_read(store, path);
 }
 
-static void rebuild_in_scratch(struct store *store)
+static void rebuild_in_scratch(struct store *store, bool replays)
 {
 	struct store given = *store;
 
-	if (!store_open_scratch(store))
-		store_rebuild(store, &given);
+	if (!store_open_scratch(store) && !store_rebuild(store, &given) && replays)
+		store_replay(store, &given);
 	g_strlcpy(store->doubt, given.doubt, sizeof(store->doubt));
 	store_close(&given);
 }
 
 int store_open_input(struct store *store, const char *path, bool salvages)
 {
+	bool replays;
+
 	open_as_it_is(store, path);
 	if (!store->has_wheel)
 		return store_fail(store, EUCLEAN, "%s", *store->doubt ? store->doubt :
@@ -80,7 +83,8 @@ int store_open_input(struct store *store, const char *path, bool salvages)
 	if (*store->doubt && !salvages)
 		return store_fail(store, EUCLEAN, "%s; --salvage takes what is sound",
 				  store->doubt);
-	if (!store->error && store_needs_rebuild(store))
-		rebuild_in_scratch(store);
+	replays = store->has_no_writer && store_needs_replay(store);
+	if (!store->error && (replays || store_needs_rebuild(store)))
+		rebuild_in_scratch(store, replays);
 	return -store->error;
 }

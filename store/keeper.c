@@ -9,7 +9,6 @@
 
 #include "program/messages.h"
 #include "program/service.h"
-#include "program/stops.h"
 #include "store/keeper.h"
 #include "store/log.h"
 
@@ -17,7 +16,7 @@
 #define GATHER_MS	50
 #define RETRY_MS	500
 
-enum { SIGNALS, CLOCK_STEPS, FEED, FOLDER, NR_POLLED };
+enum { STOP, CLOCK_STEPS, URGENCY, FEED, FOLDER, NR_POLLED };
 
 static void watch_for_clock_steps(int timer)
 {
@@ -42,11 +41,12 @@ static int watch_folder(const struct store *store)
 static void open_polled(struct pollfd polled[NR_POLLED], const struct keeper *keeper)
 {
 	signal(SIGXFSZ, SIG_IGN);
-	polled[SIGNALS] = (struct pollfd){ catch_stops(), POLLIN };
+	polled[STOP] = (struct pollfd){ keeper->host.stop, POLLIN };
 	polled[CLOCK_STEPS] = (struct pollfd){
 		timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK), POLLIN
 	};
-	polled[FEED] = (struct pollfd){ timewheel_fd(keeper->wheel) };
+	polled[URGENCY] = keeper->host.urgency;
+	polled[FEED] = (struct pollfd){ timewheel_fd(keeper->wheel), POLLIN };
 	polled[FOLDER] = (struct pollfd){ watch_folder(&keeper->store), POLLIN };
 	if (polled[CLOCK_STEPS].fd < 0)
 		check(-errno, "start the keeper");
@@ -58,10 +58,10 @@ static void wait_for_changes(struct store *store, struct pollfd polled[NR_POLLED
 {
 	char events[4096];
 
-	polled[FEED].events = POLLIN | POLLPRI;
 	for (;;) {
 		poll(polled, NR_POLLED, log_ms_to_checkpoint(store));
-		if (polled[SIGNALS].revents || polled[CLOCK_STEPS].revents || polled[FEED].revents)
+		if (polled[STOP].revents || polled[CLOCK_STEPS].revents || polled[FEED].revents ||
+		    polled[URGENCY].revents)
 			break;
 		if (polled[FOLDER].revents && read(polled[FOLDER].fd, events, sizeof(events)) < 0)
 			polled[FOLDER].fd = -1;
@@ -69,10 +69,8 @@ static void wait_for_changes(struct store *store, struct pollfd polled[NR_POLLED
 			break;
 		log_checkpoint(store, false);
 	}
-	if (polled[FEED].revents == POLLIN) {
-		polled[FEED].events = POLLPRI;
-		poll(polled, FOLDER, GATHER_MS);
-	}
+	if (polled[FEED].revents)
+		poll(polled, FEED, GATHER_MS);
 	if (polled[CLOCK_STEPS].revents)
 		watch_for_clock_steps(polled[CLOCK_STEPS].fd);
 }
@@ -84,8 +82,7 @@ static void say_current(const struct keeper *keeper, const char *how)
 
 	if (timewheel_describe(keeper->wheel, &status))
 		return;
-	timers = status.counters.pending + status.counters.due + status.counters.leased +
-		 status.counters.dead;
+	timers = tw_timers_held(&status.counters);
 	note("%s '%s', with %zu timer%s, in %s", how, keeper->now.stored.name, timers,
 	     plural(timers), keeper->store.path);
 }
@@ -111,7 +108,7 @@ int keeper_run(struct keeper *keeper)
 
 	open_polled(polled, keeper);
 	for (;;) {
-		bool stopping = polled[SIGNALS].revents;
+		bool stopping = polled[STOP].revents;
 		int error = keeper_run_round(keeper, stopping ? ROUND_LAST : kind);
 
 		if (stopping || (keeper_has_lost_wheel(keeper) && !error))
@@ -124,14 +121,23 @@ int keeper_run(struct keeper *keeper)
 		if (!error)
 			service_made_progress();
 		if (keeper->state != TIMEWHEEL_KEEPER_CURRENT) {
-			poll(&polled[SIGNALS], 1, error ? RETRY_MS : 0);
+			poll(&polled[STOP], 1, error ? RETRY_MS : 0);
 			continue;
 		}
-		service_is_ready();
+		if (keeper->host.is_current)
+			keeper->host.is_current();
 		if (news)
 			say_current(keeper, g_steal_pointer(&news));
 		/* A copy may have read changes that it could not apply. */
 		if (keeper->now.done == keeper->feed.state.last)
 			wait_for_changes(&keeper->store, polled);
 	}
+}
+
+void keeper_free(struct keeper *keeper)
+{
+	restore_free(keeper->restore);
+	rewind_free(&keeper->rewind);
+	store_close(&keeper->store);
+	tw_feed_client_free(&keeper->feed);
 }

@@ -5,7 +5,9 @@
 
 #include "store/round.h"
 
-/* Runs until a signal or the wheel's end, and returns the exit status. It prints, and may exit. */
+/* Runs until a stop or the wheel's end, and returns the exit status. It prints, and may exit. */
 int keeper_run(struct keeper *keeper);
+/* All but its wheel. */
+void keeper_free(struct keeper *keeper);
 
 #endif

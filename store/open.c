@@ -83,7 +83,8 @@ int store_open_to_read(struct store *store, const char *path)
 	*store = (struct store){ .path = path };
 	if (open_file(store, O_RDONLY) || store->fd < 0)
 		return store_fail_by_errno(store);
-	if (flock(store->fd, LOCK_SH | LOCK_NB) == 0)
+	store->has_no_writer = flock(store->fd, LOCK_SH | LOCK_NB) == 0;
+	if (store->has_no_writer)
 		connect_without_a_trace(store);
 	else
 		sql_connect(store, "mode=ro");

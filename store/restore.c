@@ -11,7 +11,7 @@
 /* A wheel gives overdue timers in the order they were set. So those, and these, are sorted. */
 #define SOON_NS		(30 * (int64_t)TIMEWHEEL_SECOND)
 
-/* Whoever held a lease is gone with the old wheel. */
+/* A lease ends with the old wheel, unless a server resumes it afterwards. */
 #define DUE_NS		"iif(state = 'leased', " WALL_DEADLINE("?2", "?3") ", " \
 			WALL_DUE("?2", "?3") ")"
 
@@ -30,6 +30,7 @@ struct restore {
 	const struct stored_wheel *stored;
 	struct timewheel *wheel;
 	struct rewind *rewind;	/* only a keeper has one */
+	GArray *leases;
 	int64_t soon;		/* as it was at the start; with none, all are later */
 	enum pass pass;
 	sqlite3_stmt *rows;
@@ -53,6 +54,11 @@ struct restore *restore_new(struct store *store, const struct stored_wheel *stor
 	restore->rewind = rewind;
 	restore->soon = timewheel_now(TIMEWHEEL_CLOCK_REALTIME) + SOON_NS;
 	return restore;
+}
+
+void restore_collect_leases(struct restore *restore, GArray *leases)
+{
+	restore->leases = leases;
 }
 
 void restore_free(struct restore *restore)
@@ -107,6 +113,18 @@ static void add_times(struct restore *restore, struct timewheel_job_request *req
 	}
 }
 
+static void add_lease(struct restore *restore, struct timewheel_job_request *request,
+		      const struct timer_row *row)
+{
+	const struct value *end = &row->of[row->of[TIMER_DUE].type ? TIMER_DUE : TIMER_DEADLINE];
+	struct stored_lease lease = {
+		g_strdup(request->key), row->of[TIMER_RECEIPT].number, end->number
+	};
+
+	g_array_append_val(restore->leases, lease);
+	request->attempt -= request->attempt > 0;
+}
+
 /* Copies the key and the payload to @room, and returns their end. */
 static char *add_row(struct restore *restore, char *room)
 {
@@ -138,6 +156,8 @@ static char *add_row(struct restore *restore, char *room)
 		.attempt = of[TIMER_ATTEMPT].number,
 	};
 	add_times(restore, request, &row);
+	if (restore->leases && of[TIMER_RECEIPT].type && timer_row_is(&row, "leased"))
+		add_lease(restore, request, &row);
 	if (restore->rewind)
 		rewind_remember(restore->rewind, &row);
 	return room + key_size + 1 + size;

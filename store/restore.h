@@ -12,6 +12,15 @@
  */
 struct restore *restore_new(struct store *store, const struct stored_wheel *stored,
 			    struct timewheel *wheel, struct rewind *rewind);
+/* A lease that an earlier server granted. The timer is restored as it was before that. */
+struct stored_lease {
+	char *key;
+	uint64_t receipt;
+	int64_t end_ns;		/* on the wall clock */
+};
+
+/* From then on it adds each such lease to @leases. Without this, those jobs are due at once. */
+void restore_collect_leases(struct restore *restore, GArray *leases);
 void restore_free(struct restore *restore);
 
 /*

@@ -131,22 +131,20 @@ static void follow_feed(struct keeper *keeper, enum round_kind kind)
 	}
 }
 
-static struct timewheel_settings settings_of(const struct keeper *keeper)
+struct timewheel_status keeper_look(const struct keeper *keeper)
 {
 	struct timewheel_status status;
 
 	check(timewheel_describe(keeper->wheel, &status), "look at the wheel");
-	return status.settings;
+	return status;
 }
 
 /* A wheel may have held more than its limits, if they were lowered. Returns whether any rose. */
 static bool lift_limits(const struct keeper *keeper)
 {
-	struct timewheel_settings now = settings_of(keeper);
-	const char *name = keeper->now.stored.name;
+	struct timewheel_settings now = keeper_look(keeper).settings;
 
-	check(timewheel_change_max(name, TIMEWHEEL_TIMERS_MAX) ?:
-	      timewheel_change_max_bytes(name, TIMEWHEEL_BYTES_MAX),
+	check(keeper->host.change_limits(keeper, TIMEWHEEL_TIMERS_MAX, TIMEWHEEL_BYTES_MAX),
 	      "raise the wheel's limits for the restore, which takes root");
 	return now.max != TIMEWHEEL_TIMERS_MAX || now.max_bytes != TIMEWHEEL_BYTES_MAX;
 }
@@ -155,15 +153,40 @@ static bool lift_limits(const struct keeper *keeper)
 static void put_limits_back(const struct keeper *keeper)
 {
 	const struct timewheel_settings *wanted = &keeper->now.stored.plan.settings;
-	struct timewheel_settings now = settings_of(keeper);
-	const char *name = keeper->now.stored.name;
-	int err = 0;
+	struct timewheel_settings now = keeper_look(keeper).settings;
+	uint64_t max = 0, max_bytes = 0;
 
 	if (now.max == TIMEWHEEL_TIMERS_MAX && now.max != wanted->max)
-		err = timewheel_change_max(name, wanted->max);
+		max = wanted->max;
 	if (now.max_bytes == TIMEWHEEL_BYTES_MAX && now.max_bytes != wanted->max_bytes)
-		err = err ?: timewheel_change_max_bytes(name, wanted->max_bytes);
-	check(err, "put the wheel's limits back, which takes root");
+		max_bytes = wanted->max_bytes;
+	if (max || max_bytes)
+		check(keeper->host.change_limits(keeper, max, max_bytes),
+		      "put the wheel's limits back, which takes root");
+}
+
+static void begin_restore(struct keeper *keeper)
+{
+	keeper->restore = restore_new(&keeper->store, &keeper->now.stored, keeper->wheel,
+				      &keeper->rewind);
+	if (!keeper->host.resume_lease)
+		return;
+	if (!keeper->leases)
+		keeper->leases = g_array_new(false, false, sizeof(struct stored_lease));
+	restore_collect_leases(keeper->restore, keeper->leases);
+}
+
+/* At the end of the restore, so that its length takes nothing from them. */
+static void resume_leases(struct keeper *keeper)
+{
+	g_autoptr(GArray) leases = g_steal_pointer(&keeper->leases);
+
+	for (size_t i = 0; leases && i < leases->len; i++) {
+		struct stored_lease *lease = &g_array_index(leases, struct stored_lease, i);
+
+		keeper->host.resume_lease(keeper, lease);
+		g_free(lease->key);
+	}
 }
 
 static void restore_a_batch(struct keeper *keeper)
@@ -172,8 +195,7 @@ static void restore_a_batch(struct keeper *keeper)
 	int result;
 
 	if (!keeper->restore)
-		keeper->restore = restore_new(store, &keeper->now.stored, keeper->wheel,
-					      &keeper->rewind);
+		begin_restore(keeper);
 	result = restore_some(keeper->restore);
 	if (store->error)
 		fail(result == -EUCLEAN || result == -ERANGE ? EXIT_BAD_INPUT : EXIT_REFUSED,
@@ -183,6 +205,7 @@ static void restore_a_batch(struct keeper *keeper)
 	if (result)
 		return;
 	put_limits_back(keeper);
+	resume_leases(keeper);
 	keeper->now.stored.restored = true;
 	restore_free(g_steal_pointer(&keeper->restore));
 }
@@ -225,7 +248,7 @@ static void note_settings(struct keeper *keeper, const struct timewheel_status *
 
 	stored->paused = keeper->feed.state.flags & TIMEWHEEL_FEED_PAUSED;
 	stored->copying = keeper->now.copy.phase;
-	if (!status->instance || fstat(timewheel_fd(keeper->wheel), &node))
+	if (!status->instance || fstat(keeper->host.node, &node))
 		return;
 	if (stored->restored)
 		stored->plan.settings = status->settings;
@@ -245,8 +268,7 @@ static bool miscounts(const struct keeper *keeper, const struct timewheel_status
 	return status->instance && keeper->state == TIMEWHEEL_KEEPER_CURRENT &&
 	       !keeper->now.stored.copying &&
 	       counters->unsaved == keeper->now.stored.change - keeper->now.done &&
-	       counters->pending + counters->due + counters->leased + counters->dead !=
-	       (uint64_t)keeper->store.timers;
+	       tw_timers_held(counters) != (uint64_t)keeper->store.timers;
 }
 
 /* Sees what a new keeper would find, and mends it from the wheel. Returns whether it had to. */

@@ -3,6 +3,8 @@
 #ifndef STORE_ROUND_H
 #define STORE_ROUND_H
 
+#include <poll.h>
+
 #include "lib/feed_client.h"
 #include "store/copy.h"
 #include "store/restore.h"
@@ -17,12 +19,28 @@ struct keeper_progress {
 	uint64_t done;		/* as last reported */
 };
 
+struct keeper;
+
+/* What differs between the module and a server. */
+struct keeper_host {
+	int stop;		/* readable when the keeper is to stop */
+	struct pollfd urgency;	/* ready when a sync waits or the feed is filling */
+	int node;		/* has the wheel's owner and mode */
+	/* A limit of 0 stays as it is. */
+	int (*change_limits)(const struct keeper *keeper, uint64_t max, uint64_t max_bytes);
+	/* NULL where readers end with their wheel. */
+	void (*resume_lease)(const struct keeper *keeper, const struct stored_lease *lease);
+	void (*is_current)(void);	/* or NULL */
+};
+
 struct keeper {
 	struct timewheel *wheel;
+	struct keeper_host host;
 	struct tw_feed_client feed;
 	struct store store;
 	struct keeper_progress now;
 	struct restore *restore;	/* NULL unless one is under way */
+	GArray *leases;			/* that it has met, to resume at its end */
 	struct rewind rewind;
 	uint32_t state;			/* as last reported */
 	int error;			/* why it is failing */
@@ -37,6 +55,8 @@ enum round_kind {
 
 /* Returns 0, or the errno for which it was undone. It prints, and may exit. */
 int keeper_run_round(struct keeper *keeper, enum round_kind kind);
+
+struct timewheel_status keeper_look(const struct keeper *keeper);
 
 static inline bool keeper_has_lost_wheel(const struct keeper *keeper)
 {

@@ -128,6 +128,8 @@ void timer_row_make(struct timer_row *row, const struct stored_wheel *wheel,
 	due_on_wall = is_due_on_wall(row);
 	if (job->due_ns != job->deadline_ns || on_wall != due_on_wall)
 		row->of[TIMER_DUE] = number_value(job->due_ns + (due_on_wall ? 0 : origin));
+	if (job->receipt)
+		row->of[TIMER_RECEIPT] = number_value((int64_t)job->receipt);
 	if (job->series)
 		add_series(row->of, job->series);
 	if (job->payload)

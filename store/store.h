@@ -24,6 +24,7 @@ struct store {
 	struct sqlite3 *db;
 	struct sqlite3_stmt *statements[NR_STATEMENTS];
 	struct store_log *log;	/* only the writer has one */
+	bool has_no_writer;	/* it is open to read, and keeps writers off */
 
 	/* What the check found. */
 	int64_t version;

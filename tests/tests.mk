@@ -97,7 +97,7 @@ $(BUILD)/tests/frozen $(BUILD)/tests/frozen-32: $(wildcard tests/abi/*.c) \
 
 # A fuzzer takes what it needs from one archive of all the instrumented code.
 FUZZED := $(filter-out $(FUZZ_TARGETS) %/main.c,$(LIBRARY_SOURCES) \
-	    $(wildcard $(addsuffix /*.c,cli cli/* program store store/* tests/fuzz)))
+	    $(wildcard $(addsuffix /*.c,cli cli/* program server store tests/fuzz)))
 FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
 $(BUILD)/fuzz/%.o: %.c

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"strconv"
 	"syscall"
+
+	"timewheel.invalid/timewheel.git/bindings/go/internal/clib"
 )
 
 // Errors for errors.Is. All but ErrClosed are the wheel's own errno, so
@@ -64,7 +66,11 @@ func failure(op, key string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return &Error{Op: op, Key: key, Reason: reasons[err], Err: err}
+	reason := reasons[err]
+	if number, ok := err.(syscall.Errno); ok && reason == "" {
+		reason = clib.ExplainServed(number)
+	}
+	return &Error{Op: op, Key: key, Reason: reason, Err: err}
 }
 
 func invalid(op, key, reason string) error {

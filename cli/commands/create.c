@@ -10,11 +10,13 @@
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/creating.h"
+#include "cli/figures.h"
 #include "cli/keeper_service.h"
+#include "cli/serving.h"
 #include "cli/state_files.h"
-#include "cli/sysfs.h"
+#include "lib/served.h"
 #include "program/messages.h"
-#include "store/store.h"
+#include "store/replay.h"
 
 #define UNIT_FILES	"/etc/timewheel/"
 
@@ -35,8 +37,7 @@ static void create_transient(const struct invocation *call, const char *name)
 
 	if (!create_wheel(name, &plan))
 		refuse_existing(name);
-	if (is_stored(name))
-		note("another wheel '%s' is stored in " STATE_FOLDER ", and stays there", name);
+	note_if_stored(name);
 }
 
 /* Before any file is made. Looking for user wheels takes what creating one does. */
@@ -76,7 +77,7 @@ static void check_unit_files(const struct invocation *call, const char *name)
 static bool store_settings(const struct invocation *call, const char *name, const char *database)
 {
 	struct store store;
-	int err = store_claim(&store, database);
+	int err = store_claim_whole(&store, database, name);
 	bool is_new = !err && store.fd < 0 && !*store.doubt;
 	struct stored_wheel stored = store.found;
 
@@ -100,7 +101,7 @@ static bool store_settings(const struct invocation *call, const char *name, cons
 static void replace_lost_keeper(const struct invocation *call, const char *name,
 				const char *database)
 {
-	uint32_t state = sysfs_keeper_of(name);
+	uint32_t state = keeper_state_of(name);
 
 	if (!file_exists(database) ||
 	    (state != TIMEWHEEL_KEEPER_GONE && state != TIMEWHEEL_KEEPER_HALF_RESTORED))
@@ -122,7 +123,7 @@ static void create_kept(const struct invocation *call, const char *name)
 		note("cannot use " STATE_FOLDER ": %s", strerror(-err));
 		give_up(EXIT_REFUSED, name);
 	}
-	if (sysfs_has_wheel(name)) {
+	if (wheel_exists(name)) {
 		replace_lost_keeper(call, name, database);
 		return;
 	}
@@ -133,7 +134,7 @@ static void create_kept(const struct invocation *call, const char *name)
 	if (start_keeper(name))
 		return;
 
-	if (sysfs_keeper_of(name) != TIMEWHEEL_KEEPER_NONE)
+	if (keeper_state_of(name) != TIMEWHEEL_KEEPER_NONE)
 		timewheel_destroy_named(name, TIMEWHEEL_DESTROY_FORCE);
 	retire_keeper(name);
 	if (is_new)
@@ -141,11 +142,44 @@ static void create_kept(const struct invocation *call, const char *name)
 	give_up(EXIT_REFUSED, name);
 }
 
+static int create_served(const struct invocation *call, const char *name)
+{
+	g_autoptr(GPtrArray) options = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *database = database_of(name);
+	int status = lock_state_folder();
+	bool is_new = !file_exists(database);
+
+	if (status)
+		fail(EXIT_REFUSED, "cannot use %s: %s", state_folder(), strerror(-status));
+	if (server_runs(name))
+		refuse_existing(name);
+	for (enum option_name option = 0; option < NR_OPTIONS; option++) {
+		const char *value = option == OPTION_TRANSIENT ? NULL : call->options[option];
+
+		if (call->options[option])
+			g_ptr_array_add(options, g_strconcat("--", option_specs[option].name,
+							     value ? "=" : NULL, value, NULL));
+	}
+	g_ptr_array_add(options, NULL);
+	status = start_server(name, (char **)options->pdata);
+	if (!status && call->options[OPTION_TRANSIENT])
+		note_if_stored(name);
+	if (!status || !is_new)
+		return status;
+	clean_up_after_server(name, 0);
+	remove_database(database);
+	if (status == EXIT_REFUSED && !call->options[OPTION_TRANSIENT])
+		give_up(status, name);
+	return status;
+}
+
 static int run_create(const struct invocation *call)
 {
 	const char *name = call->operands[0];
 
 	check_name(name);
+	if (tw_served_folder())
+		return create_served(call, name);
 	if (call->options[OPTION_TRANSIENT])
 		create_transient(call, name);
 	else
@@ -158,7 +192,7 @@ const struct command create_command = {
 	.usage = "NAME [--tick D] [--slots N] [--clock C] [--max N] [--max-bytes N]\n"
 		 "         [--lease D] [--attempts N] [--backoff D] [--backoff-max D]\n"
 		 "         [--owner U] [--group G] [--mode M] [--transient]",
-	.purpose = "Make /dev/timewheels/NAME, kept in " STATE_FOLDER "/NAME.db.",
+	.purpose = "Make a named wheel, kept in " STATE_FOLDER " or $TIMEWHEEL_DIR.",
 	.example = "create orders --group shop --mode 660",
 	.least_operands = 1,
 	.most_operands = 1,

@@ -7,10 +7,12 @@
 #include "cli/access.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
+#include "cli/figures.h"
 #include "cli/keeper_service.h"
 #include "cli/sending.h"
+#include "cli/serving.h"
 #include "cli/state_files.h"
-#include "cli/sysfs.h"
+#include "lib/served.h"
 #include "program/messages.h"
 
 /* How long a keeper has for storing the last changes. */
@@ -50,7 +52,7 @@ static void destroy_stored(const char *name, bool force)
 	int err;
 
 	check(lock_state_folder(), "use " STATE_FOLDER);
-	state = sysfs_keeper_of(name);
+	state = keeper_state_of(name);
 	if (!force && state != TIMEWHEEL_KEEPER_CURRENT && state != TIMEWHEEL_KEEPER_GONE)
 		fail(EXIT_REFUSED, "the wheel '%s' may have timers in " STATE_FOLDER "; add "
 		     "--force if you do not need them", name);
@@ -99,7 +101,34 @@ static void unload(const char *name, bool force)
 /* A transient wheel has nothing to do with the files of another of its name. */
 static bool is_transient(const char *name)
 {
-	return sysfs_has_wheel(name) && sysfs_keeper_of(name) == TIMEWHEEL_KEEPER_NONE;
+	return wheel_exists(name) && keeper_state_of(name) == TIMEWHEEL_KEEPER_NONE;
+}
+
+/* Where a server has stopped, nobody can tell whether the database has timers. */
+static void destroy_served(const char *name, bool force, bool unloads)
+{
+	g_autofree char *database = database_of(name);
+	bool keeps_database, runs;
+	int err;
+
+	if (!is_stored(name) && !wheel_exists(name))
+		check_destroyed(-ENOENT, name);
+	err = lock_state_folder();
+	if (err)
+		fail(EXIT_REFUSED, "cannot use %s: %s", state_folder(), strerror(-err));
+	runs = server_runs(name);
+	keeps_database = unloads || (runs && is_transient(name));
+	if (runs && unloads && !force)
+		sync_or_fail(name);
+	if (runs)
+		check_destroyed(timewheel_destroy_named(name, force || unloads ?
+							TIMEWHEEL_DESTROY_FORCE : 0), name);
+	else if (!force && !unloads && is_stored(name))
+		fail(EXIT_REFUSED, "the wheel '%s' may have timers in %s; add --force if you do not "
+		     "need them", name, state_folder());
+	clean_up_after_server(name, PATIENCE_S);
+	if (!keeps_database)
+		set_aside(database);
 }
 
 static int run_destroy(const struct invocation *call)
@@ -113,7 +142,9 @@ static int run_destroy(const struct invocation *call)
 		return 0;
 	}
 	check_name(name);
-	if (call->options[OPTION_UNLOAD])
+	if (tw_served_folder())
+		destroy_served(name, force, call->options[OPTION_UNLOAD]);
+	else if (call->options[OPTION_UNLOAD])
 		unload(name, force);
 	else if (is_stored(name) && !is_transient(name))
 		destroy_stored(name, force);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* doctor: why the device does not work, and the remedy. It changes nothing. */
+/* doctor: why the device or a server does not work, and the remedy. It changes nothing. */
+#include <errno.h>
 #include <glib.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -8,9 +9,10 @@
 
 #include "cli/access.h"
 #include "cli/command.h"
+#include "cli/figures.h"
 #include "cli/formats/report.h"
-#include "cli/sysfs.h"
 #include "lib/diagnosis.h"
+#include "lib/served.h"
 #include "lib/vocabulary.h"
 #include "program/messages.h"
 
@@ -57,11 +59,11 @@ static void examine_named_nodes(struct tw_findings *findings)
 		g_dir_close(folder);
 }
 
-static void examine_keeper(struct tw_findings *findings, const struct sysfs_wheel *wheel)
+static void examine_keeper(struct tw_findings *findings, const struct figures *wheel)
 {
 	static const char restart[] = "see 'journalctl -u timewheel-keeper@NAME', and start that "
 				      "unit or 'timewheel keep' again";
-	uint32_t state = sysfs_keeper_state(wheel);
+	uint32_t state = keeper_state_in(wheel);
 	const char *name = wheel->name;
 
 	if (state == TIMEWHEEL_KEEPER_GONE)
@@ -75,18 +77,18 @@ static void examine_keeper(struct tw_findings *findings, const struct sysfs_whee
 		tw_say(findings, "keeper-failing", "make room on its disk, or mend what the "
 		       "keeper's log names; it then catches up by itself",
 		       "the keeper of '%s' cannot write its database: %s", name,
-		       strerror((int)sysfs_number(wheel, "keeper_error")));
+		       strerror((int)figure_number(wheel, "keeper_error")));
 	else if (state != TIMEWHEEL_KEEPER_RESTORING &&
-		 sysfs_number(wheel, "unsaved_ns") > FAR_BEHIND_NS)
+		 figure_number(wheel, "unsaved_ns") > FAR_BEHIND_NS)
 		tw_say(findings, "keeper-behind", "see whether the keeper is stopped or short of "
 		       "CPU, or its disk is slow", "the keeper of '%s' is far behind", name);
 }
 
 /* Into @list, or without one as text. */
-static void show_keeper(struct json_object *list, const struct sysfs_wheel *wheel)
+static void show_keeper(struct json_object *list, const struct figures *wheel)
 {
-	uint64_t unsaved = sysfs_number(wheel, "unsaved"), ns = sysfs_number(wheel, "unsaved_ns");
-	uint32_t state = sysfs_keeper_state(wheel);
+	uint64_t unsaved = figure_number(wheel, "unsaved"), ns = figure_number(wheel, "unsaved_ns");
+	uint32_t state = keeper_state_in(wheel);
 
 	if (list) {
 		struct json_object *item = report_item(list);
@@ -105,13 +107,42 @@ static void show_keeper(struct json_object *list, const struct sysfs_wheel *whee
 	}
 }
 
+/* The library's words are a cause and then a remedy. */
+static void report_server(struct tw_findings *findings, const struct figures *wheel)
+{
+	char reason[TIMEWHEEL_REASON_SIZE], *remedy;
+
+	timewheel_explain(wheel->err, wheel->name, reason);
+	remedy = strstr(reason, "; ");
+	if (remedy)
+		*remedy = '\0';
+	tw_say(findings, wheel->err == -EACCES ? "forbidden" : "no-server",
+	       remedy ? remedy + 2 : "see the server's log", "'%s': %s", wheel->name, reason);
+}
+
+static void examine_folder(struct tw_findings *findings)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GDir) folder = g_dir_open(tw_served_folder(), 0, &error);
+
+	if (!folder)
+		tw_say(findings, "no-folder", "check TIMEWHEEL_DIR; 'timewheel create NAME' makes "
+		       "the folder with the first wheel", "%s", error->message);
+}
+
 static void examine_keepers(struct tw_findings *findings, struct json_object *list)
 {
-	g_autoptr(GPtrArray) wheels = sysfs_read_wheels();
+	g_autoptr(GPtrArray) wheels = read_all_figures();
 
 	for (size_t i = 0; i < wheels->len; i++) {
-		show_keeper(list, wheels->pdata[i]);
-		examine_keeper(findings, wheels->pdata[i]);
+		const struct figures *wheel = wheels->pdata[i];
+
+		if (wheel->err) {
+			report_server(findings, wheel);
+			continue;
+		}
+		show_keeper(list, wheel);
+		examine_keeper(findings, wheel);
 	}
 }
 
@@ -121,14 +152,20 @@ static int run_doctor(const struct invocation *call)
 	struct tw_findings findings = { show_finding, json ? report_list(json, "problems") : NULL };
 	bool only_named = tw_container_has_only_named_wheels();
 
-	if (!only_named)
-		tw_examine_device(&findings);
-	examine_named_nodes(&findings);
+	if (tw_served_folder()) {
+		examine_folder(&findings);
+	} else {
+		if (!only_named)
+			tw_examine_device(&findings);
+		examine_named_nodes(&findings);
+	}
 	examine_keepers(&findings, json ? report_list(json, "wheels") : NULL);
 
 	if (json) {
 		report_flag(json, "ok", !findings.count);
 		report_print(json);
+	} else if (!findings.count && tw_served_folder()) {
+		puts("All is well: each wheel in TIMEWHEEL_DIR has a server that answers.");
 	} else if (!findings.count) {
 		printf("All is well: the module is loaded, and %s.\n", only_named ?
 		       "this container has named wheels" : "you can use " DEVICE_PATH);
@@ -138,7 +175,7 @@ static int run_doctor(const struct invocation *call)
 
 const struct command doctor_command = {
 	.name = "doctor",
-	.purpose = "Explain why the device does not work, and show which wheels are kept.",
+	.purpose = "Explain why a wheel cannot be used, and show which wheels are kept.",
 	.example = "doctor",
 	.takes = { [OPTION_JSON] = true },
 	.run = run_doctor,

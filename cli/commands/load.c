@@ -9,8 +9,8 @@
 #include "cli/load/reading.h"
 #include "cli/load/submit.h"
 #include "cli/load/text.h"
-#include "lib/vocabulary.h"
 #include "cli/sending.h"
+#include "lib/vocabulary.h"
 #include "program/messages.h"
 
 static const struct {

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* metrics: the named wheels in Prometheus's text format, from sysfs, which anyone may read. */
+/* metrics: the named wheels in Prometheus's text format. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "cli/sysfs.h"
+#include "cli/figures.h"
+#include "lib/served.h"
 #include "lib/vocabulary.h"
 
 enum kind { LEVEL, NANOSECONDS, KEEPER_STATE, TOTAL, HISTOGRAM };
@@ -24,7 +25,7 @@ static const struct metric {
 	{ "max", "max_timers", LEVEL, "The most timers that the wheel may hold." },
 	{ "stored_bytes", "stored_bytes", LEVEL, "Size of the keys and payloads held." },
 	{ "max_bytes", "max_stored_bytes", LEVEL, "The limit on keys and payloads together." },
-	{ "bytes", "memory_bytes", LEVEL, "Kernel memory held." },
+	{ "bytes", "memory_bytes", LEVEL, "Memory that the wheel holds." },
 	{ "paused", "paused", LEVEL, "1 while the wheel is paused." },
 	{ "oldest_due_ns", "oldest_due_seconds", NANOSECONDS,
 	  "How long the next event has waited for a reader." },
@@ -78,10 +79,10 @@ static void print_keeper_states(const char *name, const char *wheel, const char 
 		       strcmp(word, tw_name_of_keeper_state(state)) == 0);
 }
 
-/* A wheel's name needs no escaping, since the module checks it. */
-static void print_value(const struct metric *metric, const struct sysfs_wheel *source)
+/* A wheel's name needs no escaping, since only valid ones are listed. */
+static void print_value(const struct metric *metric, const struct figures *source)
 {
-	const char *wheel = source->name, *text = sysfs_text(source, metric->file);
+	const char *wheel = source->name, *text = figure_text(source, metric->file);
 
 	if (!text)
 		return;
@@ -109,11 +110,13 @@ static void print_heading(const char *name, enum kind kind, const char *help)
 /* The format wants a metric's lines together, so every wheel is read before any is printed. */
 static int run_metrics(const struct invocation *call)
 {
-	g_autoptr(GPtrArray) wheels = sysfs_read_wheels();
+	g_autoptr(GPtrArray) wheels = read_all_figures();
 
 	/* No failure, or a collector would go on serving the last figures. */
-	print_heading("module_loaded", LEVEL, "1 if the kernel module is loaded.");
-	printf("timewheel_module_loaded %d\n", access("/sys/class/timewheel", F_OK) == 0);
+	if (!tw_served_folder()) {
+		print_heading("module_loaded", LEVEL, "1 if the kernel module is loaded.");
+		printf("timewheel_module_loaded %d\n", access("/sys/class/timewheel", F_OK) == 0);
+	}
 	for (size_t m = 0; m < G_N_ELEMENTS(metrics); m++) {
 		if (metrics[m].help)
 			print_heading(metrics[m].name, metrics[m].kind, metrics[m].help);

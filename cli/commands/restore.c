@@ -8,10 +8,14 @@
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/creating.h"
+#include "cli/figures.h"
 #include "cli/formats/report.h"
 #include "cli/formats/times.h"
 #include "cli/sending.h"
-#include "cli/sysfs.h"
+#include "cli/serving.h"
+#include "cli/state_files.h"
+#include "lib/launch.h"
+#include "lib/served.h"
 #include "lib/vocabulary.h"
 #include "program/messages.h"
 #include "store/input.h"
@@ -41,7 +45,7 @@ static struct timewheel_status check_source(const struct invocation *call, struc
 		source->stored.paused = false;
 	else if (!err)
 		err = restore_rehearse(&source->store, &source->stored,
-				       timers_held(&status.counters) ? wheel : NULL,
+				       tw_timers_held(&status.counters) ? wheel : NULL,
 				       &source->needs);
 	if (err)
 		fail(err == -EUCLEAN ? EXIT_BAD_INPUT : EXIT_REFUSED, "%s: %s. Nothing was set.",
@@ -50,20 +54,41 @@ static struct timewheel_status check_source(const struct invocation *call, struc
 	return status;
 }
 
+static bool create_served(const struct invocation *call, const char *name,
+			  struct timewheel_create plan)
+{
+	struct tw_options options;
+	int status;
+
+	check(lock_state_folder(), "use TIMEWHEEL_DIR");
+	if (is_stored(name))
+		fail(EXIT_REFUSED, "'%s' is stored in %s; bring it back with 'timewheel create', or "
+		     "destroy it. Nothing was set.", name, state_folder());
+	settle_owner(call, &plan);
+	check(tw_options_for(&options, &plan), "create the wheel");
+	status = start_server(name, options.words);
+	if (status)
+		exit(status);
+	return true;
+}
+
 /* Returns whether it was made. One who may not create wheels can still fill one. */
-static bool create_if_missing(const char *name, const struct timewheel_create *plan)
+static bool create_if_missing(const struct invocation *call, const char *name,
+			      const struct timewheel_create *plan)
 {
 	struct timewheel *wheel;
 	int err;
 
 	err = timewheel_open_named(&wheel, name, TIMEWHEEL_OPEN_WRITE);
 	timewheel_close(wheel);
+	if (tw_served_folder())
+		return err == -ENOENT && create_served(call, name, *plan);
 	return err && err != -EACCES && err != -EPERM && create_wheel(name, plan);
 }
 
 static void check_room(const struct timewheel_status *wheel, const struct restore_needs *needs)
 {
-	__u64 timers = timers_held(&wheel->counters) + needs->more_timers;
+	__u64 timers = tw_timers_held(&wheel->counters) + needs->more_timers;
 	__u64 bytes = wheel->counters.stored_bytes + needs->more_bytes;
 
 	if (needs->more_timers && timers > wheel->settings.max)
@@ -117,7 +142,7 @@ static void fill_wheel(const struct invocation *call, struct source *source,
 		       const struct timewheel_settings *limits)
 {
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_WRITE);
-	uint64_t timers = timers_held(held) + source->needs.more_timers;
+	uint64_t timers = tw_timers_held(held) + source->needs.more_timers;
 	uint64_t bytes = held->stored_bytes + source->needs.more_bytes;
 	const char *name = call->options[OPTION_WHEEL];
 	sigset_t all, before;
@@ -163,7 +188,7 @@ static void check_options(struct invocation call, const char *name)
 	if (call.options[OPTION_FORCE]) {
 		call.options[OPTION_MAX] = NULL;
 		call.options[OPTION_MAX_BYTES] = NULL;
-	} else if (call.options[OPTION_NO_TIMERS] && sysfs_has_wheel(name)) {
+	} else if (call.options[OPTION_NO_TIMERS] && wheel_exists(name)) {
 		fail(EXIT_BAD_INPUT, "--no-timers cannot take effect, since '%s' exists and keeps "
 		     "its settings; destroy it first, or add --force for the two limits", name);
 	}
@@ -188,7 +213,7 @@ static int run_restore(const struct invocation *call)
 	plan = source.stored.plan;
 	apply_options(&plan, call);
 
-	created = name && create_if_missing(name, &plan);
+	created = name && create_if_missing(call, name, &plan);
 	if (before.instance && !force)
 		check_room(&before, &source.needs);
 	/* A file holds more than its own limits, if those were lowered. */

@@ -8,6 +8,7 @@
 #include "cli/access.h"
 #include "cli/clock.h"
 #include "cli/command.h"
+#include "cli/figures.h"
 #include "cli/formats/report.h"
 #include "program/messages.h"
 #include "store/save.h"
@@ -18,12 +19,13 @@ static struct save look_at_wheel(const struct invocation *call)
 	struct stat node = { .st_uid = geteuid(), .st_gid = getegid(), .st_mode = 0600 };
 	struct timewheel_status status = status_of(wheel);
 	const char *name = call->options[OPTION_WHEEL];
+	g_autofree char *path = name ? node_of(name) : NULL;
 
 	if (status.counters.keeper == TIMEWHEEL_KEEPER_RESTORING ||
 	    status.counters.keeper == TIMEWHEEL_KEEPER_HALF_RESTORED)
 		fail(EXIT_REFUSED, "'%s' has only some of its timers; let a keeper finish "
 		     "restoring it first", name);
-	if (name && fstat(timewheel_fd(wheel), &node))
+	if (path && stat(path, &node))
 		check(-errno, "look at the wheel's node");
 	return (struct save){
 		.wheel = wheel,

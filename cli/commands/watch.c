@@ -18,8 +18,8 @@
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/event.h"
+#include "cli/figures.h"
 #include "cli/sending.h"
-#include "cli/sysfs.h"
 #include "cli/worker.h"
 #include "lib/vocabulary.h"
 #include "program/messages.h"
@@ -74,7 +74,7 @@ static void finish_watching(const struct invocation *call, struct timewheel *whe
 	const char *name = call->options[OPTION_WHEEL];
 	sigset_t signals;
 
-	if (name && sysfs_keeper_of(name) != TIMEWHEEL_KEEPER_NONE) {
+	if (name && keeper_state_of(name) != TIMEWHEEL_KEEPER_NONE) {
 		sigemptyset(&signals);
 		for (size_t i = 0; i < G_N_ELEMENTS(stops); i++) {
 			/* Ignoring a signal drops one that is pending. */

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* wheels: named ones from sysfs, which anyone may read, and user ones by ioctl. */
+/* wheels: named ones from their figures, and user ones by ioctl. */
 #include <errno.h>
 #include <stdio.h>
 
 #include "cli/access.h"
 #include "cli/command.h"
+#include "cli/figures.h"
 #include "cli/formats/report.h"
 #include "cli/formats/times.h"
-#include "cli/sysfs.h"
 #include "program/messages.h"
 
 #define COLUMNS	"%-5s %-16s %8s %8s "
@@ -45,31 +45,50 @@ static void print_wheel(const struct invocation *call, const char *name,
 	report_stream_add(stream, report);
 }
 
-static void print_named_wheel(const struct invocation *call, const struct sysfs_wheel *wheel,
+static void print_unreachable(const struct invocation *call, const struct figures *wheel,
+			      struct report_stream *stream)
+{
+	struct json_object *report;
+
+	if (!call->options[OPTION_JSON]) {
+		printf("%-5s %-16s %s\n", "named", wheel->name, explain(wheel->err));
+		return;
+	}
+	report = report_new();
+	report_text(report, "kind", "named");
+	report_text(report, "name", wheel->name);
+	report_text(report, "error", explain(wheel->err));
+	report_stream_add(stream, report);
+}
+
+static void print_named_wheel(const struct invocation *call, const struct figures *wheel,
 			      struct report_stream *stream)
 {
 	const struct timewheel_status status = {
 		.kind = TIMEWHEEL_KIND_NAMED,
-		.settings.tick_ns = sysfs_number(wheel, "tick_ns"),
-		.settings.lease_ns = sysfs_number(wheel, "lease_ns"),
-		.settings.max = sysfs_number(wheel, "max"),
-		.settings.max_bytes = sysfs_number(wheel, "max_bytes"),
-		.counters.pending = sysfs_number(wheel, "pending"),
-		.counters.due = sysfs_number(wheel, "due"),
-		.counters.leased = sysfs_number(wheel, "leased"),
-		.counters.dead = sysfs_number(wheel, "dead"),
-		.counters.bytes = sysfs_number(wheel, "bytes"),
-		.counters.stored_bytes = sysfs_number(wheel, "stored_bytes"),
-		.counters.paused = sysfs_number(wheel, "paused"),
-		.counters.oldest_due_ns = sysfs_number(wheel, "oldest_due_ns"),
+		.settings.tick_ns = figure_number(wheel, "tick_ns"),
+		.settings.lease_ns = figure_number(wheel, "lease_ns"),
+		.settings.max = figure_number(wheel, "max"),
+		.settings.max_bytes = figure_number(wheel, "max_bytes"),
+		.counters.pending = figure_number(wheel, "pending"),
+		.counters.due = figure_number(wheel, "due"),
+		.counters.leased = figure_number(wheel, "leased"),
+		.counters.dead = figure_number(wheel, "dead"),
+		.counters.bytes = figure_number(wheel, "bytes"),
+		.counters.stored_bytes = figure_number(wheel, "stored_bytes"),
+		.counters.paused = figure_number(wheel, "paused"),
+		.counters.oldest_due_ns = figure_number(wheel, "oldest_due_ns"),
 	};
 
-	print_wheel(call, wheel->name, &status, stream);
+	if (wheel->err)
+		print_unreachable(call, wheel, stream);
+	else
+		print_wheel(call, wheel->name, &status, stream);
 }
 
 static int run_wheels(const struct invocation *call)
 {
-	g_autoptr(GPtrArray) named = sysfs_read_wheels();
+	g_autoptr(GPtrArray) named = read_all_figures();
 	struct timewheel_status user;
 	struct report_stream stream;
 	uint32_t uid = 0;

@@ -58,7 +58,7 @@ static void check_room(const struct invocation *call, const struct schedule *sch
 	if (!wheel)
 		return;
 	status = status_of(wheel);
-	held = (struct room){ timers_held(&status.counters), status.counters.stored_bytes };
+	held = (struct room){ tw_timers_held(&status.counters), status.counters.stored_bytes };
 	limit = (struct room){ status.settings.max, status.settings.max_bytes };
 	needed = room_needed(wheel, schedule, held, limit);
 	timewheel_close(wheel);

@@ -222,7 +222,7 @@ static void copy_node(void)
 
 static void come_and_go(int first, int count)
 {
-	char name[16];
+	char name[TIMEWHEEL_NAME_SIZE];
 
 	for (int i = first; i < first + count; i++) {
 		snprintf(name, sizeof(name), "other-%d", i);

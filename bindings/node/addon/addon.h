@@ -18,6 +18,7 @@ enum { WATCH_EVENTS, WATCH_SYNC, WATCH_KINDS };
 /* What a sync's thread needs, which may outlive JavaScript. */
 struct shared {
 	struct timewheel *wheel;
+	unsigned int clock;
 	bool has_manual_clock;
 	atomic_int users;
 	atomic_int sync_result;

@@ -93,6 +93,7 @@ napi_value js_open(struct call *call)
 {
 	struct handle *handle = calloc(1, sizeof(*handle));
 	struct shared *shared = malloc(sizeof(*shared));
+	struct timewheel_status status = {};
 
 	if (!handle || !shared) {
 		free(handle);
@@ -102,6 +103,9 @@ napi_value js_open(struct call *call)
 	*shared = (struct shared){ .users = 1, .sync_fd = -1 };
 	handle->shared = shared;
 	call->err = open_wheel(call, shared);
+	if (!call->err)
+		call->err = timewheel_describe(shared->wheel, &status);
+	shared->clock = status.settings.clock;
 	return wrap_handle(call, handle);
 }
 

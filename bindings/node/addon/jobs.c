@@ -67,16 +67,15 @@ napi_value js_submit(struct call *call)
  */
 int64_t wall_offset(struct call *call)
 {
-	struct timewheel_status status;
+	unsigned int clock = call->handle->shared->clock;
 	int64_t least = INT64_MAX;
 
 	if (call->handle->shared->has_manual_clock)
 		return timewheel_get_wall_time(call->wheel) - timewheel_get_time(call->wheel);
-	if (timewheel_describe(call->wheel, &status) ||
-	    status.settings.clock == TIMEWHEEL_CLOCK_REALTIME)
+	if (clock == TIMEWHEEL_CLOCK_REALTIME)
 		return 0;
 	for (int i = 0; i < 4; i++) {
-		int64_t own = timewheel_now(status.settings.clock);
+		int64_t own = timewheel_now(clock);
 		int64_t offset = timewheel_now(TIMEWHEEL_CLOCK_REALTIME) - own;
 
 		if (offset < least)

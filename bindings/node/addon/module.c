@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "addon.h"
+#include "served.h"
 
 static napi_value js_clear(struct call *call)
 {
@@ -71,7 +72,7 @@ static napi_value js_strerror(struct call *call)
 	int err = -to_u32(call, call->arguments[0]);
 	char buffer[128];
 
-	return from_text(call, strerror_r(err, buffer, sizeof(buffer)));
+	return from_text(call, tw_explain_served(-err) ?: strerror_r(err, buffer, sizeof(buffer)));
 }
 
 static const struct function {

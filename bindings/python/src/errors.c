@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The library's errors as exceptions, in words that fit a wheel rather than a file. */
 #include "core.h"
+#include "served.h"
 
 static PyObject *decode(const char *text, size_t most)
 {
@@ -37,7 +38,8 @@ PyObject *raise_error(int err, const char *words, const char *subject)
 	if (err == RAISED)
 		return NULL;
 	if (!words)
-		words = err == -ENODEV ? "the wheel was destroyed" : strerror(-err);
+		words = err == -ENODEV ? "the wheel was destroyed" :
+					 tw_explain_served(err) ?: strerror(-err);
 	name = subject ? decode(subject, TIMEWHEEL_KEY_MAX) : Py_NewRef(Py_None);
 	if (!name)
 		return NULL;

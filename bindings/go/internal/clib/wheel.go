@@ -21,6 +21,7 @@ package clib
 #endif
 #include <stdlib.h>
 #include <timewheel.h>
+#include "served.h"
 */
 import "C"
 
@@ -110,6 +111,9 @@ func Explain(err error, name *string) string {
 	C.timewheel_explain(-C.int(err.(syscall.Errno)), cName, &reason[0])
 	return C.GoString(&reason[0])
 }
+
+// ExplainServed words an error that only a served wheel gives, and is empty for any other.
+func ExplainServed(err syscall.Errno) string { return C.GoString(C.tw_explain_served(-C.int(err))) }
 
 func (w Wheel) Close()          { C.timewheel_close(w.c) }
 func (w Wheel) FD() int         { return int(C.timewheel_fd(w.c)) }

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/background.h"
+#include "cli/creating.h"
+#include "cli/serving.h"
+#include "cli/state_files.h"
+#include "lib/served.h"
+#include "program/messages.h"
+#include "server/server.h"
+#include "store/attach.h"
+#include "store/sql.h"
+
+#define LOCK_SUFFIX	".lock"
+#define LOG_SUFFIX	".log"
+/* Others hold the lock for a moment, to see whether a server runs. */
+#define LOCK_TRIES	20
+#define LOCK_POLL_US	5000
+
+/* The lock lasts as long as the process. Its file may be removed while we wait for it. */
+static void lock_name(const char *name)
+{
+	g_autofree char *path = state_file_of(name, LOCK_SUFFIX);
+	int err = make_state_folder();
+
+	for (int tries = 0; !err && tries < LOCK_TRIES; tries++) {
+		int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+		if (fd < 0)
+			fail(EXIT_REFUSED, "cannot use %s: %s", path, strerror(errno));
+		if (flock(fd, LOCK_EX | LOCK_NB) == 0 && is_file_at(fd, path))
+			return;
+		close(fd);
+		g_usleep(LOCK_POLL_US);
+	}
+	if (err)
+		fail(EXIT_REFUSED, "cannot use %s: %s", state_folder(), strerror(-err));
+	fail(EXIT_REFUSED, "'%s' has a server already; use that, or stop it first", name);
+}
+
+bool server_runs(const char *name)
+{
+	g_autofree char *path = state_file_of(name, LOCK_SUFFIX);
+
+	return !await_release(path, 0);
+}
+
+/* A stored owner may be another machine's, or root. No group gets what was meant for another. */
+void settle_owner(const struct invocation *call, struct timewheel_create *plan)
+{
+	if (!geteuid())
+		return;
+	if (plan->uid != geteuid() && call->options[OPTION_OWNER])
+		fail(EXIT_REFUSED, "only root can give the socket to another --owner; use --group "
+		     "and --mode 660");
+	plan->uid = geteuid();
+	if (plan->gid == getegid() || group_member(plan->gid))
+		return;
+	if (call->options[OPTION_GROUP])
+		fail(EXIT_REFUSED, "you are not in the group %s", call->options[OPTION_GROUP]);
+	if (plan->mode & 070)
+		note("you are not in the wheel's group %u, so no group may use it; give --group and "
+		     "--mode", plan->gid);
+	plan->gid = getegid();
+	plan->mode &= ~070;
+}
+
+static int serve(const struct invocation *call, const char *name, struct timewheel_create plan,
+		 struct keeper *keeper)
+{
+	g_autofree char *socket = state_file_of(name, TW_SOCKET_SUFFIX);
+
+	settle_owner(call, &plan);
+	return server_run(socket, &plan, keeper);
+}
+
+int serve_kept(const struct invocation *call, const char *name, const char *database)
+{
+	struct keeper keeper = { .now.stored.name = name };
+
+	lock_name(name);
+	if (call->options[OPTION_TAKE_OVER])
+		take_over(call->options[OPTION_TAKE_OVER], database, name);
+	keeper_claim_file(&keeper, database);
+	return serve(call, name, plan_kept_wheel(call, &keeper.store), &keeper);
+}
+
+int serve_transient(const struct invocation *call, const char *name)
+{
+	struct timewheel_create plan = plan_new_wheel(call);
+
+	lock_name(name);
+	note_if_stored(name);
+	return serve(call, name, plan, NULL);
+}
+
+static bool answers(const char *name)
+{
+	struct timewheel *wheel;
+	int err = tw_open_served(&wheel, name, TIMEWHEEL_OPEN_WRITE, TW_PATIENCE_S);
+
+	timewheel_close(wheel);
+	return !err;
+}
+
+int start_server(const char *name, char *const *options)
+{
+	g_autofree char *log = state_file_of(name, LOG_SUFFIX);
+	g_autoptr(GPtrArray) words = g_ptr_array_new();
+	int status = 0;
+	GPid server;
+
+	g_ptr_array_add(words, "serve");
+	for (; *options; options++)
+		g_ptr_array_add(words, *options);
+	g_ptr_array_add(words, "--");
+	g_ptr_array_add(words, (char *)name);
+	g_ptr_array_add(words, NULL);
+	/* It runs in the root folder. */
+	setenv("TIMEWHEEL_DIR", state_folder(), true);
+	server = start_in_background((char **)words->pdata, log);
+	while (server && waitpid(server, &status, WNOHANG) == 0) {
+		if (answers(name))
+			return 0;
+		g_usleep(BACKGROUND_POLL_US);
+	}
+	show_log(log);
+	return WIFEXITED(status) && WEXITSTATUS(status) ? WEXITSTATUS(status) : EXIT_REFUSED;
+}
+
+void clean_up_after_server(const char *name, int seconds)
+{
+	static const char *const suffixes[] = { TW_SOCKET_SUFFIX, LOG_SUFFIX, LOCK_SUFFIX };
+	g_autofree char *lock = state_file_of(name, LOCK_SUFFIX);
+
+	await_release(lock, seconds);
+	lock_name(name);
+	for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+		g_autofree char *path = state_file_of(name, suffixes[i]);
+
+		unlink(path);
+	}
+}

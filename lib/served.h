@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* Wheels that a server hosts. The shared library exports none of this. */
+#ifndef LIB_SERVED_H
+#define LIB_SERVED_H
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "timewheel.h"
+
+#define TW_SOCKET_SUFFIX	".sock"
+/* How long a call waits for a server that is stopped or stuck. Syncs and takes wait for ever. */
+#define TW_PATIENCE_S		30
+
+/* Where every named wheel is; NULL if they are the module's. */
+static inline const char *tw_served_folder(void)
+{
+	const char *folder = secure_getenv("TIMEWHEEL_DIR");
+
+	return folder && *folder ? folder : NULL;
+}
+
+/* As timewheel_open_named(), where there is such a folder. */
+int tw_open_served(struct timewheel **wheel, const char *name, unsigned int flags, int patience_s);
+
+/* Whether no server runs. Then no lease runs out, since the next server renews each. */
+static inline bool tw_server_is_down(int err)
+{
+	return err == -ECONNREFUSED || err == -ECONNRESET;
+}
+
+/* Whether a call that got @err from a server is worth making again later. */
+static inline bool tw_server_is_away(int err)
+{
+	return tw_server_is_down(err) || err == -ETIMEDOUT || err == -EUSERS || err == -ENOBUFS;
+}
+
+/* The cause and the remedy, for an error that only a served wheel gives; else NULL. */
+const char *tw_explain_served(int err);
+
+#endif

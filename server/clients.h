@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* The server's loop: it moves bytes between sockets and sessions, and gives each client its turn. */
+#ifndef SERVER_CLIENTS_H
+#define SERVER_CLIENTS_H
+
+#include "server/listener.h"
+#include "server/wheel.h"
+
+/* Serves until @stop is readable or the wheel is destroyed, and closes the listener. */
+void serve_clients(struct served_wheel *served, struct listener *listener, int stop);
+
+#endif

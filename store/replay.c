@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <unistd.h>
+
+#include "lib/feed_client.h"
+#include "store/replay.h"
+#include "store/spool.h"
+#include "store/sql.h"
+
+static int open_spool(struct spool *spool, const struct store *store)
+{
+	g_autofree char *path = store_path_beside(store, SPOOL_SUFFIX);
+
+	return spool_open_to_read(spool, path);
+}
+
+static uint64_t last_change_in(const struct spool *spool)
+{
+	const struct spool_entry *entry;
+	uint64_t last = 0;
+
+	for (uint64_t at = spool->header->tail; (entry = spool_sound_entry(spool, at));
+	     at += entry->bytes)
+		last = entry->change.number;
+	return last;
+}
+
+/*
+ * It may be another wheel's, or a backup may have been put in the database's place. After a
+ * power cut it may be older than the database. Amid a copy that lacks changes of any number.
+ */
+static bool goes_on_from(const struct spool *spool, const struct stored_wheel *stored)
+{
+	return spool->header->instance == stored->instance && stored->epoch &&
+	       spool->header->saved <= stored->change &&
+	       last_change_in(spool) >= stored->change + !stored->copying;
+}
+
+/* A power cut can leave a new spool with no length or header. */
+bool store_needs_replay(struct store *from)
+{
+	struct spool spool;
+	int err = from->has_wheel ? open_spool(&spool, from) : -ENOENT;
+	bool is_needed;
+
+	if (err && err != -ENOENT && err != -EUCLEAN)
+		store_fail(from, -err, "the file with " SPOOL_SUFFIX " after its name cannot be read: "
+			   "%s", strerror(-err));
+	if (err)
+		return false;
+	is_needed = goes_on_from(&spool, &from->found);
+	spool_close(&spool);
+	return is_needed;
+}
+
+static void apply(struct store *store, struct stored_wheel *stored, const struct tw_change *change)
+{
+	uint32_t cause = change->head.cause;
+	struct timer_row row;
+
+	if (change->head.flags & TIMEWHEEL_CHANGE_OF_WHEEL) {
+		if (cause == TIMEWHEEL_OP_PAUSE || cause == TIMEWHEEL_OP_RESUME)
+			stored->paused = cause == TIMEWHEEL_OP_PAUSE;
+		return;
+	}
+	if (change->head.flags & TIMEWHEEL_CHANGE_GONE) {
+		store_delete(store, change->job.key);
+		return;
+	}
+	timer_row_make(&row, stored, &change->job);
+	if (change->head.flags & TIMEWHEEL_CHANGE_WHOLE)
+		store_put(store, &row);
+	else
+		store_update(store, &row, 0, 0);
+}
+
+/* From the tail, since a change that the database has already leaves its row as it is. */
+int store_replay(struct store *to, const struct store *from)
+{
+	struct stored_wheel stored = from->found;
+	const struct spool_entry *entry;
+	struct spool spool;
+	int err = open_spool(&spool, from);
+
+	if (err)
+		return store_fail(to, -err, "its spool cannot be read: %s", strerror(-err));
+	for (uint64_t at = spool.header->tail; (entry = spool_sound_entry(&spool, at));
+	     at += entry->bytes) {
+		struct tw_change change;
+
+		tw_change_from(&change, &entry->change);
+		apply(to, &stored, &change);
+		stored.change = entry->change.number;
+	}
+	spool_close(&spool);
+	to->found = stored;
+	to->error = -store_commit(to, &stored);
+	return -to->error;
+}
+
+/* A file that is in doubt will be refused, and its spool stays for a salvage. */
+int store_claim_whole(struct store *store, const char *path, const char *name)
+{
+	g_autofree char *spool = NULL;
+
+	if (store_claim(store, path) || *store->doubt)
+		return -store->error;
+	store->found.name = name;
+	if (store_needs_replay(store) &&
+	    !store_open_to_write(store, &store->found) && !store_replay(store, store))
+		store_check_again(store);
+	spool = store_path_beside(store, SPOOL_SUFFIX);
+	if (!store->error)
+		unlink(spool);
+	return -store->error;
+}
