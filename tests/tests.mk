@@ -81,6 +81,10 @@ $(BUILD)/tests/storm: LDLIBS += -pthread
 $(BUILD)/tests/storm: $(call objects,tests/storm) $(LIBRARY) | $(BUILD)/tests
 	$(LINK)
 
+$(BUILD)/tests/kills: LDLIBS += -pthread
+$(BUILD)/tests/kills: $(call objects,tests/kills) $(LIBRARY) | $(BUILD)/tests
+	$(LINK)
+
 $(BUILD)/tests/power-cut: LDLIBS += -lz -pthread
 $(BUILD)/tests/power-cut: $(call objects,tests/power-cut) $(LIBRARY) | $(BUILD)/tests
 	$(LINK)

@@ -2,11 +2,13 @@
 /* Starts the keeper, troubles it, and watches it from outside. */
 #include <err.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,12 +16,27 @@
 #include "load.h"
 
 static const char *keeper_command;
-static _Atomic pid_t keeper;
+static _Atomic pid_t keeper, keepers_thread;
 
 static void check_that_keeper_runs(void)
 {
 	if (waitpid(keeper, NULL, WNOHANG))
 		errx(1, "the keeper ended by itself");
+}
+
+/* In a server, the keeper is the second. */
+static pid_t last_thread_of(pid_t process)
+{
+	char pattern[32];
+	glob_t threads;
+	pid_t last;
+
+	snprintf(pattern, sizeof(pattern), "/proc/%d/task/*", process);
+	if (glob(pattern, GLOB_NOSORT, NULL, &threads))
+		errx(1, "the keeper has no thread");
+	last = (pid_t)strtol(basename(threads.gl_pathv[threads.gl_pathc - 1]), NULL, 10);
+	globfree(&threads);
+	return last;
 }
 
 void start_keeper(const char *command)
@@ -36,8 +53,10 @@ void start_keeper(const char *command)
 	while (!wheel &&
 	       timewheel_open_named(&wheel, WHEEL, TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE)) {
 		check_that_keeper_runs();
+		record("starting");
 		rest(MS);
 	}
+	keepers_thread = last_thread_of(pid);
 }
 
 void signal_keeper(int signal)
@@ -71,10 +90,10 @@ bool keeper_is(unsigned int state)
 /* As the scheduler has it: S is asleep, and amid a commit it is R, or D for the disk. */
 static char activity_of_keeper(void)
 {
-	char path[32], text[64] = "", *name_end;
+	char path[48], text[64] = "", *name_end;
 	int fd;
 
-	snprintf(path, sizeof(path), "/proc/%d/stat", keeper);
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", keeper, keepers_thread);
 	fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return 'X';

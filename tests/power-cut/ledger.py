@@ -130,6 +130,9 @@ class Ledger:
         if self.is_calm:
             self.ticks.append(Tick(self.now, activity == "S", len(self.done)))
 
+    def on_starting(self) -> None:
+        """The wheel cannot be opened yet."""
+
     def on_trouble(self) -> None:
         """The keeper is about to be stopped or killed."""
         self.require_old_changes()

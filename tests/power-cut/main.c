@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Usage: power-cut COMMAND SCENE BOOT SEED WALL_CLOCK_MS
+ * Usage: power-cut COMMAND module|server SCENE BOOT SEED WALL_CLOCK_MS
  *
  * Has COMMAND restore the wheel, lists that, and plays a scene until the power
  * goes. It sets the clock, so it is only for the guests that ./run starts.
@@ -60,14 +60,16 @@ int main(int argc, char **argv)
 	const char *scene;
 	int64_t now_ms;
 
-	if (argc != 6 || access("/run/disk", W_OK))
+	if (argc != 7 || access("/run/disk", W_OK))
 		errx(2, "this is for tests/power-cut/run to start in a guest");
-	scene = argv[2];
-	boot = strtoul(argv[3], NULL, 10);
-	seed = strtoul(argv[4], NULL, 10);
-	now_ms = strtoll(argv[5], NULL, 10);
+	scene = argv[3];
+	boot = strtoul(argv[4], NULL, 10);
+	seed = strtoul(argv[5], NULL, 10);
+	now_ms = strtoll(argv[6], NULL, 10);
 	if (clock_settime(CLOCK_REALTIME, &(struct timespec){ now_ms / 1000, now_ms % 1000 * MS }))
 		err(1, "set the clock");
+	if (strcmp(argv[2], "server") == 0)
+		setenv("TIMEWHEEL_DIR", "/run/disk", true);
 	open_ledger();
 	self = new_client(boot, seed);
 	start_keeper(argv[1]);
