@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: MIT
 
-.PHONY: bench bench-calendars bench-disk bench-files bench-hosts bench-jobs bench-python
+.PHONY: bench bench-calendars bench-disk bench-files bench-hosts bench-jobs bench-python bench-served
 
 bench: python ## costs beside the peers'; PARTS="wheel peers" runs only some, see bench/run
 	@scripts/packages guest bench
-	@$(MAKE) -s $(JOBS) tools $(addprefix $(BUILD)/bench/,bench calendars jobs disk)
+	@$(MAKE) -s $(JOBS) tools $(addprefix $(BUILD)/bench/,bench calendars jobs disk served) \
+		build/node/timewheel.node
 	@bench/run $(KERNEL) $(BUILD)/bench $(PARTS)
 
 bench-jobs: ## of those, only jobs beside beanstalkd and Redis; always in a guest
@@ -34,6 +35,11 @@ bench-calendars: ## of those, only calendars beside croniter; always on this hos
 	@$(MAKE) -s $(JOBS) $(BUILD)/bench/calendars
 	@bench/calendars/run $(BUILD)/bench/calendars
 
+bench-served: ## only a served wheel beside beanstalkd, Redis and BullMQ; SIZE=small tries it
+	@scripts/packages tools bench
+	@$(MAKE) -s $(JOBS) tools $(BUILD)/bench/served build/node/timewheel.node
+	@bench/served/run $(BUILD)/bench $(SIZE)
+
 bench-hosts: ## relays on PostgreSQL beside workers that poll it, in three guests
 	@scripts/packages guest hosts
 	@$(MAKE) -s $(JOBS) tools postgres $(BUILD)/bench/hosts
@@ -43,12 +49,14 @@ bench-hosts: ## relays on PostgreSQL beside workers that poll it, in three guest
 $(BUILD)/bench/bench: LDLIBS += -levent_core -lev -luv -luring -pthread
 $(BUILD)/bench/bench: $(call objects,bench) $(LIBRARY)
 $(BUILD)/bench/jobs: $(call objects,bench/jobs) $(BUILD)/objects/bench/meter.o $(LIBRARY)
-$(BUILD)/bench/disk: $(call objects,bench/disk) $(BUILD)/objects/bench/meter.o \
-	$(filter-out %/main.o %/lock.o,$(call objects,bench/jobs)) $(LIBRARY)
+BENCH_QUEUES := $(filter-out %/main.o %/lock.o,$(call objects,bench/jobs)) \
+	$(BUILD)/objects/bench/meter.o
+$(BUILD)/bench/disk: $(call objects,bench/disk) $(BENCH_QUEUES) $(LIBRARY)
+$(BUILD)/bench/served: $(call objects,bench/served) $(BENCH_QUEUES) $(LIBRARY)
 $(BUILD)/bench/calendars: $(call objects,bench/calendars) $(LIBRARY)
 $(BUILD)/objects/bench/hosts/%.o: USER_FLAGS += $(GLIB_FLAGS) $(POSTGRES_FLAGS)
 $(BUILD)/bench/hosts: LDLIBS += $(shell pkg-config --libs libpq)
 $(BUILD)/bench/hosts: $(call objects,bench/hosts) $(LIBRARY)
-$(addprefix $(BUILD)/bench/,bench calendars disk hosts jobs):
+$(addprefix $(BUILD)/bench/,bench calendars disk hosts jobs served):
 	@mkdir -p $(@D)
 	$(LINK)

@@ -234,7 +234,7 @@ def main(folder: Path) -> None:
         if rows := read(folder, *parts):
             show(rows)
     for title, name in (("Load, save and restore", "files.md"), ("Jobs from Python", "python.md"),
-                        ("Calendars", "calendars.md")):
+                        ("Calendars", "calendars.md"), ("Without the module", "served.md")):
         if (folder / name).exists():
             print(f"### {title}\n\n{(folder / name).read_text()}")
 

@@ -38,10 +38,15 @@ extern const struct queue beanstalkd, redis;
 
 /* redis.c. Has it rewrite its append-only file, which is then quickest to load. */
 void compact_redis(void);
+/* For a server that something else has started. */
+void load_redis_script(void);
+/* As its work(), unless no job is due. */
+bool try_redis_work(size_t count);
 
 /* timewheel.c. For a wheel that something else has created. */
 #define WHEEL_NAME	"jobs"
 struct timewheel *join_wheel(void);
+struct timewheel *join_wheel_without_text(void);
 
 /* lock.c */
 void load_the_lock_with_jobs(size_t payload_size);

@@ -84,19 +84,24 @@ void compact_redis(void)
 	require(persistence_says("aof_last_bgrewrite_status:ok"));
 }
 
+void load_redis_script(void)
+{
+	char *to = put(wire_output, "*3\r\n$6\r\nSCRIPT\r\n$4\r\nLOAD\r\n");
+
+	send_up_to(put_string(to, take_script, strlen(take_script)));
+	memcpy(take_sha, receive_string(SHA_SIZE), SHA_SIZE);
+}
+
 static void open_redis(const char *const *options)
 {
 	static const char *const command[] = {
 		"redis-server", "--port", "0", "--unixsocket", SOCKET_PATH, "--save", "",
 		"--logfile", "/tmp/redis.log", NULL,
 	};
-	char *to;
 
 	start_server(command, options);
 	wait_while_loading();
-	to = put(wire_output, "*3\r\n$6\r\nSCRIPT\r\n$4\r\nLOAD\r\n");
-	send_up_to(put_string(to, take_script, strlen(take_script)));
-	memcpy(take_sha, receive_string(SHA_SIZE), SHA_SIZE);
+	load_redis_script();
 }
 
 /* Ends a transaction of two commands, each of which is to affect @count jobs. */
@@ -151,7 +156,7 @@ static void cancel(struct job *const *jobs, size_t count)
 	remove_keys(keys, count);
 }
 
-static void work(size_t count)
+bool try_redis_work(size_t count)
 {
 	char *to = put_string(put(wire_output, "*8\r\n$7\r\nEVALSHA\r\n"), take_sha, SHA_SIZE);
 	int64_t time = now() / MS;
@@ -159,7 +164,8 @@ static void work(size_t count)
 
 	to = put_integer(put(to, "$1\r\n2\r\n" DEADLINES PAYLOADS), time);
 	send_up_to(put_integer(put_integer(to, time + LEASE_SECONDS * 1000L), count));
-	expect("*2");
+	if (*expect("*") == '0')
+		return false;
 	require(atol(expect("*")) == count);
 	for (size_t i = 0; i < count; i++)
 		keys[i] = receive_string(KEY_SIZE);
@@ -167,6 +173,12 @@ static void work(size_t count)
 	for (size_t i = 0; i < count; i++)
 		receive_string(PAYLOAD_SIZE);
 	remove_keys(keys, count);
+	return true;
+}
+
+static void work(size_t count)
+{
+	require(try_redis_work(count));
 }
 
 static size_t held(void)

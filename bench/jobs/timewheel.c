@@ -15,9 +15,15 @@ static const char spaced_payload[] =
 static struct timewheel *wheel;
 static int text_file;
 
-struct timewheel *join_wheel(void)
+struct timewheel *join_wheel_without_text(void)
 {
 	require(timewheel_open_named(&wheel, WHEEL_NAME, READ_AND_WRITE) == 0);
+	return wheel;
+}
+
+struct timewheel *join_wheel(void)
+{
+	join_wheel_without_text();
 	text_file = open("/dev/timewheels/" WHEEL_NAME, O_RDWR | O_CLOEXEC);
 	require(text_file >= 0);
 	attach_wire(text_file);
@@ -157,15 +163,24 @@ static void cancel_binary(struct job *const *jobs, size_t count)
 	require(timewheel_submit_jobs(wheel, requests, count, NULL) == 0);
 }
 
-static void work_binary(size_t count)
+static size_t work_some(size_t most)
 {
 	struct timewheel_job *jobs;
+	int count = timewheel_take_jobs(wheel, &jobs, most);
 
-	require(timewheel_take_jobs(wheel, &jobs, count) == count);
+	require(count > 0);
 	for (size_t i = 0; i < count; i++)
 		fill(i, TIMEWHEEL_OP_ACK, jobs[i].key, 0, jobs[i].receipt);
 	require(timewheel_submit_jobs(wheel, requests, count, NULL) == 0);
 	free(jobs);
+	return count;
+}
+
+/* A server whose spool is filling gives fewer than were asked for. */
+static void work_binary(size_t count)
+{
+	while (count)
+		count -= work_some(count);
 }
 
 const struct queue binary_wheel = {

@@ -16,15 +16,22 @@ static char input[WIRE_BYTES], *unread = input, *input_end = input;
 static int wire;
 static pid_t server;
 
-void connect_to_server(void)
+void connect_to(const char *path)
 {
-	struct sockaddr_un address = { AF_UNIX, SOCKET_PATH };
+	struct sockaddr_un address = { AF_UNIX };
 
+	require(strlen(path) < sizeof(address.sun_path));
+	put(address.sun_path, path);
 	wire = socket(AF_UNIX, SOCK_STREAM, 0);
 	for (int tries = 0; connect(wire, (struct sockaddr *)&address, sizeof(address)); tries++) {
 		require(tries < 5000);
 		sleep_until(now() + 2 * MS);
 	}
+}
+
+void connect_to_server(void)
+{
+	connect_to(SOCKET_PATH);
 }
 
 pid_t spawn(const char *const *command, const char *const *options)

@@ -18,6 +18,7 @@ extern char wire_output[];
 /* Both lists end with NULL. A server is to listen at SOCKET_PATH. */
 pid_t spawn(const char *const *command, const char *const *options);
 void start_server(const char *const *command, const char *const *options);
+void connect_to(const char *path);
 void connect_to_server(void);
 void stop_server(void);
 void attach_wire(int descriptor);
