@@ -125,7 +125,7 @@ bool tw_wheel_in_use_but_for_keeper(struct tw_wheel *wheel)
 	if (tw_wheel_lock(wheel))
 		return false;
 	link = tw_keeper_link_of(wheel);
-	in_use = others > (link && link->has_keeper) || !tw_engine_is_empty(&wheel->engine);
+	in_use = others > (link && link->keeper.has_keeper) || !tw_engine_is_empty(&wheel->engine);
 	tw_wheel_unlock(wheel);
 	return in_use;
 }
