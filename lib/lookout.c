@@ -36,7 +36,8 @@ void tw_lookout_note(struct tw_lookout *lookout, bool sees_event)
 {
 	int cancellation;
 
-	if (lookout->sees_event == sees_event)
+	/* With no thread to make it readable again, as after a fork(), it stays so. */
+	if (lookout->sees_event == sees_event || (lookout->is_watched && !lookout->has_thread))
 		return;
 	/* A thread that is cancelled must not take the lock with it. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);

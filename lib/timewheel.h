@@ -8,7 +8,11 @@
  * -ENODEV if the node is not the device, and -EOPNOTSUPP if the loaded module is too
  * old. No function prints or exits.
  *
- * Threads. The library's one global is a cache of time zones, under a lock. Any number
+ * Servers. Where TIMEWHEEL_DIR is set, named wheels are there and user wheels give
+ * -EDESTADDRREQ. While a wheel's server is away, takes find no event and other calls give
+ * -ECONNREFUSED. -ECONNRESET and -ETIMEDOUT leave open whether a request took effect.
+ *
+ * Threads. The globals, each under a lock, are time zones and served wheels. Any number
  * of threads may use one struct timewheel at once, if none closes it meanwhile. A struct
  * timewheel_tasks and its tasks belong to one thread at a time; give each
  * thread its own. After fork() only one side may use or free a set of tasks.
@@ -77,7 +81,8 @@ int timewheel_advance(struct timewheel *wheel, uint64_t ns);
 /*
  * For any event loop: readable while an event waits. Do not close it. That of an
  * in-process wheel is only for polling, and on a real clock can be readable with
- * no event, so that timewheel_read() gets to do the wheel's own work.
+ * no event, so that timewheel_read() gets to do the wheel's own work. That of a
+ * served wheel is only for polling too, and asking for it starts a thread.
  */
 int timewheel_fd(const struct timewheel *wheel);
 

@@ -25,6 +25,7 @@ INSTALLED := \
 	644:packaging/modules-load.conf:$(PREFIX)/lib/modules-load.d/timewheel.conf \
 	$(foreach unit,timewheel@.service timewheel-keeper@.service, \
 		644:packaging/$(unit).in:$(PREFIX)/lib/systemd/system/$(unit)) \
+	644:packaging/timewheel-serve@.service.in:$(PREFIX)/lib/systemd/user/timewheel-serve@.service \
 	$(foreach file,$(wildcard packaging/prometheus/*), \
 		644:$(file):$(PREFIX)/share/doc/timewheel/examples/$(notdir $(file))) \
 	755:packaging/timewheel-unit:$(PREFIX)/libexec/timewheel-unit
