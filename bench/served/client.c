@@ -65,7 +65,8 @@ static void work(size_t count)
 
 static void obey(char *order)
 {
-	bool sets = strcmp(strsep(&order, " "), "set") == 0;
+	const char *verb = strsep(&order, " ");
+	bool sets = strcmp(verb, "work") != 0, works = strcmp(verb, "set") != 0;
 	size_t left = strtoul(order, &order, 10), batch = strtoul(order, &order, 10);
 	unsigned int delay = strtoul(order, &order, 10);
 	int64_t gap = strtol(order, &order, 10) * MS, start = now();
@@ -79,7 +80,7 @@ static void obey(char *order)
 		*end++ = now();
 		if (sets)
 			set(count, delay);
-		else
+		if (works)
 			work(count);
 		*end++ = now();
 	}

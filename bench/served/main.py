@@ -19,7 +19,8 @@ from trials import BATCH, Figures, Shape, at_rest, lateness, throughput
 IN_C = [Contender("timewheel", WHEEL), Contender("beanstalkd", BEANSTALKD),
         Contender("Redis", REDIS)]
 IN_NODE = [Contender("timewheel, from Node", WHEEL, True), Contender("BullMQ", REDIS, True)]
-RATES = {"set": "set", "work": "take and acknowledge", "life": "whole life"}
+RATES = {"set": "set", "work": "take and acknowledge", "life": "whole life",
+         "flow": "whole life, short queue"}
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Size:
     idle_seconds: float
 
 
-SIZES = {"full": Size(3, 40_000, 102_400, 8_192, 1_000, 1_000_000, 2.5),
+SIZES = {"full": Size(3, 40_000, 102_400, 6_144, 1_000, 1_000_000, 2),
          "small": Size(1, 2_000, 8_192, 1_024, 100, 10_000, 0.3)}
 # For each shape, the rounds of each contender.
 Results = dict[Shape, dict[str, list[Figures]]]
@@ -77,7 +78,8 @@ def print_rates(results: Results, clients: str) -> None:
 
     names = list(next(iter(results.values())))
     table(["jobs a second", clients, "jobs a call", *names, "times the best peer", "by round"],
-          [line(shape, what) for shape in results for what in RATES])
+          [line(shape, what) for shape in results for what in RATES
+           if what in results[shape][names[0]][0]])
 
 
 def print_costs(results: Results, clients: str, columns: dict[str, str]) -> None:

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: MIT
 """A contender's server and its clients.
 
-A client reads orders, one a line: `set|work JOBS BATCH DELAY_S GAP_MS`. Its answer is a line of
-numbers: when each call began and ended, when all was stored, and how many jobs the queue holds.
-Once it is ready it prints that last number alone.
+A client reads orders, one a line: `set|work|flow JOBS BATCH DELAY_S GAP_MS`. A flow sets and
+works by turns, and is only for the client in C. The answer is a line of numbers: when each call
+began and ended, when all was stored, and how many jobs the queue holds. Once a client is ready,
+it prints that last number alone.
 """
 import ctypes
 import os

@@ -8,7 +8,8 @@ from pathlib import Path
 from processes import Client, Contender, Process, answers, running
 
 BATCH = 256
-WARM_UP_JOBS = 1024
+# They warm the code, and are the short queue of a flow.
+FEW_JOBS = 2048
 GAP_MS, DELAY_S = 2, 1
 FAR_OFF_S = 3600
 
@@ -32,14 +33,13 @@ def cpu_so_far(server: Process, clients: list[Client]) -> Figures:
             "threads": server.cpu_ns() - loop}
 
 
-def run_pass(clients: list[Client], verb: str, jobs_each: int, batch: int) -> Figures:
-    jobs = jobs_each * len(clients)
+def run_pass(clients: list[Client], verb: str, jobs: int, batch: int, left: int) -> Figures:
+    """The queue is to hold `left` jobs afterwards."""
     for client in clients:
-        client.order(verb, jobs_each, batch)
+        client.order(verb, jobs // len(clients), batch)
     got = answers(clients)
-    held = max(one.held for one in got) if verb == "set" else min(one.held for one in got)
-    if held != (jobs if verb == "set" else 0):
-        raise SystemExit(f"{clients[0].args!r}: {held} jobs are held after '{verb}' of {jobs}")
+    if left not in (held := [one.held for one in got]):
+        raise SystemExit(f"{clients[0].args!r}: {held} jobs are held after '{verb}', not {left}")
     ns = max(one.stored for one in got) - min(one.starts[0] for one in got)
     calls = [end - start for one in got for start, end in zip(one.starts, one.ends)]
     return {verb: jobs * 1e9 / ns, f"{verb} p99": p99(calls)}
@@ -47,15 +47,17 @@ def run_pass(clients: list[Client], verb: str, jobs_each: int, batch: int) -> Fi
 
 def throughput(folder: Path, contender: Contender, shape: Shape) -> Figures:
     count = 1 if contender.in_node else shape.clients
-    each, warm_up = shape.jobs // count, WARM_UP_JOBS // count
-    with running(folder, contender, count, each + warm_up, shape.clients) as (server, clients):
-        for verb in "set", "work":
-            run_pass(clients, verb, warm_up, shape.batch)
+    jobs, flowing, batch = shape.jobs, shape.jobs // 2, shape.batch
+    keys = (FEW_JOBS + flowing + jobs) // count
+    with running(folder, contender, count, keys, shape.clients) as (server, clients):
+        run_pass(clients, "set", FEW_JOBS, batch, FEW_JOBS)
+        figures = {} if contender.in_node else run_pass(clients, "flow", flowing, batch, FEW_JOBS)
+        run_pass(clients, "work", FEW_JOBS, batch, 0)
+
         before = cpu_so_far(server, clients)
-        figures = run_pass(clients, "set", each, shape.batch)
-        figures |= run_pass(clients, "work", each, shape.batch)
-        cpu = {who: (ns - before[who]) / (each * count)
-               for who, ns in cpu_so_far(server, clients).items()}
+        figures |= run_pass(clients, "set", jobs, batch, jobs)
+        figures |= run_pass(clients, "work", jobs, batch, 0)
+        cpu = {who: (ns - before[who]) / jobs for who, ns in cpu_so_far(server, clients).items()}
     return figures | cpu | {"life": 1 / (1 / figures["set"] + 1 / figures["work"])}
 
 
