@@ -37,11 +37,12 @@ void tw_lookout_note(struct tw_lookout *lookout, bool sees_event)
 	int cancellation;
 
 	/* With no thread to make it readable again, as after a fork(), it stays so. */
-	if (lookout->sees_event == sees_event || (lookout->is_watched && !lookout->has_thread))
+	if (lookout->is_watched ? !lookout->has_thread : lookout->sees_event == sees_event)
 		return;
 	/* A thread that is cancelled must not take the lock with it. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
 	pthread_mutex_lock(&lookout->lock);
+	lookout->has_later_news = true;
 	show(lookout, sees_event);
 	pthread_mutex_unlock(&lookout->lock);
 	pthread_setcancelstate(cancellation, NULL);
@@ -92,11 +93,15 @@ static void *run_lookout(void *argument)
 		}
 		if (was_away)
 			tw_wait_at_most(&lookout->changed, &lookout->lock, TW_RECONNECT_NS);
+		lookout->has_later_news = false;
 		pthread_mutex_unlock(&lookout->lock);
 		err = await_event(lookout, was_away);
 		pthread_mutex_lock(&lookout->lock);
-		/* For a wheel that was destroyed, too, a take has the news. */
 		lookout->server_was_away = err;
+		/* The event may be gone by now. If it is not, the server says so again at once. */
+		if (!err && !was_away && lookout->has_later_news)
+			continue;
+		/* For a wheel that was destroyed, too, a take has the news. */
 		if (!err || err == -ENODEV || err == -EPROTONOSUPPORT || err == -EACCES)
 			show(lookout, true);
 	}

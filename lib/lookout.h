@@ -21,6 +21,7 @@ struct tw_lookout {
 	atomic_bool sees_event;	/* and if it is watched, the descriptor is readable */
 	atomic_bool is_watched;	/* someone has asked for the descriptor */
 	atomic_bool has_thread;
+	bool has_later_news;	/* a call has had a reply since the thread asked */
 	bool server_was_away, quitting;
 
 	pthread_t thread;
