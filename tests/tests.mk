@@ -2,7 +2,7 @@
 # The test programs, and the targets that run them through tests/run.
 
 .PHONY: check test test-all test-install test-programs lint user-flags cli-libraries
-.PHONY: quick asan-programs tsan-programs device-programs
+.PHONY: quick asan-programs tsan-programs asan-served tsan-served device-programs
 
 FUZZ_TARGETS := $(shell grep -ls LLVMFuzzerTestOneInput tests/fuzz/*.c </dev/null)
 FUZZERS := $(FUZZ_TARGETS:tests/fuzz/%.c=$(BUILD)/tests/fuzz-%)
@@ -34,7 +34,8 @@ lint: ## checkpatch, W=1, sparse, clang-tidy, and the linters of the other langu
 	@scripts/lint
 
 test-programs: tools examples postgres asan-programs tsan-programs device-programs go-programs \
-	java-programs $(FUZZERS) $(addprefix $(BUILD)/,tests/storm tests/power-cut bench/bench prometheus)
+	java-programs asan-served tsan-served $(FUZZERS) \
+	$(addprefix $(BUILD)/,tests/storm tests/power-cut bench/bench prometheus)
 
 device-programs: $(addprefix $(BUILD)/tests/,device frozen frozen-32)
 
@@ -50,23 +51,31 @@ release: | node-tools
 	tests/abi/build-release
 
 # $(call sanitized,FOLDER,SANITIZERS,PROGRAMS): a build of its own, the library included
-sanitized = BUILD=$(BUILD)/$(1) CC=clang $(addprefix $(BUILD)/$(1)/tests/,$(3)) \
+sanitized = BUILD=$(BUILD)/$(1) CC=clang $(addprefix $(BUILD)/$(1)/,$(3)) \
 	CFLAGS='-O1 -g -fsanitize=$(2) -fno-sanitize-recover=all'
 
 # The pool poisons freed timers if that macro is defined, which clang 14 does not do.
-asan-programs: SANITIZERS := address,undefined -D__SANITIZE_ADDRESS__
+asan-programs asan-served: SANITIZERS := address,undefined -D__SANITIZE_ADDRESS__
 asan-programs:
-	$(MAKE) $(call sanitized,asan,$(SANITIZERS),in-process engine)
+	$(MAKE) $(call sanitized,asan,$(SANITIZERS),tests/in-process tests/engine)
+asan-served: asan-programs
+	$(MAKE) $(call sanitized,asan,$(SANITIZERS),tests/served timewheel)
 
 tsan-programs:
-	$(MAKE) $(call sanitized,tsan,thread,in-process)
+	$(MAKE) $(call sanitized,tsan,thread,tests/in-process)
+tsan-served: tsan-programs
+	$(MAKE) $(call sanitized,tsan,thread,tests/served timewheel)
 
 $(call objects,tests/kunit): USER_FLAGS += -Itests/kunit-host
 $(BUILD)/tests/engine: $(call objects,tests/kunit tests/kunit-host) \
 		$(BUILD)/objects/lib/siphash.o | $(BUILD)/tests
 	$(LINK)
 
-RULE_TESTS := $(call objects,tests/harness tests/rules)
+RULE_TESTS := $(call objects,tests/harness tests/rules tests/private)
+
+$(BUILD)/tests/served: LDLIBS += -lcmocka -pthread
+$(BUILD)/tests/served: $(call objects,tests/harness tests/rules tests/served) $(LIBRARY) | $(BUILD)/tests
+	$(LINK)
 
 $(BUILD)/objects/tests/in-process/calendars.o: USER_FLAGS += $(GLIB_FLAGS)
 $(BUILD)/tests/in-process: LDLIBS += -lcmocka -lev -pthread
@@ -74,7 +83,8 @@ $(BUILD)/tests/in-process: $(RULE_TESTS) $(call objects,tests/in-process) $(LIBR
 	$(LINK)
 
 $(BUILD)/tests/device: LDLIBS += -lcmocka -luring -pthread
-$(BUILD)/tests/device: $(RULE_TESTS) $(call objects,tests/device) $(LIBRARY) | $(BUILD)/tests
+$(BUILD)/tests/device: $(RULE_TESTS) $(call objects,tests/device) \
+		$(BUILD)/objects/tests/served/servers.o $(LIBRARY) | $(BUILD)/tests
 	$(LINK)
 
 $(BUILD)/tests/storm: LDLIBS += -pthread

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Has the suites of ../rules run on the device. */
+/* Has the suites of ../rules and ../private run on the device. */
 #include <glob.h>
 
 #include "harness.h"
 
 const bool wakes_for_own_work;
+const uint32_t kind_of_wheels = TIMEWHEEL_KIND_PRIVATE;
 
 int open_wheel(struct timewheel **wheel, const struct timewheel_settings *settings,
 	       unsigned int flags)

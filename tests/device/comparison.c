@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Runs: test on stock+icount */
 /*
- * Takes the same random steps on the device and on an in-process wheel with a
- * manual clock, and wants the same answers. Needs --icount. SEED= picks other steps.
+ * Takes the same random steps on the device and on a peer, and wants the same answers.
+ * The peer of a private wheel is in the process, with a manual clock; that of a named one
+ * has a server. Needs --icount. SEED= picks other steps.
  *
- * A step starts at a multiple of STEP, where the manual clock stands while the
- * device's runs on a little. That cannot change an answer: each step has a place
+ * A step starts at a multiple of step_ns, where the manual clock stands while the
+ * real one runs on a little. That cannot change an answer: each step has a place
  * in the tick to itself, and what counts from "now" is a whole number of ticks.
  *
  * The back-off is left out, as each wheel scales it by its own random numbers.
@@ -15,10 +16,11 @@
 #include <sched.h>
 
 #include "../rules/wheels.h"
+#include "../served/servers.h"
 
-#define STEP		MS
+#define NAME		"test"
 #define TICK		SECOND
-#define FIRST_STEP	20	/* by when the device has done the work of a tick */
+#define FIRST_STEP	(20 * MS)	/* by when the work of a tick is done */
 #define IDS		48
 #define MOST_IN_BATCH	40
 #define MOST_PAYLOAD	3000
@@ -26,14 +28,20 @@
 /* In a timer's data: its deadline counts from "now", so the device's is a little later. */
 #define RELATIVE	1
 
-enum { ON_DEVICE, IN_PROCESS, SIDES };
+enum { ON_DEVICE, PEER, SIDES };
+/* With the first, only the calls of the first release are made. */
+enum calls { PLAIN, JOBS, NAMED, KINDS_OF_CALLS };
+
+/* Long enough for the slowest action on both sides. */
+static int64_t step_ns = MS;
 
 struct side {
 	struct timewheel *wheel;
 	uint64_t receipts[IDS][2];	/* the latest, and the one before */
 	unsigned short random[3];	/* the same on both sides */
 	int64_t time;
-	bool has_jobs;			/* else only the released calls are made */
+	enum calls calls;
+	const char *folder;		/* its TIMEWHEEL_DIR */
 };
 
 /* All that a step reveals, less what may differ. */
@@ -70,7 +78,7 @@ static int64_t some_steps(struct side *side)
 {
 	int64_t ticks = some_ticks(side);
 
-	return ticks + (int64_t)below(side, TICK / STEP) * STEP;
+	return ticks + (int64_t)below(side, TICK / step_ns) * step_ns;
 }
 
 static void make_set(struct side *side, struct timewheel_request *request)
@@ -160,7 +168,7 @@ static struct timewheel_job_request random_job_request(struct side *side)
 
 static int64_t comparable(int64_t deadline, uint64_t data)
 {
-	return data & RELATIVE ? deadline / STEP * STEP : deadline;
+	return data & RELATIVE ? deadline / step_ns * step_ns : deadline;
 }
 
 static void submit_some(struct side *side, struct answer *answer)
@@ -279,23 +287,56 @@ static void list_jobs(struct side *side, struct answer *answer)
 	}
 }
 
+static void get_job(struct side *side, struct answer *answer)
+{
+	struct timewheel_job *job;
+
+	answer->result = timewheel_get_job(side->wheel, keys[below(side, IDS)], &job);
+	if (job)
+		answer->jobs[0] = comparable_job(*job);
+	free(job);
+}
+
 static void pause_or_resume(struct side *side, struct answer *answer)
 {
 	answer->result = (one_in(side, 6) ? timewheel_pause : timewheel_resume)(side->wheel);
 }
 
-static void configure(struct side *side, struct answer *answer)
+static struct timewheel_settings random_settings(struct side *side)
 {
 	struct timewheel_settings settings = { .tick_ns = TICK };
 
 	settings.slots = 1 << below(side, 7);
 	settings.max = one_in(side, 3) ? IDS / 2 : 0;
 	settings.lease_ns = below(side, 3) * 2 * TICK;
-	if (side->has_jobs) {
+	if (side->calls != PLAIN) {
 		settings.attempts = below(side, 4);
 		settings.max_bytes = below(side, 2) * 2 * MOST_PAYLOAD;
 	}
+	return settings;
+}
+
+static void configure(struct side *side, struct answer *answer)
+{
+	struct timewheel_settings settings = random_settings(side);
+
 	answer->result = timewheel_configure(side->wheel, &settings);
+}
+
+/* One time in five it is 0, or too large. */
+static void change_limit(struct side *side, struct answer *answer)
+{
+	uint64_t limit = one_in(side, 5) ? -below(side, 2) : IDS / 3 + below(side, 2UL * IDS);
+
+	answer->result = one_in(side, 2) ? timewheel_change_max(NAME, limit) :
+					   timewheel_change_max_bytes(NAME, limit * 200);
+}
+
+/* Neither can succeed, since the wheel is transient and open. */
+static void sync_or_destroy(struct side *side, struct answer *answer)
+{
+	answer->result = one_in(side, 2) ? timewheel_sync(side->wheel) :
+					   timewheel_destroy_named(NAME, 0);
 }
 
 static void start_over(struct side *side, struct answer *answer)
@@ -307,18 +348,21 @@ static void start_over(struct side *side, struct answer *answer)
 static const struct action {
 	const char *name;
 	void (*take)(struct side *side, struct answer *answer);
-	unsigned int weight[2];	/* without jobs, and with them */
+	unsigned int weight[KINDS_OF_CALLS];
 } actions[] = {
-	{ "submit", submit_some, { 100, 10 } },
-	{ "read", read_some, { 70, 10 } },
-	{ "get", get_one, { 10, 10 } },
-	{ "list", list_all, { 20, 3 } },
-	{ "configure", configure, { 1, 1 } },
-	{ "start over", start_over, { 1, 1 } },
-	{ "submit jobs", submit_jobs, { 0, 100 } },
-	{ "take jobs", take_jobs, { 0, 60 } },
-	{ "list jobs", list_jobs, { 0, 20 } },
-	{ "pause or resume", pause_or_resume, { 0, 10 } },
+	{ "submit", submit_some, { 100, 10, 15 } },
+	{ "read", read_some, { 70, 10, 10 } },
+	{ "get", get_one, { 10, 10, 10 } },
+	{ "list", list_all, { 20, 3, 5 } },
+	{ "configure", configure, { 1, 1, 1 } },
+	{ "start over", start_over, { 1, 1, 1 } },
+	{ "submit jobs", submit_jobs, { 0, 100, 140 } },
+	{ "take jobs", take_jobs, { 0, 60, 80 } },
+	{ "get a job", get_job, { 0, 5, 5 } },
+	{ "list jobs", list_jobs, { 0, 20, 15 } },
+	{ "pause or resume", pause_or_resume, { 0, 10, 10 } },
+	{ "change a limit", change_limit, { 0, 0, 4 } },
+	{ "sync or destroy", sync_or_destroy, { 0, 0, 2 } },
 };
 
 static const struct action *random_action(struct side *side)
@@ -327,11 +371,16 @@ static const struct action *random_action(struct side *side)
 	unsigned int total = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(actions); i++) {
-		total += actions[i].weight[side->has_jobs];
-		if (below(side, total) < actions[i].weight[side->has_jobs])
+		total += actions[i].weight[side->calls];
+		if (below(side, total) < actions[i].weight[side->calls])
 			chosen = &actions[i];
 	}
 	return chosen;
+}
+
+static void turn_to(const struct side *side)
+{
+	assert_ok(setenv("TIMEWHEEL_DIR", side->folder, true));
 }
 
 /* Returns the name of what it did. */
@@ -340,6 +389,7 @@ static const char *take_step(struct side *side, struct answer *answer)
 	const struct action *action = random_action(side);
 
 	memset(answer, 0, sizeof(*answer));
+	turn_to(side);
 	action->take(side, answer);
 	answer->readable = polls_readable(timewheel_fd(side->wheel), 0);
 	answer->status = status_of(side->wheel);
@@ -355,21 +405,26 @@ static const char *take_step(struct side *side, struct answer *answer)
 static void compare_step(struct side *sides, int64_t time)
 {
 	static struct answer answers[SIDES];
+	bool is_manual = sides[PEER].calls != NAMED;
 	const char *name;
 
-	assert_ok(timewheel_advance(sides[IN_PROCESS].wheel, time - sides[IN_PROCESS].time));
+	if (is_manual)
+		assert_ok(timewheel_advance(sides[PEER].wheel, time - sides[PEER].time));
 	sides[ON_DEVICE].time = time;
-	sides[IN_PROCESS].time = time;
-	take_step(&sides[IN_PROCESS], &answers[IN_PROCESS]);
+	sides[PEER].time = time;
+	if (is_manual)
+		take_step(&sides[PEER], &answers[PEER]);
 
 	assert_true(now() < time);
 	sleep_until(time);
 	name = take_step(&sides[ON_DEVICE], &answers[ON_DEVICE]);
-	assert_between(now() - time, 0, STEP - 1);
+	if (!is_manual)
+		take_step(&sides[PEER], &answers[PEER]);
+	assert_between(now() - time, 0, step_ns - 1);
 
 #define SAME(field) do {								\
 	if (memcmp(&answers[0].field, &answers[1].field, sizeof(answers[0].field)) != 0)	\
-		printf("# %s, step %lld: other " #field "\n", name, time % TICK / STEP);	\
+		printf("# %s, step %lld: other " #field "\n", name, time % TICK / step_ns);	\
 	assert_memory_equal(&answers[0].field, &answers[1].field, sizeof(answers[0].field)); \
 } while (0)
 	SAME(result);
@@ -379,30 +434,71 @@ static void compare_step(struct side *sides, int64_t time)
 	SAME(jobs);
 	SAME(status);
 	SAME(readable);
-	assert_between(answers[0].oldest_due_ns - answers[1].oldest_due_ns, -STEP, STEP);
+	assert_between(answers[0].oldest_due_ns - answers[1].oldest_due_ns, -step_ns, step_ns);
 }
 
-/* Adds the counters that show how much was covered to @sum. */
-static void compare_run(unsigned int seed, bool has_jobs, struct timewheel_counters *sum)
+static void open_private_wheels(struct side *sides, unsigned int seed)
 {
+	bool has_jobs = sides->calls == JOBS;
 	const struct timewheel_settings settings = {
 		TICK, (has_jobs || seed % 2) * 3 * TICK, .slots = 8, .attempts = has_jobs * seed % 4
 	};
-	struct side sides[SIDES] = { { .random = { 1, seed, seed >> 16 }, .has_jobs = has_jobs } };
+
+	sides[PEER] = sides[ON_DEVICE];
+	sides[ON_DEVICE].wheel = open_new(&settings);
+	assert_ok(timewheel_open_in_process(&sides[PEER].wheel, &settings,
+					    TIMEWHEEL_OPEN_NONBLOCK | TIMEWHEEL_OPEN_MANUAL_CLOCK));
+}
+
+static void open_named_wheels(struct side *sides, unsigned int seed)
+{
+	struct timewheel_settings settings = random_settings(sides);
+
+	/* Most have a lease, without which few answers do anything. */
+	settings.lease_ns = seed % 8 ? 3 * TICK : 0;
+	if (!settings.lease_ns)
+		settings.attempts = 0;
+	sides[PEER] = sides[ON_DEVICE];
+	sides[PEER].folder = "/tmp/served";
+	turn_to(&sides[ON_DEVICE]);
+	assert_ok(timewheel_create_named(NAME, &settings, 0, 0, 0));
+	turn_to(&sides[PEER]);
+	assert_ok(start_server(NAME, &settings, TRANSIENT));
+	for (struct side *side = sides; side < sides + SIDES; side++) {
+		turn_to(side);
+		assert_ok(timewheel_open_named(&side->wheel, NAME, TIMEWHEEL_OPEN_READ |
+					       TIMEWHEEL_OPEN_WRITE | TIMEWHEEL_OPEN_NONBLOCK));
+	}
+}
+
+static void end_named_wheels(struct side *sides)
+{
+	stop_servers();
+	turn_to(&sides[ON_DEVICE]);
+	assert_ok(timewheel_destroy_named(NAME, TIMEWHEEL_DESTROY_FORCE));
+}
+
+/* Adds the counters that show how much was covered to @sum. */
+static void compare_run(unsigned int seed, enum calls calls, struct timewheel_counters *sum)
+{
+	struct side sides[SIDES] = {
+		{ .random = { 1, seed, seed >> 16 }, .calls = calls, .folder = "" }
+	};
 	struct timewheel_counters counters;
-	/* The same place in the inner rings, whenever the test starts. */
-	int64_t tick = (now() / TICK / 64 + 1) * 64 * TICK;
+	int64_t tick;
 
 	printf("# seed %u\n", seed);
 	srandom(seed);
-	sides[IN_PROCESS] = sides[ON_DEVICE];
-	sides[ON_DEVICE].wheel = open_private(&settings);
-	assert_ok(timewheel_open_in_process(&sides[IN_PROCESS].wheel, &settings,
-					    TIMEWHEEL_OPEN_NONBLOCK | TIMEWHEEL_OPEN_MANUAL_CLOCK));
-	for (int64_t step = FIRST_STEP; step < TICK / STEP; step++) {
+	if (calls == NAMED)
+		open_named_wheels(sides, seed);
+	else
+		open_private_wheels(sides, seed);
+	/* The same place in the inner rings, whenever the test starts. */
+	tick = (now() / TICK / 64 + 1) * 64 * TICK;
+	for (int64_t place = FIRST_STEP; place < TICK; place += step_ns) {
 		if (random() % 6 == 0)
 			tick += (random() % 20 ? 1 : 20) * TICK;
-		compare_step(sides, tick + step * STEP);
+		compare_step(sides, tick + place);
 	}
 
 	counters = status_of(sides[ON_DEVICE].wheel).counters;
@@ -414,17 +510,19 @@ static void compare_run(unsigned int seed, bool has_jobs, struct timewheel_count
 	sum->abandoned += counters.abandoned;
 	sum->dead += counters.dead;
 	timewheel_close(sides[ON_DEVICE].wheel);
-	timewheel_close(sides[IN_PROCESS].wheel);
+	timewheel_close(sides[PEER].wheel);
+	if (calls == NAMED)
+		end_named_wheels(sides);
 }
 
-static struct timewheel_counters compare_runs(bool has_jobs)
+static struct timewheel_counters compare_runs(enum calls calls, unsigned int runs)
 {
 	unsigned int first = strtoul(getenv("SEED") ?: "1", NULL, 0);
 	struct timewheel_counters sum = {};
 
 	assert_ok(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
-	for (unsigned int run = 0; run < 16; run++)
-		compare_run(first + run, has_jobs, &sum);
+	for (unsigned int run = 0; run < runs; run++)
+		compare_run(first + run, calls, &sum);
 	printf("# %llu delivered, %llu again, %llu acked, %llu refused\n", sum.delivered,
 	       sum.redelivered, sum.acked, sum.refused);
 	assert_true(sum.delivered > 1000 && sum.redelivered > 100 && sum.acked > 100 &&
@@ -432,12 +530,7 @@ static struct timewheel_counters compare_runs(bool has_jobs)
 	return sum;
 }
 
-TEST(both_back_ends_give_the_same_answers)
-{
-	compare_runs(false);
-}
-
-TEST(both_back_ends_treat_jobs_the_same)
+static void compare_jobs(enum calls calls, unsigned int runs)
 {
 	struct timewheel_counters sum;
 
@@ -445,8 +538,24 @@ TEST(both_back_ends_treat_jobs_the_same)
 		memset(keys[id] + sprintf(keys[id], "%d", id), 'k', id % 2 * id * 5UL);
 	/* Outside any step, which has no time to make it. */
 	noise();
-	sum = compare_runs(true);
+	sum = compare_runs(calls, runs);
 	printf("# %llu retried, %llu abandoned, %llu left dead\n", sum.retried, sum.abandoned,
 	       sum.dead);
 	assert_true(sum.retried > 100 && sum.abandoned > 100 && sum.dead > 10);
+}
+
+TEST(the_process_gives_the_answers_of_the_device)
+{
+	compare_runs(PLAIN, 16);
+}
+
+TEST(the_process_treats_jobs_as_the_device_does)
+{
+	compare_jobs(JOBS, 16);
+}
+
+TEST(a_server_gives_the_answers_of_a_named_wheel)
+{
+	step_ns = 4 * MS;
+	compare_jobs(NAMED, 48);
 }

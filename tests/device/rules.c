@@ -28,7 +28,7 @@ TEST(a_step_of_the_wall_clock_moves_a_time_and_no_delay)
 {
 	struct timewheel *in_process;
 
-	assert_follows_a_step(private_wheel());
+	assert_follows_a_step(new_wheel());
 	assert_ok(timewheel_open_in_process(&in_process, NULL, TIMEWHEEL_OPEN_NONBLOCK));
 	assert_follows_a_step(in_process);
 }

@@ -74,10 +74,15 @@ void sleep_until(int64_t when);
 
 /* Each test program has one back end, which defines these. */
 extern const bool wakes_for_own_work;
+extern const uint32_t kind_of_wheels;
 int open_wheel(struct timewheel **wheel, const struct timewheel_settings *settings,
 	       unsigned int flags);
-int new_tasks(struct timewheel_tasks **tasks, const struct timewheel_settings *settings);
 void clean_up_after_test(void);
+/* And one that has private wheels, this. */
+int new_tasks(struct timewheel_tasks **tasks, const struct timewheel_settings *settings);
+
+/* Has @check run in the test's process if the test passes. There is room for one. */
+void at_end_of_test(test_fn *check);
 
 /*
  * Requests return 0 or -errno. Further arguments are fields of the record.

@@ -12,6 +12,7 @@ static struct test {
 	test_fn *function;
 } tests[MAX_TESTS];
 static size_t nr_tests;
+static test_fn *last_check;
 
 void register_test(const char *file, const char *name, test_fn *function)
 {
@@ -22,6 +23,11 @@ void register_test(const char *file, const char *name, test_fn *function)
 	*test = (struct test){ .name = name, .function = function };
 	snprintf(test->suite, sizeof(test->suite), "%.*s", (int)strcspn(basename(file), "."),
 		 basename(file));
+}
+
+void at_end_of_test(test_fn *check)
+{
+	last_check = check;
 }
 
 static void run_isolated(void **state)
@@ -37,6 +43,8 @@ static void run_isolated(void **state)
 		signal(SIGSEGV, SIG_DFL);
 		setbuf(stdout, NULL);
 		test->function();
+		if (last_check)
+			last_check();
 	}
 	waitpid(child, &status, 0);
 	kill(-child, SIGKILL);

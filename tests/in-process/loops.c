@@ -30,7 +30,7 @@ TEST(epoll_wakes_seldom_and_misses_nothing)
 	static const uint32_t modes[] = { EPOLLIN, EPOLLIN | EPOLLET };
 
 	for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
-		struct timewheel *wheel = private_wheel(.slots = 8);
+		struct timewheel *wheel = new_wheel(.slots = 8);
 		int epoll = epoll_on(timewheel_fd(wheel), modes[i]);
 
 		for (int id = 0; id < 3; id++)
@@ -46,7 +46,7 @@ TEST(epoll_wakes_seldom_and_misses_nothing)
 
 TEST(edge_triggered_epoll_gets_a_crowd_from_far_rings)
 {
-	struct timewheel *wheel = private_wheel(.slots = 8);
+	struct timewheel *wheel = new_wheel(.slots = 8);
 	int epoll = epoll_on(timewheel_fd(wheel), EPOLLIN | EPOLLET);
 
 	set_many(wheel, 20000, 0, now() + 300 * MS, .flags = TIMEWHEEL_ABSOLUTE);
@@ -72,7 +72,7 @@ TEST(each_advance_with_an_event_is_an_edge)
 
 TEST(a_watched_descriptor_outlasts_a_change_of_clock)
 {
-	struct timewheel *wheel = private_wheel();
+	struct timewheel *wheel = new_wheel();
 	int fd = timewheel_fd(wheel), epoll = epoll_on(fd, EPOLLIN);
 
 	assert_ok(timewheel_configure(wheel, SETTINGS(.clock = TIMEWHEEL_CLOCK_BOOTTIME)));
@@ -117,7 +117,7 @@ TEST(a_read_of_whole_chunks_leaves_the_descriptor_true)
 
 	for (int due = 64; due <= 65; due++) {
 		for (int room = 64; room <= 128; room += 64) {
-			struct timewheel *wheel = private_wheel();
+			struct timewheel *wheel = new_wheel();
 			int epoll = epoll_on(timewheel_fd(wheel), EPOLLIN);
 
 			set_many(wheel, due, 0, 0, .flags = TIMEWHEEL_ABSOLUTE);

@@ -39,15 +39,15 @@ TEST(a_worker_refuses_what_it_cannot_work_with)
 
 	assert_ok(open_wheel(&blocking, SETTINGS(.lease_ns = HOUR), 0));
 	assert_int_equal(timewheel_worker_new(&worker, blocking, NULL), -EINVAL);
-	assert_int_equal(timewheel_worker_new(&worker, private_wheel(), NULL), -ENOLCK);
-	assert_int_equal(timewheel_worker_new(&worker, private_wheel(.lease_ns = HOUR), &no_room),
+	assert_int_equal(timewheel_worker_new(&worker, new_wheel(), NULL), -ENOLCK);
+	assert_int_equal(timewheel_worker_new(&worker, new_wheel(.lease_ns = HOUR), &no_room),
 			 -EINVAL);
 	assert_null(worker);
 }
 
 TEST(an_event_with_no_lease_cannot_be_retried_snoozed_or_buried)
 {
-	struct timewheel *wheel = private_wheel();
+	struct timewheel *wheel = new_wheel();
 	const struct timewheel_job *job = start_job(wheel, "a");
 
 	assert_int_equal(timewheel_retry_job(wheel, job, 0, TIMEWHEEL_DEFAULT_DELAY), -ENOLCK);
@@ -59,7 +59,7 @@ TEST(an_event_with_no_lease_cannot_be_retried_snoozed_or_buried)
 TEST(a_caller_that_never_comes_back_loses_its_lease_after_the_time_limit)
 {
 	struct timewheel_worker_settings settings = { 1, .time_limit_ns = 50 * MS };
-	struct timewheel *wheel = private_wheel(.lease_ns = 300 * MS);
+	struct timewheel *wheel = new_wheel(.lease_ns = 300 * MS);
 	struct timewheel_worker *worker = worker_with(wheel, &settings);
 
 	assert_ok(set_text(wheel, "a", 0, ""));
@@ -124,7 +124,7 @@ static void *work_to_the_end(void *worker)
 TEST(threads_share_a_worker)
 {
 	struct timewheel_worker_settings settings = { 3, .most_jobs = 2000 };
-	struct timewheel *wheel = private_wheel(.lease_ns = HOUR);
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR);
 	struct timewheel_worker *worker = worker_with(wheel, &settings);
 	pthread_t threads[4];
 

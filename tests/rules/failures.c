@@ -48,7 +48,7 @@ static void assert_waits(struct timewheel *wheel, const char *key, int64_t start
 
 TEST(extend_moves_the_end_of_a_lease_and_keeps_the_receipt)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = HOUR);
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR);
 	const struct timewheel_job *job = start_job(wheel, "a");
 	int64_t start = now();
 
@@ -69,7 +69,7 @@ TEST(extend_moves_the_end_of_a_lease_and_keeps_the_receipt)
 
 TEST(a_retry_is_pending_and_ends_the_receipt)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = HOUR);
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR);
 	const struct timewheel_job *job = start_job(wheel, "a");
 	int64_t start = now();
 
@@ -85,7 +85,7 @@ TEST(a_retry_is_pending_and_ends_the_receipt)
 
 TEST(a_retry_counts_as_an_attempt_and_a_snooze_does_not)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = HOUR, .attempts = 2);
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR, .attempts = 2);
 	const struct timewheel_job *first = start_job(wheel, "a"), *job = first;
 
 	for (uint32_t attempt = 1; attempt <= 2; attempt++) {
@@ -110,7 +110,7 @@ TEST(a_retry_counts_as_an_attempt_and_a_snooze_does_not)
 TEST(settling_keeps_period_data_and_payload)
 {
 	for (size_t i = 1; i < ARRAY_SIZE(settlements); i++) {
-		struct timewheel *wheel = private_wheel(.lease_ns = HOUR);
+		struct timewheel *wheel = new_wheel(.lease_ns = HOUR);
 		const struct timewheel_job *job;
 
 		assert_ok(submit_job(wheel, TIMEWHEEL_OP_SET, .key = "a", .period_ns = HOUR,
@@ -126,7 +126,7 @@ TEST(settling_keeps_period_data_and_payload)
 
 TEST(without_a_backoff_a_retry_waits_for_the_end_of_the_lease)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = HOUR);
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR);
 	const struct timewheel_job *job = start_job(wheel, "a");
 	int64_t end;
 
@@ -143,7 +143,7 @@ TEST(the_backoff_doubles_up_to_its_limit)
 		{ 1, MINUTE }, { 2, 2 * MINUTE }, { 3, 4 * MINUTE }, { 6, 32 * MINUTE },
 		{ 7, HOUR }, { 64, HOUR }, { 65, HOUR }, { UINT32_MAX, HOUR },
 	};
-	struct timewheel *wheel = private_wheel(.lease_ns = HOUR, .backoff_ns = MINUTE);
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR, .backoff_ns = MINUTE);
 
 	for (size_t i = 0; i < 10 * ARRAY_SIZE(cases); i++) {
 		int64_t wait = cases[i / 10].wait, start = now();
@@ -158,21 +158,17 @@ TEST(the_backoff_doubles_up_to_its_limit)
 	}
 }
 
-TEST(attempts_and_backoff_need_a_lease)
+TEST(a_timer_with_no_lease_takes_no_answer)
 {
-	struct timewheel *wheel = private_wheel();
+	struct timewheel *wheel = new_wheel();
 
-	assert_int_equal(timewheel_configure(wheel, SETTINGS(.attempts = 1)), -EINVAL);
-	assert_int_equal(timewheel_configure(wheel, SETTINGS(.backoff_ns = 1)), -EINVAL);
-	assert_int_equal(timewheel_configure(wheel, SETTINGS(.lease_ns = HOUR, .backoff_ns = -1)),
-			 -EINVAL);
 	assert_ok(set_text(wheel, "a", HOUR, ""));
 	assert_stale(wheel, job_of(wheel, "a"));
 }
 
 TEST(a_dead_timer_stays_until_revived_cancelled_or_replaced)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = HOUR, .max = 1);
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR, .max = 1);
 	const struct timewheel_job *job = start_job(wheel, "a");
 	struct timewheel_job *listed;
 
@@ -186,7 +182,6 @@ TEST(a_dead_timer_stays_until_revived_cancelled_or_replaced)
 	assert_int_equal(counter(wheel, dead), 1);
 	assert_int_equal(timers_in(wheel), 0);
 	assert_int_equal(set(wheel, 1, 0), -ENOSPC);
-	assert_int_equal(timewheel_configure(wheel, SETTINGS()), -EBUSY);
 
 	assert_ok(timewheel_bury_job(wheel, start_job(wheel, "a"), EXISTING));
 	assert_int_equal(counter(wheel, dead), 1);
@@ -199,7 +194,7 @@ TEST(a_dead_timer_stays_until_revived_cancelled_or_replaced)
 
 TEST(revive_starts_a_dead_timer_over_and_leaves_others)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = HOUR, .attempts = 2);
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR, .attempts = 2);
 	const struct timewheel_job *job;
 
 	assert_ok(timewheel_retry_job(wheel, start_job(wheel, "a"), 0, 0));
@@ -222,7 +217,7 @@ TEST(revive_starts_a_dead_timer_over_and_leaves_others)
 
 TEST(timers_die_on_time_with_no_reader)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = 50 * MS, .attempts = 1);
+	struct timewheel *wheel = new_wheel(.lease_ns = 50 * MS, .attempts = 1);
 	struct timewheel_event events[200];
 
 	set_many(wheel, 200, 0, 0);
@@ -235,7 +230,7 @@ TEST(timers_die_on_time_with_no_reader)
 
 TEST(a_receipt_outlasts_a_death_by_its_lease)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = 5 * MS, .attempts = 1);
+	struct timewheel *wheel = new_wheel(.lease_ns = 5 * MS, .attempts = 1);
 	const struct timewheel_job *acked = start_job(wheel, "a");
 	const struct timewheel_job *extended = start_job(wheel, "b");
 	const struct timewheel_job *revived = start_job(wheel, "c");
@@ -256,7 +251,7 @@ TEST(a_receipt_outlasts_a_death_by_its_lease)
 
 TEST(an_abandoned_occurrence_joins_the_next)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = HOUR, .attempts = 1);
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR, .attempts = 1);
 	const struct timewheel_job *first, *job;
 
 	assert_ok(submit_job(wheel, TIMEWHEEL_OP_SET, .key = "a", .period_ns = 30 * MS));
@@ -280,7 +275,7 @@ TEST(an_abandoned_occurrence_joins_the_next)
 /* An in-process wheel learns only at its next call that the lease has ended. */
 TEST(an_occurrence_is_abandoned_when_its_lease_ends_not_when_that_is_noticed)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = 5 * MS, .attempts = 1);
+	struct timewheel *wheel = new_wheel(.lease_ns = 5 * MS, .attempts = 1);
 	int64_t next;
 
 	assert_ok(set(wheel, 1, 0, .period_ns = SECOND));
@@ -292,7 +287,7 @@ TEST(an_occurrence_is_abandoned_when_its_lease_ends_not_when_that_is_noticed)
 
 TEST(a_paused_wheel_shows_no_event_but_works_on)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = HOUR, .attempts = 1);
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR, .attempts = 1);
 	const struct timewheel_job *acked = start_job(wheel, "a"), *lost = start_job(wheel, "b");
 	struct timewheel_job *jobs;
 
@@ -344,7 +339,7 @@ TEST(resume_wakes_every_reader_that_has_an_event)
 
 TEST(oldest_due_is_the_wait_of_the_next_event)
 {
-	struct timewheel *wheel = private_wheel();
+	struct timewheel *wheel = new_wheel();
 	struct timewheel_event events[2];
 	int64_t start = now(), waited;
 
@@ -361,7 +356,7 @@ TEST(oldest_due_is_the_wait_of_the_next_event)
 
 TEST(a_restored_timer_has_its_history)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = HOUR, .attempts = 3);
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR, .attempts = 3);
 	int64_t start = now();
 
 	assert_ok(submit_job(wheel, TIMEWHEEL_OP_RESTORE, .key = "waits", .count = 1, .attempt = 2,

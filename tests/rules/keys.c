@@ -28,7 +28,7 @@ TEST(a_key_is_utf8_with_no_control_character)
 		"\xed\xa0\x80", "\xed\xbf\xbf", "\xf0\x8f\xbf\xbf", "\xf4\x90\x80\x80",
 		"\xf8\x88\x80\x80", "\xff",
 	};
-	struct timewheel *wheel = private_wheel();
+	struct timewheel *wheel = new_wheel();
 	struct timewheel_job *job;
 
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
@@ -45,7 +45,7 @@ TEST(a_key_is_utf8_with_no_control_character)
 
 TEST(too_long_a_key_or_payload_changes_nothing)
 {
-	struct timewheel *wheel = private_wheel();
+	struct timewheel *wheel = new_wheel();
 	struct timewheel_job *job;
 
 	assert_ok(set_sized(wheel, key_of_size(255), 65536));
@@ -64,7 +64,7 @@ TEST(a_payload_of_any_size_comes_back)
 {
 	static const size_t large[] = { 2047, 2048, 2049, 4095, 4096, 4097, 65535, 65536 };
 	static const size_t key_sizes[] = { 0, 1, 36, 255 };
-	struct timewheel *wheel = private_wheel();
+	struct timewheel *wheel = new_wheel();
 
 	for (size_t k = 0; k < ARRAY_SIZE(key_sizes); k++) {
 		const char *key = key_sizes[k] ? key_of_size(key_sizes[k]) : "42";
@@ -90,7 +90,7 @@ TEST(only_the_shortest_spelling_of_a_number_is_an_id)
 		"007", "00", "+7", "-7", "7 ", "7.0", "18446744073709551616",
 		"100000000000000000000007",
 	};
-	struct timewheel *wheel = private_wheel();
+	struct timewheel *wheel = new_wheel();
 
 	assert_ok(set(wheel, 0, HOUR));
 	assert_ok(set(wheel, 7, HOUR));
@@ -112,7 +112,7 @@ TEST(a_set_replaces_the_whole_payload)
 {
 	static const size_t sizes[] = { 0, 1, 100, 400, 5000, 65536 };
 	static const char *const keys[] = { "key", "9" };
-	struct timewheel *wheel = private_wheel();
+	struct timewheel *wheel = new_wheel();
 
 	for (size_t k = 0; k < ARRAY_SIZE(keys); k++) {
 		for (size_t i = 0; i < ARRAY_SIZE(sizes) * ARRAY_SIZE(sizes); i++) {
@@ -134,9 +134,9 @@ TEST(a_set_replaces_the_whole_payload)
 
 TEST(max_bytes_bounds_keys_and_payloads_together)
 {
-	struct timewheel *wheel = private_wheel(.max_bytes = 1000);
+	struct timewheel *wheel = new_wheel(.max_bytes = 1000);
 
-	assert_int_equal(status_of(private_wheel()).settings.max_bytes, 1 << 30);
+	assert_int_equal(status_of(new_wheel()).settings.max_bytes, 1 << 30);
 	assert_int_equal(set_sized(wheel, "a", 1000), -ENOSPC);
 	assert_ok(set_sized(wheel, "a", 899));
 	assert_ok(set_sized(wheel, "bb", 98));
@@ -157,7 +157,7 @@ TEST(max_bytes_bounds_keys_and_payloads_together)
 
 TEST(a_plain_read_stops_at_a_job_and_takes_nothing)
 {
-	struct timewheel *wheel = private_wheel();
+	struct timewheel *wheel = new_wheel();
 	struct timewheel_event events[8];
 
 	set_many(wheel, 2, 1, 0);
@@ -188,7 +188,7 @@ static void assert_only_job_calls_show(struct timewheel *wheel, const char *key)
 
 TEST(plain_queries_refuse_what_they_cannot_show)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = HOUR);
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR);
 
 	set_many(wheel, 50, 100, HOUR);
 	assert_ok(set_text(wheel, "key", HOUR, ""));
@@ -199,7 +199,7 @@ TEST(plain_queries_refuse_what_they_cannot_show)
 
 TEST(plain_queries_show_a_retry_and_a_death)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = HOUR);
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR);
 
 	assert_ok(set(wheel, 1, 0));
 	assert_ok(timewheel_retry_job(wheel, next_job(wheel), HOUR, 0));
@@ -242,7 +242,7 @@ static void assert_lists_all(struct timewheel *wheel, unsigned int flags)
 TEST(batches_of_jobs_keep_their_order_and_their_bytes)
 {
 	static struct timewheel_job_request requests[MANY + 2];
-	struct timewheel *wheel = private_wheel();
+	struct timewheel *wheel = new_wheel();
 	static char keys[MANY + 2][16];
 	struct timewheel_job *jobs;
 	size_t applied, taken = 0;
@@ -293,7 +293,7 @@ TEST(job_requests_refuse_fields_that_they_do_not_use)
 		{ TIMEWHEEL_OP_RESTORE, .key = "a", .state = TIMEWHEEL_STATE_DEAD, .period_ns = 1 },
 		{ TIMEWHEEL_OP_RESTORE + 1, .key = "a" },
 	};
-	struct timewheel *wheel = private_wheel(.lease_ns = HOUR);
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR);
 	struct timewheel_job *jobs;
 
 	assert_ok(set_text(wheel, "a", 0, "kept"));

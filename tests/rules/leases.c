@@ -5,7 +5,7 @@
 
 TEST(an_ack_ends_a_timer)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = HOUR, .max = 1);
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR, .max = 1);
 	struct timewheel_event event;
 
 	assert_ok(set(wheel, 1, 0));
@@ -29,7 +29,7 @@ TEST(an_ack_ends_a_timer)
 
 TEST(without_an_ack_it_comes_again)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = 50 * MS);
+	struct timewheel *wheel = new_wheel(.lease_ns = 50 * MS);
 	struct timewheel_event first, again;
 	int64_t start;
 
@@ -48,7 +48,7 @@ TEST(without_an_ack_it_comes_again)
 
 TEST(a_receipt_outlasts_its_lease)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = 5 * MS);
+	struct timewheel *wheel = new_wheel(.lease_ns = 5 * MS);
 	uint64_t receipt;
 
 	assert_ok(set(wheel, 1, 0));
@@ -63,7 +63,7 @@ TEST(a_receipt_outlasts_its_lease)
 
 TEST(a_cancel_voids_a_receipt)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = HOUR);
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR);
 	struct timewheel_event event;
 
 	assert_ok(set(wheel, 1, 0));
@@ -86,7 +86,7 @@ TEST(a_timer_set_again_under_a_lease_comes_after_any_answer)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(answers); i++) {
-		struct timewheel *wheel = private_wheel(.lease_ns = HOUR);
+		struct timewheel *wheel = new_wheel(.lease_ns = HOUR);
 		struct timewheel_request answer = { answers[i], TIMEWHEEL_EXISTING, .id = 1 };
 		struct timewheel_event event;
 
@@ -105,19 +105,9 @@ TEST(a_timer_set_again_under_a_lease_comes_after_any_answer)
 	}
 }
 
-TEST(a_private_wheel_with_no_lease_refuses_to_lease)
-{
-	struct timewheel *wheel = private_wheel();
-	struct timewheel_job *job;
-
-	assert_ok(set(wheel, 1, 0));
-	assert_int_equal(timewheel_lease_jobs(wheel, &job, 1), -EINVAL);
-	assert_int_equal(next_event(wheel).id, 1);
-}
-
 TEST(a_set_by_its_period_has_a_period_and_no_time)
 {
-	struct timewheel *wheel = private_wheel();
+	struct timewheel *wheel = new_wheel();
 	uint16_t flags = TIMEWHEEL_DEFAULT_DELAY;
 
 	assert_int_equal(set(wheel, 1, 0, .flags = flags), -EINVAL);
@@ -130,7 +120,7 @@ TEST(a_set_by_its_period_has_a_period_and_no_time)
 
 TEST(periods_passed_before_the_ack_form_the_next_event)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = HOUR);
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR);
 	struct timewheel_event first, next;
 
 	assert_ok(set(wheel, 1, 0, .period_ns = 10 * MS));
@@ -147,8 +137,8 @@ TEST(periods_passed_before_the_ack_form_the_next_event)
 
 TEST(receipts_differ_within_a_batch_and_between_wheels)
 {
-	struct timewheel *wheel = private_wheel(.lease_ns = HOUR);
-	struct timewheel *other = private_wheel(.lease_ns = HOUR);
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR);
+	struct timewheel *other = new_wheel(.lease_ns = HOUR);
 	struct timewheel_event events[100];
 
 	set_many(wheel, 100, 0, 0);
@@ -168,7 +158,7 @@ TEST(a_redelivery_keeps_its_count_and_the_timer_its_period)
 	static const uint64_t periods[] = { 1, 1000, (1 << 20) - 1, 1 << 20 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(periods); i++) {
-		struct timewheel *wheel = private_wheel(.lease_ns = 5 * MS);
+		struct timewheel *wheel = new_wheel(.lease_ns = 5 * MS);
 		struct timewheel_event first, again;
 		struct timewheel_timer timer;
 
@@ -186,15 +176,4 @@ TEST(a_redelivery_keeps_its_count_and_the_timer_its_period)
 		assert_true(first.count == UINT32_MAX ||
 			    timer.deadline_ns == first.deadline_ns + first.count * periods[i]);
 	}
-}
-
-TEST(only_leased_wheels_pay_for_leases)
-{
-	struct timewheel *plain = private_wheel();
-	struct timewheel *leased = private_wheel(.lease_ns = HOUR);
-
-	set_many(plain, 5000, 0, HOUR);
-	set_many(leased, 5000, 0, HOUR);
-	assert_between(counter(leased, bytes) - counter(plain, bytes), 5000 * 6L, 5000 * 10L);
-	assert_int_equal(ack(plain, 1, 1, .flags = TIMEWHEEL_EXISTING), -ENOENT);
 }

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Also runs: check on stock; quick on tsan */
+/* Also runs: check on stock; quick on tsan; test on tsan+served */
 /* The eight rules for timers, as far as they show without an exact clock. */
 #include "wheels.h"
 
 TEST(an_event_has_what_was_set)
 {
-	struct timewheel *wheel = private_wheel();
+	struct timewheel *wheel = new_wheel();
 	int64_t before = now(), after;
 	struct timewheel_event event;
 
@@ -23,7 +23,7 @@ TEST(an_event_has_what_was_set)
 
 TEST(coarse_ticks_are_never_early)
 {
-	struct timewheel *wheel = private_wheel(.tick_ns = 100 * MS);
+	struct timewheel *wheel = new_wheel(.tick_ns = 100 * MS);
 
 	for (int i = 0; i < 5; i++) {
 		int64_t start = now();
@@ -40,7 +40,7 @@ TEST(coarse_ticks_are_never_early)
 
 TEST(a_hundred_thousand_come_once_and_in_order)
 {
-	struct timewheel *wheel = private_wheel(.tick_ns = 200 * MS);
+	struct timewheel *wheel = new_wheel(.tick_ns = 200 * MS);
 	struct timewheel_event events[500];
 
 	set_many(wheel, 100000, 0, 125 * MS);
@@ -58,7 +58,7 @@ TEST(a_hundred_thousand_come_once_and_in_order)
 
 TEST(order_is_by_tick_and_then_by_setting)
 {
-	struct timewheel *wheel = private_wheel(.tick_ns = 10 * MS, .slots = 8);
+	struct timewheel *wheel = new_wheel(.tick_ns = 10 * MS, .slots = 8);
 	int64_t tick_end = (now() + 2 * SECOND) / (10 * MS) * (10 * MS);
 	static const uint64_t order[] = { 5, 1, 3, 2, 4 };
 
@@ -76,14 +76,14 @@ TEST(order_is_by_tick_and_then_by_setting)
 
 TEST(a_past_deadline_is_due_at_once_behind_the_others)
 {
-	struct timewheel *wheel = private_wheel(.tick_ns = HOUR);
+	struct timewheel *wheel = new_wheel(.tick_ns = HOUR);
 	int64_t past = now() - 46 * MS;
 
 	assert_ok(set(wheel, 1, past, .flags = TIMEWHEEL_ABSOLUTE));
 	assert_true(is_readable(wheel));
 	assert_int_equal(next_event(wheel).deadline_ns, past);
 
-	wheel = private_wheel();
+	wheel = new_wheel();
 	assert_ok(set(wheel, 1, MS));
 	sleep_for(5 * MS);
 	assert_ok(set(wheel, 2, 0));
@@ -95,7 +95,7 @@ TEST(a_past_deadline_is_due_at_once_behind_the_others)
 
 TEST(set_replaces)
 {
-	struct timewheel *wheel = private_wheel(.max = 1);
+	struct timewheel *wheel = new_wheel(.max = 1);
 
 	assert_ok(set(wheel, 7, HOUR, .period_ns = HOUR));
 	assert_int_equal(submit_many(wheel, SET(7, HOUR), 998, 0), 998);
@@ -109,7 +109,7 @@ TEST(set_replaces)
 
 TEST(new_and_existing_ask_about_the_id)
 {
-	struct timewheel *wheel = private_wheel();
+	struct timewheel *wheel = new_wheel();
 
 	assert_int_equal(set(wheel, 1, HOUR, .flags = TIMEWHEEL_EXISTING), -ENOENT);
 	assert_int_equal(cancel(wheel, 1, .flags = TIMEWHEEL_EXISTING), -ENOENT);
@@ -126,7 +126,7 @@ TEST(new_and_existing_ask_about_the_id)
 
 TEST(set_and_cancel_withdraw_an_unread_expiry)
 {
-	struct timewheel *wheel = private_wheel();
+	struct timewheel *wheel = new_wheel();
 	int64_t start;
 
 	assert_ok(set(wheel, 7, MS));
@@ -142,6 +142,20 @@ TEST(set_and_cancel_withdraw_an_unread_expiry)
 	assert_int_equal(next_event(wheel).id, 7);
 	assert_true(now() >= start + SECOND);
 	assert_int_equal(cancel(wheel, 7, .flags = TIMEWHEEL_EXISTING), -ENOENT);
+}
+
+/* The news of an event may still be on its way to the descriptor when the event is taken. */
+TEST(the_descriptor_stays_quiet_once_the_event_is_gone)
+{
+	struct timewheel *wheel = new_wheel();
+
+	assert_quiet(wheel);
+	for (int id = 0; id < 1000; id++) {
+		assert_ok(set(wheel, id, 0));
+		assert_ok(cancel(wheel, id));
+		sleep_for(100 * US);
+		assert_false(is_readable(wheel));
+	}
 }
 
 static atomic_int wins[3001];
@@ -174,7 +188,7 @@ TEST(exactly_one_of_reader_and_canceller_wins)
 
 TEST(missed_periods_make_one_event_and_keep_the_grid)
 {
-	struct timewheel *wheel = private_wheel();
+	struct timewheel *wheel = new_wheel();
 	int64_t first = now() - 250 * MS, before, after;
 	struct timewheel_event event;
 
@@ -194,7 +208,7 @@ TEST(missed_periods_make_one_event_and_keep_the_grid)
 
 TEST(the_count_of_periods_saturates)
 {
-	struct timewheel *wheel = private_wheel();
+	struct timewheel *wheel = new_wheel();
 	int64_t before = now();
 
 	assert_ok(set(wheel, 1, 0, .flags = TIMEWHEEL_WALL_CLOCK, .period_ns = 1));
@@ -204,7 +218,7 @@ TEST(the_count_of_periods_saturates)
 
 TEST(a_wall_clock_deadline_shows_on_the_wheels_clock)
 {
-	struct timewheel *wheel = private_wheel();
+	struct timewheel *wheel = new_wheel();
 	int64_t before = now(), wall = time_on(CLOCK_REALTIME), after = now(), deadline;
 
 	assert_ok(set(wheel, 1, wall + HOUR, .flags = TIMEWHEEL_WALL_CLOCK));
@@ -218,7 +232,7 @@ TEST(a_wall_clock_deadline_shows_on_the_wheels_clock)
 TEST(beyond_a_hundred_years_is_refused)
 {
 	static const uint64_t too_far[] = { INT64_MAX, UINT64_MAX, 1ULL << 63 };
-	struct timewheel *wheel = private_wheel(.tick_ns = 10 * US, .slots = 8);
+	struct timewheel *wheel = new_wheel(.tick_ns = 10 * US, .slots = 8);
 
 	assert_ok(set(wheel, 1, TIMEWHEEL_HORIZON_NS, .period_ns = TIMEWHEEL_HORIZON_NS,
 		      .data = 5));
@@ -233,7 +247,7 @@ TEST(beyond_a_hundred_years_is_refused)
 
 TEST(a_full_wheel_refuses_until_a_place_is_free)
 {
-	struct timewheel *wheel = private_wheel(.max = 2);
+	struct timewheel *wheel = new_wheel(.max = 2);
 
 	assert_ok(set(wheel, 1, HOUR));
 	assert_ok(set(wheel, 2, 0));
@@ -256,7 +270,7 @@ TEST(malformed_records_change_nothing)
 		{ CANCEL, .period_ns = 1 }, { CANCEL, .data = 1 }, { CANCEL, .reserved = 1 },
 		{ ACK, TIMEWHEEL_NEW }, { ACK, .when_ns = 1 }, { ACK, .period_ns = 1 },
 	};
-	struct timewheel *wheel = private_wheel();
+	struct timewheel *wheel = new_wheel();
 
 	assert_ok(set(wheel, 0, HOUR, .data = 5));
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* Wheels through the library, so that one test serves the device and the in-process wheel. */
+/* Wheels through the library, so that one test serves every back end. */
 #ifndef WHEELS_H
 #define WHEELS_H
 
 #include "../harness/common.h"
 
 /* Non-blocking, on the program's back end. */
-#define private_wheel(...) open_private(SETTINGS(__VA_ARGS__))
+#define new_wheel(...) open_new(SETTINGS(__VA_ARGS__))
 
-static inline struct timewheel *open_private(const struct timewheel_settings *settings)
+static inline struct timewheel *open_new(const struct timewheel_settings *settings)
 {
 	struct timewheel *wheel;
 

@@ -58,17 +58,22 @@ class KUnit(Harness):
 
 
 class Cmocka(Harness):
-    files = {"tests/rules/*.c": f"quick on asan; {ON_THE_DEVICE}",
+    files = {"tests/rules/*.c": f"quick on asan; test on asan+served; {ON_THE_DEVICE}",
+             "tests/private/*.c": f"quick on asan; {ON_THE_DEVICE}",
+             "tests/served/*.c": "test on asan+served",
              "tests/device/*.c": ON_THE_DEVICE,
              "tests/in-process/*.c": "quick on asan"}
     suffix, definition = ".c", r"^TEST\((\w+)\)"
 
     def needs(self, path: Path, place: Place) -> list[str]:
-        return ["device-programs" if place.is_guest else f"{place.base}-programs"]
+        if place.is_guest:
+            return ["device-programs"]
+        return [f"{place.base}-{place.option or 'programs'}"]
 
     def script(self, paths: list[Path], place: Place, arguments: str, only: list[str]) -> str:
         program = ("build/tests/device" if place.is_guest else
-                   f"TSAN_OPTIONS=halt_on_error=1 timeout 300 build/{place.base}/tests/in-process")
+                   f"PATH=$PWD/build/{place.base}:$PATH TSAN_OPTIONS=halt_on_error=1 timeout 600 "
+                   f"build/{place.base}/tests/{place.option or 'in-process'}")
         return f"{program} {' '.join(only) or stems(paths)}"
 
 

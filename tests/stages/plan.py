@@ -69,7 +69,7 @@ def stage_of(runs: list[Run], own_kernel: str) -> Stage:
     if place.option == "postgres":
         stage.beside_postgres = True
         stage.needs += ("postgres",)
-    elif place.option:
+    elif place.option and place.is_guest:
         stage.options = f"--{place.option}", "--with", "build/tests/device"
     elif place.base in ("debug", "newest"):
         steps.append(NO_LEAKS)
