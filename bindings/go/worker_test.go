@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// Runs: test on host; all on stock
 
 package timewheel
 

@@ -7,19 +7,26 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from rig import WHEEL, Rig, command
+from rig import WHEEL, Rig
 from scenarios import HOUR, do, event, status
+from wheels import Home, command, send
 
 LEASE = 2000  # short, but a busy guest can still renew it in time
 
 Scenario = Callable[[Rig], None]
 ANYWHERE: list[Scenario] = []
+ON_PRIVATE_WHEELS: list[Scenario] = []
+ON_NAMED_WHEELS: list[Scenario] = []
 ON_THE_DEVICE: list[Scenario] = []
-IN_THE_PACKAGES: list[Scenario] = []
+# Enough to show that a worker takes, renews, answers and sleeps on the device too.
+FEW: list[Scenario] = []
 
 
-def scenario(table: list[Scenario]) -> Callable[[Scenario], None]:
-    return table.append
+def scenario(*tables: list[Scenario]) -> Callable[[Scenario], None]:
+    def add(function: Scenario) -> None:
+        for table in tables:
+            table.append(function)
+    return add
 
 
 def outlast_a_lease() -> None:
@@ -111,7 +118,7 @@ def its_own_answer_is_no_loss(rig: Rig) -> None:
     rig.expect("told a" not in rig.notes() and not rig.log(), "nobody is told")
 
 
-@scenario(ANYWHERE)
+@scenario(ANYWHERE, FEW)
 def a_key_that_is_set_again_waits_for_its_handler(rig: Rig) -> None:
     rig.open(lease=LEASE)
     rig.set(a="again")
@@ -165,9 +172,9 @@ def a_second_signal_ends_the_grace(rig: Rig) -> None:
     rig.take(event("a", attempt=1))
 
 
-@scenario(IN_THE_PACKAGES)
+@scenario(ON_PRIVATE_WHEELS)
 def it_refuses_a_wheel_of_its_own_that_has_no_lease(rig: Rig) -> None:
-    rig.take(do("open", kind="private" if rig.on_device else "in_process"))
+    rig.take(do("open", kind="private" if rig.home is Home.DEVICE else "in_process"))
     rig.set(a="ok")
     rig.work()
     rig.until(rig.notes, "it returns")
@@ -184,19 +191,19 @@ def a_failed_job_waits_for_a_retry(rig: Rig) -> None:
     rig.take(do("clear"))
 
 
-@scenario(ON_THE_DEVICE)
+@scenario(ON_THE_DEVICE, FEW)
 def it_leases_on_the_user_wheel(rig: Rig) -> None:
     rig.take(do("open", kind="user"))
     a_failed_job_waits_for_a_retry(rig)
 
 
-@scenario(ON_THE_DEVICE)
+@scenario(ON_NAMED_WHEELS)
 def it_leases_on_a_named_wheel_that_has_no_lease(rig: Rig) -> None:
     rig.open(lease=0)
     a_failed_job_waits_for_a_retry(rig)
 
 
-@scenario(ON_THE_DEVICE)
+@scenario(ON_NAMED_WHEELS)
 def a_handler_is_stopped_when_another_reader_has_its_job(rig: Rig) -> None:
     rig.open(lease=LEASE)
     rig.set(a="wait")
@@ -217,7 +224,7 @@ def switches(process: int) -> int:
     return sum(map(int, re.findall(r"^voluntary_ctxt_switches:\s*(\d+)", threads, re.M)))
 
 
-@scenario(ON_THE_DEVICE)
+@scenario(ON_NAMED_WHEELS, FEW)
 def an_event_wakes_about_one_of_the_idle_workers(rig: Rig) -> None:
     """The quietest round counts, since a runtime also wakes for work of its own."""
     rig.open()
@@ -226,7 +233,7 @@ def an_event_wakes_about_one_of_the_idle_workers(rig: Rig) -> None:
     fewest = 4
     for number in range(60):
         before = [switches(worker.pid) for worker in rig.workers]
-        Path("/dev/timewheels", WHEEL).write_text(f"set k{number} 0 payload=ok\n")
+        send(rig.home, WHEEL, f"set k{number} 0 payload=ok\n")
         rig.await_notes(f"start k{number} 1")
         time.sleep(0.5)
         woken = sum(switches(worker.pid) > old for worker, old in zip(rig.workers, before))

@@ -28,21 +28,17 @@ from typing import Any
 
 from drivers import Drivers, Mismatch, matches
 from scenarios import Step, do, due, encoded
+from wheels import PATIENCE, Home, named_wheel
 
-PATIENCE = 90
 WHEEL = "work"
 
 
-def command(line: str) -> str:
-    return subprocess.check_output(["timewheel", *line.split()], text=True, timeout=PATIENCE)
-
-
 class Rig:
-    """For a package. On the device its wheel is a named one, and otherwise in the driver."""
+    """For a package. Its wheel is in the driver, or else a named one, which a server keeps."""
     is_told_of_a_cancel = True
 
-    def __init__(self, drivers: Drivers, form: str, on_device: bool, stack: ExitStack) -> None:
-        self.drivers, self.form, self.on_device, self.stack = drivers, form, on_device, stack
+    def __init__(self, drivers: Drivers, form: str, home: Home, stack: ExitStack) -> None:
+        self.drivers, self.form, self.home, self.stack = drivers, form, home, stack
         self.driver = drivers.get("python" if form == "watch" else form)
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         (self.folder / "notes").touch()
@@ -54,14 +50,13 @@ class Rig:
         self.driver.take(step)
 
     def open(self, lease: int = 60_000, attempts: int = 0, backoff: int = 0) -> None:
-        if not self.on_device:
+        if self.home is Home.PROCESS:
             self.take(do("open", kind="in_process", lease=lease, attempts=attempts,
                          backoff=backoff))
             return
         self.name = WHEEL
-        command(f"create {WHEEL} --transient --lease {lease}ms --attempts {attempts} "
-                f"--backoff {backoff}ms")
-        self.stack.callback(command, f"destroy {WHEEL} --force")
+        self.stack.enter_context(named_wheel(WHEEL, self.home is Home.SERVER, lease, attempts,
+                                             backoff))
         self.take(do("open", kind="named", name=WHEEL))
 
     def set(self, **jobs: str) -> None:
@@ -69,7 +64,7 @@ class Rig:
             self.take(due(key, payload=encoded(behaviour.encode())))
 
     def work(self, **options: int) -> None:
-        """Times are milliseconds. A second worker needs the device."""
+        """Times are milliseconds. A second worker needs a named wheel."""
         driver = self.drivers.get(self.form, len(self.workers))
         if self.workers:
             driver.take(do("open", kind="named", name=WHEEL))

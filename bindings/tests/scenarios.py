@@ -68,7 +68,7 @@ LONGEST = encoded(bytes(range(256)) * 256)
 KEYS = [UUID, "42", "007", "0", LARGEST, str(2**64), "a b%20#c", "заказ-注文-🕰", "k" * 255]
 LEASED = {"lease": HOUR}
 
-# On an in-process wheel with a real clock, and on a private one.
+# On an in-process wheel with a real clock, on a private one, and on a transient one with a server.
 ANY_WHEEL = {
     "keys_come_back_as_set": Scenario([
         *(due(key) for key in KEYS),
@@ -169,16 +169,18 @@ MANUAL_CLOCK = {
 }
 
 # These open their own wheels. The runner has made "shop", with a lease, and "kept", with a keeper.
-DEVICE = {
-    "the_user_wheel_outlives_a_close": Scenario([
-        do("open", kind="user"), due(UUID, payload=EVERY_BYTE), do("pause").fails("EPERM"),
-        do("close"), do("open", kind="user"), event(UUID, payload=EVERY_BYTE)]),
+NAMED = {
     "a_missing_wheel_is_an_error": Scenario([
         do("open", kind="named", name="missing").fails("ENOENT"),
         do("open", kind="named", name="../null").fails("EINVAL", "invalid")]),
     "a_kept_wheel_syncs": Scenario([
         do("open", kind="named", name="kept"), do("set", UUID, delay=HOUR), do("sync"),
         do("clear")]),
+}
+DEVICE = {
+    "the_user_wheel_outlives_a_close": Scenario([
+        do("open", kind="user"), due(UUID, payload=EVERY_BYTE), do("pause").fails("EPERM"),
+        do("close"), do("open", kind="user"), event(UUID, payload=EVERY_BYTE)]),
 }
 
 # On "shop", for each pair of languages: one sets, the other handles, and the first looks.

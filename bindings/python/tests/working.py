@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# Also runs: test on stock
+# Also runs: all on stock
 """What is Python's own about workers. The rules are in bindings/tests/contract.py."""
 import asyncio
 import logging
