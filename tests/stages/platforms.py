@@ -39,7 +39,8 @@ def c_suites(program: str, runs: list[Run], place: str) -> Step:
 
 
 def python(runs: list[Run], suites: str) -> list[Step]:
-    return list(steps_of(choose(runs, "", [f"tools/{name}" for name in suites.split()], None)))
+    return list(steps_of(choose(runs, "", [f"tools/{name}" for name in suites.split()],
+                                Place("stock"))))
 
 
 def device_and_storm(runs: list[Run], build: str = "build") -> list[Step]:
@@ -77,7 +78,7 @@ def platform_stages(runs: list[Run], stock: str) -> list[Stage]:
         Stage("packages under systemd", [single("the_packages_work", "tests/install/run")]),
         at_32_bits("the command", stock, really(command_bits=32),
                    *steps_of(choose(runs, "platforms", [], None)),
-                   *python(runs, "load saving keeper series")),
+                   *python(runs, "load saving saving_on_the_module keeper series")),
         arm64(runs, 4, "6.1.*"),
         arm64(runs, 16, "6.12.*"),
         Stage("8 CPUs in two nodes",

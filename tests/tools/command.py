@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: MIT
+# Runs: test on host; all on stock
 """The command: wheels, requests, reports and refusals."""
-import os
 import re
-from pathlib import Path
 
-from guest import DEVICE, TOP, GuestTest
+from guest import TOP
+from named import AnyWheelTest
 
 
-class Command(GuestTest):
+class Command(AnyWheelTest):
     def test_set_get_list_cancel_clear(self):
         self.tool("set 18446744073709551615 2100-01-31T09:00:00.25+01:00 --every 1d --data 7")
         self.tool("set 1 1h30m")
@@ -24,33 +24,28 @@ class Command(GuestTest):
         self.assertEqual(self.report("list"), [])
 
     def test_status_has_counters_and_a_histogram(self):
-        Path(DEVICE).write_text("set 1 0\nset 2 30m\nset 3 40m\nset 4 100d\n")
+        self.send("set 1 0\nset 2 30m\nset 3 40m\nset 4 100d\n", "own")
         status = self.report("status")
-        self.assertEqual((status["pending"], status["due"], status["kind"]), (3, 1, "user"))
+        self.assertEqual((status["pending"], status["due"], status["kind"]), (3, 1, "named"))
         self.assertEqual([row["timers"] for row in status["histogram"]],
                          [0, 0, 0, 0, 2, 0, 0, 0, 1])
         self.assertRegex(self.tool("status"), r"within 1h +2 #{40}\n(.*\n)+ +later +1 #{20}\n")
 
-    def test_create_wheels_set_max_destroy(self):
-        self.create("a --tick 10ms --slots 20 --clock boottime --max 1 --lease 1m "
-                    "--owner nobody --group 77 --mode 640")
-        node = os.stat("/dev/timewheels/a")
-        self.assertEqual((node.st_uid, node.st_gid, node.st_mode & 0o777), (65534, 77, 0o640))
-        status = self.report("-w a status")
-        self.assertEqual([status[key] for key in ("tick_ns", "slots", "clock", "lease_ns")],
+    def test_a_named_wheel_from_create_to_destroy(self):
+        self.create("a --tick 10ms --slots 20 --clock boottime --max 1 --lease 1m --mode 640")
+        self.assertEqual(self.node().stat().st_mode & 0o777, 0o640)
+        self.assertEqual(self.counters("tick_ns", "slots", "clock", "lease_ns"),
                          [10**7, 32, "boottime", 60 * 10**9])
         self.tool("-w a set 1 1h")
         self.assertIn("full", self.refusal("-w a set 2 1h", 1))
         self.tool("set-max a 2")
         self.tool("-w a set 2 1h")
-        self.tool("set 1 1h")
         self.assertEqual([(row["name"], row["pending"]) for row in self.report("wheels")],
-                         [("a", 2), ("0", 1)])
-        self.assertNotIn("\nuser", self.tool("wheels", user=1000))
+                         [("a", 2), ("own", 0)])
         self.assertIn("exists already", self.refusal("create a", 1))
         self.assertIn("--force", self.refusal("destroy a", 1))
         self.tool("destroy a --force")
-        self.tool("destroy --user root --force")
+        self.tool("destroy own")
         self.assertEqual(self.report("wheels"), [])
 
     def test_acknowledging(self):
@@ -78,12 +73,6 @@ class Command(GuestTest):
         ]:
             self.assertIn(words, self.refusal(line, status), line)
         self.assertEqual(self.report("status")["set"], 1)
-
-    def test_refusals_for_an_ordinary_user(self):
-        self.create("a")
-        self.assertIn("group 'timewheel'", self.refusal("list", 1, user=1000))
-        self.assertIn("sudo", self.refusal("create b", 1, user=1000))
-        self.assertIn("its mode", self.refusal("-w a list", 1, user=1000, group=1000))
 
     def test_every_command_has_an_example(self):
         commands = re.findall(r"^  ([a-z][a-z-]*)\b.*\n(?:   .*\n)", self.tool("--help"), re.M)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""What the tests that run in a guest share."""
+"""What the tests of programs share, and what those in a guest do besides."""
 import json
 import os
 import shlex
@@ -12,26 +12,16 @@ from pathlib import Path
 TOP = Path(__file__).resolve().parents[2]
 DEVICE = "/dev/timewheel"
 STATE = Path("/var/lib/timewheel")
+IN_A_GUEST = os.path.exists("/run/job")
 
 
-class GuestTest(unittest.TestCase):
+class ProgramTest(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         os.chmod(folder.name, 0o755)
         os.chdir(folder.name)
-        self.addCleanup(self.remove_wheels)
-
-    def remove_wheels(self):
-        os.chdir(TOP)
-        for node in Path("/dev/timewheels").glob("*"):
-            self.tool(f"destroy {node.name} --force")
-        if os.path.exists(DEVICE):
-            Path(DEVICE).write_text("clear\n")
-        # Only a guest has that file, and a folder that is the tests' own.
-        if os.path.exists("/run/job"):
-            for path in STATE.glob("*"):
-                path.unlink()
+        self.addCleanup(os.chdir, TOP)
 
     def run_program(self, arguments, status=0, **options):
         done = subprocess.run(arguments, capture_output=True, text=True, errors="replace",
@@ -69,3 +59,19 @@ class GuestTest(unittest.TestCase):
                 return
             time.sleep(0.05)
         self.fail("waited a minute in vain")
+
+
+class GuestTest(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        self.addCleanup(self.remove_wheels)
+
+    def remove_wheels(self):
+        for node in Path("/dev/timewheels").glob("*"):
+            self.tool(f"destroy {node.name} --force")
+        if os.path.exists(DEVICE):
+            Path(DEVICE).write_text("clear\n")
+        # Only there is the folder the tests' own.
+        if IN_A_GUEST:
+            for path in STATE.glob("*"):
+                path.unlink()

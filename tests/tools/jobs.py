@@ -1,34 +1,17 @@
 # SPDX-License-Identifier: MIT
-"""The command with keys, payloads, retries, dead timers, pauses and --sync."""
+# Runs: test on host; all on stock
+"""The command with keys, payloads, retries, dead timers and pauses."""
 import base64
 import json
-import os
-import re
-import signal
 import subprocess
 from pathlib import Path
 
-from guest import TOP, GuestTest
+from named import AnyWheelTest
 
-NODE = Path("/dev/timewheels/a")
 HOUR = 3600 * 10**9
 
 
-class Jobs(GuestTest):
-    def take(self):
-        """The words of the next event, from the device itself; or None."""
-        descriptor = os.open(NODE, os.O_RDONLY | os.O_NONBLOCK)
-        try:
-            line = b""
-            while not line.endswith(b"\n"):
-                line += os.read(descriptor, 1)
-        except BlockingIOError:
-            return None
-        finally:
-            os.close(descriptor)
-        key, *words = line.decode().split()
-        return {"key": key, **dict(word.split("=", 1) for word in words)}
-
+class Jobs(AnyWheelTest):
     def keys(self, line="list"):
         return [timer["key"] for timer in self.report(line)]
 
@@ -120,7 +103,7 @@ class Jobs(GuestTest):
 
     def test_cancel_tries_every_key(self):
         self.create("a --lease 1h")
-        NODE.write_text("set taken 0\nset b 1h\nset c 1h\nset d 1h\nset 5 1h\n")
+        self.send("set taken 0\nset b 1h\nset c 1h\nset d 1h\nset 5 1h\n")
         self.take()
         self.assertIn("no timer gone", self.refusal("-w a cancel gone b --existing", 3))
         self.assertRegex(self.refusal("-w a cancel taken gone c --existing", 1),
@@ -161,7 +144,7 @@ class Jobs(GuestTest):
 
     def test_a_retry_is_listed_by_when_it_comes(self):
         self.create("a --lease 1m --backoff 4h --backoff-max 1d")
-        NODE.write_text("set failed 0\nset next 30m\n")
+        self.send("set failed 0\nset next 30m\n")
         self.tool(f"-w a retry failed {self.take()['receipt']}")
         self.assertRegex(self.tool("-w a list"),
                          r"^KEY .* ATTEMPTS\nnext .* 0\nfailed +pending +\S+ +[1-4]h\S* +- +0 +1\n")
@@ -175,9 +158,9 @@ class Jobs(GuestTest):
 
     def test_list_by_state_and_count(self):
         self.create("a --lease 1h")
-        NODE.write_text("set dead 0\nset leased 0\nset due 0\n" +
-                        "".join(f"set k{n * 7 % 600} {n * 7 % 600 + 1}h\n" for n in range(600)))
-        NODE.write_text(f"bury dead receipt={self.take()['receipt']}\n")
+        self.send("set dead 0\nset leased 0\nset due 0\n" +
+                  "".join(f"set k{n * 7 % 600} {n * 7 % 600 + 1}h\n" for n in range(600)))
+        self.send(f"bury dead receipt={self.take()['receipt']}\n")
         self.take()
         for state in ("dead", "leased", "due"):
             self.assertEqual(self.keys(f"-w a list --state {state}"), [state])
@@ -189,12 +172,12 @@ class Jobs(GuestTest):
         self.create("a --lease 1h")
         for key, day in (("c", 3), ("a", 1), ("9", 4), ("b", 2)):
             self.tool(f"-w a set {key} 2020-01-0{day}")
-            NODE.write_text(f"bury {key} receipt={self.take()['receipt']}\n")
-        NODE.write_text("set alive 1h\n")
+            self.send(f"bury {key} receipt={self.take()['receipt']}\n")
+        self.send("set alive 1h\n")
         self.assertEqual(self.report("wheels")[0]["dead"], 4)
         self.assertEqual(self.tool("-w a revive --all"), "revived 4 timers\n")
         self.assertEqual([self.take()["key"] for _ in range(4)], ["a", "b", "c", "9"])
-        self.assertIsNone(self.take())
+        self.assertEqual(self.counters("due"), [0])
         self.assertEqual(self.report("-w a revive --all"), {"timers": 0})
         self.assertIn("no dead timer", self.refusal("-w a revive --all --existing", 3))
 
@@ -202,12 +185,12 @@ class Jobs(GuestTest):
         self.create("a")
         self.tool("-w a pause")
         self.tool("-w a set job 0")
-        self.assertIsNone(self.take())
+        watch = self.start("timewheel -w a watch -n 1".split(), stdout=subprocess.PIPE)
+        self.assertRaises(subprocess.TimeoutExpired, watch.wait, 1)
         self.assertRegex(self.tool("-w a status"), r"\npaused +1\n(.*\n)*oldest_due_ns [1-9]")
         self.assertRegex(self.tool("wheels"), r"DEAD PAUSED\nnamed a .* 0 yes\n")
         self.tool("-w a resume")
-        self.assertEqual(self.take()["key"], "job")
-        self.assertIn("-w", self.refusal("pause", 1))
+        self.assertEqual(watch.communicate(timeout=60)[0], "job data=0 count=1\n")
 
     def test_max_bytes_can_be_changed(self):
         def limits():
@@ -221,69 +204,3 @@ class Jobs(GuestTest):
         self.assertEqual(limits(), (5, 5, 5))
         self.tool("set-max a 6 --max-bytes 7")
         self.assertEqual(limits(), (6, 7, 5))
-
-    def test_the_first_examples_in_the_manuals(self):
-        """As they stand, but sooner, and watch stops after its first event."""
-        Path("cancel-order").write_text('#!/bin/sh\necho "$TIMEWHEEL_KEY $(cat)"\n')
-        Path("cancel-order").chmod(0o755)
-        for page in ("README.md", "docs/jobs.md"):
-            script = re.search(r"```sh\n(.*?)```", (TOP / page).read_text(), re.S)[1]
-            for old, new in (("sudo ", ""), (" 30m ", " 0 "), (" watch ", " watch -n 1 ")):
-                script = script.replace(old, new)
-            output = self.shell(f"USER=root PATH=.:$PATH\n{script}timewheel destroy orders",
-                                shell="bash -e")
-            self.assertIn('order:1001 {"sku":"A 1"}\n', output, page)
-
-
-class Syncing(GuestTest):
-    def keep(self, path):
-        keeper = self.start(["timewheel", "-w", "a", "keep", path, "--lease", "1h"],
-                            stderr=subprocess.PIPE)
-        self.assertIn("keeping", keeper.stderr.readline())
-        return keeper
-
-    def problems(self):
-        return [problem["problem"] for problem in self.report("doctor", status=1)["problems"]]
-
-    def test_every_change_can_ask_for_the_disk_and_stays_without_one(self):
-        self.create("a --lease 1h")
-        self.tool("-w a save empty.wheel")
-        Path("rows").write_text("id,when\n2,1h\n")
-        for line in ("clear", "cancel 1", "ack 1 1", "extend 1 1", "retry 1 1", "snooze 1 1 1s",
-                     "bury 1 1", "revive 1", "revive --all", "pause", "resume", "load rows",
-                     "restore empty.wheel", "set 1 1h"):
-            self.assertRegex(self.refusal(f"-w a {line} --sync", 1), "never kept.*stays applied")
-        self.assertEqual(self.report("-w a status")["pending"], 2)
-        self.assertIn("user wheel", self.refusal("set 1 1h --sync", 1))
-        self.assertIn("'a' is not kept", self.tool("doctor"))
-
-    def test_sync_waits_for_a_stopped_keeper_and_fails_with_a_dead_one(self):
-        keeper = self.keep("a.db")
-        keeper.send_signal(signal.SIGSTOP)
-        setter = self.start("timewheel -w a set 1 1h --sync".split())
-        self.wait_until(lambda: self.report("-w a status")["unsaved"] == 1)
-        wheel, = self.report("doctor")["wheels"]
-        self.assertEqual((wheel["keeper"], wheel["unsaved"], setter.poll()), ("current", 1, None))
-        self.assertGreater(wheel["unsaved_ns"], 0)
-        keeper.send_signal(signal.SIGCONT)
-        self.assertEqual(setter.wait(60), 0)
-        self.assertIn("(current); the disk is 0 changes", self.tool("doctor"))
-
-        keeper.kill()
-        keeper.wait()
-        self.assertIn("keeper is gone", self.refusal("-w a cancel 1 --sync", 1))
-        self.assertEqual(self.problems(), ["keeper-gone"])
-        metrics = self.tool("metrics")
-        self.assertEqual(re.findall(r'keeper{wheel="a",state="(\w+)"} 1', metrics), ["gone"])
-        self.assertIn('unsaved_changes{wheel="a"} 1\n', metrics)
-        self.assertRegex(metrics, r'unsaved_seconds{wheel="a"} \d+\.\d+')
-
-    def test_a_full_disk_is_named(self):
-        self.shell("mkdir disk; mount -t tmpfs -o size=256k tmp disk")
-        self.addCleanup(self.shell, "umount disk")
-        self.keep("disk/a.db")
-        self.shell("! cat /dev/zero >disk/filler")
-        self.assertIn("No space", self.refusal("-w a set 1 1h --sync", 1))
-        self.assertRegex(self.tool("-w a status"), "keeper +failing\nkeeper_error No space")
-        self.assertEqual(self.problems(), ["keeper-failing"])
-        self.assertIn('keeper_errno{wheel="a"} 28\n', self.tool("metrics"))

@@ -1,19 +1,23 @@
 # SPDX-License-Identifier: MIT
+# Runs: test on host; all on stock
 """timewheel load."""
 import os
 import pty
 import subprocess
 from pathlib import Path
 
-from guest import TOP, GuestTest
-from records import jobs_in
+from guest import TOP
+from named import AnyWheelTest
 
 PLAIN = "1,2100-01-31T09:00:00.5Z\n2,2100-02-01T09:00:00.5Z,1d,7\n"
 TIMERS = [(1, "2100-01-31T09:00:00", 0, 0), (2, "2100-02-01T09:00:00", 86400 * 10**9, 7)]
-BERLIN = {**os.environ, "TZ": "CET-1CEST,M3.5.0,M10.5.0/3"}
 
 
-class Load(GuestTest):
+def in_berlin():
+    return {**os.environ, "TZ": "CET-1CEST,M3.5.0,M10.5.0/3"}
+
+
+class Load(AnyWheelTest):
     def timers(self):
         return [(timer["id"], timer["deadline"][:19], timer["period_ns"], timer["data"])
                 for timer in self.report("list")]
@@ -39,7 +43,7 @@ class Load(GuestTest):
         ]:
             with self.subTest(content):
                 self.write(content)
-                self.assertEqual(self.report("load file", env=BERLIN)["timers"], 2)
+                self.assertEqual(self.report("load file", env=in_berlin())["timers"], 2)
                 self.assertEqual(self.timers(), TIMERS)
             self.tool("clear")
 
@@ -66,7 +70,7 @@ class Load(GuestTest):
         ]:
             with self.subTest(content[-40:]):
                 self.write(content)
-                self.assertIn(words, self.refusal("load file", 2, env=BERLIN))
+                self.assertIn(words, self.refusal("load file", 2, env=in_berlin()))
         self.assertIn("cannot read", self.refusal("load .", 2))
         self.assertEqual(self.timers(), [])
 
@@ -115,16 +119,15 @@ class Load(GuestTest):
     def test_keys_and_payloads_are_set(self):
         self.create("a")
         self.tool(f"-w a load {TOP}/tests/fixtures/jobs.csv --strict")
-        self.assertEqual({key: job.payload for key, job in jobs_in("a").items()},
-                         {"order:1001": b'{"sku":"A 1","n":2}', "café 1": b" two\nlines ",
-                          "42": b""})
+        self.assertEqual({timer["key"]: timer["payload"] for timer in self.report("-w a list")},
+                         {"order:1001": '{"sku":"A 1","n":2}', "café 1": " two\nlines ", "42": ""})
 
     def test_room_for_bytes_is_checked_first(self):
         self.create("a --max-bytes 10")
         self.tool("-w a load -", input="key,when,payload\na,1h,1234\n")
         self.assertIn("would hold 11 bytes", self.refusal(
             "-w a load -", 1, input="key,when,payload\nb,1h,\nc,2h,1234\n"))
-        self.assertEqual(list(jobs_in("a")), ["a"])
+        self.assertEqual([timer["key"] for timer in self.report("-w a list")], ["a"])
         self.tool("-w a load -", input="key,when,payload\na,1h,4321\nc,2h,1234\n")
 
     def test_a_million_rows_show_progress_and_fit_in_300_mb(self):

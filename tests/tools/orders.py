@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Runs: test on host; all on stock
 """The orders example, killed at random and robbed of its wheel."""
 import random
 import sqlite3
@@ -6,13 +7,14 @@ import subprocess
 import threading
 from contextlib import closing
 
-from guest import TOP, GuestTest
+from guest import TOP
+from named import AnyWheelTest
 
 WAIT_MS = 1500
 CREATE = "create orders --lease 300ms --attempts 0 --backoff 0 --transient"
 
 
-class Orders(GuestTest):
+class Orders(AnyWheelTest):
     def start_service(self, mailer="false"):
         return self.start([TOP / "build/examples/orders", "shop.db", "orders", mailer, str(WAIT_MS),
                            str(WAIT_MS)], stdin=-1, stdout=-1, stderr=subprocess.DEVNULL)

@@ -1,241 +1,80 @@
 # SPDX-License-Identifier: MIT
+# Runs: test on host; all on stock
 """timewheel save and restore."""
+import base64
 import os
-import shutil
 import signal
-import sqlite3
-import subprocess
-import time
-from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
-from guest import TOP, GuestTest
-from records import DEAD, DUE, PENDING, destroy, jobs_in
+from named import AnyWheelTest
+from saved_files import VERSION_1, VERSION_2, copy_killed_keepers_files, query
 
-VERSION_1 = TOP / "tests/fixtures/version-1.wheel"
-VERSION_2 = TOP / "tests/fixtures/version-2.wheel"
-RELEASED = TOP / "tests/fixtures/released"
-NODE = Path("/dev/timewheels/a")
+LIMITS = "max_bytes", "attempts", "backoff_ns", "backoff_max_ns", "paused"
 
 
-def query(sql, path="file"):
-    with closing(sqlite3.connect(path, isolation_level=None)) as database:
-        return database.execute(sql).fetchall()
+def payload_of(job):
+    return job["payload"].encode() if "payload" in job else base64.b64decode(job["payload_base64"])
 
 
-def files_in(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+def seconds(moment):
+    return datetime.fromisoformat(moment).timestamp()
 
 
-def copy_killed_keepers_files():
-    """As file and file-wal. All of the wheel is in the log."""
-    for suffix in "", "-wal":
-        shutil.copy(RELEASED / f"schema-1.db{suffix}", f"file{suffix}")
+class Saving(AnyWheelTest):
+    def jobs(self):
+        return {job["key"]: job for job in self.report("-w a list")}
 
-
-def sysfs(*names):
-    return [int(Path(f"/sys/class/timewheel/wheel-a/{name}").read_text()) for name in names]
-
-
-def take():
-    """The key and the fields of the next event."""
-    with NODE.open("rb", buffering=0) as node:
-        line = b""
-        while not line.endswith(b"\n"):
-            line += node.read(1)
-    key, *fields = line.decode().split()
-    return key, dict(field.split("=", 1) for field in fields)
-
-
-def settle(verb, rest=""):
-    key, fields = take()
-    NODE.write_text(f"{verb} {key} receipt={fields['receipt']} {rest}\n")
-
-
-class Released(GuestTest):
-    """Files that the releases wrote, on the morning on which they did."""
-
-    def setUp(self):
-        super().setUp()
-        offset = time.time() - time.monotonic()
-        self.addCleanup(lambda: time.clock_settime(time.CLOCK_REALTIME, time.monotonic() + offset))
-        time.clock_settime(time.CLOCK_REALTIME,
-                           datetime.fromisoformat("2027-03-27T06:10Z").timestamp())
-
-    def listed(self, *fields):
-        return {timer["key"]: (timer["state"], timer["deadline"][:19], *map(timer.get, fields))
-                for timer in self.report("-w a list")}
-
-    def assert_settings(self, clock):
-        node = NODE.stat()
-        self.assertEqual((node.st_uid, node.st_gid, node.st_mode & 0o777), (1001, 1002, 0o640))
-        self.assertEqual(sysfs("tick_ns", "slots", "max", "lease_ns"),
-                         [10**7, 64, 1000, 3600 * 10**9])
-        self.assertEqual(Path("/sys/class/timewheel/wheel-a/clock").read_text(), clock + "\n")
-
-    def assert_second_release_is_whole(self):
-        self.assert_settings("realtime")
-        self.assertEqual(sysfs("max_bytes", "attempts", "backoff_ns", "backoff_max_ns", "paused"),
-                         [4096, 3, 60 * 10**9, 120 * 10**9, 1])
-        self.assertEqual(self.listed("attempt", "period_ns", "data", "cron", "zone"), {
-            "dead": ("dead", "2027-03-27T01:00:00", 1, 0, 0, None, None),
-            "retrying": ("pending", "2027-03-27T02:00:00", 1, 0, 2, None, None),
-            "leased": ("due", "2027-03-27T03:00:00", 1, 0, 0, None, None),
-            "series": ("pending", "2027-03-27T08:00:00", 0, 0, 0, "0 9 * * *", "Europe/Berlin"),
-            "Zoë 100%": ("pending", "2027-03-27T11:00:05", 0, 0, 0, None, None),
-            "7": ("pending", "2027-03-28T12:00:00", 0, 86400 * 10**9, 2**64 - 1, None, None),
-            "007": ("pending", "2027-03-29T12:00:00", 0, 0, 0, None, None)})
-        jobs = jobs_in("a")
-        self.assertEqual({key: job.payload for key, job in jobs.items() if job.payload},
-                         {"dead": bytes(range(256)), "leased": b'{"sku":"A 1"}',
-                          "series": b"report"})
-        self.assertEqual(jobs["retrying"].due_ns // 10**9, 1806138003)
-        self.tool("-w a save again")
-        self.assertEqual(query("SELECT key FROM stored_timers WHERE NOT on_wall", "again"), [])
-
-    def test_saved_format_1(self):
-        self.tool(f"-w a restore {RELEASED}/saved-1.wheel")
-        self.assert_settings("boottime")
-        self.assertEqual(self.listed("period_ns", "data"), {
-            "1": ("due", "2027-03-27T05:00:00", 0, 1),
-            "2": ("pending", "2027-03-28T12:00:00", 86400 * 10**9, 2),
-            str(2**64 - 1): ("pending", "2100-01-01T00:00:00", 0, 2**64 - 1)})
-
-    def test_saved_format_2_and_a_save_of_that(self):
-        for file in RELEASED / "saved-2.wheel", "again":
-            self.tool(f"-w a restore {file}")
-            self.assert_second_release_is_whole()
-            destroy("a")
-
-    def test_schema_1_is_restored_with_its_log_and_left_as_it_is(self):
-        os.mkdir("input")
-        os.chdir("input")
-        copy_killed_keepers_files()
-        os.chdir("..")
-        before = files_in("input")
-        self.tool("-w a restore input/file")
-        self.assertEqual(files_in("input"), before)
-        self.assert_second_release_is_whole()
-
-    def test_schema_1_is_restored_from_a_read_only_disk(self):
-        copy_killed_keepers_files()
-        query("VACUUM INTO 'stopped'")
-        query("PRAGMA journal_mode = WAL", "stopped")
-        copy_killed_keepers_files()
-        self.shell("mkdir disk && mount --bind -o ro . disk")
-        self.addCleanup(self.shell, f"umount {os.getcwd()}/disk")
-        for file in "disk/file", "disk/stopped", "- <stopped":
-            self.shell(f"timewheel -w a restore {file}")
-            self.assert_second_release_is_whole()
-            destroy("a")
-
-    def test_schema_1_is_kept(self):
-        copy_killed_keepers_files()
-        self.start("timewheel -w a keep file".split(), stderr=subprocess.PIPE).stderr.readline()
-        self.assert_second_release_is_whole()
-
-    def test_keep_names_the_step_for_a_text_file(self):
-        shutil.copy(RELEASED / "saved-2.wheel", "file")
-        before = files_in(".")
-        self.assertIn("'timewheel -w a restore file'", self.refusal("-w a keep file", 2))
-        self.assertEqual((files_in("."), NODE.exists()), (before, False))
-
-
-class Saving(GuestTest):
-    def keep(self, file):
-        keeper = self.start(["timewheel", "-w", "a", "keep", file], stderr=subprocess.PIPE)
-        self.assertIn("keeping 'a'", keeper.stderr.readline())
-        return keeper
-
-    def test_version_1_opens_whole(self):
-        self.assertEqual(self.report(f"-w a restore {VERSION_1}"), {"timers": 3, "created": True})
-        status, node = self.report("-w a status"), os.stat("/dev/timewheels/a")
-        self.assertEqual([status[key] for key in ("tick_ns", "slots", "clock", "max", "lease_ns")],
-                         [10**7, 64, "boottime", 1000, 30 * 10**9])
-        self.assertEqual((node.st_uid, node.st_gid, node.st_mode & 0o777), (1001, 1002, 0o640))
-        last = self.report(f"-w a get {2**64 - 1}")
-        self.assertEqual((last["deadline"][:21], last["data"]),
-                         ("2100-01-01T00:00:00.5", 2**64 - 1))
-
-        daily = self.report("-w a watch -n 1")
-        self.assertEqual((daily["id"], daily["data"]), (30, 3))
-        self.assertAlmostEqual(daily["count"], (time.time() - 1577836800) / 86400 + 0.5, delta=0.51)
-        self.assertEqual(self.report("-w a watch -n 1")["id"], 20)
-        self.tool(f"-w a ack 30 {daily['receipt']}")
-        self.assertEqual(self.report("-w a get 30")["deadline"][10:21], "T00:00:00.5")
+    def settle(self, verb, rest=""):
+        event = self.take()
+        self.send(f"{verb} {event['key']} receipt={event['receipt']} {rest}\n")
 
     def test_version_2_opens_whole(self):
         self.assertIn("paused", self.refusal(f"-w a restore {VERSION_2}", 0))
-        status, jobs = self.report("-w a status"), jobs_in("a")
-        self.assertEqual(sysfs("max_bytes", "attempts", "backoff_ns", "backoff_max_ns", "paused"),
-                         [4096, 5, 10**10, 6 * 10**11, 1])
+        status, jobs = self.report("-w a status"), self.jobs()
+        self.assertEqual(self.counters(*LIMITS), [4096, 5, 10**10, 6 * 10**11, 1])
         self.assertEqual((status["slots"], status["clock"]), (64, "boottime"))
         self.assertEqual(
-            {key: (job.state, job.attempt, job.data, job.payload) for key, job in jobs.items()},
-            {"poison": (DEAD, 5, 0, b"\0\xff\n"), "007": (DUE, 2, 2, b""),
-             "café 1": (PENDING, 3, 0, b""), "42": (PENDING, 0, 3, b'{"sku":"A 1"}')})
-        self.assertAlmostEqual(jobs["42"].due_ns - jobs["café 1"].due_ns, 365 * 86400 * 10**9,
-                               delta=10**8)
-        self.assertEqual(jobs["42"].period_ns, 86400 * 10**9)
-        NODE.write_text("resume\n")
-        key, fields = take()
-        self.assertEqual((key, fields["attempt"]), ("007", "3"))
+            {key: (job["state"], job["attempt"], job["data"], payload_of(job))
+             for key, job in jobs.items()},
+            {"poison": ("dead", 5, 0, b"\0\xff\n"), "007": ("due", 2, 2, b""),
+             "café 1": ("pending", 3, 0, b""), "42": ("pending", 0, 3, b'{"sku":"A 1"}')})
+        self.assertAlmostEqual(seconds(jobs["42"]["due"]) - seconds(jobs["café 1"]["due"]),
+                               365 * 86400, delta=0.1)
+        self.assertEqual(jobs["42"]["period_ns"], 86400 * 10**9)
+        self.send("resume\n")
+        event = self.take()
+        self.assertEqual((event["key"], event["attempt"]), ("007", "3"))
 
     def test_jobs_in_every_state_come_back(self):
         self.create("a --lease 1h --attempts 2 --backoff 1m --backoff-max 2m")
-        NODE.write_text("set dead 0 payload=x\nset waits 0\nset 5 0 every=1d\nset leased 0\n")
-        settle("bury")
-        settle("retry", "2h")
-        settle("bury")
-        take()
-        NODE.write_text("set last 0\n")
-        settle("retry", "0")
-        take()
+        self.send("set dead 0 payload=x\nset waits 0\nset 5 0 every=1d\nset leased 0\n")
+        self.settle("bury")
+        self.settle("retry", "2h")
+        self.settle("bury")
+        self.take()
+        self.send("set last 0\n")
+        self.settle("retry", "0")
+        self.take()
         large = "".join(f"%{byte:02X}" for byte in range(256)) * 256
-        NODE.write_text(f"set {'%23' * 255} 1h data=9 payload={large}\npause\n")
+        self.send(f"set {'%23' * 255} 1h data=9 payload={large}\npause\n")
         self.tool("-w a save file")
-        before = jobs_in("a")
-        destroy("a")
+        before = self.jobs()
+        self.tool("destroy a --force")
         self.tool("-w a restore file --max-bytes 10")
 
-        after = jobs_in("a")
-        self.assertEqual({key: (job.state, job.attempt) for key, job in after.items()},
-                         {"dead": (DEAD, 1), "waits": (PENDING, 1), "5": (PENDING, 0),
-                          "leased": (DUE, 1), "last": (DEAD, 2), "#" * 255: (PENDING, 0)})
-        self.assertEqual(after["#" * 255].payload, bytes(range(256)) * 256)
+        after = self.jobs()
+        self.assertEqual({key: (job["state"], job["attempt"]) for key, job in after.items()},
+                         {"dead": ("dead", 1), "waits": ("pending", 1), "5": ("pending", 0),
+                          "leased": ("due", 1), "last": ("dead", 2), "#" * 255: ("pending", 0)})
+        self.assertEqual(payload_of(after["#" * 255]), bytes(range(256)) * 256)
         for key, job in after.items():
-            self.assertEqual((job.data, job.period_ns, job.payload),
-                             (before[key].data, before[key].period_ns, before[key].payload))
-            self.assertAlmostEqual(job.deadline_ns, before[key].deadline_ns, delta=10**9)
-            if job.state == PENDING:
-                self.assertAlmostEqual(job.due_ns, before[key].due_ns, delta=10**9)
-        self.assertEqual(sysfs("max_bytes", "attempts", "backoff_ns", "backoff_max_ns", "paused"),
-                         [10, 2, 6 * 10**10, 12 * 10**10, 1])
-
-    def test_a_keeper_takes_a_saved_file(self):
-        self.create("a")
-        NODE.write_text("set 1 1h\nset 2 1h\n")
-        self.tool("-w a save file")
-        shutil.copy("file", "backup")
-        NODE.write_text("cancel 1\nset 3 1h\n")
-        keeper = self.keep("file")
-        self.assertCountEqual(query("SELECT key FROM timers"), [("2",), ("3",)])
-        before = jobs_in("a")["2"].deadline_ns
-        destroy("a")
-        keeper.wait()
-        self.keep("backup")
-        self.assertCountEqual(jobs_in("a"), ["1", "2"])
-        self.assertAlmostEqual(jobs_in("a")["2"].deadline_ns, before, delta=10**8)
-
-    def test_a_keepers_file_is_restored_but_not_replaced_while_it_runs(self):
-        self.keep("file")
-        NODE.write_text("set 1 1h\nsync\n")
-        os.symlink("file", "link")
-        for name in "file", "link":
-            self.assertIn("a keeper has it", self.refusal(f"save {name}", 1))
-        NODE.write_text("set 2 1h\nsync\n")
-        self.assertEqual(self.tool("-w b restore link"), "restored 2 timers\n")
+            old = before[key]
+            self.assertEqual((job["data"], job["period_ns"], payload_of(job)),
+                             (old["data"], old["period_ns"], payload_of(old)))
+            for moment in ["deadline"] + ["due"] * (job["state"] == "pending"):
+                self.assertAlmostEqual(seconds(job[moment]), seconds(old[moment]), delta=1)
+        self.assertEqual(self.counters(*LIMITS), [10, 2, 6 * 10**10, 12 * 10**10, 1])
 
     def test_a_save_leaves_no_log_of_the_earlier_file(self):
         self.tool("set 1 1h")
@@ -244,34 +83,17 @@ class Saving(GuestTest):
             self.shell(f"{spoil}; timewheel save file")
             self.assertEqual((os.listdir(), query("SELECT key FROM timers")), (["file"], [("1",)]))
 
-    def test_a_busy_wheel_is_saved(self):
-        self.create("a")
-        NODE.write_text("".join(f"set stays{n} 1h\n" for n in range(3000)))
-        with NODE.open("wb") as node:
-            writer = self.start(["seq", "-f", "set %.0f 1h", "10000000"], stdout=node)
-        self.wait_until(lambda: sysfs("pending")[0] > 3000)
-        self.tool("-w a save file")
-        self.assertIsNone(writer.poll())
-        self.assertEqual(query("SELECT count(*) FROM timers WHERE key LIKE 'stays%'"), [(3000,)])
-
-    def test_a_half_restored_wheel_is_not_saved(self):
-        copy_killed_keepers_files()
-        self.run_program(["strace", "-o", "/dev/null", "-e", "inject=fallocate:signal=9",
-                          "timewheel", "-w", "a", "keep", "file"], -9)
-        self.assertIn("only some of its timers", self.refusal("-w a save file", 1))
-        self.assertEqual(query("SELECT count(*) FROM timers"), [(7,)])
-
     def test_rows_of_schema_1_that_no_wheel_would_take_cost_no_others(self):
         copy_killed_keepers_files()
         query("UPDATE stored_timers SET key = char(7) WHERE key = '007'")
         query("UPDATE stored_timers SET period_ns = -1 WHERE key = '7'")
         self.assertIn("the timer '7'", self.refusal("-w a restore file", 1))
-        self.assertEqual(len(jobs_in("a")), 5)
+        self.assertEqual(len(self.jobs()), 5)
 
     def test_timers_of_one_tick_keep_their_order_through_a_pipe(self):
         self.create("a --clock realtime")
         keys = [str(n * 37 % 1009) for n in range(600)]
-        NODE.write_text("".join(f"set {key} @1600000000\n" for key in keys))
+        self.send("".join(f"set {key} @1600000000\n" for key in keys))
         self.assertEqual(self.shell("timewheel -w a save - | timewheel -w b restore -"),
                          "restored 600 timers\n")
         self.assertEqual([line.split()[0] for line in self.tool("-w b watch -n 600").splitlines()],
@@ -284,19 +106,11 @@ class Saving(GuestTest):
 
     def test_a_timer_that_is_replaced_needs_no_room(self):
         self.create("a --max 2 --max-bytes 4")
-        NODE.write_text("set k 1h payload=ab\nset 1 1h payload=c\n")
+        self.send("set k 1h payload=ab\nset 1 1h payload=c\n")
         self.tool("-w a save file")
         self.assertEqual(self.tool("-w a restore file"), "restored 2 timers\n")
-        NODE.write_text("cancel 1\nset 2 1h\n")
+        self.send("cancel 1\nset 2 1h\n")
         self.assertIn("would hold 3 timers", self.refusal("-w a restore file", 1))
-
-    def test_a_new_file_is_private_and_an_old_one_keeps_its_owner_and_mode(self):
-        self.tool("save file")
-        self.assertEqual(os.stat("file").st_mode & 0o777, 0o600)
-        self.shell("chown 1001:1002 file; chmod 660 file; ln -s file link; timewheel save link")
-        file = os.stat("file")
-        self.assertEqual((file.st_uid, file.st_gid, file.st_mode & 0o777, os.readlink("link")),
-                         (1001, 1002, 0o660, "file"))
 
     def test_a_save_flushes_the_file_and_then_its_name(self):
         trace = self.run_program("strace -e trace=fsync,/^rename timewheel save file".split())
@@ -305,34 +119,9 @@ class Saving(GuestTest):
     def test_force_makes_room_for_bytes(self):
         self.create("a --lease 1s --max-bytes 5")
         self.assertIn("its max_bytes is 5", self.refusal(f"-w a restore {VERSION_2}", 1))
-        self.assertEqual((jobs_in("a"), sysfs("paused")), ({}, [0]))
+        self.assertEqual((self.jobs(), self.counters("paused")), ({}, [0]))
         self.tool(f"-w a restore {VERSION_2} --force --max-bytes 7")
-        self.assertEqual((len(jobs_in("a")), sysfs("max_bytes", "paused")), (4, [7, 1]))
-        self.assertIn("user wheel cannot", self.refusal(f"restore {VERSION_2}", 0))
-
-    def test_a_wheel_comes_through_a_reload(self):
-        self.create("a --lease 1h --mode 660")
-        Path("/dev/timewheels/a").write_text(
-            "set 9 0\nset 8 @1600000000\nset 7 @1500000000\nset 6 @4102444800.5 every=1d data=5\n")
-        self.assertEqual(self.report("-w a watch -n 1")["id"], 9)
-        self.tool("set-max a 2")
-        self.assertEqual(self.tool("-w a save file"), "saved 4 timers\n")
-
-        self.shell("timewheel destroy a --force && rmmod timewheel && insmod /run/timewheel.ko")
-        self.tool("-w a restore file")
-        self.assertEqual(self.tool("-w a watch -n 3 -- printenv TIMEWHEEL_ID"), "7\n8\n9\n")
-        timer = self.report("-w a get 6")
-        self.assertEqual((timer["deadline"][:21], timer["data"]), ("2100-01-01T00:00:00.5", 5))
-        self.assertEqual(self.report("-w a status")["max"], 2)
-
-    def test_a_user_wheel_is_saved_too(self):
-        self.tool("set 1 1h")
-        self.tool("save file")
-        self.tool("clear")
-        self.assertEqual(self.tool("restore file"), "restored 1 timer\n")
-        Path("copy").write_bytes(VERSION_1.read_bytes().replace(b"\n", b"\r\n"))
-        self.assertIn("keeps its own", self.refusal("restore copy", 0))
-        self.assertEqual(len(self.report("list")), 4)
+        self.assertEqual((len(self.jobs()), self.counters("max_bytes", "paused")), (4, [7, 1]))
 
     def test_a_damaged_file_is_refused_whole(self):
         self.tool("save file")
@@ -349,18 +138,7 @@ class Saving(GuestTest):
             Path("file").write_bytes(content)
             self.assertIn(words, self.refusal("-w a restore file", 2))
         self.shell("head -c 8192 <(timewheel save -) | timewheel -w a restore -", status=2)
-        self.assertEqual(self.report("wheels"), [])
-
-    def test_a_failed_save_keeps_the_earlier_file(self):
-        self.shell("mkdir small && mount -t tmpfs -o size=40k tmp small")
-        self.addCleanup(self.shell, "umount small")
-        self.tool("save small/file")
-        earlier = Path("small/file").read_bytes()
-        self.tool("load -", input="".join(f"{n},1h\n" for n in range(1000)))
-        self.assertIn("untouched", self.refusal("save small/file", 1))
-        self.assertEqual(os.listdir("small"), ["file"])
-        self.assertEqual(Path("small/file").read_bytes(), earlier)
-        self.assertIn("not an ordinary file", self.refusal("save /dev/null", 2))
+        self.assertEqual([wheel["name"] for wheel in self.report("wheels")], ["own"])
 
     def test_a_killed_save_keeps_the_earlier_file(self):
         def signal_at(calls, how):
@@ -385,7 +163,6 @@ class Saving(GuestTest):
             self.assertEqual(self.tool("restore file"), "restored 1 timer\n")
 
     def test_options_override_the_file_only_for_a_new_wheel(self):
-        self.assertIn("-w NAME", self.refusal(f"restore {VERSION_1} --max 5", 2))
         self.tool(f"-w a restore {VERSION_1} --no-timers --max 2 --lease 1m")
         self.assertIn("its max is 2", self.refusal(f"-w a restore {VERSION_1}", 1))
         self.assertIn("cannot take effect", self.refusal(f"-w a restore {VERSION_1} --max 5", 2))

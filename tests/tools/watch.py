@@ -1,15 +1,16 @@
 # SPDX-License-Identifier: MIT
+# Runs: test on host; all on stock
 """timewheel watch."""
 import pty
 import signal
 from pathlib import Path
 
-from guest import DEVICE, GuestTest
+from named import AnyWheelTest
 
 
-class Watch(GuestTest):
+class Watch(AnyWheelTest):
     def test_it_takes_no_more_than_count(self):
-        Path(DEVICE).write_text("set 1 0 data=9\nset 2 20ms\nset 3 20ms\n")
+        self.send("set 1 0 data=9\nset 2 20ms\nset 3 20ms\n", "own")
         self.assertEqual(self.tool("watch -n 2"), "1 data=9 count=1\n2 data=0 count=1\n")
         self.assertEqual(self.report("watch -n 1")["id"], 3)
 
@@ -50,7 +51,7 @@ class Watch(GuestTest):
 
     def test_sigterm_lets_the_command_finish(self):
         self.create("a --lease 1h")
-        Path("/dev/timewheels/a").write_text("set 1 0\nset 2 0\n")
+        self.send("set 1 0\nset 2 0\n")
         watch = self.start(["timewheel", "-w", "a", "watch", "--", "sh", "-c", "echo; read x"],
                            stdin=-1, stdout=-1)
         watch.stdout.readline()
@@ -88,18 +89,6 @@ class Watch(GuestTest):
         self.tool("-w a set 1 0")
         self.assertEqual(self.refusal("-w a watch -n 1 -- timewheel -w a set 1 1h", 0), "")
         self.assertEqual(self.report("-w a get 1")["state"], "pending")
-
-    def test_one_who_could_not_answer_takes_no_job(self):
-        self.create("a --mode 644")
-        self.tool("-w a set 7 0")
-        self.assertIn("write access", self.refusal("-w a watch -- true", 1, user=1000, group=1000))
-        self.assertEqual(self.report("-w a get 7")["attempt"], 0)
-
-    def test_a_job_whose_command_fails_stays_on_the_user_wheel(self):
-        self.tool("set 7 @1600000000.5 --data 5")
-        self.assertRegex(self.refusal("watch -n 1 -- env no-such-program", 1),
-                         r"127 for timer 7 \(data=5 count=1 deadline=2020-09-13T.*the back-off")
-        self.assertEqual(self.report("get 7")["attempt"], 1)
 
     def test_closed_standard_descriptors_are_not_reused(self):
         self.create("a --lease 1h")

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Runs: test on host; all on stock
 """timewheel watch, with keys, payloads, retries, --jobs and --timeout."""
 import base64
 import os
@@ -9,16 +10,11 @@ import time
 from pathlib import Path
 from urllib.parse import quote
 
-from guest import DEVICE, GuestTest
+from named import AnyWheelTest
 
-WHEEL = Path("/dev/timewheels/a")
 EVERY_BYTE = bytes(range(256)) * 256
 # Says its key, and ends with the status that it is then sent.
 OBEDIENT = "echo $TIMEWHEEL_KEY; read status; exit $status"
-
-
-def counters(*names):
-    return [int(Path("/sys/class/timewheel/wheel-a", name).read_text()) for name in names]
 
 
 def text_if_any(path):
@@ -33,31 +29,30 @@ def broken_script():
     Path("script").chmod(0o755)
 
 
-class Workers(GuestTest):
+class Workers(AnyWheelTest):
     def wheel(self, settings, requests):
         self.create(f"a {settings}")
-        WHEEL.write_text(requests)
+        self.send(requests)
 
     def watch(self, options, script, **how):
         return self.start(["timewheel", "-w", "a", "watch", *options.split(), "--", "sh", "-c",
                            script], stdin=-1, stdout=-1, stderr=-1, **how)
 
-    def test_it_prints_what_the_device_does(self):
+    def test_it_prints_what_the_text_protocol_does(self):
         requests = (f"set %3007 0\nset é%20%23 0 data=3 payload={quote(EVERY_BYTE)}\n"
                     "set 7 0 payload=a%0A8%20data=0\n")
         self.wheel("", requests)
-        with WHEEL.open() as wheel:
-            lines = [wheel.readline() for _ in range(3)]
-        WHEEL.write_text(requests)
+        lines = [self.take_line() for _ in range(3)]
+        self.send(requests)
         self.assertEqual(self.tool("-w a watch -n 3"), "".join(lines))
-        WHEEL.write_text(requests)
+        self.send(requests)
         events = [self.report("-w a watch -n 1") for _ in range(3)]
         self.assertEqual([tuple(map(event.get, ["key", "id", "payload"])) for event in events],
                          [("007", None, ""), ("é #", None, None), ("7", 7, "a\n8 data=0")])
         self.assertEqual(base64.b64decode(events[1]["payload_base64"]), EVERY_BYTE)
 
     def test_the_command_gets_the_key_and_an_id_only_for_a_number(self):
-        Path(DEVICE).write_text("set $(id);%20é 0\nset 007 0\nset 7 0\n")
+        self.send("set $(id);%20é 0\nset 007 0\nset 7 0\n", "own")
         script = 'echo "$TIMEWHEEL_KEY,${TIMEWHEEL_ID-no}"'
         self.assertEqual(self.tool(f"watch -n 3 -- sh -c '{script}'",
                                    env={**os.environ, "TIMEWHEEL_ID": "1"}),
@@ -65,7 +60,7 @@ class Workers(GuestTest):
 
     def test_a_payload_is_standard_input_which_is_otherwise_inherited(self):
         large = quote(EVERY_BYTE)
-        Path(DEVICE).write_text(f"set unread 0 payload={large}\nset 1 0 payload={large}\nset b 0\n")
+        self.send(f"set unread 0 payload={large}\nset 1 0 payload={large}\nset b 0\n", "own")
         self.tool("watch -n 3 -- sh -c '[ $TIMEWHEEL_KEY = unread ] || cat >$TIMEWHEEL_KEY'",
                   input="ours")
         self.assertEqual(Path("1").read_bytes(), EVERY_BYTE)
@@ -77,12 +72,12 @@ class Workers(GuestTest):
                                  "echo $TIMEWHEEL_ATTEMPT; cat; exit 9"], 1)
         self.assertEqual(done.stdout, "1\np2\np3\np")
         self.assertRegex(done.stderr, r"^(.*status 9 for timer k .*back-off\n){2}.*now dead\n$")
-        self.assertEqual(counters("retried", "dead"), [3, 1])
+        self.assertEqual(self.counters("retried", "dead"), [3, 1])
 
     def test_a_periodic_timer_is_not_called_dead(self):
         self.wheel("--lease 1h --attempts 1", "set k 0 every=1h\n")
         self.assertIn("its next period", self.refusal("-w a watch -n 1 -- false", 1))
-        self.assertEqual(counters("abandoned", "dead"), [1, 0])
+        self.assertEqual(self.counters("abandoned", "dead"), [1, 0])
 
     def test_a_command_may_answer_for_itself(self):
         self.wheel("--lease 1h --backoff 1h", "set %3007 0\nset -x 0\n")
@@ -90,30 +85,29 @@ class Workers(GuestTest):
                   '[ $TIMEWHEEL_KEY = 007 ]')
         self.assertRegex(self.refusal(f"-w a watch -n 2 -- sh -c '{script}'", 1),
                          r"^.*timer -x .*no longer had\n$")
-        self.assertEqual(counters("dead", "acked", "retried"), [2, 0, 0])
+        self.assertEqual(self.counters("dead", "acked", "retried"), [2, 0, 0])
 
     def test_with_no_backoff_a_failure_waits_for_the_end_of_its_lease(self):
         self.wheel("--lease 1h", "set 1 0\n")
         self.refusal("-w a watch -n 1 -- false", 1)
-        self.assertEqual(counters("pending", "retried"), [1, 1])
+        self.assertEqual(self.counters("pending", "retried"), [1, 1])
 
     def test_jobs_run_together_and_the_rest_stay_in_the_wheel(self):
         self.wheel("--lease 1h", "".join(f"set k{number} 0\n" for number in range(6)))
         watch = self.watch("--jobs 3", OBEDIENT)
         self.assertEqual({watch.stdout.readline() for _ in range(3)}, {"k0\n", "k1\n", "k2\n"})
-        self.assertEqual(counters("leased", "due"), [3, 3])
+        self.assertEqual(self.counters("leased", "due"), [3, 3])
         print(0, file=watch.stdin, flush=True)
         self.assertEqual(watch.stdout.readline(), "k3\n")
         watch.terminate()
         self.assertEqual(watch.communicate("\n\n\n", 60), ("", ""))
-        self.assertEqual((watch.returncode, counters("acked", "due")), (0, [4, 2]))
+        self.assertEqual((watch.returncode, self.counters("acked", "due")), (0, [4, 2]))
 
     def test_each_of_several_jobs_gets_its_own_answer_and_count_holds(self):
         self.wheel("--lease 1h --attempts 1", "".join(f"set {n} 0\n" for n in range(9)))
         self.refusal("-w a watch --jobs 4 -n 8 -- sh -c 'exit $((TIMEWHEEL_ID % 2))'", 1)
-        with WHEEL.open("w") as wheel:
-            wheel.write("".join(f"revive {n} existing\n" for n in [1, 3, 5, 7]))
-        self.assertEqual(counters("delivered", "acked", "dead"), [8, 4, 0])
+        self.send("".join(f"revive {n} existing\n" for n in [1, 3, 5, 7]))
+        self.assertEqual(self.counters("delivered", "acked", "dead"), [8, 4, 0])
 
     def test_the_lease_is_kept_from_a_second_watcher(self):
         self.wheel("--lease 2s", "set k 0\n")
@@ -122,7 +116,7 @@ class Workers(GuestTest):
         self.watch("", "true")
         time.sleep(4.5)
         self.assertEqual(watch.communicate("0\n", 60), ("", ""))
-        self.assertEqual((watch.returncode, counters("delivered", "acked")), (0, [1, 1]))
+        self.assertEqual((watch.returncode, self.counters("delivered", "acked")), (0, [1, 1]))
 
     def test_a_killed_watch_leaves_nothing_running(self):
         """Whatever survived would hold the pipes open."""
@@ -140,18 +134,18 @@ class Workers(GuestTest):
                     read line; kill -9 $PPID; sleep 999"""
         for kill in [by_name, lambda watch: os.killpg(watch.pid, signal.SIGKILL),
                      lambda watch: print(file=watch.stdin, flush=True)]:
-            WHEEL.write_text("clear\nset k 0\nset l 0\n")
+            self.send("clear\nset k 0\nset l 0\n")
             watch = self.watch("--jobs 2", script, start_new_session=True)
             self.assertEqual([watch.stdout.readline() for _ in "kl"], ["\n"] * 2)
             kill(watch)
             self.assertEqual(watch.wait(60), -signal.SIGKILL)
             watch.communicate(timeout=60)
-            self.assertEqual(counters("leased", "acked"), [2, 0])
+            self.assertEqual(self.counters("leased", "acked"), [2, 0])
 
     def test_a_command_can_stop_watch_but_not_by_signalling_its_own_group(self):
         self.wheel("--lease 1h", "set 1 0\nset 2 0\nset 3 0\n")
         watch = self.watch("", "trap : TERM; kill 0; [ $TIMEWHEEL_ID = 1 ] || kill $PPID; sleep 1")
-        self.assertEqual((watch.wait(60), counters("acked", "due")), (0, [2, 1]))
+        self.assertEqual((watch.wait(60), self.counters("acked", "due")), (0, [2, 1]))
 
     def test_a_command_that_a_service_manager_ends_with_watch_costs_no_attempt(self):
         self.wheel("--lease 1h --attempts 1", "set k 0\n")
@@ -174,7 +168,7 @@ class Workers(GuestTest):
         self.assertEqual((watch.returncode, output), (1, "cleaned\n" * 2))
         self.assertRegex(messages, r"^.*timed out after 3s for timer polite .*back-off\n"
                                    r".*timed out after 3s for timer deaf .*back-off\n$")
-        self.assertEqual(counters("pending", "retried", "acked"), [2, 2, 0])
+        self.assertEqual(self.counters("pending", "retried", "acked"), [2, 2, 0])
 
     def test_the_command_reads_the_terminal_and_only_a_second_ctrl_c_stops_it(self):
         self.wheel("--lease 1h", "set k 0\n")
@@ -206,12 +200,12 @@ class Workers(GuestTest):
         broken_script()
         self.wheel("--lease 1h --attempts 1", "set k 0\nset l 0\n")
         self.assertIn("back in the wheel", self.refusal("-w a watch --jobs 2 -- ./script", 1))
-        self.assertEqual(counters("delivered"), [1])
+        self.assertEqual(self.counters("delivered"), [1])
         self.assertEqual(self.tool("-w a watch -n 2 -- printenv TIMEWHEEL_ATTEMPT"), "1\n1\n")
 
-    def test_on_the_user_wheel_no_fault_loses_a_payload(self):
+    def test_with_no_lease_no_fault_loses_a_payload(self):
         broken_script()
-        Path(DEVICE).write_text(f"set a%20b 0 payload=%1B{'x' * 5000}\n")
+        self.send(f"set a%20b 0 payload=%1B{'x' * 5000}\n", "own")
         self.assertIn("back in the wheel", self.refusal("watch -- ./script", 1))
         self.assertIn("back in the wheel", self.refusal(
             "watch -- true", 1,
@@ -228,4 +222,4 @@ class Workers(GuestTest):
                                ("--grace 5 true", "unit"), ("--grace 1s", "need a command"),
                                ("--jobs 2", "need a command"), ("--timeout 1s", "need a command")]:
             self.assertIn(words, self.refusal(f"-w a watch {options}", 2))
-        self.assertEqual(counters("delivered"), [0])
+        self.assertEqual(self.counters("delivered"), [0])
