@@ -17,7 +17,7 @@ check: ## a few of the tests, in under a minute
 	@scripts/packages guest examples test
 	@tests/run $(OWN_KERNEL) check
 
-test: ## KUnit, the device, the tools and the examples, in guests
+test: ## KUnit, the device, the server, the tools and the examples
 	@scripts/packages guest examples test hosts go java
 	$(RUN_TESTS) test
 
