@@ -20,10 +20,11 @@ static inline void half_round(u64 *a, u64 *b, u64 *c, u64 *d, unsigned int first
 	*a = rotate(*a, 32);
 }
 
-static inline void absorb(u64 state[4], u64 word, int rounds)
+static __always_inline void absorb(u64 state[4], u64 word, int rounds)
 {
 	state[3] ^= word;
-	while (rounds--) {
+#pragma GCC unroll 4
+	for (int i = 0; i < rounds; i++) {
 		half_round(&state[0], &state[1], &state[2], &state[3], 13, 16);
 		half_round(&state[2], &state[1], &state[0], &state[3], 17, 21);
 	}
