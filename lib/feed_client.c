@@ -72,10 +72,21 @@ static bool is_partial(const struct tw_change *change)
 	return !(change->head.flags & (TIMEWHEEL_CHANGE_WHOLE | TIMEWHEEL_CHANGE_GONE));
 }
 
+static guint hash_of(gconstpointer change)
+{
+	return ((const struct tw_change *)change)->key_hash;
+}
+
+static gboolean have_one_key(gconstpointer one, gconstpointer other)
+{
+	return g_str_equal(((const struct tw_change *)one)->job.key,
+			   ((const struct tw_change *)other)->job.key);
+}
+
 /* A job that is delivered and acknowledged between two commits then costs one statement. */
 void tw_feed_client_drop_overtaken(struct tw_feed_client *client)
 {
-	g_autoptr(GHashTable) later = g_hash_table_new(tw_hash_key, g_str_equal);
+	g_autoptr(GHashTable) later = g_hash_table_new(hash_of, have_one_key);
 	size_t first_kept = client->count;
 
 	for (size_t i = client->count; i--;) {
@@ -83,10 +94,11 @@ void tw_feed_client_drop_overtaken(struct tw_feed_client *client)
 
 		if (change->head.flags & TIMEWHEEL_CHANGE_OF_WHEEL)
 			continue;
-		next = g_hash_table_lookup(later, change->job.key);
+		change->key_hash = tw_hash_key(change->job.key);
+		next = g_hash_table_lookup(later, change);
 		if (next && (is_partial(change) || !is_partial(next)))
 			continue;
-		g_hash_table_insert(later, (char *)change->job.key, change);
+		g_hash_table_add(later, change);
 		client->changes[--first_kept] = change;
 	}
 	client->changes += first_kept;

@@ -16,6 +16,7 @@ struct tw_change {
 	/* As it was after the change. The payload is NULL unless TIMEWHEEL_CHANGE_WHOLE. */
 	struct timewheel_job job;
 	char id_text[TW_ID_TEXT_SIZE];
+	unsigned int key_hash;	/* only while overtaken changes are dropped */
 };
 
 /* @change points into the record that follows @head. */
