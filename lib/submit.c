@@ -4,6 +4,8 @@
 #include "series.h"
 
 #define BATCH	64
+/* A call to a server costs as much as dozens of requests, which is worth more stack. */
+#define SERVED_BATCH	256
 
 static bool keeps_the_job(uint16_t op)
 {
@@ -73,11 +75,11 @@ static int submit_series(struct timewheel *wheel, const struct timewheel_job_req
 }
 
 /* Sends the first few that go the same way. Returns how many were applied, as write() does. */
-static int submit_some(struct timewheel *wheel, const struct timewheel_job_request *requests,
-		       size_t most)
+static __always_inline int submit_some(struct timewheel *wheel,
+				       const struct timewheel_job_request *requests, size_t most,
+				       struct timewheel_keyed_request *keyed,
+				       struct timewheel_request *plain)
 {
-	struct timewheel_keyed_request keyed[BATCH];
-	struct timewheel_request plain[BATCH];
 	int result = convert(requests, keyed);
 	size_t count = 1;
 
@@ -85,7 +87,7 @@ static int submit_some(struct timewheel *wheel, const struct timewheel_job_reque
 		return result;
 	if (requests->cron)
 		return submit_series(wheel, requests, keyed);
-	while (count < min_t(size_t, most, BATCH) && !requests[count].cron &&
+	while (count < most && !requests[count].cron &&
 	       !convert(&requests[count], &keyed[count]) &&
 	       is_plain(&keyed[count]) == is_plain(keyed))
 		count++;
@@ -94,6 +96,24 @@ static int submit_some(struct timewheel *wheel, const struct timewheel_job_reque
 	for (size_t i = 0; i < count; i++)
 		plain[i] = keyed[i].request;
 	return wheel->backend->write(wheel, plain, count);
+}
+
+static int submit_few(struct timewheel *wheel, const struct timewheel_job_request *requests,
+		      size_t most)
+{
+	struct timewheel_keyed_request keyed[BATCH];
+	struct timewheel_request plain[BATCH];
+
+	return submit_some(wheel, requests, min_t(size_t, most, BATCH), keyed, plain);
+}
+
+static noinline int submit_many(struct timewheel *wheel,
+				const struct timewheel_job_request *requests, size_t most)
+{
+	struct timewheel_keyed_request keyed[SERVED_BATCH];
+	struct timewheel_request plain[SERVED_BATCH];
+
+	return submit_some(wheel, requests, min_t(size_t, most, SERVED_BATCH), keyed, plain);
 }
 
 int timewheel_submit_jobs(struct timewheel *wheel, const struct timewheel_job_request *requests,
@@ -106,7 +126,10 @@ int timewheel_submit_jobs(struct timewheel *wheel, const struct timewheel_job_re
 		if (requests[i].op == TIMEWHEEL_OP_ACK || keeps_the_job(requests[i].op))
 			tw_observers_tell(&wheel->observers, TW_CALL_ANSWER, requests[i].data);
 	for (; done < count; done += result) {
-		result = submit_some(wheel, requests + done, count - done);
+		if (count - done > BATCH && wheel->is_served)
+			result = submit_many(wheel, requests + done, count - done);
+		else
+			result = submit_few(wheel, requests + done, count - done);
 		if (result < 0)
 			break;
 	}
