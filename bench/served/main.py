@@ -34,7 +34,7 @@ class Size:
     idle_seconds: float
 
 
-SIZES = {"full": Size(3, 40_000, 102_400, 6_144, 1_000, 1_000_000, 2),
+SIZES = {"full": Size(3, 32_768, 102_400, 6_144, 1_000, 1_000_000, 2),
          "small": Size(1, 2_000, 8_192, 1_024, 100, 10_000, 0.3)}
 # For each shape, the rounds of each contender.
 Results = dict[Shape, dict[str, list[Figures]]]
