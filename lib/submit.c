@@ -65,13 +65,13 @@ static bool is_plain(const struct timewheel_keyed_request *keyed)
 }
 
 static int submit_series(struct timewheel *wheel, const struct timewheel_job_request *request,
-			 struct timewheel_keyed_request *keyed)
+			 struct timewheel_keyed_request keyed)
 {
 	struct tw_stored_series series;
 
-	keyed->series = (uintptr_t)&series;
+	keyed.series = (uintptr_t)&series;
 	return tw_series_from_request(wheel, request, &series) ?:
-	       wheel->backend->submit(wheel, keyed, 1);
+	       wheel->backend->submit(wheel, &keyed, 1);
 }
 
 /* Sends the first few that go the same way. Returns how many were applied, as write() does. */
@@ -86,7 +86,7 @@ static __always_inline int submit_some(struct timewheel *wheel,
 	if (result)
 		return result;
 	if (requests->cron)
-		return submit_series(wheel, requests, keyed);
+		return submit_series(wheel, requests, *keyed);
 	while (count < most && !requests[count].cron &&
 	       !convert(&requests[count], &keyed[count]) &&
 	       is_plain(&keyed[count]) == is_plain(keyed))
