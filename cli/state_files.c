@@ -112,6 +112,17 @@ bool await_release(const char *path, int seconds)
 	return !is_locked;
 }
 
+bool has_any_part(const char *database)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(database_parts); i++) {
+		g_autofree char *part = g_strconcat(database, database_parts[i], NULL);
+
+		if (file_exists(part))
+			return true;
+	}
+	return false;
+}
+
 void remove_database(const char *database)
 {
 	for (int i = G_N_ELEMENTS(database_parts) - 1; i >= 0; i--) {

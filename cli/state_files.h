@@ -29,7 +29,8 @@ int sync_name(const char *path);
 /* Waits until no keeper or server has locked @path, and returns false after @seconds. */
 bool await_release(const char *path, int seconds);
 
-/* Removes a database and its log. */
+/* For a database, its log and its spool. */
+bool has_any_part(const char *database);
 void remove_database(const char *database);
 
 /* A failure of these ends the program. They may be killed at any point, and run again. */

@@ -305,7 +305,8 @@ static void run_once(struct loop *loop)
 	struct epoll_event ready[READY_AT_ONCE];
 	int count;
 
-	wake_for_events(loop, served_plan(loop->served));
+	wake_for_events(loop, served_events(loop->served));
+	served_plan(loop->served);
 	count = epoll_wait(loop->epoll, ready, READY_AT_ONCE,
 			   loop->runnable.length ? 0 : loop->wake_all_us ? PATIENCE_US / 1000 : -1);
 	for (int i = 0; i < count && !loop->has_ended; i++) {

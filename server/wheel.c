@@ -174,12 +174,11 @@ static uint32_t count_events(const struct served_wheel *served)
 	return tw_rings_due_count(engine->rings);
 }
 
-uint32_t served_plan(struct served_wheel *served)
+void served_plan(struct served_wheel *served)
 {
 	pthread_mutex_lock(&served->host->lock);
 	tw_alarm_follow_plan(&served->host->alarm, &served->host->engine);
 	pthread_mutex_unlock(&served->host->lock);
-	return served_events(served);
 }
 
 uint32_t served_events(struct served_wheel *served)

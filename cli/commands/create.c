@@ -147,7 +147,7 @@ static int create_served(const struct invocation *call, const char *name)
 	g_autoptr(GPtrArray) options = g_ptr_array_new_with_free_func(g_free);
 	g_autofree char *database = database_of(name);
 	int status = lock_state_folder();
-	bool is_new = !file_exists(database);
+	bool is_new = !has_any_part(database);
 
 	if (status)
 		fail(EXIT_REFUSED, "cannot use %s: %s", state_folder(), strerror(-status));

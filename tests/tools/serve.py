@@ -47,6 +47,12 @@ class Life(ServerTest):
         self.assertIn("shorter than a tick", self.refusal("create orders --lease 1us", 2))
         self.assertEqual(self.files(), [])
 
+    def test_a_log_whose_database_is_missing_is_refused_and_stays(self):
+        self.wheels.mkdir()
+        (self.wheels / "orders.db-wal").write_text("jobs")
+        self.assertIn("its log", self.refusal("create orders", 2))
+        self.assertEqual((self.wheels / "orders.db-wal").read_text(), "jobs")
+
     def test_a_transient_wheel_has_no_database_and_leaves_a_stored_one_alone(self):
         self.tool("create orders")
         self.tool("-w orders set stored 1h")
