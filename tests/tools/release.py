@@ -10,7 +10,9 @@ RELEASE = TOP / "build/release"
 TODAYS_LIBRARY = {**os.environ, "LD_LIBRARY_PATH": str(TOP / "build"), "LD_BIND_NOW": "1"}
 # The changelog gives the step for each.
 CHANGED_RULES = {"set_and_cancel_void_a_receipt", "attempts_and_backoff_need_a_lease",
-                 "a_restored_timer_has_its_history"}
+                 "a_restored_timer_has_its_history", "plain_queries_refuse_what_they_cannot_show",
+                 # These two expect version 2.
+                 "the_thin_layer_reaches_the_whole_device", "a_new_wheel_has_the_default_settings"}
 
 
 class Release(GuestTest):
