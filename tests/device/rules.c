@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* The rule that takes a guest to test on either back end, as it steps the machine's clock. */
+/* The rule that takes a guest to test on any back end, as it steps the machine's clock. */
 #include "../rules/wheels.h"
+#include "../served/servers.h"
 
 static void step_wall_clock(int64_t ns)
 {
@@ -31,4 +32,15 @@ TEST(a_step_of_the_wall_clock_moves_a_time_and_no_delay)
 	assert_follows_a_step(new_wheel());
 	assert_ok(timewheel_open_in_process(&in_process, NULL, TIMEWHEEL_OPEN_NONBLOCK));
 	assert_follows_a_step(in_process);
+}
+
+TEST(a_server_follows_a_step_of_the_wall_clock)
+{
+	struct timewheel *wheel;
+
+	assert_ok(setenv("TIMEWHEEL_DIR", "/tmp/served", true));
+	assert_ok(start_server("test", NULL, TRANSIENT));
+	assert_ok(timewheel_open_named(&wheel, "test", TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE |
+				       TIMEWHEEL_OPEN_NONBLOCK));
+	assert_follows_a_step(wheel);
 }

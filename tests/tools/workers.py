@@ -131,7 +131,7 @@ class Workers(AnyWheelTest):
 
         self.wheel("--lease 1h", "")
         script = """trap '' TERM HUP; sleep 999 & (setsid sh -c 'echo; sleep 999; :' &)
-                    read line; kill -9 $PPID; sleep 999"""
+                    read line && kill -9 $PPID; sleep 999"""
         for kill in [by_name, lambda watch: os.killpg(watch.pid, signal.SIGKILL),
                      lambda watch: print(file=watch.stdin, flush=True)]:
             self.send("clear\nset k 0\nset l 0\n")
