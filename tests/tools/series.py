@@ -107,11 +107,15 @@ class Series(GuestTest):
         self.assertEqual(self.report("-w a get report")["deadline"], "2027-03-30T07:00:00.000Z")
 
     def test_watch_sleeps_on_when_a_wake_up_has_no_event(self):
+        """A series that has run out and is revived is due only for its reader to plan it."""
         for program in [], ["--", "echo"]:
             step_to("2027-03-27T06:00Z")
-            self.tool("set a --cron '* * * * * *' --zone UTC")
-            step_to("2027-03-27T05:00Z")
-            self.wait_until(lambda: self.report("get a")["state"] == "due")
+            self.tool(f"set a {DAILY}")
+            step_to("2027-03-28T07:00Z")
+            self.tool("watch -n 1", env={**os.environ, "TZDIR": "/nowhere"})
+            step_to("2027-03-27T12:00Z")
+            self.tool("revive a --existing")
+            self.assertEqual(self.report("get a")["state"], "due")
             watch = self.start(["timewheel", "watch", *program], stdout=subprocess.PIPE)
             self.wait_until(lambda: self.report("get a")["state"] == "pending")
             self.wait_until(lambda: "poll" in Path(f"/proc/{watch.pid}/wchan").read_text())
