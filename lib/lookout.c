@@ -10,7 +10,8 @@ int tw_lookout_open(struct tw_lookout *lookout, const struct tw_address *address
 {
 	*lookout = (struct tw_lookout){
 		own_descriptor(eventfd(0, EFD_CLOEXEC | (nonblock ? EFD_NONBLOCK : 0))), *address,
-		PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .quit = -1, .connection.fd = -1,
+		PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+		.quit = -1, .connection.fd = -1,
 	};
 	/* Closing the wheel waits for the thread, which may be dialling. */
 	lookout->address.patience_s = 1;
