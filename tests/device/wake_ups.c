@@ -82,7 +82,11 @@ TEST(a_keeper_among_the_readers_takes_no_wake_up_of_theirs)
 		epoll_wait(epoll, &ready, 1, -1);
 		pause();
 	}
-	reader = start_reader();
+	/* In a slow guest the event may come before it sleeps, so that is not waited for. */
+	await_sleep(waiter);
+	IN_CHILD(reader) {
+		read_once(open_text(NODE, O_RDONLY));
+	}
 	await_delivery(fd);
 	join(reader);
 	kill_and_join(waiter);
