@@ -39,8 +39,8 @@ static void check_served(int err, const char *name)
 		return;
 	timewheel_explain(err, name, reason);
 	if (err == -EDESTADDRREQ)
-		fail(EXIT_BAD_INPUT, "TIMEWHEEL_DIR is set, and only named wheels are there; add -w "
-		     "NAME, or unset it for the module's user wheel");
+		fail(EXIT_BAD_INPUT, "TIMEWHEEL_DIR is set, and only named wheels are there; add "
+		     "-w NAME, or unset it for the module's user wheel");
 	if (err == -ENOENT || err == -ENOTDIR || err == -EACCES)
 		fail(err == -EACCES ? EXIT_REFUSED : EXIT_NOT_FOUND, "%s", reason);
 	fail(exit_status_for(err), "cannot use '%s': %s", name, explain(err));
@@ -49,8 +49,8 @@ static void check_served(int err, const char *name)
 void check_admin(int err, const char *action, const char *name)
 {
 	if (err == -EPERM && tw_served_folder())
-		fail(EXIT_REFUSED, "cannot %s '%s': that takes the user who runs its server, or root",
-		     action, name);
+		fail(EXIT_REFUSED, "cannot %s '%s': that takes the user who runs its server, or "
+		     "root", action, name);
 	check_served(err, name);
 	refuse_old_module(err, NULL);
 	if (err == -ENODEV)

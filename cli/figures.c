@@ -137,7 +137,7 @@ GPtrArray *list_wheels(void)
 GPtrArray *read_all_figures(void)
 {
 	GPtrArray *wheels = g_ptr_array_new_with_free_func(figures_free);
-	g_autoptr(GPtrArray) names = list_wheels();
+	GPtrArray *names = list_wheels();
 
 	for (size_t i = 0; i < names->len; i++) {
 		struct figures *wheel = read_figures(names->pdata[i]);
@@ -145,6 +145,7 @@ GPtrArray *read_all_figures(void)
 		if (wheel)
 			g_ptr_array_add(wheels, wheel);
 	}
+	g_ptr_array_unref(names);
 	return wheels;
 }
 

@@ -64,8 +64,8 @@ void settle_owner(const struct invocation *call, struct timewheel_create *plan)
 	if (call->options[OPTION_GROUP])
 		fail(EXIT_REFUSED, "you are not in the group %s", call->options[OPTION_GROUP]);
 	if (plan->mode & 070)
-		note("you are not in the wheel's group %u, so no group may use it; give --group and "
-		     "--mode", plan->gid);
+		note("you are not in the wheel's group %u, so no group may use it; give --group "
+		     "and --mode", plan->gid);
 	plan->gid = getegid();
 	plan->mode &= ~070;
 }

@@ -111,9 +111,11 @@ static void schedule_as_flagged(struct tw_engine *engine, const struct tw_offset
 static bool repeats_alike(const struct tw_timer *timer, const struct timewheel_request *request,
 			  const struct tw_request *full)
 {
+	if (!timer)
+		return false;
 	if (full && full->series)
 		return request->op == TIMEWHEEL_OP_SET && tw_series_is_running(timer, full);
-	return request->flags & TIMEWHEEL_DEFAULT_DELAY && timer &&
+	return request->flags & TIMEWHEEL_DEFAULT_DELAY &&
 	       tw_timer_period(timer) == request->period_ns;
 }
 

@@ -18,12 +18,12 @@ void tw_hang_up(struct tw_connection *connection)
 		close(fd);
 }
 
-static int give_up(struct tw_connection *connection, int error)
+static int give_up(struct tw_connection *connection, int err)
 {
 	tw_hang_up(connection);
-	if (error == EAGAIN)
+	if (err == -EAGAIN)
 		return -ETIMEDOUT;
-	return error == EPIPE ? -ECONNRESET : -error;
+	return err == -EPIPE ? -ECONNRESET : err;
 }
 
 static void set_patience(int fd, int option, int seconds)
@@ -31,29 +31,27 @@ static void set_patience(int fd, int option, int seconds)
 	setsockopt(fd, SOL_SOCKET, option, &(struct timeval){ seconds }, sizeof(struct timeval));
 }
 
-/* Returns 0 or an errno. A path that is too long for an address is reached by a descriptor. */
+/* A path that is too long for an address is reached by a descriptor. */
 static int connect_to(int fd, const char *path)
 {
 	struct sockaddr_un address = { AF_UNIX };
-	int file = -1, error;
+	bool is_long = strlen(path) >= sizeof(address.sun_path);
+	int file = is_long ? open(path, O_PATH | O_CLOEXEC) : -1, err;
 
-	if (strlen(path) < sizeof(address.sun_path)) {
-		memcpy(address.sun_path, path, strlen(path));
-	} else {
-		file = open(path, O_PATH | O_CLOEXEC);
-		if (file < 0)
-			return errno;
+	if (file < 0 && is_long)
+		return -errno;
+	if (is_long)
 		snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d", file);
-	}
+	else
+		snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
 	do
-		error = connect(fd, (struct sockaddr *)&address, sizeof(address)) ? errno : 0;
-	while (error == EINTR);
+		err = connect(fd, (struct sockaddr *)&address, sizeof(address)) ? -errno : 0;
+	while (err == -EINTR);
 	if (file >= 0)
 		close(file);
-	return error;
+	return err;
 }
 
-/* Returns 0 or an errno. */
 static int read_line(int fd, char line[TW_GREETING_MAX])
 {
 	size_t length = 0;
@@ -62,14 +60,14 @@ static int read_line(int fd, char line[TW_GREETING_MAX])
 		ssize_t got;
 
 		if (length == TW_GREETING_MAX - 1)
-			return EPROTONOSUPPORT;
+			return -EPROTONOSUPPORT;
 		got = recv(fd, line + length, TW_GREETING_MAX - 1 - length, 0);
 		if (got > 0)
 			length += got;
 		else if (!got || errno == ECONNRESET)
-			return ECONNREFUSED;
+			return -ECONNREFUSED;
 		else if (errno != EINTR)
-			return errno;
+			return -errno;
 	}
 	line[length] = '\0';
 	return 0;
@@ -84,7 +82,7 @@ static int64_t offset_to(unsigned int clock, int64_t before, int64_t servers)
 	return before <= servers && servers <= timewheel_now(clock) ? 0 : before - servers;
 }
 
-/* Returns 0 or an errno. A server that refuses us may do so before it has read anything. */
+/* A server that refuses us may do so before it has read anything. */
 static int greet(struct tw_connection *connection, unsigned int flags)
 {
 	const int64_t before[] = {
@@ -94,18 +92,18 @@ static int greet(struct tw_connection *connection, unsigned int flags)
 	int length = snprintf(line, sizeof(line), TW_GREETING "%d %u\n", TW_PROTOCOL_VERSION,
 			      flags);
 	long number;
-	int error;
+	int err;
 
 	send(connection->fd, line, length, MSG_NOSIGNAL);
-	error = read_line(connection->fd, line);
-	if (error)
-		return error;
+	err = read_line(connection->fd, line);
+	if (err)
+		return err;
 	if (strncmp(line, TW_REFUSAL, strlen(TW_REFUSAL)) == 0) {
 		number = strtol(line + strlen(TW_REFUSAL), NULL, 10);
-		return number > 0 && number <= EHWPOISON ? (int)number : EPROTONOSUPPORT;
+		return number > 0 && number <= EHWPOISON ? (int)-number : -EPROTONOSUPPORT;
 	}
 	if (strncmp(line, TW_WELCOME, strlen(TW_WELCOME)) != 0)
-		return EPROTONOSUPPORT;
+		return -EPROTONOSUPPORT;
 	number = strtol(line + strlen(TW_WELCOME), &rest, 10) == TIMEWHEEL_CLOCK_BOOTTIME;
 	connection->clock_offset = offset_to(number, before[number], strtoll(rest, NULL, 10));
 	return 0;
@@ -113,15 +111,15 @@ static int greet(struct tw_connection *connection, unsigned int flags)
 
 int tw_dial(struct tw_connection *connection, const struct tw_address *address)
 {
-	int fd = own_descriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)), error;
+	int fd = own_descriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)), err;
 
 	if (fd < 0)
 		return fd;
 	connection->fd = fd;
 	set_patience(fd, SO_SNDTIMEO, address->patience_s);
 	set_patience(fd, SO_RCVTIMEO, address->patience_s);
-	error = connect_to(fd, address->path) ?: greet(connection, address->flags);
-	return error ? give_up(connection, error == ENOENT ? ENODEV : error) : 0;
+	err = connect_to(fd, address->path) ?: greet(connection, address->flags);
+	return err ? give_up(connection, err == -ENOENT ? -ENODEV : err) : 0;
 }
 
 /* Takes @done bytes off the front of a head and a body. */
@@ -131,7 +129,8 @@ static void advance(struct iovec parts[2], size_t done)
 		size_t size = done < parts[i].iov_len ? done : parts[i].iov_len;
 
 		if (size)
-			parts[i] = (struct iovec){ parts[i].iov_base + size, parts[i].iov_len - size };
+			parts[i].iov_base += size;
+		parts[i].iov_len -= size;
 		done -= size;
 	}
 }
@@ -148,7 +147,7 @@ int tw_send(struct tw_connection *connection, uint32_t kind, const void *body, s
 		if (sent >= 0)
 			advance(parts, sent);
 		else if (errno != EINTR)
-			return give_up(connection, errno);
+			return give_up(connection, -errno);
 	}
 	return 0;
 }
@@ -165,9 +164,9 @@ static int receive(struct tw_connection *connection, struct tw_reply *reply, voi
 		if (got > 0)
 			advance(parts, got);
 		else if (!got || errno != EINTR || ends_at_signal)
-			return give_up(connection, got ? errno : ECONNRESET);
+			return give_up(connection, got ? -errno : -ECONNRESET);
 		if (!parts[0].iov_len && reply->size > room)
-			return give_up(connection, EPROTONOSUPPORT);
+			return give_up(connection, -EPROTONOSUPPORT);
 	}
 	return 0;
 }

@@ -385,9 +385,9 @@ static void examine_named(struct tw_findings *findings, int err, const char *nam
 static void examine_served(struct tw_findings *findings, int err, const char *name)
 {
 	if (err == -ENOENT || err == -ENOTDIR)
-		tw_say(findings, "no-wheel", "'timewheel wheels' lists them, and 'timewheel create' "
-		       "makes one", "there is no wheel '%s' in TIMEWHEEL_DIR, which is %s", name,
-		       tw_served_folder());
+		tw_say(findings, "no-wheel", "'timewheel wheels' lists them, and 'timewheel "
+		       "create' makes one", "there is no wheel '%s' in TIMEWHEEL_DIR, which is %s",
+		       name, tw_served_folder());
 	else if (err == -EACCES)
 		tw_say(findings, "forbidden", "join its group, or change its mode",
 		       "you lack permission for %s/%s" TW_SOCKET_SUFFIX ": connecting needs write "

@@ -137,7 +137,7 @@ static int add_range(struct tw_rule *rule, enum tw_field which, struct tw_span i
 	if (parse_range(field, item, &range, reason))
 		return -EINVAL;
 	for (int value = range.first; value <= range.last; value += range.step) {
-		int bit = value - base - (value < field->least + cycle ? 0 : cycle);
+		unsigned int bit = value - base - (value < field->least + cycle ? 0 : cycle);
 
 		bits[which][bit / 64] |= BIT(bit % 64);
 	}

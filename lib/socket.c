@@ -297,14 +297,14 @@ const char *tw_explain_served(int err)
 		return "the wheel's server can take no more connections; close some, or raise its "
 		       "limit on open files";
 	case EPROTONOSUPPORT:
-		return "the wheel's server is of a release that this one cannot talk to; upgrade the "
-		       "older of the two, and restart it";
+		return "the wheel's server is of a release that this one cannot talk to; upgrade "
+		       "the older of the two, and restart it";
 	case EDESTADDRREQ:
 		return "TIMEWHEEL_DIR is set, and only named wheels are there; name one, or unset "
 		       "it for the module's user wheel";
 	case ENOBUFS:
-		return "the wheel cannot store its changes, and has no room to hold more; make room "
-		       "on its disk, and see 'timewheel doctor'";
+		return "the wheel cannot store its changes, and has no room to hold more; make "
+		       "room on its disk, and see 'timewheel doctor'";
 	default:
 		return NULL;
 	}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The server's loop: it moves bytes between sockets and sessions, and gives each client its turn. */
+/* The server's loop: it moves bytes between sockets and sessions, and lets clients take turns. */
 #ifndef SERVER_CLIENTS_H
 #define SERVER_CLIENTS_H
 

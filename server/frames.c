@@ -97,7 +97,8 @@ static int read_plain(struct call *call)
 static int fetch(struct call *call)
 {
 	unsigned int command = call->kind == TW_FRAME_TAKE ? TIMEWHEEL_IOC_TAKE :
-			       call->kind == TW_FRAME_FIND ? TIMEWHEEL_IOC_FIND : TIMEWHEEL_IOC_WALK;
+			       call->kind == TW_FRAME_FIND ? TIMEWHEEL_IOC_FIND :
+			       TIMEWHEEL_IOC_WALK;
 	struct timewheel_fetch asked;
 	int count;
 
@@ -210,7 +211,7 @@ enum step session_run_frame(struct session *session)
 	struct tw_frame frame;
 	size_t size;
 	const char *input = session_unused(session, &size);
-	int result;
+	int result = -EBADF;
 
 	if (session->is_deaf)
 		return STEP_END;
@@ -226,7 +227,8 @@ enum step session_run_frame(struct session *session)
 	call.body = input + sizeof(frame);
 	call.size = frame.size;
 	session->handle.clock_offset = frame.clock_offset;
-	result = kinds[frame.kind].access & ~session->access ? -EBADF : kinds[frame.kind].run(&call);
+	if (!(kinds[frame.kind].access & ~session->access))
+		result = kinds[frame.kind].run(&call);
 	if (result == MALFORMED)
 		return session_refuse(session, result, "");
 	if (result == -EINPROGRESS)

@@ -59,8 +59,9 @@ static int handle_write(struct timewheel *wheel, const struct timewheel_request 
 
 	for (; !err && done < count; done += !err) {
 		struct timewheel_keyed_request keyed = { requests[done] };
+		u16 op = keyed.request.op;
 
-		if (keyed.request.op == TIMEWHEEL_OP_RESTORE || keyed.request.op == TIMEWHEEL_OP_PLAN)
+		if (op == TIMEWHEEL_OP_RESTORE || op == TIMEWHEEL_OP_PLAN)
 			keyed.request.op = 0;
 		err = apply_one(handle_of(wheel), &keyed);
 	}

@@ -23,7 +23,8 @@ static int bind_draft(int fd, const char *path)
 	if (strlen(path) < sizeof(address.sun_path))
 		g_strlcpy(address.sun_path, path, sizeof(address.sun_path));
 	else
-		snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/%s", at, name);
+		snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/%s", at,
+			 name);
 	unlink(path);
 	if (at < 0 || fchmod(fd, 0600) || bind(fd, (struct sockaddr *)&address, sizeof(address)))
 		err = -errno;
@@ -52,7 +53,8 @@ void listener_open(struct listener *listener, const char *path, const struct tim
 		g_strdup(path), socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
 		.spare = open("/", O_PATH | O_CLOEXEC),
 	};
-	err = listener->fd < 0 ? -errno : bind_draft(listener->fd, draft) ?: set_access(draft, plan);
+	err = listener->fd < 0 ? -errno : bind_draft(listener->fd, draft);
+	err = err ?: set_access(draft, plan);
 	if (!err) {
 		listener->node = open(draft, O_PATH | O_CLOEXEC);
 		err = listener->node < 0 || rename(draft, path) ? -errno : 0;
@@ -92,7 +94,8 @@ int listener_accept(struct listener *listener, bool has_room)
 	close(listener->spare);
 	fd = accept_one(listener);
 	if (fd >= 0) {
-		refusal = g_strdup_printf(TW_REFUSAL "%d: %s\n", EUSERS, tw_explain_served(-EUSERS));
+		refusal = g_strdup_printf(TW_REFUSAL "%d: %s\n", EUSERS,
+					  tw_explain_served(-EUSERS));
 		send(fd, refusal, strlen(refusal), MSG_NOSIGNAL);
 		close(fd);
 	}
@@ -121,15 +124,16 @@ struct rights listener_rights_of(const struct listener *listener, int client)
 	socklen_t size = sizeof(struct ucred);
 	struct ucred peer;
 	struct stat node;
-	mode_t read_bit = S_IROTH;
+	mode_t read_bit = 0004;
 
-	if (getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &size) || fstat(listener->node, &node))
+	if (getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &size) ||
+	    fstat(listener->node, &node))
 		return (struct rights){};
 	if (!peer.uid || peer.uid == geteuid())
 		return (struct rights){ true, true };
 	if (peer.uid == node.st_uid)
-		read_bit = S_IRUSR;
+		read_bit = 0400;
 	else if (peer.gid == node.st_gid || has_group(client, node.st_gid))
-		read_bit = S_IRGRP;
+		read_bit = 0040;
 	return (struct rights){ node.st_mode & read_bit };
 }

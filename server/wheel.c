@@ -9,7 +9,7 @@
 #define FAIR_BYTES		(SPOOL_BYTES / 2)
 #define BYTES_FOR_SETS		(SPOOL_BYTES / 4 * 3)
 #define BYTES_FOR_REQUESTS	(SPOOL_BYTES / 8 * 7)
-/* Past FAIR_BYTES each client adds this much between two commits, so a flood holds up only itself. */
+/* Past FAIR_BYTES a client adds this much between two commits, so a flood slows only itself. */
 #define SHARE_BYTES		(32 << 10)
 
 void flag_set(struct flag *flag, bool is_raised)

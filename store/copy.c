@@ -6,6 +6,8 @@
 #include "store/log.h"
 #include "store/sql.h"
 
+#define WAITS_ON_WALL	"count AND on_wall AND state = 'pending' AND epoch = ?"
+
 /* Changing a row may change a page of the table and one of the index. */
 #define ROW_BYTES	8192
 
@@ -137,8 +139,7 @@ int copy_some(struct copy *copy, const struct copy_ends *ends, int64_t microseco
  */
 int copy_waits_again(const struct copy_ends *ends)
 {
-	g_autoptr(sqlite3_stmt) rows = sql_select_timers(ends->store,
-		"count AND on_wall AND state = 'pending' AND epoch = ?");
+	g_autoptr(sqlite3_stmt) rows = sql_select_timers(ends->store, WAITS_ON_WALL);
 	int found = 0;
 
 	sqlite3_bind_int64(rows, 1, ends->stored->epoch);

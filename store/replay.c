@@ -44,8 +44,8 @@ bool store_needs_replay(struct store *from)
 	bool is_needed;
 
 	if (err && err != -ENOENT && err != -EUCLEAN)
-		store_fail(from, -err, "the file with " SPOOL_SUFFIX " after its name cannot be read: "
-			   "%s", strerror(-err));
+		store_fail(from, -err, "the file with " SPOOL_SUFFIX " after its name cannot be "
+			   "read: %s", strerror(-err));
 	if (err)
 		return false;
 	is_needed = goes_on_from(&spool, &from->found);

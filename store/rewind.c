@@ -113,9 +113,11 @@ static int rewind_timer(struct timewheel *wheel, const char *key, struct place *
 	g_autofree struct timewheel_job *job = NULL;
 	int err = timewheel_get_job(wheel, key, &job);
 	struct timewheel_job_request request;
+	bool repeats;
 
 	if (err < 0 || !has_same_schedule(job, place))
 		return MIN(err, 0);
+	repeats = job->period_ns || job->series;
 	request = (struct timewheel_job_request){
 		.op = TIMEWHEEL_OP_RESTORE,
 		.flags = (job->series ? 0 : TIMEWHEEL_WALL_CLOCK) |
@@ -128,11 +130,9 @@ static int rewind_timer(struct timewheel *wheel, const char *key, struct place *
 	};
 	if (has_lost_its_wait(job, place, now))
 		plan_stored_wait(&request, job, place);
-	else if (!job->period_ns && !job->series)
-		return 0;
-	else if (job->count)
+	else if (repeats && job->count)
 		return -EBUSY;
-	else if (job->due_ns > MAX(now + DAY_NS, place->due_ns))
+	else if (repeats && job->due_ns > MAX(now + DAY_NS, place->due_ns))
 		plan_next_occurrence(&request, job, place);
 	else
 		return 0;

@@ -328,13 +328,14 @@ bool is_in_text_format(int fd)
 
 int store_open_text(struct store *store, FILE *file)
 {
-	g_autofree struct reader *reader = g_new0(struct reader, 1);
 	struct stored_wheel *wheel = &store->found;
+	struct reader *reader;
 	uint64_t timers = 0;
 	const char *name;
 
 	if (store_open_scratch(store) || store_create_tables(store))
 		return -store->error;
+	reader = g_new0(struct reader, 1);
 	reader->store = store;
 	reader->file = file;
 	require(reader, strcmp(read_line(reader), MAGIC) == 0);
@@ -350,6 +351,7 @@ int store_open_text(struct store *store, FILE *file)
 	}
 	require(reader, strcmp(name, "end") == 0);
 	take_end(reader, timers);
+	g_free(reader);
 	store->has_wheel = true;
 	store->error = -store_commit(store, wheel);
 	return -store->error;

@@ -112,6 +112,8 @@ export interface Event {
   snooze(delay: number, options?: Existing): void;
   /** Hopeless: dead now. */
   bury(options?: Existing): void;
+  /** For JSON.stringify. */
+  toJSON(): object;
 }
 
 export interface Job {

@@ -124,8 +124,8 @@ static void destroy_served(const char *name, bool force, bool unloads)
 		check_destroyed(timewheel_destroy_named(name, force || unloads ?
 							TIMEWHEEL_DESTROY_FORCE : 0), name);
 	else if (!force && !unloads && is_stored(name))
-		fail(EXIT_REFUSED, "the wheel '%s' may have timers in %s; add --force if you do not "
-		     "need them", name, state_folder());
+		fail(EXIT_REFUSED, "the wheel '%s' may have timers in %s; add --force if you do "
+		     "not need them", name, state_folder());
 	clean_up_after_server(name, PATIENCE_S);
 	if (!keeps_database)
 		set_aside(database);

@@ -47,7 +47,7 @@ static void show_finding(struct tw_findings *findings, const char *name, const c
 static void examine_named_nodes(struct tw_findings *findings)
 {
 	g_autofree char *path = g_path_get_dirname(NAMED_FOLDER);
-	GDir *folder = g_dir_open(path, 0, NULL);
+	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
 	const char *name;
 	struct stat file;
 
@@ -55,8 +55,6 @@ static void examine_named_nodes(struct tw_findings *findings)
 		tw_report_file(findings, path, "");
 	while (folder && (name = g_dir_read_name(folder)))
 		tw_examine_named_node(findings, name);
-	if (folder)
-		g_dir_close(folder);
 }
 
 static void examine_keeper(struct tw_findings *findings, const struct figures *wheel)

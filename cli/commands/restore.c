@@ -62,8 +62,8 @@ static bool create_served(const struct invocation *call, const char *name,
 
 	check(lock_state_folder(), "use TIMEWHEEL_DIR");
 	if (is_stored(name))
-		fail(EXIT_REFUSED, "'%s' is stored in %s; bring it back with 'timewheel create', or "
-		     "destroy it. Nothing was set.", name, state_folder());
+		fail(EXIT_REFUSED, "'%s' is stored in %s; bring it back with 'timewheel create', "
+		     "or destroy it. Nothing was set.", name, state_folder());
 	settle_owner(call, &plan);
 	check(tw_options_for(&options, &plan), "create the wheel");
 	status = start_server(name, options.words);

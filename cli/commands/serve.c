@@ -15,8 +15,8 @@ static int run_serve(const struct invocation *call)
 
 	check_name(name);
 	if (!tw_served_folder())
-		fail(EXIT_BAD_INPUT, "serve needs a folder for the socket and the database; give it "
-		     "and its clients the same one, as in 'export TIMEWHEEL_DIR=~/wheels'");
+		fail(EXIT_BAD_INPUT, "serve needs a folder for the socket and the database; give "
+		     "it and its clients the same one, as in 'export TIMEWHEEL_DIR=~/wheels'");
 	if (call->options[OPTION_TRANSIENT])
 		return serve_transient(call, name);
 	database = database_of(name);

@@ -55,13 +55,12 @@ static uint32_t last_line_of(const char *text)
 	return line;
 }
 
-char *text_read(FILE *file, struct fault *fault)
+static bool read_text(FILE *file, GString *text, struct fault *fault)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
 	bool is_whole, has_nul;
 
 	if (!read_bytes(file, text, fault))
-		return NULL;
+		return false;
 	is_whole = !is_utf16(text) || decode_utf16(text);
 	if (g_str_has_prefix(text->str, UTF8_MARK))
 		g_string_erase(text, 0, strlen(UTF8_MARK));
@@ -70,10 +69,17 @@ char *text_read(FILE *file, struct fault *fault)
 		fault_at(fault, last_line_of(text->str),
 			 has_nul ? "a NUL byte; export the sheet as CSV" :
 			 "it is not valid UTF-16; export the sheet as UTF-8");
-		return NULL;
+		return false;
 	}
 	g_string_append_c(text, '\n');
-	return g_string_free(g_steal_pointer(&text), false);
+	return true;
+}
+
+char *text_read(FILE *file, struct fault *fault)
+{
+	GString *text = g_string_new(NULL);
+
+	return g_string_free(text, !read_text(file, text, fault));
 }
 
 static bool take_lines(const char **list, int *first, int *last)

@@ -95,7 +95,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	session.may_administer = true;
 	assert(timewheel_set_job(&session.handle.wheel, "a", 0, "due", 3, 0) == 0);
 	if (bytes[0] % 3)
-		assert(feed(&session, (const void *)GREETING, strlen(GREETING)) == STEP_NEEDS_INPUT);
+		feed(&session, (const void *)GREETING, strlen(GREETING));
+	assert((session.dialect == DIALECT_FRAMES) == !!(bytes[0] % 3));
 
 	if (bytes[0] % 3 == 2)
 		step = feed_framed(&session, bytes + 1, size - 1);

@@ -37,7 +37,7 @@ static void assert_next_after(struct timewheel *wheel, int64_t wait, uint64_t co
 	assert_int_equal(job->attempt, 1);
 }
 
-#define for_each_kind(kind) for (int kind = 0; (kind) < NR_KINDS; (kind)++)
+#define for_each_kind(kind) for (int (kind) = 0; (kind) < NR_KINDS; (kind)++)
 #define strict_wheel() manual_wheel(.lease_ns = MINUTE, .attempts = 1)
 
 TEST(a_late_ack_takes_its_occurrence_out_of_the_next_event)

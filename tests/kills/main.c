@@ -28,7 +28,7 @@
 /* A job whose delivery was cut off comes again after this. */
 #define LEASE		"10s"
 
-static char folder[] = "/var/tmp/timewheel-kills-XXXXXX";
+static char *folder;
 static atomic_bool writing = true;
 static pid_t server;
 
@@ -175,7 +175,8 @@ int main(int argc, char **argv)
 	pthread_t threads[WRITERS + WORKERS];
 	struct timewheel *wheel;
 
-	if (kills < 1 || !mkdtemp(folder))
+	folder = strdup("/var/tmp/timewheel-kills-XXXXXX");
+	if (kills < 1 || !folder || !mkdtemp(folder))
 		errx(2, "usage: kills COUNT [COMMAND]");
 	atexit(remove_folder);
 	setenv("TIMEWHEEL_DIR", folder, true);

@@ -178,4 +178,4 @@ class BadClients(ServerTest):
                 connection.sendall(b"# error 93: this server is timewheel 9\n")
 
         threading.Thread(target=refuse, daemon=True).start()
-        self.assertIn("of a release that this one cannot talk to", self.refusal("-w orders list", 1))
+        self.assertIn("a release that this one cannot talk to", self.refusal("-w orders list", 1))

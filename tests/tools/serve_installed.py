@@ -59,7 +59,7 @@ class Installed(unittest.TestCase):
                               stdout=subprocess.PIPE, check=True).stdout.splitlines()
 
     def test_the_shop_runs_on_a_server(self):
-        lines = self.as_ordinary_user("export TIMEWHEEL_DIR=~/wheels; timewheel create orders" + SHOP)
+        lines = self.as_ordinary_user("export TIMEWHEEL_DIR=~/w; timewheel create orders" + SHOP)
         self.assertEqual((lines[:2], "".join(lines[2:])), (CANCELLED, "[]"))
 
     def test_the_same_shop_runs_on_the_module(self):

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The driver's worker. ../../tests/rig.py says what its handlers do.
-/** @import { Handler, Wheel } from 'timewheel' */
+/** @import { Event, Wheel } from 'timewheel' */
 import { appendFileSync, existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 
@@ -9,7 +9,7 @@ export function work(wheel, { folder, concurrency, time_limit: timeLimit, grace 
   /** @param {string} line */
   const note = (line) => appendFileSync(`${folder}/notes`, `${line}\n`);
 
-  /** @type {Handler} */
+  /** @param {Event} event @param {AbortSignal} signal */
   async function handle(event, signal) {
     const behaviour = `${event.payload}`;
     note(`start ${event.key} ${event.attempt}`);
