@@ -157,8 +157,11 @@ static inline void tw_engine_repeat_news(struct tw_engine *engine)
  */
 static inline unsigned int tw_engine_chunk(const struct tw_engine *engine)
 {
-	/* Without the lock these may be changing, but any of the answers will do. */
-	if (data_race(engine->feed))
+	/*
+	 * Without the lock these may be changing, but any of the answers will do. Replacing a
+	 * timer that is leased takes twice as long as replacing another.
+	 */
+	if (data_race(engine->feed || engine->receipts))
 		return TW_CHUNK / 8 * 3;
 	/* The same goes for these two. */
 	if (data_race(engine->index.count > TW_INDEX_LARGE || engine->terms.lease_ns))
