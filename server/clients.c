@@ -15,6 +15,8 @@
 #define OWN_DESCRIPTORS		40
 /* For unfinished requests and unread replies, over all clients. */
 #define MOST_HELD_BYTES		(32 << 20)
+/* A request this small does not count while it waits for the server, as a take does for long. */
+#define WAITING_BYTES		256
 #define STEPS_PER_TURN		128
 #define READY_AT_ONCE		64
 /* Events wake one waiting client each. If one is left after this long, all are woken. */
@@ -201,6 +203,13 @@ static bool wants_input(const struct client *client)
 	       (client->step == STEP_NEEDS_INPUT || client->step == STEP_END);
 }
 
+static size_t bytes_held_for(const struct client *client)
+{
+	size_t bytes = client->session.input->len + client->session.output->len;
+
+	return client->queue && bytes <= WAITING_BYTES ? 0 : bytes;
+}
+
 /* One that has been refused is heard out, or its own writes would fail before it read why. */
 static void give_turn(struct loop *loop, struct client *client)
 {
@@ -214,7 +223,7 @@ static void give_turn(struct loop *loop, struct client *client)
 	if (client->step == STEP_END && has_said_all)
 		shutdown(client->fd, SHUT_WR);
 	move_to(client, queue_for(loop, client));
-	note_held(loop, client, session->input->len + session->output->len, got_on);
+	note_held(loop, client, bytes_held_for(client), got_on);
 	if (!has_said_all)
 		watch_client(loop, client, EPOLLOUT);
 	else if (wants_input(client))

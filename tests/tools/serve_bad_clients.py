@@ -11,7 +11,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from serving import DESCRIBE, SUBMIT, WRITE, ServerTest, frame, read_to_end
+from serving import DESCRIBE, SUBMIT, WAIT, WRITE, ServerTest, frame, read_to_end
 
 MIB = 1 << 20
 
@@ -84,6 +84,21 @@ class BadClients(ServerTest):
         self.assertRegex(connections[0].recv(999), rb"^# error 12: .*do not finish")
         self.assert_others_go_on()
         self.assertLess(self.memory(), 80 * MIB)
+
+    def test_a_client_that_only_waits_is_not_cut_off_for_what_others_hold(self):
+        self.allow_descriptors()
+        self.serve()
+        text, binary = self.connect(), self.greet()
+        text.sendall(b"take\n")
+        binary.sendall(frame(WAIT))
+        connections = [self.connect() for _ in range(300)]
+        for connection in connections:
+            connection.sendall(b"set a 1h payload=" + b"x" * 150000)
+        self.assertRegex(connections[0].recv(999), rb"^# error 12: ")
+        self.tool("-w orders set b 0")
+        self.tool("-w orders set c 0")
+        self.assertRegex(text.recv(999), rb"^b ")
+        self.assertEqual(binary.recv(999)[4:8], bytes(4))
 
     def test_2000_connections_all_work_under_the_usual_soft_limit(self):
         self.allow_descriptors()
