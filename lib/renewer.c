@@ -101,11 +101,10 @@ static void renew_soon(struct timewheel_worker *worker)
 	worker->renew_at = MIN(worker->renew_at, tw_worker_now(worker) + RETRY_NS);
 }
 
-/* Another reader may be given the job, if its lease runs out in a server that we cannot reach. */
+/* Another reader may get the job, if its lease runs out in a server that does not renew it. */
 static void note_absence(struct timewheel_worker *worker, struct tw_run *run, int err)
 {
-	if (tw_server_is_down(err) || err == -ENOBUFS ||
-	    tw_worker_now(worker) - run->leased_at < worker->lease_ns) {
+	if (tw_server_is_down(err) || tw_worker_now(worker) - run->leased_at < worker->lease_ns) {
 		renew_soon(worker);
 		return;
 	}

@@ -4,6 +4,7 @@
 """A server's life: starting, stopping and being killed, and what its clients see of that."""
 import os
 import re
+import resource
 import shutil
 import signal
 import sqlite3
@@ -268,6 +269,35 @@ except OSError as error: print(type(error).__name__, error.strerror)
         self.serve()
         self.assertRegex(program.stdout.readline(), "^ConnectionResetError .*may or may not")
         self.assertEqual(self.keys(), [])
+
+
+class FullDisk(ServerTest):
+    def limit_files(self, size):
+        resource.prlimit(self.server.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    def fill_spool(self):
+        """Until every request is refused. Returns the keys that were set."""
+        self.limit_files(1 << 20)
+        answer = self.say("".join(f"set {id} 1h payload={'x' * 10000}\n" for id in range(1000)))
+        self.assertIn("# error 105", self.say("resume\n" * 50000))
+        return range(int(re.match(r"# error 105: line (\d+)", answer)[1]) - 1)
+
+    def test_a_worker_gives_up_a_job_whose_lease_it_cannot_renew(self):
+        self.serve("--lease 3s")
+        worker = self.python("""
+import asyncio, timewheel
+async def handle(event):
+    print("began")
+    try: await asyncio.sleep(30)
+    except asyncio.CancelledError: print("stopped")
+    else: print("ran on")
+asyncio.run(timewheel.AsyncWorker(timewheel.open("orders"), handle).run())
+""")
+        self.tool("-w orders set a 0")
+        self.assertEqual(worker.stdout.readline(), "began\n")
+        self.fill_spool()
+        self.wait_until(lambda: self.report("-w orders get a")["state"] == "due")
+        self.assertEqual(worker.stdout.readline(), "stopped\n")
 
 
 class Clients(ServerTest):
