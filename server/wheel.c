@@ -85,8 +85,10 @@ static void spool_change(struct served_wheel *served, const struct tw_feed_entry
 	size_t rest = sizeof(change->change) + record->size - change->packed;
 	char *end;
 
-	if (bytes_spooled(served) + sizeof(struct spool_entry) + record->size > SPOOL_BYTES)
+	if (bytes_spooled(served) + sizeof(struct spool_entry) + record->size > SPOOL_BYTES) {
+		spool_leave_out(&served->spool, change->change.number);
 		return;
+	}
 	end = mempcpy(&spool_next_entry(&served->spool, record->size)->change, &change->change,
 		      change->packed);
 	if (change->blob)

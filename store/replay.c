@@ -14,15 +14,15 @@ static int open_spool(struct spool *spool, const struct store *store)
 	return spool_open_to_read(spool, path);
 }
 
+/* One that was left out counts, since a copy may have begun there. */
 static uint64_t last_change_in(const struct spool *spool)
 {
 	const struct spool_entry *entry;
-	uint64_t last = 0;
+	uint64_t last = 0, at = spool->header->tail;
 
-	for (uint64_t at = spool->header->tail; (entry = spool_sound_entry(spool, at));
-	     at += entry->bytes)
+	for (; (entry = spool_sound_entry(spool, at)); at += entry->bytes)
 		last = entry->change.number;
-	return last;
+	return at < spool->header->left_out_at ? last : MAX(last, spool->header->left_out);
 }
 
 /*

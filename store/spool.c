@@ -104,6 +104,12 @@ void spool_append(struct spool *spool)
 	spool->head += entry->bytes;
 }
 
+void spool_leave_out(struct spool *spool, uint64_t number)
+{
+	spool->header->left_out_at = spool->head;
+	spool->header->left_out = number;
+}
+
 /* The process may be killed between any two steps. */
 void spool_forget(struct spool *spool, uint64_t saved, uint64_t tail)
 {

@@ -21,6 +21,8 @@ struct spool_header {
 	uint64_t instance;
 	uint64_t saved;		/* the database has the changes up to this one */
 	uint64_t tail;		/* and lacks those from here on */
+	uint64_t left_out;	/* the latest change that found no room */
+	uint64_t left_out_at;	/* and where it belonged */
 };
 
 struct spool_entry {
@@ -44,6 +46,8 @@ void spool_close(struct spool *spool);
 /* The caller fills in the change and a record of @record_bytes, and then appends that. */
 struct spool_entry *spool_next_entry(const struct spool *spool, size_t record_bytes);
 void spool_append(struct spool *spool);
+/* In place of that, for a change that finds no room. */
+void spool_leave_out(struct spool *spool, uint64_t number);
 /* Wipes the entries before @tail, which hold the changes up to @saved. */
 void spool_forget(struct spool *spool, uint64_t saved, uint64_t tail);
 /* For a spool that was opened to read: NULL if no whole entry is there. */

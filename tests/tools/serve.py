@@ -8,12 +8,13 @@ import resource
 import shutil
 import signal
 import sqlite3
+import struct
 import subprocess
 import time
 from contextlib import closing
 from pathlib import Path
 
-from serving import COMMAND, ServerTest
+from serving import COMMAND, LIMITS, ServerTest, frame
 
 WORKER = """
 import sys, timewheel
@@ -298,6 +299,27 @@ asyncio.run(timewheel.AsyncWorker(timewheel.open("orders"), handle).run())
         self.fill_spool()
         self.wait_until(lambda: self.report("-w orders get a")["state"] == "due")
         self.assertEqual(worker.stdout.readline(), "stopped\n")
+
+    def has_committed_part_of_a_copy(self):
+        """A round of copying ends after half a second, however little it has done."""
+        self.server.send_signal(signal.SIGSTOP)
+        time.sleep(0.6)
+        self.server.send_signal(signal.SIGCONT)
+        with closing(sqlite3.connect(f"file:{self.wheels}/orders.db?mode=ro", uri=True)) as reader:
+            return reader.execute("SELECT copying FROM wheel").fetchone()[0]
+
+    def test_a_spool_that_overflowed_is_replayed_after_a_kill_amid_the_copy(self):
+        self.serve()
+        keys, connection = self.fill_spool(), self.greet()
+        # These changes are never refused, and nor are the ends of leases.
+        for _ in range(12000):
+            connection.sendall(frame(LIMITS, struct.pack("QQ", 5000, 0)))
+            connection.recv(99)
+        self.limit_files(5 << 20)
+        self.assertTrue(any(self.has_committed_part_of_a_copy() for _ in range(200)))
+        self.kill()
+        self.serve()
+        self.assertEqual(self.report("-w orders status")["pending"], len(keys))
 
 
 class Clients(ServerTest):

@@ -15,7 +15,7 @@ from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
 COMMAND = str(TOP / "build/timewheel")
-SUBMIT, WRITE, READ, TAKE, FIND, WALK, WAIT, SYNC, CLEAR, DESCRIBE = range(1, 11)
+SUBMIT, WRITE, READ, TAKE, FIND, WALK, WAIT, SYNC, CLEAR, DESCRIBE, LATENESS, LIMITS = range(1, 13)
 
 
 def frame(kind, body=b"", size=None):
