@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -112,6 +113,7 @@ int start_server(const char *name, char *const *options)
 {
 	g_autofree char *log = state_file_of(name, LOG_SUFFIX);
 	g_autoptr(GPtrArray) words = g_ptr_array_new();
+	struct stat said;
 	int status = 0;
 	GPid server;
 
@@ -130,6 +132,9 @@ int start_server(const char *name, char *const *options)
 		g_usleep(BACKGROUND_POLL_US);
 	}
 	show_log(log);
+	if (server && stat(log, &said) == 0 && !said.st_size)
+		note("the server ended and wrote nothing to %s, whose disk may be full; 'timewheel "
+		     "serve %s' shows why", log, name);
 	return WIFEXITED(status) && WEXITSTATUS(status) ? WEXITSTATUS(status) : EXIT_REFUSED;
 }
 

@@ -321,6 +321,14 @@ asyncio.run(timewheel.AsyncWorker(timewheel.open("orders"), handle).run())
         self.serve()
         self.assertEqual(self.report("-w orders status")["pending"], len(keys))
 
+    def test_a_create_that_cannot_write_its_log_still_says_something(self):
+        self.serve()
+        self.kill()
+        create = self.start("prlimit", "--fsize=0", COMMAND, "create", "orders",
+                            stderr=subprocess.PIPE)
+        self.assertIn("disk may be full", create.stderr.read())
+        self.assertEqual(create.wait(60), 1)
+
 
 class Clients(ServerTest):
     def test_parent_and_child_of_a_fork_both_use_the_wheel(self):
