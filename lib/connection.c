@@ -178,12 +178,12 @@ int tw_receive(struct tw_connection *connection, struct tw_reply *reply, void *b
 
 /* With a time limit, SA_RESTART would have no effect. */
 int tw_await_reply(struct tw_connection *connection, const struct tw_address *address,
-		   struct tw_reply *reply)
+		   struct tw_reply *reply, bool ends_at_signal)
 {
 	int err;
 
 	set_patience(connection->fd, SO_RCVTIMEO, 0);
-	err = receive(connection, reply, NULL, 0, true);
+	err = receive(connection, reply, NULL, 0, ends_at_signal);
 	if (!err)
 		set_patience(connection->fd, SO_RCVTIMEO, address->patience_s);
 	return err;

@@ -25,9 +25,9 @@ int tw_dial(struct tw_connection *connection, const struct tw_address *address);
 int tw_send(struct tw_connection *connection, uint32_t kind, const void *body, size_t size);
 /* For a call that the server answers at once. No signal ends it. */
 int tw_receive(struct tw_connection *connection, struct tw_reply *reply, void *body, size_t room);
-/* For one that may take for ever. A signal ends it as it would a read of the device. */
+/* For one that may take for ever. A signal can end it as it would a read of the device. */
 int tw_await_reply(struct tw_connection *connection, const struct tw_address *address,
-		   struct tw_reply *reply);
+		   struct tw_reply *reply, bool ends_at_signal);
 void tw_hang_up(struct tw_connection *connection);
 
 #endif

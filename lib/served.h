@@ -10,7 +10,7 @@
 #include "timewheel.h"
 
 #define TW_SOCKET_SUFFIX	".sock"
-/* How long a call waits for a server that is stopped or stuck. Syncs and takes wait for ever. */
+/* How long a call waits for a server that is stopped or stuck. Syncs, clears and waits go on. */
 #define TW_PATIENCE_S		30
 
 /* Where every named wheel is; NULL if they are the module's. */

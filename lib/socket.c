@@ -43,11 +43,12 @@ static int send_call(struct tw_client *client, struct tw_connection *connection,
 /* Gives the channel back. */
 static int call_on(struct tw_client *client, struct tw_channel *channel, struct call *call)
 {
+	bool is_a_wait = call->kind == TW_FRAME_WAIT || call->kind == TW_FRAME_SYNC;
 	struct tw_connection *connection = &channel->connection;
 	int err = send_call(client, connection, call);
 
-	if (!err && (call->kind == TW_FRAME_WAIT || call->kind == TW_FRAME_SYNC))
-		err = tw_await_reply(connection, &client->address, &call->reply);
+	if (!err && (is_a_wait || call->kind == TW_FRAME_CLEAR))
+		err = tw_await_reply(connection, &client->address, &call->reply, is_a_wait);
 	else if (!err)
 		err = tw_receive(connection, &call->reply, call->answer, call->room);
 	tw_client_return_channel(client, channel);

@@ -309,15 +309,23 @@ static void hear_keeper(struct loop *loop)
 	give_turns(loop, &loop->for_keeper);
 }
 
+/* Returns the most milliseconds to sleep. The keeper's thread may have just made an event due. */
+static int plan_sleep(struct loop *loop)
+{
+	bool owes_event = served_plan(loop->served) && loop->for_event.length;
+
+	if (loop->runnable.length || (owes_event && !loop->wake_all_us))
+		return 0;
+	return loop->wake_all_us ? PATIENCE_US / 1000 : -1;
+}
+
 static void run_once(struct loop *loop)
 {
 	struct epoll_event ready[READY_AT_ONCE];
 	int count;
 
 	wake_for_events(loop, served_events(loop->served));
-	served_plan(loop->served);
-	count = epoll_wait(loop->epoll, ready, READY_AT_ONCE,
-			   loop->runnable.length ? 0 : loop->wake_all_us ? PATIENCE_US / 1000 : -1);
+	count = epoll_wait(loop->epoll, ready, READY_AT_ONCE, plan_sleep(loop));
 	for (int i = 0; i < count && !loop->has_ended; i++) {
 		void *tag = ready[i].data.ptr;
 

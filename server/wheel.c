@@ -176,11 +176,15 @@ static uint32_t count_events(const struct served_wheel *served)
 	return tw_rings_due_count(engine->rings);
 }
 
-void served_plan(struct served_wheel *served)
+uint32_t served_plan(struct served_wheel *served)
 {
+	uint32_t events;
+
 	pthread_mutex_lock(&served->host->lock);
 	tw_alarm_follow_plan(&served->host->alarm, &served->host->engine);
+	events = count_events(served);
 	pthread_mutex_unlock(&served->host->lock);
+	return events;
 }
 
 uint32_t served_events(struct served_wheel *served)

@@ -63,10 +63,9 @@ void served_spool_changes(struct handle *handle);
 
 /* For the loop. The descriptor of the host is readable when a turn is due. */
 void served_turn(struct served_wheel *served);
-/* Sets that descriptor for the next turn. */
-void served_plan(struct served_wheel *served);
-/* How many events could be taken, as of the last hold. */
+/* How many events could be taken. The second also sets that descriptor for the next turn. */
 uint32_t served_events(struct served_wheel *served);
+uint32_t served_plan(struct served_wheel *served);
 
 void flag_set(struct flag *flag, bool is_raised);
 

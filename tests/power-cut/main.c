@@ -73,7 +73,8 @@ int main(int argc, char **argv)
 	open_ledger();
 	self = new_client(boot, seed);
 	start_keeper(argv[1]);
-	start_watching_keeper();
+	if (strcmp(scene, "end") != 0)
+		start_watching_keeper();
 
 	/* Not at every boot, since a change hides what the last cut did to that order. */
 	if (strcmp(scene, "restore") == 0 || strcmp(scene, "trouble") == 0)

@@ -353,6 +353,22 @@ else:
         self.assertEqual(program.stdout.read(), "due\n0\n")
         self.assertEqual(len(self.keys()), 1001)
 
+    def test_other_python_threads_run_while_one_waits_for_the_server(self):
+        self.serve()
+        program = self.python("""
+import sys, threading, time, timewheel
+wheel = timewheel.open("orders")
+print("open"); sys.stdin.readline()
+setter = threading.Thread(target=wheel.set, args=("a", 3600))
+setter.start(); time.sleep(0.5)
+print(setter.is_alive())
+""")
+        self.assertEqual(program.stdout.readline(), "open\n")
+        self.server.send_signal(signal.SIGSTOP)
+        self.addCleanup(self.server.send_signal, signal.SIGCONT)
+        print(file=program.stdin, flush=True)
+        self.assertEqual(program.stdout.readline(), "True\n")
+
     def test_the_socket_speaks_text_and_gives_an_event_only_when_asked(self):
         self.serve("--lease 0")
         self.assertEqual(self.say("set 42 0 data=7\r\n# note\n\nset a%20b 10ms payload=x%0A\n"), "")

@@ -59,6 +59,7 @@ struct handle {
 	const struct module_state *state;
 	struct timewheel *wheel;	/* only between borrow() and give_back() */
 	struct uses uses;
+	bool is_served;
 };
 
 struct event {
@@ -95,8 +96,19 @@ int borrow(struct handle *handle);
 int64_t give_back(struct handle *handle, int64_t result);
 void free_object(void *object);
 
-/* The result of @call, which may use handle->wheel; or RAISED if that is closed. */
-#define WITH_WHEEL(handle, call)	(borrow(handle) ? give_back(handle, call) : RAISED)
+/* The result of @call. Other threads run meanwhile if it waits for a server. */
+#define CALL_WHEEL(handle, call) ({						\
+	PyThreadState *thread_ = (handle)->is_served ? PyEval_SaveThread() : NULL;	\
+	int64_t result_ = (call);						\
+										\
+	if (thread_)								\
+		PyEval_RestoreThread(thread_);					\
+	result_;								\
+})
+
+/* The same for a @call that may use handle->wheel; or RAISED if that is closed. */
+#define WITH_WHEEL(handle, call) \
+	(borrow(handle) ? give_back(handle, CALL_WHEEL(handle, call)) : RAISED)
 
 /* requests.c */
 PyObject *submit(struct handle *handle, const struct timewheel_job_request *request);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* An open wheel: its life, its clock, and the calls that concern all of it. */
 #include "core.h"
+#include "served.h"
 
 #define BOTH_WAYS	(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE | TIMEWHEEL_OPEN_NONBLOCK)
 
@@ -87,8 +88,10 @@ static PyObject *handle_open_shared(struct handle *handle, PyObject *name)
 
 	if (name != Py_None && !to_text(name, "a wheel's name", &text))
 		return NULL;
-	err = text ? timewheel_open_named(&wheel, text, BOTH_WAYS) :
-		     timewheel_open_user(&wheel, BOTH_WAYS);
+	if (!handle->wheel)
+		handle->is_served = tw_served_folder();
+	err = (int)CALL_WHEEL(handle, text ? timewheel_open_named(&wheel, text, BOTH_WAYS) :
+					     timewheel_open_user(&wheel, BOTH_WAYS));
 	if (err == -EINVAL && text)
 		return raise_error(err, "a wheel's name is 1 to 32 of a-z 0-9 _ -", text);
 	return err ? raise_explained(err, text) : adopt(handle, wheel);

@@ -209,7 +209,7 @@ static int send_some(struct handle *handle, const struct held_request *held, siz
 	for (size_t i = 0; i < count; i++)
 		requests[i] = held[i].request;
 	/* With other threads busy, getting the GIL back costs 5 ms. */
-	thread = *applied % 4096 == 4096 - BATCH ? PyEval_SaveThread() : NULL;
+	thread = handle->is_served || *applied % 4096 == 4096 - BATCH ? PyEval_SaveThread() : NULL;
 	err = timewheel_submit_jobs(handle->wheel, requests, count, &done);
 	if (thread)
 		PyEval_RestoreThread(thread);

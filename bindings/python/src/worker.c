@@ -65,7 +65,7 @@ static PyObject *shift_next(struct shift *shift, PyObject *unused)
 
 	if (!begin_use(&shift->uses))
 		Py_RETURN_NONE;
-	result = timewheel_worker_next(shift->worker, &step);
+	result = (int)CALL_WHEEL(shift->handle, timewheel_worker_next(shift->worker, &step));
 	if (result > 0)
 		next = describe_step(shift, &step);
 	else if (result == -EAGAIN)
@@ -85,7 +85,8 @@ static PyObject *shift_finish(struct shift *shift, PyObject *arguments)
 	if (!PyArg_ParseTuple(arguments, "KI", &receipt, &outcome))
 		return NULL;
 	if (begin_use(&shift->uses)) {
-		result = timewheel_worker_finish(shift->worker, receipt, outcome);
+		result = (int)CALL_WHEEL(shift->handle,
+					 timewheel_worker_finish(shift->worker, receipt, outcome));
 		end_use(shift);
 	}
 	return result < 0 ? raise_error(result, NULL, NULL) : PyLong_FromLong(result);
