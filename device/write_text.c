@@ -15,6 +15,7 @@
 #include "lifetime.h"
 #include "submit.h"
 
+#define TINY_CHUNK	64
 #define SMALL_CHUNK	512
 /* Its last byte is beyond what any line can mean. */
 #define LARGE_CHUNK	(TW_TEXT_LINE_MAX + 2)
@@ -348,20 +349,28 @@ static noinline int write_long_lines_nowait(struct tw_write *write)
 	return err == LINE_IS_LONGER ? -EAGAIN : err;
 }
 
-int tw_client_write_text(struct tw_write *write)
+static noinline int write_lines(struct tw_write *write)
 {
 	char chunk[SMALL_CHUNK];
-	int err;
+	int err = write_chunks(write, chunk, sizeof(chunk));
 
-	if (tw_wheel_is_dead(write->client->wheel))
-		return -ENODEV;
-	if (!iov_iter_count(write->from))
-		return 0;
-	err = write_chunks(write, chunk, sizeof(chunk));
 	if (err != LINE_IS_LONGER)
 		return err;
 	iov_iter_revert(write->from, sizeof(chunk));
 	return write->may_sleep ? write_long_lines(write) : write_long_lines_nowait(write);
+}
+
+/* A hardened kernel clears the whole of a buffer, and most writes are one short line. */
+int tw_client_write_text(struct tw_write *write)
+{
+	size_t size = iov_iter_count(write->from);
+	char chunk[TINY_CHUNK];
+
+	if (tw_wheel_is_dead(write->client->wheel))
+		return -ENODEV;
+	if (size > sizeof(chunk))
+		return write_lines(write);
+	return size ? write_chunk(write, chunk, sizeof(chunk)) : 0;
 }
 
 /* When the file is released. No caller is left to hear of an error, so it is only counted. */

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* The calls for plain timers, which have an id and no payload. */
-#include <stdlib.h>
-
+/* The calls for plain timers, which have an id and no payload. None of them needs GLib. */
 #include "backend.h"
 #include "engine/words.h"
+
+/* For a page of plain timers, or for one record with the longest key. */
+#define RECORD_WORDS	1024
 
 int timewheel_submit(struct timewheel *wheel, const struct timewheel_request *requests,
 		     size_t count, size_t *applied)
@@ -68,50 +69,53 @@ int timewheel_read(struct timewheel *wheel, struct timewheel_event *events, size
 	return wheel->backend->read(wheel, events, min(most, TW_MOST_PER_CALL));
 }
 
-/* Frees @jobs. Returns @count, which may be an error, or -EPROTO if a job is no plain timer. */
-static int to_timers(struct timewheel_job *jobs, int count, struct timewheel_timer *timers)
+/* Returns how many it filled in, or an error: -EPROTO if a record is no plain timer. */
+static int fetch_timers(struct timewheel *wheel, unsigned int command,
+			struct timewheel_fetch *fetch, struct timewheel_timer *timers)
 {
-	for (int i = 0; i < count; i++) {
-		const struct timewheel_job *job = &jobs[i];
+	uint64_t buffer[RECORD_WORDS];
+	const struct timewheel_record *record = (const void *)buffer;
+	int count;
 
-		if (!job->has_id || job->payload_size || job->series)
-			count = -EPROTO;
-		else
-			timers[i] = (struct timewheel_timer){
-				job->id, job->data, job->deadline_ns, job->period_ns, job->rounds,
-				job->slot, job->state, job->attempt,
-			};
+	fetch->buffer = (uintptr_t)buffer;
+	fetch->size = sizeof(buffer);
+	fetch->flags = TIMEWHEEL_SKIP_PAYLOADS;
+	count = wheel->backend->fetch(wheel, command, fetch);
+	fetch->buffer = 0;
+	for (int i = 0; i < count; i++, record = (const void *)record + record->size) {
+		if (record->key_size || record->payload_size ||
+		    record->flags & TIMEWHEEL_RECORD_SERIES)
+			return -EPROTO;
+		timers[i] = (struct timewheel_timer){
+			record->id, record->data, record->deadline_ns, record->period_ns,
+			record->rounds, record->slot, record->state, record->attempt,
+		};
 	}
-	free(jobs);
 	return count;
 }
 
 int timewheel_get_timer(struct timewheel *wheel, uint64_t id, struct timewheel_timer *timer)
 {
-	char key[TW_DIGITS_MAX + 1];
-	struct timewheel_job *job;
-	int count;
+	struct timewheel_fetch fetch = { .most = 1, .id = id };
 
-	*tw_put_number(key, id) = '\0';
-	count = timewheel_get_job(wheel, key, &job);
-	return min(to_timers(job, count, timer), 0);
+	return min(fetch_timers(wheel, TIMEWHEEL_IOC_FIND, &fetch, timer), 0);
 }
 
 int timewheel_list_timers(struct timewheel *wheel, uint64_t *cursor,
 			  struct timewheel_timer *timers, size_t most)
 {
 	uint64_t at = *cursor;
-	struct timewheel_job *jobs;
 	size_t done = 0;
 	int count;
 
 	most = min(most, TW_MOST_PER_CALL);
 	do {
-		count = timewheel_list_jobs(wheel, &at, &jobs, most - done,
-					    TIMEWHEEL_SKIP_PAYLOADS);
-		count = to_timers(jobs, count, timers + done);
+		struct timewheel_fetch fetch = { .most = most - done, .cursor = at };
+
+		count = fetch_timers(wheel, TIMEWHEEL_IOC_WALK, &fetch, timers + done);
 		if (count < 0)
 			return count;
+		at = fetch.cursor;
 		done += count;
 	} while (count && done < most);
 	*cursor = at;
