@@ -80,7 +80,7 @@ class Manual(GuestTest):
 
     def test_the_wall_clock(self):
         self.follow(*blocks("wall-clock"))
-        self.assertEqual(sorted(self.keys("-w alarms")), ["opening", "reminder"])
+        self.assertEqual(sorted(self.keys()), ["opening", "reminder"])
 
     def test_the_device(self):
         self.assertEqual(self.follow(blocks("device")[0], 'echo "$event"'),
@@ -103,7 +103,7 @@ class Manual(GuestTest):
 
     def test_keeping_without_systemd(self):
         _, keep, save, query, _ = blocks("durable")
-        self.follow(keep, "timewheel -w orders set x 1h", keep, save, query,
+        self.follow(keep, "timewheel -w orders set x 1h --no-sync", keep, save, query,
                     "timewheel destroy orders --force; rm -f orders.db*",
                     "mv orders-backup.db orders.db", keep)
         self.assertEqual((self.keys("-w orders"), self.keys("-w copy")), (["x"], ["x"]))
