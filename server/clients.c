@@ -236,7 +236,10 @@ static void give_turn(struct loop *loop, struct client *client)
 static void hear_hang_up(struct loop *loop, struct client *client)
 {
 	client->session.is_deaf = true;
-	if (client->step == STEP_NEEDS_EVENT || client->step == STEP_END ||
+	/* It may still be reading why it was refused. Input left unread would reset it. */
+	if (client->step == STEP_END)
+		return;
+	if (client->step == STEP_NEEDS_EVENT ||
 	    (client->session.dialect == DIALECT_FRAMES && client->step != STEP_MORE))
 		close_client(loop, client);
 }

@@ -98,5 +98,6 @@ class Installed(unittest.TestCase):
                 echo $(GROUP=50; try 1001 -w w$mode set a 1h; try 1001 -w w$mode list
                        try 1001 set-max w$mode 5; GROUP=; try 1001 -w w$mode set a 1h)
             done
-            unshare --time --monotonic 90000 --fork timewheel -w w660 get a | grep -o ' [15][9h]'
-            """), ["no no no no", "yes no no no", "yes yes no no", " 59"])
+            timewheel -w w660 set b 10h30m
+            unshare --time --monotonic 90000 --fork timewheel -w w660 get b | grep -o ' 10h'
+            """), ["no no no no", "yes no no no", "yes yes no no", " 10h"])
