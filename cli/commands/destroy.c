@@ -89,10 +89,22 @@ static void sync_or_fail(const char *name)
 	timewheel_close(wheel);
 }
 
+/* The keeper sees a chown or a chmod of the node only at a change, so this makes an idle one. */
+static void have_node_stored(const char *name)
+{
+	struct figures *wheel = read_figures(name);
+
+	if (wheel && keeper_state_in(wheel) == TIMEWHEEL_KEEPER_CURRENT)
+		timewheel_change_max(name, figure_number(wheel, "max"));
+	g_clear_pointer(&wheel, figures_free);
+}
+
 static void unload(const char *name, bool force)
 {
-	if (!force)
+	if (!force) {
+		have_node_stored(name);
 		sync_or_fail(name);
+	}
 	check_destroyed(timewheel_destroy_named(name, TIMEWHEEL_DESTROY_FORCE), name);
 	if (!force)
 		await_keeper(name, TIMEWHEEL_KEEPER_CURRENT);

@@ -103,6 +103,13 @@ class Creating(NamedTest):
                              (keys, [30 * SECOND, 0, 0], "77"))
             self.tool("destroy a --force")
 
+    def test_an_unload_stores_a_chmod_of_the_node(self):
+        self.tool("create orders --mode 666")
+        self.shell("chmod 640 /dev/timewheels/orders")
+        self.tool("destroy orders --unload")
+        self.tool("create orders")
+        self.assertEqual(self.shell("stat -c %a /dev/timewheels/orders"), "640\n")
+
     def test_a_lost_keeper_is_replaced(self):
         self.tool("create a")
         self.assertEqual(retries(), DEFAULTS)
