@@ -70,10 +70,13 @@ void note_if_stored(const char *name)
 /* A socket's own mode decides who may connect, so others may pass through its folder. */
 int make_state_folder(void)
 {
+	int err;
+
 	if (g_mkdir_with_parents(state_folder(), tw_served_folder() ? 0755 : 0700))
 		return -errno;
+	err = sync_name(state_folder());
 	/* A folder above that we may only pass through is none of our making. */
-	return sync_name(state_folder()) == -EIO ? -EIO : 0;
+	return err == -EACCES ? 0 : err;
 }
 
 int lock_state_folder(void)
