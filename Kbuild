@@ -3,11 +3,13 @@ obj-m := timewheel.o
 timewheel-y := chardev.o wheel.o
 timewheel-y += $(addprefix device/,alloc.o blob.o calls.o hold.o ioctl.o ioctl_fetch.o \
 				   ioctl_submit.o keeper_link.o lifetime.o line.o named.o pace.o \
-				   quota.o read.o submit.o sysfs.o user.o write.o write_text.o)
+				   questions.o quota.o read.o submit.o sysfs.o user.o write.o \
+				   write_text.o)
 timewheel-y += $(addprefix engine/,apply.o bodies.o directory.o engine.o escapes.o events.o \
-				   feed.o figures.o index.o keeper_state.o key.o leases.o memory.o \
-				   pool.o prefetch.o query.o record.o request.o series.o \
-				   settings.o text.o text_event.o wall.o words.o)
+				   failures.o feed.o figures.o index.o keeper_state.o key.o leases.o \
+				   memory.o pool.o prefetch.o query.o record.o request.o running.o \
+				   selection.o series.o settings.o sweep.o text.o text_event.o \
+				   throttle.o tuning.o waiting.o wall.o words.o)
 
 subdir-ccflags-y := -I$(src) -I$(src)/include/uapi
 

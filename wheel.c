@@ -57,7 +57,7 @@ size_t tw_rings_bytes(unsigned int slots, u64 last_tick)
 size_t tw_rings_slot_bytes(unsigned int slots, u64 last_tick)
 {
 	unsigned int level = rings_needed(slots, last_tick);
-	size_t bytes = slots * sizeof(struct tw_tally[2]);
+	size_t bytes = slots * sizeof(u32[2]);
 
 	while (level--)
 		bytes += round_slots(slots, level) * sizeof(struct tw_list[2]);
@@ -219,16 +219,14 @@ static u64 expire_until(struct tw_rings *rings, u64 limit, int *budget)
 
 	while ((tick = first_occupied(rings, ring)) <= limit) {
 		unsigned int index = tick & ring->mask;
-		struct tw_tally *tally = &rings->tallies[index];
 
 		if (*budget <= 0)
 			return tick;
 		*budget -= EXPIRY_COST;
 		tw_list_splice_tail(rings->refs, &rings->due, &ring->slots[index]);
 		__clear_bit(index, ring->occupied);
-		rings->due_tally.by_receipt[0] += tally->by_receipt[0];
-		rings->due_tally.by_receipt[1] += tally->by_receipt[1];
-		*tally = (struct tw_tally){};
+		rings->due_count += rings->tallies[index];
+		rings->tallies[index] = 0;
 		rings->newly_due = true;
 		move_hand(rings, tick);
 	}
@@ -278,7 +276,6 @@ static noinline int drain(struct tw_rings *rings, unsigned int level, u64 begin,
 		struct tw_entry *last = tw_deref(refs, ref);
 		unsigned int index = tw_slot_index(inner, last->tick);
 		struct tw_list *to = &inner->slots[index];
-		bool has_receipt = last->flags & TW_HAS_RECEIPT;
 		struct run run = { last, 1 };
 		u32 first_ref = ref;
 
@@ -298,7 +295,7 @@ static noinline int drain(struct tw_rings *rings, unsigned int level, u64 begin,
 		ref = run.first->link.prev;
 		run.first->link.prev = TW_NONE;
 		if (level == 1)
-			rings->tallies[index].by_receipt[has_receipt] += run.length;
+			rings->tallies[index] += run.length;
 		budget -= (int)run.length + RUN_COST;
 	} while (ref && budget > 0);
 

@@ -12,14 +12,11 @@
 #define TW_MAX_RINGS	17	/* enough for 2^50 ticks on 8 slots */
 #define TW_NEVER	U64_MAX
 
-/* Due entries are counted by this flag. The others are the owner's alone. */
-#define TW_HAS_RECEIPT	1
-
 struct tw_entry {
 	struct tw_link link;
 	union {
 		struct {
-			u64 flags : 9;
+			u64 flags : 9;	/* the owner's */
 			u64 ring : 5;	/* 0 when due */
 			u64 tick : 50;
 		};
@@ -39,10 +36,6 @@ struct tw_ring {
 	u8 level;
 };
 
-struct tw_tally {
-	u32 by_receipt[2];
-};
-
 struct tw_rings {
 	u64 hand;		/* entries up to this tick are due */
 	u64 next;		/* turning has nothing to do before this tick */
@@ -50,13 +43,13 @@ struct tw_rings {
 	/* The same for the outer rings alone, to spare most turns a look at them. */
 	u64 outer_next, outer_urgent;
 	struct tw_list due;
-	struct tw_tally due_tally;
+	u32 due_count;
 	/* Both are set here, and cleared by the owner. */
 	bool newly_due;
 	bool sooner;		/* adding has lowered next or urgent */
 	unsigned int nr_rings;
-	/* One for each slot of ring 0, so that expiry walks no list. */
-	struct tw_tally *tallies;
+	/* The entries in each slot of ring 0, so that expiry walks no list. */
+	u32 *tallies;
 	const struct tw_refs *refs;
 	struct tw_ring ring[TW_MAX_RINGS];
 	unsigned long bitmaps[];
@@ -84,7 +77,7 @@ static inline bool tw_rings_is_due(const struct tw_rings *rings, const struct tw
 
 static inline u32 tw_rings_due_count(const struct tw_rings *rings)
 {
-	return rings->due_tally.by_receipt[0] + rings->due_tally.by_receipt[1];
+	return rings->due_count;
 }
 
 static inline unsigned int tw_slot_index(const struct tw_ring *ring, u64 tick)
@@ -114,16 +107,15 @@ static __always_inline void tw_rings_add(struct tw_rings *rings, const struct tw
 					 struct tw_entry *entry, u32 ref, u64 tick,
 					 unsigned int flags)
 {
-	unsigned int has_receipt = flags & TW_HAS_RECEIPT;
 	struct tw_ring *ring = rings->ring;
 	struct tw_list *list = &rings->due;
 
 	if (unlikely(tick <= rings->hand)) {
-		rings->due_tally.by_receipt[has_receipt]++;
+		rings->due_count++;
 		rings->newly_due = true;
 	} else {
 		if (tick < ring->end)
-			rings->tallies[tick & ring->mask].by_receipt[has_receipt]++;
+			rings->tallies[tick & ring->mask]++;
 		while (tick >= ring->end)
 			ring++;
 		list = &ring->slots[tw_slot_index(ring, tick)];
@@ -142,11 +134,10 @@ static __always_inline void tw_rings_del(struct tw_rings *rings, const struct tw
 	struct tw_link link = entry->link;
 
 	if (!entry->ring) {
-		struct tw_tally *tally = &rings->due_tally;
-
-		if (!tw_rings_is_due(rings, entry))
-			tally = &rings->tallies[entry->tick & rings->ring->mask];
-		tally->by_receipt[entry->flags & TW_HAS_RECEIPT]--;
+		if (tw_rings_is_due(rings, entry))
+			rings->due_count--;
+		else
+			rings->tallies[entry->tick & rings->ring->mask]--;
 	}
 	if (unlikely(!link.next))
 		tw_rings_del_end(rings, entry);
@@ -156,10 +147,10 @@ static __always_inline void tw_rings_del(struct tw_rings *rings, const struct tw
 		tw_list_join(refs, tw_rings_list_of(rings, entry), TW_NONE, link.next);
 }
 
-/* The same for @count due entries with no receipt, from the first up to before @next. */
+/* The same for @count due entries, from the first up to before @next. */
 static inline void tw_rings_del_first_due(struct tw_rings *rings, unsigned int count, u32 next)
 {
-	rings->due_tally.by_receipt[false] -= count;
+	rings->due_count -= count;
 	tw_list_join(rings->refs, &rings->due, TW_NONE, next);
 }
 

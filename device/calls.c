@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched/signal.h>
+#include <linux/uaccess.h>
 
 #include "calls.h"
-#include "engine/apply.h"
-#include "engine/feed.h"
 #include "engine/query.h"
+#include "engine/sweep.h"
+#include "engine/tuning.h"
 #include "hold.h"
 
 static bool has_event_or_is_dead(struct tw_wheel *wheel)
@@ -23,36 +24,54 @@ int tw_wheel_wait_for_event(struct tw_wheel *wheel)
 	return wait_event_interruptible_exclusive(wheel->readers, has_event_or_is_dead(wheel));
 }
 
-int tw_wheel_clear(struct tw_wheel *wheel)
+static int sweep_for(struct tw_wheel *wheel, struct timewheel_sweep *sweep, const char *prefix,
+		     unsigned long holds)
 {
-	u64 cursor = 0;
-	bool more;
+	int err;
 
 	do {
-		int err = fatal_signal_pending(current) ? -EINTR : tw_wheel_enter(wheel);
-
+		err = fatal_signal_pending(current) ? -EINTR : tw_wheel_enter(wheel);
 		if (err)
 			return err;
-		if (tw_engine_is_restoring(&wheel->engine)) {
-			tw_wheel_leave(wheel);
-			return -EBUSY;
-		}
-		more = tw_clear_some(&wheel->engine, &cursor);
+		err = tw_sweep_some(&wheel->engine, sweep, prefix);
 		tw_wheel_leave(wheel);
 		cond_resched();
-	} while (more);
-	return 0;
+	} while (!err && !tw_sweep_is_over(sweep) && --holds);
+	return err;
 }
 
-/* A limit of 0 stays as it is. */
-int tw_wheel_set_limits(struct tw_wheel *wheel, u64 max, u64 max_bytes)
+int tw_wheel_clear(struct tw_wheel *wheel)
 {
-	int err = tw_wheel_enter(wheel);
+	return sweep_for(wheel, &(struct timewheel_sweep){}, NULL, ULONG_MAX);
+}
 
-	if (err)
-		return err;
-	err = tw_apply_limits(&wheel->engine, max, max_bytes);
-	tw_wheel_leave(wheel);
+int tw_wheel_sweep(struct tw_wheel *wheel, struct timewheel_sweep *sweep)
+{
+	char prefix[TIMEWHEEL_KEY_MAX];
+
+	if (sweep->prefix_size > sizeof(prefix))
+		return -EMSGSIZE;
+	if (copy_from_user(prefix, u64_to_user_ptr(sweep->prefix), sweep->prefix_size))
+		return -EFAULT;
+	return sweep_for(wheel, sweep, prefix, TW_HOLDS_PER_SWEEP);
+}
+
+int tw_wheel_tune(struct tw_wheel *wheel, struct timewheel_tuning *tuning, bool unlimited)
+{
+	struct tw_throttle *spare = NULL;
+	int err;
+
+	if (tw_tuning_may_throttle(tuning))
+		spare = tw_quota_alloc(wheel->quota, sizeof(*spare), unlimited);
+	if (IS_ERR(spare))
+		return PTR_ERR(spare);
+	err = tw_wheel_enter(wheel);
+	if (!err) {
+		err = tw_tune(&wheel->engine, tuning, &spare);
+		tw_wheel_leave(wheel);
+	}
+	if (spare)
+		tw_quota_free(wheel->quota, spare, sizeof(*spare));
 	return err;
 }
 

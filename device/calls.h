@@ -6,7 +6,8 @@
 #include "kernel_wheel.h"
 
 int tw_wheel_clear(struct tw_wheel *wheel);
-int tw_wheel_set_limits(struct tw_wheel *wheel, u64 max, u64 max_bytes);
+int tw_wheel_sweep(struct tw_wheel *wheel, struct timewheel_sweep *sweep);
+int tw_wheel_tune(struct tw_wheel *wheel, struct timewheel_tuning *tuning, bool unlimited);
 int tw_wheel_wait_for_event(struct tw_wheel *wheel);
 
 int tw_wheel_status(struct tw_wheel *wheel, struct timewheel_status *status);

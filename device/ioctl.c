@@ -7,6 +7,7 @@
 
 #include "calls.h"
 #include "client.h"
+#include "engine/tuning.h"
 #include "hold.h"
 #include "keeper_link.h"
 #include "lifetime.h"
@@ -26,6 +27,9 @@ union argument {
 	struct timewheel_follow follow;
 	struct timewheel_changes changes;
 	struct timewheel_report report;
+	struct timewheel_tuning tuning;
+	struct timewheel_sweep sweep;
+	struct timewheel_message message;
 };
 
 #define is_zeroed(array) ({					\
@@ -49,7 +53,8 @@ static int check_access(struct file *file, unsigned int command)
 {
 	struct tw_client *client = file->private_data;
 
-	if (command == TIMEWHEEL_IOC_CHANGES || command == TIMEWHEEL_IOC_REPORT)
+	if (command == TIMEWHEEL_IOC_CHANGES || command == TIMEWHEEL_IOC_REPORT ||
+	    command == TIMEWHEEL_IOC_HEAR || command == TIMEWHEEL_IOC_ANSWER)
 		return tw_client_is_keeper(client) ? 0 : -EBADF;
 	if (tw_wheel_is_dead(client->wheel))
 		return -ENODEV;
@@ -58,6 +63,9 @@ static int check_access(struct file *file, unsigned int command)
 	case TIMEWHEEL_IOC_SET_FORMAT:
 	case TIMEWHEEL_IOC_VERSION:
 	case TIMEWHEEL_IOC_CONFIGURE:
+	case TIMEWHEEL_IOC_ASK:
+	case TIMEWHEEL_IOC_TUNE:	/* for these two it depends on the argument */
+	case TIMEWHEEL_IOC_SWEEP:
 		return 0;
 	case TIMEWHEEL_IOC_DESCRIBE:
 	case TIMEWHEEL_IOC_PLAN:
@@ -134,6 +142,40 @@ static int destroy(const struct timewheel_destroy *wheel)
 	return wheel->uid ? -EINVAL : tw_named_destroy(wheel->name, wheel->flags);
 }
 
+static int check_mode(const struct file *file, bool changes)
+{
+	return file->f_mode & (changes ? FMODE_WRITE : FMODE_READ) ? 0 : -EBADF;
+}
+
+static int tune(struct file *file, struct timewheel_tuning *tuning)
+{
+	struct tw_client *client = file->private_data;
+	int err = check_mode(file, tuning->change);
+
+	/* No quota bounds a named wheel's memory. */
+	if (!err && tuning->change & TW_TUNE_LIMITS &&
+	    client->wheel->engine.kind == TIMEWHEEL_KIND_NAMED && !capable(CAP_SYS_ADMIN))
+		err = -EPERM;
+	return err ?: tw_wheel_tune(client->wheel, tuning, client->opener.unlimited);
+}
+
+static int converse(struct file *file, unsigned int command, struct timewheel_message *message)
+{
+	struct tw_wheel *wheel = ((struct tw_client *)file->private_data)->wheel;
+
+	if (!is_zeroed(message->reserved))
+		return -EINVAL;
+	if (command == TIMEWHEEL_IOC_HEAR)
+		return tw_questions_hear(&tw_keeper_link_of(wheel)->questions, message);
+	if (message->asker || (command == TIMEWHEEL_IOC_ASK && message->number))
+		return -EINVAL;
+	if (command == TIMEWHEEL_IOC_ANSWER)
+		return tw_questions_answer(&tw_keeper_link_of(wheel)->questions, message);
+	return tw_keeper_ask(wheel, message,
+			     (file->f_mode & FMODE_READ ? TIMEWHEEL_ASKER_READS : 0) |
+			     (file->f_mode & FMODE_WRITE ? TIMEWHEEL_ASKER_WRITES : 0));
+}
+
 /* Returns 0, a count or an error. */
 static int run(struct file *file, unsigned int command, union argument *arg)
 {
@@ -150,6 +192,15 @@ static int run(struct file *file, unsigned int command, union argument *arg)
 		return tw_wheel_status(wheel, &arg->status);
 	case TIMEWHEEL_IOC_CLEAR:
 		return tw_wheel_clear(wheel);
+	case TIMEWHEEL_IOC_SWEEP:
+		return check_mode(file, !(arg->sweep.flags & TIMEWHEEL_SWEEP_ONLY_COUNT)) ?:
+		       tw_wheel_sweep(wheel, &arg->sweep);
+	case TIMEWHEEL_IOC_TUNE:
+		return tune(file, &arg->tuning);
+	case TIMEWHEEL_IOC_ASK:
+	case TIMEWHEEL_IOC_HEAR:
+	case TIMEWHEEL_IOC_ANSWER:
+		return converse(file, command, &arg->message);
 	case TIMEWHEEL_IOC_SUBMIT:
 	case TIMEWHEEL_IOC_PLAN:
 		return tw_client_submit(file, &arg->submit, command == TIMEWHEEL_IOC_PLAN);

@@ -20,15 +20,16 @@ struct output {
 	size_t room;
 	size_t checked;		/* bytes from @at that took a write */
 	size_t to_check;	/* or the size of the record that did not fit */
-	struct tw_blob *blob;	/* to go at @blob_at, with zeros from there up to @at */
+	struct tw_blob *blob;	/* to go at @blob_at, with zeros up to @blob_room bytes */
 	char __user *blob_at;
+	size_t blob_room;
 };
 
 /* Returns 0 if it took the record, or if the buffer must be checked first. */
 static int put_record(struct tw_engine *engine, struct tw_fetch *fetch,
 		      const struct tw_record *record, u64 *packed, struct output *output)
 {
-	size_t size = record->head.size, bytes;
+	size_t size = record->head.size, error_at = size - tw_record_error_room(record), bytes;
 	bool faulted;
 
 	output->to_check = size;
@@ -38,7 +39,9 @@ static int put_record(struct tw_engine *engine, struct tw_fetch *fetch,
 		return 0;
 	bytes = tw_record_pack(record, packed);
 	pagefault_disable();
-	faulted = copy_to_user(output->at, packed, bytes);
+	faulted = copy_to_user(output->at, packed, bytes) ||
+		  (error_at < size &&
+		   copy_to_user(output->at + error_at, record->error, size - error_at));
 	pagefault_enable();
 	if (faulted)
 		return 0;
@@ -48,6 +51,7 @@ static int put_record(struct tw_engine *engine, struct tw_fetch *fetch,
 		.room = output->room - size,
 		.blob = tw_blob_get(tw_blob_of(record->blob)),
 		.blob_at = output->at + bytes,
+		.blob_room = error_at - bytes,
 	};
 	tw_fetch_accept(engine, fetch);
 	return 0;
@@ -76,12 +80,12 @@ static noinline_for_stack int fetch_some(struct tw_client *client, struct tw_fet
 	if (fetch->command == TIMEWHEEL_IOC_TAKE)
 		tw_engine_repeat_news(&wheel->engine);
 	tw_wheel_leave(wheel);
-	return err;
+	return err == TW_FETCH_AGAIN ? 0 : err;
 }
 
 static int put_blob(struct output *output)
 {
-	int err = tw_blob_copy_to_user(output->blob, output->blob_at, output->at - output->blob_at);
+	int err = tw_blob_copy_to_user(output->blob, output->blob_at, output->blob_room);
 
 	tw_blob_put(output->blob);
 	output->blob = NULL;

@@ -3,6 +3,7 @@
 #include <linux/uaccess.h>
 
 #include "client.h"
+#include "engine/failures.h"
 #include "submit.h"
 
 static int copy_in_blob(struct tw_client *client, const char __user *from,
@@ -19,6 +20,21 @@ static int copy_in_blob(struct tw_client *client, const char __user *from,
 	if (err)
 		tw_blob_put(blob);
 	return err;
+}
+
+static int copy_in_error(struct tw_client *client, const char __user *from,
+			 struct tw_request *request)
+{
+	struct tw_error *error = tw_attach_error(client->wheel, &client->opener, request);
+
+	if (!error)
+		return 0;
+	if (copy_from_user(error->text, from, error->size)) {
+		tw_release_request(client->wheel, request);
+		return -EFAULT;
+	}
+	tw_error_trim(error);
+	return 0;
 }
 
 struct series_room {
@@ -79,6 +95,8 @@ static int submit_one(struct file *file, const struct timewheel_keyed_request __
 							u64_to_user_ptr(keyed->payload),
 							request.payload_size))
 		err = -EFAULT;
+	if (!err && request.error_size)
+		err = copy_in_error(client, u64_to_user_ptr(keyed->error), &request);
 	return err ?: tw_submit_job(client->wheel, &client->opener, &request, true);
 }
 

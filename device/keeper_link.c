@@ -25,6 +25,7 @@ static struct tw_keeper_link *alloc_link(void)
 	if (!link)
 		return NULL;
 	mutex_init(&link->lock);
+	tw_questions_init(&link->questions);
 	link->keeper.feed.ring = tw_alloc(TW_FEED_BYTES, GFP_TIMEWHEEL | __GFP_ZERO);
 	if (link->keeper.feed.ring)
 		return link;
@@ -110,7 +111,7 @@ static void set_among_readers(struct tw_wheel *wheel, bool among_readers)
 {
 	WRITE_ONCE(wheel->busy_files,
 		   wheel->busy_files + among_readers - wheel->keeper_is_among_readers);
-	wheel->keeper_is_among_readers = among_readers;
+	WRITE_ONCE(wheel->keeper_is_among_readers, among_readers);
 }
 
 /* From then on the file that @opener describes sees times as the engine holds them. */
@@ -139,8 +140,11 @@ int tw_keeper_follow(struct tw_wheel *wheel, struct tw_opener *opener, bool was_
 
 void tw_keeper_unfollow(struct tw_wheel *wheel)
 {
-	bool alive = lock_if_alive(wheel);
+	bool alive;
 
+	/* First, since another keeper may follow as soon as this one is gone. */
+	tw_questions_close(&tw_keeper_link_of(wheel)->questions);
+	alive = lock_if_alive(wheel);
 	tw_keeper_link_of(wheel)->keeper.has_keeper = false;
 	set_among_readers(wheel, false);
 	unlock_if(wheel, alive);
@@ -151,14 +155,16 @@ void tw_keeper_unfollow(struct tw_wheel *wheel)
 static int copy_entry(const struct tw_feed_entry *entry, char __user *to, size_t room)
 {
 	const struct timewheel_record *record = (const void *)(entry + 1);
-	size_t size = sizeof(entry->change) + record->size;
+	size_t size = sizeof(entry->change) + record->size, tail_at = size - entry->tail;
+	const char *packed = (const char *)&entry->change;
 
 	if (size > room)
 		return -EMSGSIZE;
-	if (copy_to_user(to, &entry->change, entry->packed))
+	if (copy_to_user(to, packed, entry->packed) ||
+	    (entry->tail && copy_to_user(to + tail_at, packed + entry->packed, entry->tail)))
 		return -EFAULT;
 	if (entry->blob && tw_blob_copy_to_user(tw_blob_of(entry->blob), to + entry->packed,
-						size - entry->packed))
+						tail_at - entry->packed))
 		return -EFAULT;
 	return (int)size;
 }
@@ -267,7 +273,29 @@ __poll_t tw_keeper_poll(struct tw_wheel *wheel)
 		return EPOLLIN | EPOLLRDNORM | EPOLLHUP;
 	events = tw_poll_events_for(tw_feed_news(wheel->engine.feed));
 	tw_wheel_unlock(wheel);
-	return events;
+	return events | (tw_questions_wait(&tw_keeper_link_of(wheel)->questions) ? EPOLLRDBAND : 0);
+}
+
+/* @asker is TIMEWHEEL_ASKER_*. The link lasts as long as the caller's reference to the wheel. */
+int tw_keeper_ask(struct tw_wheel *wheel, const struct timewheel_message *message, u32 asker)
+{
+	struct tw_keeper_link *link;
+	struct tw_question *question;
+	int err = tw_wheel_lock(wheel);
+
+	if (err)
+		return err;
+	link = tw_keeper_link_of(wheel);
+	tw_wheel_unlock(wheel);
+	if (!link)
+		return -ENODATA;
+	question = tw_question_put(&link->questions, message, asker);
+	if (IS_ERR(question))
+		return PTR_ERR(question);
+	wake_up_interruptible_poll(&wheel->keeper, EPOLLRDBAND);
+	if (READ_ONCE(wheel->keeper_is_among_readers))
+		__wake_up(&wheel->readers, TASK_INTERRUPTIBLE, 0, poll_to_key(EPOLLRDBAND));
+	return tw_question_await(&link->questions, question, message);
 }
 
 static int progress_of(struct tw_wheel *wheel, u64 number)

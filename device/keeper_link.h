@@ -11,6 +11,7 @@
 
 #include "engine/keeper_state.h"
 #include "kernel_wheel.h"
+#include "questions.h"
 
 /* Lasts from the first keeper until the wheel is freed, so a keeper can drain a destroyed one. */
 struct tw_keeper_link {
@@ -20,6 +21,8 @@ struct tw_keeper_link {
 
 	/* Under the wheel's lock, while that lives. */
 	struct tw_keeper_state keeper;
+
+	struct tw_questions questions;
 };
 
 int tw_keeper_await_restore(struct tw_wheel *wheel);
@@ -34,6 +37,7 @@ __poll_t tw_keeper_poll(struct tw_wheel *wheel);
 void tw_keeper_unfollow(struct tw_wheel *wheel);
 
 int tw_wheel_sync(struct tw_wheel *wheel);
+int tw_keeper_ask(struct tw_wheel *wheel, const struct timewheel_message *message, u32 asker);
 
 /* NULL if it never had a keeper. */
 static inline struct tw_keeper_link *tw_keeper_link_of(const struct tw_wheel *wheel)

@@ -7,6 +7,7 @@
 #include <linux/xarray.h>
 
 #include "calls.h"
+#include "engine/tuning.h"
 #include "compat.h"
 #include "engine/words.h"
 #include "keeper_link.h"
@@ -271,6 +272,7 @@ int tw_named_destroy(const char *name, u32 flags)
 /* Changes those that are not 0. */
 int tw_named_set_limits(const char *name, u64 max, u64 max_bytes)
 {
+	struct timewheel_tuning tuning = tw_tuning_for_limits(max, max_bytes);
 	struct named *named;
 	int err;
 
@@ -279,7 +281,7 @@ int tw_named_set_limits(const char *name, u64 max, u64 max_bytes)
 
 	mutex_lock(&named_lock);
 	named = find(name);
-	err = named ? tw_wheel_set_limits(named->wheel, max, max_bytes) : -ENOENT;
+	err = named ? tw_wheel_tune(named->wheel, &tuning, true) : -ENOENT;
 	mutex_unlock(&named_lock);
 	return err;
 }

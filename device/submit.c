@@ -68,15 +68,33 @@ int tw_wheel_meet_needs(struct tw_wheel *wheel, const struct tw_opener *opener,
 	return need;
 }
 
-/* Applies one request, and uses up its blob. */
+/* For the caller to fill. With no memory it returns NULL, and the request goes on without. */
+struct tw_error *tw_attach_error(struct tw_wheel *wheel, const struct tw_opener *opener,
+				 struct tw_request *request)
+{
+	void *memory = tw_quota_alloc(wheel->quota, tw_request_error_bytes(request),
+				      opener->unlimited);
+
+	return IS_ERR(memory) ? NULL : tw_request_add_error(request, memory);
+}
+
+/* Frees the parts that the engine has not taken. */
+void tw_release_request(struct tw_wheel *wheel, struct tw_request *request)
+{
+	tw_blob_put(tw_blob_of(request->blob));
+	if (request->error)
+		tw_quota_free(wheel->quota, request->error, request->error->bytes);
+}
+
+/* Applies one request, and uses up its blob and its error. */
 int tw_submit_job(struct tw_wheel *wheel, const struct tw_opener *opener,
 		  struct tw_request *request, bool may_sleep)
 {
 	int err = tw_submit(wheel, opener, (struct tw_submission){ &request->plain, request },
 			    may_sleep);
 
-	if (request->blob)
-		tw_blob_put(tw_blob_of(request->blob));
+	if (request->blob || request->error)
+		tw_release_request(wheel, request);
 	return err;
 }
 

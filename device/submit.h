@@ -15,6 +15,9 @@ struct tw_submission {
 	unsigned int count;
 };
 
+struct tw_error *tw_attach_error(struct tw_wheel *wheel, const struct tw_opener *opener,
+				 struct tw_request *request);
+void tw_release_request(struct tw_wheel *wheel, struct tw_request *request);
 int tw_submit_job(struct tw_wheel *wheel, const struct tw_opener *opener,
 		  struct tw_request *request, bool may_sleep);
 void tw_wheel_count_refusal(struct tw_wheel *wheel, int err);

@@ -11,6 +11,7 @@
 #include "calls.h"
 #include "client.h"
 #include "engine/escapes.h"
+#include "engine/failures.h"
 #include "keeper_link.h"
 #include "lifetime.h"
 #include "submit.h"
@@ -55,6 +56,19 @@ static int decode_into_blob(struct tw_client *client, const char *text, struct t
 	return err;
 }
 
+static int decode_error(struct tw_client *client, const char *text, struct tw_request *request,
+			bool may_sleep)
+{
+	if (!may_sleep)
+		return -EAGAIN;
+	swap(request->error_size, request->payload_size);
+	if (tw_attach_error(client->wheel, &client->opener, request)) {
+		tw_decode(text, request->error->text, request->error->size);
+		tw_error_trim(request->error);
+	}
+	return 0;
+}
+
 static noinline_for_stack int run_request(struct tw_client *client,
 					  const struct tw_text_command *command, bool may_sleep)
 {
@@ -68,7 +82,9 @@ static noinline_for_stack int run_request(struct tw_client *client,
 
 	if (err)
 		return err;
-	if (tw_request_needs_blob(&request))
+	if (tw_text_has_error(command))
+		err = decode_error(client, command->payload.text, &request, may_sleep);
+	else if (tw_request_needs_blob(&request))
 		err = decode_into_blob(client, command->payload.text, &request, may_sleep);
 	else
 		request.payload = decoded(&command->payload, scratch + request.key.size);

@@ -14,6 +14,7 @@
 #include "removal.h"
 #include "series.h"
 #include "trace.h"
+#include "waiting.h"
 
 #define TIME_FLAGS	(TIMEWHEEL_ABSOLUTE | TIMEWHEEL_WALL_CLOCK)
 #define PRESENCE_FLAGS	(TIMEWHEEL_NEW | TIMEWHEEL_EXISTING)
@@ -193,6 +194,7 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 	if (ref) {
 		if (unlikely(timer->entry.flags))
 			lease_end = tw_lease_running_until(engine, timer);
+		tw_failure_forget(engine, timer);
 		if (unlikely(tw_timer_unschedule(engine, timer) & TW_HAS_BODY) && !has_body)
 			tw_body_free(engine, timer);
 		engine->counters.replaced++;
@@ -202,14 +204,16 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 	}
 	if (has_body) {
 		timer->body = tw_body_store(engine, old, full);
-		flags = TW_HAS_BODY | (full->key.size ? TW_HAS_KEY : 0) |
-			(full->series ? TW_SERIES : 0);
+		flags = TW_HAS_BODY | (full->series ? TW_SERIES : 0);
 	} else {
 		timer->data = request->data;
 	}
 	timer->deadline = deadline;
 	timer->period = request->period_ns;
-	tw_timer_forget_lapse(engine, timer);
+	if (engine->terms.lease_ns) {
+		timer->node.lapsed = 0;
+		timer->lease->fault = TW_NO_FAULT;
+	}
 	if (unlikely(asked))
 		schedule_as_flagged(engine, offsets, request, timer, flags);
 	else
@@ -232,6 +236,13 @@ static __always_inline void cancel_timer(struct tw_engine *engine, struct tw_tim
 	engine->counters.cancelled++;
 }
 
+void tw_cancel(struct tw_engine *engine, struct tw_timer *timer, u32 *link, u32 cause)
+{
+	tw_feed_note_fate(engine, TIMEWHEEL_FATE_CANCELLED, timer);
+	tw_feed_note(engine, cause, TIMEWHEEL_CHANGE_GONE, timer);
+	cancel_timer(engine, timer, link);
+}
+
 static noinline int cancel_carefully(struct tw_engine *engine,
 				     const struct timewheel_request *request, struct tw_key key,
 				     struct tw_timer *timer, u32 *link)
@@ -242,8 +253,7 @@ static noinline int cancel_carefully(struct tw_engine *engine,
 		err = tw_feed_cancel_unrestored(engine, request->id, key);
 	if (err || !timer)
 		return err;
-	tw_feed_note(engine, TIMEWHEEL_OP_CANCEL, TIMEWHEEL_CHANGE_GONE, timer);
-	cancel_timer(engine, timer, link);
+	tw_cancel(engine, timer, link, TIMEWHEEL_OP_CANCEL);
 	return 0;
 }
 
@@ -278,7 +288,27 @@ static int pause_or_resume(struct tw_engine *engine, const struct timewheel_requ
 	return 0;
 }
 
-static int apply_other(struct tw_engine *engine, const struct timewheel_request *request,
+static int move(struct tw_engine *engine, const struct tw_offsets *offsets,
+		const struct timewheel_request *request, struct tw_timer *timer)
+{
+	bool on_wall = follows_wall(engine, offsets, request->flags);
+	s64 time = 0;
+	int err;
+
+	if (request->flags & ~(TIME_FLAGS | TIMEWHEEL_CONVERT_ONCE | TIMEWHEEL_EXISTING) ||
+	    request->period_ns || request->data)
+		return -EINVAL;
+	err = find_time(engine, offsets, request, request->when_ns, &time) ?:
+	      tw_move_check(timer, request);
+	if (!err && timer && on_wall)
+		err = tw_wall_need(engine, offsets->wall);
+	if (!err && timer)
+		tw_move(engine, timer, on_wall ? request->when_ns : time, on_wall ? TW_WALL : 0);
+	return err;
+}
+
+static int apply_other(struct tw_engine *engine, const struct tw_offsets *offsets,
+		       const struct timewheel_request *request, struct tw_request *full,
 		       struct tw_timer *timer)
 {
 	switch (request->op) {
@@ -287,9 +317,13 @@ static int apply_other(struct tw_engine *engine, const struct timewheel_request 
 	case TIMEWHEEL_OP_RETRY:
 	case TIMEWHEEL_OP_SNOOZE:
 	case TIMEWHEEL_OP_BURY:
-		return tw_lease_settle(engine, timer, request);
+		return tw_lease_settle(engine, timer, request, full);
 	case TIMEWHEEL_OP_REVIVE:
 		return tw_lease_revive(engine, timer, request);
+	case TIMEWHEEL_OP_MOVE:
+		return move(engine, offsets, request, timer);
+	case TIMEWHEEL_OP_RUN_NOW:
+		return tw_run_now(engine, timer, request);
 	case TIMEWHEEL_OP_PAUSE:
 	case TIMEWHEEL_OP_RESUME:
 		return pause_or_resume(engine, request);
@@ -313,7 +347,7 @@ static __always_inline int apply(struct tw_engine *engine, const struct tw_offse
 		return cancel(engine, request, key, found);
 	if (full && request->op == TIMEWHEEL_OP_PLAN)
 		return tw_series_plan(engine, found.timer, full);
-	return apply_other(engine, request, found.timer);
+	return apply_other(engine, offsets, request, full, found.timer);
 }
 
 /* The op, the flags and the reserved field, to compare at once. */
@@ -388,51 +422,41 @@ int tw_apply_plain(struct tw_engine *engine, const struct tw_offsets *offsets,
 	return apply_plain(engine, offsets, request, &lookup);
 }
 
+/* Unlike a new failure, one that is restored keeps its text or is refused. */
+static int check_room_for_error(const struct tw_engine *engine, const struct tw_request *request)
+{
+	const struct tw_timer *old;
+	u64 more;
+
+	if (!request->error_size)
+		return 0;
+	if (!request->error)
+		return -ENOMEM;
+	old = tw_timer_find(engine, request->plain.id, request->key);
+	more = tw_request_stored_bytes(request) + request->error->size;
+	if (old)
+		more -= tw_body_stored_bytes(old) + tw_failure_stored_bytes(engine, old);
+	return engine->counters.stored_bytes + more > engine->settings.max_bytes ? -ENOSPC : 0;
+}
+
 int tw_apply(struct tw_engine *engine, const struct tw_offsets *offsets,
 	     struct tw_request *request)
 {
 	const struct timewheel_request *plain = &request->plain;
 	bool restores = plain->op == TIMEWHEEL_OP_RESTORE;
 	s64 due = 0;
-	int err;
+	int err = 0;
 
 	if (restores && request->from_keeper && tw_engine_is_restoring(engine) &&
 	    tw_feed_may_hold_cancel(engine->feed, plain->id))
 		return -ESTALE;
-	err = restores ? find_time(engine, offsets, plain, request->due_ns, &due) : 0;
+	if (restores)
+		err = find_time(engine, offsets, plain, request->due_ns, &due) ?:
+		      check_room_for_error(engine, request);
 	err = err ?: apply(engine, offsets, plain, request,
 			   tw_index_look_up(&engine->index, plain->id));
 	if (err || !restores)
 		return err;
 	tw_lease_restore(engine, tw_timer_find(engine, plain->id, request->key), due, request);
 	return 0;
-}
-
-/* One of the two may be 0, and then stays as it is. */
-int tw_apply_limits(struct tw_engine *engine, u64 max, u64 max_bytes)
-{
-	struct timewheel_settings *settings = &engine->settings;
-
-	if (!(max || max_bytes) || max > TIMEWHEEL_TIMERS_MAX || max_bytes > TIMEWHEEL_BYTES_MAX)
-		return -EINVAL;
-	settings->max = max ?: settings->max;
-	settings->max_bytes = max_bytes ?: settings->max_bytes;
-	tw_feed_note(engine, TIMEWHEEL_CAUSE_LIMITS, TIMEWHEEL_CHANGE_OF_WHEEL, NULL);
-	return 0;
-}
-
-/* Cancels a chunk of timers. Start with *@cursor at 0, and go on while it returns true. */
-bool tw_clear_some(struct tw_engine *engine, u64 *cursor)
-{
-	unsigned int most = tw_engine_chunk(engine), found, i;
-	void *timers[TW_CHUNK];
-
-	found = tw_pool_walk(&engine->pool, cursor, timers, most);
-	for (i = 0; i < found; i++) {
-		struct tw_timer *timer = timers[i];
-
-		tw_feed_note(engine, TIMEWHEEL_CAUSE_CLEAR, TIMEWHEEL_CHANGE_GONE, timer);
-		cancel_timer(engine, timer, tw_timer_link(engine, timer));
-	}
-	return found == most;
 }

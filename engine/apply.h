@@ -21,7 +21,9 @@ int tw_apply_batch(struct tw_engine *engine, const struct tw_offsets *offsets,
 		   const struct timewheel_request *requests, unsigned int count,
 		   unsigned int *applied);
 
-int tw_apply_limits(struct tw_engine *engine, u64 max, u64 max_bytes);
-bool tw_clear_some(struct tw_engine *engine, u64 *cursor);
+struct tw_timer;
+
+/* @link, in the index, holds its reference. */
+void tw_cancel(struct tw_engine *engine, struct tw_timer *timer, u32 *link, u32 cause);
 
 #endif

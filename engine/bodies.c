@@ -34,10 +34,9 @@ static u32 stored_bytes(const struct tw_timer *timer)
 	       (tw_timer_is(timer, TW_SERIES) ? tw_series_of(timer).rule_size : 0);
 }
 
-static u32 bytes_to_store(const struct tw_request *request)
+u32 tw_body_stored_bytes(const struct tw_timer *timer)
 {
-	return request->key.size + request->payload_size +
-	       (request->series ? request->series->rule_size : 0);
+	return stored_bytes(tw_timer_is(timer, TW_HAS_BODY) ? timer : NULL);
 }
 
 /* A body is used again even if it is too large, as then no limit can get in the way. */
@@ -50,7 +49,7 @@ static bool fits_in(const struct tw_timer *old, unsigned int per_block)
 int tw_body_check_room(const struct tw_engine *engine, const struct tw_timer *old,
 		       const struct tw_request *request)
 {
-	u32 bytes = bytes_to_store(request), per_block = per_block_for(request);
+	u32 bytes = tw_request_stored_bytes(request), per_block = per_block_for(request);
 
 	if (bytes > stored_bytes(old) &&
 	    engine->counters.stored_bytes + bytes - stored_bytes(old) > engine->settings.max_bytes)
@@ -124,7 +123,7 @@ struct tw_body *tw_body_store(struct tw_engine *engine, const struct tw_timer *o
 	}
 	if (request->series)
 		memcpy(tw_body_end(body), request->series, tw_request_series_size(request));
-	engine->counters.stored_bytes += bytes_to_store(request);
+	engine->counters.stored_bytes += tw_request_stored_bytes(request);
 	return body;
 }
 

@@ -15,6 +15,7 @@ int tw_body_check_room(const struct tw_engine *engine, const struct tw_timer *ol
 struct tw_body *tw_body_store(struct tw_engine *engine, const struct tw_timer *old,
 			      struct tw_request *request);
 void tw_body_free(struct tw_engine *engine, const struct tw_timer *timer);
+u32 tw_body_stored_bytes(const struct tw_timer *timer);
 
 static inline const char *tw_body_payload(const struct tw_body *body)
 {

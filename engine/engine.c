@@ -2,6 +2,8 @@
 /* An engine's beginning and end, and its turns. */
 #include "engine.h"
 #include "leases.h"
+#include "running.h"
+#include "throttle.h"
 #include "trace.h"
 
 #define COMPACT_WITHIN_NS	(3LL * NSEC_PER_SEC)
@@ -11,25 +13,17 @@ static size_t rings_bytes(const struct timewheel_settings *settings)
 	return tw_rings_bytes(settings->slots, tw_last_tick(settings));
 }
 
-/* Any reader of a shared wheel may ask for a lease. A private one keeps its timers small. */
-static struct tw_lease_terms terms_for(u32 kind, const struct timewheel_settings *settings)
+/* The lease rings are as small as can be, since most leases are soon answered. */
+static size_t lease_rings_bytes(const struct timewheel_settings *settings)
 {
-	if (settings->lease_ns || kind == TIMEWHEEL_KIND_PRIVATE)
-		return (struct tw_lease_terms){
-			settings->lease_ns, settings->backoff_ns, settings->attempts
-		};
-	return (struct tw_lease_terms){
-		max_t(u64, TIMEWHEEL_DEFAULT_LEASE_NS, settings->tick_ns),
-		TIMEWHEEL_DEFAULT_BACKOFF_NS, TIMEWHEEL_DEFAULT_ATTEMPTS
-	};
+	return tw_rings_whole_bytes(TW_MIN_SLOTS, tw_last_tick(settings));
 }
 
-/* The last rings are as small as can be, since few leases get there. */
 size_t tw_engine_rings_bytes(u32 kind, const struct timewheel_settings *settings)
 {
-	if (!terms_for(kind, settings).lease_ns)
+	if (!tw_terms_for(kind, settings).lease_ns)
 		return rings_bytes(settings);
-	return rings_bytes(settings) + tw_rings_whole_bytes(TW_MIN_SLOTS, tw_last_tick(settings));
+	return rings_bytes(settings) + sizeof(struct tw_running) + lease_rings_bytes(settings);
 }
 
 /* The hand starts at 0; the first turn brings it to the present in one step. */
@@ -38,19 +32,22 @@ static void adopt(struct tw_engine *engine, const struct timewheel_settings *set
 	size_t timer_bytes = sizeof(struct tw_timer);
 
 	engine->settings = *settings;
-	engine->terms = terms_for(engine->kind, settings);
+	engine->terms = tw_terms_for(engine->kind, settings);
 	engine->rings = rings;
-	engine->last_rings = NULL;
+	engine->lease_rings = NULL;
+	engine->running = NULL;
 	engine->wall = NULL;
-	engine->has_more_rings = false;
+	engine->has_more_work = engine->throttle;
 	engine->rechecks_due = false;
 	engine->reads_wall = tw_engine_is_realtime(engine);
 	engine->compact_at = S64_MAX;
 	engine->counters.bytes += tw_engine_rings_bytes(engine->kind, settings);
 	tw_rings_init(rings, &engine->refs, settings->slots, tw_last_tick(settings), 0);
 	if (engine->terms.lease_ns) {
-		engine->last_rings = rings + rings_bytes(settings);
-		tw_rings_init_whole(engine->last_rings, &engine->refs, TW_MIN_SLOTS,
+		engine->running = memset(rings + rings_bytes(settings), 0,
+					 sizeof(*engine->running));
+		engine->lease_rings = (void *)(engine->running + 1);
+		tw_rings_init_whole(engine->lease_rings, &engine->refs, TW_MIN_SLOTS,
 				    tw_last_tick(settings));
 		timer_bytes += sizeof(struct tw_lease);
 	}
@@ -64,7 +61,10 @@ void tw_engine_init(struct tw_engine *engine, u32 kind, const struct timewheel_s
 {
 	memset(engine, 0, sizeof(*engine));
 	engine->instance = secrets->instance ?: 1;
-	engine->last_receipt = secrets->first_receipt >> (64 - TW_RECEIPT_BITS + 2);
+	engine->first_receipt = (secrets->first_receipt >> (64 - TW_RECEIPT_BITS + 2)) + 1;
+	engine->last_receipt = engine->first_receipt - 1;
+	engine->history_ns = TIMEWHEEL_DEFAULT_HISTORY_NS;
+	engine->history_rows = TIMEWHEEL_DEFAULT_HISTORY_ROWS;
 	engine->kind = kind;
 	engine->jitter = secrets->jitter;
 	engine->text_key = secrets->text_key;
@@ -105,51 +105,59 @@ struct tw_piece *tw_engine_dismantle(struct tw_engine *engine)
 	return spent;
 }
 
-static void turn_rings(struct tw_engine *engine, int budget)
+static void turn_rings(struct tw_engine *engine, u64 until, int budget)
 {
 	struct tw_rings *rings = engine->rings;
-	u32 was_due;
-	bool lagging;
+	u32 was_due = tw_rings_due_count(rings);
 
-	if (engine->now_tick == rings->hand && engine->now_tick < rings->next)
+	if (until == rings->hand && until < rings->next)
 		return;
-
-	was_due = tw_rings_due_count(rings);
-	tw_rings_turn(rings, engine->now_tick, budget);
-	lagging = rings->hand < engine->now_tick;
-	engine->counters.behind += lagging && !engine->lagging;
-	engine->lagging = lagging;
+	tw_rings_turn(rings, until, budget);
+	engine->counters.behind += rings->hand < until && !engine->lagging;
 	if (tw_rings_due_count(rings) != was_due)
 		trace_timewheel_expire(engine, tw_rings_due_count(rings) - was_due);
+}
+
+static bool leases_need_turn(const struct tw_engine *engine)
+{
+	return engine->lease_rings &&
+	       (engine->lease_rings->next <= engine->now_tick || engine->lease_rings->due.first);
 }
 
 /* The part of tw_engine_turn() that most calls do not get to. */
 void tw_engine_work(struct tw_engine *engine, int budget)
 {
-	if (engine->now >= engine->compact_at && engine->now_tick < engine->rings->next)
+	u64 until = engine->now_tick;
+
+	if (engine->now >= engine->compact_at && engine->now_tick < engine->rings->next &&
+	    !leases_need_turn(engine))
 		tw_engine_compact(engine, budget);
 	if (tw_leases_may_run_out(engine))
-		tw_leases_run_out(engine, budget);
-	turn_rings(engine, budget);
+		budget = tw_leases_run_out(engine, budget);
+	/* The hand waits for leases that are over, so that events keep their order. */
+	if (leases_need_turn(engine))
+		until = max(tw_leases_reached(engine), engine->rings->hand);
+	turn_rings(engine, until, budget);
+	engine->lagging = engine->rings->hand < engine->now_tick;
 	if (engine->wall)
 		tw_wall_turn(engine, budget);
-	else
-		engine->has_more_rings = tw_leases_may_run_out(engine);
+	tw_throttle_review(engine);
+	engine->has_more_work = engine->wall || engine->throttle || leases_need_turn(engine);
 }
 
 /*
- * Before a turn to @now, for a host that may have missed many. It ends all the last
- * leases that are over, however long that takes, so that no call sees them running.
+ * Before a turn to @now, for a host that may have missed many, while leases run. It ends
+ * all that are over, however long that takes, so that no call sees them running.
  */
-void tw_engine_end_last_leases(struct tw_engine *engine, s64 now)
+void tw_engine_end_leases(struct tw_engine *engine, s64 now)
 {
-	if (!tw_leases_may_run_out(engine))
+	if (now < tw_engine_time_of(engine, engine->lease_rings->next))
 		return;
 	engine->now = now;
 	engine->now_tick = div64_u64(now, engine->settings.tick_ns);
 	do
 		tw_leases_run_out(engine, S32_MAX);
-	while (engine->last_rings->due.first);
+	while (engine->lease_rings->due.first);
 }
 
 static void plan_for(const struct tw_engine *engine, const struct tw_rings *rings,
@@ -164,13 +172,19 @@ struct tw_plan tw_engine_plan(struct tw_engine *engine)
 	struct tw_plan plan = { S64_MAX, S64_MAX, S64_MAX };
 
 	plan_for(engine, engine->rings, &plan);
-	if (engine->last_rings) {
-		plan_for(engine, engine->last_rings, &plan);
-		if (engine->last_rings->due.first)
+	if (engine->lease_rings) {
+		plan_for(engine, engine->lease_rings, &plan);
+		if (engine->lease_rings->due.first)
 			plan = (struct tw_plan){ engine->now, engine->now, S64_MAX };
 	}
 	if (engine->wall)
 		tw_wall_plan(engine, &plan);
+	if (engine->throttle) {
+		s64 change = tw_throttle_next_change(engine);
+
+		plan.when = min(plan.when, change);
+		plan.deadline = min(plan.deadline, change);
+	}
 	if (engine->compact_at != S64_MAX) {
 		plan.when = min(plan.when, engine->compact_at);
 		plan.deadline = min_t(s64, plan.deadline,

@@ -36,7 +36,7 @@ int tw_engine_configure(struct tw_engine *engine, const struct timewheel_setting
 struct tw_piece *tw_engine_dismantle(struct tw_engine *engine);
 
 void tw_engine_work(struct tw_engine *engine, int budget);
-void tw_engine_end_last_leases(struct tw_engine *engine, s64 now);
+void tw_engine_end_leases(struct tw_engine *engine, s64 now);
 struct tw_plan tw_engine_plan(struct tw_engine *engine);
 
 /* Brings the hand towards @now, which never goes back, moving about @budget entries at most. */
@@ -47,7 +47,7 @@ static __always_inline void tw_engine_turn(struct tw_engine *engine, s64 now, in
 	engine->now = now;
 	engine->now_tick = tick;
 	if (tick != engine->rings->hand || tick >= engine->rings->next ||
-	    now >= engine->compact_at || engine->has_more_rings)
+	    now >= engine->compact_at || engine->has_more_work)
 		tw_engine_work(engine, budget);
 }
 

@@ -2,6 +2,7 @@
 #include "events.h"
 #include "leases.h"
 #include "occurrence.h"
+#include "throttle.h"
 #include "trace.h"
 
 #define MS	((u64)NSEC_PER_MSEC)
@@ -47,11 +48,18 @@ static __always_inline void describe_simple_event(s64 offset, const struct tw_ti
 	event->reserved = 0;
 }
 
+/* An extra occurrence has no deadline but the time at which it fell due. */
+static s64 deadline_of(const struct tw_engine *engine, const struct tw_timer *timer)
+{
+	return tw_timer_is(timer, TW_EXTRA) ? tw_timer_tick_end(engine, timer) :
+					      tw_timer_deadline(engine, timer);
+}
+
 static noinline void describe_event(const struct tw_engine *engine, s64 offset,
 				    const struct tw_timer *timer, struct timewheel_event *event)
 {
 	describe_simple_event(offset, timer, event);
-	event->deadline_ns = tw_timer_deadline(engine, timer) + offset;
+	event->deadline_ns = deadline_of(engine, timer) + offset;
 	event->count = min_t(u64, periods_due(engine, timer), U32_MAX);
 	event->attempt = next_attempt(timer);
 }
@@ -60,7 +68,7 @@ static noinline void describe_event(const struct tw_engine *engine, s64 offset,
 int tw_events_peek(const struct tw_engine *engine, s64 caller_offset,
 		   struct timewheel_event *events, unsigned int most)
 {
-	unsigned int count = min(most, tw_rings_due_count(engine->rings)), i;
+	unsigned int count = min(most, tw_throttle_passable(engine)), i;
 	struct timewheel_event *event = events, *end = events + count;
 	u32 ref = engine->rings->due.first;
 
@@ -81,7 +89,7 @@ int tw_events_peek(const struct tw_engine *engine, s64 caller_offset,
 
 	count = event - events;
 	for (i = 0; engine->settings.lease_ns && i < count; i++)
-		events[i].receipt = engine->last_receipt + i + 1;
+		events[i].receipt = tw_next_receipt(engine) + i;
 	return count ? (int)count : -EPROTO;
 }
 
@@ -94,14 +102,26 @@ static bool leases(const struct tw_engine *engine, bool asks_lease)
 int tw_events_peek_record(const struct tw_engine *engine, s64 caller_offset,
 			  bool asks_lease, struct tw_record *record)
 {
+	struct timewheel_record *head = &record->head;
+	const struct tw_timer *timer;
+
 	if (!tw_engine_has_event(engine))
 		return -EAGAIN;
-	tw_record_describe(engine, caller_offset, first_due(engine), record);
-	record->head.count = periods_due(engine, first_due(engine));
-	if (unlikely(record->series))
-		record->head.count = tw_series_of(first_due(engine)).count ?: 1;
-	record->head.attempt = next_attempt(first_due(engine));
-	record->head.receipt = leases(engine, asks_lease) ? engine->last_receipt + 1 : 0;
+	timer = first_due(engine);
+	tw_record_describe(engine, caller_offset, timer, record);
+	head->count = periods_due(engine, timer);
+	if (unlikely(tw_timer_is(timer, TW_EXTRA))) {
+		head->deadline_ns += deadline_of(engine, timer) - tw_timer_deadline(engine, timer);
+		head->due_ns = head->deadline_ns;
+	} else if (unlikely(record->series)) {
+		head->count = tw_series_of(timer).count ?: 1;
+	}
+	head->attempt = next_attempt(timer);
+	head->receipt = 0;
+	if (leases(engine, asks_lease)) {
+		head->receipt = tw_next_receipt(engine);
+		head->lease_ms = min_t(u64, div_u64(engine->terms.lease_ns, MS), U32_MAX);
+	}
 	return 0;
 }
 
@@ -117,7 +137,7 @@ static u64 wait_of(const struct tw_engine *engine, const struct tw_timer *timer)
 {
 	s64 tick_end = tw_engine_time_of(engine, timer->entry.tick);
 
-	if (tw_timer_is(timer, TW_WALL))
+	if (tw_timer_is(timer, TW_WALL | TW_EXTRA))
 		return engine->now - tick_end;
 	return engine->now - max(tick_end, timer->deadline);
 }
@@ -158,7 +178,7 @@ static noinline void deliver(struct tw_engine *engine, struct tw_timer *timer, b
 				     TIMEWHEEL_CAUSE_DELIVERY);
 }
 
-/* Delivers up to @most events with no lease, on a wheel with no feed. Returns how many. */
+/* Delivers up to @most events with no lease, feed or failure to see to. Returns how many. */
 static unsigned int free_simple_ones(struct tw_engine *engine, unsigned int most)
 {
 	u32 ref = engine->rings->due.first;
@@ -183,9 +203,12 @@ static unsigned int free_simple_ones(struct tw_engine *engine, unsigned int most
 /* The first @count events have reached a reader. */
 void tw_events_deliver(struct tw_engine *engine, unsigned int count, bool asks_lease)
 {
-	bool with_lease = leases(engine, asks_lease), just_frees = !with_lease && !engine->feed;
+	bool with_lease = leases(engine, asks_lease);
+	bool just_frees = !with_lease && !engine->feed && !engine->failures;
 
 	engine->counters.delivered += count;
+	if (unlikely(engine->throttle))
+		tw_throttle_count(engine, count, engine->now);
 	if (engine->kind == TIMEWHEEL_KIND_NAMED)
 		count_lateness(engine, count);
 	while (count) {

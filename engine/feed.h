@@ -14,10 +14,11 @@
 #define TW_FEED_BLOB_BYTES	(32U << 20)
 #define TW_FEED_FILTER_BITS	1024
 
-/* With a blob, its record stops before the payload. */
+/* With a blob, its record lacks the payload and the zeros after that. */
 struct tw_feed_entry {
 	u32 bytes;		/* to the next entry */
-	u32 packed;		/* of the change and its record; 0 at the end of the ring */
+	u16 packed;		/* of the change, as far as tw_record_pack() goes; 0 in a filler */
+	u16 tail;		/* of the fate and the error, which come next */
 	struct tw_piece *blob;	/* to which the host holds a reference */
 	struct timewheel_change change __aligned(8);
 };
@@ -34,6 +35,7 @@ struct tw_feed {
 	s64 unsaved_since;
 	/* Left by a request, for the host to take that reference. */
 	struct tw_piece *new_blob;
+	struct timewheel_fate fate;	/* that goes with the next change, unless it is all zero */
 	bool paused;		/* as users asked, whether or not it is restoring */
 	bool restoring;
 	/* While restoring: hashes of what was cancelled since the keeper last read all. */
@@ -42,9 +44,10 @@ struct tw_feed {
 
 struct tw_timer;
 
-/* These three are for a wheel with a feed. @timer is as it now is, or NULL for the wheel itself. */
+/* These are for a wheel with a feed. @timer is as it now is, or NULL for the wheel itself. */
 void tw_feed_append(struct tw_engine *engine, u32 cause, u32 flags, const struct tw_timer *timer);
 int tw_feed_cancel_unrestored(struct tw_engine *engine, u64 id, struct tw_key key);
+void tw_feed_hold_fate(struct tw_engine *engine, u32 outcome, const struct tw_timer *timer);
 void tw_feed_set_restoring(struct tw_engine *engine, bool restoring);
 
 static __always_inline void tw_feed_note(struct tw_engine *engine, u32 cause, u32 flags,
@@ -53,6 +56,18 @@ static __always_inline void tw_feed_note(struct tw_engine *engine, u32 cause, u3
 	if (unlikely(engine->feed))
 		tw_feed_append(engine, cause, flags, timer);
 }
+
+/* For before @timer changes, and so before that is noted. A failure that kills it shows as dead. */
+static __always_inline void tw_feed_note_fate(struct tw_engine *engine, u32 outcome,
+					      const struct tw_timer *timer)
+{
+	if (unlikely(engine->feed))
+		tw_feed_hold_fate(engine, outcome, timer);
+}
+
+/* The fate of the attempt that holds @timer back. With no @answer its lease has run out. */
+void tw_feed_note_replaced(struct tw_engine *engine, u32 outcome, const struct tw_timer *timer,
+			   const struct tw_request *answer);
 
 static inline bool tw_engine_is_restoring(const struct tw_engine *engine)
 {

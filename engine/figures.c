@@ -40,6 +40,9 @@ const struct tw_figure tw_figures[] = {
 	FIGURE(keeper_error, counters.keeper_error),
 	FIGURE(unsaved, counters.unsaved),
 	FIGURE(unsaved_ns, counters.unsaved_ns),
+	FIGURE(failing, counters.failing),
+	FIGURE(oldest_running_ms, counters.oldest_running_ms),
+	FIGURE(throttled, flags),
 };
 
 static_assert(ARRAY_SIZE(tw_figures) == TW_NR_FIGURES, "hosts make room for each");
@@ -52,6 +55,7 @@ void tw_figure_format(const struct tw_figure *figure, const struct timewheel_sta
 		[TIMEWHEEL_KIND_USER] = "user",
 		[TIMEWHEEL_KIND_NAMED] = "named",
 	};
+	const void *member = (const char *)status + figure->offset;
 
 	switch (figure->offset) {
 	case offsetof(struct timewheel_status, instance):
@@ -60,11 +64,8 @@ void tw_figure_format(const struct tw_figure *figure, const struct timewheel_sta
 	case offsetof(struct timewheel_status, kind):
 		snprintf(value, TW_FIGURE_SIZE, "%s", kinds[status->kind]);
 		break;
-	case offsetof(struct timewheel_status, settings.slots):
-		snprintf(value, TW_FIGURE_SIZE, "%u", status->settings.slots);
-		break;
-	case offsetof(struct timewheel_status, settings.attempts):
-		snprintf(value, TW_FIGURE_SIZE, "%u", status->settings.attempts);
+	case offsetof(struct timewheel_status, flags):
+		snprintf(value, TW_FIGURE_SIZE, "%d", !!(status->flags & TIMEWHEEL_STATUS_THROTTLED));
 		break;
 	case offsetof(struct timewheel_status, settings.clock):
 		snprintf(value, TW_FIGURE_SIZE, "%s", tw_clock_name(status->settings.clock));
@@ -75,12 +76,15 @@ void tw_figure_format(const struct tw_figure *figure, const struct timewheel_sta
 	case offsetof(struct timewheel_status, counters.keeper_error):
 		snprintf(value, TW_FIGURE_SIZE, "%u", status->counters.keeper_error);
 		break;
+	case offsetof(struct timewheel_status, settings.slots):
+	case offsetof(struct timewheel_status, settings.attempts):
 	case offsetof(struct timewheel_status, counters.unsaved):
-		snprintf(value, TW_FIGURE_SIZE, "%u", status->counters.unsaved);
+	case offsetof(struct timewheel_status, counters.failing):
+	case offsetof(struct timewheel_status, counters.oldest_running_ms):
+		snprintf(value, TW_FIGURE_SIZE, "%u", *(const __u32 *)member);
 		break;
 	default:
-		snprintf(value, TW_FIGURE_SIZE, "%llu",
-			 *(const __u64 *)((const char *)status + figure->offset));
+		snprintf(value, TW_FIGURE_SIZE, "%llu", *(const __u64 *)member);
 	}
 }
 

@@ -5,7 +5,7 @@
 
 #include "state.h"
 
-#define TW_NR_FIGURES		34
+#define TW_NR_FIGURES		37
 #define TW_FIGURE_SIZE		24
 #define TW_LATENESS_TEXT_SIZE	((TW_LATENESS_BUCKETS + 1) * 2 * TW_FIGURE_SIZE)
 

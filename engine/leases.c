@@ -1,35 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "leases.h"
 #include "occurrence.h"
+#include "throttle.h"
 #include "trace.h"
 
-/* Against a turn's budget. */
-#define GIVE_UP_COST	10
-/* Before any deadline, with room to add a clock's offset. */
-#define LONG_AGO	(S64_MIN / 2)
+/* Of ending one lease, against a turn's budget. */
+#define RUN_OUT_COST	14
+#define FED_RUN_OUT_COST 40
 
 static bool is_out_of_attempts(const struct tw_engine *engine, const struct tw_timer *timer)
 {
 	return engine->terms.attempts && timer->node.attempt >= engine->terms.attempts;
-}
-
-/*
- * A periodic timer keeps its deadline, so that the next event counts this occurrence
- * too. That is after @moment, and after this one even if the clock has gone back.
- */
-static void wait_for_period_after(struct tw_engine *engine, struct tw_timer *timer, s64 moment,
-				  u64 periods_tried)
-{
-	u64 periods = max(tw_timer_periods_until(engine, timer, moment), periods_tried);
-	unsigned int flags = tw_timer_unschedule(engine, timer);
-	s64 next = timer->deadline + periods * tw_timer_period(timer);
-
-	tw_timer_forget_try(timer);
-	if (flags & TW_WALL)
-		tw_wall_schedule(engine, timer, tw_wall_after_periods(timer, periods), flags);
-	else
-		tw_timer_add(engine, engine->rings, timer, tw_tick_ending_after(engine, next),
-			     flags);
 }
 
 /* For a timer that a reader has had. @moment may have passed. */
@@ -39,8 +20,11 @@ static void give_up_at(struct tw_engine *engine, struct tw_timer *timer, s64 mom
 	u64 periods = tw_timer_periods_tried(timer);
 
 	trace_timewheel_give_up(engine, timer);
-	if (timer->period) {
-		wait_for_period_after(engine, timer, moment, periods);
+	if (tw_timer_is(timer, TW_EXTRA)) {
+		tw_wait_after_extra(engine, timer);
+		periods = 0;
+	} else if (timer->period) {
+		tw_wait_for_period_after(engine, timer, moment, periods);
 	} else if (tw_timer_is(timer, TW_SERIES)) {
 		periods = tw_series_of(timer).count ?: 1;
 		tw_series_abandon(engine, timer, moment);
@@ -57,32 +41,22 @@ static void give_up(struct tw_engine *engine, struct tw_timer *timer, unsigned i
 	give_up_at(engine, timer, engine->now, kept);
 }
 
-static void add_to_last_rings(struct tw_engine *engine, struct tw_timer *timer, u64 tick,
-			      unsigned int flags)
+static void add_to_lease_rings(struct tw_engine *engine, struct tw_timer *timer, u64 tick,
+			       unsigned int flags)
 {
+	struct tw_rings *rings = engine->lease_rings;
+
 	/* While they are empty, no turn moves their hand. */
 	if (!tw_leases_may_run_out(engine))
-		tw_rings_turn(engine->last_rings, engine->now_tick, 1);
-	tw_timer_add(engine, engine->last_rings, timer, tick, flags | TW_LAST);
-	engine->has_more_rings = true;
+		tw_rings_turn(rings, engine->now_tick, 1);
+	tw_timer_add(engine, rings, timer, tick, flags | TW_IN_LEASE);
+	tw_running_add(engine, timer);
 	/* The engine's plan covers both sets of rings, and looks at one flag. */
-	engine->rings->sooner |= engine->last_rings->sooner;
-	engine->last_rings->sooner = false;
-}
-
-/* For its deadline, or for @due on the engine's clock if that is later. It stays @tried. */
-static void wait_for_deadline(struct tw_engine *engine, struct tw_timer *timer, s64 due,
-			      unsigned int tried)
-{
-	unsigned int flags = tw_timer_unschedule(engine, timer) | tried;
-
-	if (flags & TW_SERIES && !tried)
-		tw_wall_schedule(engine, timer, tw_series_of(timer).due_ns, flags);
-	else if (flags & TW_WALL)
-		tw_wall_schedule(engine, timer, max(due + engine->wall_offset, timer->deadline),
-				 flags);
-	else
-		tw_timer_schedule(engine, timer, max(due, timer->deadline), flags);
+	if (rings->sooner) {
+		engine->has_more_work = true;
+		engine->rings->sooner = true;
+		rings->sooner = false;
+	}
 }
 
 /* Keeps a new timer from readers until @tick, when the lease of the one that it replaced ends. */
@@ -90,7 +64,7 @@ void tw_lease_hold_back(struct tw_engine *engine, struct tw_timer *timer, u64 ti
 {
 	unsigned int tried = timer->entry.flags & TW_TRIED;
 
-	add_to_last_rings(engine, timer, tick, tw_timer_unschedule(engine, timer) | tried);
+	add_to_lease_rings(engine, timer, tick, tw_timer_unschedule(engine, timer) | tried);
 }
 
 static void stop_holding_back(struct tw_engine *engine, struct tw_timer *timer)
@@ -103,60 +77,79 @@ static void stop_holding_back(struct tw_engine *engine, struct tw_timer *timer)
 	if (lapsed && timer->period) {
 		s64 moment = ran_out ? tw_engine_time_of(engine, tick) : engine->now;
 
-		wait_for_period_after(engine, timer, moment, lapsed);
-	} else if (ran_out && !tw_timer_is(timer, TW_WALL)) {
+		tw_wait_for_period_after(engine, timer, moment, lapsed);
+	} else if (ran_out && !tw_timer_is(timer, TW_WALL | TW_EXTRA)) {
 		/* As if the turn had come on time, so that events keep their order. */
 		if (timer->deadline > 0)
 			tick = max(tick, tw_tick_ending_after(engine, timer->deadline));
 		tw_timer_add(engine, engine->rings, timer, tick,
 			     tw_timer_unschedule(engine, timer) | tried);
 	} else {
-		wait_for_deadline(engine, timer, LONG_AGO, tried);
+		tw_wait_for_deadline(engine, timer, TW_LONG_AGO, tried);
 	}
+}
+
+/* The attempt has failed, but its receipt holds: the worker may only be slow. */
+static void run_out(struct tw_engine *engine, struct tw_timer *timer)
+{
+	const unsigned int kept = TW_TRIED | TW_HAS_RECEIPT;
+	u64 tick = timer->entry.tick;
+
+	tw_feed_note_fate(engine, TIMEWHEEL_FATE_FAILED, timer);
+	tw_failure_note(engine, timer, NULL);
+	if (is_out_of_attempts(engine, timer))
+		give_up_at(engine, timer, tw_engine_time_of(engine, tick), kept);
+	else
+		tw_timer_add(engine, engine->rings, timer, tick,
+			     tw_timer_unschedule(engine, timer) | kept);
 }
 
 static void lease_until(struct tw_engine *engine, struct tw_timer *timer, s64 when)
 {
-	unsigned int flags = tw_timer_unschedule(engine, timer) | TW_TRIED | TW_HAS_RECEIPT;
-
-	engine->receipts++;
-	if (!is_out_of_attempts(engine, timer)) {
-		tw_timer_schedule(engine, timer, when, flags);
-		return;
-	}
-	add_to_last_rings(engine, timer, tw_tick_for(engine, when), flags);
+	add_to_lease_rings(engine, timer, tw_tick_for(engine, when),
+			   tw_timer_unschedule(engine, timer) | TW_TRIED | TW_HAS_RECEIPT);
 	if (when <= engine->now)
-		give_up(engine, timer, TW_TRIED | TW_HAS_RECEIPT);
+		run_out(engine, timer);
 }
 
 /* For a due timer that has just reached a reader. */
 void tw_lease_grant(struct tw_engine *engine, struct tw_timer *timer, u64 periods, u32 attempt)
 {
-	tw_timer_note_try(timer, ++engine->last_receipt, periods, attempt);
+	engine->last_receipt = tw_next_receipt(engine);
+	tw_timer_note_try(timer, engine->last_receipt, periods, attempt);
 	engine->counters.redelivered += attempt > 1;
 	lease_until(engine, timer, engine->now + engine->terms.lease_ns);
 	tw_feed_note(engine, TIMEWHEEL_CAUSE_DELIVERY, 0, timer);
 }
 
-/* Turns the last rings, and ends the leases that fall due there. */
-void tw_leases_run_out(struct tw_engine *engine, int budget)
+static void end_lease(struct tw_engine *engine, struct tw_timer *timer)
 {
-	struct tw_rings *rings = engine->last_rings;
-
-	tw_rings_turn(rings, engine->now_tick, budget / 2);
-	for (budget /= 2; budget > 0 && rings->due.first; budget -= GIVE_UP_COST) {
-		struct tw_timer *timer = tw_timer_at(engine, rings->due.first);
-
-		if (tw_timer_is_held_back(timer)) {
-			stop_holding_back(engine, timer);
-			if (tw_timer_lapsed(engine, timer))
-				tw_feed_note(engine, TIMEWHEEL_CAUSE_LEASE_END, 0, timer);
-			continue;
-		}
-		give_up_at(engine, timer, tw_engine_time_of(engine, timer->entry.tick),
-			   TW_TRIED | TW_HAS_RECEIPT);
-		tw_feed_note(engine, TIMEWHEEL_CAUSE_LEASE_END, 0, timer);
+	if (!tw_timer_is_held_back(timer)) {
+		run_out(engine, timer);
+	} else if (tw_timer_lapsed(engine, timer)) {
+		stop_holding_back(engine, timer);
+	} else {
+		tw_feed_note_replaced(engine, TIMEWHEEL_FATE_FAILED, timer, NULL);
+		stop_holding_back(engine, timer);
+		if (!engine->saves_leases)
+			return;
 	}
+	tw_feed_note(engine, TIMEWHEEL_CAUSE_LEASE_END, 0, timer);
+}
+
+/* Turns the lease rings, and ends the leases that fall due there. Returns the budget left. */
+int tw_leases_run_out(struct tw_engine *engine, int budget)
+{
+	struct tw_rings *rings = engine->lease_rings;
+	int share = budget / 3, left = share;
+
+	budget -= rings->next <= engine->now_tick ? share : 0;
+	tw_rings_turn(rings, engine->now_tick, share);
+	while (left > 0 && rings->due.first) {
+		end_lease(engine, tw_timer_at(engine, rings->due.first));
+		left -= engine->feed ? FED_RUN_OUT_COST : RUN_OUT_COST;
+	}
+	return budget - (share - max(left, 0));
 }
 
 /* Only to spread retries, so it need not be hard to predict. */
@@ -175,20 +168,24 @@ static s64 end_of_backoff(struct tw_engine *engine, const struct tw_timer *timer
 	u64 first = engine->terms.backoff_ns, wait = engine->settings.backoff_max_ns;
 
 	if (!first)
-		return tw_engine_time_of(engine, timer->entry.tick);
+		return tw_timer_tick_end(engine, timer);
 	if (first <= wait >> doublings)
 		wait = first << doublings;
 	return engine->now + wait - random_below(engine, wait / 2 + 1);
 }
 
-static void try_again_at(struct tw_engine *engine, struct tw_timer *timer, s64 when)
+static void wait_to_retry(struct tw_engine *engine, struct tw_timer *timer, s64 when)
 {
-	if (is_out_of_attempts(engine, timer)) {
-		give_up(engine, timer, TW_TRIED);
-		return;
-	}
 	tw_timer_schedule(engine, timer, when, tw_timer_unschedule(engine, timer) | TW_TRIED);
 	trace_timewheel_retry(engine, timer);
+}
+
+static void try_again_at(struct tw_engine *engine, struct tw_timer *timer, s64 when)
+{
+	if (is_out_of_attempts(engine, timer))
+		give_up(engine, timer, TW_TRIED);
+	else
+		wait_to_retry(engine, timer, when);
 }
 
 static int check_settlement(const struct timewheel_request *request)
@@ -232,7 +229,7 @@ static void settle_late(struct tw_engine *engine, struct tw_timer *timer, u16 op
 	if (op == TIMEWHEEL_OP_ACK)
 		discount(timer, timer->node.lapsed);
 	if (op == TIMEWHEEL_OP_ACK || op == TIMEWHEEL_OP_SNOOZE)
-		wait_for_deadline(engine, timer, op == TIMEWHEEL_OP_ACK ? LONG_AGO : when, 0);
+		tw_wait_for_deadline(engine, timer, op == TIMEWHEEL_OP_ACK ? TW_LONG_AGO : when, 0);
 	else if (tw_timer_is_held_back(timer))
 		stop_holding_back(engine, timer);
 	timer->node.lapsed = 0;
@@ -240,21 +237,52 @@ static void settle_late(struct tw_engine *engine, struct tw_timer *timer, u16 op
 
 static bool has_receipt(const struct tw_engine *engine, const struct tw_timer *timer, u64 receipt)
 {
-	return (tw_timer_is(timer, TW_HAS_RECEIPT | TW_LAST) || tw_timer_lapsed(engine, timer)) &&
+	return (tw_timer_is(timer, TW_HAS_RECEIPT | TW_IN_LEASE) || tw_timer_lapsed(engine, timer)) &&
 	       timer->lease->receipt == receipt;
 }
 
-/* The requests that have a receipt. */
+static bool may_settle(const struct tw_engine *engine, const struct tw_timer *timer,
+		       const struct timewheel_request *request)
+{
+	if (!timer || !has_receipt(engine, timer, request->data))
+		return false;
+	/* A lease that has run out has given up its place under max_running. */
+	return request->op != TIMEWHEEL_OP_EXTEND || tw_timer_is(timer, TW_IN_LEASE) ||
+	       tw_throttle_has_room_to_run(engine);
+}
+
+/* 0 for an answer that leaves the attempt open, or undoes it. */
+static u32 outcome_of(u16 op)
+{
+	if (op == TIMEWHEEL_OP_RETRY || op == TIMEWHEEL_OP_BURY)
+		return TIMEWHEEL_FATE_FAILED;
+	return op == TIMEWHEEL_OP_ACK ? TIMEWHEEL_FATE_DONE : 0;
+}
+
+static void note_outcome(struct tw_engine *engine, struct tw_timer *timer, u32 outcome,
+			 struct tw_request *full)
+{
+	if (!outcome)
+		return;
+	tw_feed_note_fate(engine, outcome, timer);
+	if (outcome == TIMEWHEEL_FATE_DONE)
+		tw_failure_forget(engine, timer);
+	else
+		tw_failure_note(engine, timer, full ?: &(struct tw_request){});
+}
+
+/* The requests that have a receipt. @full is NULL for a plain record. */
 int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
-		    const struct timewheel_request *request)
+		    const struct timewheel_request *request, struct tw_request *full)
 {
 	bool by_default = request->flags & TIMEWHEEL_DEFAULT_DELAY;
 	s64 when = engine->now + request->when_ns;
+	u32 outcome = outcome_of(request->op);
 	int err = check_settlement(request);
 
 	if (err)
 		return err;
-	if (!timer || !has_receipt(engine, timer, request->data))
+	if (!may_settle(engine, timer, request))
 		return request->flags & TIMEWHEEL_EXISTING ? -ENOENT : 0;
 
 	engine->counters.acked += request->op == TIMEWHEEL_OP_ACK;
@@ -262,21 +290,27 @@ int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
 	if (request->op == TIMEWHEEL_OP_EXTEND && by_default)
 		when += engine->terms.lease_ns;
 	if (tw_timer_lapsed(engine, timer)) {
+		note_outcome(engine, timer, outcome, full);
 		settle_late(engine, timer, request->op, when);
 		tw_feed_note(engine, request->op, 0, timer);
 		return 0;
 	}
 	if (tw_timer_is_held_back(timer)) {
+		if (outcome)
+			tw_feed_note_replaced(engine, outcome, timer,
+					      full ?: &(struct tw_request){});
 		settle_for_replaced(engine, timer, request->op, when);
 		if (engine->saves_leases)
 			tw_feed_note(engine, request->op, 0, timer);
 		return 0;
 	}
-
-	switch (request->op) {
-	case TIMEWHEEL_OP_ACK:
+	if (request->op == TIMEWHEEL_OP_ACK) {
 		tw_occurrence_finish(engine, timer, tw_timer_periods_tried(timer), request->op);
 		return 0;
+	}
+
+	note_outcome(engine, timer, outcome, full);
+	switch (request->op) {
 	case TIMEWHEEL_OP_EXTEND:
 		lease_until(engine, timer, when);
 		break;
@@ -285,7 +319,7 @@ int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
 		break;
 	case TIMEWHEEL_OP_SNOOZE:
 		timer->node.attempt--;
-		try_again_at(engine, timer, when);
+		wait_to_retry(engine, timer, when);
 		break;
 	default:
 		give_up(engine, timer, TW_TRIED);
@@ -302,7 +336,7 @@ int tw_lease_revive(struct tw_engine *engine, struct tw_timer *timer,
 		return -EINVAL;
 	if (!timer || !tw_timer_is(timer, TW_DEAD))
 		return request->flags ? -ENOENT : 0;
-	wait_for_deadline(engine, timer, LONG_AGO, 0);
+	tw_wait_for_deadline(engine, timer, TW_LONG_AGO, 0);
 	tw_timer_forget_lapse(engine, timer);
 	tw_feed_note(engine, TIMEWHEEL_OP_REVIVE, 0, timer);
 	return 0;
@@ -310,12 +344,16 @@ int tw_lease_revive(struct tw_engine *engine, struct tw_timer *timer,
 
 /* Gives a timer that has just been set the history in @request. */
 void tw_lease_restore(struct tw_engine *engine, struct tw_timer *timer, s64 due,
-		      const struct tw_request *request)
+		      struct tw_request *request)
 {
 	u64 lease_end = tw_lease_running_until(engine, timer);
 	bool tried = request->count && engine->terms.lease_ns;
 	bool dead = request->state == TIMEWHEEL_STATE_DEAD, runs_out;
 
+	if (request->marks & TIMEWHEEL_RECORD_FAILED && engine->terms.lease_ns)
+		tw_failure_note(engine, timer, request);
+	if (request->marks & TIMEWHEEL_RECORD_EXTRA)
+		timer->entry.flags |= TW_EXTRA;
 	if (tried) {
 		/* More than have passed would let an ack push the deadline out of range. */
 		u64 passed = tw_timer_periods_until(engine, timer, engine->now);
@@ -324,13 +362,15 @@ void tw_lease_restore(struct tw_engine *engine, struct tw_timer *timer, s64 due,
 		tw_timer_note_try(timer, lease_end ? timer->lease->receipt : 0, passed,
 				  request->attempt);
 	}
-	wait_for_deadline(engine, timer, due, tried ? TW_TRIED : 0);
+	tw_wait_for_deadline(engine, timer, due, tried ? TW_TRIED : 0);
 	/* The default limit kills no restored timer: its own wheel may have had none. */
 	runs_out = !dead && tried && engine->settings.lease_ns && is_out_of_attempts(engine, timer);
-	if (dead)
+	if (dead) {
 		tw_timer_die(engine, timer, engine->now, TW_TRIED);
-	else if (runs_out)
+	} else if (runs_out) {
+		tw_feed_note_fate(engine, TIMEWHEEL_FATE_FAILED, timer);
 		give_up(engine, timer, TW_TRIED);
+	}
 	if (lease_end && !tw_timer_is(timer, TW_DEAD))
 		tw_lease_hold_back(engine, timer, lease_end);
 	/* A keeper need not hear what it has just said. */
@@ -346,6 +386,7 @@ void tw_lease_resume(struct tw_engine *engine, struct tw_timer *timer, u64 recei
 {
 	if (tw_timer_is(timer, TW_DEAD))
 		return;
+	engine->running->inherited_at = engine->running->inherited_at ?: engine->now;
 	timer->lease->receipt = receipt;
 	if (!tw_timer_is(timer, TW_TRIED)) {
 		tw_lease_hold_back(engine, timer, tw_tick_for(engine, until));

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "bodies.h"
+#include "failures.h"
 #include "memory.h"
+#include "throttle.h"
 #include "wall.h"
 
 /* Against a budget, in which moving an entry between rings costs 1. */
@@ -47,7 +49,8 @@ static void timer_moved(void *from, void *to, void *context)
 	struct tw_engine *engine = context;
 	u32 ref = tw_timer_ref(engine, to);
 	struct tw_timer *old = from;
-	struct tw_rings *rings = tw_timer_is(old, TW_LAST) ? engine->last_rings : engine->rings;
+	struct tw_rings *rings = tw_timer_is(old, TW_IN_LEASE) ? engine->lease_rings :
+								 engine->rings;
 
 	*tw_timer_link(engine, old) = ref;
 	if (tw_timer_is(old, TW_ON_WALL))
@@ -154,10 +157,15 @@ void tw_engine_spend_growth(struct tw_engine *engine)
 		tw_engine_spend(engine, engine->wall, tw_wall_bytes(engine));
 }
 
-/* Spends one more block of an engine that is ending, whatever it holds. False if none was left. */
+/* Spends one more piece of an engine that is ending, whatever it holds. False if none was left. */
 bool tw_engine_spend_some(struct tw_engine *engine)
 {
-	if (spend_block(engine, tw_bodies_dismantle(engine)) ||
+	if (engine->throttle) {
+		tw_engine_spend(engine, engine->throttle, sizeof(*engine->throttle));
+		engine->throttle = NULL;
+		return true;
+	}
+	if (tw_failures_dismantle(engine) || spend_block(engine, tw_bodies_dismantle(engine)) ||
 	    spend_block(engine, tw_pool_take_block(&engine->pool)) ||
 	    spend_block(engine, tw_index_take_block(&engine->index, 0)))
 		return true;

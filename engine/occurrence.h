@@ -6,19 +6,24 @@
 #include "feed.h"
 #include "removal.h"
 #include "series.h"
+#include "waiting.h"
 
 /* Ends an occurrence of @periods grid points: a one-shot timer goes for good. */
 static __always_inline void tw_occurrence_finish(struct tw_engine *engine, struct tw_timer *timer,
 						 u64 periods, u32 cause)
 {
-	if (!timer->period && likely(!tw_timer_is(timer, TW_SERIES))) {
+	tw_feed_note_fate(engine, TIMEWHEEL_FATE_DONE, timer);
+	tw_failure_forget(engine, timer);
+	if (!tw_timer_repeats(timer)) {
 		tw_feed_note(engine, cause, TIMEWHEEL_CHANGE_GONE, timer);
 		tw_timer_remove(engine, timer, tw_timer_link(engine, timer));
 		return;
 	}
 	tw_timer_forget_try(timer);
 	tw_timer_forget_lapse(engine, timer);
-	if (tw_timer_is(timer, TW_SERIES)) {
+	if (tw_timer_is(timer, TW_EXTRA)) {
+		tw_wait_after_extra(engine, timer);
+	} else if (tw_timer_is(timer, TW_SERIES)) {
 		tw_series_go_on(engine, timer);
 	} else if (tw_timer_is(timer, TW_WALL)) {
 		timer->deadline = tw_wall_after_periods(timer, periods);

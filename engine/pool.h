@@ -85,6 +85,14 @@ static inline u32 tw_pool_ref_of(const struct tw_pool *pool, const void *object)
 	return block->first_ref + (u32)((const u8 *)object - block->objects) / pool->object_bytes;
 }
 
+/* What tw_pool_walk() leaves when it has just found @object. */
+static inline u64 tw_pool_cursor_after(const struct tw_pool *pool, const void *object)
+{
+	const struct tw_block *block = tw_block_of(object);
+
+	return block->serial * TW_PLACES + (tw_pool_ref_of(pool, object) - block->first_ref);
+}
+
 static inline bool tw_block_is_full(const struct tw_block *block)
 {
 	return !(block->free[0] | block->free[1]);

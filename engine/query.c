@@ -6,7 +6,7 @@
 #include "events.h"
 #include "keeper_state.h"
 #include "query.h"
-#include "timer.h"
+#include "running.h"
 
 void tw_query_status(const struct tw_engine *engine, struct timewheel_status *status)
 {
@@ -15,11 +15,13 @@ void tw_query_status(const struct tw_engine *engine, struct timewheel_status *st
 	*status = (struct timewheel_status){
 		.instance = engine->instance,
 		.kind = engine->kind,
+		.flags = engine->is_throttled && engine->rings->due.first ?
+			 TIMEWHEEL_STATUS_THROTTLED : 0,
 		.settings = engine->settings,
 		.counters = engine->counters,
 	};
 	counters->due = tw_rings_due_count(engine->rings);
-	counters->leased = engine->receipts - engine->rings->due_tally.by_receipt[true];
+	tw_running_describe(engine, counters);
 	counters->pending = engine->index.count - counters->due - counters->leased - counters->dead;
 	counters->oldest_due_ns = tw_events_longest_wait(engine);
 	tw_keeper_state_describe(engine, counters);
@@ -31,7 +33,7 @@ int tw_fetch_begin(const struct tw_engine *engine, struct tw_fetch *fetch, unsig
 {
 	u32 own_flags = command == TIMEWHEEL_IOC_TAKE ? TIMEWHEEL_NO_WAIT | TIMEWHEEL_WITH_LEASE :
 							TIMEWHEEL_SKIP_PAYLOADS;
-	bool finds = command == TIMEWHEEL_IOC_FIND;
+	bool finds = command == TIMEWHEEL_IOC_FIND, walks = command == TIMEWHEEL_IOC_WALK;
 
 	*fetch = (struct tw_fetch){
 		.command = command,
@@ -40,13 +42,15 @@ int tw_fetch_begin(const struct tw_engine *engine, struct tw_fetch *fetch, unsig
 		.cursor = asked->cursor,
 		.id = asked->id,
 		.key = { key, asked->key_size },
+		.selection = { { key, asked->key_size }, asked->states },
 	};
 	if (!asked->most || asked->most > S32_MAX ||
 	    asked->flags & ~(own_flags | TIMEWHEEL_WITH_SERIES) ||
-	    (asked->cursor && command != TIMEWHEEL_IOC_WALK) ||
-	    (!finds && (asked->id || asked->key_size)) ||
-	    asked->reserved[0] || asked->reserved[1] || asked->reserved[2])
+	    (!walks && (asked->cursor || asked->states)) || (!finds && asked->id) ||
+	    (!finds && !walks && asked->key_size) || asked->reserved[0] || asked->reserved[1])
 		return -EINVAL;
+	if (walks)
+		return tw_selection_check(&fetch->selection);
 	return tw_key_resolve(engine, &fetch->key, &fetch->id);
 }
 
@@ -73,6 +77,14 @@ static int peek_event(const struct tw_engine *engine, s64 caller_offset, struct 
 	return 0;
 }
 
+static int pass_over(const struct tw_engine *engine, struct tw_fetch *fetch)
+{
+	fetch->passed_over += tw_selection_pass_over(engine, &fetch->selection, &fetch->cursor);
+	if (fetch->passed_over >= TW_MOST_PER_STEP)
+		fetch->most = 0;
+	return TW_FETCH_AGAIN;
+}
+
 /* Shows the next record. If there is none, it returns -EAGAIN for an event and else -ENOENT. */
 int tw_fetch_peek(const struct tw_engine *engine, s64 caller_offset, struct tw_fetch *fetch,
 		  struct tw_record *record)
@@ -87,9 +99,14 @@ int tw_fetch_peek(const struct tw_engine *engine, s64 caller_offset, struct tw_f
 		tw_pool_walk(&engine->pool, &fetch->next_cursor, &timer, 1);
 	else
 		timer = tw_timer_find(engine, fetch->id, fetch->key);
-	if (!timer)
+	if (!timer) {
+		fetch->cursor = fetch->command == TIMEWHEEL_IOC_WALK ? TIMEWHEEL_WALK_END : 0;
 		return -ENOENT;
+	}
+	if (fetch->command == TIMEWHEEL_IOC_WALK && !tw_selects(engine, &fetch->selection, timer))
+		return pass_over(engine, fetch);
 	tw_record_describe(engine, caller_offset, timer, record);
+	tw_record_add_error(engine, timer, record);
 	if (fetch->flags & TIMEWHEEL_SKIP_PAYLOADS)
 		tw_record_skip_payload(record);
 	if (!(fetch->flags & TIMEWHEEL_WITH_SERIES))

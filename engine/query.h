@@ -4,6 +4,7 @@
 #define TIMEWHEEL_QUERY_H
 
 #include "record.h"
+#include "selection.h"
 
 void tw_query_status(const struct tw_engine *engine, struct timewheel_status *status);
 
@@ -17,7 +18,12 @@ struct tw_fetch {
 	u64 cursor, next_cursor;
 	u64 id;
 	struct tw_key key;
+	struct tw_selection selection;
+	u32 passed_over;
 };
+
+/* From a peek: there is no record yet. The host ends its hold, and then goes on. */
+#define TW_FETCH_AGAIN	1
 
 int tw_fetch_begin(const struct tw_engine *engine, struct tw_fetch *fetch, unsigned int command,
 		   const struct timewheel_fetch *asked, const char *key);

@@ -7,18 +7,7 @@ static void set_size(struct tw_record *record)
 	size_t bytes = sizeof(record->head) + record->head.series_size +
 		       record->head.key_size + 1 + record->payload_bytes + 1;
 
-	record->head.size = (bytes + 7) / 8 * 8;
-}
-
-static u16 state_of(const struct tw_engine *engine, const struct tw_timer *timer)
-{
-	if (tw_timer_is(timer, TW_DEAD))
-		return TIMEWHEEL_STATE_DEAD;
-	if (tw_timer_is_due(engine, timer))
-		return TIMEWHEEL_STATE_DUE;
-	if (tw_timer_is(timer, TW_HAS_RECEIPT))
-		return TIMEWHEEL_STATE_LEASED;
-	return TIMEWHEEL_STATE_PENDING;
+	record->head.size = (bytes + 7) / 8 * 8 + tw_record_error_room(record);
 }
 
 /* Amends a description that treats the timer as any other. */
@@ -28,7 +17,7 @@ static void describe_wall(const struct tw_engine *engine, s64 caller_offset,
 	bool waits_for_wall = !tw_timer_is(timer, TW_TRIED | TW_DEAD);
 	struct timewheel_record *head = &record->head;
 
-	head->flags = TIMEWHEEL_RECORD_WALL;
+	head->flags |= TIMEWHEEL_RECORD_WALL;
 	if (tw_timer_is(timer, TW_SERIES)) {
 		struct timewheel_series series = tw_series_of(timer);
 
@@ -38,7 +27,7 @@ static void describe_wall(const struct tw_engine *engine, s64 caller_offset,
 		record->series_bytes = sizeof(series) + series.rule_size;
 		if (waits_for_wall)
 			head->due_ns = head->deadline_ns + (series.due_ns - series.first_ns);
-		if (head->count)
+		if (head->count && !tw_timer_is(timer, TW_EXTRA))
 			head->count = series.count ?: 1;
 	}
 	if (caller_offset == TW_AS_HELD) {
@@ -67,7 +56,7 @@ static void describe_lease(const struct tw_engine *engine, const struct tw_timer
 		       (tw_timer_is(timer, TW_WALL) ? engine->wall_offset : 0);
 }
 
-/* As a query shows it. */
+/* All but the text of its error, which an event goes without. */
 void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
 			const struct tw_timer *timer, struct tw_record *record)
 {
@@ -79,10 +68,12 @@ void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
 
 	*record = (struct tw_record){
 		.head = {
-			.state = state_of(engine, timer),
+			.state = tw_timer_state(engine, timer),
 			.id = tw_timer_id(timer),
 			.deadline_ns = deadline + offset,
 			.period_ns = tw_timer_period(timer),
+			.flags = (tw_timer_has_failed(engine, timer) ? TIMEWHEEL_RECORD_FAILED : 0) |
+				 (tw_timer_is(timer, TW_EXTRA) ? TIMEWHEEL_RECORD_EXTRA : 0),
 		},
 		.key = "",
 		.payload = "",
@@ -127,6 +118,13 @@ void tw_record_name(struct tw_record *record, u64 id, struct tw_key key)
 	set_size(record);
 }
 
+void tw_record_set_error(struct tw_record *record, struct tw_error_text error)
+{
+	record->error = error.text;
+	record->head.error_size = error.size;
+	set_size(record);
+}
+
 void tw_record_skip_payload(struct tw_record *record)
 {
 	record->blob = NULL;
@@ -141,18 +139,19 @@ void tw_record_skip_series(struct tw_record *record)
 }
 
 /*
- * Writes a record as users get it, and returns how many bytes that was. With a
- * blob it stops before the payload; the host adds that, and zeros up to the size.
+ * Writes a record as users get it, up to its error, and returns how many bytes that was. With
+ * a blob it stops before the payload, and the host adds that and zeros. The host adds the error.
  */
 size_t tw_record_pack(const struct tw_record *record, void *to)
 {
 	const struct timewheel_record *head = &record->head;
 	size_t key_at = sizeof(*head) + head->series_size, payload_at = key_at + head->key_size + 1;
+	size_t error_at = head->size - tw_record_error_room(record);
 	char *bytes = to;
 
 	/* First, since the rest may overlap these zeros. */
 	if (!record->blob)
-		memset(bytes + head->size - 8, 0, 8);
+		memset(bytes + error_at - 8, 0, 8);
 	memcpy(bytes, head, sizeof(*head));
 	if (unlikely(head->series_size)) {
 		memset(bytes + key_at - 8, 0, 8);
@@ -163,5 +162,5 @@ size_t tw_record_pack(const struct tw_record *record, void *to)
 	if (record->blob)
 		return payload_at;
 	memcpy(bytes + payload_at, record->payload, record->payload_bytes);
-	return head->size;
+	return error_at;
 }

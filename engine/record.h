@@ -6,7 +6,7 @@
 #ifndef TIMEWHEEL_RECORD_H
 #define TIMEWHEEL_RECORD_H
 
-#include "request.h"
+#include "failures.h"
 
 /* The most that tw_record_pack() writes. */
 #define TW_PACKED_MAX	(sizeof(struct timewheel_record) + TW_BODY_MAX + 8 + 2 + 7)
@@ -18,17 +18,30 @@ struct tw_record {
 	const char *key;
 	const char *payload;
 	struct tw_piece *blob;	/* in place of @payload */
+	const char *error;	/* with its padding */
 	u32 payload_bytes;	/* that go with it: all, or none */
 	u32 series_bytes;
 };
 
-struct tw_timer;
-
 void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
 			const struct tw_timer *timer, struct tw_record *record);
 void tw_record_name(struct tw_record *record, u64 id, struct tw_key key);
+void tw_record_set_error(struct tw_record *record, struct tw_error_text error);
 void tw_record_skip_payload(struct tw_record *record);
 void tw_record_skip_series(struct tw_record *record);
 size_t tw_record_pack(const struct tw_record *record, void *to);
+
+static inline size_t tw_record_error_room(const struct tw_record *record)
+{
+	return TIMEWHEEL_ERROR_ROOM(record->head.error_size);
+}
+
+/* For a record that describes @timer. */
+static inline void tw_record_add_error(const struct tw_engine *engine,
+				       const struct tw_timer *timer, struct tw_record *record)
+{
+	if (tw_timer_has_failed(engine, timer))
+		tw_record_set_error(record, tw_failure_text(engine, timer));
+}
 
 #endif

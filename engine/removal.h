@@ -4,6 +4,8 @@
 #define TIMEWHEEL_REMOVAL_H
 
 #include "bodies.h"
+#include "failures.h"
+#include "running.h"
 #include "wall.h"
 
 /* Takes a timer from wherever it is, which voids its receipt. Returns its TW_CONTENTS. */
@@ -21,9 +23,10 @@ static __always_inline unsigned int tw_timer_unschedule(struct tw_engine *engine
 	} else if (flags & TW_ON_WALL) {
 		tw_wall_unschedule(engine, timer);
 	} else {
-		tw_rings_del(flags & TW_LAST ? engine->last_rings : engine->rings, &engine->refs,
-			     &timer->entry);
-		engine->receipts -= flags & TW_HAS_RECEIPT;
+		if (flags & TW_IN_LEASE)
+			tw_running_remove(engine, timer);
+		tw_rings_del(flags & TW_IN_LEASE ? engine->lease_rings : engine->rings,
+			     &engine->refs, &timer->entry);
 	}
 	return flags & TW_CONTENTS;
 }
@@ -57,6 +60,7 @@ static __always_inline void tw_timer_free(struct tw_engine *engine, struct tw_ti
 static __always_inline void tw_timer_remove(struct tw_engine *engine, struct tw_timer *timer,
 					    u32 *link)
 {
+	tw_failure_forget(engine, timer);
 	if (tw_timer_unschedule(engine, timer) & TW_HAS_BODY)
 		tw_body_free(engine, timer);
 	tw_timer_free(engine, timer, link);

@@ -56,7 +56,7 @@ bool tw_series_needs_plan(const struct tw_engine *engine, const struct tw_timer 
 	const struct tw_private_plan *private = &engine->private_plan;
 	struct timewheel_series series = tw_series_of(timer);
 
-	if (tw_timer_is(timer, TW_TRIED))
+	if (tw_timer_is(timer, TW_TRIED | TW_EXTRA))
 		return false;
 	if (series.flags == TIMEWHEEL_SERIES_OPEN ||
 	    (private->reader && private->reader != reader && private->id == timer->node.id))

@@ -5,6 +5,7 @@
 
 #include "index.h"
 #include "pool.h"
+#include "settings.h"
 #include "wheel.h"
 
 /* Most timers handled in one hold. Their records sit on the stack. */
@@ -13,8 +14,6 @@
 /* Entries for a turn to move when it is made for that, and when made in passing. */
 #define TW_FULL_BUDGET	576
 #define TW_SMALL_BUDGET	88
-
-#define TW_RECEIPT_BITS	58
 
 /* In 2236, beyond any time that the system clock can be set to. Sums of times stay in range. */
 #define TW_WALL_MAX	8400000000000000000LL
@@ -40,45 +39,47 @@ struct tw_lateness {
 	u64 sum_us;
 };
 
-/* What leases go by: the wheel's settings, or the defaults for a reader who asks for one. */
-struct tw_lease_terms {
-	u64 lease_ns;		/* 0 if the timers have no room for a receipt */
-	u64 backoff_ns;
-	u32 attempts;
-};
-
 /* A plan by a reader who may not write holds only if that reader takes the event. */
 struct tw_private_plan {
 	const void *reader;	/* NULL if there is no such plan */
 	u64 id;			/* of its timer, which was the next event */
 };
 
+struct tw_error;
 struct tw_feed;
+struct tw_running;
+struct tw_throttle;
 struct tw_wall;
 
 struct tw_engine {
 	s64 now;		/* at the last turn */
 	u64 now_tick;		/* the last tick that had ended by then */
 	bool lagging;		/* the last turn left the hand behind */
-	bool has_more_rings;	/* to turn: last ones in use, or the wall clock's */
+	bool has_more_work;	/* than the rings show, so that no turn may be skipped */
 	bool reads_wall;	/* the host is to set wall_offset before each turn */
 	bool rechecks_due;	/* after a step back, the due list may hold timers that are early */
+	bool is_throttled;	/* the rate or max_running lets no event through */
 	bool saves_leases;	/* its readers outlive it, so its keeper is shown their receipts */
-	u32 receipts;		/* living timers that have one */
-	u64 last_receipt;	/* starts in the first quarter of its bits, so it never wraps */
+	u32 leases;		/* timers in the lease rings */
+	u32 failures;		/* timers whose last attempt failed */
+	u64 first_receipt, last_receipt;
 	s64 wall_offset;	/* the wall clock less the engine's */
 	s64 compact_at;		/* S64_MAX while the pools are dense enough */
 	u64 jitter;		/* the state of its generator */
 	struct tw_piece *spent;
 	struct tw_rings *rings;
 	struct tw_feed *feed;	/* the host's to give; NULL unless the wheel is kept */
-	/* Leases whose end is no event: of last attempts, and those that hold a timer back. */
-	struct tw_rings *last_rings;
+	/* These two are NULL unless the wheel can lease. */
+	struct tw_rings *lease_rings;
+	struct tw_running *running;
+	struct tw_throttle *throttle;	/* NULL with no rate and no max_running */
+	struct tw_error *errors;	/* the root of their tree */
 	struct tw_wall *wall;	/* NULL until a deadline follows the wall clock */
 	struct timewheel_settings settings;
 	struct tw_lease_terms terms;
 	struct tw_private_plan private_plan;
-	struct timewheel_counters counters;	/* but pending, due, leased and oldest_due_ns */
+	u64 history_ns, history_rows;	/* only held, for the keeper */
+	struct timewheel_counters counters;	/* but those that tw_query_status() works out */
 	struct tw_refs refs;
 	struct tw_pool pool;
 	struct tw_pool *body_pools;	/* one for each size; NULL until a timer has a body */
@@ -142,7 +143,8 @@ struct tw_plan {
 
 static inline bool tw_engine_has_event(const struct tw_engine *engine)
 {
-	return engine->rings->due.first && !engine->counters.paused && !engine->rechecks_due;
+	return engine->rings->due.first && !engine->counters.paused &&
+	       !engine->rechecks_due && !engine->is_throttled;
 }
 
 /* Makes whatever still waits count as news again. */
@@ -159,9 +161,9 @@ static inline unsigned int tw_engine_chunk(const struct tw_engine *engine)
 {
 	/*
 	 * Without the lock these may be changing, but any of the answers will do. Replacing a
-	 * timer that is leased takes twice as long as replacing another.
+	 * timer that is leased or has failed takes twice as long as replacing another.
 	 */
-	if (data_race(engine->feed || engine->receipts))
+	if (data_race(engine->feed || engine->leases || engine->failures))
 		return TW_CHUNK / 8 * 3;
 	/* The same goes for these two. */
 	if (data_race(engine->index.count > TW_INDEX_LARGE || engine->terms.lease_ns))

@@ -17,15 +17,16 @@ struct name {
 
 /* The most used come first. */
 enum option {
-	RECEIPT, PAYLOAD, EXISTING, EVERY, DATA, NEW,
+	RECEIPT, PAYLOAD, EXISTING, EVERY, DATA, NEW, ERROR,
 	TICK, SLOTS, CLOCK, MAX_TIMERS, LEASE, MAX_BYTES, ATTEMPTS, BACKOFF, BACKOFF_MAX,
 	DELAY,	/* a bare duration, which stands for any word that is no other option */
 };
 
 static const struct name option_names[DELAY] = {
 	NAME("receipt="), NAME("payload="), NAME("existing"), NAME("every="), NAME("data="),
-	NAME("new"), NAME("tick="), NAME("slots="), NAME("clock="), NAME("max="), NAME("lease="),
-	NAME("max_bytes="), NAME("attempts="), NAME("backoff="), NAME("backoff_max="),
+	NAME("new"), NAME("error="), NAME("tick="), NAME("slots="), NAME("clock="), NAME("max="),
+	NAME("lease="), NAME("max_bytes="), NAME("attempts="), NAME("backoff="),
+	NAME("backoff_max="),
 };
 
 #define SET_OPTIONS	(BIT(PAYLOAD) | BIT(EXISTING) | BIT(EVERY) | BIT(DATA) | BIT(NEW))
@@ -44,12 +45,15 @@ static const struct verb {
 	{ { "cancel" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_CANCEL, true, BIT(EXISTING) },
 	{ { "extend" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_EXTEND, true, ACK_OPTIONS | BIT(DELAY),
 	  BIT(RECEIPT) },
-	{ { "retry" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_RETRY, true, ACK_OPTIONS | BIT(DELAY),
-	  BIT(RECEIPT) },
+	{ { "retry" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_RETRY, true,
+	  ACK_OPTIONS | BIT(DELAY) | BIT(ERROR), BIT(RECEIPT) },
 	{ { "snooze" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_SNOOZE, true, ACK_OPTIONS | BIT(DELAY),
 	  BIT(RECEIPT) | BIT(DELAY) },
-	{ { "bury" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_BURY, true, ACK_OPTIONS, BIT(RECEIPT) },
+	{ { "bury" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_BURY, true, ACK_OPTIONS | BIT(ERROR),
+	  BIT(RECEIPT) },
 	{ { "revive" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_REVIVE, true, BIT(EXISTING) },
+	{ { "move" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_MOVE, true, BIT(EXISTING) },
+	{ { "run_now" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_RUN_NOW, true, BIT(EXISTING) },
 	{ { "pause" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_PAUSE },
 	{ { "resume" }, TW_TEXT_REQUEST, TIMEWHEEL_OP_RESUME },
 	{ { "config" }, TW_TEXT_CONFIG, .allowed = SETTINGS },
@@ -224,7 +228,7 @@ static bool parse_value(enum option option, struct span value, struct tw_text_co
 
 static bool take_value(enum option option, struct span *rest, struct tw_text_command *command)
 {
-	if (option == PAYLOAD)
+	if (option == PAYLOAD || option == ERROR)
 		return take_encoded(rest, &command->payload);
 	if (option == RECEIPT || option == DATA)
 		return take_number(rest, &command->request.data);
@@ -293,7 +297,7 @@ static bool parse_command(struct span *rest, struct tw_text_command *command)
 	command->request.op = verb->op;
 	if (verb->has_key && !parse_key(rest, command))
 		return false;
-	if (verb->op == TIMEWHEEL_OP_SET &&
+	if ((verb->op == TIMEWHEEL_OP_SET || verb->op == TIMEWHEEL_OP_MOVE) &&
 	    !(skip_blanks(rest) && take_when(rest, &command->request)))
 		return false;
 	return parse_options(rest, verb, command);

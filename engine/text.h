@@ -5,7 +5,7 @@
 
 #include "base.h"
 
-/* Not counting a key that is text, a payload, or a comment. */
+/* Not counting a key that is text, a payload, an error, or a comment. */
 #define TW_TEXT_REQUEST_MAX	256
 /* With those encoded throughout, a byte-order mark and a CR. */
 #define TW_TEXT_LINE_MAX \
@@ -30,9 +30,14 @@ struct tw_text_command {
 	unsigned int given;	/* which options the line had */
 	struct timewheel_request request;
 	struct tw_encoded key;	/* empty for a number */
-	struct tw_encoded payload;
+	struct tw_encoded payload;	/* or the error, of a retry or a bury */
 	struct timewheel_settings settings;	/* only those given are filled in */
 };
+
+static inline bool tw_text_has_error(const struct tw_text_command *command)
+{
+	return command->request.op != TIMEWHEEL_OP_SET && command->payload.size;
+}
 
 /* The first newline, NUL or #, or @end. */
 const char *tw_text_find_break(const char *at, const char *end);

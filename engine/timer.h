@@ -5,17 +5,20 @@
 
 #include "key.h"
 
-/* Flags of a timer's entry, besides TW_HAS_RECEIPT. */
+/* Flags of a timer's entry. */
+#define TW_HAS_RECEIPT	1	/* which may outlast its lease */
 #define TW_TRIED	2	/* a reader has had this occurrence, and the lease says how often */
-#define TW_LAST		4	/* it is in the last rings; see also tw_timer_is_held_back() */
+#define TW_IN_LEASE	4	/* it is in the lease rings; see also tw_timer_is_held_back() */
 #define TW_DEAD		8	/* it is on no list, and has the tick of its death */
-#define TW_HAS_BODY	16
-#define TW_HAS_KEY	32	/* in its body; its id is the key's hash */
+#define TW_HAS_BODY	16	/* if that has a key, its id is the key's hash */
+#define TW_EXTRA	32	/* it repeats, and this occurrence is a run-now's */
 #define TW_WALL		64	/* its deadline is a wall-clock time */
 #define TW_SERIES	128	/* and its body ends in a series */
 #define TW_ON_WALL	256	/* it is in the wall clock's rings, with one of their ticks */
 /* Those that say what it is, not where. */
-#define TW_CONTENTS	(TW_HAS_BODY | TW_HAS_KEY | TW_WALL | TW_SERIES)
+#define TW_CONTENTS	(TW_HAS_BODY | TW_EXTRA | TW_WALL | TW_SERIES)
+
+#define TW_RECEIPT_BITS	55
 
 /*
  * Only on wheels that can lease, whose timers are then one cache line. The periods
@@ -25,6 +28,7 @@
 struct tw_lease {
 	u64 receipt : TW_RECEIPT_BITS;
 	u64 period_bits : 6;
+	u64 fault : 3;	/* enum tw_fault */
 } __aligned(8);
 
 /*
@@ -79,13 +83,27 @@ static inline bool tw_timer_is(const struct tw_timer *timer, unsigned int any_of
 /* It replaced a timer that a reader still has. It has that one's receipt and end of lease. */
 static inline bool tw_timer_is_held_back(const struct tw_timer *timer)
 {
-	return (timer->entry.flags & (TW_LAST | TW_HAS_RECEIPT)) == TW_LAST;
+	return (timer->entry.flags & (TW_IN_LEASE | TW_HAS_RECEIPT)) == TW_IN_LEASE;
 }
 
 static inline bool tw_timer_is_due(const struct tw_engine *engine, const struct tw_timer *timer)
 {
-	return !tw_timer_is(timer, TW_DEAD | TW_LAST | TW_ON_WALL) &&
+	return !tw_timer_is(timer, TW_DEAD | TW_IN_LEASE | TW_ON_WALL) &&
 	       tw_rings_is_due(engine->rings, &timer->entry);
+}
+
+static inline u16 tw_timer_state(const struct tw_engine *engine, const struct tw_timer *timer)
+{
+	if (tw_timer_is(timer, TW_DEAD))
+		return TIMEWHEEL_STATE_DEAD;
+	if (tw_timer_is(timer, TW_IN_LEASE) && !tw_timer_is_held_back(timer))
+		return TIMEWHEEL_STATE_LEASED;
+	return tw_timer_is_due(engine, timer) ? TIMEWHEEL_STATE_DUE : TIMEWHEEL_STATE_PENDING;
+}
+
+static inline bool tw_timer_repeats(const struct tw_timer *timer)
+{
+	return timer->period || tw_timer_is(timer, TW_SERIES);
 }
 
 static inline u64 tw_timer_period(const struct tw_timer *timer)
@@ -124,7 +142,7 @@ static inline void tw_timer_note_try(struct tw_timer *timer, u64 receipt, u64 pe
 	u64 period = tw_timer_period(timer);
 	unsigned int bits = period ? fls64(period) : 0;
 
-	*timer->lease = (struct tw_lease){ receipt, bits };
+	*timer->lease = (struct tw_lease){ receipt, bits, timer->lease->fault };
 	timer->period = period | min(periods - 1, U64_MAX >> bits) << bits;
 	timer->node.attempt = attempt;
 }
@@ -151,7 +169,7 @@ static inline s64 tw_timer_tick_end(const struct tw_engine *engine, const struct
 
 static inline struct tw_key tw_timer_key(const struct tw_timer *timer)
 {
-	if (!tw_timer_is(timer, TW_HAS_KEY))
+	if (!tw_timer_is(timer, TW_HAS_BODY))
 		return (struct tw_key){ "" };
 	return (struct tw_key){ timer->body->bytes, timer->body->key_size };
 }
@@ -159,7 +177,7 @@ static inline struct tw_key tw_timer_key(const struct tw_timer *timer)
 /* As users see it: 0 with a key, since the key's hash must stay secret. */
 static inline u64 tw_timer_id(const struct tw_timer *timer)
 {
-	return tw_timer_is(timer, TW_HAS_KEY) ? 0 : timer->node.id;
+	return tw_timer_key(timer).size ? 0 : timer->node.id;
 }
 
 static inline u32 tw_timer_payload_size(const struct tw_timer *timer)
@@ -169,9 +187,10 @@ static inline u32 tw_timer_payload_size(const struct tw_timer *timer)
 
 static __always_inline bool tw_timer_has_key(const struct tw_timer *timer, struct tw_key key)
 {
-	if (!key.size || !tw_timer_is(timer, TW_HAS_KEY))
-		return !key.size && !tw_timer_is(timer, TW_HAS_KEY);
-	return timer->body->key_size == key.size && !memcmp(timer->body->bytes, key.text, key.size);
+	if (!tw_timer_is(timer, TW_HAS_BODY))
+		return !key.size;
+	return timer->body->key_size == key.size &&
+	       (!key.size || !memcmp(timer->body->bytes, key.text, key.size));
 }
 
 /* Where a search of a chain ended. */
@@ -237,7 +256,8 @@ static __always_inline void tw_timer_schedule(struct tw_engine *engine, struct t
 static inline u64 tw_timer_periods_until(const struct tw_engine *engine,
 					 const struct tw_timer *timer, s64 moment)
 {
-	if (!timer->period || moment < tw_timer_deadline(engine, timer))
+	if (!timer->period || tw_timer_is(timer, TW_EXTRA) ||
+	    moment < tw_timer_deadline(engine, timer))
 		return 1;
 	return div64_u64((u64)moment - tw_timer_deadline(engine, timer),
 			 tw_timer_period(timer)) + 1;

@@ -36,7 +36,7 @@ void tw_wall_give_memory(struct tw_engine *engine, void *memory)
 	tw_rings_init_whole(wall->rings, &engine->refs, SLOTS, tw_last_tick(&engine->settings));
 	tw_rings_turn(wall->rings, wall->reached, 1);
 	engine->wall = wall;
-	engine->has_more_rings = true;
+	engine->has_more_work = true;
 }
 
 static void add(struct tw_engine *engine, struct tw_timer *timer, u64 tick, unsigned int flags)
@@ -142,7 +142,8 @@ static void put_back_if_early(struct tw_engine *engine, struct tw_timer *timer)
 	unsigned int flags = timer->entry.flags;
 	s64 when;
 
-	if ((flags & (TW_WALL | TW_ON_WALL | TW_TRIED | TW_LAST | TW_DEAD)) != TW_WALL)
+	if ((flags & (TW_WALL | TW_ON_WALL | TW_TRIED | TW_EXTRA | TW_IN_LEASE | TW_DEAD)) !=
+	    TW_WALL)
 		return;
 	when = flags & TW_SERIES ? tw_series_of(timer).due_ns : timer->deadline;
 	if (when <= tw_wall_now(engine))

@@ -110,6 +110,16 @@ bool tw_parse_duration(const char *text, size_t length, u64 *ns);
 /* The same for the word at @text. Returns its end, or NULL. */
 const char *tw_take_duration(const char *text, const char *end, u64 *ns);
 
+/* The most of @text, which is longer than @most, that cuts no UTF-8 character in two. */
+static inline size_t tw_whole_characters(const char *text, size_t most)
+{
+	size_t size = most;
+
+	while (size && most - size < 3 && (text[size] & 0xc0) == 0x80)
+		size--;
+	return size;
+}
+
 const char *tw_clock_name(u32 clock);
 const char *tw_keeper_name(u32 state);
 bool tw_name_is_valid(const char *name);

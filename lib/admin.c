@@ -60,9 +60,14 @@ int timewheel_create_named(const char *name, const struct timewheel_settings *se
 static int change_limit(unsigned long command, const char *name, uint64_t max)
 {
 	struct timewheel_set_max change = { .max = max };
+	struct timewheel_tuning tuning = { .max = max, .max_bytes = max };
 	int err = node_copy_name(change.name, name);
 
-	return err ? err : administer(command, name, &change);
+	if (err || !tw_served_folder())
+		return err ?: ask_module(command, &change);
+	tuning.change = command == TIMEWHEEL_IOC_SET_MAX ? TIMEWHEEL_TUNE_MAX :
+							   TIMEWHEEL_TUNE_MAX_BYTES;
+	return ask_server(TIMEWHEEL_IOC_TUNE, name, &tuning);
 }
 
 int timewheel_change_max(const char *name, uint64_t max)

@@ -38,7 +38,7 @@ static inline void tw_alarm_forget(struct tw_alarm *alarm)
 static inline void tw_alarm_update(struct tw_alarm *alarm, struct tw_engine *engine)
 {
 	if (tw_engine_has_event(engine) ? alarm->set_for != TW_ALARM_READABLE :
-	    alarm->set_for <= engine->now || tw_engine_needs_plan(engine) || engine->has_more_rings)
+	    alarm->set_for <= engine->now || tw_engine_needs_plan(engine) || engine->has_more_work)
 		tw_alarm_follow_plan(alarm, engine);
 }
 

@@ -12,9 +12,10 @@
 #include "observers.h"
 #include "timewheel.h"
 
-/* Commands for control(), besides the ioctls: as fsync(); and a server's struct tw_lateness. */
-#define TW_CONTROL_SYNC		0
-#define TW_CONTROL_LATENESS	1
+/* Commands for control(), besides the ioctls. */
+#define TW_CONTROL_SYNC		0	/* as fsync() */
+#define TW_CONTROL_LATENESS	1	/* a server's struct tw_lateness */
+#define TW_CONTROL_ASK		2	/* a struct tw_exchange, for the keeper to answer */
 /* Most records in a call. The kernel cuts one short at 2 GiB, which is no whole number of them. */
 #define TW_MOST_PER_CALL	((size_t)1 << 24)
 
@@ -41,6 +42,8 @@ struct timewheel {
 	int fd;			/* to poll */
 	bool has_manual_clock;	/* and so is an in-process wheel */
 	bool is_served;
+	/* An upgrade leaves the old module loaded until a reboot. That one lacks version 4. */
+	bool has_old_module;
 	struct tw_observers observers;
 };
 

@@ -4,6 +4,7 @@
 
 #include "backend.h"
 #include "node.h"
+#include "protocol.h"
 #include "served.h"
 
 #define READ_WRITE	(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE)
@@ -59,12 +60,52 @@ static int device_fetch(struct timewheel *wheel, unsigned int command,
 	return node_ioctl(wheel->fd, command, fetch);
 }
 
+static int ask_keeper(const struct timewheel *wheel, struct tw_exchange *exchange)
+{
+	struct tw_frame frame = { exchange->size, exchange->kind };
+	struct timewheel_message message = {
+		.size = sizeof(frame) + exchange->size,
+		.room = sizeof(exchange->reply) + min_t(size_t, exchange->room, TW_BODY_BYTES),
+	};
+	char *bytes = malloc(max(message.size, message.room));
+	int size;
+
+	if (!bytes)
+		return -ENOMEM;
+	memcpy(mempcpy(bytes, &frame, sizeof(frame)), exchange->body, exchange->size);
+	message.buffer = (uintptr_t)bytes;
+	size = node_ioctl(wheel->fd, TIMEWHEEL_IOC_ASK, &message);
+	if (size >= (int)sizeof(exchange->reply)) {
+		memcpy(&exchange->reply, bytes, sizeof(exchange->reply));
+		exchange->reply.size = size - sizeof(exchange->reply);
+		if (exchange->reply.size)
+			memcpy(exchange->answer, bytes + sizeof(exchange->reply),
+			       exchange->reply.size);
+	} else {
+		exchange->reply.result = size < 0 ? size : -EBADMSG;
+	}
+	free(bytes);
+	return exchange->reply.result;
+}
+
+static bool changes_wheel(unsigned int command, const void *argument)
+{
+	const struct timewheel_tuning *tuning = argument;
+	const struct timewheel_sweep *sweep = argument;
+
+	return command == TIMEWHEEL_IOC_CLEAR || (command == TIMEWHEEL_IOC_TUNE && tuning->change) ||
+	       (command == TIMEWHEEL_IOC_SWEEP && !(sweep->flags & TIMEWHEEL_SWEEP_ONLY_COUNT));
+}
+
 static int device_control(struct timewheel *wheel, unsigned int command, void *argument)
 {
+	int fd = changes_wheel(command, argument) ? device_of(wheel)->write_fd : wheel->fd, result;
+
 	if (command == TW_CONTROL_SYNC)
-		return fsync(wheel->fd) ? -errno : 0;
-	return node_ioctl(command == TIMEWHEEL_IOC_CLEAR ? device_of(wheel)->write_fd : wheel->fd,
-			  command, argument);
+		return fsync(fd) ? -errno : 0;
+	result = command == TW_CONTROL_ASK ? ask_keeper(wheel, argument) :
+					     node_ioctl(fd, command, argument);
+	return result == -ENOTTY && wheel->has_old_module ? -EOPNOTSUPP : result;
 }
 
 static const struct tw_backend device_backend = {
@@ -107,6 +148,7 @@ static int open_path(struct timewheel **wheel, const char *path, unsigned int fl
 	}
 	*device = (struct device){ { &device_backend, fd }, fd };
 	*wheel = &device->wheel;
+	device->wheel.has_old_module = timewheel_get_version(*wheel) < 4;
 	return 0;
 }
 

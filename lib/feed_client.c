@@ -14,6 +14,7 @@ struct tw_feed_room {
 	struct tw_change changes[MOST_CHANGES];
 	struct tw_change *in_order[MOST_CHANGES];
 	uint64_t buffer[BUFFER_BYTES / sizeof(uint64_t)];
+	char message[TIMEWHEEL_MESSAGE_MAX];
 };
 
 static int call(const struct tw_feed_client *client, unsigned int command, void *argument)
@@ -35,8 +36,15 @@ void tw_feed_client_free(struct tw_feed_client *client)
 
 void tw_change_from(struct tw_change *change, const struct timewheel_change *head)
 {
+	const struct timewheel_record *record = (const void *)(head + 1);
+	const char *error_at = (const char *)record + record->size -
+			       TIMEWHEEL_ERROR_ROOM(record->error_size);
+
 	change->head = *head;
-	tw_job_from_record(&change->job, (const void *)(head + 1), change->id_text);
+	change->fate = head->flags & TIMEWHEEL_CHANGE_FATE ?
+		       (const void *)(error_at - sizeof(*change->fate)) : NULL;
+	change->fate_error = tw_error_in(record);
+	tw_job_from_record(&change->job, record, change->id_text);
 	if (!(head->flags & TIMEWHEEL_CHANGE_WHOLE))
 		change->job.payload = NULL;
 }
@@ -65,6 +73,37 @@ int tw_feed_client_read(struct tw_feed_client *client)
 int tw_feed_client_report(struct tw_feed_client *client, uint64_t done, uint32_t state, int error)
 {
 	return call(client, TIMEWHEEL_IOC_REPORT, &(struct timewheel_report){ done, state, error });
+}
+
+struct tw_question *tw_feed_client_hear(struct tw_feed_client *client)
+{
+	const char *bytes = client->room->message;
+	struct timewheel_message message = { (uintptr_t)bytes, .room = TIMEWHEEL_MESSAGE_MAX };
+	int size = call(client, TIMEWHEEL_IOC_HEAR, &message);
+	struct tw_question *question;
+	struct tw_frame frame;
+
+	if (size < 0)
+		return NULL;
+	memcpy(&frame, bytes, sizeof(frame));
+	if (size < (int)sizeof(frame) || size - sizeof(frame) != frame.size || frame.size % 8)
+		frame = (struct tw_frame){};
+	question = g_malloc(sizeof(*question) + frame.size);
+	*question = (struct tw_question){ message.number, message.asker, frame };
+	memcpy(question->body, bytes + sizeof(frame), frame.size);
+	return question;
+}
+
+/* It fails only if the asker has gone or gave too little room, and then the asker knows. */
+void tw_feed_client_answer(struct tw_feed_client *client, const struct tw_question *question,
+			   const struct tw_reply *reply, const void *body)
+{
+	char *bytes = client->room->message;
+
+	memcpy(mempcpy(bytes, reply, sizeof(*reply)), body ?: "", reply->size);
+	call(client, TIMEWHEEL_IOC_ANSWER, &(struct timewheel_message){
+		(uintptr_t)bytes, sizeof(*reply) + reply->size, .number = question->number
+	});
 }
 
 static bool is_partial(const struct tw_change *change)

@@ -9,12 +9,15 @@
 
 #include <timewheel.h>
 
+#include "protocol.h"
 #include "vocabulary.h"
 
 struct tw_change {
 	struct timewheel_change head;
 	/* As it was after the change. The payload is NULL unless TIMEWHEEL_CHANGE_WHOLE. */
 	struct timewheel_job job;
+	const struct timewheel_fate *fate;	/* NULL unless TIMEWHEEL_CHANGE_FATE */
+	const char *fate_error;			/* empty if there is no text */
 	char id_text[TW_ID_TEXT_SIZE];
 	unsigned int key_hash;	/* only while overtaken changes are dropped */
 };
@@ -38,6 +41,20 @@ int tw_feed_client_follow(struct tw_feed_client *client, struct timewheel *wheel
 int tw_feed_client_read(struct tw_feed_client *client);
 int tw_feed_client_report(struct tw_feed_client *client, uint64_t done, uint32_t state, int error);
 void tw_feed_client_free(struct tw_feed_client *client);
+
+/* What a user of the wheel has asked. */
+struct tw_question {
+	uint64_t number;
+	uint32_t asker;		/* TIMEWHEEL_ASKER_* */
+	struct tw_frame frame;	/* of kind 0 if it makes no sense */
+	char body[] __attribute__((aligned(8)));
+};
+
+/* Returns the next one, for g_free(); or NULL. Until the first call, askers are turned away. */
+struct tw_question *tw_feed_client_hear(struct tw_feed_client *client);
+/* @reply has the size of @body. */
+void tw_feed_client_answer(struct tw_feed_client *client, const struct tw_question *question,
+			   const struct tw_reply *reply, const void *body);
 
 /* Leaves in @client->changes only those of timers, less any that a later one makes needless. */
 void tw_feed_client_drop_overtaken(struct tw_feed_client *client);

@@ -8,6 +8,7 @@
 
 #include "engine/words.h"
 #include "record.h"
+#include "selection.h"
 #include "series.h"
 
 #define MOST_JOBS	256
@@ -20,7 +21,8 @@ static char *digits_of(struct timewheel_job *jobs, size_t most, size_t index)
 	return (char *)(jobs + most) + index * TW_ID_TEXT_SIZE;
 }
 
-static void unpack(struct timewheel_job *jobs, const struct timewheel_fetch *fetch, int count)
+static void unpack(struct timewheel_job *jobs, const struct timewheel_fetch *fetch, int count,
+		   bool are_events)
 {
 	const char *at = digits_of(jobs, fetch->most, fetch->most);
 
@@ -30,6 +32,8 @@ static void unpack(struct timewheel_job *jobs, const struct timewheel_fetch *fet
 		tw_job_from_record(&jobs[i], record, digits_of(jobs, fetch->most, i));
 		if (fetch->flags & TIMEWHEEL_SKIP_PAYLOADS)
 			jobs[i].payload = NULL;
+		if (are_events)
+			jobs[i].error = NULL;
 		at += record->size;
 	}
 }
@@ -85,7 +89,7 @@ static int fetch_jobs(struct timewheel *wheel, unsigned int command, struct time
 		else
 			count = wheel->backend->fetch(wheel, command, fetch);
 		if (count > 0) {
-			unpack(*jobs, fetch, count);
+			unpack(*jobs, fetch, count, command == TIMEWHEEL_IOC_TAKE);
 		} else {
 			free(*jobs);
 			*jobs = NULL;
@@ -124,17 +128,57 @@ int timewheel_get_job(struct timewheel *wheel, const char *key, struct timewheel
 	return fetch_jobs(wheel, TIMEWHEEL_IOC_FIND, &fetch, jobs);
 }
 
-int timewheel_list_jobs(struct timewheel *wheel, uint64_t *cursor, struct timewheel_job **jobs,
-			size_t most, unsigned int flags)
+/* Only the jobs move, and not what they point to. */
+static int keep_selected(const struct timewheel_selection *selection, struct timewheel_job **jobs,
+			 int count)
+{
+	const char *prefix = selection->prefix ?: "";
+	int kept = 0;
+
+	for (int i = 0; i < count; i++)
+		if (timewheel_match_prefix(&prefix, 1, (*jobs)[i].key) == 0 &&
+		    (!selection->states || selection->states & TIMEWHEEL_IN_STATE((*jobs)[i].state)))
+			(*jobs)[kept++] = (*jobs)[i];
+	if (!kept) {
+		free(*jobs);
+		*jobs = NULL;
+	}
+	return kept;
+}
+
+int timewheel_select_jobs(struct timewheel *wheel, const struct timewheel_selection *selection,
+			  uint64_t *cursor, struct timewheel_job **jobs, size_t most,
+			  unsigned int flags)
 {
 	struct timewheel_fetch fetch = {
 		.most = min_t(size_t, most, MOST_JOBS),
 		.cursor = *cursor,
 		.flags = flags,
 	};
-	int count = fetch_jobs(wheel, TIMEWHEEL_IOC_WALK, &fetch, jobs);
+	int count;
 
+	*jobs = NULL;
+	if (!tw_is_sound_selection(selection))
+		return -EINVAL;
+	if (selection && !wheel->has_old_module) {
+		fetch.key = (uintptr_t)selection->prefix;
+		fetch.key_size = tw_prefix_size(selection);
+		fetch.states = selection->states;
+	}
+	do {
+		count = fetch_jobs(wheel, TIMEWHEEL_IOC_WALK, &fetch, jobs);
+		if (wheel->has_old_module && !count)
+			fetch.cursor = TIMEWHEEL_WALK_END;
+		else if (wheel->has_old_module && count > 0 && selection)
+			count = keep_selected(selection, jobs, count);
+	} while (!count && fetch.cursor != TIMEWHEEL_WALK_END);
 	if (count >= 0)
 		*cursor = fetch.cursor;
 	return count;
+}
+
+int timewheel_list_jobs(struct timewheel *wheel, uint64_t *cursor, struct timewheel_job **jobs,
+			size_t most, unsigned int flags)
+{
+	return timewheel_select_jobs(wheel, NULL, cursor, jobs, most, flags);
 }

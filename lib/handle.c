@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The calls on an open wheel as a whole. */
+#include <errno.h>
+
 #include "backend.h"
 
 void timewheel_close(struct timewheel *wheel)
@@ -45,4 +47,30 @@ int timewheel_describe(struct timewheel *wheel, struct timewheel_status *status)
 int timewheel_get_status(struct timewheel *wheel, struct timewheel_status *status)
 {
 	return timewheel_describe(wheel, status);
+}
+
+/* A private wheel's timers have room for a lease or have none, so it must be empty for this. */
+static int change_whether_leased(struct timewheel *wheel, const struct timewheel_tuning *tuning)
+{
+	struct timewheel_status status;
+	struct timewheel_settings *settings = &status.settings;
+	int err = timewheel_describe(wheel, &status);
+
+	if (err || !(tuning->change & TIMEWHEEL_TUNE_LEASE) ||
+	    !tuning->lease_ns == !settings->lease_ns)
+		return err ?: -ENOLCK;
+	settings->lease_ns = tuning->lease_ns;
+	settings->attempts = tuning->lease_ns ? TIMEWHEEL_DEFAULT_ATTEMPTS : 0;
+	settings->backoff_ns = tuning->lease_ns ? TIMEWHEEL_DEFAULT_BACKOFF_NS : 0;
+	return timewheel_configure(wheel, settings);
+}
+
+int timewheel_tune(struct timewheel *wheel, struct timewheel_tuning *tuning)
+{
+	int err = wheel->backend->control(wheel, TIMEWHEEL_IOC_TUNE, tuning);
+
+	if (err != -ENOLCK)
+		return err;
+	return change_whether_leased(wheel, tuning) ?:
+	       wheel->backend->control(wheel, TIMEWHEEL_IOC_TUNE, tuning);
 }

@@ -3,6 +3,7 @@
 #include "engine/apply.h"
 #include "engine/events.h"
 #include "engine/query.h"
+#include "engine/sweep.h"
 #include "process_wheel.h"
 
 /* They share one reading of the clock. No interrupt waits for this lock, as for the device's. */
@@ -77,20 +78,21 @@ static int process_submit(struct timewheel *wheel, const struct timewheel_keyed_
 			err = tw_process_grow(own, err);
 		own->engine.counters.refused += !!err;
 		leave(own, 0);
-		free(request.blob);
+		tw_process_release(&request);
 	}
 	return done ? (int)done : err;
 }
 
-static int clear(struct timewheel *wheel)
+static int sweep_to_end(struct timewheel *wheel, struct timewheel_sweep *sweep)
 {
-	struct process_wheel *own;
-	u64 cursor = 0;
+	int err;
 
-	do
-		own = enter(wheel);
-	while (leave(own, tw_clear_some(&own->engine, &cursor)));
-	return 0;
+	do {
+		struct process_wheel *own = enter(wheel);
+
+		err = leave(own, tw_sweep_some(&own->engine, sweep, tw_pointer(sweep->prefix)));
+	} while (!err && !tw_sweep_is_over(sweep));
+	return err;
 }
 
 /* As enter(), but with a turn that is worth a call. */
@@ -166,6 +168,7 @@ static int process_fetch(struct timewheel *wheel, unsigned int command,
 			if (!err)
 				tw_fetch_accept(&own->engine, &fetch);
 		} while (!err && fetch.count < fetch.most && fetch.count % TW_CHUNK);
+		err = err == TW_FETCH_AGAIN ? 0 : err;
 		err = leave_reading(own, err, !err && fetch.count < fetch.most);
 		woken = err == -EAGAIN && !fetch.count && !(asked->flags & TIMEWHEEL_NO_WAIT);
 		if (woken)
@@ -214,7 +217,14 @@ static int process_control(struct timewheel *wheel, unsigned int command, void *
 		tw_query_status(&own->engine, argument);
 		return leave(own, 0);
 	case TIMEWHEEL_IOC_CLEAR:
-		return clear(wheel);
+		return sweep_to_end(wheel, &(struct timewheel_sweep){});
+	case TIMEWHEEL_IOC_SWEEP:
+		return sweep_to_end(wheel, argument);
+	case TIMEWHEEL_IOC_TUNE:
+		own = enter(wheel);
+		return leave(own, tw_process_tune(own, argument));
+	case TW_CONTROL_ASK:
+		return -ENODATA;
 	case TIMEWHEEL_IOC_CONFIGURE:
 		return configure(wheel, argument);
 	case TIMEWHEEL_IOC_VERSION:

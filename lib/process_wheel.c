@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "engine/settings.h"
+#include "engine/tuning.h"
 #include "process_wheel.h"
 
 /* Completes @settings, and gets rings for them. */
@@ -84,6 +85,18 @@ int tw_process_grow(struct process_wheel *own, int need)
 	return 0;
 }
 
+/* With no memory the request goes on without. */
+static void copy_error(struct tw_request *request, const char *text)
+{
+	void *memory = malloc(tw_request_error_bytes(request));
+
+	if (!memory)
+		return;
+	tw_request_add_error(request, memory);
+	memcpy(request->error->text, text, request->error->size);
+	tw_error_trim(request->error);
+}
+
 /* Here a blob is its payload in one piece, after the engine's header. */
 int tw_process_prepare(const struct tw_engine *engine, struct tw_request *request,
 		       const struct timewheel_keyed_request *keyed)
@@ -96,6 +109,8 @@ int tw_process_prepare(const struct tw_engine *engine, struct tw_request *reques
 	if (!err && keyed->series)
 		err = tw_request_add_series(request, tw_pointer(keyed->series));
 	err = err ?: tw_key_resolve(engine, &request->key, &request->plain.id);
+	if (!err && request->error_size)
+		copy_error(request, tw_pointer(keyed->error));
 	if (err || !tw_request_needs_blob(request))
 		return err;
 	request->blob = malloc(bytes);
@@ -106,10 +121,21 @@ int tw_process_prepare(const struct tw_engine *engine, struct tw_request *reques
 	return 0;
 }
 
+int tw_process_tune(struct process_wheel *own, struct timewheel_tuning *tuning)
+{
+	struct tw_throttle *spare = tw_tuning_may_throttle(tuning) ? malloc(sizeof(*spare)) : NULL;
+	int err = -ENOMEM;
+
+	if (spare || !tw_tuning_may_throttle(tuning))
+		err = tw_tune(&own->engine, tuning, &spare);
+	free(spare);
+	return err;
+}
+
 /* Puts a record at the start of what is left of the buffer. */
 int tw_process_put_record(const struct tw_record *record, struct timewheel_fetch *left)
 {
-	size_t size = record->head.size, packed;
+	size_t size = record->head.size, error_at = size - tw_record_error_room(record), packed;
 	char *to = tw_pointer(left->buffer);
 
 	left->needed = size;
@@ -118,7 +144,9 @@ int tw_process_put_record(const struct tw_record *record, struct timewheel_fetch
 	packed = tw_record_pack(record, to);
 	if (record->blob)
 		memset(mempcpy(to + packed, record->blob + 1, record->payload_bytes), 0,
-		       size - packed - record->payload_bytes);
+		       error_at - packed - record->payload_bytes);
+	if (error_at < size)
+		memcpy(to + error_at, record->error, size - error_at);
 	left->buffer += size;
 	left->size -= size;
 	return 0;

@@ -28,12 +28,21 @@ int tw_process_wheel_new(struct process_wheel **made, u32 kind, struct timewheel
 void tw_process_wheel_free(struct process_wheel *own);
 int tw_process_prepare_rings(u32 kind, struct timewheel_settings *settings, void **rings);
 
-/* Needs no hold. Any blob that the engine leaves in @request is for free(). */
+/* Needs no hold. Whatever it returns, release @request afterwards. */
 int tw_process_prepare(const struct tw_engine *engine, struct tw_request *request,
 		       const struct timewheel_keyed_request *keyed);
-/* These two are for a hold. */
+/* These three are for a hold. */
 int tw_process_grow(struct process_wheel *own, int need);
+int tw_process_tune(struct process_wheel *own, struct timewheel_tuning *tuning);
 int tw_process_put_record(const struct tw_record *record, struct timewheel_fetch *left);
+
+static inline void tw_process_release(struct tw_request *request)
+{
+	if (request->blob || request->error) {
+		free(request->blob);
+		free(request->error);
+	}
+}
 
 /* A manual clock takes no time, so its turns are never left unfinished. */
 static __always_inline void turn(struct process_wheel *own, int budget)
@@ -43,8 +52,8 @@ static __always_inline void turn(struct process_wheel *own, int budget)
 
 	if (engine->reads_wall)
 		engine->wall_offset = tw_clocks_wall_offset(&own->clocks, engine);
-	if (engine->has_more_rings)
-		tw_engine_end_last_leases(engine, now);
+	if (engine->leases)
+		tw_engine_end_leases(engine, now);
 	do
 		tw_engine_turn(engine, now, budget);
 	while (own->clocks.manual && tw_engine_plan(engine).when <= engine->now);

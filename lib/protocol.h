@@ -7,6 +7,7 @@
  *	# ok CLOCK NOW		the wheel's clock of elapsed time; or "# error ERRNO: WORDS"
  *
  * Then each frame gets one reply. Both ends are on one machine, so all is in its byte order.
+ * A question for a keeper is a frame too, and its answer a reply.
  */
 #ifndef LIB_PROTOCOL_H
 #define LIB_PROTOCOL_H
@@ -16,7 +17,7 @@
 #include "timewheel.h"
 
 /* Grows with each change below, or to a structure that a frame carries. */
-#define TW_PROTOCOL_VERSION	1
+#define TW_PROTOCOL_VERSION	2
 #define TW_GREETING		"binary "
 #define TW_WELCOME		"# ok "
 #define TW_REFUSAL		"# error "
@@ -37,8 +38,10 @@ enum tw_frame_kind {
 	TW_FRAME_CLEAR,
 	TW_FRAME_DESCRIBE,	/* nothing; struct timewheel_status */
 	TW_FRAME_LATENESS,	/* nothing; struct tw_lateness */
-	TW_FRAME_LIMITS,	/* max and max_bytes, each a uint64_t and 0 to leave it */
+	TW_FRAME_TUNE,		/* struct timewheel_tuning; the same */
 	TW_FRAME_DESTROY,	/* the flags, as a uint64_t */
+	TW_FRAME_SWEEP,		/* struct timewheel_sweep and its prefix; the first */
+	TW_FRAME_HISTORY,	/* struct tw_history_query and its key; struct tw_history_record */
 };
 
 struct tw_frame {
@@ -55,13 +58,39 @@ struct tw_reply {
 	uint64_t cursor;
 };
 
+/* One frame and its reply. */
+struct tw_exchange {
+	uint32_t kind;
+	const void *body;
+	size_t size;
+	void *answer;
+	size_t room;
+	struct tw_reply reply;
+};
+
+/* The result counts the records. A reply's @needed is 1 if it stopped before the end. */
+struct tw_history_query {
+	uint64_t cursor;
+	int64_t since_ns;
+	uint32_t flags, most;
+	uint32_t room;		/* for records */
+	uint32_t key_size;
+};
+
+/* The key and the error follow, each with a NUL, and then padding. */
+struct tw_history_record {
+	int64_t time_ns;
+	struct timewheel_fate fate;
+	uint32_t key_size, error_size;
+};
+
 /*
  * The sizes of what follows a keyed request, in this order and then padded. In place of its
  * address, the request has the size of its series and rule. A part that is too long for any
- * wheel is left out, and the server refuses the request for its size.
+ * wheel is left out, and the server refuses the request for its size. But an error is cut.
  */
 struct tw_parts {
-	size_t series, key, payload;
+	size_t series, key, payload, error;
 };
 
 static inline size_t tw_padded(size_t size)
@@ -78,7 +107,9 @@ static inline struct tw_parts tw_parts_of(const struct timewheel_keyed_request *
 {
 	return (struct tw_parts){
 		keyed->series, tw_key_bytes(keyed->key_size),
-		keyed->payload_size <= TIMEWHEEL_PAYLOAD_MAX ? keyed->payload_size : 0
+		keyed->payload_size <= TIMEWHEEL_PAYLOAD_MAX ? keyed->payload_size : 0,
+		keyed->error_size <= TIMEWHEEL_ERROR_MAX ? keyed->error_size :
+							   TIMEWHEEL_ERROR_MAX + 1
 	};
 }
 
@@ -90,7 +121,12 @@ static inline size_t tw_series_bytes(const struct timewheel_series *series)
 static inline size_t tw_request_bytes(struct tw_parts parts)
 {
 	return sizeof(struct timewheel_keyed_request) +
-	       tw_padded(parts.series + parts.key + parts.payload);
+	       tw_padded(parts.series + parts.key + parts.payload + parts.error);
+}
+
+static inline size_t tw_history_record_bytes(const struct tw_history_record *record)
+{
+	return sizeof(*record) + tw_padded(record->key_size + 1 + record->error_size + 1);
 }
 
 #endif

@@ -7,6 +7,14 @@
 #include "series.h"
 #include "vocabulary.h"
 
+/* Empty if it has none. */
+static inline const char *tw_error_in(const struct timewheel_record *record)
+{
+	size_t at = record->size - TIMEWHEEL_ERROR_ROOM(record->error_size);
+
+	return record->error_size ? (const char *)record + at : "";
+}
+
 /* @job points into @record, and into @id_text for a key that is a number. */
 static inline void tw_job_from_record(struct timewheel_job *job,
 				      const struct timewheel_record *record,
@@ -31,7 +39,9 @@ static inline void tw_job_from_record(struct timewheel_job *job,
 		.key = record->key_size ? key : id_text,
 		.payload = key + record->key_size + 1,
 		.payload_size = record->payload_size,
+		.error = record->flags & TIMEWHEEL_RECORD_FAILED ? tw_error_in(record) : NULL,
 		.flags = record->flags,
+		.lease_ms = record->lease_ms,
 	};
 	if (job->has_id)
 		*tw_put_number(id_text, record->id) = '\0';

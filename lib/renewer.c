@@ -13,9 +13,6 @@
 #include "thread.h"
 #include "waiter.h"
 
-#define RENEWALS_PER_LEASE	3
-#define RETRY_NS		(100 * (int64_t)TIMEWHEEL_MILLISECOND)
-
 int64_t tw_worker_now(const struct timewheel_worker *worker)
 {
 	return timewheel_now(worker->clock);
@@ -27,6 +24,7 @@ int tw_worker_look_at_wheel(struct timewheel_worker *worker)
 	const struct timewheel_settings *settings = &status.settings;
 	int err = timewheel_describe(worker->wheel, &status);
 
+	worker->has_event = false;
 	if (err)
 		return err;
 	if (!settings->lease_ns && status.kind == TIMEWHEEL_KIND_PRIVATE)
@@ -43,14 +41,14 @@ int tw_worker_look_at_wheel(struct timewheel_worker *worker)
 }
 
 int tw_worker_answer(struct timewheel *wheel, const struct timewheel_job *job,
-		     unsigned int outcome)
+		     unsigned int outcome, const char *error)
 {
 	switch (outcome) {
 	case TIMEWHEEL_OUTCOME_DONE:
 		return timewheel_ack_job(wheel, job, TIMEWHEEL_EXISTING);
 	case TIMEWHEEL_OUTCOME_FAILED:
-		return timewheel_retry_job(wheel, job, 0,
-					   TIMEWHEEL_DEFAULT_DELAY | TIMEWHEEL_EXISTING);
+		return timewheel_retry_job_with_error(wheel, job, 0, error,
+						      TIMEWHEEL_DEFAULT_DELAY | TIMEWHEEL_EXISTING);
 	default:
 		return timewheel_snooze_job(wheel, job, 0, TIMEWHEEL_EXISTING);
 	}
@@ -76,7 +74,7 @@ unsigned int tw_worker_explain_stale(struct timewheel_worker *worker, const stru
 	if (run->is_answered)
 		return 0;
 	if (!worker->wheel->has_manual_clock &&
-	    tw_worker_now(worker) - run->leased_at >= worker->lease_ns)
+	    tw_worker_now(worker) - run->leased_at >= run->lease_ns)
 		return TIMEWHEEL_STEP_LOST;
 	tw_worker_look_at_wheel(worker);
 	return worker->cancels == run->cancels ? 0 : TIMEWHEEL_STEP_CANCELLED;
@@ -98,13 +96,13 @@ static void ask_to_stop(struct timewheel_worker *worker, struct tw_run *run, uns
 
 static void renew_soon(struct timewheel_worker *worker)
 {
-	worker->renew_at = MIN(worker->renew_at, tw_worker_now(worker) + RETRY_NS);
+	worker->renew_at = MIN(worker->renew_at, tw_worker_now(worker) + TW_RETRY_NS);
 }
 
 /* Another reader may get the job, if its lease runs out in a server that does not renew it. */
 static void note_absence(struct timewheel_worker *worker, struct tw_run *run, int err)
 {
-	if (tw_server_is_down(err) || tw_worker_now(worker) - run->leased_at < worker->lease_ns) {
+	if (tw_server_is_down(err) || tw_worker_now(worker) - run->leased_at < run->lease_ns) {
 		renew_soon(worker);
 		return;
 	}
@@ -121,6 +119,7 @@ static void renew(struct timewheel_worker *worker, struct tw_run *run)
 
 	if (!err) {
 		run->leased_at = now;
+		run->lease_ns = worker->lease_ns;
 		run->cancels = cancels;
 	} else if (err == -ENODEV) {
 		tw_worker_shut_down(worker, err);
@@ -142,7 +141,9 @@ static void renew_all(struct timewheel_worker *worker)
 	tw_worker_look_at_wheel(worker);
 	worker->renew_at = TW_NEVER;
 	if (worker->runs.count)
-		worker->renew_at = tw_worker_now(worker) + worker->lease_ns / RENEWALS_PER_LEASE;
+		worker->renew_at = tw_worker_now(worker) + worker->lease_ns / TW_RENEWALS_PER_LEASE;
+	else if (worker->settings.flags & TIMEWHEEL_WORKER_UNTIL_IDLE)
+		tw_waiter_ring(worker->waiter);
 	for (int phase = TW_RUNNING; phase < TW_GIVEN_UP; phase++) {
 		struct tw_run *run = TAILQ_FIRST(&worker->runs.phases[phase]), *next;
 
@@ -156,7 +157,7 @@ static void renew_all(struct timewheel_worker *worker)
 
 void tw_renewer_owe(struct timewheel_worker *worker, struct tw_run *run)
 {
-	tw_runs_move(&worker->runs, run, TW_OWED, tw_worker_now(worker) + RETRY_NS);
+	tw_runs_move(&worker->runs, run, TW_OWED, tw_worker_now(worker) + TW_RETRY_NS);
 	tw_renewer_replan(worker);
 }
 
@@ -166,7 +167,7 @@ static void pay_answer(struct timewheel_worker *worker, struct tw_run *run, bool
 	int err;
 
 	pthread_mutex_unlock(&worker->lock);
-	err = tw_worker_answer(worker->wheel, run->job, run->outcome);
+	err = tw_worker_answer(worker->wheel, run->job, run->outcome, run->error);
 	pthread_mutex_lock(&worker->lock);
 	if (tw_server_is_away(err) && !is_last_try) {
 		tw_renewer_owe(worker, run);
@@ -214,10 +215,14 @@ static int64_t next_duty(const struct timewheel_worker *worker)
 
 void tw_renewer_replan(struct timewheel_worker *worker)
 {
-	if (worker->runs.count && worker->renew_at == TW_NEVER)
-		worker->renew_at = tw_worker_now(worker) + worker->lease_ns / RENEWALS_PER_LEASE;
 	if (next_duty(worker) < worker->renewer_wakes_at)
 		pthread_cond_signal(&worker->changed);
+}
+
+void tw_renewer_renew_by(struct timewheel_worker *worker, int64_t when)
+{
+	worker->renew_at = MIN(worker->renew_at, when);
+	tw_renewer_replan(worker);
 }
 
 /* Always for a moment, so that a lease too short to keep up with starves no other thread. */

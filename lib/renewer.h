@@ -8,6 +8,9 @@
 #include "observers.h"
 #include "runs.h"
 
+#define TW_RENEWALS_PER_LEASE	3
+#define TW_RETRY_NS		(100 * (int64_t)TIMEWHEEL_MILLISECOND)
+
 struct timewheel_worker {
 	struct timewheel *wheel;
 	struct timewheel_worker_settings settings;
@@ -46,11 +49,13 @@ int64_t tw_worker_now(const struct timewheel_worker *worker);
 int tw_worker_look_at_wheel(struct timewheel_worker *worker);
 /* Has the renewer look at the times again, if one of them is now sooner than it thought. */
 void tw_renewer_replan(struct timewheel_worker *worker);
+/* Has the renewer renew the leases, and ring the waiter of an idle worker, by @when. */
+void tw_renewer_renew_by(struct timewheel_worker *worker, int64_t when);
 /* Starts the grace, unless it has begun. @fault may be 0. */
 void tw_worker_shut_down(struct timewheel_worker *worker, int fault);
 /* Needs no lock, and must not have it. */
 int tw_worker_answer(struct timewheel *wheel, const struct timewheel_job *job,
-		     unsigned int outcome);
+		     unsigned int outcome, const char *error);
 /* Has the renewer give the answer for @run once the server is back. */
 void tw_renewer_owe(struct timewheel_worker *worker, struct tw_run *run);
 /* For a stale receipt: TIMEWHEEL_STEP_LOST or _CANCELLED, or 0 if its handler has used it. */

@@ -52,6 +52,7 @@ void tw_runs_remove(struct tw_runs *runs, struct tw_run *run)
 	tdelete(run, &runs->by_receipt, compare_receipts);
 	runs->count--;
 	free(run->job);
+	free(run->error);
 	free(run);
 }
 

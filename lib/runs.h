@@ -33,6 +33,8 @@ struct tw_run {
 	bool is_answered;	/* by the handler itself */
 	bool is_finishing;	/* the worker's answer is on its way */
 	unsigned int outcome;	/* that this answer gives */
+	char *error;		/* that goes with it, or NULL */
+	int64_t lease_ns;	/* that it got, which the wheel's setting may no longer be */
 	int64_t leased_at;	/* no later than the wheel has it */
 	uint64_t cancels;	/* the wheel's counter at that time */
 

@@ -11,7 +11,7 @@
 
 #define TW_SOCKET_SUFFIX	".sock"
 /* How long a call waits for a server that is stopped or stuck. Syncs, clears and waits go on. */
-#define TW_PATIENCE_S		30
+#define TW_PATIENCE_S		TIMEWHEEL_PATIENCE_S
 
 /* Where every named wheel is; NULL if they are the module's. */
 static inline const char *tw_served_folder(void)

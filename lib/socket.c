@@ -12,15 +12,6 @@
 
 #define READ_WRITE	(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE)
 
-struct call {
-	uint32_t kind;
-	const void *body;
-	size_t size;
-	void *answer;
-	size_t room;
-	struct tw_reply reply;
-};
-
 static struct tw_client *client_of(struct timewheel *wheel)
 {
 	return (struct tw_client *)wheel;
@@ -28,7 +19,7 @@ static struct tw_client *client_of(struct timewheel *wheel)
 
 /* A connection whose server has gone takes no frame, so the frame is still sent only once. */
 static int send_call(struct tw_client *client, struct tw_connection *connection,
-		     const struct call *call)
+		     const struct tw_exchange *call)
 {
 	int err = -ECONNRESET;
 
@@ -41,7 +32,7 @@ static int send_call(struct tw_client *client, struct tw_connection *connection,
 }
 
 /* Gives the channel back. */
-static int call_on(struct tw_client *client, struct tw_channel *channel, struct call *call)
+static int call_on(struct tw_client *client, struct tw_channel *channel, struct tw_exchange *call)
 {
 	bool is_a_wait = call->kind == TW_FRAME_WAIT || call->kind == TW_FRAME_SYNC;
 	struct tw_connection *connection = &channel->connection;
@@ -59,7 +50,7 @@ static int call_on(struct tw_client *client, struct tw_channel *channel, struct 
 	return call->reply.result;
 }
 
-static int make_call(struct tw_client *client, struct call *call)
+static int make_call(struct tw_client *client, struct tw_exchange *call)
 {
 	struct tw_channel *channel = tw_client_take_channel(client);
 
@@ -72,12 +63,12 @@ static int await_event(struct tw_client *client, bool is_away)
 
 	if (is_away)
 		return poll(NULL, 0, TW_RECONNECT_NS / TIMEWHEEL_MILLISECOND) ? -errno : 0;
-	err = make_call(client, &(struct call){ TW_FRAME_WAIT });
+	err = make_call(client, &(struct tw_exchange){ TW_FRAME_WAIT });
 	return tw_server_is_away(err) ? 0 : err;
 }
 
 /* A server that is away has no event for now, so every reader waits until it is back. */
-static int take(struct tw_client *client, struct call *call, bool may_wait)
+static int take(struct tw_client *client, struct tw_exchange *call, bool may_wait)
 {
 	int result = client->lookout.is_watched ? tw_lookout_watch(&client->lookout) : 0;
 
@@ -111,6 +102,7 @@ static size_t pack_request(char *to, size_t room, const struct timewheel_keyed_r
 
 	head.key = 0;
 	head.payload = 0;
+	head.error = 0;
 	head.series = request->series ? tw_series_bytes(tw_pointer(request->series)) : 0;
 	parts = tw_parts_of(&head);
 	bytes = tw_request_bytes(parts);
@@ -118,7 +110,8 @@ static size_t pack_request(char *to, size_t room, const struct timewheel_keyed_r
 		return 0;
 	memset(to + bytes - 8, 0, 8);
 	to = put(mempcpy(to, &head, sizeof(head)), request->series, parts.series);
-	put(put(to, request->key, parts.key), request->payload, parts.payload);
+	to = put(put(to, request->key, parts.key), request->payload, parts.payload);
+	put(to, request->error, parts.error);
 	return bytes;
 }
 
@@ -134,7 +127,7 @@ static int socket_submit(struct timewheel *wheel, const struct timewheel_keyed_r
 		bytes = pack_request((char *)channel->body + size, TW_BODY_BYTES - size,
 				     &requests[i]);
 	return call_on(client_of(wheel), channel,
-		       &(struct call){ TW_FRAME_SUBMIT, channel->body, size });
+		       &(struct tw_exchange){ TW_FRAME_SUBMIT, channel->body, size });
 }
 
 static int socket_write(struct timewheel *wheel, const struct timewheel_request *requests,
@@ -142,14 +135,15 @@ static int socket_write(struct timewheel *wheel, const struct timewheel_request 
 {
 	size_t size = min(count, TW_BODY_BYTES / sizeof(*requests)) * sizeof(*requests);
 
-	return make_call(client_of(wheel), &(struct call){ TW_FRAME_WRITE, requests, size });
+	return make_call(client_of(wheel),
+			 &(struct tw_exchange){ TW_FRAME_WRITE, requests, size });
 }
 
 static int socket_read(struct timewheel *wheel, struct timewheel_event *events, size_t most)
 {
 	uint64_t count = min(most, TW_BODY_BYTES / sizeof(*events));
 
-	return take(client_of(wheel), &(struct call){
+	return take(client_of(wheel), &(struct tw_exchange){
 		TW_FRAME_READ, &count, sizeof(count), events, count * sizeof(*events)
 	}, true);
 }
@@ -162,7 +156,7 @@ static int socket_fetch(struct timewheel *wheel, unsigned int command,
 		struct timewheel_fetch fetch;
 		char key[TIMEWHEEL_KEY_MAX + 1];
 	} body = { *fetch };
-	struct call call = {
+	struct tw_exchange call = {
 		command == TIMEWHEEL_IOC_TAKE ? TW_FRAME_TAKE :
 		command == TIMEWHEEL_IOC_FIND ? TW_FRAME_FIND : TW_FRAME_WALK,
 		&body, sizeof(*fetch) + tw_padded(key_size), tw_pointer(fetch->buffer), fetch->size,
@@ -182,12 +176,30 @@ static int socket_fetch(struct timewheel *wheel, unsigned int command,
 	return result;
 }
 
+static int sweep(struct timewheel *wheel, struct timewheel_sweep *step)
+{
+	size_t prefix_size = tw_key_bytes(step->prefix_size);
+	struct {
+		struct timewheel_sweep step;
+		char prefix[TIMEWHEEL_KEY_MAX + 1];
+	} body = { *step };
+	int err;
+
+	put(body.prefix, step->prefix, prefix_size);
+	body.step.prefix = 0;
+	err = make_call(client_of(wheel), &(struct tw_exchange){
+		TW_FRAME_SWEEP, &body, sizeof(*step) + tw_padded(prefix_size), &body, sizeof(*step)
+	});
+	step->cursor = body.step.cursor;
+	step->count = body.step.count;
+	return err;
+}
+
 static int socket_control(struct timewheel *wheel, unsigned int command, void *argument)
 {
 	const struct timewheel_destroy *destroy = argument;
-	const struct timewheel_set_max *limit = argument;
-	uint64_t numbers[2] = {};
-	struct call call = { .body = numbers, .answer = argument };
+	struct tw_exchange call = { .body = argument, .answer = argument };
+	uint64_t number;
 
 	switch (command) {
 	case TW_CONTROL_SYNC:
@@ -204,17 +216,19 @@ static int socket_control(struct timewheel *wheel, unsigned int command, void *a
 		call.kind = TW_FRAME_LATENESS;
 		call.room = sizeof(struct tw_lateness);
 		break;
-	case TIMEWHEEL_IOC_SET_MAX:
-	case TIMEWHEEL_IOC_SET_MAX_BYTES:
-		call.kind = TW_FRAME_LIMITS;
-		call.size = sizeof(numbers);
-		numbers[command == TIMEWHEEL_IOC_SET_MAX_BYTES] = limit->max;
+	case TIMEWHEEL_IOC_TUNE:
+		call.kind = TW_FRAME_TUNE;
+		call.size = sizeof(struct timewheel_tuning);
+		call.room = call.size;
 		break;
 	case TIMEWHEEL_IOC_DESTROY:
-		call.kind = TW_FRAME_DESTROY;
-		call.size = sizeof(*numbers);
-		*numbers = destroy->flags;
+		number = destroy->flags;
+		call = (struct tw_exchange){ TW_FRAME_DESTROY, &number, sizeof(number) };
 		break;
+	case TIMEWHEEL_IOC_SWEEP:
+		return sweep(wheel, argument);
+	case TW_CONTROL_ASK:
+		return make_call(client_of(wheel), argument);
 	case TIMEWHEEL_IOC_VERSION:
 		*(uint32_t *)argument = TIMEWHEEL_VERSION;
 		return 0;

@@ -18,8 +18,19 @@ static bool would_hide_a_loss(const struct timewheel_job_request *job)
 	return keeps_the_job(job->op) && !job->data && !(job->flags & TIMEWHEEL_EXISTING);
 }
 
+/* A failure is recorded all the same. */
+static int fit_old_module(struct timewheel_keyed_request *keyed)
+{
+	keyed->error = 0;
+	keyed->error_size = 0;
+	keyed->marks = 0;
+	return keyed->request.op == TIMEWHEEL_OP_MOVE || keyed->request.op == TIMEWHEEL_OP_RUN_NOW ?
+	       -EOPNOTSUPP : 0;
+}
+
 /* Sizes saturate, for the wheel to refuse. A key that is a number becomes that id. */
-static int convert(const struct timewheel_job_request *job, struct timewheel_keyed_request *keyed)
+static int convert(const struct timewheel *wheel, const struct timewheel_job_request *job,
+		   struct timewheel_keyed_request *keyed)
 {
 	size_t key_size = job->key ? strnlen(job->key, TIMEWHEEL_KEY_MAX + 1) : 0;
 
@@ -35,17 +46,17 @@ static int convert(const struct timewheel_job_request *job, struct timewheel_key
 		.attempt = job->attempt,
 		.state = job->state,
 		.series = (uintptr_t)job->series,
+		.error = (uintptr_t)job->error,
+		.error_size = job->error ? strnlen(job->error, TIMEWHEEL_ERROR_MAX + 1) : 0,
+		.marks = job->marks,
 	};
 	if ((job->key && (!key_size || job->id)) || (job->zone && !job->cron) ||
-	    (job->series && job->op != TIMEWHEEL_OP_RESTORE))
+	    (job->series && job->op != TIMEWHEEL_OP_RESTORE) || job->reserved[0])
 		return -EINVAL;
 	if (job->payload_size && !job->payload)
 		return -EFAULT;
 	if (would_hide_a_loss(job))
 		keyed->request.flags |= TIMEWHEEL_EXISTING;
-	for (size_t i = 0; i < ARRAY_SIZE(job->reserved); i++)
-		if (job->reserved[i] || job->padding)
-			return -EINVAL;
 	if (job->key && tw_key_is_number(job->key, key_size, &keyed->request.id))
 		keyed->key_size = 0;
 	/* "In an hour, and every hour" says no more than "every hour", and so keeps its phase. */
@@ -54,14 +65,15 @@ static int convert(const struct timewheel_job_request *job, struct timewheel_key
 		keyed->request.flags = TIMEWHEEL_DEFAULT_DELAY;
 		keyed->request.when_ns = 0;
 	}
-	return 0;
+	return wheel->has_old_module ? fit_old_module(keyed) : 0;
 }
 
 /* Such requests go as plain records, which cost a third as much. */
 static bool is_plain(const struct timewheel_keyed_request *keyed)
 {
 	return keyed->request.op <= TIMEWHEEL_OP_ACK && !keyed->key_size && !keyed->payload_size &&
-	       !keyed->due_ns && !keyed->count && !keyed->attempt && !keyed->state;
+	       !keyed->due_ns && !keyed->count && !keyed->attempt && !keyed->state &&
+	       !keyed->error && !keyed->marks;
 }
 
 static int submit_series(struct timewheel *wheel, const struct timewheel_job_request *request,
@@ -80,7 +92,7 @@ static __always_inline int submit_some(struct timewheel *wheel,
 				       struct timewheel_keyed_request *keyed,
 				       struct timewheel_request *plain)
 {
-	int result = convert(requests, keyed);
+	int result = convert(wheel, requests, keyed);
 	size_t count = 1;
 
 	if (result)
@@ -88,7 +100,7 @@ static __always_inline int submit_some(struct timewheel *wheel,
 	if (requests->cron)
 		return submit_series(wheel, requests, *keyed);
 	while (count < most && !requests[count].cron &&
-	       !convert(&requests[count], &keyed[count]) &&
+	       !convert(wheel, &requests[count], &keyed[count]) &&
 	       is_plain(&keyed[count]) == is_plain(keyed))
 		count++;
 	if (!is_plain(keyed))
@@ -181,6 +193,19 @@ int timewheel_revive_job(struct timewheel *wheel, const char *key, unsigned int 
 	return submit_for(wheel, key, flags, (struct timewheel_job_request){ TIMEWHEEL_OP_REVIVE });
 }
 
+int timewheel_move_job(struct timewheel *wheel, const char *key, uint64_t when_ns,
+		       unsigned int flags)
+{
+	return submit_for(wheel, key, flags,
+			  (struct timewheel_job_request){ TIMEWHEEL_OP_MOVE, .when_ns = when_ns });
+}
+
+int timewheel_run_job_now(struct timewheel *wheel, const char *key, unsigned int flags)
+{
+	return submit_for(wheel, key, flags,
+			  (struct timewheel_job_request){ TIMEWHEEL_OP_RUN_NOW });
+}
+
 int timewheel_pause(struct timewheel *wheel)
 {
 	return timewheel_submit_jobs(wheel, &(struct timewheel_job_request){ TIMEWHEEL_OP_PAUSE },
@@ -228,4 +253,20 @@ int timewheel_bury_job(struct timewheel *wheel, const struct timewheel_job *job,
 		       unsigned int flags)
 {
 	return settle(wheel, TIMEWHEEL_OP_BURY, job, 0, flags);
+}
+
+int timewheel_retry_job_with_error(struct timewheel *wheel, const struct timewheel_job *job,
+				   uint64_t delay_ns, const char *error, unsigned int flags)
+{
+	return submit_for(wheel, job->key, flags, (struct timewheel_job_request){
+		TIMEWHEEL_OP_RETRY, .when_ns = delay_ns, .data = job->receipt, .error = error
+	});
+}
+
+int timewheel_bury_job_with_error(struct timewheel *wheel, const struct timewheel_job *job,
+				  const char *error, unsigned int flags)
+{
+	return submit_for(wheel, job->key, flags, (struct timewheel_job_request){
+		TIMEWHEEL_OP_BURY, .data = job->receipt, .error = error
+	});
 }

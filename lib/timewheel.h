@@ -6,7 +6,7 @@
  * Errors. A function that returns int gives -errno on failure, and otherwise 0
  * unless it says more. Opening gives -ENOENT if there is no such node,
  * -ENODEV if the node is not the device, and -EOPNOTSUPP if the loaded module is too
- * old. No function prints or exits.
+ * old; so does a call that such a module lacks. No function prints or exits.
  *
  * Servers. Where TIMEWHEEL_DIR is set, named wheels are there and user wheels give
  * -EDESTADDRREQ. While a wheel's server is away, takes find no event and other calls give
@@ -161,9 +161,11 @@ struct timewheel_job {
 	const char *cron;	/* the rule of a series; else these three are NULL */
 	const char *zone;
 	const struct timewheel_series *series;
-	const void *reserved[2];
+	/* Why its last attempt failed: NULL if it did not, or for an event; empty if nobody said. */
+	const char *error;
+	const void *reserved[1];
 	uint32_t flags;		/* TIMEWHEEL_RECORD_* */
-	uint32_t padding;
+	uint32_t lease_ms;
 };
 
 /*
@@ -176,7 +178,7 @@ struct timewheel_job_request {
 	uint16_t flags;
 	uint32_t attempt;
 	uint32_t state;
-	uint32_t padding;
+	uint32_t marks;
 	uint64_t id;		/* if key is NULL */
 	uint64_t when_ns;
 	uint64_t period_ns;
@@ -190,7 +192,8 @@ struct timewheel_job_request {
 	const char *zone;	/* NULL for the caller's own */
 	/* restore: as a job had it. With no cron, its rule is the bytes that follow it. */
 	const struct timewheel_series *series;
-	const void *reserved[2];
+	const char *error;	/* retry, bury, restore: of any length, or NULL */
+	const void *reserved[1];
 };
 
 /* As timewheel_submit(). */
@@ -205,6 +208,9 @@ int timewheel_set_series(struct timewheel *wheel, const char *key, const char *c
 			 unsigned int flags);
 int timewheel_cancel_job(struct timewheel *wheel, const char *key, unsigned int flags);
 int timewheel_revive_job(struct timewheel *wheel, const char *key, unsigned int flags);
+int timewheel_move_job(struct timewheel *wheel, const char *key, uint64_t when_ns,
+		       unsigned int flags);
+int timewheel_run_job_now(struct timewheel *wheel, const char *key, unsigned int flags);
 int timewheel_pause(struct timewheel *wheel);
 int timewheel_resume(struct timewheel *wheel);
 
@@ -223,6 +229,12 @@ int timewheel_snooze_job(struct timewheel *wheel, const struct timewheel_job *jo
 int timewheel_bury_job(struct timewheel *wheel, const struct timewheel_job *job,
 		       unsigned int flags);
 
+/* The same, and they say why. @error may be NULL. */
+int timewheel_retry_job_with_error(struct timewheel *wheel, const struct timewheel_job *job,
+				   uint64_t delay_ns, const char *error, unsigned int flags);
+int timewheel_bury_job_with_error(struct timewheel *wheel, const struct timewheel_job *job,
+				  const char *error, unsigned int flags);
+
 /*
  * Each returns how many jobs it left in *@jobs, which may be fewer than @most
  * although there are more. That array, its keys and its payloads are one piece of
@@ -237,6 +249,69 @@ int timewheel_lease_jobs(struct timewheel *wheel, struct timewheel_job **jobs, s
 int timewheel_get_job(struct timewheel *wheel, const char *key, struct timewheel_job **jobs);
 int timewheel_list_jobs(struct timewheel *wheel, uint64_t *cursor, struct timewheel_job **jobs,
 			size_t most, unsigned int flags);
+
+/* Many jobs at once, in bounded memory. A selection that is NULL or all zero has every job. */
+struct timewheel_selection {
+	const char *prefix;	/* of their keys, or NULL */
+	uint32_t states;	/* TIMEWHEEL_IN_STATE() of each, or 0 for any */
+	uint32_t reserved[5];
+};
+
+/* As timewheel_list_jobs(). */
+int timewheel_select_jobs(struct timewheel *wheel, const struct timewheel_selection *selection,
+			  uint64_t *cursor, struct timewheel_job **jobs, size_t most,
+			  unsigned int flags);
+
+/*
+ * Each leaves in *@count how many jobs that was, also if it fails part way. A job that no longer
+ * fits the selection when its turn comes is left alone. Reviving takes only the dead ones, those
+ * with the oldest deadline first, and needs a wheel that is open both ways.
+ */
+int timewheel_count_jobs(struct timewheel *wheel, const struct timewheel_selection *selection,
+			 uint64_t *count);
+int timewheel_cancel_jobs(struct timewheel *wheel, const struct timewheel_selection *selection,
+			  uint64_t *count);
+int timewheel_revive_jobs(struct timewheel *wheel, const struct timewheel_selection *selection,
+			  uint64_t *count);
+
+/*
+ * Changes the settings that @tuning->change names, on a wheel that may hold jobs, and fills in
+ * all of them. With no change it only looks. A private or in-process wheel gains or loses its
+ * lease only while it is empty, else -EBUSY; and -ENOLCK is for max_running where it has none.
+ */
+int timewheel_tune(struct timewheel *wheel, struct timewheel_tuning *tuning);
+
+/* History: what became of jobs. The keeper or the server has it. */
+
+/* An outcome besides TIMEWHEEL_FATE_*: entries may be missing here. */
+#define TIMEWHEEL_HISTORY_GAP	255
+
+struct timewheel_history_entry {
+	int64_t time_ns;	/* since 1970 */
+	struct timewheel_fate fate;
+	const char *key;	/* NULL for a gap */
+	const char *error;	/* NULL if there is no text */
+	const void *reserved[2];
+};
+
+#define TIMEWHEEL_HISTORY_NEWEST_FIRST	1
+
+struct timewheel_history_query {
+	const char *key;	/* only that job's entries, and the gaps; or NULL */
+	int64_t since_ns;	/* none from before this; 0 for all */
+	uint64_t cursor;	/* 0 to start; then leave it as the last call did */
+	uint32_t flags;
+	uint32_t reserved[5];
+};
+
+/*
+ * Returns how many entries it left in *@entries, oldest first, as one piece of memory for the
+ * caller to free(). At the end it gives 0 and NULL; to follow the history, ask again later. A
+ * cursor may be used on in the other direction. -ENODATA: the wheel has no database.
+ * -ECONNREFUSED: its keeper is not running.
+ */
+int timewheel_read_history(struct timewheel *wheel, struct timewheel_history_query *query,
+			   struct timewheel_history_entry **entries, size_t most);
 
 /*
  * Waiters: for an event loop that shares its wheel with other processes. An event wakes all
@@ -327,6 +402,15 @@ int timewheel_worker_fd(const struct timewheel_worker *worker);
 /* Answers for a handler that has ended, and frees its place. Returns what became of the job. */
 int timewheel_worker_finish(struct timewheel_worker *worker, uint64_t receipt,
 			    unsigned int outcome);
+
+/* The same for TIMEWHEEL_OUTCOME_FAILED, and it says why. @error may be NULL. */
+int timewheel_worker_fail(struct timewheel_worker *worker, uint64_t receipt, const char *error);
+
+/* For a job whose key begins with none of a worker's prefixes. */
+#define TIMEWHEEL_NO_HANDLER	"this worker has no handler for the key"
+
+/* Returns the place of the longest of @prefixes that @key begins with, or -ENOENT. */
+int timewheel_match_prefix(const char *const *prefixes, size_t count, const char *key);
 
 #define TIMEWHEEL_STOP_NOW	1	/* ends the grace too, as at a second signal */
 

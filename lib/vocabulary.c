@@ -106,6 +106,36 @@ int tw_complete_settings(struct timewheel_settings *settings)
 	return tw_settings_complete(settings);
 }
 
+struct timewheel_tuning tw_first_tuning(const struct timewheel_settings *settings)
+{
+	return tw_settings_first_tuning(settings);
+}
+
+int tw_tune_settings(struct timewheel_settings *settings, const struct timewheel_tuning *tuning)
+{
+	return tw_settings_tune(settings, tuning);
+}
+
+static const char *const outcome_names[] = {
+	[TIMEWHEEL_FATE_DONE] = "done",
+	[TIMEWHEEL_FATE_FAILED] = "failed",
+	[TIMEWHEEL_FATE_DEAD] = "dead",
+	[TIMEWHEEL_FATE_CANCELLED] = "cancelled",
+};
+
+const char *tw_name_of_outcome(uint32_t outcome)
+{
+	return outcome && outcome < G_N_ELEMENTS(outcome_names) ? outcome_names[outcome] : "gap";
+}
+
+uint32_t tw_outcome_named(const char *name)
+{
+	for (uint32_t outcome = 1; outcome < G_N_ELEMENTS(outcome_names); outcome++)
+		if (strcmp(name, outcome_names[outcome]) == 0)
+			return outcome;
+	return strcmp(name, "gap") == 0 ? TIMEWHEEL_HISTORY_GAP : 0;
+}
+
 unsigned int tw_hash_key(const void *key)
 {
 	static siphash_key_t secret;

@@ -36,6 +36,13 @@ bool tw_is_sound_series(const struct timewheel_series *series);
 bool tw_is_wall_time(int64_t ns);
 /* Fills in the defaults as a wheel would, or returns -EINVAL. */
 int tw_complete_settings(struct timewheel_settings *settings);
+/* That of a new wheel with those complete settings. */
+struct timewheel_tuning tw_first_tuning(const struct timewheel_settings *settings);
+/* Checks all of @tuning, and puts its part into complete @settings; or returns -EINVAL. */
+int tw_tune_settings(struct timewheel_settings *settings, const struct timewheel_tuning *tuning);
+/* Of a TIMEWHEEL_FATE_* or TIMEWHEEL_HISTORY_GAP, and back; there 0 stands for none. */
+const char *tw_name_of_outcome(uint32_t outcome);
+uint32_t tw_outcome_named(const char *name);
 
 /* A GHashFunc for keys, under which strangers cannot make them collide. */
 unsigned int tw_hash_key(const void *key);

@@ -2,7 +2,9 @@
 /* The rules of every worker: when it takes a job, and how it answers. The caller runs handlers. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "backend.h"
@@ -109,19 +111,28 @@ static int take_job(struct timewheel_worker *worker, struct timewheel_step *step
 	}
 	run->leased_at = now;
 	run->cancels = worker->cancels;
+	/* The lease may have been tuned since we looked. */
+	run->lease_ns = job->lease_ms ? job->lease_ms * (int64_t)TIMEWHEEL_MILLISECOND :
+					worker->lease_ns;
 	worker->taken++;
-	tw_renewer_replan(worker);
+	tw_renewer_renew_by(worker, now + run->lease_ns / TW_RENEWALS_PER_LEASE);
 	*step = (struct timewheel_step){ TIMEWHEEL_STEP_RUN, .receipt = job->receipt, .job = job };
 	return 1;
 }
 
-/* For a worker that was given no job. A server may have some all the same, if it was away. */
+/*
+ * For a worker that was given no job. Some may be due all the same, if they are throttled or
+ * the server was away. Another worker may get those, so this one looks again in a while.
+ */
 static bool is_done(struct timewheel_worker *worker)
 {
 	if (!(worker->settings.flags & TIMEWHEEL_WORKER_UNTIL_IDLE))
 		return false;
-	return !worker->wheel->is_served ||
-	       (!tw_server_is_away(tw_worker_look_at_wheel(worker)) && !worker->has_event);
+	if (worker->wheel->has_manual_clock ||
+	    (!tw_server_is_away(tw_worker_look_at_wheel(worker)) && !worker->has_event))
+		return true;
+	tw_renewer_renew_by(worker, tw_worker_now(worker) + TW_RETRY_NS);
+	return false;
 }
 
 static int next_step(struct timewheel_worker *worker, struct timewheel_step *step,
@@ -158,7 +169,7 @@ int timewheel_worker_next(struct timewheel_worker *worker, struct timewheel_step
 	result = next_step(worker, step, &unwanted);
 	pthread_mutex_unlock(&worker->lock);
 	if (unwanted)
-		tw_worker_answer(worker->wheel, unwanted, TIMEWHEEL_OUTCOME_HANDED_BACK);
+		tw_worker_answer(worker->wheel, unwanted, TIMEWHEEL_OUTCOME_HANDED_BACK, NULL);
 	free(unwanted);
 	return result;
 }
@@ -171,8 +182,21 @@ static unsigned int outcome_for(const struct tw_run *run, unsigned int reported)
 	return run->told & 1U << TIMEWHEEL_STEP_TIME_LIMIT ? TIMEWHEEL_OUTCOME_FAILED : reported;
 }
 
+/* With no memory the failure goes without its text. */
+static char *error_for(const struct timewheel_worker *worker, const struct tw_run *run,
+		       const char *reported)
+{
+	char *text;
+
+	if (!(run->told & 1U << TIMEWHEEL_STEP_TIME_LIMIT))
+		return reported ? strndup(reported, TIMEWHEEL_ERROR_MAX + 1) : NULL;
+	return asprintf(&text, "the handler passed its time limit of %g s",
+			(double)worker->settings.time_limit_ns / TIMEWHEEL_SECOND) < 0 ? NULL : text;
+}
+
 /* Called with the lock, which it drops for the answer. */
-static int settle(struct timewheel_worker *worker, struct tw_run *run, unsigned int outcome)
+static int settle(struct timewheel_worker *worker, struct tw_run *run, unsigned int outcome,
+		  const char *error)
 {
 	const unsigned int losses = 1U << TIMEWHEEL_STEP_LOST | 1U << TIMEWHEEL_STEP_CANCELLED;
 	int err;
@@ -183,8 +207,10 @@ static int settle(struct timewheel_worker *worker, struct tw_run *run, unsigned 
 		return run->news & losses ? TIMEWHEEL_OUTCOME_LOST : TIMEWHEEL_OUTCOME_ANSWERED;
 	run->is_finishing = true;
 	run->outcome = outcome;
+	if (outcome == TIMEWHEEL_OUTCOME_FAILED)
+		run->error = error_for(worker, run, error);
 	pthread_mutex_unlock(&worker->lock);
-	err = tw_worker_answer(worker->wheel, run->job, outcome);
+	err = tw_worker_answer(worker->wheel, run->job, outcome, run->error);
 	pthread_mutex_lock(&worker->lock);
 	if (tw_server_is_away(err) && !worker->quitting) {
 		tw_renewer_owe(worker, run);
@@ -196,24 +222,35 @@ static int settle(struct timewheel_worker *worker, struct tw_run *run, unsigned 
 						      TIMEWHEEL_OUTCOME_ANSWERED;
 }
 
-int timewheel_worker_finish(struct timewheel_worker *worker, uint64_t receipt, unsigned int outcome)
+static int finish(struct timewheel_worker *worker, uint64_t receipt, unsigned int outcome,
+		  const char *error)
 {
 	int result = TIMEWHEEL_OUTCOME_IGNORED;
 	struct tw_run *run;
 
-	if (outcome < TIMEWHEEL_OUTCOME_DONE || outcome > TIMEWHEEL_OUTCOME_HANDED_BACK)
-		return -EINVAL;
 	if (!lock(worker))
 		return result;
 	run = tw_runs_find(&worker->runs, receipt);
 	if (run && !run->is_finishing) {
-		result = settle(worker, run, outcome_for(run, outcome));
+		result = settle(worker, run, outcome_for(run, outcome), error);
 		if (run->phase != TW_OWED)
 			tw_runs_remove(&worker->runs, run);
 		tw_waiter_ring(worker->waiter);
 	}
 	pthread_mutex_unlock(&worker->lock);
 	return result;
+}
+
+int timewheel_worker_finish(struct timewheel_worker *worker, uint64_t receipt, unsigned int outcome)
+{
+	if (outcome < TIMEWHEEL_OUTCOME_DONE || outcome > TIMEWHEEL_OUTCOME_HANDED_BACK)
+		return -EINVAL;
+	return finish(worker, receipt, outcome, NULL);
+}
+
+int timewheel_worker_fail(struct timewheel_worker *worker, uint64_t receipt, const char *error)
+{
+	return finish(worker, receipt, TIMEWHEEL_OUTCOME_FAILED, error);
 }
 
 void timewheel_worker_stop(struct timewheel_worker *worker, unsigned int flags)
@@ -242,7 +279,8 @@ void timewheel_worker_free(struct timewheel_worker *worker)
 		const struct tw_run *run;
 
 		while ((run = TAILQ_FIRST(&worker->runs.phases[phase])))
-			timewheel_worker_finish(worker, run->receipt, outcome);
+			finish(worker, run->receipt, outcome,
+			       "the worker ended while the handler ran");
 	}
 	timewheel_waiter_free(worker->waiter);
 	free(worker);

@@ -107,7 +107,8 @@ static void accept_client(struct loop *loop)
 		.in_queue.data = client, .in_all.data = client, .in_holders.data = client,
 	};
 	session_init(&client->session, loop->served);
-	client->session.access = TIMEWHEEL_OPEN_WRITE | (rights.may_read ? TIMEWHEEL_OPEN_READ : 0);
+	client->session.handle.access = TIMEWHEEL_OPEN_WRITE |
+					(rights.may_read ? TIMEWHEEL_OPEN_READ : 0);
 	client->session.may_administer = rights.may_administer;
 	g_queue_push_tail_link(&loop->all, &client->in_all);
 	if (epoll_ctl(loop->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ EPOLLIN, { client } }))

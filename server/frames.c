@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The library's calls, as lib/protocol.h has them. */
+#include "engine/tuning.h"
 #include "lib/protocol.h"
 #include "server/session.h"
 
@@ -40,6 +41,7 @@ static size_t unpack_request(const char *from, size_t size, struct timewheel_key
 	keyed->series = parts.series ? (uintptr_t)parts_at : 0;
 	keyed->key = (uintptr_t)(parts_at + parts.series);
 	keyed->payload = keyed->key + parts.key;
+	keyed->error = parts.error ? keyed->payload + parts.payload : 0;
 	return tw_request_bytes(parts);
 }
 
@@ -64,7 +66,7 @@ static int submit(struct call *call)
 		struct timewheel_keyed_request keyed = {};
 
 		at += unpack_request(call->body + at, call->size - at, &keyed);
-		if (call->session->access & WRITES || keyed.request.op == TIMEWHEEL_OP_PLAN)
+		if (call->session->handle.access & WRITES || keyed.request.op == TIMEWHEEL_OP_PLAN)
 			result = call->wheel->backend->submit(call->wheel, &keyed, 1);
 		else
 			result = -EBADF;
@@ -145,18 +147,55 @@ static int give_lateness(struct call *call)
 	return call->wheel->backend->control(call->wheel, TW_CONTROL_LATENESS, answer);
 }
 
-/* The spool does not hold the limits, so this waits for the database, if that can be written. */
-static int change_limits(struct call *call)
+static int check_access(const struct call *call, bool changes)
 {
-	struct handle *handle = &call->session->handle;
-	int err = call->session->may_administer ? 0 : -EPERM;
+	return call->session->handle.access & (changes ? WRITES : READS) ? 0 : -EBADF;
+}
 
-	if (!err && !handle->awaited)
-		err = handle_change_limits(handle, number_in(call, 0), number_in(call, 1));
+/* The spool does not hold the settings, so this waits for the database, if that can be written. */
+static int tune(struct call *call)
+{
+	struct timewheel_tuning *tuning = memcpy(answer, call->body, sizeof(*tuning));
+	bool changes = tuning->change;
+	int err = check_access(call, changes);
+
+	if (tuning->change & TW_TUNE_LIMITS && !call->session->may_administer)
+		err = -EPERM;
+	if (call->session->handle.awaited)
+		tuning->change = 0;
+	err = err ?: timewheel_tune(call->wheel, tuning);
 	if (err)
 		return err;
-	err = timewheel_sync(call->wheel);
+	call->reply.size = sizeof(*tuning);
+	err = changes ? timewheel_sync(call->wheel) : 0;
 	return err == -EINVAL ? 0 : err;
+}
+
+static int sweep(struct call *call)
+{
+	struct timewheel_sweep *step = (void *)answer;
+	int err;
+
+	if (call->size < sizeof(*step))
+		return MALFORMED;
+	memcpy(step, call->body, sizeof(*step));
+	if (call->size != sizeof(*step) + tw_padded(tw_key_bytes(step->prefix_size)))
+		return MALFORMED;
+	step->prefix = (uintptr_t)(call->body + sizeof(*step));
+	err = check_access(call, !(step->flags & TIMEWHEEL_SWEEP_ONLY_COUNT)) ?:
+	      call->wheel->backend->control(call->wheel, TIMEWHEEL_IOC_SWEEP, step);
+	step->prefix = 0;
+	call->reply.size = sizeof(*step);
+	return err;
+}
+
+static int ask_keeper(struct call *call)
+{
+	struct tw_exchange exchange = { call->kind, call->body, call->size, answer, sizeof(answer) };
+	int result = call->wheel->backend->control(call->wheel, TW_CONTROL_ASK, &exchange);
+
+	call->reply = exchange.reply;
+	return result;
 }
 
 static int ask_to_destroy(struct call *call)
@@ -184,8 +223,10 @@ static const struct {
 	[TW_FRAME_CLEAR] = { clear, 0, WRITES },
 	[TW_FRAME_DESCRIBE] = { describe, 0, READS },
 	[TW_FRAME_LATENESS] = { give_lateness, 0, READS },
-	[TW_FRAME_LIMITS] = { change_limits, 2 * sizeof(uint64_t) },
+	[TW_FRAME_TUNE] = { tune, sizeof(struct timewheel_tuning) },
 	[TW_FRAME_DESTROY] = { ask_to_destroy, sizeof(uint64_t) },
+	[TW_FRAME_SWEEP] = { sweep, ANY_SIZE },
+	[TW_FRAME_HISTORY] = { ask_keeper, ANY_SIZE, READS },
 };
 
 static bool is_sound(const struct tw_frame *frame)
@@ -227,7 +268,7 @@ enum step session_run_frame(struct session *session)
 	call.body = input + sizeof(frame);
 	call.size = frame.size;
 	session->handle.clock_offset = frame.clock_offset;
-	if (!(kinds[frame.kind].access & ~session->access))
+	if (!(kinds[frame.kind].access & ~session->handle.access))
 		result = kinds[frame.kind].run(&call);
 	if (result == MALFORMED)
 		return session_refuse(session, result, "");
@@ -242,7 +283,8 @@ enum step session_run_frame(struct session *session)
 	if (!result && frame.kind == TW_FRAME_DESTROY)
 		return STEP_DESTROY;
 	call.reply.result = result;
-	call.reply.has_event = session->access & READS && served_events(session->handle.served);
+	call.reply.has_event = session->handle.access & READS &&
+			       served_events(session->handle.served);
 	g_byte_array_append(session->output, (const void *)&call.reply, sizeof(call.reply));
 	g_byte_array_append(session->output, (const void *)answer, call.reply.size);
 	return STEP_MORE;

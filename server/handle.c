@@ -2,8 +2,10 @@
 #include "engine/apply.h"
 #include "engine/events.h"
 #include "engine/query.h"
+#include "engine/sweep.h"
 #include "server/handle.h"
 #include "server/keeper_link.h"
+#include "server/questions.h"
 
 /* For served_admit(). */
 #define TAKING	0
@@ -35,7 +37,7 @@ static int apply_one(struct handle *handle, const struct timewheel_keyed_request
 		err = tw_process_grow(host, err);
 	host->engine.counters.refused += err && err != -EINPROGRESS;
 	leave_as(handle, 0);
-	free(request.blob);
+	tw_process_release(&request);
 	return err;
 }
 
@@ -123,22 +125,40 @@ static int handle_fetch(struct timewheel *wheel, unsigned int command,
 			if (fetch.count >= fetch.most || fetch.count % TW_CHUNK == 0)
 				break;
 		}
-		leave_as(handle, 0);
+		err = leave_as(handle, err == TW_FETCH_AGAIN ? 0 : err);
 	}
 	asked->cursor = fetch.cursor;
 	asked->needed = err == -EMSGSIZE && !fetch.count ? left.needed : 0;
 	return tw_fetch_result(&fetch, err);
 }
 
-static int clear_some(struct handle *handle)
+static int sweep_some(struct handle *handle, struct timewheel_sweep *sweep)
 {
 	struct tw_engine *engine = served_enter(handle->served);
-	int result = served_admit(handle, TIMEWHEEL_OP_CANCEL) ?:
-		     tw_clear_some(engine, &handle->clear_cursor) ? SERVED_MORE : 0;
+	int err = sweep->flags ? 0 : served_admit(handle, TIMEWHEEL_OP_CANCEL);
+
+	return leave_as(handle, err ?: tw_sweep_some(engine, sweep, tw_pointer(sweep->prefix)));
+}
+
+/* One that has got somewhere does not wait, since the next try would begin where it did. */
+static int sweep_a_step(struct handle *handle, struct timewheel_sweep *sweep)
+{
+	int err = sweep_some(handle, sweep);
+
+	for (int holds = 1; !err && holds < TW_HOLDS_PER_SWEEP && !tw_sweep_is_over(sweep); holds++)
+		if (sweep_some(handle, sweep))
+			break;
+	return err;
+}
+
+static int clear_some(struct handle *handle)
+{
+	int result = sweep_some(handle, &handle->clearing) ?:
+		     tw_sweep_is_over(&handle->clearing) ? 0 : SERVED_MORE;
 
 	if (result != SERVED_MORE && result != -EINPROGRESS)
-		handle->clear_cursor = 0;
-	return leave_as(handle, result);
+		handle->clearing = (struct timewheel_sweep){};
+	return result;
 }
 
 static int sync_some(struct handle *handle)
@@ -165,6 +185,17 @@ static int handle_control(struct timewheel *wheel, unsigned int command, void *a
 		return served_leave(served, 0);
 	case TIMEWHEEL_IOC_CLEAR:
 		return clear_some(handle_of(wheel));
+	case TIMEWHEEL_IOC_SWEEP:
+		return sweep_a_step(handle_of(wheel), argument);
+	case TIMEWHEEL_IOC_TUNE:
+		served_enter(served);
+		return leave_as(handle_of(wheel), tw_process_tune(served->host, argument));
+	case TW_CONTROL_ASK:
+		return questions_ask(handle_of(wheel), argument);
+	case TIMEWHEEL_IOC_HEAR:
+		return questions_hear(served, argument);
+	case TIMEWHEEL_IOC_ANSWER:
+		return questions_answer(served, argument);
 	case TW_CONTROL_SYNC:
 		return sync_some(handle_of(wheel));
 	case TIMEWHEEL_IOC_FOLLOW:
@@ -189,11 +220,6 @@ static const struct tw_backend handle_backend = {
 void handle_init(struct handle *handle, struct served_wheel *served, s64 clock_offset)
 {
 	*handle = (struct handle){ { &handle_backend, served->unread.fd }, served, clock_offset };
-}
-
-int handle_change_limits(struct handle *handle, uint64_t max, uint64_t max_bytes)
-{
-	return leave_as(handle, tw_apply_limits(served_enter(handle->served), max, max_bytes));
 }
 
 void handle_count_refusal(struct handle *handle)

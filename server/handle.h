@@ -5,10 +5,8 @@
 
 #include "server/wheel.h"
 
-/* It holds nothing, and so is never closed. */
+/* It is never closed, but any question must be withdrawn. */
 void handle_init(struct handle *handle, struct served_wheel *served, s64 clock_offset);
-/* A limit of 0 stays as it is. */
-int handle_change_limits(struct handle *handle, uint64_t max, uint64_t max_bytes);
 /* For a request that was refused before it got to the wheel. */
 void handle_count_refusal(struct handle *handle);
 

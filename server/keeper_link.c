@@ -86,7 +86,7 @@ void keeper_link_resume_lease(struct served_wheel *served, const char *key, uint
 	left = max(left, min_t(s64, engine->terms.lease_ns, RECONNECTING_NS));
 	if (!tw_key_resolve(engine, &name, &id))
 		timer = tw_timer_find(engine, id, name);
-	if (timer && !tw_timer_is(timer, TW_HAS_RECEIPT | TW_LAST))
+	if (timer && !tw_timer_is(timer, TW_HAS_RECEIPT | TW_IN_LEASE))
 		tw_lease_resume(engine, timer, receipt,
 				engine->now + min_t(s64, left, TIMEWHEEL_HORIZON_NS));
 	served_leave(served, 0);

@@ -30,9 +30,9 @@ static enum step welcome(struct session *session, const char *line, size_t lengt
 	if (version != TW_PROTOCOL_VERSION)
 		return session_refuse(session, -EPROTONOSUPPORT, "this server is timewheel " VERSION
 				      ", and speaks version " G_STRINGIFY(TW_PROTOCOL_VERSION));
-	if (access & ~(uint64_t)session->access)
+	if (access & ~(uint64_t)session->handle.access)
 		return session_refuse(session, -EACCES, "the socket's mode does not let you read");
-	session->access = access;
+	session->handle.access = access;
 	session->dialect = DIALECT_FRAMES;
 	answer = g_strdup_printf(TW_WELCOME "%u %lld\n", clock, (long long)timewheel_now(clock));
 	say(session, answer, strlen(answer));
@@ -52,6 +52,11 @@ static int run_request(struct session *session, const struct tw_text_command *co
 
 	tw_decode(command->key.text, key, request.key_size);
 	tw_decode(command->payload.text, payload, request.payload_size);
+	if (tw_text_has_error(command)) {
+		request.error = request.payload;
+		request.error_size = request.payload_size;
+		request.payload_size = 0;
+	}
 	return MIN(wheel->backend->submit(wheel, &request, 1), 0);
 }
 
@@ -65,7 +70,7 @@ static int take(struct session *session)
 
 	if (session->is_deaf)
 		return -EPIPE;
-	if (!(session->access & TIMEWHEEL_OPEN_READ))
+	if (!(session->handle.access & TIMEWHEEL_OPEN_READ))
 		return -EACCES;
 	memory = open_memstream(&line, &size);
 	if (!memory)
@@ -134,7 +139,7 @@ static const char *words_for(int err)
 	case ENODATA:
 		return "it has no newline, and so may have been cut short";
 	case EPERM:
-		return "a named wheel keeps the settings that it was created with";
+		return "a named wheel's settings are changed by 'timewheel config'";
 	case ENOTSUP:
 		return "the wheel is transient, and so has no disk to wait for";
 	case EIO:
@@ -145,6 +150,8 @@ static const char *words_for(int err)
 		return "there is no such timer, or the receipt is stale";
 	case EBUSY:
 		return "a reader has had the timer, or it is dead";
+	case EDOM:
+		return "a timer that repeats cannot be moved; set it again";
 	default:
 		return explain(err);
 	}

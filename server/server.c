@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "engine/tuning.h"
 #include "program/messages.h"
 #include "program/service.h"
 #include "program/stops.h"
@@ -15,7 +16,9 @@
 
 static int change_limits(const struct keeper *keeper, uint64_t max, uint64_t max_bytes)
 {
-	return handle_change_limits((struct handle *)keeper->wheel, max, max_bytes);
+	struct timewheel_tuning tuning = tw_tuning_for_limits(max, max_bytes);
+
+	return timewheel_tune(keeper->wheel, &tuning);
 }
 
 static void resume_lease(const struct keeper *keeper, const struct stored_lease *lease)
@@ -63,8 +66,8 @@ static int serve_and_keep(struct served_wheel *served, struct listener *listener
 	int status;
 
 	keeper->host = (struct keeper_host){
-		eventfd(0, EFD_CLOEXEC), { served->urgent.fd, POLLIN }, listener->node,
-		change_limits, resume_lease,
+		eventfd(0, EFD_CLOEXEC), { served->urgent.fd, POLLIN }, { served->asked.fd, POLLIN },
+		listener->node, change_limits, resume_lease, .wheel_ends_at_stop = true,
 	};
 	check(keeper->host.stop < 0 ? -errno : 0, "start the keeper");
 	thread = g_thread_new("keeper", run_keeper, keeper);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "lib/protocol.h"
+#include "server/questions.h"
 #include "server/session.h"
 
 #define SMALL_BUFFER	4096
@@ -12,6 +13,7 @@ void session_init(struct session *session, struct served_wheel *served)
 
 void session_free(struct session *session)
 {
+	questions_withdraw(&session->handle);
 	g_byte_array_unref(session->input);
 	g_byte_array_unref(session->output);
 }

@@ -23,7 +23,6 @@ enum dialect { DIALECT_UNKNOWN, DIALECT_TEXT, DIALECT_FRAMES };
 
 struct session {
 	struct handle handle;
-	unsigned int access;	/* TIMEWHEEL_OPEN_READ and _WRITE */
 	bool may_administer;
 
 	GByteArray *input, *output;

@@ -2,6 +2,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "engine/throttle.h"
 #include "server/wheel.h"
 
 /* Parts of the spool. Beyond the last is room for any one hold, and for leases that run out. */
@@ -36,7 +37,7 @@ static int add_feed(struct served_wheel *served, const char *spool)
 {
 	struct tw_engine *engine = &served->host->engine;
 	int err = open_flag(&served->unread) ?: open_flag(&served->urgent) ?:
-		  open_flag(&served->reported) ?:
+		  open_flag(&served->reported) ?: open_flag(&served->asked) ?:
 		  spool_create(&served->spool, spool, engine->instance);
 
 	served->keeper.feed.ring = err ? NULL : malloc(TW_FEED_BYTES);
@@ -52,7 +53,9 @@ int served_wheel_open(struct served_wheel *served, const struct timewheel_settin
 {
 	int err;
 
-	*served = (struct served_wheel){ .unread.fd = -1, .urgent.fd = -1, .reported.fd = -1 };
+	*served = (struct served_wheel){
+		.unread.fd = -1, .urgent.fd = -1, .reported.fd = -1, .asked.fd = -1
+	};
 	err = tw_process_wheel_new(&served->host, TIMEWHEEL_KIND_NAMED, *settings,
 				   TIMEWHEEL_OPEN_NONBLOCK);
 	if (err)
@@ -63,7 +66,9 @@ int served_wheel_open(struct served_wheel *served, const struct timewheel_settin
 
 void served_wheel_close(struct served_wheel *served)
 {
-	const struct flag *flags[] = { &served->unread, &served->urgent, &served->reported };
+	const struct flag *flags[] = {
+		&served->unread, &served->urgent, &served->reported, &served->asked
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
 		if (flags[i]->fd >= 0)
@@ -82,7 +87,7 @@ static uint64_t bytes_spooled(const struct served_wheel *served)
 static void spool_change(struct served_wheel *served, const struct tw_feed_entry *change)
 {
 	const struct timewheel_record *record = (const void *)(change + 1);
-	size_t rest = sizeof(change->change) + record->size - change->packed;
+	size_t rest = sizeof(change->change) + record->size - change->packed - change->tail;
 	char *end;
 
 	if (bytes_spooled(served) + sizeof(struct spool_entry) + record->size > SPOOL_BYTES) {
@@ -94,6 +99,7 @@ static void spool_change(struct served_wheel *served, const struct tw_feed_entry
 	if (change->blob)
 		memset(mempcpy(end, change->blob + 1, record->payload_size), 0,
 		       rest - record->payload_size);
+	memcpy(end + rest, (const char *)&change->change + change->packed, change->tail);
 	spool_append(&served->spool);
 }
 
@@ -173,7 +179,7 @@ static uint32_t count_events(const struct served_wheel *served)
 
 	if (!tw_engine_has_event(engine) || bytes_spooled(served) > BYTES_FOR_REQUESTS)
 		return 0;
-	return tw_rings_due_count(engine->rings);
+	return tw_throttle_passable(engine);
 }
 
 uint32_t served_plan(struct served_wheel *served)

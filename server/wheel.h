@@ -6,6 +6,8 @@
 #ifndef SERVER_WHEEL_H
 #define SERVER_WHEEL_H
 
+#include <glib.h>
+
 #include "engine/keeper_state.h"
 #include "lib/process_wheel.h"
 #include "store/spool.h"
@@ -25,7 +27,10 @@ struct served_wheel {
 	uint64_t tail;		/* of the spool, as far as it has been wiped */
 	uint64_t reports;
 	struct flag unread, urgent;	/* for the keeper */
-	struct flag reported;		/* for the loop */
+	struct flag reported;		/* for the loop, also of an answer */
+	struct flag asked;		/* for the keeper */
+	GQueue unheard, heard;		/* questions */
+	uint64_t last_question;
 
 	/* The keeper's alone: where the changes begin that it has yet to read, and to report. */
 	uint64_t unread_at, unreported_at;
@@ -39,10 +44,12 @@ struct handle {
 	struct timewheel wheel;
 	struct served_wheel *served;
 	s64 clock_offset;	/* TW_AS_HELD for the keeper */
+	unsigned int access;	/* TIMEWHEEL_OPEN_READ and _WRITE */
 
 	uint64_t spooled, since_report;	/* the bytes of its changes, since that report */
 	u64 awaited;			/* by a sync that is under way */
-	u64 clear_cursor;
+	struct timewheel_sweep clearing;
+	struct question *question;	/* that awaits the keeper */
 };
 
 /* A result of clearing, besides those: it has done some, and is to be called again. */

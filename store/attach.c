@@ -70,6 +70,7 @@ static void resume(struct keeper_progress *now, const struct timewheel_follow *f
 	if (now->stored.change < feed->done || now->stored.change > feed->last) {
 		now->stored.change = feed->done;
 		now->stored.copying = true;
+		now->stored.history_state = HISTORY_OWES_GAP;
 	}
 	if (now->stored.copying)
 		copy_want(&now->copy);
@@ -81,10 +82,22 @@ static void trust_wheel(struct keeper *keeper, const struct timewheel_status *st
 
 	now->stored.change = follow(keeper, 0).done;
 	now->stored.plan.settings = status->settings;
+	if (status->counters.delivered || status->counters.cancelled)
+		now->stored.history_state = HISTORY_OWES_GAP;
 	now->stored.restored = true;
 	now->stored.copying = true;
 	now->is_epoch_over = true;
 	copy_want(&now->copy);
+}
+
+/* Whoever made the wheel gave it its settings. An old module has no others. */
+static void restore_tuning(const struct keeper *keeper)
+{
+	struct timewheel_tuning tuning = stored_tuning(&keeper->now.stored);
+	int err = timewheel_tune(keeper->wheel, &tuning);
+
+	if (err != -EOPNOTSUPP || tuning.rate || tuning.max_running)
+		check(err, "give the wheel its rate and other settings");
 }
 
 static void trust_file(struct keeper *keeper, const struct timewheel_status *status)
@@ -102,6 +115,10 @@ static void trust_file(struct keeper *keeper, const struct timewheel_status *sta
 	}
 	if (stored->paused)
 		check(timewheel_pause(keeper->wheel), "pause the wheel");
+	restore_tuning(keeper);
+	/* The old wheel may have gone on without its keeper, or the power have failed. */
+	if (stored->history_state == HISTORY_OPEN)
+		stored->history_state = HISTORY_OWES_GAP;
 	stored->plan.settings = status->settings;
 	stored->restored = false;
 	stored->copying = false;
@@ -124,8 +141,13 @@ int keeper_attach(struct keeper *keeper)
 		trust_file(keeper, &status);
 	}
 	stored->instance = status.instance;
+	stored->tuning = stored_tuning(stored);
 	/* Only now: this may replace a file that was yet to be refused. */
-	return store_open_to_write(&keeper->store, stored);
+	if (store_open_to_write(&keeper->store, stored))
+		return -keeper->store.error;
+	if (keeper->store.found.history_state == HISTORY_OWES_GAP)
+		stored->history_state = HISTORY_OWES_GAP;
+	return 0;
 }
 
 /* Whether the wheel is there, and has all that the file should have. */

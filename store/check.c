@@ -66,11 +66,14 @@ static bool check_identity(struct store *store)
 
 static void read_wheel(struct store *store)
 {
-	g_autoptr(sqlite3_stmt) row = sql_prepare(store, store->version == 1 ?
-		"SELECT " WHEEL_COLUMNS_FROM_1 " FROM wheel" : "SELECT * FROM wheel");
+	g_autoptr(sqlite3_stmt) row = sql_prepare(store,
+		store->version == 1 ? "SELECT " WHEEL_COLUMNS_FROM_1 " FROM wheel" :
+		store->version == 2 ? "SELECT " WHEEL_COLUMNS_FROM_2 " FROM wheel" :
+				      "SELECT * FROM wheel");
 	const char *fault = NULL;
 
 	tw_complete_settings(&store->found.plan.settings);
+	store->found.tuning = tw_first_tuning(&store->found.plan.settings);
 	store->has_wheel = true;
 	if (sql_step(store, row) && sqlite3_column_count(row) == NR_WHEEL_COLUMNS)
 		fault = wheel_row_read(row, &store->found, &store->commits);

@@ -16,7 +16,10 @@
 #define GATHER_MS	50
 #define RETRY_MS	500
 
-enum { STOP, CLOCK_STEPS, URGENCY, FEED, FOLDER, NR_POLLED };
+/* Between two rounds, so that no crowd of askers holds up a sync for long. */
+#define MOST_QUESTIONS	8
+
+enum { STOP, CLOCK_STEPS, URGENCY, QUESTIONS, FEED, FOLDER, NR_POLLED };
 
 static void watch_for_clock_steps(int timer)
 {
@@ -46,6 +49,7 @@ static void open_polled(struct pollfd polled[NR_POLLED], const struct keeper *ke
 		timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK), POLLIN
 	};
 	polled[URGENCY] = keeper->host.urgency;
+	polled[QUESTIONS] = keeper->host.questions;
 	polled[FEED] = (struct pollfd){ timewheel_fd(keeper->wheel), POLLIN };
 	polled[FOLDER] = (struct pollfd){ watch_folder(&keeper->store), POLLIN };
 	if (polled[CLOCK_STEPS].fd < 0)
@@ -53,23 +57,58 @@ static void open_polled(struct pollfd polled[NR_POLLED], const struct keeper *ke
 	watch_for_clock_steps(polled[CLOCK_STEPS].fd);
 }
 
-/* Returns when there is work for a round. */
-static void wait_for_changes(struct store *store, struct pollfd polled[NR_POLLED])
+/* A round comes between hearing and answering, so that an asker sees its own changes. */
+static void hear_questions(struct keeper *keeper)
 {
+	struct tw_question *question;
+
+	while (keeper->questions.length < MOST_QUESTIONS &&
+	       (question = tw_feed_client_hear(&keeper->feed)))
+		g_queue_push_tail(&keeper->questions, question);
+}
+
+static void answer_questions(struct keeper *keeper)
+{
+	while (keeper->questions.length) {
+		g_autofree struct tw_question *question = g_queue_pop_head(&keeper->questions);
+		g_autofree void *records = g_malloc(TW_BODY_BYTES);
+		struct tw_reply reply = history_search(&keeper->store, &keeper->now.stored,
+						       question, records);
+
+		tw_feed_client_answer(&keeper->feed, question, &reply, records);
+	}
+}
+
+/* Either may be -1, for never. */
+static int sooner(int ms, int other_ms)
+{
+	return (int)MIN((unsigned int)ms, (unsigned int)other_ms);
+}
+
+/* Returns when there is work for a round. */
+static void wait_for_changes(struct keeper *keeper, struct pollfd polled[NR_POLLED])
+{
+	struct store *store = &keeper->store;
 	char events[4096];
 
 	for (;;) {
-		poll(polled, NR_POLLED, log_ms_to_checkpoint(store));
+		poll(polled, NR_POLLED, sooner(log_ms_to_checkpoint(store),
+					       history_ms_to_tidy(&keeper->now.upkeep)));
+		if (polled[QUESTIONS].revents) {
+			hear_questions(keeper);
+			poll(polled, NR_POLLED, 0);
+		}
 		if (polled[STOP].revents || polled[CLOCK_STEPS].revents || polled[FEED].revents ||
-		    polled[URGENCY].revents)
+		    polled[URGENCY].revents || !history_ms_to_tidy(&keeper->now.upkeep))
 			break;
+		answer_questions(keeper);
 		if (polled[FOLDER].revents && read(polled[FOLDER].fd, events, sizeof(events)) < 0)
 			polled[FOLDER].fd = -1;
 		if (log_state(store) != LOG_SOUND)
 			break;
 		log_checkpoint(store, false);
 	}
-	if (polled[FEED].revents)
+	if (polled[FEED].revents && !keeper->questions.length)
 		poll(polled, FEED, GATHER_MS);
 	if (polled[CLOCK_STEPS].revents)
 		watch_for_clock_steps(polled[CLOCK_STEPS].fd);
@@ -109,8 +148,11 @@ int keeper_run(struct keeper *keeper)
 	open_polled(polled, keeper);
 	for (;;) {
 		bool stopping = polled[STOP].revents;
-		int error = keeper_run_round(keeper, stopping ? ROUND_LAST : kind);
+		int error;
 
+		hear_questions(keeper);
+		error = keeper_run_round(keeper, stopping ? ROUND_LAST : kind);
+		answer_questions(keeper);
 		if (stopping || (keeper_has_lost_wheel(keeper) && !error))
 			return exit_status(keeper, error);
 		if (error)
@@ -130,7 +172,7 @@ int keeper_run(struct keeper *keeper)
 			say_current(keeper, g_steal_pointer(&news));
 		/* A copy may have read changes that it could not apply. */
 		if (keeper->now.done == keeper->feed.state.last)
-			wait_for_changes(&keeper->store, polled);
+			wait_for_changes(keeper, polled);
 	}
 }
 

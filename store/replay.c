@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "lib/feed_client.h"
+#include "store/history.h"
 #include "store/replay.h"
 #include "store/spool.h"
 #include "store/sql.h"
@@ -74,6 +76,43 @@ static void apply(struct store *store, struct stored_wheel *stored, const struct
 		store_update(store, &row, 0, 0);
 }
 
+/* Unlike a timer's row, these would count a change twice. */
+static void count_change(struct store *store, struct stored_wheel *stored,
+			 const struct tw_change *change)
+{
+	if (change->head.number != stored->change + 1)
+		stored->history_state = HISTORY_OWES_GAP;
+	if (change->fate)
+		history_add(store, stored, change, stored->origin_ns + stored->step_ns);
+	if (change->head.cause == TIMEWHEEL_CAUSE_DELIVERY && stored->tuning.rate)
+		stored->tuning.rate_used++;
+}
+
+/* Whether the clocks still differ as they did, and so no power cut has shortened the spool. */
+static bool is_same_boot(const struct stored_wheel *stored)
+{
+	bool counts_suspend = stored->plan.settings.clock == TIMEWHEEL_CLOCK_BOOTTIME;
+	int64_t offset = timewheel_now(TIMEWHEEL_CLOCK_REALTIME) -
+			 timewheel_now(counts_suspend ? TIMEWHEEL_CLOCK_BOOTTIME :
+							TIMEWHEEL_CLOCK_MONOTONIC);
+
+	return llabs(offset - stored->origin_ns - stored->step_ns) < TIMEWHEEL_SECOND;
+}
+
+/* For a store that needs no replay, or has had it. Only the process was killed, if so. */
+static bool has_all_that_was_done(const struct store *store)
+{
+	struct spool spool;
+	bool has_all;
+
+	if (!store->has_wheel || open_spool(&spool, store))
+		return false;
+	has_all = spool.header->instance == store->found.instance && is_same_boot(&store->found) &&
+		  MAX(spool.header->saved, spool.header->left_out) <= store->found.change;
+	spool_close(&spool);
+	return has_all;
+}
+
 /* From the tail, since a change that the database has already leaves its row as it is. */
 int store_replay(struct store *to, const struct store *from)
 {
@@ -90,6 +129,8 @@ int store_replay(struct store *to, const struct store *from)
 
 		tw_change_from(&change, &entry->change);
 		apply(to, &stored, &change);
+		if (change.head.number > from->found.change)
+			count_change(to, &stored, &change);
 		stored.change = entry->change.number;
 	}
 	spool_close(&spool);
@@ -109,6 +150,8 @@ int store_claim_whole(struct store *store, const char *path, const char *name)
 	if (store_needs_replay(store) &&
 	    !store_open_to_write(store, &store->found) && !store_replay(store, store))
 		store_check_again(store);
+	if (store->found.history_state == HISTORY_OPEN && has_all_that_was_done(store))
+		store->found.history_state = HISTORY_CLOSED;
 	spool = store_path_beside(store, SPOOL_SUFFIX);
 	if (!store->error)
 		unlink(spool);

@@ -7,7 +7,8 @@
 
 #define BATCH		256
 #define BATCH_BYTES	(4 * TIMEWHEEL_PAYLOAD_MAX)
-#define ROW_BYTES	(TIMEWHEEL_KEY_MAX + 1 + TIMEWHEEL_PAYLOAD_MAX)
+#define ERROR_BYTES	(TIMEWHEEL_ERROR_MAX + 2)
+#define ROW_BYTES	(TIMEWHEEL_KEY_MAX + 1 + TIMEWHEEL_PAYLOAD_MAX + ERROR_BYTES)
 /* A wheel gives overdue timers in the order they were set. So those, and these, are sorted. */
 #define SOON_NS		(30 * (int64_t)TIMEWHEEL_SECOND)
 
@@ -111,6 +112,23 @@ static void add_times(struct restore *restore, struct timewheel_job_request *req
 	} else {
 		refuse_timer(restore, request->key, EMSGSIZE);
 	}
+	/* Its deadline is that of the occurrence after it. */
+	if (row->of[TIMER_EXTRA].number) {
+		request->marks |= TIMEWHEEL_RECORD_EXTRA;
+		request->due_ns = waits && request->count ? request->due_ns : 0;
+	}
+}
+
+/* Copies it to @room, and returns its end. */
+static char *add_error(struct timewheel_job_request *request, const struct timer_row *row,
+		       char *room)
+{
+	if (!row->of[TIMER_ERROR].type)
+		return room;
+	request->marks |= TIMEWHEEL_RECORD_FAILED;
+	request->error = room;
+	g_strlcpy(room, text_in(&row->of[TIMER_ERROR]), ERROR_BYTES);
+	return room + strlen(room) + 1;
 }
 
 static void add_lease(struct restore *restore, struct timewheel_job_request *request,
@@ -125,7 +143,7 @@ static void add_lease(struct restore *restore, struct timewheel_job_request *req
 	request->attempt -= request->attempt > 0;
 }
 
-/* Copies the key and the payload to @room, and returns their end. */
+/* Copies the key, the payload and the error to @room, and returns their end. */
 static char *add_row(struct restore *restore, char *room)
 {
 	struct timewheel_job_request *request = &restore->requests[restore->count++];
@@ -160,7 +178,7 @@ static char *add_row(struct restore *restore, char *room)
 		add_lease(restore, request, &row);
 	if (restore->rewind)
 		rewind_remember(restore->rewind, &row);
-	return room + key_size + 1 + size;
+	return add_error(request, &row, room + key_size + 1 + size);
 }
 
 static void fill_batch(struct restore *restore)
@@ -237,10 +255,11 @@ static void allow_for_replaced(const struct timewheel_job_request *request,
 int restore_rehearse(struct store *store, const struct stored_wheel *stored,
 		     struct timewheel *target, struct restore_needs *needs)
 {
+	const struct timewheel_settings with_errors = { .lease_ns = TIMEWHEEL_DEFAULT_LEASE_NS };
 	struct timewheel_status status;
 	struct timewheel *stage;
 	struct restore *restore;
-	int result = timewheel_open_in_process(&stage, NULL, TIMEWHEEL_OPEN_MANUAL_CLOCK);
+	int result = timewheel_open_in_process(&stage, &with_errors, TIMEWHEEL_OPEN_MANUAL_CLOCK);
 
 	*needs = (struct restore_needs){};
 	if (result)

@@ -127,6 +127,8 @@ static int rewind_timer(struct timewheel *wheel, const char *key, struct place *
 		.payload_size = job->payload_size,
 		.period_ns = job->period_ns,
 		.data = job->data,
+		.marks = job->flags & (TIMEWHEEL_RECORD_FAILED | TIMEWHEEL_RECORD_EXTRA),
+		.error = job->error,
 	};
 	if (has_lost_its_wait(job, place, now))
 		plan_stored_wait(&request, job, place);

@@ -69,7 +69,34 @@ static void note_clocks(struct keeper_progress *progress, int64_t wall_offset)
 	stored->step_ns = wall_offset - stored->origin_ns;
 }
 
+/* A wheel that has delivered and cancelled nothing has had no fate to miss. */
+static void owe_gap(struct keeper *keeper)
+{
+	struct timewheel_status status;
+
+	if (timewheel_describe(keeper->wheel, &status) || status.counters.delivered ||
+	    status.counters.cancelled)
+		keeper->now.stored.history_state = HISTORY_OWES_GAP;
+}
+
 enum how_far { APPLY_NOTHING, APPLY_UNTIL_GAP, APPLY_ALL };
+
+/* Before any are dropped, and in their order: a jump in their numbers is a gap. */
+static void add_fates(struct keeper *keeper, uint64_t before)
+{
+	const struct tw_feed_client *feed = &keeper->feed;
+	struct stored_wheel *stored = &keeper->now.stored;
+
+	for (size_t i = 0; i < feed->count; before = feed->changes[i++]->head.number) {
+		if (feed->changes[i]->head.number != before + 1)
+			owe_gap(keeper);
+		if (feed->changes[i]->fate)
+			history_add(&keeper->store, stored, feed->changes[i],
+				    feed->state.wall_offset_ns);
+	}
+	if (feed->state.last > before)
+		owe_gap(keeper);
+}
 
 /* Returns whether it had a gap. It ends, since the feed gets no room until the next report. */
 static bool read_feed(struct keeper *keeper, enum how_far how_far)
@@ -79,14 +106,20 @@ static bool read_feed(struct keeper *keeper, enum how_far how_far)
 	bool gap = false;
 
 	do {
+		uint64_t before = read;
+
 		check(tw_feed_client_read(feed), "read the wheel's changes");
 		note_clocks(&keeper->now, feed->state.wall_offset_ns);
 		gap |= find_gap(feed, &read);
 		/* A wheel that has ended cannot be copied. */
 		if (keeper_has_lost_wheel(keeper))
 			how_far = APPLY_ALL;
-		if (how_far == APPLY_NOTHING || (how_far == APPLY_UNTIL_GAP && gap))
+		if (how_far == APPLY_NOTHING || (how_far == APPLY_UNTIL_GAP && gap)) {
+			if (read > before)
+				owe_gap(keeper);
 			continue;
+		}
+		add_fates(keeper, before);
 		tw_feed_client_drop_overtaken(feed);
 		for (size_t i = 0; i < feed->count; i++)
 			apply(keeper, feed->changes[i], gap);
@@ -111,6 +144,7 @@ static void follow_feed(struct keeper *keeper, enum round_kind kind)
 	struct keeper_progress *now = &keeper->now;
 	bool cannot_copy = !now->stored.restored || kind == ROUND_LAST;
 	bool ignores = now->copy.phase == COPY_WANTED || now->copy_ignores_feed;
+	int64_t history_last = now->stored.history_last;
 	bool gap = read_feed(keeper, cannot_copy ? APPLY_ALL :
 				     ignores ? APPLY_NOTHING : APPLY_UNTIL_GAP);
 
@@ -122,8 +156,10 @@ static void follow_feed(struct keeper *keeper, enum round_kind kind)
 		now->stored.change = keeper->feed.state.last;
 	} else {
 		/* Half of a timer's story must not be laid over a row that the copy has renewed. */
-		if (!ignores)
+		if (!ignores) {
 			store_roll_back(&keeper->store);
+			now->stored.history_last = history_last;
+		}
 		if (now->copy.phase == COPY_NONE || now->copy.phase == COPY_WANTED)
 			begin_copy(keeper);
 		else
@@ -240,6 +276,34 @@ static void do_some_work(struct keeper *keeper, bool has_stepped, enum round_kin
 	now->copy_ignores_feed &= now->copy.phase != COPY_NONE;
 }
 
+/* Both before the feed is read, for history's sake, and after, since a sync covers a tuning. */
+static void note_tuning(struct keeper *keeper)
+{
+	struct keeper_progress *now = &keeper->now;
+	struct timewheel_tuning tuning = {};
+
+	if (timewheel_tune(keeper->wheel, &tuning))
+		return;
+	if (tuning.history_ns != now->stored.tuning.history_ns ||
+	    tuning.history_rows != now->stored.tuning.history_rows)
+		now->upkeep = (struct history_upkeep){};
+	now->stored.tuning = tuning;
+}
+
+/* On a full disk, a keeper that is failing must not need room for it. */
+static void tend_history(struct keeper *keeper, enum round_kind kind)
+{
+	struct stored_wheel *stored = &keeper->now.stored;
+	bool ends = keeper_has_lost_wheel(keeper) ||
+		    (kind == ROUND_LAST && keeper->host.wheel_ends_at_stop);
+
+	if (!keeper->error)
+		history_pay_gap(&keeper->store, stored);
+	history_tidy(&keeper->store, stored, &keeper->now.upkeep);
+	if (stored->history_state != HISTORY_OWES_GAP)
+		stored->history_state = ends ? HISTORY_CLOSED : HISTORY_OPEN;
+}
+
 /* A restore may have lifted the limits. A destroyed wheel stays as it was last seen. */
 static void note_settings(struct keeper *keeper, const struct timewheel_status *status)
 {
@@ -293,6 +357,9 @@ static bool reopen_store(struct keeper *keeper)
 	if (!is_ours)
 		store_disown(store);
 	stored->copying |= !is_whole;
+	if (!is_whole || store->is_damaged)
+		stored->history_state = HISTORY_OWES_GAP;
+	keeper->now.upkeep = (struct history_upkeep){};
 	store->will_be_renewed = true;
 	if (store_open_to_write(store, stored))
 		fail(EXIT_REFUSED, "cannot use %s: %s", store->path, store->reason);
@@ -355,6 +422,7 @@ int keeper_run_round(struct keeper *keeper, enum round_kind kind)
 
 	if (now->is_epoch_over)
 		begin_epoch(keeper);
+	note_tuning(keeper);
 	follow_feed(keeper, kind);
 	if (!keeper_has_lost_wheel(keeper))
 		do_some_work(keeper, now->stored.step_ns != before.stored.step_ns, kind);
@@ -364,7 +432,9 @@ int keeper_run_round(struct keeper *keeper, enum round_kind kind)
 	    now->stored.step_ns != before.stored.step_ns) {
 		if (timewheel_describe(keeper->wheel, &status))
 			status.instance = 0;
+		note_tuning(keeper);
 		note_settings(keeper, &status);
+		tend_history(keeper, kind);
 		error = -store_commit(&keeper->store, &now->stored);
 	}
 	if (error && error != keeper->error)

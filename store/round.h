@@ -7,6 +7,7 @@
 
 #include "lib/feed_client.h"
 #include "store/copy.h"
+#include "store/history.h"
 #include "store/restore.h"
 
 /* All that a failed commit takes back. */
@@ -17,6 +18,7 @@ struct keeper_progress {
 	struct copy copy;
 	bool copy_ignores_feed;
 	uint64_t done;		/* as last reported */
+	struct history_upkeep upkeep;
 };
 
 struct keeper;
@@ -25,12 +27,14 @@ struct keeper;
 struct keeper_host {
 	int stop;		/* readable when the keeper is to stop */
 	struct pollfd urgency;	/* ready when a sync waits or the feed is filling */
+	struct pollfd questions;	/* ready when one waits */
 	int node;		/* has the wheel's owner and mode */
 	/* A limit of 0 stays as it is. */
 	int (*change_limits)(const struct keeper *keeper, uint64_t max, uint64_t max_bytes);
 	/* NULL where readers end with their wheel. */
 	void (*resume_lease)(const struct keeper *keeper, const struct stored_lease *lease);
 	void (*is_current)(void);	/* or NULL */
+	bool wheel_ends_at_stop;
 };
 
 struct keeper {
@@ -42,6 +46,7 @@ struct keeper {
 	struct restore *restore;	/* NULL unless one is under way */
 	GArray *leases;			/* that it has met, to resume at its end */
 	struct rewind rewind;
+	GQueue questions;		/* that it has heard, and not yet answered */
 	uint32_t state;			/* as last reported */
 	int error;			/* why it is failing */
 };

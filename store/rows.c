@@ -5,15 +5,30 @@
 #include "lib/vocabulary.h"
 #include "store/rows.h"
 
+struct timewheel_tuning stored_tuning(const struct stored_wheel *wheel)
+{
+	struct timewheel_tuning tuning = wheel->tuning.max ? wheel->tuning :
+							     tw_first_tuning(&wheel->plan.settings);
+
+	tuning.change = TIMEWHEEL_TUNE_MAX_RUNNING | TIMEWHEEL_TUNE_RATE | TIMEWHEEL_TUNE_RATE_USED |
+			TIMEWHEEL_TUNE_HISTORY | TIMEWHEEL_TUNE_HISTORY_ROWS;
+	tuning.rate_used_ago_ns = MAX(timewheel_now(TIMEWHEEL_CLOCK_REALTIME) -
+				      MAX(wheel->written_ns, 0), 0);
+	return tuning;
+}
+
 void wheel_row_make(struct wheel_row *row, const struct stored_wheel *wheel, int64_t commits)
 {
 	const struct timewheel_settings *settings = &wheel->plan.settings;
+	const struct timewheel_tuning tuning = stored_tuning(wheel);
 	const uint64_t numbers[] = {
 		settings->tick_ns, settings->slots, settings->max, settings->max_bytes,
 		settings->lease_ns, settings->attempts, settings->backoff_ns,
 		settings->backoff_max_ns, wheel->plan.uid, wheel->plan.gid, wheel->plan.mode,
 		wheel->paused, wheel->restored, wheel->copying, wheel->change, wheel->origin_ns,
-		wheel->step_ns, wheel->epoch, commits,
+		wheel->step_ns, wheel->epoch, commits, tuning.rate_used, tuning.max_running,
+		tuning.rate, tuning.rate_ns, tuning.history_ns, tuning.history_rows,
+		wheel->history_last, wheel->history_state,
 	};
 
 	*row = (struct wheel_row){};
@@ -30,6 +45,26 @@ void wheel_row_make(struct wheel_row *row, const struct stored_wheel *wheel, int
 static bool is_sound_offset(int64_t ns)
 {
 	return ns > -(int64_t)TIMEWHEEL_HORIZON_NS * 2 && ns < (int64_t)TIMEWHEEL_HORIZON_NS * 2;
+}
+
+/* For a wheel whose settings are sound. Returns whether the rest is. */
+static bool read_tuning(struct stored_wheel *wheel, const struct value *of)
+{
+	struct timewheel_tuning *tuning = &wheel->tuning;
+
+	*tuning = tw_first_tuning(&wheel->plan.settings);
+	tuning->rate_used = of[WHEEL_RATE_USED].number;
+	tuning->max_running = of[WHEEL_MAX_RUNNING].number;
+	tuning->rate = of[WHEEL_RATE].number;
+	tuning->rate_ns = of[WHEEL_RATE_NS].number;
+	if (of[WHEEL_HISTORY_NS].type)
+		tuning->history_ns = of[WHEEL_HISTORY_NS].number;
+	if (of[WHEEL_HISTORY_ROWS].type)
+		tuning->history_rows = of[WHEEL_HISTORY_ROWS].number;
+	if (!tw_tune_settings(&wheel->plan.settings, tuning))
+		return true;
+	*tuning = tw_first_tuning(&wheel->plan.settings);
+	return false;
 }
 
 const char *wheel_row_read(sqlite3_stmt *statement, struct stored_wheel *wheel, int64_t *commits)
@@ -64,6 +99,9 @@ const char *wheel_row_read(sqlite3_stmt *statement, struct stored_wheel *wheel, 
 		.epoch = of[WHEEL_EPOCH].number,
 		.origin_ns = of[WHEEL_ORIGIN].number,
 		.step_ns = of[WHEEL_STEP].number,
+		.written_ns = of[WHEEL_WRITTEN].number,
+		.history_last = CLAMP(of[WHEEL_HISTORY_LAST].number, 0, INT64_MAX / 2),
+		.history_state = of[WHEEL_HISTORY_STATE].number,
 	};
 	if (!values_fit(of, WHEEL_CHECKSUM, &of[WHEEL_CHECKSUM]))
 		fault = "the wheel's settings do not fit their checksum";
@@ -73,6 +111,8 @@ const char *wheel_row_read(sqlite3_stmt *statement, struct stored_wheel *wheel, 
 		wheel->plan = (struct timewheel_create){};
 		tw_complete_settings(&wheel->plan.settings);
 	}
+	if (!read_tuning(wheel, of))
+		fault = "the wheel's settings are out of range";
 	if (!is_sound_offset(wheel->origin_ns) || !is_sound_offset(wheel->step_ns)) {
 		fault = "the wheel's times are out of range";
 		wheel->origin_ns = 0;
@@ -130,6 +170,10 @@ void timer_row_make(struct timer_row *row, const struct stored_wheel *wheel,
 		row->of[TIMER_DUE] = number_value(job->due_ns + (due_on_wall ? 0 : origin));
 	if (job->receipt)
 		row->of[TIMER_RECEIPT] = number_value((int64_t)job->receipt);
+	if (job->flags & TIMEWHEEL_RECORD_EXTRA)
+		row->of[TIMER_EXTRA] = number_value(true);
+	if (job->error)
+		row->of[TIMER_ERROR] = text_value(job->error);
 	if (job->series)
 		add_series(row->of, job->series);
 	if (job->payload)
@@ -196,6 +240,7 @@ static bool has_right_types(const struct value *of)
 		if (of[i].type != SQLITE_INTEGER && (i != TIMER_DUE || of[i].type))
 			return false;
 	return of[TIMER_KEY].type == SQLITE_TEXT && of[TIMER_PAYLOAD].type == SQLITE_BLOB &&
+	       (!of[TIMER_ERROR].type || of[TIMER_ERROR].type == SQLITE_TEXT) &&
 	       of[TIMER_CRON].type == rule_type &&
 	       (!of[TIMER_ZONE].type || of[TIMER_ZONE].type == rule_type);
 }
@@ -213,6 +258,7 @@ static bool would_be_taken(struct timer_row row, const struct stored_wheel *whee
 	    !(is_dead || timer_row_is(&row, "pending") || timer_row_is(&row, "leased")) ||
 	    !tw_is_wall_time(MAX(of[TIMER_DEADLINE].number, of[TIMER_DUE].number)) ||
 	    period > TIMEWHEEL_HORIZON_NS || (period && (is_dead || of[TIMER_CRON].type)) ||
+	    (of[TIMER_EXTRA].number && (is_dead || !(period || of[TIMER_CRON].type))) ||
 	    of[TIMER_PAYLOAD].number > TIMEWHEEL_PAYLOAD_MAX)
 		return false;
 	return !of[TIMER_CRON].type ||

@@ -6,10 +6,18 @@
 #include "store/schema.h"
 #include "store/values.h"
 
+enum history_state {
+	HISTORY_CLOSED,		/* its wheel has ended, and did no more than it shows */
+	HISTORY_OPEN,
+	HISTORY_OWES_GAP,	/* something is missing, and no row says so yet */
+};
+
 /* The table "wheel". */
 struct stored_wheel {
 	const char *name;	/* only written */
 	struct timewheel_create plan;	/* its settings, and the node's owner and mode */
+	/* Only what those settings lack. It is that of a new wheel while its max is 0. */
+	struct timewheel_tuning tuning;
 	bool paused;
 	uint64_t instance;
 	bool restored;		/* that instance has had all the timers */
@@ -22,7 +30,14 @@ struct stored_wheel {
 	int64_t epoch;
 	int64_t origin_ns;	/* a stored time less the same on the wheel's clock */
 	int64_t step_ns;	/* a wall-clock time less the same as stored */
+	int64_t written_ns;	/* only read */
+
+	int64_t history_last;	/* the number of its latest row, even if that has gone */
+	enum history_state history_state;
 };
+
+/* With only the flags for what the settings lack, and the part of the rate that is still used. */
+struct timewheel_tuning stored_tuning(const struct stored_wheel *wheel);
 
 struct wheel_row {
 	struct value of[NR_WHEEL_COLUMNS];

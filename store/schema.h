@@ -10,7 +10,7 @@
 #include <timewheel.h>
 
 #define APPLICATION_ID	1953982565	/* "twhe" */
-#define SCHEMA_VERSION	2
+#define SCHEMA_VERSION	3
 
 /*
  * A row's times on the wall clock, given the wheel's epoch and step_ns. A step of the
@@ -35,49 +35,65 @@
 	"  uid INT NOT NULL, gid INT NOT NULL, mode INT NOT NULL, paused INT NOT NULL,\n" \
 	"  restored INT NOT NULL, copying INT NOT NULL, change INT NOT NULL,\n" \
 	"  origin_ns INT NOT NULL, step_ns INT NOT NULL, epoch INT NOT NULL,\n" \
-	"  commits INT NOT NULL, last_receipt INT, max_running INT, rate INT, rate_ns INT,\n" \
-	"  history_ns INT, history_rows INT, checksum INT) STRICT;\n" \
+	"  commits INT NOT NULL, rate_used INT, max_running INT, rate INT, rate_ns INT,\n" \
+	"  history_ns INT, history_rows INT, history_last INT, history_state INT,\n" \
+	"  checksum INT) STRICT;\n" \
 	"CREATE TABLE stored_timers (\n" \
 	"  key TEXT NOT NULL UNIQUE, state TEXT NOT NULL, deadline_ns INT NOT NULL,\n" \
 	"  due_ns INT, period_ns INT NOT NULL, data INT NOT NULL, count INT NOT NULL,\n" \
 	"  attempt INT NOT NULL, epoch INT NOT NULL, on_wall INT NOT NULL,\n" \
 	"  cron TEXT, zone TEXT, series_due_ns INT, series_next_ns INT,\n" \
-	"  series_count INT, series_flags INT, receipt INT, lease_end_ns INT, error TEXT,\n" \
+	"  series_count INT, series_flags INT, receipt INT, extra INT, error TEXT,\n" \
 	"  checksum INT, payload_checksum INT, payload BLOB NOT NULL) STRICT;\n" \
 	"CREATE TABLE stored_history (\n" \
 	"  time_ns INT NOT NULL, key TEXT, outcome TEXT NOT NULL, attempt INT,\n" \
 	"  late_ns INT, ran_ns INT, error TEXT, checksum INT) STRICT;\n" \
+	"CREATE TABLE history_spans (\n" \
+	"  latest_ns INT NOT NULL, keys BLOB NOT NULL, checksum INT) STRICT;\n" \
+	"CREATE VIEW history AS SELECT\n" \
+	"  strftime('%Y-%m-%dT%H:%M:%fZ', time_ns / 1e9, 'unixepoch') AS time,\n" \
+	"  time_ns, key, outcome, attempt, late_ns, ran_ns, error FROM stored_history;\n" \
 	"CREATE VIEW timers AS SELECT key, state,\n" \
 	"  strftime('%Y-%m-%dT%H:%M:%fZ',\n" \
 	"    (" WALL_DEADLINE("wheel.epoch", "step_ns") ") / 1e9,\n" \
 	"    'unixepoch') AS deadline,\n" \
 	"  " WALL_DEADLINE("wheel.epoch", "step_ns") " AS deadline_ns,\n" \
 	"  " WALL_DUE("wheel.epoch", "step_ns") " AS due_ns,\n" \
-	"  period_ns, data, count, attempt, cron, zone, payload FROM wheel, stored_timers;\n"
+	"  period_ns, data, count, attempt, cron, zone, payload, error\n" \
+	"  FROM wheel, stored_timers;\n"
 
 /* The columns of each table, in order. */
 enum wheel_column {
 	WHEEL_NAME, WHEEL_WRITTEN, WHEEL_CLOCK, WHEEL_INSTANCE, WHEEL_TICK, WHEEL_SLOTS, WHEEL_MAX,
 	WHEEL_MAX_BYTES, WHEEL_LEASE, WHEEL_ATTEMPTS, WHEEL_BACKOFF, WHEEL_BACKOFF_MAX, WHEEL_UID,
 	WHEEL_GID, WHEEL_MODE, WHEEL_PAUSED, WHEEL_RESTORED, WHEEL_COPYING, WHEEL_CHANGE,
-	WHEEL_ORIGIN, WHEEL_STEP, WHEEL_EPOCH, WHEEL_COMMITS, WHEEL_LAST_RECEIPT,
+	WHEEL_ORIGIN, WHEEL_STEP, WHEEL_EPOCH, WHEEL_COMMITS, WHEEL_RATE_USED,
 	WHEEL_MAX_RUNNING, WHEEL_RATE, WHEEL_RATE_NS, WHEEL_HISTORY_NS, WHEEL_HISTORY_ROWS,
-	WHEEL_CHECKSUM, NR_WHEEL_COLUMNS
+	WHEEL_HISTORY_LAST, WHEEL_HISTORY_STATE, WHEEL_CHECKSUM, NR_WHEEL_COLUMNS
 };
 
 enum timer_column {
 	TIMER_KEY, TIMER_STATE, TIMER_DEADLINE, TIMER_DUE, TIMER_PERIOD, TIMER_DATA, TIMER_COUNT,
 	TIMER_ATTEMPT, TIMER_EPOCH, TIMER_ON_WALL, TIMER_CRON, TIMER_ZONE, TIMER_SERIES_DUE,
-	TIMER_SERIES_NEXT, TIMER_SERIES_COUNT, TIMER_SERIES_FLAGS, TIMER_RECEIPT, TIMER_LEASE_END,
+	TIMER_SERIES_NEXT, TIMER_SERIES_COUNT, TIMER_SERIES_FLAGS, TIMER_RECEIPT, TIMER_EXTRA,
 	TIMER_ERROR, TIMER_CHECKSUM, TIMER_PAYLOAD_CHECKSUM, TIMER_PAYLOAD, NR_TIMER_COLUMNS
 };
 
-/* Schema 1 is read as if it had today's columns. It has one epoch, and no checksums. */
-#define WHEEL_COLUMNS_FROM_1 \
+enum history_column {
+	HISTORY_TIME, HISTORY_KEY, HISTORY_OUTCOME, HISTORY_ATTEMPT, HISTORY_LATE, HISTORY_RAN,
+	HISTORY_ERROR, HISTORY_CHECKSUM, NR_HISTORY_COLUMNS
+};
+
+/* Earlier schemas are read as if they had today's columns. 1 has one epoch, and no checksums. */
+#define FIRST_WHEEL_COLUMNS \
 	"name, written_ns, clock, instance, tick_ns, slots, max, max_bytes, lease_ns, attempts, " \
 	"backoff_ns, backoff_max_ns, uid, gid, mode, paused, restored, copying, change, " \
-	"origin_ns, step_ns, origin_ns != 0 OR step_ns != 0, 0, NULL, NULL, NULL, NULL, NULL, " \
-	"NULL, NULL"
+	"origin_ns, step_ns"
+#define NEWER_WHEEL_COLUMNS	", NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL"
+#define WHEEL_COLUMNS_FROM_1 \
+	FIRST_WHEEL_COLUMNS ", origin_ns != 0 OR step_ns != 0, 0" NEWER_WHEEL_COLUMNS ", NULL"
+#define WHEEL_COLUMNS_FROM_2 \
+	FIRST_WHEEL_COLUMNS ", epoch, commits" NEWER_WHEEL_COLUMNS ", checksum"
 #define TIMER_COLUMNS_FROM_1 \
 	"key, state, deadline_ns, due_ns, period_ns, data, count, attempt, " \
 	"coalesce((SELECT origin_ns != 0 OR step_ns != 0 FROM wheel), 0), on_wall, cron, zone, " \

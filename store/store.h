@@ -13,8 +13,8 @@
 #include "store/rows.h"
 
 enum store_statement {
-	PUT_TIMER, ADD_TIMER, UPDATE_TIMER, DELETE_TIMER, PUT_WHEEL, COUNT_PAGES, BEGIN, COMMIT,
-	NR_STATEMENTS
+	PUT_TIMER, ADD_TIMER, UPDATE_TIMER, DELETE_TIMER, PUT_WHEEL, ADD_HISTORY, COUNT_PAGES,
+	BEGIN, COMMIT, NR_STATEMENTS
 };
 
 struct store {
@@ -92,6 +92,10 @@ void store_update(struct store *store, const struct timer_row *row, int64_t spar
 		  int64_t spared_last);
 /* Returns whether it was there. */
 bool store_delete(struct store *store, const char *key);
+void store_add_history(struct store *store, int64_t number,
+		       const struct value row[NR_HISTORY_COLUMNS]);
+/* For a caller that writes by statements of its own. */
+void store_begin(struct store *store);
 /* Gives the rows of @wheel's epoch wall-clock times, so that no later step moves them. */
 void store_end_epoch(struct store *store, const struct stored_wheel *wheel);
 /* On success all is on disk. On failure all is undone, and the store can be used again. */

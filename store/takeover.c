@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "program/messages.h"
+#include "store/history.h"
 #include "store/log.h"
 #include "store/sql.h"
 
@@ -36,6 +37,10 @@ static void fill_draft(struct store *draft, struct store *store)
 
 	draft->commits = MAX(store->commits, 1);
 	if (sql_connect(draft, "vfs=unix-none") || store_rebuild(draft, store))
+		return;
+	history_copy(draft, store, &draft->found);
+	draft->error = -store_commit(draft, &draft->found);
+	if (draft->error)
 		return;
 	/* A doubt stays until the keeper has copied the wheel. */
 	log_promise_commits(draft->fd, draft->commits + (store->has_wheel && *store->doubt));
@@ -101,6 +106,7 @@ static void put_in_place(struct store *store, struct store *draft)
 	store->fd = draft->fd;
 	draft->fd = -1;
 	store->version = SCHEMA_VERSION;
+	store->found.history_state = draft->found.history_state;
 	store->commits = draft->commits;
 	store->timers = draft->timers;
 	store->timers_committed = draft->timers;

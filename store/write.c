@@ -8,13 +8,13 @@
 #define INSERT_TIMER	"INSERT OR FAIL INTO stored_timers (key, state, deadline_ns, due_ns, " \
 			"period_ns, data, count, attempt, epoch, on_wall, cron, zone, " \
 			"series_due_ns, series_next_ns, series_count, series_flags, receipt, " \
-			"lease_end_ns, error, checksum, payload_checksum, payload, rowid) VALUES " \
+			"extra, error, checksum, payload_checksum, payload, rowid) VALUES " \
 			"(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
 #define SET_STATE	"SET state = ?2, deadline_ns = ?3, due_ns = ?4, period_ns = ?5, " \
 			"data = ?6, count = ?7, attempt = ?8, epoch = ?9, on_wall = ?10, " \
 			"cron = ?11, zone = ?12, series_due_ns = ?13, series_next_ns = ?14, " \
 			"series_count = ?15, series_flags = ?16, receipt = ?17, " \
-			"lease_end_ns = ?18, error = ?19, checksum = ?20"
+			"extra = ?18, error = ?19, checksum = ?20"
 
 static const char *const statement_texts[NR_STATEMENTS] = {
 	[PUT_TIMER] = INSERT_TIMER "ON CONFLICT (key) DO UPDATE " SET_STATE
@@ -26,9 +26,11 @@ static const char *const statement_texts[NR_STATEMENTS] = {
 	[PUT_WHEEL] = "UPDATE wheel SET (name, written_ns, clock, instance, tick_ns, slots, max, "
 		      "max_bytes, lease_ns, attempts, backoff_ns, backoff_max_ns, uid, gid, mode, "
 		      "paused, restored, copying, change, origin_ns, step_ns, epoch, commits, "
-		      "last_receipt, max_running, rate, rate_ns, history_ns, history_rows, "
-		      "checksum) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
-		      "?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		      "rate_used, max_running, rate, rate_ns, history_ns, history_rows, "
+		      "history_last, history_state, checksum) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+		      "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	[ADD_HISTORY] = "INSERT OR REPLACE INTO stored_history (time_ns, key, outcome, attempt, "
+			"late_ns, ran_ns, error, checksum, rowid) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	[COUNT_PAGES] = "PRAGMA page_count",
 	[BEGIN] = "BEGIN IMMEDIATE",
 	[COMMIT] = "COMMIT",
@@ -48,8 +50,15 @@ int store_create_tables(struct store *store)
 	return sql_run(store, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;" SET_CACHE
 		       "PRAGMA secure_delete = ON; PRAGMA auto_vacuum = INCREMENTAL; BEGIN;" SCHEMA
 		       "INSERT INTO wheel VALUES ('', 0, '', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, "
-		       "0, 0, 0, 0, 0, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL); COMMIT") ?:
+		       "0, 0, 0, 0, 0, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, "
+		       "NULL); COMMIT") ?:
 	       store_prepare_writes(store);
+}
+
+void store_begin(struct store *store)
+{
+	if (sqlite3_get_autocommit(store->db))
+		sql_step(store, store->statements[BEGIN]);
 }
 
 /* Returns whether that changed a row. */
@@ -60,8 +69,7 @@ static bool run(struct store *store, enum store_statement which, const struct va
 
 	if (store->error)
 		return false;
-	if (sqlite3_get_autocommit(store->db))
-		sql_step(store, store->statements[BEGIN]);
+	store_begin(store);
 	values_bind(statement, values, count);
 	sql_step(store, statement);
 	sqlite3_clear_bindings(statement);
@@ -106,6 +114,13 @@ bool store_delete(struct store *store, const char *key)
 
 	store->timers -= was_there;
 	return was_there;
+}
+
+void store_add_history(struct store *store, int64_t number,
+		       const struct value row[NR_HISTORY_COLUMNS])
+{
+	sqlite3_bind_int64(store->statements[ADD_HISTORY], NR_HISTORY_COLUMNS + 1, number);
+	run(store, ADD_HISTORY, row, NR_HISTORY_COLUMNS);
 }
 
 void store_end_epoch(struct store *store, const struct stored_wheel *wheel)

@@ -49,7 +49,8 @@ static int run_on_module(struct keeper *keeper)
 	int fd = timewheel_fd(keeper->wheel), status;
 
 	keeper->host = (struct keeper_host){
-		catch_stops(), { fd, POLLPRI }, fd, change_limits, .is_current = service_is_ready,
+		catch_stops(), { fd, POLLPRI }, { fd, POLLRDBAND }, fd, change_limits,
+		.is_current = service_is_ready,
 	};
 	status = keeper_run(keeper);
 	keeper_free(keeper);

@@ -91,7 +91,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		return 0;
 	assert(served_wheel_open(&served, &settings, NULL) == 0);
 	session_init(&session, &served);
-	session.access = TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE;
+	session.handle.access = TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE;
 	session.may_administer = true;
 	assert(timewheel_set_job(&session.handle.wheel, "a", 0, "due", 3, 0) == 0);
 	if (bytes[0] % 3)

@@ -26,10 +26,10 @@ static struct tw_rings *new_wheel(struct kunit *test, const struct tw_refs *refs
 	return rings;
 }
 
-static void add(struct tw_rings *rings, u32 index, u64 tick, bool has_receipt)
+static void add(struct tw_rings *rings, u32 index, u64 tick, bool flag)
 {
 	tw_rings_add(rings, rings->refs, tw_deref(rings->refs, index + 1), index + 1, tick,
-		     has_receipt);
+		     flag);
 }
 
 static u32 next(const struct tw_rings *rings, u32 ref)
@@ -129,7 +129,7 @@ static void the_finest_wheel_has_rings_enough(struct kunit *test)
 struct modelled {
 	struct tw_entry entry;
 	u64 tick, serial;
-	bool added, has_receipt;
+	bool added;
 };
 
 struct model {
@@ -170,7 +170,7 @@ static unsigned int check_ring(struct model *model, unsigned int level)
 	u32 ref;
 
 	for_each_set_bit(index, ring->occupied, ring->mask + 1) {
-		struct tw_tally tally = {};
+		u32 tally = 0;
 
 		HOLDS(ring->slots[index].first);
 		check_links(model, &ring->slots[index]);
@@ -182,10 +182,10 @@ static unsigned int check_ring(struct model *model, unsigned int level)
 			HOLDS(tick < ring->end && tick >> ring->shift > rings->hand >> ring->shift);
 			HOLDS(rings->next <= max(work_tick(ring, tick), rings->hand));
 			HOLDS(!level || rings->outer_next <= work_tick(ring, tick));
-			tally.by_receipt[entry->flags]++;
+			tally++;
 			count++;
 		}
-		HOLDS(level || memcmp(&tally, &rings->tallies[index], sizeof(tally)) == 0);
+		HOLDS(level || tally == rings->tallies[index]);
 	}
 	return count;
 }
@@ -194,13 +194,13 @@ static void check_against_model(struct model *model)
 {
 	const struct tw_rings *rings = model->rings;
 	const struct modelled *modelled, *previous = NULL;
-	unsigned int due[2] = {}, waiting = 0, listed = 0;
+	unsigned int due = 0, waiting = 0, listed = 0;
 	u32 ref;
 
 	HOLDS(rings->hand <= model->now);
 	for (modelled = model->entries; modelled < model->entries + NR_ENTRIES; modelled++) {
 		if (modelled->added && modelled->tick <= rings->hand)
-			due[modelled->has_receipt]++;
+			due++;
 		else if (modelled->added)
 			waiting++;
 	}
@@ -212,8 +212,8 @@ static void check_against_model(struct model *model)
 		previous = modelled;
 		listed++;
 	}
-	HOLDS(listed == due[0] + due[1]);
-	HOLDS(rings->due_tally.by_receipt[0] == due[0] && rings->due_tally.by_receipt[1] == due[1]);
+	HOLDS(listed == due);
+	HOLDS(rings->due_count == due);
 	for (unsigned int level = 0; level < rings->nr_rings; level++)
 		waiting -= check_ring(model, level);
 	HOLDS(waiting == 0);
@@ -246,8 +246,7 @@ static void change_an_entry(struct model *model, unsigned int bits)
 	modelled->tick = random_below(model, 3) ? model->now + random_distance(model, bits) :
 						  max(model->now, anothers_tick);
 	modelled->serial = ++model->last_serial;
-	modelled->has_receipt = random_below(model, 2);
-	add(model->rings, modelled - model->entries, modelled->tick, modelled->has_receipt);
+	add(model->rings, modelled - model->entries, modelled->tick, random_below(model, 2));
 }
 
 static void pass_time(struct model *model, unsigned int bits, int most_budget)

@@ -30,8 +30,8 @@
  * 1. A deadline is rounded up to a tick. A timer is never early, and stays in
  *    its wheel until a read() delivers it.
  * 2. Events come by tick, and within a tick in the order they were set.
- *    Re-arming and redelivery count as setting. A deadline that has passed is
- *    due at once, behind every timer whose tick has ended.
+ *    Re-arming, moving and the end of a lease count as setting. A deadline that
+ *    has passed is due at once, behind every timer whose tick has ended.
  * 3. A set replaces the timer of the same id or key. max never refuses that,
  *    and max_bytes only if it is larger. If it needs memory that the quota or the
  *    cgroup lacks, it is refused, and the old timer stays.
@@ -67,6 +67,10 @@
  * occurrence is abandoned, and joins the count of the first one after that,
  * unless a late ack takes it out again.
  *
+ * A retry, a bury and a lease that runs out are failures. A timer keeps the text
+ * of its last one until it is acknowledged or replaced. That counts towards max_bytes;
+ * with no room or memory for it, the failure has a fixed text that says so.
+ *
  * fsync() and fdatasync() return once all that the wheel had done is on disk,
  * which takes a keeper; see struct timewheel_follow. They give EINVAL if the wheel
  * never had one, and EIO if it is gone, failing or still restoring.
@@ -82,7 +86,7 @@
 #include <linux/types.h>
 
 /* Grows by one with each release that changes this interface. */
-#define TIMEWHEEL_VERSION		3
+#define TIMEWHEEL_VERSION		4
 
 /* 100 years of 365.25 days */
 #define TIMEWHEEL_HORIZON_NS		3155760000000000000ULL
@@ -93,6 +97,8 @@
  */
 #define TIMEWHEEL_KEY_MAX		255
 #define TIMEWHEEL_PAYLOAD_MAX		65536
+/* A longer error is cut, and not within a UTF-8 character. */
+#define TIMEWHEEL_ERROR_MAX		1024
 
 #define TIMEWHEEL_FORMAT_TEXT		0
 #define TIMEWHEEL_FORMAT_BINARY		1
@@ -114,6 +120,13 @@
 #define TIMEWHEEL_OP_RESTORE		23
 /* Says when a series goes on; see struct timewheel_series. */
 #define TIMEWHEEL_OP_PLAN		24
+/*
+ * These two give EBUSY for a timer that is leased or dead. A move takes a time as a
+ * set does, changes nothing else, and gives EDOM for a timer that repeats. Run-now
+ * makes a timer due; for one that repeats that is an extra event, beside its schedule.
+ */
+#define TIMEWHEEL_OP_MOVE		25
+#define TIMEWHEEL_OP_RUN_NOW		26
 
 /* set: when_ns is a time on the wheel's clock, not a delay */
 #define TIMEWHEEL_ABSOLUTE		1
@@ -125,6 +138,7 @@
  * set, cancel: ENOENT if the id is not in use, and EBUSY if a reader has had
  * this occurrence or the timer is dead. Success means that it is never delivered.
  * With a receipt: ENOENT if that is stale. revive: ENOENT unless it is dead.
+ * move, run-now: ENOENT if the id is not in use.
  */
 #define TIMEWHEEL_EXISTING		8
 /*
@@ -200,7 +214,7 @@ struct timewheel_event {
  * @slots: slots in a round, rounded up to a power of two of at least 8; 256 by
  *	default
  * @clock: TIMEWHEEL_CLOCK_*
- * @max_bytes: most bytes of keys, payloads and rules held; 1 GiB by default
+ * @max_bytes: most bytes of keys, payloads, rules and errors held; 1 GiB by default
  * @backoff_ns: with a lease: the wait for a retry after the first attempt. It
  *	doubles with each, and is scaled by a random 0.5 to 1. By default a
  *	retry waits until the lease would have ended.
@@ -219,6 +233,62 @@ struct timewheel_settings {
 	__u64 backoff_max_ns;
 	__u32 reserved[1];
 	__u32 attempts;
+};
+
+#define TIMEWHEEL_TUNE_LEASE		0x001
+#define TIMEWHEEL_TUNE_ATTEMPTS		0x002
+#define TIMEWHEEL_TUNE_BACKOFF		0x004
+#define TIMEWHEEL_TUNE_BACKOFF_MAX	0x008
+#define TIMEWHEEL_TUNE_MAX		0x010
+#define TIMEWHEEL_TUNE_MAX_BYTES	0x020
+#define TIMEWHEEL_TUNE_MAX_RUNNING	0x040
+#define TIMEWHEEL_TUNE_RATE		0x080	/* and rate_ns */
+#define TIMEWHEEL_TUNE_HISTORY		0x100
+#define TIMEWHEEL_TUNE_HISTORY_ROWS	0x200
+#define TIMEWHEEL_TUNE_RATE_USED	0x400	/* and rate_used_ago_ns */
+
+#define TIMEWHEEL_DEFAULT_HISTORY_NS	604800000000000ULL	/* 7 days */
+#define TIMEWHEEL_DEFAULT_HISTORY_ROWS	1000000
+
+/**
+ * struct timewheel_tuning - the settings that can change while a wheel holds timers
+ * @change: in: TIMEWHEEL_TUNE_* for each field to take; the others are ignored
+ * @attempts: as in struct timewheel_settings, and so are the next five
+ * @lease_ns: running leases keep their ends. Unless they are given too, @attempts
+ *	and @backoff_ns become 0 with it, and TIMEWHEEL_DEFAULT_* when it stops being 0.
+ * @backoff_ns: see above
+ * @backoff_max_ns: see above
+ * @max: not 0; what is already held beyond it stays
+ * @max_bytes: the same
+ * @max_running: no event is shown while so many leases run; 0 for no limit
+ * @rate: most deliveries in any stretch of @rate_ns; 0 for no limit
+ * @rate_ns: up to TIMEWHEEL_HORIZON_NS; 0 only with no limit
+ * @history_ns: how long a keeper is to remember fates; the wheel only holds this
+ * @history_rows: and how many; either may be 0, for no history
+ * @rate_used_ago_ns: in: see the next
+ * @rate_used: out: deliveries that count against the rate now. in: so many more
+ *	were made @rate_used_ago_ns ago, by a wheel that this one replaces.
+ * @reserved: zero
+ *
+ * The call makes all the changes or none, and then fills in every field. Out of range
+ * is EINVAL. A private wheel cannot gain or lose its lease so, which is ENOLCK.
+ */
+struct timewheel_tuning {
+	__u32 change;
+	__u32 attempts;
+	__u64 lease_ns;
+	__u64 backoff_ns;
+	__u64 backoff_max_ns;
+	__u64 max;
+	__u64 max_bytes;
+	__u32 max_running;
+	__u32 rate;
+	__u64 rate_ns;
+	__u64 history_ns;
+	__u64 history_rows;
+	__u64 rate_used_ago_ns;
+	__u32 rate_used;
+	__u32 reserved[9];
 };
 
 #define TIMEWHEEL_KIND_PRIVATE		1
@@ -253,12 +323,14 @@ struct timewheel_settings {
  * @retried: retries with a valid receipt
  * @abandoned: occurrences of periodic timers that were given up
  * @oldest_due_ns: how long the next event has waited for a reader
- * @stored_bytes: of the keys, payloads and rules held now
+ * @stored_bytes: of the keys, payloads, rules and errors held now
  * @unsaved_ns: age of the oldest change that a keeper has yet to put on disk
  * @unsaved: how many such changes there are; saturates
  * @keeper: TIMEWHEEL_KEEPER_*
  * @keeper_error: the errno that a failing keeper reported
- * @reserved: zero today
+ * @failing: timers that repeat, and whose last attempt failed
+ * @oldest_running_ms: how long ago the oldest running lease began, extended or not;
+ *	it may be 10 ms or a tenth too high, and saturates
  */
 struct timewheel_counters {
 	__u64 pending;
@@ -284,22 +356,25 @@ struct timewheel_counters {
 	__u32 unsaved;
 	__u16 keeper;
 	__u16 keeper_error;
-	__u32 reserved[2];
+	__u32 failing;
+	__u32 oldest_running_ms;
 };
+
+#define TIMEWHEEL_STATUS_THROTTLED	1	/* an event waits for the rate or max_running */
 
 /**
  * struct timewheel_status - a wheel at one moment
  * @instance: random and non-zero; another value means another wheel, which
  *	does not have the timers set before
  * @kind: TIMEWHEEL_KIND_*
- * @reserved: zero today
+ * @flags: TIMEWHEEL_STATUS_*
  * @settings: with defaults filled in and slots rounded
  * @counters: see there
  */
 struct timewheel_status {
 	__u64 instance;
 	__u32 kind;
-	__u32 reserved;
+	__u32 flags;
 	struct timewheel_settings settings;
 	struct timewheel_counters counters;
 };
@@ -308,6 +383,8 @@ struct timewheel_status {
 #define TIMEWHEEL_STATE_DUE		2
 #define TIMEWHEEL_STATE_LEASED		3
 #define TIMEWHEEL_STATE_DEAD		4
+/* For a set of states. */
+#define TIMEWHEEL_IN_STATE(state)	(1U << (state))
 
 #define TIMEWHEEL_RULE_MAX		255
 
@@ -362,10 +439,13 @@ struct timewheel_series {
  * @attempt: restore: attempts made at that; if none is left, it is given up
  * @state: restore: TIMEWHEEL_STATE_DEAD, unless it has a period, or 0
  * @series: set, restore, plan: address of a struct timewheel_series, or 0
- * @reserved: zero
+ * @error: retry, bury, restore: address of the text of the failure
+ * @error_size: 0 for none
+ * @marks: restore: TIMEWHEEL_RECORD_FAILED, which an error needs, and _EXTRA, which
+ *	needs a timer that repeats
  *
- * A private wheel with no lease ignores @count and @attempt. A restore that
- * follows the system clock has no horizon but 2236, since that clock may be wrong.
+ * A private wheel with no lease ignores @count, @attempt and a failure. A restore
+ * that follows the system clock has no horizon but 2236, since that clock may be wrong.
  */
 struct timewheel_keyed_request {
 	struct timewheel_request request;
@@ -378,7 +458,9 @@ struct timewheel_keyed_request {
 	__u32 attempt;
 	__u32 state;
 	__u64 series;
-	__u64 reserved[2];
+	__u64 error;
+	__u32 error_size;
+	__u32 marks;
 };
 
 /**
@@ -397,6 +479,8 @@ struct timewheel_submit {
 
 #define TIMEWHEEL_RECORD_WALL		1	/* its deadline follows the system clock */
 #define TIMEWHEEL_RECORD_SERIES		2	/* and a calendar */
+#define TIMEWHEEL_RECORD_FAILED		4	/* the last attempt that ended was a failure */
+#define TIMEWHEEL_RECORD_EXTRA		8	/* this occurrence comes from a run-now */
 
 /**
  * struct timewheel_record - an event or a timer, with its key and payload
@@ -418,10 +502,13 @@ struct timewheel_submit {
  * @flags: TIMEWHEEL_RECORD_*
  * @series_size: with TIMEWHEEL_WITH_SERIES, the bytes of a series and its rule,
  *	with a NUL and padding; else 0
+ * @error_size: of the text of the last failure; 0 for none, and for an event
  * @reserved: zero today
+ * @lease_ms: of an event that is leased: for how long, rounded down; saturates
  *
- * Any series follows, and then the key and the payload, each with a NUL after it.
- * Later versions may add more behind them, within @size.
+ * Any series follows, and then the key and the payload, each with a NUL after it. Any
+ * error is in the last TIMEWHEEL_ERROR_ROOM(@error_size) bytes, padded with NULs.
+ * Later versions may add more between the two.
  */
 struct timewheel_record {
 	__u32 size;
@@ -440,8 +527,12 @@ struct timewheel_record {
 	__u32 slot;
 	__u16 flags;
 	__u16 series_size;
-	__u32 reserved[2];
+	__u16 error_size;
+	__u16 reserved;
+	__u32 lease_ms;
 };
+
+#define TIMEWHEEL_ERROR_ROOM(size)	((size) ? (size) / 8 * 8 + 8 : 0)
 
 /* Not for events: leave out the payloads' bytes, but give their sizes. */
 #define TIMEWHEEL_SKIP_PAYLOADS		1
@@ -451,6 +542,9 @@ struct timewheel_record {
 /* For events: leased, even if the wheel has no lease; then EINVAL on a private one. */
 #define TIMEWHEEL_WITH_LEASE		8
 
+/* The cursor of a walk that has ended. */
+#define TIMEWHEEL_WALK_END		1
+
 /**
  * struct timewheel_fetch - room for records
  * @buffer: its address
@@ -458,10 +552,11 @@ struct timewheel_record {
  * @most: records wanted, 1 to 2^31 - 1
  * @cursor: walk: 0 to start; then leave it as the last call did
  * @id: find: the timer, unless it has a key
- * @key: find: address of that
- * @key_size: find: 0 to go by the id
+ * @key: find: address of that; walk: of what keys, or the digits of ids, must begin with
+ * @key_size: find: 0 to go by the id; walk: 0 for any
  * @flags: any of the four above
  * @needed: out, with EMSGSIZE: the size of the first record, which did not fit
+ * @states: walk: TIMEWHEEL_IN_STATE() of each state that is wanted; 0 for any
  * @reserved: zero
  *
  * The calls return how many records they gave. A bad buffer takes no event. But
@@ -469,7 +564,8 @@ struct timewheel_record {
  * only then, its event counts as delivered.
  *
  * A walk is no snapshot and has no useful order. Each timer that exists
- * throughout is in it at least once.
+ * throughout is in it at least once. A call that has passed over many unwanted timers
+ * gives 0 too, so a walk that selects goes on until its cursor is TIMEWHEEL_WALK_END.
  */
 struct timewheel_fetch {
 	__u64 buffer;
@@ -481,6 +577,32 @@ struct timewheel_fetch {
 	__u32 key_size;
 	__u32 flags;
 	__u32 needed;
+	__u32 states;
+	__u32 reserved[2];
+};
+
+#define TIMEWHEEL_SWEEP_ONLY_COUNT	1
+
+/**
+ * struct timewheel_sweep - one step of cancelling the timers that a walk would select
+ * @prefix: as the key of a walk
+ * @prefix_size: 0 for any
+ * @states: as for a walk
+ * @cursor: as for a walk
+ * @count: grows by one for each timer that is cancelled
+ * @flags: the flag above, or 0
+ * @reserved: zero
+ *
+ * A timer is judged and cancelled at one moment. Those set meanwhile may stay. Counting
+ * takes a file open for reading, and cancelling one open for writing, else EBADF.
+ */
+struct timewheel_sweep {
+	__u64 prefix;
+	__u32 prefix_size;
+	__u32 states;
+	__u64 cursor;
+	__u64 count;
+	__u32 flags;
 	__u32 reserved[3];
 };
 
@@ -516,7 +638,8 @@ struct timewheel_fetch {
  * those it gives as TIMEWHEEL_ABSOLUTE, are on the host's clock of elapsed time.
  *
  * From then on the file polls readable while changes are unread, and gives
- * EPOLLPRI too if a sync waits for one or the feed is filling.
+ * EPOLLPRI too if a sync waits for one or the feed is filling. It gives EPOLLRDBAND
+ * while a question waits; see struct timewheel_message.
  */
 struct timewheel_follow {
 	__u32 flags;
@@ -528,13 +651,36 @@ struct timewheel_follow {
 
 /* Causes of a change, besides the TIMEWHEEL_OP_* of a request. */
 #define TIMEWHEEL_CAUSE_DELIVERY	256
-#define TIMEWHEEL_CAUSE_LEASE_END	257	/* of the last attempt */
+#define TIMEWHEEL_CAUSE_LEASE_END	257
 #define TIMEWHEEL_CAUSE_CLEAR		258
-#define TIMEWHEEL_CAUSE_LIMITS		259
+#define TIMEWHEEL_CAUSE_LIMITS		259	/* or any other tuning */
 
 #define TIMEWHEEL_CHANGE_WHOLE		1	/* a new timer, with its payload */
 #define TIMEWHEEL_CHANGE_GONE		2	/* the timer is no more */
 #define TIMEWHEEL_CHANGE_OF_WHEEL	4	/* and of no timer */
+#define TIMEWHEEL_CHANGE_FATE		8	/* it ends an attempt or a job */
+
+#define TIMEWHEEL_FATE_DONE		1	/* acknowledged, or delivered with no lease */
+#define TIMEWHEEL_FATE_FAILED		2
+#define TIMEWHEEL_FATE_DEAD		3
+#define TIMEWHEEL_FATE_CANCELLED	4
+
+/**
+ * struct timewheel_fate - what became of an attempt or a job
+ * @outcome: TIMEWHEEL_FATE_*
+ * @attempt: 0 if none was made, or if the timer has been replaced
+ * @late_ns: from the deadline to the attempt's delivery; -1 if that is not known
+ * @ran_ns: from that delivery until now; -1 if that is not known
+ *
+ * It lies in the record of its change, just before any error. If the attempt's timer has
+ * been replaced, the change is TIMEWHEEL_CHANGE_OF_WHEEL, and the record only names that.
+ */
+struct timewheel_fate {
+	__u32 outcome;
+	__u32 attempt;
+	__s64 late_ns;
+	__s64 ran_ns;
+};
 
 /**
  * struct timewheel_change - one change
@@ -588,6 +734,41 @@ struct timewheel_report {
 	__u64 reserved[2];
 };
 
+#define TIMEWHEEL_MESSAGE_MAX		(132 << 10)
+#define TIMEWHEEL_PATIENCE_S		30
+
+#define TIMEWHEEL_ASKER_READS		1	/* its file is open for reading */
+#define TIMEWHEEL_ASKER_WRITES		2
+
+/**
+ * struct timewheel_message - a question for a wheel's keeper, or its answer
+ * @buffer: its address
+ * @size: its bytes, up to TIMEWHEEL_MESSAGE_MAX; hear: ignored
+ * @room: ask, hear: the size of the buffer, which gets the answer or the question
+ * @number: hear: out; answer: of the question; ask: zero
+ * @asker: hear: out, TIMEWHEEL_ASKER_*; else zero
+ * @reserved: zero
+ *
+ * So whoever can open a wheel can reach its database, and the node's rights hold for that
+ * too. The wheel only carries the bytes. Asking and hearing return how many they gave.
+ *
+ * Asking waits for the answer, and only a fatal signal ends that early. It gives
+ *	ENODATA		if the wheel never had a keeper
+ *	ECONNREFUSED	if that is gone, or has never tried to hear
+ *	ECONNRESET	if it went after it had heard the question
+ *	ETIMEDOUT	after TIMEWHEEL_PATIENCE_S
+ * Hearing gives EAGAIN if no question waits, and answering ENOENT if nobody waits any more.
+ * A message that does not fit gives both sides EMSGSIZE.
+ */
+struct timewheel_message {
+	__u64 buffer;
+	__u32 size;
+	__u32 room;
+	__u64 number;
+	__u32 asker;
+	__u32 reserved[3];
+};
+
 /* A name is 1 to 32 of a-z 0-9 _ -, padded with NULs to fill its field. */
 #define TIMEWHEEL_NAME_MAX		32
 #define TIMEWHEEL_NAME_SIZE		40
@@ -595,7 +776,7 @@ struct timewheel_report {
 /**
  * struct timewheel_create - a new named wheel
  * @name: EEXIST if it is taken
- * @settings: fixed from now on, except for max and max_bytes
+ * @settings: fixed from now on, but for those of struct timewheel_tuning
  * @uid: owner of the node
  * @gid: group of the node
  * @mode: permission bits of the node, within 0777; 0 means 0600
@@ -683,6 +864,18 @@ struct timewheel_user {
 /* On a file open for reading, else EBADF. PLAN is SUBMIT for plans only. */
 #define TIMEWHEEL_IOC_PLAN	_IOW(TIMEWHEEL_IOC_MAGIC, 15, struct timewheel_submit)
 #define TIMEWHEEL_IOC_DESCRIBE	_IOR(TIMEWHEEL_IOC_MAGIC, 21, struct timewheel_status)
+
+/*
+ * Changing takes a file open for writing, and only looking one open for reading, else EBADF.
+ * A user wheel cannot be tuned, and max and max_bytes of a named one take CAP_SYS_ADMIN: EPERM.
+ */
+#define TIMEWHEEL_IOC_TUNE	_IOWR(TIMEWHEEL_IOC_MAGIC, 22, struct timewheel_tuning)
+#define TIMEWHEEL_IOC_SWEEP	_IOWR(TIMEWHEEL_IOC_MAGIC, 23, struct timewheel_sweep)
+
+/* ASK is for any open file. The other two are for the keeper's, else EBADF. */
+#define TIMEWHEEL_IOC_ASK	_IOW(TIMEWHEEL_IOC_MAGIC, 24, struct timewheel_message)
+#define TIMEWHEEL_IOC_HEAR	_IOWR(TIMEWHEEL_IOC_MAGIC, 25, struct timewheel_message)
+#define TIMEWHEEL_IOC_ANSWER	_IOW(TIMEWHEEL_IOC_MAGIC, 26, struct timewheel_message)
 
 /*
  * FOLLOW is for a named wheel's file that is open both ways, else EBADF, and for
