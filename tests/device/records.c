@@ -114,7 +114,7 @@ TEST(a_submit_stops_at_the_first_refusal)
 		{ SET(0, HOUR), (uintptr_t)"42", .key_size = 2 },
 		{ SET(0, HOUR), (uintptr_t)"a\0b", .key_size = 3 },
 		{ SET(1, HOUR), (uintptr_t)"a", .key_size = 1 },
-		{ SET(1, HOUR), .reserved[1] = 1 },
+		{ SET(1, HOUR), .marks = 1 },
 		{ SET(0, HOUR), 0, .key_size = 1 },
 		{ SET(0, HOUR), (uintptr_t)"a", .key_size = UINT32_MAX },
 	};
@@ -134,7 +134,7 @@ TEST(bad_fetches_are_refused)
 	static const struct timewheel_fetch bad[] = {
 		{ .most = 0 }, { .most = 1U << 31 }, { .most = 1, .cursor = 1 },
 		{ .most = 1, .id = 1 }, { .most = 1, .flags = TIMEWHEEL_SKIP_PAYLOADS },
-		{ .most = 1, .reserved[2] = 1 },
+		{ .most = 1, .reserved[1] = 1 }, { .most = 1, .states = 2 },
 	};
 	int fd = named_wheel(), writer = open_text(NODE, O_WRONLY);
 

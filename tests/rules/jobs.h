@@ -49,6 +49,16 @@ static inline void assert_payload(const struct timewheel_job *job, const void *p
 	assert_int_equal(((const char *)job->payload)[size], '\0');
 }
 
+#define tune(wheel, what, ...) \
+	timewheel_tune(wheel, &(struct timewheel_tuning){ what, __VA_ARGS__ })
+
+static inline void assert_no_event(struct timewheel *wheel)
+{
+	struct timewheel_job *job;
+
+	assert_int_equal(timewheel_take_jobs(wheel, &job, 1), -EAGAIN);
+}
+
 /* Sets a job for now, and takes it. */
 static inline const struct timewheel_job *start_job(struct timewheel *wheel, const char *key)
 {

@@ -11,7 +11,7 @@ TEST(a_new_wheel_has_the_default_settings)
 
 	assert_ok(open_wheel(&wheel, NULL, 0));
 	status = status_of(wheel);
-	assert_int_equal(timewheel_get_version(wheel), 3);
+	assert_int_equal(timewheel_get_version(wheel), 4);
 	assert_int_equal(status.kind, kind_of_wheels);
 	assert_memory_equal(&status.settings, SETTINGS(MS, 0, 1 << 24, 256, 0, 1 << 30, 0, HOUR),
 			    sizeof(status.settings));

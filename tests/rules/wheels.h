@@ -64,7 +64,8 @@ static inline size_t submit_many(struct timewheel *wheel, struct timewheel_reque
 /* Whether a descriptor that polled readable did so for an event. */
 static inline bool woke_for_an_event(struct timewheel *wheel)
 {
-	return !wakes_for_own_work || counter(wheel, due);
+	return !wakes_for_own_work ||
+	       (counter(wheel, due) && !(status_of(wheel).flags & TIMEWHEEL_STATUS_THROTTLED));
 }
 
 static inline bool is_readable(struct timewheel *wheel)

@@ -14,7 +14,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from serving import COMMAND, LIMITS, ServerTest, frame
+from serving import COMMAND, TUNE, ServerTest, frame
 
 WORKER = """
 import sys, timewheel
@@ -313,7 +313,7 @@ asyncio.run(timewheel.AsyncWorker(timewheel.open("orders"), handle).run())
         keys, connection = self.fill_spool(), self.greet()
         # These changes are never refused, and nor are the ends of leases.
         for _ in range(12000):
-            connection.sendall(frame(LIMITS, struct.pack("QQ", 5000, 0)))
+            connection.sendall(frame(TUNE, struct.pack("I28xQ88x", 0x10, 5000)))
             connection.recv(99)
         self.limit_files(5 << 20)
         self.assertTrue(any(self.has_committed_part_of_a_copy() for _ in range(200)))

@@ -179,7 +179,7 @@ class BadClients(ServerTest):
 
     def test_a_client_of_another_release_is_told_so(self):
         self.serve()
-        self.assertRegex(self.say("binary 2 3 and more\n"),
+        self.assertRegex(self.say("binary 3 3 and more\n"),
                          r"^# error 93: this server is timewheel \d.* version 1\n$")
 
     def test_a_server_of_another_release_is_named_as_such(self):

@@ -15,7 +15,7 @@ from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
 COMMAND = str(TOP / "build/timewheel")
-SUBMIT, WRITE, READ, TAKE, FIND, WALK, WAIT, SYNC, CLEAR, DESCRIBE, LATENESS, LIMITS = range(1, 13)
+SUBMIT, WRITE, READ, TAKE, FIND, WALK, WAIT, SYNC, CLEAR, DESCRIBE, LATENESS, TUNE = range(1, 13)
 
 
 def frame(kind, body=b"", size=None):
@@ -91,7 +91,7 @@ class ServerTest(unittest.TestCase):
 
     def greet(self):
         connection = self.connect()
-        connection.sendall(b"binary 1 3\n")
+        connection.sendall(b"binary 2 3\n")
         self.assertRegex(connection.recv(256), rb"^# ok 0 \d+\n$")
         return connection
 
