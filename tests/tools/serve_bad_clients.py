@@ -180,7 +180,7 @@ class BadClients(ServerTest):
     def test_a_client_of_another_release_is_told_so(self):
         self.serve()
         self.assertRegex(self.say("binary 3 3 and more\n"),
-                         r"^# error 93: this server is timewheel \d.* version 1\n$")
+                         r"^# error 93: this server is timewheel \d.* version 2\n$")
 
     def test_a_server_of_another_release_is_named_as_such(self):
         self.wheels.mkdir()
