@@ -76,6 +76,8 @@ struct event {
 int prepare_values(void);
 int to_text(PyObject *object, const char *what, const char **text);
 int to_key(PyObject *object, void *key);
+PyObject *to_error(PyObject *object, const char **text);
+int to_u32(PyObject *object, void *number);
 int to_u64(PyObject *object, void *number);
 int to_duration(PyObject *object, void *ns);
 int to_delay(PyObject *object, void *ns);
@@ -88,6 +90,7 @@ bool is_tzinfo(PyObject *object);
 PyObject *new_closed_error(void);
 PyObject *raise_closed(const struct handle *handle);
 PyObject *raise_error(int err, const char *words, const char *subject);
+PyObject *raise_with_applied(size_t applied);
 PyObject *raise_refusal(int err, const struct timewheel_job_request *request);
 
 /* handle.c */
@@ -96,9 +99,9 @@ int borrow(struct handle *handle);
 int64_t give_back(struct handle *handle, int64_t result);
 void free_object(void *object);
 
-/* The result of @call. Other threads run meanwhile if it waits for a server. */
-#define CALL_WHEEL(handle, call) ({						\
-	PyThreadState *thread_ = (handle)->is_served ? PyEval_SaveThread() : NULL;	\
+/* The result of @call. Other threads run meanwhile if it @is_long. */
+#define CALL(is_long, call) ({							\
+	PyThreadState *thread_ = (is_long) ? PyEval_SaveThread() : NULL;	\
 	int64_t result_ = (call);						\
 										\
 	if (thread_)								\
@@ -106,15 +109,21 @@ void free_object(void *object);
 	result_;								\
 })
 
+#define CALL_WHEEL(handle, call) CALL((handle)->is_served, call)
+
 /* The same for a @call that may use handle->wheel; or RAISED if that is closed. */
 #define WITH_WHEEL(handle, call) \
 	(borrow(handle) ? give_back(handle, CALL_WHEEL(handle, call)) : RAISED)
+#define WITH_WHEEL_FOR_LONG(handle, call) \
+	(borrow(handle) ? give_back(handle, CALL(true, call)) : RAISED)
 
 /* requests.c */
 PyObject *submit(struct handle *handle, const struct timewheel_job_request *request);
 PyObject *handle_set(struct handle *handle, PyObject *arguments, PyObject *keywords);
 PyObject *handle_cancel(struct handle *handle, PyObject *arguments, PyObject *keywords);
 PyObject *handle_revive(struct handle *handle, PyObject *arguments, PyObject *keywords);
+PyObject *handle_move(struct handle *handle, PyObject *arguments, PyObject *keywords);
+PyObject *handle_run_now(struct handle *handle, PyObject *arguments, PyObject *keywords);
 PyObject *handle_set_many(struct handle *handle, PyObject *jobs);
 PyObject *handle_cancel_many(struct handle *handle, PyObject *keys);
 PyObject *handle_ack_many(struct handle *handle, PyObject *events);
@@ -122,7 +131,16 @@ PyObject *handle_ack_many(struct handle *handle, PyObject *events);
 /* queries.c */
 PyObject *handle_status(struct handle *handle, PyObject *unused);
 PyObject *handle_get(struct handle *handle, PyObject *key);
-PyObject *handle_list(struct handle *handle, PyObject *start);
+PyObject *handle_list(struct handle *handle, PyObject *arguments);
+PyObject *handle_count(struct handle *handle, PyObject *arguments);
+PyObject *handle_cancel_all(struct handle *handle, PyObject *arguments);
+PyObject *handle_revive_all(struct handle *handle, PyObject *arguments);
+
+/* history.c */
+PyObject *handle_history(struct handle *handle, PyObject *arguments);
+
+/* tuning.c */
+PyObject *handle_tune(struct handle *handle, PyObject *changes);
 
 /* event.c */
 PyObject *new_event(struct handle *handle, const struct timewheel_job *job);
@@ -133,5 +151,6 @@ PyObject *handle_waiter(struct handle *handle, PyObject *unused);
 
 /* worker.c */
 PyObject *handle_worker(struct handle *handle, PyObject *arguments);
+PyObject *match_prefix(PyObject *module, PyObject *arguments);
 
 #endif

@@ -51,9 +51,25 @@ PyObject *raise_error(int err, const char *words, const char *subject)
 	return NULL;
 }
 
+/* Tells the current exception how far the batch got. */
+PyObject *raise_with_applied(size_t applied)
+{
+	PyObject *type, *error, *traceback, *number;
+
+	PyErr_Fetch(&type, &error, &traceback);
+	PyErr_NormalizeException(&type, &error, &traceback);
+	number = PyLong_FromSize_t(applied);
+	if (number)
+		PyObject_SetAttrString(error, "applied", number);
+	Py_XDECREF(number);
+	PyErr_Restore(type, error, traceback);
+	return NULL;
+}
+
 static const char *words_for(int err, const struct timewheel_job_request *request)
 {
-	bool by_key = request->op == TIMEWHEEL_OP_SET || request->op == TIMEWHEEL_OP_CANCEL;
+	bool by_key = request->op == TIMEWHEEL_OP_SET || request->op == TIMEWHEEL_OP_CANCEL ||
+		      request->op == TIMEWHEEL_OP_MOVE || request->op == TIMEWHEEL_OP_RUN_NOW;
 	bool by_receipt = request->key && !by_key && request->op != TIMEWHEEL_OP_REVIVE;
 
 	switch (-err) {
@@ -68,6 +84,8 @@ static const char *words_for(int err, const struct timewheel_job_request *reques
 		       "a worker";
 	case EBUSY:
 		return by_key ? "a reader has had the job, or it is dead" : NULL;
+	case EDOM:
+		return "the job repeats, so it has no one time to move; set it again";
 	case EINVAL:
 		return by_receipt ? NULL : "a key is 1 to 255 bytes with no control character";
 	case EMSGSIZE:

@@ -55,28 +55,22 @@ PyObject *handle_take(struct handle *handle, PyObject *most)
 }
 
 /* @delay is NULL if the op has none, and None for its default. */
-static PyObject *answer(struct event *event, uint16_t op, PyObject *delay, bool existing)
+static PyObject *answer(struct event *event, uint16_t op, PyObject *delay, PyObject *error,
+			bool existing)
 {
 	struct timewheel_job_request request = {
 		op, existing ? TIMEWHEEL_EXISTING : 0, .data = event->receipt
 	};
+	PyObject *text, *result;
 
 	if (delay == Py_None && op != TIMEWHEEL_OP_SNOOZE)
 		request.flags |= TIMEWHEEL_DEFAULT_DELAY;
 	else if (delay && !to_delay(delay, &request.when_ns))
 		return NULL;
-	return to_key(event->key, &request.key) ? submit(event->handle, &request) : NULL;
-}
-
-static PyObject *answer_now(struct event *event, uint16_t op, const char *format,
-			    PyObject *arguments, PyObject *keywords)
-{
-	char **names = NAMES("existing");
-	int existing = 0;
-
-	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, format, names, &existing))
-		return NULL;
-	return answer(event, op, NULL, existing);
+	text = to_error(error, &request.error);
+	result = text && to_key(event->key, &request.key) ? submit(event->handle, &request) : NULL;
+	Py_XDECREF(text);
+	return result;
 }
 
 static PyObject *answer_with_delay(struct event *event, uint16_t op, const char *format,
@@ -88,17 +82,29 @@ static PyObject *answer_with_delay(struct event *event, uint16_t op, const char 
 
 	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, format, names, &delay, &existing))
 		return NULL;
-	return answer(event, op, delay, existing);
+	return answer(event, op, delay, Py_None, existing);
 }
 
 static PyObject *event_ack(struct event *event, PyObject *arguments, PyObject *keywords)
 {
-	return answer_now(event, TIMEWHEEL_OP_ACK, "|$p:ack", arguments, keywords);
+	char **names = NAMES("existing");
+	int existing = 0;
+
+	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|$p:ack", names, &existing))
+		return NULL;
+	return answer(event, TIMEWHEEL_OP_ACK, NULL, Py_None, existing);
 }
 
 static PyObject *event_bury(struct event *event, PyObject *arguments, PyObject *keywords)
 {
-	return answer_now(event, TIMEWHEEL_OP_BURY, "|$p:bury", arguments, keywords);
+	char **names = NAMES("error", "existing");
+	PyObject *error = Py_None;
+	int existing = 0;
+
+	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|$Op:bury", names, &error,
+					 &existing))
+		return NULL;
+	return answer(event, TIMEWHEEL_OP_BURY, NULL, error, existing);
 }
 
 static PyObject *event_extend(struct event *event, PyObject *arguments, PyObject *keywords)
@@ -108,7 +114,14 @@ static PyObject *event_extend(struct event *event, PyObject *arguments, PyObject
 
 static PyObject *event_retry(struct event *event, PyObject *arguments, PyObject *keywords)
 {
-	return answer_with_delay(event, TIMEWHEEL_OP_RETRY, "|O$p:retry", arguments, keywords);
+	char **names = NAMES("delay", "error", "existing");
+	PyObject *delay = Py_None, *error = Py_None;
+	int existing = 0;
+
+	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|O$Op:retry", names, &delay, &error,
+					 &existing))
+		return NULL;
+	return answer(event, TIMEWHEEL_OP_RETRY, delay, error, existing);
 }
 
 static PyObject *event_snooze(struct event *event, PyObject *arguments, PyObject *keywords)
@@ -143,13 +156,13 @@ static PyMethodDef methods[] = {
 		       "extend($self, delay=None, *, existing=False)\n--\n\n"
 		       "Still working: the lease ends that long from now, by default one lease."),
 	KEYWORD_METHOD("retry", event_retry,
-		       "retry($self, delay=None, *, existing=False)\n--\n\n"
+		       "retry($self, delay=None, *, error=None, existing=False)\n--\n\n"
 		       "Failed: due again after that long, by default after the back-off."),
 	KEYWORD_METHOD("snooze", event_snooze,
 		       "snooze($self, delay, *, existing=False)\n--\n\n"
 		       "Not now: as retry(), but this delivery was no attempt."),
 	KEYWORD_METHOD("bury", event_bury,
-		       "bury($self, *, existing=False)\n--\n\nHopeless: dead now."),
+		       "bury($self, *, error=None, existing=False)\n--\n\nHopeless: dead now."),
 	{}
 };
 

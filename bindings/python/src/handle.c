@@ -97,18 +97,6 @@ static PyObject *handle_open_shared(struct handle *handle, PyObject *name)
 	return err ? raise_explained(err, text) : adopt(handle, wheel);
 }
 
-static int to_u32(PyObject *object, void *number)
-{
-	uint64_t wide;
-
-	if (!to_u64(object, &wide))
-		return 0;
-	if (wide > UINT32_MAX)
-		PyErr_SetString(PyExc_OverflowError, "attempts and slots must be below 2**32");
-	*(uint32_t *)number = wide;
-	return wide <= UINT32_MAX;
-}
-
 static PyObject *handle_open_own(struct handle *handle, PyObject *arguments, PyObject *keywords)
 {
 	char **names = NAMES("", "", "", "lease", "attempts", "backoff", "backoff_max", "tick",
@@ -243,6 +231,12 @@ static PyMethodDef methods[] = {
 		       "cancel($self, key, *, existing=False)\n--\n\nRemoves a job, in any state."),
 	KEYWORD_METHOD("revive", handle_revive,
 		       "revive($self, key, *, existing=False)\n--\n\nMakes a dead job due again."),
+	KEYWORD_METHOD("move", handle_move,
+		       "move($self, key, when, *, existing=False)\n--\n\n"
+		       "Changes the time of a job that does not repeat, and nothing else."),
+	KEYWORD_METHOD("run_now", handle_run_now,
+		       "run_now($self, key, *, existing=False)\n--\n\n"
+		       "Makes a waiting job due. One that repeats gets an extra run."),
 	{ "set_many", (PyCFunction)handle_set_many, METH_O,
 	  "set_many($self, jobs, /)\n--\n\nEach job is a tuple or a dict of set()'s arguments." },
 	{ "cancel_many", (PyCFunction)handle_cancel_many, METH_O,
@@ -270,7 +264,12 @@ static PyMethodDef methods[] = {
 	{ "_take", (PyCFunction)handle_take, METH_O },
 	{ "_status", (PyCFunction)handle_status, METH_NOARGS },
 	{ "_get", (PyCFunction)handle_get, METH_O },
-	{ "_list", (PyCFunction)handle_list, METH_O },
+	{ "_list", (PyCFunction)handle_list, METH_VARARGS },
+	{ "_count", (PyCFunction)handle_count, METH_VARARGS },
+	{ "_cancel_all", (PyCFunction)handle_cancel_all, METH_VARARGS },
+	{ "_revive_all", (PyCFunction)handle_revive_all, METH_VARARGS },
+	{ "_history", (PyCFunction)handle_history, METH_VARARGS },
+	{ "_tune", (PyCFunction)handle_tune, METH_O },
 	{ "_wall_time_ns", (PyCFunction)handle_wall_time_ns, METH_NOARGS },
 	{}
 };

@@ -27,7 +27,9 @@ static int add_classes(PyObject *module)
 	};
 	struct module_state *state = PyModule_GetState(module);
 
-	if (!prepare_values())
+	if (!prepare_values() ||
+	    PyModule_AddStringConstant(module, "NO_HANDLER", TIMEWHEEL_NO_HANDLER) ||
+	    PyModule_AddIntConstant(module, "ERROR_MAX", TIMEWHEEL_ERROR_MAX))
 		return -1;
 	for (int i = 0; i < CLASSES; i++) {
 		PyObject *class = i == CLOSED_ERROR ? new_closed_error() :
@@ -59,6 +61,7 @@ static void free_module(void *module)
 
 static PyMethodDef functions[] = {
 	{ "seconds", seconds, METH_O },
+	{ "match_prefix", match_prefix, METH_VARARGS },
 	{ "raise_in_thread", raise_in_thread, METH_VARARGS },
 	{}
 };

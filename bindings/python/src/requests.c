@@ -55,6 +55,14 @@ static int hold_calendar(struct held_request *held, PyObject *cron, PyObject *zo
 	return held->zone && to_text(held->zone, "zone", &held->request.zone);
 }
 
+static int read_when(struct timewheel_job_request *request, PyObject *when)
+{
+	if (!is_datetime(when))
+		return to_delay(when, &request->when_ns);
+	request->flags |= TIMEWHEEL_WALL_CLOCK;
+	return to_wall_time(when, &request->when_ns);
+}
+
 static int read_times(struct timewheel_job_request *request, PyObject *when, PyObject *every)
 {
 	if (every != Py_None && !to_delay(every, &request->period_ns))
@@ -67,10 +75,7 @@ static int read_times(struct timewheel_job_request *request, PyObject *when, PyO
 		request->flags |= TIMEWHEEL_DEFAULT_DELAY;
 		return 1;
 	}
-	if (!is_datetime(when))
-		return to_delay(when, &request->when_ns);
-	request->flags |= TIMEWHEEL_WALL_CLOCK;
-	return to_wall_time(when, &request->when_ns);
+	return read_when(request, when);
 }
 
 static int read_set(struct held_request *held, PyObject *arguments, PyObject *keywords)
@@ -137,6 +142,25 @@ PyObject *handle_revive(struct handle *handle, PyObject *arguments, PyObject *ke
 	return submit_by_key(handle, TIMEWHEEL_OP_REVIVE, "O&|$p:revive", arguments, keywords);
 }
 
+PyObject *handle_run_now(struct handle *handle, PyObject *arguments, PyObject *keywords)
+{
+	return submit_by_key(handle, TIMEWHEEL_OP_RUN_NOW, "O&|$p:run_now", arguments, keywords);
+}
+
+PyObject *handle_move(struct handle *handle, PyObject *arguments, PyObject *keywords)
+{
+	char **names = NAMES("key", "when", "existing");
+	struct timewheel_job_request request = { TIMEWHEEL_OP_MOVE };
+	int existing = 0;
+	PyObject *when;
+
+	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O&O|$p:move", names, to_key,
+					 &request.key, &when, &existing))
+		return NULL;
+	request.flags = existing ? TIMEWHEEL_EXISTING : 0;
+	return read_when(&request, when) ? submit(handle, &request) : NULL;
+}
+
 /* Batches */
 
 #define BATCH	64
@@ -182,20 +206,6 @@ static int read_ack(struct handle *handle, struct held_request *held, PyObject *
 	return hold_key(held, event->key);
 }
 
-/* Tells the current exception how far the batch got. */
-static void note_applied(size_t applied)
-{
-	PyObject *type, *error, *traceback, *number;
-
-	PyErr_Fetch(&type, &error, &traceback);
-	PyErr_NormalizeException(&type, &error, &traceback);
-	number = PyLong_FromSize_t(applied);
-	if (number)
-		PyObject_SetAttrString(error, "applied", number);
-	Py_XDECREF(number);
-	PyErr_Restore(type, error, traceback);
-}
-
 static int send_some(struct handle *handle, const struct held_request *held, size_t count,
 		     size_t *applied)
 {
@@ -233,7 +243,7 @@ static PyObject *submit_many(struct handle *handle, PyObject *iterable, item_rea
 	while (fine && applied < count)
 		fine = send_some(handle, held + applied, Py_MIN(count - applied, BATCH), &applied);
 	if (!fine)
-		note_applied(applied);
+		raise_with_applied(applied);
 	for (size_t i = 0; held && i < count; i++)
 		release(&held[i]);
 	PyMem_Free(held);

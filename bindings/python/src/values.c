@@ -61,12 +61,51 @@ int to_key(PyObject *object, void *key)
 	return to_text(object, "a key", key);
 }
 
+/*
+ * No str is refused, or its failure would go unrecorded: what C or UTF-8 cannot hold
+ * becomes U+FFFD. Returns the owner of @text, which is NULL for None.
+ */
+PyObject *to_error(PyObject *object, const char **text)
+{
+	Py_UCS4 letters[TIMEWHEEL_ERROR_MAX];
+	Py_ssize_t length;
+	PyObject *owner;
+
+	*text = NULL;
+	if (object == Py_None)
+		return Py_NewRef(Py_None);
+	if (!PyUnicode_Check(object)) {
+		wrong_type(object, "an error", "str");
+		return NULL;
+	}
+	length = Py_MIN(PyUnicode_GetLength(object), TIMEWHEEL_ERROR_MAX);
+	for (Py_ssize_t i = 0; i < length; i++) {
+		Py_UCS4 letter = PyUnicode_ReadChar(object, i);
+
+		letters[i] = !letter || Py_UNICODE_IS_SURROGATE(letter) ? 0xfffd : letter;
+	}
+	owner = PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, letters, length);
+	if (owner && !to_text(owner, "an error", text))
+		Py_CLEAR(owner);
+	return owner;
+}
+
 int to_u64(PyObject *object, void *number)
 {
 	if (!PyLong_Check(object))
 		return wrong_type(object, "a number", "int");
 	*(uint64_t *)number = PyLong_AsUnsignedLongLong(object);
 	return !PyErr_Occurred() || refuse(PyExc_OverflowError, "a number must be 0 to 2**64 - 1");
+}
+
+int to_u32(PyObject *object, void *number)
+{
+	uint64_t wide;
+
+	if (!to_u64(object, &wide))
+		return 0;
+	*(uint32_t *)number = wide;
+	return wide <= UINT32_MAX || refuse(PyExc_OverflowError, "that number must be below 2**32");
 }
 
 int to_duration(PyObject *object, void *ns)

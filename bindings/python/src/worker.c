@@ -38,6 +38,26 @@ PyObject *handle_worker(struct handle *handle, PyObject *arguments)
 	return (PyObject *)shift;
 }
 
+PyObject *match_prefix(PyObject *module, PyObject *arguments)
+{
+	const char **prefixes, *key;
+	PyObject *tuple, *place = NULL;
+	Py_ssize_t count, read = 0;
+
+	if (!PyArg_ParseTuple(arguments, "O!O&", &PyTuple_Type, &tuple, to_key, &key))
+		return NULL;
+	count = PyTuple_GET_SIZE(tuple);
+	prefixes = PyMem_Calloc(count, sizeof(*prefixes));
+	if (!prefixes)
+		return PyErr_NoMemory();
+	while (read < count && to_text(PyTuple_GET_ITEM(tuple, read), "a prefix", &prefixes[read]))
+		read++;
+	if (read == count)
+		place = PyLong_FromLong(timewheel_match_prefix(prefixes, count, key));
+	PyMem_Free(prefixes);
+	return place;
+}
+
 static void end_use(struct shift *shift)
 {
 	if (!end_use_was_last(&shift->uses))
@@ -76,19 +96,30 @@ static PyObject *shift_next(struct shift *shift, PyObject *unused)
 	return next;
 }
 
+static int finish(struct shift *shift, uint64_t receipt, unsigned int outcome, const char *error)
+{
+	return error ? timewheel_worker_fail(shift->worker, receipt, error) :
+		       timewheel_worker_finish(shift->worker, receipt, outcome);
+}
+
 static PyObject *shift_finish(struct shift *shift, PyObject *arguments)
 {
 	int result = TIMEWHEEL_OUTCOME_IGNORED;
+	PyObject *error = Py_None, *owner;
 	unsigned long long receipt;
 	unsigned int outcome;
+	const char *text;
 
-	if (!PyArg_ParseTuple(arguments, "KI", &receipt, &outcome))
+	if (!PyArg_ParseTuple(arguments, "KI|O", &receipt, &outcome, &error))
+		return NULL;
+	owner = to_error(error, &text);
+	if (!owner)
 		return NULL;
 	if (begin_use(&shift->uses)) {
-		result = (int)CALL_WHEEL(shift->handle,
-					 timewheel_worker_finish(shift->worker, receipt, outcome));
+		result = (int)CALL_WHEEL(shift->handle, finish(shift, receipt, outcome, text));
 		end_use(shift);
 	}
+	Py_DECREF(owner);
 	return result < 0 ? raise_error(result, NULL, NULL) : PyLong_FromLong(result);
 }
 

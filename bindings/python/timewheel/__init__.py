@@ -5,11 +5,12 @@
         wheel.set("order:1001", timedelta(minutes=30), payload=b"...")
         timewheel.Worker(wheel, cancel_order, concurrency=8).run()
 """
+from ._config import Config
 from ._core import ClosedError, Event
 from ._handlers import Interrupted
-from ._records import Job, Status
+from ._records import HistoryEntry, Job, Status
 from ._wheel import Wheel, in_process, open, private
 from ._worker import AsyncWorker, Worker
 
-__all__ = ["AsyncWorker", "ClosedError", "Event", "Interrupted", "Job", "Status", "Wheel",
-           "Worker", "in_process", "open", "private"]
+__all__ = ["AsyncWorker", "ClosedError", "Config", "Event", "HistoryEntry", "Interrupted", "Job",
+           "Status", "Wheel", "Worker", "in_process", "open", "private"]

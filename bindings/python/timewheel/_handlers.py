@@ -4,14 +4,15 @@ import asyncio
 import inspect
 import sys
 import threading
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Protocol
 
-from ._core import Event, raise_in_thread
+from ._core import NO_HANDLER, Event, match_prefix, raise_in_thread
+from ._failures import NoHandler
 from ._waiting import start_thread
 
 Handler = Callable[[Event], object]
@@ -32,6 +33,20 @@ class Handlers(Protocol):
     def tell_of_cancel(self, event: Event) -> None: ...
     def stop(self, event: Event) -> None: ...
     def close(self) -> None: ...
+
+
+def by_prefix(handlers: Mapping[str, Handler]) -> Handler:
+    prefixes, functions = tuple(handlers), tuple(handlers.values())
+    if not prefixes:
+        raise ValueError("the map of handlers is empty, so every job would fail")
+    match_prefix(prefixes, "")  # refuses a bad prefix now
+
+    def handle(event: Event) -> object:
+        if (place := match_prefix(prefixes, event.key)) < 0:
+            raise NoHandler(NO_HANDLER)
+        return functions[place](event)
+
+    return handle
 
 
 def refuse_unfinished(result: object) -> None:

@@ -7,9 +7,13 @@ import select
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
+from typing import TypeVar
 
 LONGEST_WAIT = 86400.0  # poll() counts milliseconds in an int
+
+Result = TypeVar("Result")
 
 
 class Bell:
@@ -52,6 +56,21 @@ def start_thread(function: Callable[[], None], name: str) -> None:
     with suppress(RuntimeError):  # a sub-interpreter may not have daemons
         thread.daemon = True
     thread.start()
+
+
+async def in_thread(function: Callable[[], Result], name: str) -> Result:
+    """Not in the loop's executor, whose threads the end of the loop would wait for."""
+    future: Future[Result] = Future()
+
+    def call() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(function())
+            except Exception as error:
+                future.set_exception(error)
+
+    start_thread(call, name)
+    return await asyncio.wrap_future(future)
 
 
 def wait(descriptors: Sequence[int], seconds: float = math.inf) -> None:

@@ -2,21 +2,33 @@
 """Wheels, and the ways to open one."""
 import asyncio
 import math
-from collections.abc import AsyncIterator, Iterator
-from contextlib import closing, contextmanager, suppress
-from datetime import datetime
-from time import monotonic
+from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from itertools import starmap
+from time import monotonic, sleep
 from typing import Literal, NoReturn
 
+from ._config import Config, Rate, config_of, numbers_of_rate
 from ._core import ClosedError, Event, Handle, seconds
-from ._records import (CLOCKS, EPOCH, STATES, Clock, Duration, Job, State, Status, duration_of,
-                       job_of, status_of)
+from ._records import (CLOCKS, EPOCH, STATES, Clock, Duration, HistoryEntry, Job, State, Status,
+                       duration_of, entry_of, job_of, status_of)
 from ._syncing import Syncs
-from ._waiting import Bell, wait, wait_async
+from ._waiting import Bell, in_thread, wait, wait_async
+
+SECONDS_BETWEEN_LOOKS = 0.25  # at a history that is followed
 
 
 def _limit(timeout: Duration | None) -> float:
     return math.inf if timeout is None else seconds(timeout)
+
+
+def _states(state: State | None) -> int:
+    """As TIMEWHEEL_IN_STATE(), and 0 for any."""
+    if state is not None and state not in STATES:
+        raise ValueError(f"state is one of {', '.join(STATES)}, not {state!r}")
+    return 0 if state is None else 2 << STATES.index(state)
 
 
 class Wheel(Handle):
@@ -124,21 +136,82 @@ class Wheel(Handle):
         found = self._get(key)
         return job_of(found[0], self._wall_offset_ns()) if found else None
 
-    def jobs(self, state: State | None = None) -> Iterator[Job]:
+    def jobs(self, state: State | None = None, *, prefix: str = "") -> Iterator[Job]:
         """Each job once, in no order. One that is set or removed meanwhile may be missed."""
-        if state is not None and state not in STATES:
-            raise ValueError(f"state is one of {', '.join(STATES)}, not {state!r}")
-        return self._walk(state, self._wall_offset_ns())
+        return self._walk(prefix, _states(state), self._wall_offset_ns())
 
-    def _walk(self, state: State | None, wall_offset_ns: int) -> Iterator[Job]:
+    def _walk(self, prefix: str, states: int, wall_offset_ns: int) -> Iterator[Job]:
         seen: set[str] = set()
-        page, cursor = self._list(0)
+        page, cursor = self._list(prefix, states, 0)
         while page:
             for fields in page:
-                if state in (None, STATES[fields["state"] - 1]) and fields["key"] not in seen:
+                if fields["key"] not in seen:
                     seen.add(fields["key"])
                     yield job_of(fields, wall_offset_ns)
-            page, cursor = self._list(cursor)
+            page, cursor = self._list(prefix, states, cursor)
+
+    def count(self, *, prefix: str = "", state: State | None = None) -> int:
+        """How many jobs cancel_all() would cancel; with state="dead", revive_all() revive."""
+        return self._count(prefix, _states(state))
+
+    def cancel_all(self, *, prefix: str = "", state: State | None = None) -> int:
+        """Cancels the jobs that fit when their turn comes, and returns how many."""
+        return self._cancel_all(prefix, _states(state))
+
+    def revive_all(self, *, prefix: str = "") -> int:
+        """Revives the dead jobs, oldest first, and returns how many."""
+        return self._revive_all(prefix, 0)
+
+    def config(self, *, lease: Duration | None = None, attempts: int | None = None,
+               backoff: Duration | None = None, backoff_max: Duration | None = None,
+               max: int | None = None, max_bytes: int | None = None, rate: Rate | None = None,
+               max_running: int | None = None, history: Duration | None = None,
+               history_rows: int | None = None) -> Config:
+        """Changes all the settings that are given, or none, and returns them all."""
+        return config_of(self._tune(dict(
+            numbers_of_rate(rate), lease=lease, attempts=attempts, backoff=backoff,
+            backoff_max=backoff_max, max=max, max_bytes=max_bytes, max_running=max_running,
+            history=history, history_rows=history_rows)))
+
+    def _start_of(self, since: datetime | timedelta | None) -> datetime | None:
+        if self.closed:
+            self.fileno()  # refuses it
+        if not isinstance(since, timedelta):
+            return since
+        now = datetime.now(UTC)
+        return now - since if seconds(since) < now.timestamp() else None
+
+    def history(self, key: str | None = None, since: datetime | timedelta | None = None,
+                follow: bool = False) -> Generator[HistoryEntry, None, None]:
+        """What became of jobs, oldest first, since a time or so long ago.
+
+        Following waits for more until the wheel is closed, also while its keeper is away.
+        """
+        since, cursor = self._start_of(since), 0
+        with suppress(ClosedError) if follow else nullcontext():
+            while True:
+                page, cursor = self._history(key, since, follow, cursor)
+                yield from starmap(entry_of, page)
+                if not page and not follow:
+                    return
+                if not page:
+                    sleep(SECONDS_BETWEEN_LOOKS)
+
+    async def history_async(self, key: str | None = None,
+                            since: datetime | timedelta | None = None,
+                            follow: bool = False) -> AsyncGenerator[HistoryEntry, None]:
+        """As history(). The loop goes on, even if the keeper does not answer."""
+        since, cursor = self._start_of(since), 0
+        with suppress(ClosedError) if follow else nullcontext():
+            while True:
+                page, cursor = await in_thread(partial(self._history, key, since, follow, cursor),
+                                               "timewheel-history")
+                for entry in starmap(entry_of, page):
+                    yield entry
+                if not page and not follow:
+                    return
+                if not page:
+                    await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
 
 
 def open(name: str | None = None) -> Wheel:
@@ -148,32 +221,38 @@ def open(name: str | None = None) -> Wheel:
     return wheel
 
 
-def _open_own(in_process: bool, manual: bool, clock: str, **settings: Duration | None) -> Wheel:
+def _open_own(in_process: bool, manual: bool, clock: str, rate: Rate | None,
+              max_running: int | None, **settings: Duration | None) -> Wheel:
     if clock not in CLOCKS:
         raise ValueError(f"clock is one of {', '.join(CLOCKS)}, or in the process manual or "
                          f"manual_realtime, not {clock!r}")
     wheel = Wheel()
     wheel._open_own(in_process, manual, CLOCKS.index(clock),
                     **{name: value for name, value in settings.items() if value is not None})
+    if rate is not None or max_running is not None:
+        wheel.config(rate=rate, max_running=max_running)
     return wheel
 
 
 def private(*, lease: Duration | None = None, attempts: int | None = None,
             backoff: Duration | None = None, backoff_max: Duration | None = None,
             tick: Duration | None = None, slots: int | None = None, max: int | None = None,
-            max_bytes: int | None = None, clock: Clock = "monotonic") -> Wheel:
+            max_bytes: int | None = None, rate: Rate | None = None, max_running: int | None = None,
+            clock: Clock = "monotonic") -> Wheel:
     """A new wheel in the kernel, which lasts until it is closed."""
-    return _open_own(False, False, clock, lease=lease, attempts=attempts, backoff=backoff,
-                     backoff_max=backoff_max, tick=tick, slots=slots, max=max, max_bytes=max_bytes)
+    return _open_own(False, False, clock, rate, max_running, lease=lease, attempts=attempts,
+                     backoff=backoff, backoff_max=backoff_max, tick=tick, slots=slots, max=max,
+                     max_bytes=max_bytes)
 
 
 def in_process(*, lease: Duration | None = None, attempts: int | None = None,
                backoff: Duration | None = None, backoff_max: Duration | None = None,
                tick: Duration | None = None, slots: int | None = None, max: int | None = None,
-               max_bytes: int | None = None,
+               max_bytes: int | None = None, rate: Rate | None = None,
+               max_running: int | None = None,
                clock: Clock | Literal["manual", "manual_realtime"] = "monotonic") -> Wheel:
     """As private(), but with no module. Only advance() moves a manual clock."""
     manual = {"manual": "monotonic", "manual_realtime": "realtime"}
-    return _open_own(True, clock in manual, manual.get(clock, clock), lease=lease,
-                     attempts=attempts, backoff=backoff, backoff_max=backoff_max, tick=tick,
-                     slots=slots, max=max, max_bytes=max_bytes)
+    return _open_own(True, clock in manual, manual.get(clock, clock), rate, max_running,
+                     lease=lease, attempts=attempts, backoff=backoff, backoff_max=backoff_max,
+                     tick=tick, slots=slots, max=max, max_bytes=max_bytes)

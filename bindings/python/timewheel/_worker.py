@@ -5,13 +5,14 @@ import inspect
 import logging
 import signal
 import threading
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from typing import Generic, TypeVar
 
 from . import _signals
 from ._core import Event, NativeWorker, seconds
-from ._handlers import Handler, Handlers, NotToBlame, Report, Tasks, Threads
+from ._failures import NoHandler, describe
+from ._handlers import Handler, Handlers, NotToBlame, Report, Tasks, Threads, by_prefix
 from ._records import Duration
 from ._waiting import Bell, wait, wait_async
 from ._wheel import Wheel
@@ -53,12 +54,15 @@ class _Shift:
         is_blameless = isinstance(error, NotToBlame)
         if self._events.pop(event.receipt, None) is None:
             return
-        if error is not None and not is_blameless and event.receipt not in self._told:
+        text = None if error is None or is_blameless else describe(error)
+        if isinstance(error, NoHandler):
+            log.error("%r failed at attempt %d: %s", event.key, event.attempt, text)
+        elif text is not None and event.receipt not in self._told:
             log.error("%r failed at attempt %d", event.key, event.attempt, exc_info=error)
         self._told.discard(event.receipt)
         outcome = DONE if error is None else HANDED_BACK if is_blameless else FAILED
         try:
-            if self.native.finish(event.receipt, outcome) == WAS_LOST:
+            if self.native.finish(event.receipt, outcome, text) == WAS_LOST:
                 log.warning("lost the lease on %r, so its result is ignored", event.key)
         except OSError as refusal:
             log.warning("could not answer for %r: %s", event.key, refusal)
@@ -115,17 +119,20 @@ class _Shift:
 
 
 class _Worker(Generic[Result]):
-    def __init__(self, wheel: Wheel, handler: Callable[[Event], Result], *, concurrency: int = 1,
-                 time_limit: Duration = 3600, grace: Duration = 30) -> None:
-        if not isinstance(wheel, Wheel) or not callable(handler):
-            raise TypeError("a worker takes a wheel and a function")
+    def __init__(self, wheel: Wheel,
+                 handler: Callable[[Event], Result] | Mapping[str, Callable[[Event], Result]], *,
+                 concurrency: int = 1, time_limit: Duration = 3600, grace: Duration = 30) -> None:
+        self._functions = list(handler.values()) if isinstance(handler, Mapping) else [handler]
+        if not isinstance(wheel, Wheel) or not all(map(callable, self._functions)):
+            raise TypeError("a worker takes a wheel, and a function or a map of prefixes to them")
         if not isinstance(concurrency, int):
             raise TypeError("concurrency must be int")
         if not 1 <= concurrency <= MOST_CONCURRENCY:
             raise ValueError(f"concurrency is 1 to {MOST_CONCURRENCY}")
         if not seconds(time_limit):
             raise ValueError("time_limit cannot be zero")
-        self._wheel, self._handler = wheel, handler
+        self._wheel = wheel
+        self._handler = by_prefix(handler) if isinstance(handler, Mapping) else handler
         self._settings = concurrency, seconds(time_limit), seconds(grace)
         self._stopping = False
         self._running = threading.Lock()
@@ -150,7 +157,8 @@ class _Worker(Generic[Result]):
     @contextmanager
     def _shift(self, form: Callable[[Handler, Report], Handlers],
                until_idle: bool) -> Iterator[_Shift]:
-        if inspect.isgeneratorfunction(self._handler) or inspect.isasyncgenfunction(self._handler):
+        if any(inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
+               for function in self._functions):
             raise TypeError("the handler is a generator, so calling it would not run it")
         if not self._running.acquire(blocking=False):
             raise RuntimeError("the worker is running already")
@@ -174,6 +182,7 @@ class _Worker(Generic[Result]):
 class Worker(_Worker[object]):
     """Calls handler(event) in up to `concurrency` threads.
 
+    In a map of handlers, that of the longest prefix of the key is called.
     A return acknowledges the event, and any other end retries it. Its lease is renewed meanwhile.
     A handler is stopped after `time_limit`, or `grace` after a shutdown has begun.
     """
@@ -187,7 +196,7 @@ class Worker(_Worker[object]):
         self._work(until_idle=True)
 
     def _work(self, until_idle: bool) -> None:
-        if inspect.iscoroutinefunction(self._handler):
+        if any(map(inspect.iscoroutinefunction, self._functions)):
             raise TypeError("the handler is asynchronous, and needs an AsyncWorker")
         with self._shift(Threads, until_idle) as shift, shift.bell.rung_by_signals():
             for _ in range(MOST_INTERRUPTIONS):
