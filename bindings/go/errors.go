@@ -3,6 +3,7 @@
 package timewheel
 
 import (
+	"errors"
 	"io/fs"
 	"strconv"
 	"syscall"
@@ -13,19 +14,21 @@ import (
 // Errors for errors.Is. All but ErrClosed are the wheel's own errno, so
 // fs.ErrNotExist, fs.ErrExist and fs.ErrPermission match too.
 var (
-	ErrClosed   error = fs.ErrClosed
-	ErrNotFound error = syscall.ENOENT   // no such timer, receipt, wheel or device
-	ErrExists   error = syscall.EEXIST   // the key is in use, with IfNew
-	ErrBusy     error = syscall.EBUSY    // a reader has had the timer, with IfExisting
-	ErrFull     error = syscall.ENOSPC   // the wheel has reached Max or MaxBytes
-	ErrTooLong  error = syscall.EMSGSIZE // a key or a payload
-	ErrRange    error = syscall.ERANGE   // a time is too far off
-	ErrInvalid  error = syscall.EINVAL
-	ErrGone     error = syscall.ENODEV // the wheel was destroyed
-	ErrNoLease  error = syscall.ENOLCK // a worker or an answer needs a lease
+	ErrClosed    error = fs.ErrClosed
+	ErrNotFound  error = syscall.ENOENT   // no such timer, receipt, wheel or device
+	ErrExists    error = syscall.EEXIST   // the key is in use, with IfNew
+	ErrBusy      error = syscall.EBUSY    // a reader has had the timer, with IfExisting
+	ErrFull      error = syscall.ENOSPC   // the wheel has reached Max or MaxBytes
+	ErrTooLong   error = syscall.EMSGSIZE // a key or a payload
+	ErrRange     error = syscall.ERANGE   // a time is too far off
+	ErrInvalid   error = syscall.EINVAL
+	ErrGone      error = syscall.ENODEV  // the wheel was destroyed
+	ErrNoLease   error = syscall.ENOLCK  // a worker or an answer needs a lease
+	ErrRepeats   error = syscall.EDOM    // a timer that repeats cannot be moved
+	ErrNoHistory error = syscall.ENODATA // the wheel has no database
 )
 
-// Error is the type of every error of this package, except those of a context.
+// Error is the type of every error of this package, except those of a context and ErrNoHandler.
 type Error struct {
 	Op     string // such as "set"
 	Key    string // the timer's, if there is one
@@ -51,15 +54,17 @@ func (e *Error) Unwrap() error { return e.Err }
 
 // The system's words for these speak of files and disks.
 var reasons = map[error]string{
-	ErrClosed:   "the wheel is closed",
-	ErrNotFound: "no such timer, or none in that state",
-	ErrExists:   "the key is in use",
-	ErrBusy:     "a reader has had the timer, or the wheel is being restored",
-	ErrFull:     "the wheel is full",
-	ErrTooLong:  "a key has at most 255 bytes, and a payload 65536",
-	ErrRange:    "the time is too far off",
-	ErrGone:     "the wheel was destroyed",
-	ErrNoLease:  "the wheel has no lease, so a job is gone once it is read; give it a Lease",
+	ErrClosed:    "the wheel is closed",
+	ErrNotFound:  "no such timer, or none in that state",
+	ErrExists:    "the key is in use",
+	ErrBusy:      "a reader has had the timer, it is dead, or the wheel is being restored",
+	ErrFull:      "the wheel is full",
+	ErrTooLong:   "a key has at most 255 bytes, and a payload 65536",
+	ErrRange:     "the time is too far off",
+	ErrGone:      "the wheel was destroyed",
+	ErrNoLease:   "the wheel has no lease, so a job is gone once it is read; give it a Lease",
+	ErrRepeats:   "the timer repeats, so it has no one time to move; set it again",
+	ErrNoHistory: "the wheel is not kept on a disk, so it has no history",
 }
 
 func failure(op, key string, err error) error {
@@ -71,6 +76,15 @@ func failure(op, key string, err error) error {
 		reason = clib.ExplainServed(number)
 	}
 	return &Error{Op: op, Key: key, Reason: reason, Err: err}
+}
+
+// reworded gives err the reason that its errno has in one call, if that is another.
+func reworded(err error, reasons map[error]string) error {
+	var refusal *Error
+	if errors.As(err, &refusal) && reasons[refusal.Err] != "" {
+		refusal.Reason = reasons[refusal.Err]
+	}
+	return err
 }
 
 func invalid(op, key, reason string) error {

@@ -99,44 +99,59 @@ func (w *Wheel) wait(ctx context.Context, most int) ([]*Event, error) {
 
 // Ack says that the work is done.
 func (e *Event) Ack(conditions ...Condition) error {
-	return e.answer("ack", clib.OpAck, 0, flagsOf(conditions))
+	return e.answer("ack", clib.OpAck, 0, flagsOf(conditions), "")
 }
 
 // Retry says that the work failed. The event comes again after the wheel's back-off.
 func (e *Event) Retry(conditions ...Condition) error {
-	return e.answer("retry", clib.OpRetry, 0, flagsOf(conditions)|clib.DefaultDelay)
+	return e.RetryWithError("", conditions...)
+}
+
+// RetryWithError is Retry, and says why. The timer keeps the first KiB as its Error.
+func (e *Event) RetryWithError(why string, conditions ...Condition) error {
+	return e.answer("retry", clib.OpRetry, 0, flagsOf(conditions)|clib.DefaultDelay, why)
 }
 
 // RetryAfter is Retry with a delay in place of the back-off.
 func (e *Event) RetryAfter(delay time.Duration, conditions ...Condition) error {
-	return e.answer("retry", clib.OpRetry, delay, flagsOf(conditions))
+	return e.RetryAfterWithError(delay, "", conditions...)
+}
+
+// RetryAfterWithError is RetryAfter, and says why.
+func (e *Event) RetryAfterWithError(delay time.Duration, why string, conditions ...Condition) error {
+	return e.answer("retry", clib.OpRetry, delay, flagsOf(conditions), why)
 }
 
 // Snooze is RetryAfter, but this delivery does not count as an attempt.
 func (e *Event) Snooze(delay time.Duration, conditions ...Condition) error {
-	return e.answer("snooze", clib.OpSnooze, delay, flagsOf(conditions))
+	return e.answer("snooze", clib.OpSnooze, delay, flagsOf(conditions), "")
 }
 
 // Bury says that the work is hopeless. The timer is dead now.
 func (e *Event) Bury(conditions ...Condition) error {
-	return e.answer("bury", clib.OpBury, 0, flagsOf(conditions))
+	return e.BuryWithError("", conditions...)
+}
+
+// BuryWithError is Bury, and says why.
+func (e *Event) BuryWithError(why string, conditions ...Condition) error {
+	return e.answer("bury", clib.OpBury, 0, flagsOf(conditions), why)
 }
 
 // Extend makes the lease end one whole lease from now.
 func (e *Event) Extend(conditions ...Condition) error {
-	return e.answer("extend", clib.OpExtend, 0, flagsOf(conditions)|clib.DefaultDelay)
+	return e.answer("extend", clib.OpExtend, 0, flagsOf(conditions)|clib.DefaultDelay, "")
 }
 
 // ExtendFor makes the lease end that long from now.
 func (e *Event) ExtendFor(delay time.Duration, conditions ...Condition) error {
-	return e.answer("extend", clib.OpExtend, delay, flagsOf(conditions))
+	return e.answer("extend", clib.OpExtend, delay, flagsOf(conditions), "")
 }
 
-func (e *Event) answer(name string, op uint16, delay time.Duration, flags uint16) error {
+func (e *Event) answer(name string, op uint16, delay time.Duration, flags uint16, why string) error {
 	if delay < 0 {
 		return invalid(name, e.Key, negative)
 	}
 	return e.wheel.submit(name, clib.Request{
-		Op: op, Flags: flags, Key: e.Key, When: uint64(delay), Data: e.Receipt,
+		Op: op, Flags: flags, Key: e.Key, When: uint64(delay), Data: e.Receipt, Error: why,
 	})
 }

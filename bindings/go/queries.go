@@ -31,7 +31,12 @@ type Timer struct {
 	Zone     string
 	State    State
 	Attempt  uint32 // deliveries of this occurrence, an event's own included
+	Failed   bool   // its last attempt was a failure; never set in an Event
+	Error    string // why, if anybody said
 }
+
+// Failing tells whether the timer repeats, and its last attempt failed.
+func (t Timer) Failing() bool { return t.Failed && (t.Every != 0 || t.Cron != "") }
 
 // fetch gives jobs from the library, with their deadlines on the wall clock.
 func (w *Wheel) fetch(op, key string, from func(clib.Wheel) ([]clib.Job, error)) ([]clib.Job, error) {
@@ -62,7 +67,7 @@ func timerOf(job clib.Job) Timer {
 	return Timer{
 		Key: job.Key, Payload: job.Payload, Data: job.Data, Deadline: time.Unix(0, job.Deadline),
 		Every: time.Duration(job.Period), Cron: job.Cron, Zone: job.Zone,
-		State: states[job.State], Attempt: job.Attempt,
+		State: states[job.State], Attempt: job.Attempt, Failed: job.Failed, Error: job.Error,
 	}
 }
 
@@ -77,12 +82,19 @@ func (w *Wheel) Get(key string) (Timer, error) {
 
 // Walk calls visit once for each timer that exists throughout, in no useful order,
 // until that returns an error. The wheel may be used meanwhile.
-func (w *Wheel) Walk(visit func(Timer) error) error {
+func (w *Wheel) Walk(visit func(Timer) error) error { return w.WalkSelected(Selection{}, visit) }
+
+// WalkSelected is Walk for some of the timers.
+func (w *Wheel) WalkSelected(which Selection, visit func(Timer) error) error {
+	selection, err := which.toLibrary("list")
+	if err != nil {
+		return err
+	}
 	var cursor uint64
 	seen := map[string]bool{}
 	for {
 		jobs, err := w.fetch("list", "", func(l clib.Wheel) ([]clib.Job, error) {
-			return l.List(&cursor)
+			return l.List(selection, &cursor)
 		})
 		if len(jobs) == 0 {
 			return err
@@ -100,8 +112,11 @@ func (w *Wheel) Walk(visit func(Timer) error) error {
 }
 
 // List gives all that Walk would visit.
-func (w *Wheel) List() (timers []Timer, err error) {
-	err = w.Walk(func(timer Timer) error {
+func (w *Wheel) List() ([]Timer, error) { return w.ListSelected(Selection{}) }
+
+// ListSelected is List for some of the timers.
+func (w *Wheel) ListSelected(which Selection) (timers []Timer, err error) {
+	err = w.WalkSelected(which, func(timer Timer) error {
 		timers = append(timers, timer)
 		return nil
 	})
@@ -110,13 +125,16 @@ func (w *Wheel) List() (timers []Timer, err error) {
 
 // Status is a wheel at one moment.
 type Status struct {
-	Settings Settings // with the defaults filled in
-	Instance uint64   // another value means another wheel, without the timers set before
-	Paused   bool
+	Settings  Settings // with the defaults filled in
+	Instance  uint64   // another value means another wheel, without the timers set before
+	Paused    bool
+	Throttled bool // an event waits for the Rate or MaxRunning
 
 	Pending, Due, Leased, Dead uint64        // timers in each State
 	StoredBytes                uint64        // of keys and payloads
 	OldestDue                  time.Duration // how long the next event has waited for a reader
+	OldestRunning              time.Duration // how long ago the oldest running lease began
+	Failing                    uint64        // timers that repeat, and whose last attempt failed
 
 	Set, Cancelled, Delivered, Acked, Retried, Abandoned uint64 // totals
 }
@@ -128,17 +146,22 @@ func (w *Wheel) Status() (Status, error) {
 		s, err = l.Describe()
 		return err
 	})
+	if err != nil {
+		return Status{}, err
+	}
+	limits, err := w.limits()
 	c := s.Settings
 	return Status{
 		Settings: Settings{
 			Tick: time.Duration(c.Tick), Lease: time.Duration(c.Lease),
 			Backoff: time.Duration(c.Backoff), BackoffMax: time.Duration(c.BackoffMax),
 			Attempts: c.Attempts, Slots: c.Slots, Max: c.Max, MaxBytes: c.MaxBytes,
-			Clock: Clock(c.Clock),
+			Clock: Clock(c.Clock), Rate: limits.Rate, MaxRunning: limits.MaxRunning,
 		},
-		Instance: s.Instance, Paused: s.Paused,
+		Instance: s.Instance, Paused: s.Paused, Throttled: s.Throttled,
 		Pending: s.Pending, Due: s.Due, Leased: s.Leased, Dead: s.Dead,
 		StoredBytes: s.StoredBytes, OldestDue: time.Duration(s.OldestDue),
+		OldestRunning: time.Duration(s.OldestRunningMS) * time.Millisecond, Failing: s.Failing,
 		Set: s.Set, Cancelled: s.Cancelled, Delivered: s.Delivered, Acked: s.Acked,
 		Retried: s.Retried, Abandoned: s.Abandoned,
 	}, err

@@ -100,6 +100,33 @@ func (w *Wheel) Revive(key string, conditions ...Condition) error {
 	return w.submit("revive", clib.Request{Op: clib.OpRevive, Flags: flagsOf(conditions), Key: key})
 }
 
+// Move makes a timer due after a delay, and changes nothing else. It gives ErrRepeats for one
+// that repeats, and ErrBusy for one that is leased or dead.
+func (w *Wheel) Move(key string, delay time.Duration, conditions ...Condition) error {
+	if delay < 0 {
+		return invalid("move", key, negative)
+	}
+	return w.submit("move", clib.Request{
+		Op: clib.OpMove, Flags: flagsOf(conditions), Key: key, When: uint64(delay),
+	})
+}
+
+// MoveTo is Move with a time, which follows the system clock.
+func (w *Wheel) MoveTo(key string, at time.Time, conditions ...Condition) error {
+	if unixNanos(at) < 0 {
+		return invalid("move", key, "the time is before 1970")
+	}
+	return w.submit("move", clib.Request{
+		Op: clib.OpMove, Flags: flagsOf(conditions) | clib.WallClock, Key: key,
+		When: uint64(unixNanos(at)),
+	})
+}
+
+// RunNow makes a waiting timer due. One that repeats gets an extra run, and keeps its schedule.
+func (w *Wheel) RunNow(key string, conditions ...Condition) error {
+	return w.submit("run now", clib.Request{Op: clib.OpRunNow, Flags: flagsOf(conditions), Key: key})
+}
+
 // Pause holds back events until Resume. Requests work and leases run meanwhile.
 func (w *Wheel) Pause() error { return w.submit("pause", clib.Request{Op: clib.OpPause}) }
 

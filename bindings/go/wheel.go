@@ -38,6 +38,8 @@ type Settings struct {
 	Max        uint64 // timers
 	MaxBytes   uint64 // of keys and payloads
 	Clock      Clock
+	Rate       Rate   // of deliveries; no limit by default
+	MaxRunning uint32 // leases at once; the same
 }
 
 // A negative duration becomes a huge one, which the library refuses.
@@ -89,17 +91,17 @@ func User() (*Wheel, error) { return adopt(clib.OpenUser()) }
 
 // Private makes a wheel in the kernel that lasts until it is closed.
 func Private(settings Settings) (*Wheel, error) {
-	return adopt(clib.OpenPrivate(settings.toLibrary()))
+	return settings.throttle(adopt(clib.OpenPrivate(settings.toLibrary())))
 }
 
 // InProcess is as Private, but needs no module.
 func InProcess(settings Settings) (*Wheel, error) {
-	return adopt(clib.OpenInProcess(settings.toLibrary(), 0))
+	return settings.throttle(adopt(clib.OpenInProcess(settings.toLibrary(), 0)))
 }
 
 // Manual is as InProcess, but only Advance makes time pass. It is for tests.
 func Manual(settings Settings) (*Wheel, error) {
-	return adopt(clib.OpenInProcess(settings.toLibrary(), clib.ManualClock))
+	return settings.throttle(adopt(clib.OpenInProcess(settings.toLibrary(), clib.ManualClock)))
 }
 
 func adopt(library clib.Wheel, err error) (*Wheel, error) {

@@ -4,7 +4,6 @@ package timewheel
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"math"
@@ -27,9 +26,14 @@ const (
 // Worker says how Work handles events. Its durations are real time, on a Manual wheel too.
 type Worker struct {
 	// Handler does the work, while the event's lease is renewed. If it returns nil the event
-	// is acknowledged, and after any other end it is retried. It may answer the event itself
-	// instead. Its context ends when it should stop, and its result is then ignored.
+	// is acknowledged, and after any other end it is retried, with that as its Error. It may
+	// answer the event itself instead.
+	// Its context ends when it should stop, and its result is then ignored.
 	Handler func(ctx context.Context, event *Event) error
+
+	// Handlers, in place of Handler, has one for each prefix of a key, and the longest wins.
+	// An event that matches none has failed, with ErrNoHandler.
+	Handlers map[string]Handler
 
 	// Concurrency is how many handlers may run at once; 1 by default.
 	Concurrency int
@@ -61,6 +65,7 @@ type shift struct {
 	Worker
 	wheel    *Wheel
 	library  clib.Worker
+	routes   routes
 	handlers context.Context // ends with the shift
 	runs     map[uint64]*run // by receipt
 	ended    chan *run
@@ -73,7 +78,7 @@ type run struct {
 	event    *Event
 	receipt  uint64
 	cancel   context.CancelFunc
-	outcome  int
+	failure  string      // empty unless the handler failed
 	reported atomic.Bool // its end needs no further word
 }
 
@@ -105,16 +110,21 @@ func (worker Worker) withDefaults() Worker {
 	}
 	if worker.OnError == nil {
 		worker.OnError = func(event *Event, err error) {
-			log.Printf("timewheel: %q, attempt %d: %v", event.Key, event.Attempt, err)
+			log.Printf("timewheel: %q, attempt %d: %v", event.Key, event.Attempt, textOf(err))
 		}
 	}
 	return worker
 }
 
 func (w *Wheel) work(ctx context.Context, worker Worker, untilIdle bool) error {
-	if worker.Handler == nil || worker.Concurrency < 0 || worker.TimeLimit < 0 || worker.Grace < 0 {
-		return invalid("work", "", "a Worker needs a Handler, and no negative number")
+	if worker.Concurrency < 0 || worker.TimeLimit < 0 || worker.Grace < 0 {
+		return invalid("work", "", "a Worker has no negative number")
 	}
+	routes, err := worker.routes()
+	if err != nil {
+		return err
+	}
+	defer routes.prefixes.Free()
 	if !w.enter() {
 		return failure("work", "", ErrClosed)
 	}
@@ -136,7 +146,7 @@ func (w *Wheel) work(ctx context.Context, worker Worker, untilIdle bool) error {
 	handlers, endHandlers := context.WithCancel(valuesOf{ctx})
 	defer endHandlers()
 
-	s := &shift{Worker: worker, wheel: w, library: library, handlers: handlers,
+	s := &shift{Worker: worker, wheel: w, library: library, routes: routes, handlers: handlers,
 		runs: map[uint64]*run{}, ended: make(chan *run)}
 	s.loop(ctx, poller.ready)
 	return s.fault
@@ -151,7 +161,7 @@ func (s *shift) loop(ctx context.Context, ready <-chan struct{}) {
 		}
 		select {
 		case r := <-s.ended:
-			s.finish(r, r.outcome)
+			s.finish(r, r.failure)
 		case <-s.signals:
 			s.library.StopNow()
 		case <-done:
@@ -207,21 +217,20 @@ func (s *shift) start(job clib.Job) {
 	ctx, cancel := context.WithTimeout(s.handlers, s.TimeLimit)
 	r := &run{event: s.wheel.eventOf(jobs[0]), receipt: job.Receipt, cancel: cancel}
 	s.runs[r.receipt] = r
-	go s.callHandler(ctx, r)
+	go s.callHandler(ctx, r, s.routes.handlerOf(job.Key))
 }
 
-func (s *shift) callHandler(ctx context.Context, r *run) {
-	err := errors.New("the handler did not return") // as after runtime.Goexit
+func (s *shift) callHandler(ctx context.Context, r *run, handler Handler) {
+	err := errNoReturn
 	defer func() {
 		if value := recover(); value != nil {
-			err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
+			r.failure = describePanic(value)
+			err = fmt.Errorf("panic: %s\n%s", textOf(value), debug.Stack())
+		} else if err != nil {
+			r.failure = describeError(err)
 		}
-		r.outcome = clib.Done
-		if err != nil {
-			r.outcome = clib.Failed
-			if !r.reported.Swap(true) {
-				s.OnError(r.event, err)
-			}
+		if err != nil && !r.reported.Swap(true) {
+			s.OnError(r.event, err)
 		}
 		select {
 		case s.ended <- r:
@@ -229,7 +238,7 @@ func (s *shift) callHandler(ctx context.Context, r *run) {
 		}
 	}()
 	// The context can reach its deadline just before the library does.
-	if err = s.Handler(ctx, r.event); err == nil {
+	if err = handler(ctx, r.event); err == nil {
 		err = ctx.Err()
 	}
 }
@@ -245,14 +254,22 @@ func (s *shift) interrupt(r *run, kind int) {
 		s.OnError(r.event, &err)
 	}
 	if kind == clib.StepGiveUp {
-		s.finish(r, clib.Failed)
+		s.finish(r, errNoReturn.Error())
 	}
 }
 
-func (s *shift) finish(r *run, outcome int) {
+func (s *shift) answer(receipt uint64, why string) (fate int, err error) {
+	if why != "" {
+		return s.library.Fail(receipt, why)
+	}
+	return s.library.Finish(receipt, clib.Done)
+}
+
+// finish takes why the handler failed, which is empty if it did not.
+func (s *shift) finish(r *run, why string) {
 	r.cancel()
 	delete(s.runs, r.receipt)
-	if fate, err := s.library.Finish(r.receipt, outcome); err != nil {
+	if fate, err := s.answer(r.receipt, why); err != nil {
 		s.OnError(r.event, failure("answer", r.event.Key, err))
 	} else if fate == clib.Lost {
 		s.OnError(r.event, &Error{Op: "work", Err: ErrNotFound,

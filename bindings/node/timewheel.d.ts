@@ -5,7 +5,7 @@
 /** A named wheel, or with no name the user's own. */
 export function open(name?: string, options?: OpenOptions): Wheel;
 /** A new wheel in the kernel, which ends when it is closed. */
-export function openPrivate(settings?: Settings): Wheel;
+export function openPrivate(settings?: NewSettings): Wheel;
 /** A new wheel in this process. It needs no module. */
 export function inProcess(settings?: InProcessSettings): Wheel;
 /** The first occurrence after a time, by default now. There is none past the year 2235. */
@@ -39,7 +39,27 @@ export interface Settings {
   clock?: 'monotonic' | 'boottime' | 'realtime';
 }
 
-export interface InProcessSettings extends Settings {
+/** The settings that can change while a wheel holds jobs. */
+export interface Config {
+  /** Running leases keep their ends. */
+  lease: number;
+  attempts: number;
+  backoff: number;
+  backoffMax: number;
+  max: number;
+  maxBytes: number;
+  /** Deliveries to all readers together, such as '10/s', '5/m' or '100/h'; 0 for no limit. */
+  rate: string | 0;
+  /** Jobs leased at once, by all readers together; 0 for no limit. */
+  maxRunning: number;
+  /** How long a keeper remembers what became of jobs, and for how many entries. */
+  history: number;
+  historyRows: number;
+}
+
+export interface NewSettings extends Settings, Partial<Pick<Config, 'rate' | 'maxRunning'>> {}
+
+export interface InProcessSettings extends NewSettings {
   /** Time passes only by advance(). */
   manual?: boolean;
 }
@@ -61,6 +81,39 @@ export type When = number | Date | Period | Calendar;
 export interface Existing {
   /** ENOENT if there is no such job or the receipt is stale; EBUSY if a reader has had the job. */
   existing?: boolean;
+}
+
+export interface Failure extends Existing {
+  /** Why it failed. The job keeps the first KiB. */
+  error?: string;
+}
+
+/** With neither it has every job. A field that is there cannot be undefined. */
+export interface Selection {
+  prefix?: string;
+  state?: Job['state'];
+}
+
+export interface HistoryOptions extends Abortable {
+  /** Only this job's entries, and the gaps. */
+  key?: string;
+  since?: Date;
+  /** Wait for more, also while the keeper or the server is away. */
+  follow?: boolean;
+}
+
+/** What became of an attempt or a job. A gap, where entries may be missing, has only a time. */
+export interface HistoryEntry {
+  /** Since 1970, as for new Date(). */
+  time: number;
+  key: string | undefined;
+  outcome: 'done' | 'failed' | 'dead' | 'cancelled' | 'gap';
+  attempt: number | undefined;
+  /** From the deadline to the delivery. */
+  late: number | undefined;
+  /** From the delivery to the outcome. */
+  ran: number | undefined;
+  error: string | undefined;
 }
 
 export interface SetOptions extends Existing {
@@ -107,11 +160,11 @@ export interface Event {
   /** Still working: the lease ends after the delay, by default one lease. */
   extend(delay?: number, options?: Existing): void;
   /** Failed: due again after the delay, by default the back-off. ENOLCK if it has no lease. */
-  retry(delay?: number, options?: Existing): void;
+  retry(delay?: number, options?: Failure): void;
   /** As retry, but this was no attempt. */
   snooze(delay: number, options?: Existing): void;
   /** Hopeless: dead now. */
-  bury(options?: Existing): void;
+  bury(options?: Failure): void;
   /** For JSON.stringify. */
   toJSON(): object;
 }
@@ -130,6 +183,10 @@ export interface Job {
   every: number;
   cron: string | undefined;
   zone: string | undefined;
+  /** Why its last attempt failed; empty if nobody said. */
+  error: string | undefined;
+  /** It repeats, and its last attempt failed. */
+  failing: boolean;
 }
 
 export interface Status extends Required<Settings> {
@@ -154,6 +211,12 @@ export interface Status extends Required<Settings> {
   refused: number;
   /** How long the next event has waited for a reader. */
   oldestDue: number;
+  /** How long ago the oldest running lease began. */
+  oldestRunning: number;
+  /** Jobs that repeat, and whose last attempt failed. */
+  failing: number;
+  /** An event waits for the rate or for maxRunning. */
+  throttled: boolean;
   keeper: 'none' | 'current' | 'catching-up' | 'restoring' | 'failing' | 'gone' | 'half-restored';
   /** Changes that the keeper has yet to put on disk. */
   unsaved: number;
@@ -164,6 +227,9 @@ export interface Status extends Required<Settings> {
  * The handler's result is then ignored.
  */
 export type Handler = (event: Event, signal: AbortSignal) => unknown;
+
+/** By the prefix of a key. The longest wins, and a job that matches none has failed. */
+export type Handlers = Readonly<Record<string, Handler>> | ReadonlyMap<string, Handler>;
 
 export interface WorkOptions extends Abortable {
   /** 1 by default. */
@@ -186,6 +252,16 @@ export interface Wheel extends AsyncIterable<Event> {
   cancelMany(keys: Iterable<string>, options?: Existing): void;
   ackMany(events: Iterable<Event>, options?: Existing): void;
   revive(key: string, options?: Existing): void;
+  /** Changes only the time. EDOM if the job repeats; EBUSY if it is leased or dead. */
+  move(key: string, when: number | Date, options?: Existing): void;
+  /** Makes a waiting job due. One that repeats gets an extra run, and keeps its schedule. */
+  runNow(key: string, options?: Existing): void;
+  /** Cancels the jobs that fit when their turn comes, and gives how many. */
+  cancelAll(selection?: Selection): Promise<number>;
+  /** The same, but it revives those that are dead, oldest first. */
+  reviveAll(selection?: Selection): Promise<number>;
+  /** Makes all the changes or none, and gives the settings. */
+  config(changes?: Partial<Config>): Config;
   pause(): void;
   resume(): void;
   clear(): void;
@@ -196,12 +272,16 @@ export interface Wheel extends AsyncIterable<Event> {
   read(options?: ReadOptions): Promise<Event[]>;
   events(options?: Abortable): AsyncGenerator<Event, void>;
   /** Runs the handler for each event, and answers for it, until the signal aborts. */
-  work(handler: Handler, options?: WorkOptions): Promise<void>;
+  work(handler: Handler | Handlers, options?: WorkOptions): Promise<void>;
 
   status(): Status;
   get(key: string): Job | undefined;
   /** No snapshot: a job that exists throughout comes at least once. */
-  list(): Generator<Job, void>;
+  list(selection?: Selection): Generator<Job, void>;
+  /** How many jobs cancelAll would cancel; with the state 'dead', reviveAll revive. */
+  count(selection?: Selection): Promise<number>;
+  /** What became of jobs, oldest first. ENODATA if the wheel is not kept. */
+  history(options?: HistoryOptions): AsyncGenerator<HistoryEntry, void>;
   /** As Date.now(), unless the clock is manual. */
   now(): number;
   wallTime(): Date;

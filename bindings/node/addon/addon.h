@@ -15,7 +15,7 @@
 
 enum { WATCH_EVENTS, WATCH_SYNC, WATCH_KINDS };
 
-/* What a sync's thread needs, which may outlive JavaScript. */
+/* What the thread of a sync or an errand needs, which may outlive JavaScript. */
 struct shared {
 	struct timewheel *wheel;
 	unsigned int clock;
@@ -25,10 +25,26 @@ struct shared {
 	int sync_fd;	/* an eventfd, or -1 before the first sync */
 };
 
-/* Of a wheel, or of a worker on one. */
+/* A call that can take long, and so has a thread. It lasts until that and its handle have ended. */
+struct errand {
+	struct shared *shared;
+	atomic_int users;
+	atomic_bool is_done;
+	int fd;		/* an eventfd, readable once it is done */
+	uint32_t kind;
+	char *text;	/* the prefix or the key */
+	int result;
+	struct timewheel_selection selection;
+	uint64_t count;
+	struct timewheel_history_query query;
+	struct timewheel_history_entry *entries;
+};
+
+/* Of a wheel, or of a worker or an errand on one. */
 struct handle {
 	struct shared *shared;	/* NULL once closed */
 	struct timewheel_worker *worker;
+	struct errand *errand;
 	struct timewheel_waiter *waiter;	/* a wheel's, from its first wait */
 	struct watch *watches[WATCH_KINDS];
 };
@@ -77,8 +93,15 @@ napi_value js_take(struct call *call);
 napi_value js_get(struct call *call);
 napi_value js_list(struct call *call);
 napi_value js_status(struct call *call);
+napi_value js_tune(struct call *call);
+
+/* errands.c */
+void release_errand(struct errand *errand);
+napi_value js_start_errand(struct call *call);
+napi_value js_finish_errand(struct call *call);
 
 /* waiting.c */
+int start_thread(void *(*run)(void *), void *argument);
 void stop_watch(struct watch *watch);
 napi_value js_watch(struct call *call);
 napi_value js_unwatch(struct call *call);
@@ -86,6 +109,7 @@ napi_value js_start_sync(struct call *call);
 napi_value js_finish_sync(struct call *call);
 
 /* worker.c */
+napi_value js_match_prefix(struct call *call);
 napi_value js_new_worker(struct call *call);
 napi_value js_next_step(struct call *call);
 napi_value js_finish(struct call *call);

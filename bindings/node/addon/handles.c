@@ -36,6 +36,8 @@ static void close_handle(struct handle *handle)
 		stop_watch(handle->watches[kind]);
 	timewheel_worker_free(handle->worker);
 	timewheel_waiter_free(handle->waiter);
+	if (handle->errand)
+		release_errand(handle->errand);
 	if (handle->shared)
 		release(handle->shared);
 	*handle = (struct handle){};

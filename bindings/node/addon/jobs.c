@@ -19,6 +19,7 @@ static void read_request(struct call *call, napi_value tuple, struct timewheel_j
 		.period_ns = to_u64(call, element(call, tuple, 5)),
 		.cron = to_text(call, element(call, tuple, 7)),
 		.zone = to_text(call, element(call, tuple, 8)),
+		.error = to_text(call, element(call, tuple, 9)),
 	};
 	if (!is_absent(call, payload))
 		succeeded(call, napi_get_buffer_info(call->env, payload, &bytes,
@@ -43,6 +44,7 @@ static int submit_batch(struct call *call, uint32_t total, uint32_t *done)
 		free((void *)requests[count].key);
 		free((void *)requests[count].cron);
 		free((void *)requests[count].zone);
+		free((void *)requests[count].error);
 	}
 	*done += applied;
 	return err ?: call->err;
@@ -95,7 +97,7 @@ napi_value from_job(struct call *call, const struct timewheel_job *job, int64_t 
 		     from_number(call, job->count), from_u64(call, job->receipt),
 		     from_number(call, job->state), from_ns(call, due),
 		     from_ns(call, job->period_ns), from_text(call, job->cron),
-		     from_text(call, job->zone));
+		     from_text(call, job->zone), from_text(call, job->error));
 }
 
 /* Frees @jobs. @count may be an error. */
@@ -136,10 +138,14 @@ napi_value js_get(struct call *call)
 napi_value js_list(struct call *call)
 {
 	uint64_t cursor = to_u64(call, call->arguments[1]);
+	char *prefix = to_text(call, call->arguments[2]);
+	struct timewheel_selection selection = { prefix, to_u32(call, call->arguments[3]) };
 	struct timewheel_job *jobs = NULL;
-	int count = call->err ?: timewheel_list_jobs(call->wheel, &cursor, &jobs, PAGE, 0);
+	int count = call->err ?:
+		    timewheel_select_jobs(call->wheel, &selection, &cursor, &jobs, PAGE, 0);
 	napi_value page = from_jobs(call, jobs, count);
 
+	free(prefix);
 	return call->err ? NULL : TUPLE(call, page, from_u64(call, cursor));
 }
 
@@ -177,6 +183,9 @@ napi_value js_status(struct call *call)
 		{ "abandoned", from_number(call, counters->abandoned) },
 		{ "refused", from_number(call, counters->refused) },
 		{ "oldestDue", from_ns(call, counters->oldest_due_ns) },
+		{ "oldestRunning", from_number(call, counters->oldest_running_ms) },
+		{ "failing", from_number(call, counters->failing) },
+		{ "throttled", from_number(call, status.flags & TIMEWHEEL_STATUS_THROTTLED) },
 		{ "keeper", from_number(call, counters->keeper) },
 		{ "unsaved", from_number(call, counters->unsaved) },
 	};
@@ -188,4 +197,31 @@ napi_value js_status(struct call *call)
 							fields[i].value));
 	call->err = err ?: call->err;
 	return object;
+}
+
+napi_value js_tune(struct call *call)
+{
+	napi_value tuple = call->arguments[2];
+	struct timewheel_tuning tuning = {
+		.change = to_u32(call, call->arguments[1]),
+		.lease_ns = to_u64(call, element(call, tuple, 0)),
+		.attempts = to_u64(call, element(call, tuple, 1)),
+		.backoff_ns = to_u64(call, element(call, tuple, 2)),
+		.backoff_max_ns = to_u64(call, element(call, tuple, 3)),
+		.max = to_u64(call, element(call, tuple, 4)),
+		.max_bytes = to_u64(call, element(call, tuple, 5)),
+		.max_running = to_u64(call, element(call, tuple, 6)),
+		.rate = to_u64(call, element(call, tuple, 7)),
+		.history_ns = to_u64(call, element(call, tuple, 8)),
+		.history_rows = to_u64(call, element(call, tuple, 9)),
+		.rate_ns = to_u64(call, element(call, tuple, 10)),
+	};
+
+	call->err = call->err ?: timewheel_tune(call->wheel, &tuning);
+	return TUPLE(call, from_u64(call, tuning.lease_ns), from_u64(call, tuning.attempts),
+		     from_u64(call, tuning.backoff_ns), from_u64(call, tuning.backoff_max_ns),
+		     from_u64(call, tuning.max), from_u64(call, tuning.max_bytes),
+		     from_u64(call, tuning.max_running), from_u64(call, tuning.rate),
+		     from_u64(call, tuning.history_ns), from_u64(call, tuning.history_rows),
+		     from_u64(call, tuning.rate_ns));
 }

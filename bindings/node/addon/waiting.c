@@ -71,6 +71,8 @@ static int prepare_wait(struct handle *handle, struct watch **place)
 {
 	if (place == &handle->watches[WATCH_SYNC])
 		return handle->shared->sync_fd < 0 ? -EBADF : handle->shared->sync_fd;
+	if (handle->errand)
+		return handle->errand->fd;
 	if (handle->worker)
 		return timewheel_worker_fd(handle->worker);
 	if (!handle->waiter) {
@@ -123,6 +125,22 @@ napi_value js_unwatch(struct call *call)
 	return NULL;
 }
 
+/* It is detached, and takes no signal. */
+int start_thread(void *(*run)(void *), void *argument)
+{
+	sigset_t all, before;
+	pthread_t thread;
+	int err;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	err = -pthread_create(&thread, NULL, run, argument);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (!err)
+		pthread_detach(thread);
+	return err;
+}
+
 static void *run_sync(void *argument)
 {
 	struct shared *shared = argument;
@@ -140,8 +158,6 @@ static void *run_sync(void *argument)
 napi_value js_start_sync(struct call *call)
 {
 	struct shared *shared = call->handle->shared;
-	sigset_t all, before;
-	pthread_t thread;
 
 	if (shared->sync_fd < 0)
 		shared->sync_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -150,14 +166,9 @@ napi_value js_start_sync(struct call *call)
 		return NULL;
 	}
 	shared->users++;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	call->err = -pthread_create(&thread, NULL, run_sync, shared);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	call->err = start_thread(run_sync, shared);
 	if (call->err)
 		release(shared);
-	else
-		pthread_detach(thread);
 	return NULL;
 }
 

@@ -17,12 +17,13 @@ export const addon = createRequire(import.meta.url)(path);
 // The numbers of <linux/timewheel.h> and <timewheel.h>, which never change.
 export const Op = {
   set: 1, cancel: 2, ack: 3, extend: 16, retry: 17, snooze: 18, bury: 19, revive: 20, pause: 21,
-  resume: 22,
+  resume: 22, move: 25, runNow: 26,
 };
 export const Flag = { wallClock: 2, new: 4, existing: 8, defaultDelay: 16 };
 export const Open = { read: 1, write: 2, both: 3, manualClock: 8 };
 export const Step = { cancelled: 2, lost: 3, timeLimit: 4, shutdown: 5, giveUp: 6 };
 export const Outcome = { done: 1, failed: 2, lost: 5 };
+export const Errand = { count: 0, cancelAll: 1, reviveAll: 2, history: 3, follow: 4 };
 export const KINDS = /** @type {const} */ (['in-process', 'private', 'user', 'named']);
 export const CLOCKS = /** @type {const} */ (['monotonic', 'boottime', 'realtime']);
 export const STATES = /** @type {const} */ (['pending', 'due', 'leased', 'dead']);

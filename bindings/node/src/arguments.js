@@ -5,6 +5,8 @@ import { inspect, types } from 'node:util';
 const NS_PER_MS = 1_000_000n;
 /** As a delay this is 31 years, and as a time it was in 2001. */
 const LEAST_TIMESTAMP = 1e12;
+/** In bytes. */
+export const LONGEST_ERROR = 1024;
 
 /** @param {string} name @param {string} wanted @param {unknown} value */
 function complaint(name, wanted, value) {
@@ -26,6 +28,18 @@ export function text(name, value) {
 
 /** @param {string} name @param {unknown} value */
 export const optionalText = (name, value) => (value === undefined ? value : text(name, value));
+
+/**
+ * No string is refused, or its failure would go unrecorded. The addon gives U+FFFD for half of a
+ * surrogate pair too.
+ * @param {unknown} value
+ */
+export function errorText(value) {
+  if (value === undefined) return value;
+  if (typeof value !== 'string') throw wrongType('error', 'a string', value);
+  // One more, so that the wheel's cut takes off any pair that this one splits.
+  return value.slice(0, LONGEST_ERROR + 1).replaceAll('\0', '\uFFFD');
+}
 
 /** @param {string} name @param {unknown} value */
 export function boolean(name, value = false) {

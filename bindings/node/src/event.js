@@ -2,7 +2,7 @@
 /** @import * as api from '../timewheel.js' */
 /** @import { Request, Row } from './native.js' */
 import { Flag, Op } from './addon.js';
-import { delay as checkedDelay } from './arguments.js';
+import { delay as checkedDelay, errorText, only } from './arguments.js';
 import { toJSON } from './json.js';
 import { existingFlag } from './requests.js';
 
@@ -25,15 +25,21 @@ export class Event {
     return toJSON.call(this);
   }
 
-  /** @param {number} op @param {number} flags @param {number} delay */
-  #answer(op, flags, delay) {
-    this.#submit([op, flags, this.key, checkedDelay('a delay', delay), this.receipt]);
+  /** @param {number} op @param {number} flags @param {number} delay @param {string} [error] */
+  #answer(op, flags, delay, error) {
+    /** @type {Request} */
+    const request = [op, flags, this.key, checkedDelay('a delay', delay), this.receipt];
+    if (error !== undefined) request[9] = errorText(error);
+    this.#submit(request);
   }
 
-  /** @param {number} op @param {number | undefined} delay @param {api.Existing} options */
-  #answerWithDefault(op, delay, options) {
-    if (delay === undefined) this.#answer(op, existingFlag(options) | Flag.defaultDelay, 0);
-    else this.#answer(op, existingFlag(options), delay);
+  /**
+   * @param {number} op @param {number | undefined} delay @param {api.Existing} options
+   * @param {string} [error]
+   */
+  #answerWithDefault(op, delay, options, error) {
+    if (delay === undefined) this.#answer(op, existingFlag(options) | Flag.defaultDelay, 0, error);
+    else this.#answer(op, existingFlag(options), delay, error);
   }
 
   /** @param {api.Existing} options */
@@ -41,14 +47,16 @@ export class Event {
     this.#answer(Op.ack, existingFlag(options), 0);
   }
 
-  /** @param {api.Existing} options */
+  /** @param {api.Failure} options */
   bury(options = {}) {
-    this.#answer(Op.bury, existingFlag(options), 0);
+    const { error, existing } = only(options, ['error', 'existing']);
+    this.#answer(Op.bury, existingFlag({ existing }), 0, error);
   }
 
-  /** @param {number} [delay] @param {api.Existing} [options] */
+  /** @param {number} [delay] @param {api.Failure} [options] */
   retry(delay, options = {}) {
-    this.#answerWithDefault(Op.retry, delay, options);
+    const { error, existing } = only(options, ['error', 'existing']);
+    this.#answerWithDefault(Op.retry, delay, { existing }, error);
   }
 
   /** @param {number} [delay] @param {api.Existing} [options] */

@@ -13,9 +13,10 @@ export { TimewheelError } from './addon.js';
 
 const { EINVAL, ERANGE } = constants.errno;
 
-/** @type {(keyof api.Settings)[]} */
+/** @type {(keyof api.NewSettings)[]} */
 const SETTINGS = [
   'tick', 'lease', 'backoff', 'backoffMax', 'max', 'maxBytes', 'slots', 'attempts', 'clock',
+  'rate', 'maxRunning',
 ];
 
 /** @param {api.Settings} settings @returns {Settings} */
@@ -50,15 +51,27 @@ export function open(name, options = {}) {
   return openWheel(name === undefined ? 'user' : 'named', flags, optionalText('name', name));
 }
 
-/** @param {api.Settings} settings */
+/** @param {api.Status['kind']} kind @param {number} flags @param {api.NewSettings} settings */
+function openOwn(kind, flags, settings) {
+  const wheel = openWheel(kind, flags, nativeSettings(settings)), { rate, maxRunning } = settings;
+  try {
+    if (rate !== undefined || maxRunning !== undefined) wheel.config({ rate, maxRunning });
+  } catch (error) {
+    wheel.close();
+    throw error;
+  }
+  return wheel;
+}
+
+/** @param {api.NewSettings} settings */
 export function openPrivate(settings = {}) {
-  return openWheel('private', 0, nativeSettings(only(settings, SETTINGS)));
+  return openOwn('private', 0, only(settings, SETTINGS));
 }
 
 /** @param {api.InProcessSettings} settings */
 export function inProcess(settings = {}) {
   const manual = boolean('manual', only(settings, [...SETTINGS, 'manual']).manual);
-  return openWheel('in-process', manual ? Open.manualClock : 0, nativeSettings(settings));
+  return openOwn('in-process', manual ? Open.manualClock : 0, settings);
 }
 
 /** @param {api.Calendar} calendar @param {Date} after */

@@ -9,14 +9,23 @@ export type Settings = [
 ];
 export type Request = [
   op: number, flags: number, key?: string, when?: bigint, dataOrReceipt?: bigint, period?: bigint,
-  payload?: Uint8Array, cron?: string, zone?: string,
+  payload?: Uint8Array, cron?: string, zone?: string, error?: string,
 ];
 export type Row = [
   key: string, payload: Buffer, data: bigint, deadline: number, attempt: number, count: number,
   receipt: bigint, state: number, due: number, every: number, cron?: string, zone?: string,
+  error?: string,
 ];
+export type Errand =
+  | [kind: number, prefix: string, states: number]
+  | [kind: number, key: string | undefined, since: bigint, cursor: bigint];
+export type Entry = [
+  time: number, key: string | undefined, outcome: number, attempt: number, late: number,
+  ran: number, error?: string,
+];
+export type ErrandResult = [result: number, count: number, entries: Entry[], cursor: bigint];
 export type WorkerSettings = [concurrency: number, flags: number, timeLimit: bigint, grace: bigint];
-type Coded = 'clock' | 'paused' | 'keeper';
+type Coded = 'clock' | 'paused' | 'keeper' | 'throttled';
 type Done = undefined | number;
 
 export interface Addon {
@@ -25,11 +34,20 @@ export interface Addon {
   nextOccurrence(rule: string, zone: string | undefined, after: bigint): bigint | string | number;
   explain(errno: number, name?: string): string;
   strerror(errno: number): string;
+  /** The place of the longest prefix of the key. A string says that there is none. */
+  matchPrefix(prefixes: string[], key: string): number | string;
   close(handle: Handle): Done;
   submit(handle: Handle, requests: Request[]): Done | [errno: number, applied: number];
   take(handle: Handle, most: number): Row[] | number;
   get(handle: Handle, key: string): Row[] | number;
-  list(handle: Handle, cursor: bigint): [page: Row[], cursor: bigint] | number;
+  list(handle: Handle, cursor: bigint, prefix: string, states: number):
+    [page: Row[], cursor: bigint] | number;
+  /** The values are in the order of the bits of the change, and then the rate's stretch. */
+  tune(handle: Handle, change: number, values: (bigint | undefined)[]): bigint[] | number;
+  /** Its handle is for the next, and to watch and close. */
+  startErrand(wheel: Handle, errand: Errand): Handle | number;
+  /** Nothing while it runs. */
+  finishErrand(errand: Handle): Done | ErrandResult;
   status(handle: Handle): (Omit<Status, Coded | 'kind'> & Record<Coded, number>) | number;
   clear(handle: Handle): Done;
   advance(handle: Handle, by: bigint): Done;
@@ -46,6 +64,6 @@ export interface Addon {
   /** 0 once the worker has ended. */
   nextStep(worker: Handle): [kind: number, receipt: bigint, job?: Row] | number;
   /** What became of the job, unless it is negative. */
-  finish(worker: Handle, receipt: bigint, outcome: number): number;
+  finish(worker: Handle, receipt: bigint, outcome: number, error?: string): number;
   stop(worker: Handle, flags: number): Done;
 }

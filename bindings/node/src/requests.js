@@ -2,6 +2,7 @@
 // Requests as the addon takes them.
 /** @import * as api from '../timewheel.js' */
 /** @import { Request } from './native.js' */
+import { constants } from 'node:os';
 import { types } from 'node:util';
 import { addon, Flag, Op, systemError } from './addon.js';
 import {
@@ -47,6 +48,17 @@ export function setRequest(key, when, options) {
 }
 
 /**
+ * @param {string} key @param {number | Date} when @param {api.Existing} options
+ * @returns {Request}
+ */
+export function moveRequest(key, when, options) {
+  const flags = existingFlag(options);
+  return types.isDate(when)
+    ? [Op.move, flags | Flag.wallClock, text('key', key), instant('a deadline', when)]
+    : [Op.move, flags, text('key', key), delay('a delay', when)];
+}
+
+/**
  * Says which request failed, and for a bad rule or zone why.
  * @param {number} errno @param {Request} request
  */
@@ -54,5 +66,8 @@ export function refusal(errno, [op, , key, , , , , cron, zone]) {
   const verb = Object.entries(Op).find(([, number]) => number === op)?.[0];
   const reason = cron === undefined ? undefined : addon.nextOccurrence(cron, zone, 0n);
   const action = key === undefined ? `${verb}` : `${verb} ${JSON.stringify(key.slice(0, 80))}`;
+  if (errno === -constants.errno.EDOM) {
+    return systemError(errno, action, 'the job repeats, so it has no one time to move');
+  }
   return systemError(errno, action, typeof reason === 'string' ? reason : undefined);
 }

@@ -7,9 +7,11 @@ import {
   abortSignal, delay, instant, integer, items, milliseconds, only, text, toDate, toMilliseconds,
   unsigned64,
 } from './arguments.js';
+import { config } from './config.js';
+import { history, nativeSelection, sweep } from './errands.js';
 import { Event } from './event.js';
 import { withJSON } from './json.js';
-import { existingFlag, refusal, SET_OPTIONS, setRequest } from './requests.js';
+import { existingFlag, moveRequest, refusal, SET_OPTIONS, setRequest } from './requests.js';
 import { Turns, Waiters, Watch } from './waiters.js';
 import { Worker } from './worker.js';
 
@@ -20,9 +22,11 @@ const SYNC_FAILURES = {
 };
 
 /** @param {Row} row @returns {api.Job} */
-function toJob([key, payload, data, deadline, attempt, , , state, due, every, cron, zone]) {
+function toJob(row) {
+  const [key, payload, data, deadline, attempt, , , state, due, every, cron, zone, error] = row;
   return withJSON({
     key, payload, data, state: STATES[state - 1], deadline, due, attempt, every, cron, zone,
+    error, failing: error !== undefined && Boolean(every || cron),
   });
 }
 
@@ -35,6 +39,8 @@ export class Wheel {
   #turns = new Turns();
   /** @type {Set<Worker>} */
   #workers = new Set();
+  /** @type {Set<(reason: unknown) => void>} */
+  #historyReaders = new Set();
   #syncs = { started: 0, finished: 0, errno: 0 };
 
   /** @param {Handle} handle @param {api.Status['kind']} kind */
@@ -60,6 +66,7 @@ export class Wheel {
     this.#readers.wakeAll();
     this.#syncers.wakeAll();
     for (const worker of this.#workers) worker.wheelHasClosed();
+    for (const abort of this.#historyReaders) abort(closedError());
   }
 
   [Symbol.dispose]() {
@@ -114,6 +121,41 @@ export class Wheel {
     this.#submitOne([Op.revive, existingFlag(options), text('key', key)]);
   }
 
+  /** @param {string} key @param {number | Date} when @param {api.Existing} options */
+  move(key, when, options = {}) {
+    this.#submitOne(moveRequest(key, when, options));
+  }
+
+  /** @param {string} key @param {api.Existing} options */
+  runNow(key, options = {}) {
+    this.#submitOne([Op.runNow, existingFlag(options), text('key', key)]);
+  }
+
+  /** @param {api.Selection} selection */
+  async count(selection = {}) {
+    return await sweep(this.#open, 'count', selection);
+  }
+
+  /** @param {api.Selection} selection */
+  async cancelAll(selection = {}) {
+    return await sweep(this.#open, 'cancelAll', selection);
+  }
+
+  /** @param {api.Selection} selection */
+  async reviveAll(selection = {}) {
+    return await sweep(this.#open, 'reviveAll', selection);
+  }
+
+  /** @param {Partial<api.Config>} changes */
+  config(changes = {}) {
+    return config(this.#open, changes);
+  }
+
+  /** @param {api.HistoryOptions} options */
+  async *history(options = {}) {
+    yield* history(this.#open, options, this.#historyReaders);
+  }
+
   pause() {
     this.#submitOne([Op.pause, 0]);
   }
@@ -154,7 +196,7 @@ export class Wheel {
     return this.events();
   }
 
-  /** @param {api.Handler} handler @param {api.WorkOptions} options */
+  /** @param {api.Handler | api.Handlers} handler @param {api.WorkOptions} options */
   async work(handler, options = {}) {
     const worker = new Worker(this.#open, this.#toEvent, handler, options);
     this.#workers.add(worker);
@@ -192,6 +234,7 @@ export class Wheel {
       kind: this.#kind,
       clock: CLOCKS[status.clock],
       paused: status.paused !== 0,
+      throttled: status.throttled !== 0,
       keeper: KEEPERS[status.keeper],
     });
   }
@@ -201,9 +244,11 @@ export class Wheel {
     return checked(addon.get(this.#open, text('key', key)), 'get').map(toJob).at(0);
   }
 
-  *list() {
+  /** @param {api.Selection} selection */
+  *list(selection = {}) {
+    const which = nativeSelection(selection);
     for (let cursor = 0n, page; ;) {
-      [page, cursor] = checked(addon.list(this.#open, cursor), 'list');
+      [page, cursor] = checked(addon.list(this.#open, cursor, ...which), 'list');
       if (page.length === 0) return;
       yield* page.map(toJob);
     }

@@ -6,8 +6,9 @@ import { constants } from 'node:os';
 import { types } from 'node:util';
 import { addon, checked, closedError, Outcome, Step, systemError } from './addon.js';
 import {
-  abortSignal, boolean, duration, integer, milliseconds, only, wrongType,
+  abortSignal, boolean, duration, errorText, integer, milliseconds, only, wrongType,
 } from './arguments.js';
+import { describe, oneHandler } from './handlers.js';
 import { obeySignals, stopObeying } from './signals.js';
 import { Turns, Waiters, Watch } from './waiters.js';
 
@@ -49,18 +50,15 @@ export class Worker {
 
   /**
    * @param {Handle} wheel @param {(row: Row) => api.Event} toEvent
-   * @param {api.Handler} handler @param {api.WorkOptions} options
+   * @param {api.Handler | api.Handlers} handler @param {api.WorkOptions} options
    */
   constructor(wheel, toEvent, handler, options) {
     const { concurrency = 1, timeLimit = 3_600_000, grace = 30_000, onError = logFailure } =
       only(options, ['concurrency', 'timeLimit', 'grace', 'untilIdle', 'onError', 'signal']);
-    if (typeof handler !== 'function' || types.isGeneratorFunction(handler)) {
-      throw wrongType('handler', 'a function that is no generator', handler);
-    }
+    this.#handler = oneHandler(handler);
     if (typeof onError !== 'function') throw wrongType('onError', 'a function', onError);
     if (timeLimit === 0) throw new RangeError('timeLimit must be more than 0, or Infinity');
     this.#toEvent = toEvent;
-    this.#handler = /** @type {api.Handler} */ (handler);
     this.#onError = onError;
     this.#signal = abortSignal(options.signal);
     this.#handle = checked(addon.newWorker(wheel, [
@@ -136,7 +134,7 @@ export class Worker {
       }
       this.#finish(receipt, Outcome.done);
     } catch (error) {
-      this.#finish(receipt, Outcome.failed);
+      this.#finish(receipt, Outcome.failed, describe(error));
       if (!controller.signal.aborted) void this.#report(error, event);
     }
   }
@@ -153,12 +151,12 @@ export class Worker {
     if (kind !== Step.shutdown) void this.#report(reason, run.event);
   }
 
-  /** @param {bigint} receipt @param {number} outcome */
-  #finish(receipt, outcome) {
+  /** @param {bigint} receipt @param {number} outcome @param {string} [error] */
+  #finish(receipt, outcome, error) {
     const run = this.#runs.get(receipt);
     if (!run) return;
     this.#runs.delete(receipt);
-    const fate = addon.finish(this.#handle, receipt, outcome);
+    const fate = addon.finish(this.#handle, receipt, outcome, errorText(error));
     if (fate < 0) void this.#report(systemError(fate, 'answer'), run.event);
     if (fate === Outcome.lost) void this.#report(lostLease('so the result is ignored'), run.event);
   }
@@ -168,7 +166,7 @@ export class Worker {
     try {
       await this.#onError.call(undefined, error, event);
     } catch (failure) {
-      console.error('timewheel: onError failed for %s:', event.key, failure);
+      console.error('timewheel: onError failed for %s:', event.key, describe(failure));
     }
   }
 }

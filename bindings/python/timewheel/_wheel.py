@@ -158,9 +158,9 @@ class Wheel(Handle):
         """Cancels the jobs that fit when their turn comes, and returns how many."""
         return self._cancel_all(prefix, _states(state))
 
-    def revive_all(self, *, prefix: str = "") -> int:
+    def revive_all(self, *, prefix: str = "", state: State | None = None) -> int:
         """Revives the dead jobs, oldest first, and returns how many."""
-        return self._revive_all(prefix, 0)
+        return self._revive_all(prefix, _states(state))
 
     def config(self, *, lease: Duration | None = None, attempts: int | None = None,
                backoff: Duration | None = None, backoff_max: Duration | None = None,

@@ -7,6 +7,7 @@ package clib
 import "C"
 
 import (
+	"strings"
 	"syscall"
 	"unsafe"
 )
@@ -21,6 +22,8 @@ const (
 	OpSnooze = C.TIMEWHEEL_OP_SNOOZE
 	OpBury   = C.TIMEWHEEL_OP_BURY
 	OpRevive = C.TIMEWHEEL_OP_REVIVE
+	OpMove   = C.TIMEWHEEL_OP_MOVE
+	OpRunNow = C.TIMEWHEEL_OP_RUN_NOW
 	OpPause  = C.TIMEWHEEL_OP_PAUSE
 	OpResume = C.TIMEWHEEL_OP_RESUME
 
@@ -30,21 +33,22 @@ const (
 	DefaultDelay = C.TIMEWHEEL_DEFAULT_DELAY
 )
 
-// Request is a struct timewheel_job_request. An empty Cron or Zone is NULL.
+// Request is a struct timewheel_job_request. An empty Cron, Zone or Error is NULL.
 type Request struct {
-	Op, Flags          uint16
-	When, Period, Data uint64
-	Key, Cron, Zone    string
-	Payload            []byte
+	Op, Flags              uint16
+	When, Period, Data     uint64
+	Key, Cron, Zone, Error string
+	Payload                []byte
 }
 
 // Job is a struct timewheel_job.
 type Job struct {
-	Key, Cron, Zone              string
+	Key, Cron, Zone, Error       string
 	Payload                      []byte
 	Data, Period, Receipt, Count uint64
 	State, Attempt               uint32
 	Deadline                     int64
+	Failed                       bool
 	OnWallClock                  bool // Deadline counts from 1970
 }
 
@@ -70,11 +74,23 @@ func put[T string | []byte](a *arena, field T) unsafe.Pointer {
 
 func (a *arena) text(s string) *C.char { return (*C.char)(put(a, withoutNUL(s))) }
 
+// ErrorMax is how many bytes of an error a wheel keeps.
+const ErrorMax = C.TIMEWHEEL_ERROR_MAX
+
+// errorText has U+FFFD for each NUL and for what is not UTF-8, so that no error is refused.
+func errorText(s string) string {
+	if len(s) > 2*ErrorMax {
+		s = s[:2*ErrorMax]
+	}
+	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
+}
+
 // Submit applies requests in order, and returns how many took effect.
 func (w Wheel) Submit(requests []Request) (int, error) {
 	size := 1
 	for _, r := range requests {
-		size += room(len(r.Key)) + room(len(r.Cron)) + room(len(r.Zone)) + room(len(r.Payload))
+		size += room(len(r.Key)) + room(len(r.Cron)) + room(len(r.Zone)) + room(len(r.Payload)) +
+			room(len(errorText(r.Error)))
 	}
 	// Not C.malloc, which ends the process if it fails.
 	memory := C.calloc(1, C.size_t(size))
@@ -103,6 +119,9 @@ func (w Wheel) Submit(requests []Request) (int, error) {
 		if r.Zone != "" {
 			record.zone = fields.text(r.Zone)
 		}
+		if r.Error != "" {
+			record.error = fields.text(errorText(r.Error))
+		}
 	}
 	var applied C.size_t
 	err := check(C.timewheel_submit_jobs(w.c, &records[0], C.size_t(len(requests)), &applied))
@@ -129,7 +148,7 @@ func copyJob(j *C.struct_timewheel_job) Job {
 		Payload: C.GoBytes(j.payload, C.int(j.payload_size)),
 		Data:    uint64(j.data), Period: uint64(j.period_ns), Receipt: uint64(j.receipt),
 		Count: uint64(j.count), State: uint32(j.state), Attempt: uint32(j.attempt),
-		Deadline: int64(j.deadline_ns),
+		Deadline: int64(j.deadline_ns), Failed: j.error != nil, Error: errorText(C.GoString(j.error)),
 	}
 	if j.series != nil {
 		job.Deadline, job.OnWallClock = int64(j.series.first_ns), true
@@ -149,8 +168,41 @@ func (w Wheel) Get(key string) ([]Job, error) {
 	return collect(jobs, count)
 }
 
-func (w Wheel) List(cursor *uint64) ([]Job, error) {
+// Selection is a struct timewheel_selection.
+type Selection struct {
+	Prefix string
+	States uint32
+}
+
+// with lends call the selection as C has it.
+func (s Selection) with(call func(*C.struct_timewheel_selection) C.int) C.int {
+	prefix := C.CString(withoutNUL(s.Prefix))
+	defer C.free(unsafe.Pointer(prefix))
+	return call(&C.struct_timewheel_selection{prefix: prefix, states: C.uint32_t(s.States)})
+}
+
+func (w Wheel) List(selection Selection, cursor *uint64) ([]Job, error) {
 	var jobs *C.struct_timewheel_job
-	count := C.timewheel_list_jobs(w.c, (*C.uint64_t)(cursor), &jobs, C.SIZE_MAX, 0)
+	count := selection.with(func(s *C.struct_timewheel_selection) C.int {
+		return C.timewheel_select_jobs(w.c, s, (*C.uint64_t)(cursor), &jobs, C.SIZE_MAX, 0)
+	})
 	return collect(jobs, count)
+}
+
+func (w Wheel) Count(selection Selection, count *uint64) error {
+	return check(selection.with(func(s *C.struct_timewheel_selection) C.int {
+		return C.timewheel_count_jobs(w.c, s, (*C.uint64_t)(count))
+	}))
+}
+
+func (w Wheel) CancelAll(selection Selection, count *uint64) error {
+	return check(selection.with(func(s *C.struct_timewheel_selection) C.int {
+		return C.timewheel_cancel_jobs(w.c, s, (*C.uint64_t)(count))
+	}))
+}
+
+func (w Wheel) ReviveAll(selection Selection, count *uint64) error {
+	return check(selection.with(func(s *C.struct_timewheel_selection) C.int {
+		return C.timewheel_revive_jobs(w.c, s, (*C.uint64_t)(count))
+	}))
 }

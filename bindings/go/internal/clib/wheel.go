@@ -53,7 +53,8 @@ type Status struct {
 	Settings                                                     Settings
 	Instance, Pending, Due, Leased, Dead, StoredBytes, OldestDue uint64
 	Set, Cancelled, Delivered, Acked, Retried, Abandoned         uint64
-	Paused                                                       bool
+	Failing, OldestRunningMS                                     uint64
+	Paused, Throttled                                            bool
 }
 
 func check(result C.int) error {
@@ -115,6 +116,9 @@ func Explain(err error, name *string) string {
 // ExplainServed words an error that only a served wheel gives, and is empty for any other.
 func ExplainServed(err syscall.Errno) string { return C.GoString(C.tw_explain_served(-C.int(err))) }
 
+// IsAway tells whether a call that got err from a keeper or a server is worth making again.
+func IsAway(err syscall.Errno) bool { return bool(C.tw_server_is_away(-C.int(err))) }
+
 func (w Wheel) Close()          { C.timewheel_close(w.c) }
 func (w Wheel) FD() int         { return int(C.timewheel_fd(w.c)) }
 func (w Wheel) Clear() error    { return check(C.timewheel_clear(w.c)) }
@@ -146,7 +150,9 @@ func (w Wheel) Describe() (Status, error) {
 		Dead: uint64(n.dead), StoredBytes: uint64(n.stored_bytes),
 		OldestDue: uint64(n.oldest_due_ns), Set: uint64(n.set), Cancelled: uint64(n.cancelled),
 		Delivered: uint64(n.delivered), Acked: uint64(n.acked), Retried: uint64(n.retried),
-		Abandoned: uint64(n.abandoned),
+		Abandoned: uint64(n.abandoned), Failing: uint64(n.failing),
+		OldestRunningMS: uint64(n.oldest_running_ms),
+		Throttled:       status.flags&C.TIMEWHEEL_STATUS_THROTTLED != 0,
 	}, err
 }
 

@@ -2,6 +2,7 @@
 
 package clib
 
+// #include <stdlib.h>
 // #include <timewheel.h>
 //
 // static struct timewheel_worker_settings worker_defaults(void)
@@ -9,6 +10,8 @@ package clib
 // 	return (struct timewheel_worker_settings)TIMEWHEEL_WORKER_DEFAULTS;
 // }
 import "C"
+
+import "unsafe"
 
 // Waiter is a struct timewheel_waiter.
 type Waiter struct{ c *C.struct_timewheel_waiter }
@@ -31,9 +34,8 @@ const (
 	StepTimeLimit = C.TIMEWHEEL_STEP_TIME_LIMIT
 	StepGiveUp    = C.TIMEWHEEL_STEP_GIVE_UP
 
-	Done   = C.TIMEWHEEL_OUTCOME_DONE
-	Failed = C.TIMEWHEEL_OUTCOME_FAILED
-	Lost   = C.TIMEWHEEL_OUTCOME_LOST
+	Done = C.TIMEWHEEL_OUTCOME_DONE
+	Lost = C.TIMEWHEEL_OUTCOME_LOST
 )
 
 // Worker is a struct timewheel_worker.
@@ -85,4 +87,29 @@ func (w Worker) Next() (Step, error) {
 func (w Worker) Finish(receipt uint64, outcome int) (int, error) {
 	result := C.timewheel_worker_finish(w.c, C.uint64_t(receipt), C.uint(outcome))
 	return int(result), check(result)
+}
+
+// Fail is Finish for a handler that failed, and says why.
+func (w Worker) Fail(receipt uint64, why string) (int, error) {
+	result := C.timewheel_worker_fail(w.c, C.uint64_t(receipt), text(errorText(why)))
+	return int(result), check(result)
+}
+
+// NoHandler is the error of a job whose key begins with none of a worker's prefixes.
+const NoHandler = C.TIMEWHEEL_NO_HANDLER
+
+// Prefixes are strings in C's memory.
+type Prefixes []*C.char
+
+func (p *Prefixes) Add(prefix string) { *p = append(*p, C.CString(withoutNUL(prefix))) }
+
+func (p Prefixes) Free() {
+	for _, prefix := range p {
+		C.free(unsafe.Pointer(prefix))
+	}
+}
+
+// Match gives the place of the longest that key begins with, or less than 0. There must be some.
+func (p Prefixes) Match(key string) int {
+	return int(C.timewheel_match_prefix(&p[0], C.size_t(len(p)), text(key)))
 }
