@@ -240,3 +240,12 @@ func TestAMissingWheelIsExplained(t *testing.T) {
 		t.Fatal(text)
 	}
 }
+
+func TestStatusShowsTheLimitsOfANewWheel(t *testing.T) {
+	rate := Rate{5, 1500 * time.Millisecond}
+	shown := must(manualWheel(t, Settings{Lease: time.Hour, Rate: rate, MaxRunning: 3}).Status()).Settings
+	equal(t, shown.Rate, rate)
+	equal(t, shown.MaxRunning, 3)
+	expect(t, errorOf(InProcess(Settings{MaxRunning: 1})), ErrNoLease)
+	expect(t, errorOf(InProcess(Settings{Rate: Rate{1, -time.Second}})), ErrInvalid)
+}

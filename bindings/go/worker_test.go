@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -115,4 +116,30 @@ func TestAWorkerEndsWithItsWheel(t *testing.T) {
 		OnError: func(_ *Event, err error) { t.Error(err) },
 		Handler: func(context.Context, *Event) error { return w.Close() },
 	}), ErrClosed)
+}
+
+func TestHandlersAreCheckedBeforeAnEventIsTaken(t *testing.T) {
+	w := manualWheel(t, leased, "a")
+	fine := func(context.Context, *Event) error { return nil }
+	expect(t, w.Drain(background, Worker{Handlers: map[string]Handler{"a": fine, "b": nil}}), ErrInvalid)
+	expect(t, w.Drain(background, Worker{Handler: fine, Handlers: map[string]Handler{"a": fine}}), ErrInvalid)
+	equal(t, must(w.Status()).Delivered, 0)
+
+	var reported error
+	expect(t, w.Drain(background, Worker{Handlers: map[string]Handler{"b": fine},
+		OnError: func(_ *Event, err error) { reported = err }}), nil)
+	expect(t, reported, ErrNoHandler)
+}
+
+type unprintable struct{}
+
+func (u unprintable) Error() string { panic(u) }
+
+func TestAPanicWithNoTextIsRecorded(t *testing.T) {
+	w := manualWheel(t, leased, "a")
+	expect(t, w.Drain(background, Worker{OnError: func(*Event, error) {},
+		Handler: func(context.Context, *Event) error { panic(unprintable{}) }}), nil)
+	headline, calls, _ := strings.Cut(must(w.Get("a")).Error, "\n")
+	equal(t, headline, "panic: timewheel.unprintable: (its message cannot be shown)")
+	equal(t, strings.Contains(calls, "worker_test.go:"), true)
 }

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """What every worker must do: watch, and those of the packages. rig.py has the handlers."""
+import itertools
 import json
+import math
 import re
 import signal
 import time
@@ -8,13 +10,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from rig import WHEEL, Rig
-from scenarios import HOUR, do, event, status
-from wheels import Home, command, send
+from scenarios import HOUR, config, do, event, status
+from wheels import PATIENCE, Home, command, send
 
 LEASE = 2000  # short, but a busy guest can still renew it in time
 
 Scenario = Callable[[Rig], None]
 ANYWHERE: list[Scenario] = []
+IN_PACKAGES: list[Scenario] = []  # anywhere, but not for watch
 ON_PRIVATE_WHEELS: list[Scenario] = []
 ON_NAMED_WHEELS: list[Scenario] = []
 ON_THE_DEVICE: list[Scenario] = []
@@ -71,6 +74,8 @@ def the_time_limit_fails_an_attempt_however_the_handler_takes_it(rig: Rig) -> No
     rig.await_answer(status(dead=2))
     rig.expect(len(re.findall("time limit|timed out|deadline exceeded", rig.log())) >= 2,
                "both are logged")
+    rig.expect(all(re.search("time limit|timed out|deadline exceeded", error)
+                   for error in errors(rig).values()), "both say why")
     rig.open_gate()
     rig.stop()
     rig.take(status(dead=2))
@@ -170,6 +175,100 @@ def a_second_signal_ends_the_grace(rig: Rig) -> None:
     rig.stop()
     rig.await_notes("told a")
     rig.take(event("a", attempt=1))
+
+
+def errors(rig: Rig) -> dict[str, str]:
+    return {job["key"]: job["error"] for job in rig.driver.ask({"op": "list"})["ok"]}
+
+
+@scenario(IN_PACKAGES, FEW)
+def a_failure_is_the_error_of_its_job(rig: Rig) -> None:
+    rig.open(attempts=1)
+    rig.set(a="fail", b="crash", c="garbled", d="unprintable")
+    rig.work()
+    rig.await_answer(status(dead=4))
+    rig.stop()
+    failed, crashed, place = {
+        "go": (r"\*errors.errorString: failed$", r"panic: string: crashed\n +at .*/worker.go:", ""),
+        "node": (r"Error: failed\n", "thrown: undefined", r" +at handle .*driven-worker.js:\d+"),
+    }.get(rig.form, (r"KeyError: 'a'\n", "SystemExit\n", r" +at \S+ .*driven_worker.py:\d+"))
+    found = errors(rig)
+    rig.expect(re.match(failed + place, found["a"]), "it has the type, the message and the place")
+    rig.expect(re.match(crashed, found["b"]), "so has a crash")
+    rig.expect(re.fullmatch(r"\S+: a\ufffdb\ufffdcé{490,}", found["c"]), "bad text is mended")
+    rig.expect("cannot be shown" in found["d"], "a failure with no text is recorded")
+
+
+@scenario(IN_PACKAGES, FEW)
+def the_longest_prefix_picks_the_handler(rig: Rig) -> None:
+    rig.open(backoff=HOUR)
+    rig.set(**dict.fromkeys(["a:1", "a:b:1", "a:b", "__proto__1", "constructor", "toString"], "ok"))
+    rig.work(prefixes=["a:", "a:b:", "a", "__proto__", "constructor"])
+    rig.await_answer(status(pending=1))
+    rig.stop()
+    rig.expect([note for note in rig.notes() if note.startswith("by ")] == [
+        "by a: a:1", "by a:b: a:b:1", "by a: a:b", "by __proto__ __proto__1",
+        "by constructor constructor"], "each has had its own")
+    reason = "this worker has no handler for the key"
+    rig.take(do("list").gives([{"key": "toString", "attempt": 1, "error": reason}]))
+    rig.expect(reason in rig.log() and "toString" in rig.log(), "the one with none is logged")
+
+
+@scenario(IN_PACKAGES)
+def it_refuses_an_empty_map_of_handlers(rig: Rig) -> None:
+    rig.open()
+    rig.set(a="ok")
+    rig.work(prefixes=[])
+    rig.until(rig.notes, "it returns")
+    rig.expect(re.match("refused .*[Hh]andler", rig.notes()[0]), "it says why")
+    rig.take(status(due=1))
+
+
+@scenario(ANYWHERE, FEW)
+def workers_share_a_rate_and_use_one_attempt_for_each_job(rig: Rig) -> None:
+    """Each look is timed from outside, so a slow machine can only make a window seem longer."""
+    keys = [f"k{number:02}" for number in range(35)]
+    rig.open(attempts=1)
+    rig.take(config(rate="10/s"))
+    rig.take(do("pause"))
+    rig.set(**dict.fromkeys(keys, "ok"))
+    for _ in range(3 if rig.name else 1):
+        rig.work(concurrency=4)
+    looks = [(time.monotonic(), len(keys), time.monotonic())]
+    rig.take(do("resume"))
+
+    def has_none_due() -> bool:
+        looks.append((time.monotonic(), rig.driver.ask({"op": "status"})["ok"]["due"],
+                      time.monotonic()))
+        return not looks[-1][1]
+
+    rig.until(has_none_due, "all are taken")
+    rig.await_answer(status())
+    rig.stop()
+    for (began, before, _), (_, after, ended) in itertools.combinations(looks, 2):
+        rig.expect(before - after <= 10 * math.ceil(ended - began),
+                   f"at most 10 a second, not {before - after} in {ended - began:.3f} s")
+    starts = sorted(note for note in rig.notes() if note != "ended")
+    rig.expect(starts == [f"start {key} 1" for key in keys], "each ran once")
+
+
+@scenario(ANYWHERE)
+def it_keeps_its_jobs_when_the_lease_is_shortened(rig: Rig) -> None:
+    """At the old pace, the first renewal would run out before the second."""
+    rig.open(lease=4 * LEASE)
+    rig.set(a="wait")
+    rig.work(concurrency=4)
+    rig.await_notes("start a 1")
+    rig.take(config(lease=LEASE))
+    rig.set(b="wait")
+    time.sleep(3 * LEASE / 1000)
+    oldest = rig.driver.ask({"op": "status"})["ok"]["oldest_running"]
+    rig.expect(3 * LEASE <= oldest < 2000 * PATIENCE, f"the oldest has run so long, not {oldest}")
+    rig.open_gate()
+    rig.await_answer(status())
+    rig.stop()
+    starts = [note for note in rig.notes() if note != "ended"]
+    rig.expect(starts == ["start a 1", "start b 1"] and not rig.log(), "each ran once")
 
 
 @scenario(ON_PRIVATE_WHEELS)

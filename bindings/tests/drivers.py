@@ -41,7 +41,7 @@ class Driver:
                                         stdout=subprocess.PIPE, stderr=self.log, encoding="utf-8")
 
     def logged(self) -> str:
-        with open(self.log.name) as log:
+        with open(self.log.name, errors="replace") as log:
             return log.read()
 
     def ask(self, request: dict[str, Any]) -> Any:

@@ -7,6 +7,8 @@ stops it. Its handler does what the job's payload says:
     ok          nothing
     fail        fails in the language's usual way
     crash       ends as abruptly as a handler can: sys.exit, a panic, a fatal signal
+    garbled     fails with "a", NUL, "b", what is no UTF-8, "c" and 5,000 of "é"
+    unprintable fails with something whose conversion to text fails with itself
     unfinished  returns a generator, where there are any
     block       holds the event loop or the GIL for 400 ms, and then waits for a moment
     wait        waits for the file "gate". If it is told to stop, it notes "told KEY" and succeeds
@@ -15,7 +17,8 @@ stops it. Its handler does what the job's payload says:
     again       sets its own key again as "ok", notes "set KEY", and then does as "wait"
 
 Notes are lines of the file "notes". Each handler begins with "start KEY ATTEMPT", and the driver
-adds "ended" or "refused MESSAGE" when the worker returns.
+adds "ended" or "refused MESSAGE" when the worker returns. With the option prefixes, the worker
+has a handler for each, which first notes "by PREFIX KEY".
 """
 import signal
 import subprocess
@@ -44,6 +47,7 @@ class Rig:
         (self.folder / "notes").touch()
         self.earlier_log = len(self.driver.logged())
         self.workers: list[subprocess.Popen[str]] = []
+        self.keepers: list[subprocess.Popen[bytes]] = []
         self.name = ""
 
     def take(self, step: Step) -> None:
@@ -63,7 +67,7 @@ class Rig:
         for key, behaviour in jobs.items():
             self.take(due(key, payload=encoded(behaviour.encode())))
 
-    def work(self, **options: int) -> None:
+    def work(self, **options: Any) -> None:
         """Times are milliseconds. A second worker needs a named wheel."""
         driver = self.drivers.get(self.form, len(self.workers))
         if self.workers:
@@ -81,6 +85,11 @@ class Rig:
     def stop(self) -> None:
         self.signal()
         self.until(self.has_ended, "the worker has ended")
+
+    def end_keepers(self) -> None:
+        for keeper in self.keepers:
+            keeper.kill()
+            keeper.wait()
 
     def open_gate(self) -> None:
         (self.folder / "gate").touch()
@@ -117,7 +126,7 @@ class WatchRig(Rig):
     is_told_of_a_cancel = False  # the program may have cancelled the job itself
     OPTIONS = {"concurrency": "--jobs={}", "time_limit": "--timeout={}ms", "grace": "--grace={}ms"}
 
-    def work(self, **options: int) -> None:
+    def work(self, **options: Any) -> None:
         words = [self.OPTIONS[name].format(value) for name, value in options.items()]
         watch = subprocess.Popen(
             ["timewheel", "-w", self.name, "watch", *words, "--",

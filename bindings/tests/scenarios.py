@@ -5,6 +5,7 @@ A driver holds one wheel. It reads one JSON object a line, {"op": NAME, ...}, an
 {"ok": VALUE} or {"error": NAME}. That name is an errno's, "invalid" for an argument that the
 package itself refuses, or "closed". Times are milliseconds, payloads are base64, and data is a
 decimal string. ack and its kin act on the latest event that the driver read for that key.
+"follow" reads history in the background until "unfollow", and "followed" shows what it has.
 """
 from base64 import b64encode
 from dataclasses import dataclass, field
@@ -58,6 +59,14 @@ def status(**levels: int) -> Step:
     return do("status").gives({"pending": 0, "due": 0, "leased": 0, "dead": 0, **levels})
 
 
+def config(**changes: Any) -> Step:
+    return do("config", changes=changes).gives(changes)
+
+
+def jobs(*keys: str, **selection: str) -> Step:
+    return do("list", None, **selection).gives([{"key": key} for key in keys])
+
+
 def encoded(payload: bytes) -> str:
     return b64encode(payload).decode()
 
@@ -67,6 +76,8 @@ EVERY_BYTE = encoded(bytes(range(256)))
 LONGEST = encoded(bytes(range(256)) * 256)
 KEYS = [UUID, "42", "007", "0", LARGEST, str(2**64), "a b%20#c", "заказ-注文-🕰", "k" * 255]
 LEASED = {"lease": HOUR}
+CHANGES = {"lease": MINUTE, "attempts": 7, "backoff": 20, "backoff_max": 30, "max": 40,
+           "max_bytes": 5000, "rate": "60/m", "max_running": 8, "history": HOUR, "history_rows": 90}
 
 # On an in-process wheel with a real clock, on a private one, and on a transient one with a server.
 ANY_WHEEL = {
@@ -130,10 +141,64 @@ ANY_WHEEL = {
         do("set", "a", cron="* * * * * *", zone="UTC", payload=EVERY_BYTE),
         event("a", payload=EVERY_BYTE), do("get", "a").gives({"cron": "* * * * * *", "zone": "UTC"})
     ]),
+    "a_job_keeps_its_last_error": Scenario([
+        due("a"), do("get", "a").gives({"error": None}), event("a"),
+        do("retry", "a", delay=0, error="503\n\x1b[2J \"否\""), event("a"),
+        do("list").gives([{"error": "503\n\x1b[2J \"否\"", "failing": False}]),
+        do("retry", "a", delay=0), event("a"), do("get", "a").gives({"error": ""}),
+        do("retry", "a", error="a\0b\udc80c"), event("a"),
+        do("get", "a").gives({"error": "a\ufffdb\ufffdc"}), do("bury", "a", error="x" + "🕰" * 99_999),
+        do("get", "a").gives({"state": "dead", "error": "x" + "🕰" * 255}),
+        do("set", "a", delay=HOUR), do("get", "a").gives({"error": None}),
+    ], {**LEASED, "attempts": 9, "backoff": 1}),
+    "a_repeating_job_is_failing_until_it_succeeds": Scenario([
+        do("set", "a", every=HOUR), do("run_now", "a"), event("a"), do("bury", "a", error="no"),
+        do("get", "a").gives({"error": "no", "failing": True}), status(pending=1, failing=1),
+        do("run_now", "a"), event("a"), do("ack", "a"),
+        do("get", "a").gives({"error": None, "failing": False}), status(pending=1, failing=0),
+    ], LEASED),
+    "moving_and_running_now_keep_the_payload": Scenario([
+        due("a", payload=EVERY_BYTE), do("move", "a", delay=HOUR), NOTHING,
+        do("move", "a", at=LONG_AGO), event("a", payload=EVERY_BYTE),
+        do("move", "a", delay=0).fails("EBUSY"), do("run_now", "a").fails("EBUSY"),
+        do("set", "b", delay=HOUR, payload=EVERY_BYTE), do("run_now", "b", existing=True),
+        event("b", payload=EVERY_BYTE),
+        do("set", "c", every=HOUR), do("move", "c", delay=0).fails("EDOM"),
+        do("move", "d", delay=0), do("move", "d", delay=0, existing=True).fails("ENOENT"),
+        do("run_now", "d"), do("run_now", "d", existing=True).fails("ENOENT")], LEASED),
+    "settings_change_on_a_wheel_that_holds_jobs": Scenario([
+        due("a"), event("a"),
+        config().gives({"lease": HOUR, "rate": 0, "max_running": 0, "history": 7 * 24 * HOUR}),
+        config(**CHANGES),
+        *(config(attempts=1, rate=rate).fails("EINVAL", "invalid") for rate in ("0/s", "10", "1/y")),
+        config(attempts=1, max=0).fails("EINVAL"), config().gives(CHANGES),
+        config(rate="1/h"), config(rate="10/s"), config(rate=0, max_running=0),
+        do("ack", "a", existing=True)], LEASED),
+    "max_running_holds_jobs_back": Scenario([
+        config(max_running=1), due("a"), due("b"), event("a"), NOTHING,
+        do("status").gives({"due": 1, "throttled": True}), do("ack", "a"), event("b", attempt=1),
+        do("status").gives({"throttled": False})], LEASED),
+    "jobs_are_selected_by_prefix_and_state": Scenario([
+        *(due(key) for key in ("é:1", "é:2", "b:1")), events({}, {}, {}),
+        *(do("bury", key) for key in ("é:1", "é:2", "b:1")),
+        do("set_many", jobs=[{"key": key, "delay": HOUR} for key in ("é:3", "é", "12", "21")]),
+        jobs("é:1", "é:2", "é:3", prefix="é:"), jobs("é:3", prefix="é:", state="pending"),
+        jobs("b:1", "é:1", "é:2", state="dead"), jobs("12", prefix="1"), jobs(prefix="%"),
+        do("cancel_all", state="buried").fails("EINVAL", "invalid"),
+        do("count").gives(7), do("count", prefix="é:", state="dead").gives(2),
+        do("revive_all", state="pending").gives(0), do("revive_all", prefix="é:").gives(2),
+        events({"attempt": 1}, {"attempt": 1}), do("cancel_all", prefix="é", state="pending").gives(2),
+        jobs("12", "21", "b:1", "é:1", "é:2"), do("cancel_all").gives(5), status()], LEASED),
+    "a_selection_spans_many_pages": Scenario([
+        do("set_many", jobs=[{"key": f"{n:04}:", "delay": HOUR} for n in range(5000)]),
+        jobs(*(f"{n:04}:" for n in range(1000)), prefix="0"), jobs("4321:", prefix="4321"),
+        do("cancel_all", prefix="1").gives(1000), do("count").gives(4000)]),
+    "history_needs_a_database": Scenario([do("history").fails("ENODATA")]),
     "a_closed_wheel_refuses": Scenario([
         due("a"), event("a"), do("close"),
         *(step.fails("closed") for step in (due("b"), do("ack", "a"), do("read", timeout=0),
-                                            do("status"), do("get", "a"), do("list"), do("sync"))),
+                                            do("status"), do("get", "a"), do("list"), do("sync"),
+                                            config(), do("cancel_all"), do("history"))),
     ], LEASED),
 }
 
@@ -154,6 +219,12 @@ MANUAL_CLOCK = {
         NOTHING, do("retry", "a", delay=MINUTE), do("advance", by=MINUTE - 1), NOTHING,
         do("advance", by=1), event("a", attempt=2), do("snooze", "a", delay=MINUTE),
         do("advance", by=MINUTE - 1), NOTHING, do("advance", by=1), event("a", attempt=2)], LEASED),
+    "a_new_wheel_takes_a_rate_and_max_running": Scenario([
+        *(due(key) for key in "abcde"), events({"key": "a"}, {"key": "b"}), do("ack", "a"),
+        do("advance", by=MINUTE // 2), event("c"), do("ack", "b"), do("ack", "c"),
+        do("advance", by=MINUTE // 2 - 1), NOTHING, do("advance", by=MINUTE // 10),
+        events({"key": "d", "attempt": 1}, {"key": "e", "attempt": 1}),
+    ], {**LEASED, "rate": "3/m", "max_running": 2}),
     "a_skipped_hour": Scenario([
         do("set_wall_time", at=SPRING_2027),
         do("set", "a", cron="30 2 * * *", zone="Europe/Berlin"), do("advance", by=13 * HOUR - 1),

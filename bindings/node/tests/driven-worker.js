@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: MIT
 // The driver's worker. ../../tests/rig.py says what its handlers do.
-/** @import { Event, Wheel } from 'timewheel' */
+/** @import { Event, Handler, Wheel } from 'timewheel' */
 import { appendFileSync, existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 
+const unprintable = new Error('never shown');
+for (const name of ['stack', 'message']) {
+  Object.defineProperty(unprintable, name, { get() { throw unprintable; } });
+}
+
 /** @param {Wheel} wheel @param {any} request */
-export function work(wheel, { folder, concurrency, time_limit: timeLimit, grace }) {
+export function work(wheel, { folder, concurrency, time_limit: timeLimit, grace, prefixes }) {
   /** @param {string} line */
   const note = (line) => appendFileSync(`${folder}/notes`, `${line}\n`);
 
@@ -16,6 +21,8 @@ export function work(wheel, { folder, concurrency, time_limit: timeLimit, grace 
     switch (behaviour) {
       case 'ok': return undefined;
       case 'fail': throw new Error('failed');
+      case 'garbled': throw new Error(`a\0b\udc80c${'é'.repeat(5000)}`);
+      case 'unprintable': throw unprintable;
       case 'crash': return Promise.reject();
       case 'unfinished': return (async function* () { yield; })();
       case 'block':
@@ -33,9 +40,16 @@ export function work(wheel, { folder, concurrency, time_limit: timeLimit, grace 
     return undefined;
   }
 
+  /** @param {string} prefix @returns {[string, Handler]} */
+  const route = (prefix) => [prefix, (event, signal) => {
+    note(`by ${prefix} ${event.key}`);
+    return handle(event, signal);
+  }];
+  const handlers = prefixes ? Object.fromEntries(prefixes.map(route)) : handle;
+
   const stop = new AbortController(), abort = () => stop.abort();
   process.on('SIGTERM', abort);
-  wheel.work(handle, { concurrency, timeLimit, grace, signal: stop.signal })
+  wheel.work(handlers, { concurrency, timeLimit, grace, signal: stop.signal })
     .finally(() => process.removeListener('SIGTERM', abort))
     .then(() => note('ended'), (error) => note(`refused ${error.message}`));
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Answers the requests of ../../tests/scenarios.py.
-/** @import { Event, Job, NewJob, Wheel } from 'timewheel' */
+/** @import { Event, HistoryEntry, Job, NewJob, Wheel } from 'timewheel' */
 import { createInterface } from 'node:readline';
 import { inProcess, open, openPrivate, TimewheelError } from 'timewheel';
 import { work } from './driven-worker.js';
@@ -21,18 +21,53 @@ function newJob({ key, delay, at, cron, zone, payload, data, every, existing, ne
 }
 
 /** @param {Job} job */
-function showJob({ key, payload, state, attempt, cron, zone }) {
+function showJob({ key, payload, state, attempt, cron, zone, error, failing }) {
   return {
-    key, state, attempt,
+    key, state, attempt, error: error ?? null, failing,
     payload: payload.toString('base64'), cron: cron ?? null, zone: zone ?? null,
   };
 }
 
+/** @param {HistoryEntry} entry */
+const showEntry = (entry) => Object.fromEntries(Object.entries(entry).map(([name, value]) =>
+  [name, typeof value === 'number' ? Math.floor(value) : value ?? null]));
+
+/** @param {object} record @param {(name: string) => string} rename */
+const renamed = (record, rename) =>
+  Object.fromEntries(Object.entries(record).map(([name, value]) => [rename(name), value]));
+/** @param {string} name */
+const camelCase = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+/** @param {string} name */
+const snakeCase = (name) => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+
+/** @param {object} request */
+const selection = (request) =>
+  Object.fromEntries(Object.entries(request).filter(([name]) => name !== 'op'));
+
+/** @type {{ entries: object[], ended: boolean }} */
+let followed;
+let following = new AbortController();
+
+async function follow() {
+  followed = { entries: [], ended: false };
+  following = new AbortController();
+  try {
+    for await (const entry of wheel.history({ follow: true, signal: following.signal })) {
+      followed.entries.push(showEntry(entry));
+    }
+  } catch (error) {
+    followed.ended = error === following.signal.reason || nameOf(error) === 'closed';
+  }
+}
+
 /** @type {Record<string, (request: any) => unknown>} */
 const operations = {
-  open({ kind, name, lease, attempts, backoff, max, realtime, manual }) {
-    /** @type {import('timewheel').Settings} */
-    const settings = { lease, attempts, backoff, max, clock: realtime ? 'realtime' : undefined };
+  open({ kind, name, lease, attempts, backoff, max, rate, max_running, realtime, manual }) {
+    /** @type {import('timewheel').NewSettings} */
+    const settings = {
+      lease, attempts, backoff, max, rate, maxRunning: max_running,
+      clock: realtime ? 'realtime' : undefined,
+    };
     if (kind === 'in_process') wheel = inProcess({ ...settings, manual });
     else wheel = kind === 'private' ? openPrivate(settings) : open(name);
   },
@@ -53,11 +88,27 @@ const operations = {
       ({ key, payload: payload.toString('base64'), data: `${data}`, count, attempt }));
   },
   ack: ({ key, existing }) => latest[key].ack({ existing }),
-  bury: ({ key, existing }) => latest[key].bury({ existing }),
-  retry: ({ key, delay, existing }) => latest[key].retry(delay, { existing }),
+  bury: ({ key, existing, error }) => latest[key].bury({ existing, error }),
+  retry: ({ key, delay, existing, error }) => latest[key].retry(delay, { existing, error }),
   extend: ({ key, delay, existing }) => latest[key].extend(delay, { existing }),
   snooze: ({ key, delay, existing }) => latest[key].snooze(delay, { existing }),
   revive: ({ key, existing }) => wheel.revive(key, { existing }),
+  move: ({ key, delay, at, existing }) => wheel.move(key, delay ?? new Date(at), { existing }),
+  run_now: ({ key, existing }) => wheel.runNow(key, { existing }),
+  count: (request) => wheel.count(selection(request)),
+  cancel_all: (request) => wheel.cancelAll(selection(request)),
+  revive_all: (request) => wheel.reviveAll(selection(request)),
+  config: ({ changes }) => renamed(wheel.config(renamed(changes, camelCase)), snakeCase),
+  async history({ key, since }) {
+    const entries = [];
+    for await (const entry of wheel.history({ key, since: since && new Date(since) })) {
+      entries.push(showEntry(entry));
+    }
+    return entries;
+  },
+  follow: () => void follow(),
+  followed: () => followed,
+  unfollow: () => following.abort(),
   work: (request) => work(wheel, request),
   pause: () => wheel.pause(),
   resume: () => wheel.resume(),
@@ -66,14 +117,18 @@ const operations = {
   advance: ({ by }) => wheel.advance(by),
   set_wall_time: ({ at }) => wheel.setWallTime(new Date(at)),
   status() {
-    const { pending, due, leased, dead, paused } = wheel.status();
-    return { pending, due, leased, dead, paused };
+    const { pending, due, leased, dead, paused, failing, throttled, oldestRunning } = wheel.status();
+    return {
+      pending, due, leased, dead, paused, failing, throttled, oldest_running: oldestRunning,
+    };
   },
   get({ key }) {
     const job = wheel.get(key);
     return job && showJob(job);
   },
-  list: () => [...new Map([...wheel.list()].map((job) => [job.key, showJob(job)])).values()],
+  list: (request) =>
+    [...new Map([...wheel.list(selection(request))].map((job) => [job.key, showJob(job)]))
+      .values()],
 };
 
 /** @param {unknown} error */

@@ -4,8 +4,9 @@ import asyncio
 import ctypes
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,11 @@ import timewheel
 
 # Kept, or a task that was left behind would complain in a later scenario's log.
 LOOPS: list[asyncio.AbstractEventLoop] = []
+
+
+class Unprintable(Exception):
+    def __str__(self) -> str:
+        raise self
 
 
 class Handlers:
@@ -23,6 +29,14 @@ class Handlers:
         with open(self.folder / "notes", "a") as notes:
             notes.write(line + "\n")
 
+    def by_prefix(self, handler: Callable[[timewheel.Event], Any],
+                  prefixes: list[str] | None) -> Any:
+        def handle(prefix: str, event: timewheel.Event) -> Any:
+            self.note(f"by {prefix} {event.key}")
+            return handler(event)
+
+        return handler if prefixes is None else {each: partial(handle, each) for each in prefixes}
+
     def is_shut(self) -> bool:
         return self.folder.exists() and not (self.folder / "gate").exists()
 
@@ -32,6 +46,10 @@ class Handlers:
         match event.payload:
             case b"fail":
                 raise KeyError(event.key)
+            case b"garbled":
+                raise ValueError("a\0b\udc80c" + "é" * 5000)
+            case b"unprintable":
+                raise Unprintable
             case b"crash":
                 sys.exit()
             case b"block":
@@ -74,12 +92,14 @@ class Handlers:
         return self.pauses(event) if event.payload == b"unfinished" else None
 
 
-def work(wheel: timewheel.Wheel, in_tasks: bool, folder: str, **options: Any) -> None:
+def work(wheel: timewheel.Wheel, in_tasks: bool, folder: str, prefixes: list[str] | None = None,
+         **options: Any) -> None:
     """For the main thread."""
     handlers = Handlers(wheel, folder)
+    handler = handlers.by_prefix(handlers.in_task if in_tasks else handlers.in_thread, prefixes)
 
     async def run_tasks() -> None:
-        await timewheel.AsyncWorker(wheel, handlers.in_task, **options).run()
+        await timewheel.AsyncWorker(wheel, handler, **options).run()
 
     try:
         if in_tasks:
@@ -87,8 +107,8 @@ def work(wheel: timewheel.Wheel, in_tasks: bool, folder: str, **options: Any) ->
             loop.run_until_complete(run_tasks())
             LOOPS.append(loop)
         else:
-            timewheel.Worker(wheel, handlers.in_thread, **options).run()
-    except OSError as error:
+            timewheel.Worker(wheel, handler, **options).run()
+    except (OSError, ValueError) as error:
         handlers.note(f"refused {error}")
     else:
         handlers.note("ended")

@@ -6,25 +6,32 @@ import sys
 import threading
 from base64 import b64decode, b64encode
 from collections.abc import Callable
+from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
 import timewheel
+from driven_history import Follower, read_history
 from driven_worker import work
 
 Fields = dict[str, Any]
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+IN_TASKS = sys.argv[1:] == ["asyncio"]
+OF_A_JOB = "state cron zone error failing"
 
 
 def converted(name: str, value: Any) -> tuple[str, Any]:
-    if name in ("delay", "every", "lease", "backoff", "timeout", "by", "time_limit", "grace"):
+    if name in ("delay", "every", "lease", "backoff", "timeout", "by", "time_limit", "grace",
+                "backoff_max", "history"):
         return name, timedelta(milliseconds=value)
-    if name == "at":
+    if name in ("at", "since"):
         return name, EPOCH + timedelta(milliseconds=value)
     if name == "jobs":
         return name, [for_set(arguments_of(job)) for job in value]
+    if name == "changes":
+        return name, arguments_of(value)
     if name == "payload":
         return name, b64decode(value)
     return name, int(value) if name == "data" else value
@@ -41,6 +48,11 @@ def for_set(arguments: Fields) -> Fields:
 def shown(item: timewheel.Event | timewheel.Job, names: str) -> Fields:
     return {"payload": b64encode(item.payload).decode(), "data": str(item.data),
             **{name: getattr(item, name) for name in f"key attempt {names}".split()}}
+
+
+def in_milliseconds(record: timewheel.Status | timewheel.Config) -> Fields:
+    return {name: value // timedelta(milliseconds=1) if isinstance(value, timedelta) else value
+            for name, value in asdict(record).items()}
 
 
 def open_wheel(kind: str, name: str | None = None, manual: bool = False, realtime: bool = False,
@@ -69,8 +81,8 @@ class Driver:
         match op:
             case "open":
                 self.wheel = open_wheel(**arguments)
-            case "set":
-                self.wheel.set(**for_set(arguments))
+            case "set" | "move":
+                getattr(self.wheel, op)(**for_set(arguments))
             case "set_many" | "advance" | "set_wall_time":
                 getattr(self.wheel, op)(*arguments.values())
             case "read":
@@ -78,19 +90,26 @@ class Driver:
             case "ack" | "bury" | "retry" | "extend" | "snooze":
                 getattr(self.latest[arguments.pop("key")], op)(**arguments)
             case "work":
-                self.for_main_thread.put(
-                    partial(work, self.wheel, sys.argv[1:] == ["asyncio"], **arguments))
+                self.for_main_thread.put(partial(work, self.wheel, IN_TASKS, **arguments))
             case "status":
-                status = self.wheel.status()
-                return {name: getattr(status, name)
-                        for name in ("pending", "due", "leased", "dead", "paused")}
+                return in_milliseconds(self.wheel.status())
+            case "config":
+                return in_milliseconds(self.wheel.config(**arguments["changes"]))
+            case "history":
+                return read_history(self.wheel, IN_TASKS, **arguments)
+            case "follow":
+                self.follower = Follower(self.wheel, IN_TASKS)
+            case "followed":
+                return {"entries": self.follower.entries[:], "ended": self.follower.has_ended}
+            case "unfollow":
+                self.follower.stop()
             case "get":
                 job = self.wheel.get(**arguments)
-                return job and shown(job, "state cron zone")
+                return job and shown(job, OF_A_JOB)
             case "list":
-                return [shown(job, "state cron zone") for job in self.wheel.jobs()]
+                return [shown(job, OF_A_JOB) for job in self.wheel.jobs(**arguments)]
             case _:
-                getattr(self.wheel, op)(**arguments)
+                return getattr(self.wheel, op)(**arguments)
 
     def answer(self, request: Fields) -> Fields:
         try:

@@ -43,6 +43,12 @@ type request struct {
 	Grace                              milliseconds
 	TimeLimit                          milliseconds `json:"time_limit"`
 	Jobs                               []request
+	Error, Prefix, Rate                string
+	State                              timewheel.State
+	MaxRunning                         uint32 `json:"max_running"`
+	Since                              int64
+	Prefixes                           []string
+	Changes                            map[string]any
 }
 
 type object = map[string]any
@@ -52,6 +58,7 @@ var errnoNames = map[syscall.Errno]string{
 	syscall.ENOSPC: "ENOSPC", syscall.EMSGSIZE: "EMSGSIZE", syscall.ERANGE: "ERANGE",
 	syscall.EINVAL: "EINVAL", syscall.ENODEV: "ENODEV", syscall.EPERM: "EPERM",
 	syscall.EACCES: "EACCES", syscall.EIO: "EIO", syscall.ENOLCK: "ENOLCK",
+	syscall.EDOM: "EDOM", syscall.ENODATA: "ENODATA", syscall.ECONNREFUSED: "ECONNREFUSED",
 }
 
 func nameOf(err error) string {
@@ -88,7 +95,7 @@ func (r request) job() timewheel.Job {
 
 func (r request) open() (*timewheel.Wheel, error) {
 	settings := timewheel.Settings{Lease: r.Lease.duration(), Backoff: r.Backoff.duration(),
-		Attempts: r.Attempts, Max: r.Max}
+		Attempts: r.Attempts, Max: r.Max, Rate: rateOf(r.Rate), MaxRunning: r.MaxRunning}
 	if r.Realtime {
 		settings.Clock = timewheel.Realtime
 	}
@@ -105,21 +112,27 @@ func (r request) open() (*timewheel.Wheel, error) {
 	return timewheel.InProcess(settings)
 }
 
-func orNull(text string) any {
-	if text == "" {
+func orNull[T comparable](value T) any {
+	var zero T
+	if value == zero {
 		return nil
 	}
-	return text
+	return value
 }
 
 func show(t timewheel.Timer) object {
+	var why any
+	if t.Failed {
+		why = t.Error
+	}
 	return object{"key": t.Key, "payload": t.Payload, "state": t.State, "attempt": t.Attempt,
-		"cron": orNull(t.Cron), "zone": orNull(t.Zone)}
+		"cron": orNull(t.Cron), "zone": orNull(t.Zone), "error": why, "failing": t.Failing()}
 }
 
 type driver struct {
-	wheel  *timewheel.Wheel
-	latest map[string]*timewheel.Event
+	wheel    *timewheel.Wheel
+	latest   map[string]*timewheel.Event
+	follower *follower
 }
 
 func (d *driver) read(timeout time.Duration) (any, error) {
@@ -150,6 +163,12 @@ func (d *driver) answer(r request) error {
 		return errors.New("no event was read for that key")
 	case r.Op == "ack":
 		return event.Ack(condition)
+	case r.Op == "bury" && r.Error != "":
+		return event.BuryWithError(r.Error, condition)
+	case r.Error != "" && r.Delay == nil:
+		return event.RetryWithError(r.Error, condition)
+	case r.Error != "":
+		return event.RetryAfterWithError(r.Delay.duration(), r.Error, condition)
 	case r.Op == "bury":
 		return event.Bury(condition)
 	case r.Op == "snooze":
@@ -165,6 +184,7 @@ func (d *driver) answer(r request) error {
 }
 
 func (d *driver) run(r request) (_ any, err error) {
+	selection := timewheel.Selection{Prefix: r.Prefix, State: r.State}
 	switch r.Op {
 	case "open":
 		d.wheel.Close()
@@ -185,6 +205,29 @@ func (d *driver) run(r request) (_ any, err error) {
 		err = d.wheel.Revive(r.Key, r.condition())
 	case "ack", "bury", "retry", "extend", "snooze":
 		err = d.answer(r)
+	case "move":
+		if r.At != nil {
+			return nil, d.wheel.MoveTo(r.Key, r.job().At, r.condition())
+		}
+		err = d.wheel.Move(r.Key, r.Delay.duration(), r.condition())
+	case "run_now":
+		err = d.wheel.RunNow(r.Key, r.condition())
+	case "count":
+		return d.wheel.Count(selection)
+	case "cancel_all":
+		return d.wheel.CancelAll(selection)
+	case "revive_all":
+		return d.wheel.ReviveAll(selection)
+	case "config":
+		return d.config(r.Changes)
+	case "history":
+		return d.history(r)
+	case "follow":
+		d.follower = follow(d.wheel)
+	case "followed":
+		return d.follower.show(), nil
+	case "unfollow":
+		d.follower.stop()
 	case "work":
 		d.work(r)
 	case "pause":
@@ -204,7 +247,8 @@ func (d *driver) run(r request) (_ any, err error) {
 	case "status":
 		s, err := d.wheel.Status()
 		return object{"pending": s.Pending, "due": s.Due, "leased": s.Leased, "dead": s.Dead,
-			"paused": s.Paused}, err
+			"paused": s.Paused, "failing": s.Failing, "throttled": s.Throttled,
+			"oldest_running": s.OldestRunning.Milliseconds()}, err
 	case "get":
 		timer, err := d.wheel.Get(r.Key)
 		if errors.Is(err, timewheel.ErrNotFound) {
@@ -213,7 +257,7 @@ func (d *driver) run(r request) (_ any, err error) {
 		return show(timer), err
 	case "list":
 		all := []object{}
-		timers, err := d.wheel.List()
+		timers, err := d.wheel.ListSelected(selection)
 		for _, timer := range timers {
 			all = append(all, show(timer))
 		}

@@ -9,6 +9,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -29,6 +30,10 @@ func (h handlers) note(words ...any) {
 	defer notes.Close()
 	fmt.Fprintln(notes, words...)
 }
+
+type unprintable struct{}
+
+func (u unprintable) Error() string { panic(u) }
 
 func exists(path string) bool {
 	_, err := os.Stat(path)
@@ -54,6 +59,10 @@ func (h handlers) handle(ctx context.Context, event *timewheel.Event) (err error
 		return nil
 	case "fail", "unfinished":
 		return errors.New("failed")
+	case "garbled":
+		return errors.New("a\x00b\x80c" + strings.Repeat("é", 5000))
+	case "unprintable":
+		return unprintable{}
 	case "crash":
 		panic("crashed")
 	case "block":
@@ -71,12 +80,28 @@ func (h handlers) handle(ctx context.Context, event *timewheel.Event) (err error
 	return err
 }
 
+func (h handlers) byPrefix(prefixes []string) map[string]timewheel.Handler {
+	all := map[string]timewheel.Handler{}
+	for _, prefix := range prefixes {
+		prefix := prefix
+		all[prefix] = func(ctx context.Context, event *timewheel.Event) error {
+			h.note("by", prefix, event.Key)
+			return h.handle(ctx, event)
+		}
+	}
+	return all
+}
+
 func (d *driver) work(r request) {
 	h := handlers{d.wheel, r.Folder}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	worker := timewheel.Worker{Handler: h.handle, Concurrency: r.Concurrency,
+		TimeLimit: r.TimeLimit.duration(), Grace: r.Grace.duration()}
+	if r.Prefixes != nil {
+		worker.Handler, worker.Handlers = nil, h.byPrefix(r.Prefixes)
+	}
 	go func() {
-		err := h.wheel.Work(ctx, timewheel.Worker{Handler: h.handle, Concurrency: r.Concurrency,
-			TimeLimit: r.TimeLimit.duration(), Grace: r.Grace.duration()})
+		err := h.wheel.Work(ctx, worker)
 		stop()
 		if err != nil {
 			h.note("refused", err)
