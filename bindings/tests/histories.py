@@ -18,7 +18,7 @@ def start_keeper(rig: Rig) -> subprocess.Popen[bytes]:
              ["-w", WHEEL, "keep", f"{rig.folder}/kept.db"])
     keeper = subprocess.Popen(["timewheel", *words], stderr=rig.driver.log)
     rig.keepers.append(keeper)
-    rig.until(lambda: subprocess.run(["timewheel", "-w", WHEEL, "sync"],
+    rig.until(lambda: subprocess.run(["timewheel", "-w", WHEEL, "resume", "--sync"],
                                      capture_output=True).returncode == 0, "it keeps the wheel")
     return keeper
 

@@ -33,8 +33,8 @@ static const char *words_for(int err)
 	case EBUSY:
 		return "this wheel can gain or lose its lease only while it is empty";
 	case EPERM:
-		return "a user wheel's settings are fixed, and only root may change a named wheel's "
-		       "max and max_bytes";
+		return "a user wheel's settings are fixed, and only root may change a named "
+		       "wheel's max and max_bytes";
 	default:
 		return NULL;
 	}

@@ -81,6 +81,7 @@ class OnCall(WheelTest):
                 turns.append(None)
 
         self.in_thread(take_turns)
+        call: Any
         for call in wheel.count, wheel.revive_all, wheel.cancel_all, wheel.jobs:
             turns.clear()
             end = time.monotonic() + 20
