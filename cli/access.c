@@ -118,13 +118,15 @@ struct timewheel_status status_of(struct timewheel *wheel)
 	return status;
 }
 
-void walk_jobs(struct timewheel *wheel, unsigned int flags, job_fn *function, void *context)
+void walk_jobs(struct timewheel *wheel, const struct timewheel_selection *selection,
+	       unsigned int flags, job_fn *function, void *context)
 {
 	struct timewheel_job *jobs;
 	uint64_t cursor = 0;
 	int count;
 
-	while ((count = timewheel_list_jobs(wheel, &cursor, &jobs, SIZE_MAX, flags)) > 0) {
+	while ((count = timewheel_select_jobs(wheel, selection, &cursor, &jobs, SIZE_MAX,
+					      flags)) > 0) {
 		for (int i = 0; i < count; i++)
 			function(&jobs[i], context);
 		free(jobs);

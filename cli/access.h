@@ -23,7 +23,8 @@ void check_admin(int err, const char *action, const char *name);
  * @flags is TIMEWHEEL_SKIP_PAYLOADS or 0.
  */
 typedef void job_fn(const struct timewheel_job *job, void *context);
-void walk_jobs(struct timewheel *wheel, unsigned int flags, job_fn *function, void *context);
+void walk_jobs(struct timewheel *wheel, const struct timewheel_selection *selection,
+	       unsigned int flags, job_fn *function, void *context);
 
 struct timewheel_status status_of(struct timewheel *wheel);
 const char *kind_of(const struct timewheel_status *status);

@@ -43,6 +43,16 @@ uint64_t count_from(const char *what, const char *text, uint64_t most)
 	return count;
 }
 
+uint64_t limit_from(const char *what, const char *text, uint64_t most)
+{
+	uint64_t limit = number_from(what, text);
+
+	if (limit > most)
+		fail(EXIT_BAD_INPUT, "%s %s is out of range; use 0 to %llu", what, text,
+		     (unsigned long long)most);
+	return limit;
+}
+
 const char *key_from(const char *text)
 {
 	const char *fault = tw_fault_of_key(text);

@@ -13,6 +13,8 @@ uint64_t number_from(const char *what, const char *text);
 uint64_t duration_from(const char *what, const char *text);
 /* From 1 to @most. */
 uint64_t count_from(const char *what, const char *text, uint64_t most);
+/* From 0 to @most. */
+uint64_t limit_from(const char *what, const char *text, uint64_t most);
 const char *key_from(const char *text);
 /* --zone, unchecked; NULL for the caller's own. */
 const char *zone_name_from(const struct invocation *call);

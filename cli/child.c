@@ -15,28 +15,31 @@ static noreturn void report_errno(int errors)
 	_exit(write(errors, &error, sizeof(error)) < 0 ? 126 : 127);
 }
 
-static noreturn void become_program(const struct child_plan *plan, int input, int errors)
+static noreturn void become_program(const struct child_plan *plan, int input, int error_output,
+				    int errors)
 {
 	setsid();
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	sigprocmask(SIG_SETMASK, plan->signal_mask, NULL);
-	if (input < 0 || dup2(input, STDIN_FILENO) >= 0)
+	if (dup2(error_output, STDERR_FILENO) >= 0 && (input < 0 || dup2(input, STDIN_FILENO) >= 0))
 		execvpe(plan->arguments[0], plan->arguments, plan->environment);
 	report_errno(errors);
 }
 
 static noreturn void become_guard(const struct child_plan *plan, int input, int errors, pid_t owner)
 {
+	struct copier copier;
 	pid_t program;
 
 	prepare_guard(owner);
-	program = fork();
+	program = start_copier(&copier, plan->error_tail) ? fork() : -1;
 	if (program < 0)
 		report_errno(errors);
 	if (!program)
-		become_program(plan, input, errors);
+		become_program(plan, input, copier.input, errors);
+	close(copier.input);
 	close(errors);
-	guard_program(program, owner);
+	guard_program(program, owner, &copier);
 }
 
 /* The pipe closes with nothing in it if the program starts. */

@@ -6,11 +6,14 @@
 #include <signal.h>
 #include <sys/types.h>
 
+#include "cli/error_output.h"
+
 struct child_plan {
 	char **arguments, **environment;
 	const sigset_t *signal_mask;
 	const void *input;
 	size_t input_size;	/* 0 to inherit standard input */
+	struct error_tail *error_tail;
 };
 
 /*

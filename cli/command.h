@@ -15,6 +15,7 @@ struct command {
 	const char *example;
 	int least_operands, most_operands;
 	bool takes[NR_OPTIONS];
+	bool refuses[NR_OPTIONS];	/* itself, to say why */
 	int (*run)(const struct invocation *call);	/* returns the exit status */
 };
 
@@ -35,12 +36,16 @@ extern const struct command retry_command;
 extern const struct command snooze_command;
 extern const struct command bury_command;
 extern const struct command revive_command;
+extern const struct command move_command;
+extern const struct command run_now_command;
 extern const struct command pause_command;
 extern const struct command resume_command;
 extern const struct command clear_command;
 extern const struct command get_command;
 extern const struct command list_command;
+extern const struct command history_command;
 extern const struct command status_command;
+extern const struct command config_command;
 extern const struct command calendar_command;
 extern const struct command watch_command;
 extern const struct command load_command;

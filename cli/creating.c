@@ -46,14 +46,8 @@ static void apply_lease_option(struct timewheel_settings *settings, const char *
 
 static void apply_retry_options(struct timewheel_settings *settings, const char *const *options)
 {
-	if (options[OPTION_ATTEMPTS]) {
-		uint64_t attempts = number_from("--attempts", options[OPTION_ATTEMPTS]);
-
-		if (attempts > UINT32_MAX)
-			fail(EXIT_BAD_INPUT, "--attempts %s is out of range; use 0 to %u",
-			     options[OPTION_ATTEMPTS], UINT32_MAX);
-		settings->attempts = attempts;
-	}
+	if (options[OPTION_ATTEMPTS])
+		settings->attempts = limit_from("--attempts", options[OPTION_ATTEMPTS], UINT32_MAX);
 	if (options[OPTION_BACKOFF])
 		settings->backoff_ns = duration_from("--backoff", options[OPTION_BACKOFF]);
 	if (options[OPTION_BACKOFF_MAX]) {
@@ -151,6 +145,8 @@ struct timewheel_create plan_new_wheel(const struct invocation *call)
 		.mode = 0600,
 	};
 
+	if (call->options[OPTION_TRANSIENT])
+		refuse_history(call, "a transient wheel has no database");
 	if (tick && duration_from("--tick", tick) > plan.settings.lease_ns)
 		plan.settings.lease_ns = duration_from("--tick", tick);
 	apply_options(&plan, call);
@@ -164,6 +160,7 @@ struct timewheel_create plan_kept_wheel(const struct invocation *call, const str
 	if (!store->has_wheel)
 		return plan_new_wheel(call);
 	apply_options(&plan, call);
+	note_replaced_settings(call, &store->found);
 	return plan;
 }
 
@@ -197,31 +194,64 @@ static bool read_present_plan(const char *name, struct timewheel_create *plan)
 	return true;
 }
 
-static bool is_same_plan(const struct timewheel_create *a, const struct timewheel_create *b)
+/* Whether @option, taken alone, would leave a wheel as it is. @tuning is NULL if unknown. */
+static bool option_holds(const struct invocation *call, enum option_name option,
+			 const struct timewheel_create *plan, const struct timewheel_tuning *tuning)
 {
-	return memcmp(a, b, sizeof(*a)) == 0;
+	struct timewheel_tuning tuned = tuning ? *tuning : (struct timewheel_tuning){};
+	struct timewheel_create wanted = *plan;
+	struct invocation alone = {};
+
+	alone.options[option] = call->options[option];
+	read_settings(&wanted, &alone);
+	read_tuning_options(&tuned, &alone);
+	return !tw_complete_settings(&wanted.settings) && !memcmp(&wanted, plan, sizeof(*plan)) &&
+	       (!tuning || is_same_tuning(&tuned, tuning));
+}
+
+void note_replaced_settings(const struct invocation *call, const struct stored_wheel *stored)
+{
+	static const bool is_live[NR_OPTIONS] = { TAKES_LIVE_SETTINGS };
+	struct timewheel_tuning tuning = stored_tuning(stored);
+
+	for (enum option_name option = 0; option < NR_OPTIONS; option++)
+		if (is_live[option] && call->options[option] &&
+		    !option_holds(call, option, &stored->plan, &tuning))
+			note("--%s %s replaces the stored setting", option_specs[option].name,
+			     call->options[option]);
+}
+
+/* These are not in sysfs, so the caller needs read access. */
+static bool read_present_tuning(const char *name, struct timewheel_tuning *tuning)
+{
+	struct timewheel *wheel;
+
+	if (try_open_wheel(&wheel, name, TIMEWHEEL_OPEN_READ))
+		return false;
+	*tuning = tuning_of(wheel);
+	timewheel_close(wheel);
+	return true;
 }
 
 void check_options_hold(const struct invocation *call, const char *name, const char *remedy)
 {
 	/* A keeper that ended amid a restore may have left the limits lifted. */
-	bool has_limits = keeper_state_of(name) != TIMEWHEEL_KEEPER_HALF_RESTORED;
+	bool has_limits = keeper_state_of(name) != TIMEWHEEL_KEEPER_HALF_RESTORED, has_tuning;
+	static const bool is_live[NR_OPTIONS] = { TAKES_LIVE_SETTINGS };
 	struct timewheel_create present;
+	struct timewheel_tuning tuning;
 
 	if (!read_present_plan(name, &present))
 		return;
+	has_tuning = tuning_from(call).change && read_present_tuning(name, &tuning);
 	for (enum option_name option = 0; option < NR_OPTIONS; option++) {
-		struct timewheel_create wanted = present;
-		struct invocation alone = {};
-
 		if (!has_limits && (option == OPTION_MAX || option == OPTION_MAX_BYTES))
 			continue;
-		alone.options[option] = call->options[option];
-		read_settings(&wanted, &alone);
-		if (tw_complete_settings(&wanted.settings) || !is_same_plan(&wanted, &present))
+		if (!option_holds(call, option, &present, has_tuning ? &tuning : NULL))
 			fail(EXIT_BAD_INPUT, "--%s %s cannot take effect, since '%s' exists with "
 			     "another; leave it out, or %s", option_specs[option].name,
-			     call->options[option], name, remedy);
+			     call->options[option], name,
+			     is_live[option] ? "change it with 'timewheel config'" : remedy);
 	}
 }
 

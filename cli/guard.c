@@ -26,8 +26,7 @@ void prepare_guard(pid_t owner)
 		_exit(EXIT_FAILURE);
 }
 
-/* Or whoever kills watch by its name or its arguments would kill the guards with it. */
-static void take_own_name(void)
+void take_guards_name(void)
 {
 	g_autofree char *arguments = NULL;
 	gsize size;
@@ -126,12 +125,12 @@ static bool await_signal(pid_t program, pid_t owner)
 	return false;
 }
 
-noreturn void guard_program(pid_t program, pid_t owner)
+noreturn void guard_program(pid_t program, pid_t owner, struct copier *copier)
 {
 	bool has_ended = false, waits_for_all = false;
 	int program_status = 0, status;
 
-	take_own_name();
+	take_guards_name();
 	for (;;) {
 		pid_t child;
 
@@ -140,9 +139,12 @@ noreturn void guard_program(pid_t program, pid_t owner)
 			if (child == program && !has_ended) {
 				program_status = status;
 				has_ended = true;
+				close(copier->lifeline);
 			}
+			if (child == copier->process)
+				copier->process = 0;
 		}
-		if (has_ended && (child < 0 || !waits_for_all))
+		if (has_ended && copier_has_caught_up(copier) && (child < 0 || !waits_for_all))
 			end_with(program_status);
 	}
 }

@@ -18,6 +18,7 @@ static const char closing_help[] =
 	"  timewheel -w orders set order:1001 30m --payload '{\"sku\":\"A 1\"}'\n"
 	"  timewheel -w orders watch -- ./cancel-order\n"
 	"  timewheel -w orders list --state dead\n"
+	"  timewheel -w orders history --follow\n"
 	"\nExit status: 0 done, 1 refused or failed, 2 bad arguments or file,\n"
 	"3 no such timer or wheel, 4 no device.\n";
 

@@ -1,18 +1,22 @@
 /* SPDX-License-Identifier: MIT */
-/* A wheel's timers in memory: each once, and soonest first. */
+/*
+ * A wheel's timers: each once, and soonest first. SQLite sorts them, in bounded memory and a
+ * temporary file that has no name. A failure ends the program.
+ */
 #ifndef CLI_LISTING_H
 #define CLI_LISTING_H
 
-#include <glib.h>
 #include <timewheel.h>
 
-struct selection {
-	unsigned int state;	/* TIMEWHEEL_STATE_*, or 0 for any */
-	size_t most;		/* the soonest so many */
-	size_t payload_bytes;	/* how much of each payload is kept */
-};
+#include "cli/access.h"
 
-/* Of struct timewheel_job, whose payload_size is that of the whole. For g_ptr_array_unref(). */
-GPtrArray *make_listing(struct timewheel *wheel, struct selection selection);
+struct listing;
+
+/* Of the soonest @most that fit @selection, with the first @payload_bytes of each payload. */
+struct listing *make_listing(struct timewheel *wheel, const struct timewheel_selection *selection,
+			     size_t most, size_t payload_bytes);
+/* A job's payload_size is that of the whole. */
+void read_listing(struct listing *listing, job_fn *function, void *context);
+void free_listing(struct listing *listing);
 
 #endif

@@ -2,6 +2,7 @@
 /* The timewheel command: finds the command that was named, and runs it. */
 #include <errno.h>
 #include <fcntl.h>
+#include <glib.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,12 +23,16 @@ static const struct command *const commands[] = {
 	&snooze_command,
 	&bury_command,
 	&revive_command,
+	&move_command,
+	&run_now_command,
 	&pause_command,
 	&resume_command,
 	&clear_command,
 	&get_command,
 	&list_command,
+	&history_command,
 	&status_command,
+	&config_command,
 	&calendar_command,
 	&watch_command,
 	&load_command,
@@ -97,7 +102,7 @@ static int run(const struct command *command, struct invocation *call)
 	int count = 0;
 
 	for (enum option_name option = 0; option < NR_OPTIONS; option++)
-		if (call->options[option] && !command->takes[option])
+		if (call->options[option] && !command->takes[option] && !command->refuses[option])
 			fail(EXIT_BAD_INPUT, "%s takes no --%s; see 'timewheel %s --help'",
 			     command->name, option_specs[option].name, command->name);
 	while (call->operands[count])
@@ -145,6 +150,7 @@ int main(int argc, char **argv)
 	} else {
 		fail(EXIT_BAD_INPUT, "no command given; see 'timewheel --help'");
 	}
+	g_free(call.handlers);
 	if (fflush(stdout) || ferror(stdout))
 		fail(EXIT_REFUSED, "cannot write the output: %s", strerror(errno));
 	return status;

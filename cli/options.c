@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <ctype.h>
 #include <getopt.h>
+#include <glib.h>
 #include <string.h>
 
 #include "cli/options.h"
@@ -50,9 +51,13 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.purpose = "fail if the timer is gone or a reader has had it; with a receipt, if "
 			   "that is stale; for revive, if the timer is not dead",
 	},
+	[OPTION_ERROR] = {
+		.name = "error", .value = "TEXT", .by_default = "none",
+		.purpose = "why the attempt failed; the first 1024 bytes are kept",
+	},
 	[OPTION_ALL] = {
 		.name = "all",
-		.purpose = "revive every dead timer, oldest first",
+		.purpose = "in place of a key: every timer that fits --prefix and --state",
 	},
 	[OPTION_SYNC] = {
 		.name = "sync",
@@ -62,15 +67,28 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.name = "no-sync",
 		.purpose = "do not wait until a kept wheel's change is on disk",
 	},
+	[OPTION_PREFIX] = {
+		.name = "prefix", .value = "P", .by_default = "all keys",
+		.purpose = "only timers whose keys begin with this",
+	},
 	[OPTION_STATE] = {
 		.name = "state", .value = "S", .by_default = "all states",
-		.purpose = "list only timers that are pending, due, leased or dead",
+		.purpose = "only timers that are pending, due, leased or dead",
 		.choices = "pending due leased dead",
+	},
+	[OPTION_FOLLOW] = {
+		.name = "follow",
+		.purpose = "go on printing the history as it grows",
+	},
+	[OPTION_SINCE] = {
+		.name = "since", .value = "WHEN", .by_default = "the start",
+		.purpose = "the history from this time on, or from this long ago",
 	},
 	[OPTION_ZONE] = {
 		.name = "zone", .value = "ZONE", .by_default = "TZ, or the system's",
 		.purpose = "the zone of a rule and of times that have none, such as Europe/Berlin, "
-			   "UTC or local; list and get show times in it, and else in UTC",
+			   "UTC or local; list, get and history show times in it, and else in "
+			   "UTC",
 	},
 	[OPTION_TIME_UNIT] = {
 		.name = "time-unit", .value = "U", .by_default = "none",
@@ -157,12 +175,18 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 	},
 	[OPTION_DRY_RUN] = {
 		.name = "dry-run",
-		.purpose = "print the timers and set none; needs no device",
+		.purpose = "change nothing: load prints the timers, and needs no device; --all "
+			   "counts them",
 	},
 	[OPTION_COUNT] = {
 		.name = "count", .letter = 'n', .value = "COUNT", .by_default = "no limit",
-		.purpose = "stop after this many events, or for list this many timers; calendar "
-			   "shows 5 times without it",
+		.purpose = "stop after this many events, or for list this many timers; history "
+			   "shows the last so many; calendar shows 5 times without it",
+	},
+	[OPTION_HANDLER] = {
+		.name = "handler", .value = "RULE", .by_default = "none",
+		.purpose = "as PREFIX=PROGRAM: run that for keys that begin so; give it once for "
+			   "each prefix, and the longest wins",
 	},
 	[OPTION_JOBS] = {
 		.name = "jobs", .value = "N", .by_default = "1",
@@ -216,6 +240,24 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 	[OPTION_BACKOFF_MAX] = {
 		.name = "backoff-max", .value = "D", .by_default = "1h",
 		.purpose = "where the doubling stops",
+	},
+	[OPTION_RATE] = {
+		.name = "rate", .value = "R", .by_default = "0",
+		.purpose = "the most deliveries to all readers together, such as 10/s, 600/m or "
+			   "50/h; 0 for no limit",
+	},
+	[OPTION_MAX_RUNNING] = {
+		.name = "max-running", .value = "N", .by_default = "0",
+		.purpose = "the most jobs that all readers together have leased at once; 0 for no "
+			   "limit",
+	},
+	[OPTION_HISTORY] = {
+		.name = "history", .value = "D", .by_default = "7d",
+		.purpose = "how long a kept wheel remembers what became of jobs; 0 for no history",
+	},
+	[OPTION_HISTORY_ROWS] = {
+		.name = "history-rows", .value = "N", .by_default = "1000000",
+		.purpose = "the most entries of that history; 0 for none",
 	},
 	[OPTION_OWNER] = {
 		.name = "owner", .value = "U", .by_default = "your user",
@@ -307,6 +349,17 @@ static void check_spelled_out(const char *word, int option)
 		     option_specs[option].name);
 }
 
+static void take_option(struct invocation *call, enum option_name option, const char *value)
+{
+	if (option == OPTION_PREFIX && call->options[option])
+		fail(EXIT_BAD_INPUT, "--prefix is given twice; run the command once for each");
+	if (option == OPTION_HANDLER) {
+		call->handlers = g_renew(const char *, call->handlers, call->nr_handlers + 1);
+		call->handlers[call->nr_handlers++] = value;
+	}
+	call->options[option] = value;
+}
+
 char **read_options(int argc, char **argv, struct invocation *call)
 {
 	struct getopt_tables tables = {};
@@ -335,7 +388,7 @@ char **read_options(int argc, char **argv, struct invocation *call)
 			option = option_with_letter(letter);
 		else
 			check_spelled_out(word, option);
-		call->options[option] = optarg ?: "";
+		take_option(call, option, optarg ?: "");
 	}
 	while (optind < argc)
 		argv[words++] = argv[optind++];

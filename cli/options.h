@@ -3,6 +3,8 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
+#include <stddef.h>
+
 enum option_name {
 	OPTION_WHEEL,
 	OPTION_JSON,
@@ -14,10 +16,14 @@ enum option_name {
 	OPTION_TEXT_KEY,
 	OPTION_NEW,
 	OPTION_EXISTING,
+	OPTION_ERROR,
 	OPTION_ALL,
 	OPTION_SYNC,
 	OPTION_NO_SYNC,
+	OPTION_PREFIX,
 	OPTION_STATE,
+	OPTION_FOLLOW,
+	OPTION_SINCE,
 	OPTION_ZONE,
 	OPTION_TIME_UNIT,
 	OPTION_DATE_ORDER,
@@ -39,6 +45,7 @@ enum option_name {
 	OPTION_STRICT,
 	OPTION_DRY_RUN,
 	OPTION_COUNT,
+	OPTION_HANDLER,
 	OPTION_JOBS,
 	OPTION_TIMEOUT,
 	OPTION_GRACE,
@@ -51,6 +58,10 @@ enum option_name {
 	OPTION_ATTEMPTS,
 	OPTION_BACKOFF,
 	OPTION_BACKOFF_MAX,
+	OPTION_RATE,
+	OPTION_MAX_RUNNING,
+	OPTION_HISTORY,
+	OPTION_HISTORY_ROWS,
 	OPTION_OWNER,
 	OPTION_GROUP,
 	OPTION_MODE,
@@ -80,6 +91,8 @@ extern const struct option_spec option_specs[NR_OPTIONS];
 struct invocation {
 	const char *options[NR_OPTIONS];	/* NULL if not given; "" for a switch */
 	char **operands;			/* after the command's name; ends in NULL */
+	const char **handlers;			/* every --handler, for g_free() */
+	size_t nr_handlers;
 };
 
 /* Returns the words that are not options, which it gathers at the start of @argv. */

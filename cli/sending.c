@@ -6,17 +6,26 @@
 #include "cli/arguments.h"
 #include "cli/figures.h"
 #include "cli/formats/printable.h"
+#include "cli/formats/report.h"
 #include "cli/sending.h"
 #include "lib/served.h"
 #include "program/messages.h"
 
 #define RESTORE_POLL_US	50000
 
+static bool changes_only_time(unsigned int op)
+{
+	return op == TIMEWHEEL_OP_MOVE || op == TIMEWHEEL_OP_RUN_NOW;
+}
+
 static void explain_absence(unsigned int op, const char *key)
 {
 	if (op == TIMEWHEEL_OP_SET || op == TIMEWHEEL_OP_CANCEL)
 		note("there is no timer %s: it was delivered, cancelled or never set; without "
 		     "--existing that is no error", key);
+	else if (changes_only_time(op))
+		note("there is no timer %s: it was delivered, cancelled or never set; 'timewheel "
+		     "history' shows what became of it", key);
 	else if (op == TIMEWHEEL_OP_REVIVE)
 		note("there is no dead timer %s; 'timewheel list --state dead' shows those there "
 		     "are", key);
@@ -33,6 +42,12 @@ static int explain_refusal(const struct timewheel_job_request *request, int err,
 		explain_absence(request->op, key);
 	else if (err == -EEXIST)
 		note("timer %s exists already; leave out --new to replace it", key);
+	else if (err == -EDOM)
+		note("timer %s repeats, so it cannot be moved; 'timewheel run-now' gives it an "
+		     "extra run, and 'timewheel set' a new schedule", key);
+	else if (err == -EBUSY && changes_only_time(request->op))
+		note("timer %s is running or dead, and 'timewheel get' shows which; wait for its "
+		     "worker, or use 'timewheel revive'", key);
 	else if (err == -EBUSY)
 		note("timer %s has been with a reader and is not yet acknowledged: it is leased, "
 		     "waits for a retry or is dead; leave out --existing to go ahead anyway", key);
@@ -103,26 +118,38 @@ void finish_changes(const struct invocation *call, struct timewheel *wheel)
 	timewheel_close(wheel);
 }
 
+static void report_request(const char *key, bool was_applied)
+{
+	struct json_object *report = report_new();
+
+	report_text(report, "key", key);
+	report_flag(report, "applied", was_applied);
+	report_print(report);
+}
+
 int send_for_keys(const struct invocation *call, size_t count,
 		  struct timewheel_job_request request, const char *action)
 {
 	const char **keys = g_new(const char *, count);
 	struct timewheel *wheel;
-	int status = 0;
+	int status = 0, err = 0;
+	bool may_be_gone;
 
 	request.flags |= (call->options[OPTION_NEW] ? TIMEWHEEL_NEW : 0) |
 			 (call->options[OPTION_EXISTING] ? TIMEWHEEL_EXISTING : 0);
+	may_be_gone = !(request.flags & TIMEWHEEL_EXISTING);
+	/* Only so does the wheel tell of a stale receipt. */
+	if (call->options[OPTION_JSON])
+		request.flags |= TIMEWHEEL_EXISTING;
 	/* All before the first request, so that a bad one changes nothing. */
 	for (size_t i = 0; i < count; i++)
 		keys[i] = key_from(call->operands[i]);
 
 	wheel = open_wheel(call, TIMEWHEEL_OPEN_WRITE);
 	for (size_t i = 0; i < count; i++) {
-		int err;
-
 		request.key = keys[i];
 		err = timewheel_submit_jobs(wheel, &request, 1, NULL);
-		if (err) {
+		if (err && !(err == -ENOENT && may_be_gone)) {
 			int refusal = explain_refusal(&request, err, action);
 
 			/* A timer that is still there matters more than one that is gone. */
@@ -131,6 +158,8 @@ int send_for_keys(const struct invocation *call, size_t count,
 		}
 	}
 	finish_changes(call, wheel);
+	if (call->options[OPTION_JSON])
+		report_request(request.key, !err);
 	g_free(keys);
 	return status;
 }

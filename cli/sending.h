@@ -17,6 +17,7 @@
  * Sends @request for each of the first @count operands, with --new and --existing.
  * A refusal that is about one key is explained, and the rest are still sent. Any other
  * ends the program with "cannot @action". Returns the exit status.
+ * With --json, which is for one key, it reports whether the request was applied.
  */
 int send_for_keys(const struct invocation *call, size_t count,
 		  struct timewheel_job_request request, const char *action);

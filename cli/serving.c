@@ -75,9 +75,12 @@ static int serve(const struct invocation *call, const char *name, struct timewhe
 		 struct keeper *keeper)
 {
 	g_autofree char *socket = state_file_of(name, TW_SOCKET_SUFFIX);
+	struct timewheel_tuning tuning = tuning_from(call);
 
 	settle_owner(call, &plan);
-	return server_run(socket, &plan, keeper);
+	if (keeper)
+		tune_stored_wheel(&keeper->now.stored, call);
+	return server_run(socket, &plan, &tuning, keeper);
 }
 
 int serve_kept(const struct invocation *call, const char *name, const char *database)

@@ -11,11 +11,13 @@
 #include <stdbool.h>
 #include <timewheel.h>
 
+#include "cli/handlers.h"
+
 struct worker {
 	struct timewheel_worker *core;
 	const char *wheel_name;		/* NULL for the user wheel */
 	struct timewheel_settings settings;
-	char **command;
+	struct handlers handlers;
 	sigset_t signal_mask;		/* for the command */
 	uint64_t timeout_ns;		/* 0 for none */
 

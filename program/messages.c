@@ -67,6 +67,8 @@ const char *explain(int err)
 	case ENOLCK:
 		return "receipt 0 is that of an event with no lease, whose job is gone; set it "
 		       "again";
+	case EOPNOTSUPP:
+		return "the loaded module is too old for that; reboot, or load the new one";
 	case ENODEV:
 		return "the wheel was destroyed; create it again and set its timers anew";
 	default:

@@ -79,7 +79,8 @@ static int serve_and_keep(struct served_wheel *served, struct listener *listener
 	return state == TIMEWHEEL_KEEPER_FAILING ? EXIT_REFUSED : status;
 }
 
-int server_run(const char *socket, const struct timewheel_create *plan, struct keeper *keeper)
+int server_run(const char *socket, const struct timewheel_create *plan,
+	       struct timewheel_tuning *tuning, struct keeper *keeper)
 {
 	g_autofree char *spool = keeper ? g_strconcat(keeper->store.real_path, SPOOL_SUFFIX, NULL) :
 					  NULL;
@@ -92,8 +93,10 @@ int server_run(const char *socket, const struct timewheel_create *plan, struct k
 	err = served_wheel_open(&served, &plan->settings, spool);
 	if (err)
 		fail(EXIT_REFUSED, "cannot make %s: %s", spool ?: "the wheel", strerror(-err));
+	handle_init(&handle, &served, TW_AS_HELD);
+	if (!keeper || !keeper->store.has_wheel)
+		check(timewheel_tune(&handle.wheel, tuning), "give the wheel its settings");
 	if (keeper) {
-		handle_init(&handle, &served, TW_AS_HELD);
 		keeper->wheel = &handle.wheel;
 		keeper->now.stored.plan = *plan;
 		keeper_check_store(keeper, keeper_attach(keeper));

@@ -9,6 +9,7 @@ static int answer(const struct invocation *call, uint16_t op, const char *action
 	struct timewheel_job_request request = {
 		.op = op,
 		.data = number_from("the receipt", call->operands[1]),
+		.error = call->options[OPTION_ERROR],
 	};
 
 	if (call->operands[2])
@@ -67,12 +68,12 @@ const struct command extend_command = {
 
 const struct command retry_command = {
 	.name = "retry",
-	.usage = "KEY RECEIPT [D] [--existing]",
+	.usage = "KEY RECEIPT [D] [--error TEXT] [--existing]",
 	.purpose = "Failed: deliver it again after D, by default after the back-off.",
 	.example = "-w orders retry order:1001 1864092375",
 	.least_operands = 2,
 	.most_operands = 3,
-	.takes = { TAKES_A_KEY },
+	.takes = { TAKES_A_KEY, [OPTION_ERROR] = true, [OPTION_JSON] = true },
 	.run = run_retry,
 };
 
@@ -89,11 +90,11 @@ const struct command snooze_command = {
 
 const struct command bury_command = {
 	.name = "bury",
-	.usage = "KEY RECEIPT [--existing]",
+	.usage = "KEY RECEIPT [--error TEXT] [--existing]",
 	.purpose = "Hopeless: make the timer dead.",
-	.example = "-w orders bury order:1001 1864092375",
+	.example = "-w orders bury order:1001 1864092375 --error 'no such customer'",
 	.least_operands = 2,
 	.most_operands = 2,
-	.takes = { TAKES_A_KEY },
+	.takes = { TAKES_A_KEY, [OPTION_ERROR] = true, [OPTION_JSON] = true },
 	.run = run_bury,
 };

@@ -6,13 +6,29 @@
 
 #include "cli/access.h"
 #include "cli/command.h"
+#include "cli/selecting.h"
 #include "cli/sending.h"
 #include "program/messages.h"
+
+static int cancel_all(const struct invocation *call)
+{
+	static const struct bulk_change cancelling = {
+		"cancel", "cancelled", TIMEWHEEL_OPEN_WRITE, timewheel_cancel_jobs
+	};
+	struct timewheel_selection selection = selection_from(call);
+
+	if (call->options[OPTION_EXISTING])
+		fail(EXIT_BAD_INPUT, "--existing is for keys; with --all, choose by --state");
+	report_all(call, &cancelling, change_all(call, &cancelling, &selection));
+	return 0;
+}
 
 static int run_cancel(const struct invocation *call)
 {
 	struct timewheel_job_request request = { .op = TIMEWHEEL_OP_CANCEL };
 
+	if (is_for_all(call, "cancel"))
+		return cancel_all(call);
 	return send_for_keys(call, g_strv_length(call->operands), request, "cancel the timer");
 }
 
@@ -31,12 +47,11 @@ static int run_clear(const struct invocation *call)
 
 const struct command cancel_command = {
 	.name = "cancel",
-	.usage = "KEY... [--existing]",
+	.usage = "KEY... [--existing] | --all [--prefix P] [--state S] [--dry-run]",
 	.purpose = "Remove timers. With --existing, fail if it is too late.",
 	.example = "cancel order:1001 order:1002",
-	.least_operands = 1,
 	.most_operands = INT_MAX,
-	.takes = { TAKES_A_KEY },
+	.takes = { TAKES_A_KEY, TAKES_ALL },
 	.run = run_cancel,
 };
 

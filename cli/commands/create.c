@@ -14,11 +14,10 @@
 #include "cli/keeper_service.h"
 #include "cli/serving.h"
 #include "cli/state_files.h"
+#include "cli/unit_settings.h"
 #include "lib/served.h"
 #include "program/messages.h"
 #include "store/replay.h"
-
-#define UNIT_FILES	"/etc/timewheel/"
 
 static noreturn void refuse_existing(const char *name)
 {
@@ -34,9 +33,11 @@ static noreturn void give_up(int status, const char *name)
 static void create_transient(const struct invocation *call, const char *name)
 {
 	struct timewheel_create plan = plan_new_wheel(call);
+	struct timewheel_tuning tuning = tuning_from(call);
 
 	if (!create_wheel(name, &plan))
 		refuse_existing(name);
+	tune_new_wheel(name, tuning);
 	note_if_stored(name);
 }
 
@@ -50,27 +51,15 @@ static void check_may_create(const char *name)
 	check_admin(err == -ENOENT ? 0 : err, "create", name);
 }
 
-/* The unit gives the wheel what its file names, whatever the database has. */
+/* The unit may give the wheel what its file names, whatever the database has. */
 static void check_unit_files(const struct invocation *call, const char *name)
 {
 	g_autofree char *relay = g_strconcat(UNIT_FILES, name, ".postgres", NULL);
-	g_autofree char *path = g_strconcat(UNIT_FILES, name, ".conf", NULL), *lines = NULL;
 
 	if (file_exists(relay))
 		fail(EXIT_BAD_INPUT, "%s gives '%s' to a relay, whose jobs PostgreSQL keeps; start "
 		     "timewheel-postgres@%s, or add --transient", relay, name, name);
-	if (!g_file_get_contents(path, &lines, NULL, NULL))
-		return;
-	for (enum option_name option = 0; option < NR_OPTIONS; option++) {
-		const char *word = option_specs[option].name;
-		g_autofree char *variable = g_strdelimit(g_ascii_strup(word, -1), "-", '_');
-		g_autofree char *pattern = g_strconcat("^\\s*", variable, "\\s*=", NULL);
-
-		if (call->options[option] &&
-		    g_regex_match_simple(pattern, lines, G_REGEX_MULTILINE | G_REGEX_RAW, 0))
-			fail(EXIT_BAD_INPUT, "--%s cannot take effect, since %s sets %s; leave out "
-			     "one of the two", word, path, variable);
-	}
+	refuse_lines_of_unit(call, name);
 }
 
 /* Returns whether the database is new. */
@@ -82,10 +71,16 @@ static bool store_settings(const struct invocation *call, const char *name, cons
 	struct stored_wheel stored = store.found;
 
 	stored.name = name;
-	if (is_new)
+	if (is_new) {
 		stored.plan = plan_new_wheel(call);
-	else if (!err && !*store.doubt)
+		forget_lines_of_unit(name);
+	} else if (!err && !*store.doubt) {
 		apply_options(&stored.plan, call);
+		if (store.has_wheel)
+			note_replaced_settings(call, &store.found);
+	}
+	if (!err && !*store.doubt)
+		tune_stored_wheel(&stored, call);
 	if (!err)
 		err = store_open_to_write(&store, &stored) ?: store_commit(&store, &stored);
 	if (err)
@@ -191,6 +186,7 @@ const struct command create_command = {
 	.name = "create",
 	.usage = "NAME [--tick D] [--slots N] [--clock C] [--max N] [--max-bytes N]\n"
 		 "         [--lease D] [--attempts N] [--backoff D] [--backoff-max D]\n"
+		 "         [--rate R] [--max-running N] [--history D] [--history-rows N]\n"
 		 "         [--owner U] [--group G] [--mode M] [--transient]",
 	.purpose = "Make a named wheel, kept in " STATE_FOLDER " or $TIMEWHEEL_DIR.",
 	.example = "create orders --group shop --mode 660",

@@ -12,6 +12,7 @@
 #include "cli/sending.h"
 #include "cli/serving.h"
 #include "cli/state_files.h"
+#include "cli/unit_settings.h"
 #include "lib/served.h"
 #include "program/messages.h"
 
@@ -67,6 +68,7 @@ static void destroy_stored(const char *name, bool force)
 	await_keeper(name, state);
 	set_aside(database);
 	set_aside(saved);
+	forget_lines_of_unit(name);
 }
 
 static void interrupt(int signal)

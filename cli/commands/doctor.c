@@ -105,6 +105,22 @@ static void show_keeper(struct json_object *list, const struct figures *wheel)
 	}
 }
 
+/* These are no faults of the wheel, but whoever asks why jobs do not run wants to know. */
+static void print_hints(const struct figures *wheel)
+{
+	uint64_t failing = figure_number(wheel, "failing"), dead = figure_number(wheel, "dead");
+	const char *name = wheel->name;
+
+	if (figure_number(wheel, "paused"))
+		printf("Note:    '%s' is paused; 'timewheel -w %s resume' ends that\n", name, name);
+	else if (figure_number(wheel, "throttled"))
+		printf("Note:    jobs of '%s' wait for its rate or max_running; see 'timewheel -w "
+		       "%s config'\n", name, name);
+	if (dead || failing)
+		printf("Note:    '%s' has %" PRIu64 " dead and %" PRIu64 " failing jobs; "
+		       "'timewheel -w %s list' shows why\n", name, dead, failing, name);
+}
+
 /* The library's words are a cause and then a remedy. */
 static void report_server(struct tw_findings *findings, const struct figures *wheel)
 {
@@ -140,6 +156,8 @@ static void examine_keepers(struct tw_findings *findings, struct json_object *li
 			continue;
 		}
 		show_keeper(list, wheel);
+		if (!list)
+			print_hints(wheel);
 		examine_keeper(findings, wheel);
 	}
 }

@@ -42,7 +42,7 @@ static int run_get(const struct invocation *call)
 const struct command get_command = {
 	.name = "get",
 	.usage = "KEY [--zone ZONE]",
-	.purpose = "Show one timer, with its whole payload.",
+	.purpose = "Show one timer, with its whole payload and its last error.",
 	.example = "get order:1001 --json",
 	.least_operands = 1,
 	.most_operands = 1,

@@ -86,8 +86,12 @@ static int run_keep(const struct invocation *call)
 	if (!keeper.wheel) {
 		struct timewheel_create plan = plan_kept_wheel(call, &keeper.store);
 
+		tune_stored_wheel(&keeper.now.stored, call);
 		plan.flags = is_new ? 0 : TIMEWHEEL_FEED_RESTORING;
 		is_ours = create_wheel(name, &plan) && is_new;
+		/* A stored wheel gets its tuning as it is restored. */
+		if (is_ours)
+			tune_new_wheel(name, tuning_from(call));
 		keeper.wheel = open_wheel(call, OPEN_FLAGS);
 	}
 	err = keeper_attach(&keeper);

@@ -10,7 +10,7 @@
 #include "lib/served.h"
 #include "lib/vocabulary.h"
 
-enum kind { LEVEL, NANOSECONDS, KEEPER_STATE, TOTAL, HISTOGRAM };
+enum kind { LEVEL, MILLISECONDS, NANOSECONDS, KEEPER_STATE, TOTAL, HISTOGRAM };
 
 static const struct metric {
 	const char *file, *name;
@@ -23,12 +23,16 @@ static const struct metric {
 	{ "leased", "timers", LEVEL, NULL, ",state=\"leased\"" },
 	{ "dead", "timers", LEVEL, NULL, ",state=\"dead\"" },
 	{ "max", "max_timers", LEVEL, "The most timers that the wheel may hold." },
-	{ "stored_bytes", "stored_bytes", LEVEL, "Size of the keys and payloads held." },
+	{ "stored_bytes", "stored_bytes", LEVEL, "Size of the keys, payloads and errors held." },
 	{ "max_bytes", "max_stored_bytes", LEVEL, "The limit on keys and payloads together." },
 	{ "bytes", "memory_bytes", LEVEL, "Memory that the wheel holds." },
 	{ "paused", "paused", LEVEL, "1 while the wheel is paused." },
 	{ "oldest_due_ns", "oldest_due_seconds", NANOSECONDS,
 	  "How long the next event has waited for a reader." },
+	{ "oldest_running_ms", "oldest_running_seconds", MILLISECONDS,
+	  "How long the oldest running job has run." },
+	{ "failing", "failing", LEVEL, "Repeating jobs whose last attempt failed." },
+	{ "throttled", "throttled", LEVEL, "1 while an event waits for the rate or max_running." },
 	{ "keeper", "keeper", KEEPER_STATE, "1 for the state that the wheel's keeper is in." },
 	{ "keeper_error", "keeper_errno", LEVEL, "Why the keeper cannot write, or 0." },
 	{ "unsaved", "unsaved_changes", LEVEL, "Changes of a kept wheel that are not on disk." },
@@ -97,6 +101,8 @@ static void print_value(const struct metric *metric, const struct figures *sourc
 	printf("timewheel_%s{wheel=\"%s\"%s} ", metric->name, wheel, metric->labels ?: "");
 	if (metric->kind == NANOSECONDS)
 		printf("%.15g\n", strtod(text, NULL) / 1e9);
+	else if (metric->kind == MILLISECONDS)
+		printf("%.15g\n", strtod(text, NULL) / 1e3);
 	else
 		printf("%llu\n", strtoull(text, NULL, 10));
 }

@@ -181,6 +181,23 @@ static void note_other_settings(struct timewheel_settings settings,
 		     saved->attempts, format_duration(saved->backoff_ns).text);
 }
 
+/* Jobs that were held to a rate must not run freely without a word. */
+static void note_other_limits(const struct invocation *call, const struct timewheel_tuning *saved)
+{
+	struct timewheel_tuning own;
+	struct timewheel *wheel;
+
+	wheel = saved->rate || saved->max_running ? open_wheel_if_readable(call) : NULL;
+	if (!wheel)
+		return;
+	own = tuning_of(wheel);
+	timewheel_close(wheel);
+	if (own.rate != saved->rate || own.rate_ns != saved->rate_ns ||
+	    own.max_running != saved->max_running)
+		note("the wheel keeps its own limits; the file has rate %s, max_running %u",
+		     format_rate(saved).text, saved->max_running);
+}
+
 /* Of a wheel that exists, only the limits can change, and those only by force. */
 static void check_options(struct invocation call, const char *name)
 {
@@ -212,8 +229,11 @@ static int run_restore(const struct invocation *call)
 	count = source.needs.timers;
 	plan = source.stored.plan;
 	apply_options(&plan, call);
+	tune_stored_wheel(&source.stored, call);
 
 	created = name && create_if_missing(call, name, &plan);
+	if (created)
+		tune_new_wheel(name, stored_tuning(&source.stored));
 	if (before.instance && !force)
 		check_room(&before, &source.needs);
 	/* A file holds more than its own limits, if those were lowered. */
@@ -227,6 +247,8 @@ static int run_restore(const struct invocation *call)
 			    "the saved wheel was paused, which a user wheel cannot be");
 	if (before.instance)
 		note_other_settings(before.settings, &plan.settings);
+	if (!created)
+		note_other_limits(call, &source.stored.tuning);
 
 	if (call->options[OPTION_JSON]) {
 		struct json_object *report = report_new();

@@ -10,6 +10,7 @@
 #include "cli/command.h"
 #include "cli/figures.h"
 #include "cli/formats/report.h"
+#include "cli/tuning.h"
 #include "program/messages.h"
 #include "store/save.h"
 
@@ -35,6 +36,7 @@ static struct save look_at_wheel(const struct invocation *call)
 				.settings = status.settings,
 				.uid = node.st_uid, .gid = node.st_gid, .mode = node.st_mode & 0777,
 			},
+			.tuning = tuning_of(wheel),
 			.paused = status.counters.paused,
 			.instance = status.instance,
 		},

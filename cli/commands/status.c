@@ -8,7 +8,9 @@
 #include "cli/access.h"
 #include "cli/command.h"
 #include "cli/formats/report.h"
+#include "cli/formats/settings.h"
 #include "cli/formats/times.h"
+#include "cli/tuning.h"
 #include "lib/vocabulary.h"
 
 static const char bar[] = "########################################";
@@ -68,8 +70,9 @@ static void report_histogram(struct json_object *list, const struct histogram *h
 }
 
 /* Into @report, or without one as text. */
-static void show_counters(const struct timewheel_counters *counters, struct json_object *report)
+static void show_counters(const struct timewheel_status *status, struct json_object *report)
 {
+	const struct timewheel_counters *counters = &status->counters;
 	const struct {
 		const char *name;
 		__u64 value;
@@ -85,6 +88,9 @@ static void show_counters(const struct timewheel_counters *counters, struct json
 		{ "abandoned", counters->abandoned }, { "stored_bytes", counters->stored_bytes },
 		{ "oldest_due_ns", counters->oldest_due_ns },
 		{ "unsaved", counters->unsaved }, { "unsaved_ns", counters->unsaved_ns },
+		{ "failing", counters->failing },
+		{ "oldest_running_ms", counters->oldest_running_ms },
+		{ "throttled", !!(status->flags & TIMEWHEEL_STATUS_THROTTLED) },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
@@ -95,45 +101,29 @@ static void show_counters(const struct timewheel_counters *counters, struct json
 	}
 }
 
-static void print_json(const struct timewheel_status *status, const struct histogram *histogram)
+static void print_json(const struct timewheel_status *status, const struct timewheel_tuning *tuning,
+		       const struct histogram *histogram)
 {
-	const struct timewheel_settings *settings = &status->settings;
 	struct json_object *report = report_new();
 	char instance[17];
 
 	snprintf(instance, sizeof(instance), "%016llx", status->instance);
 	report_text(report, "instance", instance);
 	report_text(report, "kind", kind_of(status));
-	report_number(report, "tick_ns", settings->tick_ns);
-	report_number(report, "slots", settings->slots);
-	report_text(report, "clock", tw_name_of_clock(settings->clock));
-	report_number(report, "max", settings->max);
-	report_number(report, "lease_ns", settings->lease_ns);
-	report_number(report, "max_bytes", settings->max_bytes);
-	report_number(report, "attempts", settings->attempts);
-	report_number(report, "backoff_ns", settings->backoff_ns);
-	report_number(report, "backoff_max_ns", settings->backoff_max_ns);
-	show_counters(&status->counters, report);
+	show_settings(report, &status->settings, tuning);
+	show_counters(status, report);
 	report_text(report, "keeper", tw_name_of_keeper_state(status->counters.keeper));
 	report_number(report, "keeper_error", status->counters.keeper_error);
 	report_histogram(report_list(report, "histogram"), histogram);
 	report_print(report);
 }
 
-static void print_text(const struct timewheel_status *status, const struct histogram *histogram)
+static void print_text(const struct timewheel_status *status, const struct timewheel_tuning *tuning,
+		       const struct histogram *histogram)
 {
-	const struct timewheel_settings *settings = &status->settings;
-
 	printf("instance     %016llx\nkind         %s\n", status->instance, kind_of(status));
-	printf("tick         %s\nslots        %u\n", format_duration(settings->tick_ns).text,
-	       settings->slots);
-	printf("clock        %s\nmax          %llu\n", tw_name_of_clock(settings->clock),
-	       settings->max);
-	printf("lease        %s\n", format_duration(settings->lease_ns).text);
-	printf("max_bytes    %llu\nattempts     %u\n", settings->max_bytes, settings->attempts);
-	printf("backoff      %s\nbackoff_max  %s\n", format_duration(settings->backoff_ns).text,
-	       format_duration(settings->backoff_max_ns).text);
-	show_counters(&status->counters, NULL);
+	show_settings(NULL, &status->settings, tuning);
+	show_counters(status, NULL);
 	printf("keeper       %s\n", tw_name_of_keeper_state(status->counters.keeper));
 	if (status->counters.keeper_error)
 		printf("keeper_error %s\n", strerror(status->counters.keeper_error));
@@ -144,14 +134,15 @@ static int run_status(const struct invocation *call)
 {
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_READ);
 	struct timewheel_status status = status_of(wheel);
+	struct timewheel_tuning tuning = tuning_of(wheel);
 	struct histogram histogram = { timewheel_now(status.settings.clock) };
 
-	walk_jobs(wheel, TIMEWHEEL_SKIP_PAYLOADS, add_to_histogram, &histogram);
+	walk_jobs(wheel, NULL, TIMEWHEEL_SKIP_PAYLOADS, add_to_histogram, &histogram);
 	timewheel_close(wheel);
 	if (call->options[OPTION_JSON])
-		print_json(&status, &histogram);
+		print_json(&status, &tuning, &histogram);
 	else
-		print_text(&status, &histogram);
+		print_text(&status, &tuning, &histogram);
 	return 0;
 }
 

@@ -127,8 +127,8 @@ static void print_event(const struct timewheel_job *job, unsigned int clock, boo
 static void refuse_to_use_up_attempts(const char *name)
 {
 	fail(EXIT_REFUSED, "watch takes jobs, so printing them here would use up their attempts; "
-	     "to look, use 'timewheel -w %s list', 'get KEY' or 'status'; to run them, add: "
-	     "-- COMMAND", name);
+	     "to look, use 'timewheel -w %s list', 'get KEY', 'status' or 'history --follow'; to "
+	     "run them, add: -- COMMAND", name);
 }
 
 static int print_events(const struct invocation *call, uint64_t left)
@@ -196,15 +196,6 @@ static int work(struct worker *worker)
 	return worker->exit_status;
 }
 
-static void check_program(const char *program)
-{
-	g_autofree char *path = g_find_program_in_path(program);
-
-	if (!path)
-		fail(EXIT_BAD_INPUT, "cannot run '%s': no such program, or it is not executable; "
-		     "for a shell line use: -- sh -c '...'", program);
-}
-
 static uint64_t timeout_from(const char *text)
 {
 	uint64_t ns = duration_from("--timeout", text);
@@ -233,19 +224,19 @@ static int run_commands(const struct invocation *call, uint64_t left)
 	struct timewheel_worker_settings settings = settings_from(call);
 	struct worker worker = {
 		.wheel_name = call->options[OPTION_WHEEL],
-		.command = call->operands,
+		.handlers = handlers_from(call),
 		.timeout_ns = settings.time_limit_ns,
 	};
 	struct timewheel *wheel;
 	int status;
 
-	check_program(worker.command[0]);
 	wheel = open_wheel(call, FOR_READING | TIMEWHEEL_OPEN_WRITE);
 	worker.settings = status_of(wheel).settings;
 	settings.most_jobs = left;
 	check(timewheel_worker_new(&worker.core, wheel, &settings), "start working");
 	status = left ? work(&worker) : 0;
 	timewheel_worker_free(worker.core);
+	handlers_free(&worker.handlers);
 	finish_watching(call, wheel);
 	return status;
 }
@@ -255,17 +246,20 @@ static int run_watch(const struct invocation *call)
 	const char *count = call->options[OPTION_COUNT];
 	uint64_t left = count ? number_from("-n", count) : UINT64_MAX;
 
-	return *call->operands ? run_commands(call, left) : print_events(call, left);
+	if (*call->operands || call->nr_handlers)
+		return run_commands(call, left);
+	return print_events(call, left);
 }
 
 const struct command watch_command = {
 	.name = "watch",
-	.usage = "[-n COUNT] [--jobs N] [--timeout D] [--grace D] [-- COMMAND ARG...]",
+	.usage = "[-n COUNT] [--jobs N] [--timeout D] [--grace D]\n"
+		 "        [--handler PREFIX=PROGRAM]... [-- COMMAND ARG...]",
 	.purpose = "Print events, or run COMMAND for each and acknowledge if it succeeds.",
 	.example = "watch -n 1 -- sh -c 'echo \"$TIMEWHEEL_KEY is due\"'",
 	.most_operands = INT_MAX,
 	.takes = { [OPTION_WHEEL] = true, [OPTION_JSON] = true, [OPTION_COUNT] = true,
 		   [OPTION_JOBS] = true, [OPTION_TIMEOUT] = true, [OPTION_GRACE] = true,
-		   [OPTION_NO_SYNC] = true },
+		   [OPTION_HANDLER] = true, [OPTION_NO_SYNC] = true },
 	.run = run_watch,
 };

@@ -11,7 +11,7 @@ static bool stands_for_itself(gunichar character)
 	       !g_unichar_isspace(character);
 }
 
-char *printable(const void *bytes, size_t size)
+static GString *encode(const void *bytes, size_t size, bool keeps_spaces)
 {
 	const char *at = bytes, *end = at + size;
 	GString *word = g_string_sized_new(size);
@@ -19,14 +19,30 @@ char *printable(const void *bytes, size_t size)
 	while (at < end) {
 		gunichar character = g_utf8_get_char_validated(at, end - at);
 
-		if (stands_for_itself(character)) {
+		if (stands_for_itself(character) || (keeps_spaces && character == ' ')) {
 			g_string_append_unichar(word, character);
 			at = g_utf8_next_char(at);
 		} else {
 			g_string_append_printf(word, "%%%02X", (unsigned char)*at++);
 		}
 	}
-	return g_string_free(word, false);
+	return word;
+}
+
+char *printable(const void *bytes, size_t size)
+{
+	return g_string_free(encode(bytes, size, false), false);
+}
+
+char *printable_text(const char *text, size_t most)
+{
+	size_t size = strnlen(text, most);
+	GString *line;
+
+	if (text[size])
+		size = (g_utf8_find_prev_char(text, text + size + 1) ?: text + size) - text;
+	line = encode(text, size, true);
+	return g_string_free(g_string_append(line, text[size] ? "..." : ""), false);
 }
 
 char *printable_key(const char *key)

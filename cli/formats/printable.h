@@ -11,5 +11,7 @@
  */
 char *printable(const void *bytes, size_t size);
 char *printable_key(const char *key);
+/* The same, but spaces stay. After @most bytes it is cut at a character, and ends in "...". */
+char *printable_text(const char *text, size_t most);
 
 #endif

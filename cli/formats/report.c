@@ -56,6 +56,14 @@ void report_text(struct json_object *report, const char *name, const char *text)
 	g_free(valid);
 }
 
+void report_text_or_null(struct json_object *report, const char *name, const char *text)
+{
+	if (text)
+		report_text(report, name, text);
+	else
+		report_null(report, name);
+}
+
 /* GLib stops at a NUL, which is UTF-8 too. */
 static bool is_utf8(const char *at, const char *end)
 {

@@ -16,6 +16,7 @@ void report_flag(struct json_object *report, const char *name, bool value);
 void report_null(struct json_object *report, const char *name);
 /* Bytes that are not UTF-8 become U+FFFD, since JSON cannot hold them. */
 void report_text(struct json_object *report, const char *name, const char *text);
+void report_text_or_null(struct json_object *report, const char *name, const char *text);
 /* As @name if the bytes are UTF-8, and else as @name_base64. */
 void report_bytes(struct json_object *report, const char *name, const void *bytes, size_t size);
 /* Adds an empty list, and returns it for report_item(). */

@@ -31,10 +31,12 @@ struct view view_from_now(const struct timewheel_settings *settings, size_t payl
 		.now = timewheel_now(settings->clock),
 		.wall_offset = wall_clock_offset(settings->clock),
 		.payload_bytes = payload_bytes,
+		.error_bytes = TIMEWHEEL_ERROR_MAX,
 		.zone = zone,
 		.key_width = LEAST_KEY_WIDTH,
 		.payload_width = strlen("PAYLOAD"),
 		.zone_width = strlen("ZONE"),
+		.cron_width = strlen("CRON"),
 		.has_attempts = settings->lease_ns,
 	};
 }
@@ -60,13 +62,22 @@ static char *format_zone(const struct timewheel_job *job)
 	return zone_size(job) ? printable(job->zone, zone_size(job)) : g_strdup("-");
 }
 
-/* It keeps its spaces, and so is the last column. */
 static char *format_cron(const struct timewheel_job *job)
 {
-	g_autofree char *word = printable_key(job->series && *job->cron ? job->cron : "-");
-	g_auto(GStrv) fields = g_strsplit(word, "%20", -1);
+	return printable_text(job->series && *job->cron ? job->cron : "-", SIZE_MAX);
+}
 
-	return g_strjoinv(" ", fields);
+/* NULL if there is nothing to say. */
+static const char *note_on(const struct timewheel_job *job)
+{
+	if (job->flags & TIMEWHEEL_RECORD_EXTRA)
+		return is_failing(job) ? "failing,extra" : "extra";
+	return is_failing(job) ? "failing" : NULL;
+}
+
+static bool has_error(const struct timewheel_job *job)
+{
+	return job->error && *job->error;
 }
 
 /* Frees @cell. */
@@ -82,8 +93,12 @@ void make_room_in_table(struct view *view, const struct timewheel_job *job)
 		widen(&view->key_width, printable_key(job->key));
 	if (job->payload_size)
 		widen(&view->payload_width, format_payload(job, view->payload_bytes));
-	if (job->series)
+	if (job->series) {
 		widen(&view->zone_width, format_zone(job));
+		widen(&view->cron_width, format_cron(job));
+	}
+	view->has_notes |= !!note_on(job);
+	view->has_errors |= has_error(job);
 	view->has_text_keys |= !job->has_id;
 	view->has_series |= !!job->series;
 	view->has_payloads |= job->payload_size > 0;
@@ -91,30 +106,39 @@ void make_room_in_table(struct view *view, const struct timewheel_job *job)
 
 struct line {
 	const char *key, *state, *deadline, *wait, *period, *data, *attempts, *payload;
-	const char *zone, *cron;
+	const char *zone, *cron, *note, *error;
 };
 
-static int gap_after(const char *cell, int width)
+/* The space that pads a cell is owed, so that no line ends in spaces. */
+static void print_cell(int *owed, const char *cell, int width)
 {
-	return MAX(width - (int)g_utf8_strlen(cell, -1), 0);
+	printf("%*s%s", *owed, "", cell);
+	*owed = MAX(width - (int)g_utf8_strlen(cell, -1), 0) + 1;
 }
 
 /* The later columns come last and only where they say something: scripts count columns. */
 static void print_line(const struct view *view, const struct line *line)
 {
-	bool goes_on = view->has_payloads || view->has_series;
+	int owed = 0;
 
-	printf("%s%*s %-8s %-*s %-14s %-10s %-*s", line->key, gap_after(line->key, view->key_width),
-	       "", line->state, view->zone ? 29 : 24, line->deadline, line->wait, line->period,
-	       view->has_attempts || goes_on ? 6 : 0, line->data);
+	print_cell(&owed, line->key, view->key_width);
+	print_cell(&owed, line->state, 8);
+	print_cell(&owed, line->deadline, view->zone ? 29 : 24);
+	print_cell(&owed, line->wait, 14);
+	print_cell(&owed, line->period, 10);
+	print_cell(&owed, line->data, 6);
 	if (view->has_attempts)
-		printf(" %-*s", goes_on ? 8 : 0, line->attempts);
+		print_cell(&owed, line->attempts, 8);
 	if (view->has_payloads)
-		printf(" %s%*s", line->payload,
-		       view->has_series ? gap_after(line->payload, view->payload_width) : 0, "");
-	if (view->has_series)
-		printf(" %s%*s %s", line->zone, gap_after(line->zone, view->zone_width), "",
-		       line->cron);
+		print_cell(&owed, line->payload, view->payload_width);
+	if (view->has_series) {
+		print_cell(&owed, line->zone, view->zone_width);
+		print_cell(&owed, line->cron, view->cron_width);
+	}
+	if (view->has_notes)
+		print_cell(&owed, line->note, 13);
+	if (view->has_errors)
+		print_cell(&owed, line->error, 0);
 	putchar('\n');
 }
 
@@ -122,7 +146,7 @@ void print_timer_heading(const struct view *view)
 {
 	struct line titles = {
 		view->has_text_keys ? "KEY" : "ID", "STATE", "DEADLINE", "IN", "EVERY", "DATA",
-		"ATTEMPTS", "PAYLOAD", "ZONE", "CRON",
+		"ATTEMPTS", "PAYLOAD", "ZONE", "CRON", "NOTE", "ERROR",
 	};
 
 	print_line(view, &titles);
@@ -149,6 +173,8 @@ void print_timer(const struct view *view, const struct timewheel_job *job)
 	g_autofree char *key = printable_key(job->key);
 	g_autofree char *zone = view->has_series ? format_zone(job) : NULL;
 	g_autofree char *cron = view->has_series ? format_cron(job) : NULL;
+	g_autofree char *error = printable_text(has_error(job) ? job->error : "-",
+						view->error_bytes);
 	bool waits = job->state == TIMEWHEEL_STATE_PENDING;
 
 	print_line(view, &(struct line){
@@ -163,6 +189,8 @@ void print_timer(const struct view *view, const struct timewheel_job *job)
 		.payload = payload,
 		.zone = zone,
 		.cron = cron,
+		.note = note_on(job) ?: "-",
+		.error = error,
 	});
 }
 
@@ -180,6 +208,9 @@ struct json_object *timer_report(const struct view *view, const struct timewheel
 	report_number(report, "slot", job->slot);
 	report_number(report, "rounds", job->rounds);
 	report_text(report, "due", format_moment(view, job, job->due_ns).text);
+	report_text_or_null(report, "error", job->error);
+	report_flag(report, "failing", is_failing(job));
+	report_flag(report, "extra", job->flags & TIMEWHEEL_RECORD_EXTRA);
 	report_rule(report, job);
 	if (job->series)
 		report_flag(report, "ran_out", has_run_out(job));

@@ -12,9 +12,10 @@
 struct view {
 	int64_t now, wall_offset;
 	size_t payload_bytes;	/* how much of a payload the table shows */
+	size_t error_bytes;	/* and of an error */
 	const struct tw_zone *zone;	/* for the times; NULL for UTC */
-	int key_width, payload_width, zone_width;
-	bool has_attempts, has_text_keys, has_payloads, has_series;
+	int key_width, payload_width, zone_width, cron_width;
+	bool has_attempts, has_text_keys, has_payloads, has_series, has_notes, has_errors;
 };
 
 /* NULL for a number that is no TIMEWHEEL_STATE_*. They start at 1. */
@@ -36,6 +37,11 @@ void report_rule(struct json_object *report, const struct timewheel_job *job);
 static inline bool has_run_out(const struct timewheel_job *job)
 {
 	return job->series && job->state == TIMEWHEEL_STATE_DEAD;
+}
+
+static inline bool is_failing(const struct timewheel_job *job)
+{
+	return (job->period_ns || job->series) && job->flags & TIMEWHEEL_RECORD_FAILED;
 }
 
 /* Says of a series that it @does so, why, and what to do. */

@@ -309,7 +309,7 @@ class Stopping(UnitTest):
         self.assertNotIn("starts empty", self.journal())
         NODE.write_text("set a 1h\nset b 1h\npause\n")
         self.assertEqual(self.unit("stop", shell=()), "")
-        self.assertEqual((self.keeper.wait(60), self.files()), (3, "a.db"))
+        self.assertEqual((self.keeper.wait(60), self.files()), (3, "a.conf.applied a.db"))
         self.start_keeper(MAX="1", GROUP="7")
         self.assertEqual(self.keys(), "a b")
         self.assertEqual(settings(), (
@@ -329,6 +329,26 @@ class Stopping(UnitTest):
             self.begin_with(fixture)
             self.start_keeper(LEASE="30s")
             self.assertEqual(retries(), "30000000000 0 0")
+
+    def test_a_restart_undoes_config_only_where_a_line_was_edited(self):
+        def settings():
+            report = self.report("-w a config")
+            return [report[name] for name in ("lease_ns", "attempts", "rate", "max_running")]
+
+        lines = {"LEASE": "1m", "ATTEMPTS": "3", "RATE": "10/s", "MAX_RUNNING": "2"}
+        self.start_keeper(**lines)
+        self.assertEqual(settings(), [60 * 10**9, 3, 10, 2])
+        self.tool("-w a config --lease 0 --rate 5/s --max-running 4")
+        self.crash()
+        self.start_keeper(**lines)
+        self.assertEqual(settings(), [0, 0, 5, 4])
+        self.unit("stop")
+        self.start_keeper(**{**lines, "RATE": "20/s"})
+        self.assertEqual(settings(), [0, 0, 20, 4])
+        self.assertIn("--rate 20/s replaces the stored setting", self.journal())
+        self.tool("destroy a --force")
+        self.start_keeper(**lines)
+        self.assertEqual(settings(), [60 * 10**9, 3, 10, 2])
 
     def test_a_keeper_is_started_again_although_the_settings_were_edited(self):
         self.start_keeper(LEASE="1m")
