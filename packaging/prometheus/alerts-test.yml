@@ -3,7 +3,7 @@
 # Each alert is quiet until its time, and then fires for "bad" alone.
 rule_files: [alerts.yml]
 tests:
-  - name: a backlog, unless the wheel is paused
+  - name: a backlog, unless the wheel is paused or throttled
     interval: 1m
     input_series:
       - {series: 'timewheel_oldest_due_seconds{wheel="bad"}', values: 0+60x20}
@@ -12,6 +12,9 @@ tests:
       - {series: 'timewheel_paused{wheel="good"}', values: 0x20}
       - {series: 'timewheel_oldest_due_seconds{wheel="held"}', values: 0+60x20}
       - {series: 'timewheel_paused{wheel="held"}', values: 1x20}
+      - {series: 'timewheel_throttled{wheel="bad"}', values: 0x20}
+      - {series: 'timewheel_oldest_due_seconds{wheel="slowed"}', values: 0+60x20}
+      - {series: 'timewheel_throttled{wheel="slowed"}', values: 1 1 0 1 1 1 0 0 1x12}
     alert_rule_test:
       - {alertname: TimewheelBacklog, eval_time: 6m}
       - alertname: TimewheelBacklog
@@ -20,7 +23,7 @@ tests:
           - exp_labels: {wheel: bad, severity: critical}
             exp_annotations: {summary: "Events of bad wait over a minute for a reader."}
 
-  - name: 2% of events are late, against 0.5%
+  - name: 2% of events are late, against 0.5% and a wheel that is slowed on purpose
     interval: 1m
     input_series:
       - {series: 'timewheel_lateness_seconds_bucket{wheel="bad",le="10"}', values: 0+980x30}
@@ -29,6 +32,11 @@ tests:
       - {series: 'timewheel_lateness_seconds_bucket{wheel="good",le="10"}', values: 0+995x30}
       - {series: 'timewheel_lateness_seconds_bucket{wheel="good",le="60"}', values: 0+1000x30}
       - {series: 'timewheel_lateness_seconds_bucket{wheel="good",le="+Inf"}', values: 0+1000x30}
+      - {series: 'timewheel_throttled{wheel="bad"}', values: 0x30}
+      - {series: 'timewheel_lateness_seconds_bucket{wheel="slowed",le="10"}', values: 0x30}
+      - {series: 'timewheel_lateness_seconds_bucket{wheel="slowed",le="60"}', values: 0+600x30}
+      - {series: 'timewheel_lateness_seconds_bucket{wheel="slowed",le="+Inf"}', values: 0+600x30}
+      - {series: 'timewheel_throttled{wheel="slowed"}', values: 1x14 0 0 1x13}
     alert_rule_test:
       - {alertname: TimewheelLate, eval_time: 15m}
       - alertname: TimewheelLate
@@ -36,6 +44,53 @@ tests:
         exp_alerts:
           - exp_labels: {wheel: bad, severity: warning}
             exp_annotations: {summary: "Over 1% of the events of bad are 10 seconds late."}
+
+  - name: a limit that the work outgrows, but not a short queue, a pause or a lack of readers
+    interval: 1m
+    input_series:
+      - {series: 'timewheel_oldest_due_seconds{wheel="bad"}', values: 3540+60x20}
+      - {series: 'timewheel_throttled{wheel="bad"}', values: 1x20}
+      - {series: 'timewheel_oldest_due_seconds{wheel="good"}', values: 600x20}
+      - {series: 'timewheel_throttled{wheel="good"}', values: 1x20}
+      - {series: 'timewheel_oldest_due_seconds{wheel="held"}', values: 3540+60x20}
+      - {series: 'timewheel_throttled{wheel="held"}', values: 1x20}
+      - {series: 'timewheel_paused{wheel="held"}', values: 1x20}
+      - {series: 'timewheel_oldest_due_seconds{wheel="unread"}', values: 3540+60x20}
+      - {series: 'timewheel_throttled{wheel="unread"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: TimewheelThrottled, eval_time: 6m}
+      - alertname: TimewheelThrottled
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {wheel: bad, severity: warning}
+            exp_annotations:
+              summary: "Events of bad wait over an hour for its rate or max_running."
+
+  - name: a repeating job that keeps failing, but not one that soon succeeds
+    interval: 1m
+    input_series:
+      - {series: 'timewheel_failing{wheel="bad"}', values: 1x20}
+      - {series: 'timewheel_failing{wheel="good"}', values: 1x9 0 1x10}
+    alert_rule_test:
+      - {alertname: TimewheelFailing, eval_time: 14m}
+      - alertname: TimewheelFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {wheel: bad, severity: warning}
+            exp_annotations: {summary: "A repeating job of bad keeps failing."}
+
+  - name: a job that does not end, but not one that ends at its time limit
+    interval: 1m
+    input_series:
+      - {series: 'timewheel_oldest_running_seconds{wheel="bad"}', values: 3540+60x20}
+      - {series: 'timewheel_oldest_running_seconds{wheel="good"}', values: 3540+60x2 0+60x17}
+    alert_rule_test:
+      - {alertname: TimewheelLongRunning, eval_time: 6m}
+      - alertname: TimewheelLongRunning
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {wheel: bad, severity: warning}
+            exp_annotations: {summary: "A job of bad has run for over an hour."}
 
   - name: a dead timer, unless it is soon revived
     interval: 1m

@@ -3,19 +3,49 @@
 groups:
   - name: timewheel
     rules:
+      # Events that a rate or max_running holds back wait on purpose; see TimewheelThrottled.
       - alert: TimewheelBacklog
-        expr: timewheel_oldest_due_seconds > 60 unless timewheel_paused == 1
+        expr: >-
+          timewheel_oldest_due_seconds > 60
+          unless timewheel_paused == 1
+          unless max_over_time(timewheel_throttled[5m]) == 1
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: "Events of {{ $labels.wheel }} wait over a minute for a reader."
 
       - alert: TimewheelLate
-        expr: histogram_quantile(0.99, rate(timewheel_lateness_seconds_bucket[5m])) > 10
+        expr: >-
+          histogram_quantile(0.99, rate(timewheel_lateness_seconds_bucket[5m])) > 10
+          unless max_over_time(timewheel_throttled[5m]) == 1
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "Over 1% of the events of {{ $labels.wheel }} are 10 seconds late."
+
+      - alert: TimewheelThrottled
+        expr: >-
+          timewheel_oldest_due_seconds > 3600
+          and max_over_time(timewheel_throttled[5m]) == 1
+          unless timewheel_paused == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Events of {{ $labels.wheel }} wait over an hour for its rate or max_running."
+
+      - alert: TimewheelFailing
+        expr: timewheel_failing > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A repeating job of {{ $labels.wheel }} keeps failing."
+
+      - alert: TimewheelLongRunning
+        expr: timewheel_oldest_running_seconds > 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A job of {{ $labels.wheel }} has run for over an hour."
 
       - alert: TimewheelDeadTimers
         expr: timewheel_timers{state="dead"} > 0
