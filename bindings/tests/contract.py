@@ -199,7 +199,7 @@ def a_failure_is_the_error_of_its_job(rig: Rig) -> None:
     rig.expect("cannot be shown" in found["d"], "a failure with no text is recorded")
 
 
-@scenario(IN_PACKAGES, FEW)
+@scenario(ANYWHERE)
 def the_longest_prefix_picks_the_handler(rig: Rig) -> None:
     rig.open(backoff=HOUR)
     rig.set(**dict.fromkeys(["a:1", "a:b:1", "a:b", "__proto__1", "constructor", "toString"], "ok"))
@@ -211,7 +211,8 @@ def the_longest_prefix_picks_the_handler(rig: Rig) -> None:
         "by constructor constructor"], "each has had its own")
     reason = "this worker has no handler for the key"
     rig.take(do("list").gives([{"key": "toString", "attempt": 1, "error": reason}]))
-    rig.expect(reason in rig.log() and "toString" in rig.log(), "the one with none is logged")
+    rig.expect(re.search("no (--)?handler", rig.log()) and "toString" in rig.log(),
+               "the one with none is logged")
 
 
 @scenario(IN_PACKAGES)

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: MIT
 """What every package's history must do, on a wheel whose keeper or server the scenario runs."""
+import json
 import signal
 import subprocess
 import time
 from typing import Any
 
-from contract import Scenario, scenario
+from contract import FEW, Scenario, scenario
 from rig import WHEEL, Rig
 from scenarios import HOUR, Step, config, do, due, event
 from wheels import Home, command, named_wheel
@@ -47,7 +48,7 @@ def followed(**fields: Any) -> Step:
     return do("followed").gives(fields)
 
 
-@scenario(ALL)
+@scenario(ALL, FEW)
 def it_tells_what_became_of_jobs(rig: Rig) -> None:
     open_kept(rig)
     began = time.time() * 1000
@@ -73,6 +74,16 @@ def it_tells_what_became_of_jobs(rig: Rig) -> None:
 
 
 @scenario(ALL)
+def an_error_that_is_no_utf_8_can_be_read(rig: Rig) -> None:
+    open_kept(rig)
+    rig.take(due("a"))
+    receipt = json.loads(command(f"-w {WHEEL} watch -n 1 --json"))["receipt"]
+    command(f"-w {WHEEL} bury a {receipt} --error a\udcffb")
+    for op in "list", "history":
+        rig.take(do(op).gives([{"error": "a\ufffdb"}]))
+
+
+@scenario(ALL)
 def it_spans_many_pages_and_shows_a_gap(rig: Rig) -> None:
     open_kept(rig)
     rig.take(config(history=0))
@@ -86,7 +97,7 @@ def it_spans_many_pages_and_shows_a_gap(rig: Rig) -> None:
     rig.take(do("history", "forgotten").gives([gap]))
 
 
-@scenario(ALL)
+@scenario(ALL, FEW)
 def following_outlasts_a_restart_and_ends_with_a_close(rig: Rig) -> None:
     keeper = open_kept(rig)
     run_job(rig, "a")

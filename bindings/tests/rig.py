@@ -20,6 +20,7 @@ Notes are lines of the file "notes". Each handler begins with "start KEY ATTEMPT
 adds "ended" or "refused MESSAGE" when the worker returns. With the option prefixes, the worker
 has a handler for each, which first notes "by PREFIX KEY".
 """
+import shlex
 import signal
 import subprocess
 import tempfile
@@ -125,12 +126,22 @@ class WatchRig(Rig):
     """The Python driver makes the requests, and ./handler is the program."""
     is_told_of_a_cancel = False  # the program may have cancelled the job itself
     OPTIONS = {"concurrency": "--jobs={}", "time_limit": "--timeout={}ms", "grace": "--grace={}ms"}
+    HANDLER = Path(__file__).resolve().with_name("handler")
+
+    def program_for(self, prefix: str) -> Path:
+        program = self.folder / f"by-{prefix}"
+        program.write_text(f'#!/bin/sh\necho by {shlex.quote(prefix)} "$TIMEWHEEL_KEY" >>notes\n'
+                           f"exec {shlex.quote(str(self.HANDLER))}\n")
+        program.chmod(0o700)
+        return program
 
     def work(self, **options: Any) -> None:
+        handlers = [f"--handler={prefix}={self.program_for(prefix)}"
+                    for prefix in options.pop("prefixes", [])]
         words = [self.OPTIONS[name].format(value) for name, value in options.items()]
         watch = subprocess.Popen(
-            ["timewheel", "-w", self.name, "watch", *words, "--",
-             Path(__file__).resolve().with_name("handler")],
+            ["timewheel", "-w", self.name, "watch", *words,
+             *(handlers or ["--", f"{self.HANDLER}"])],
             cwd=self.folder, stderr=self.driver.log, text=True)
         self.stack.callback(watch.wait)
         self.stack.callback(watch.kill)

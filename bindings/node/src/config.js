@@ -14,7 +14,8 @@ const NAMES = [
 const DURATIONS = ['lease', 'backoff', 'backoffMax', 'history'];
 /** @type {Record<string, bigint>} */
 const UNITS_NS = {
-  h: 3_600_000_000_000n, m: 60_000_000_000n, s: 1_000_000_000n, ms: 1_000_000n, us: 1000n, ns: 1n,
+  d: 86_400_000_000_000n, h: 3_600_000_000_000n, m: 60_000_000_000n, s: 1_000_000_000n,
+  ms: 1_000_000n, us: 1000n, ns: 1n,
 };
 const RATE = new RegExp(`^([1-9]\\d*)/([1-9]\\d*)?(${Object.keys(UNITS_NS).join('|')})$`);
 const REASONS = {

@@ -117,10 +117,7 @@ const operations = {
   advance: ({ by }) => wheel.advance(by),
   set_wall_time: ({ at }) => wheel.setWallTime(new Date(at)),
   status() {
-    const { pending, due, leased, dead, paused, failing, throttled, oldestRunning } = wheel.status();
-    return {
-      pending, due, leased, dead, paused, failing, throttled, oldest_running: oldestRunning,
-    };
+    return renamed({ ...wheel.status(), instance: undefined }, snakeCase);
   },
   get({ key }) {
     const job = wheel.get(key);

@@ -13,7 +13,7 @@ function wheelWith(...keys) {
   return wheel;
 }
 
-test('each handler of a map is checked before a job is taken', async () => {
+test('each_handler_of_a_map_is_checked_before_a_job_is_taken', async () => {
   const wheel = wheelWith('a'), fine = () => {};
   /** @type {any[]} */
   const maps = [
@@ -27,7 +27,7 @@ test('each handler of a map is checked before a job is taken', async () => {
   assert.equal(wheel.status().acked, 1);
 });
 
-test('whatever is thrown becomes the error', async () => {
+test('whatever_is_thrown_becomes_the_error', async () => {
   const { proxy, revoke } = Proxy.revocable({}, {});
   revoke();
   /** @type {[unknown, RegExp][]} */
@@ -42,7 +42,7 @@ test('whatever is thrown becomes the error', async () => {
   cases.forEach(([, expected], i) => assert.match(`${wheel.get(`${i}`)?.error}`, expected));
 });
 
-test('a prefix that is undefined by mistake cancels nothing', async () => {
+test('a_prefix_that_is_undefined_by_mistake_cancels_nothing', async () => {
   const wheel = wheelWith('a');
   /** @type {any[]} */
   const selections = [{ prefix: undefined }, { state: undefined }, { prefx: 'b' }, 'b'];
@@ -50,7 +50,7 @@ test('a prefix that is undefined by mistake cancels nothing', async () => {
   assert.equal(await wheel.count(), 1);
 });
 
-test('a rate comes back in its largest unit', () => {
+test('a_rate_comes_back_in_its_largest_unit', () => {
   const wheel = inProcess({ rate: '5/60s' });
   assert.equal(wheel.config().rate, '5/m');
   assert.equal(wheel.config({ ...wheel.config(), rate: '5/1500ms' }).rate, '5/1500ms');
@@ -58,7 +58,7 @@ test('a rate comes back in its largest unit', () => {
   assert.throws(() => inProcess({ maxRunning: 1 }), { code: 'ENOLCK' });
 });
 
-test('a call on many jobs outlasts a close, and leaves no descriptor', async () => {
+test('a_call_on_many_jobs_outlasts_a_close_and_leaves_no_descriptor', async () => {
   const descriptors = () => readdirSync('/proc/self/fd').length, before = descriptors();
   const wheel = wheelWith(...Array.from({ length: 20_000 }, (_, i) => `k${i}`));
   await Promise.all(Array.from({ length: 50 }, () => wheel.count()));
@@ -68,7 +68,7 @@ test('a call on many jobs outlasts a close, and leaves no descriptor', async () 
   await until(() => descriptors() <= before);
 });
 
-test('a thread can be terminated during such calls', async () => {
+test('a_thread_can_be_terminated_during_such_calls', async () => {
   const thread = inThread(`const wheel = tw.inProcess();
     for (let i = 0; i < 50000; i++) wheel.set('k' + i, 1e6);
     parentPort.postMessage(0);

@@ -87,7 +87,8 @@ test('jobs_and_status_have_their_units', () => {
   assert.equal(wheel.now(), 1e12 + 1.5);
   assert.deepEqual(wheel.get('a'), {
     key: 'a', payload: Buffer.from([2, 3]), data: 3n, state: 'pending', deadline: 1e12 + 11.5,
-    due: 1e12 + 11.5, attempt: 0, every: 20, cron: undefined, zone: undefined,
+    due: 1e12 + 11.5, attempt: 0, every: 20, cron: undefined, zone: undefined, error: undefined,
+    failing: false,
   });
   wheel.setWallTime(new Date(1e12));
   assert.deepEqual(wheel.wallTime(), new Date(1e12));

@@ -9,7 +9,8 @@ from typing import Any, Literal, TypeAlias
 from ._records import duration_of
 
 Rate: TypeAlias = str | Literal[0]
-UNITS_NS = {"h": 3600 * 10**9, "m": 60 * 10**9, "s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+UNITS_NS = {"d": 86400 * 10**9, "h": 3600 * 10**9, "m": 60 * 10**9, "s": 10**9,
+            "ms": 10**6, "us": 10**3, "ns": 1}
 RATE = re.compile(rf"([1-9][0-9]*)/([1-9][0-9]*)?({'|'.join(UNITS_NS)})")
 
 
