@@ -160,6 +160,8 @@ def print_disk(rows: Rows) -> None:
         "life": ("instructions a life, one request a call", 1, 0),
         "paced life": ("the same, at 1,000 a second", 1, 0),
         "batched life": ("the same, 256 a call", 1, 0),
+        "life, no history": ("a life with history off, one request a call", 1, 0),
+        "batched life, no history": ("the same, 256 a call", 1, 0),
         "synced": ("synced sets a second, 16 writers", 1, 0),
         "synced cost": ("instructions a synced set", 1, 0),
         "restore": ("restoring, in ms", 1e6, 0),

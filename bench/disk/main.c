@@ -91,6 +91,13 @@ static void measure_life(const struct store *store, size_t count)
 	result(store->name, "batched life", count, cost_of_life(store, count, BATCH, 0));
 	result(store->name, "paced life", count / 10,
 	       cost_of_life(store, count / 10, 1, PACED_GAP_NS));
+	if (store != &kept_wheel)
+		return;
+	turn_history_off();
+	store->settle();
+	result(store->name, "life, no history", count, cost_of_life(store, count, 1, 0));
+	result(store->name, "batched life, no history", count,
+	       cost_of_life(store, count, BATCH, 0));
 }
 
 static void write_synced(const struct store *store, struct job **jobs, size_t count)

@@ -70,6 +70,11 @@ static void settle_wheel(void)
 	wait_until_saved();
 }
 
+void turn_history_off(void)
+{
+	require(timewheel_tune(wheel, &(struct timewheel_tuning){ TIMEWHEEL_TUNE_HISTORY }) == 0);
+}
+
 void signal_keeper(int signal)
 {
 	require(kill(keeper, signal) == 0);

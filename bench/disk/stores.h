@@ -21,6 +21,7 @@ struct store {
 
 extern const struct store kept_wheel, logged_beanstalkd, logged_redis;
 
+void turn_history_off(void);
 void signal_keeper(int signal);
 int64_t keeper_peak_bytes(void);
 
