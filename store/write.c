@@ -29,8 +29,9 @@ static const char *const statement_texts[NR_STATEMENTS] = {
 		      "rate_used, max_running, rate, rate_ns, history_ns, history_rows, "
 		      "history_last, history_state, checksum) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
 		      "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-	[ADD_HISTORY] = "INSERT OR REPLACE INTO stored_history (time_ns, key, outcome, attempt, "
-			"late_ns, ran_ns, error, checksum, rowid) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	[ADD_HISTORY] = "REPLACE INTO stored_history (time_ns, key, outcome, attempt, late_ns, "
+			"ran_ns, error, checksum, rowid) "
+			"VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	[COUNT_PAGES] = "PRAGMA page_count",
 	[BEGIN] = "BEGIN IMMEDIATE",
 	[COMMIT] = "COMMIT",
