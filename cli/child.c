@@ -32,7 +32,7 @@ static noreturn void become_guard(const struct child_plan *plan, int input, int 
 	pid_t program;
 
 	prepare_guard(owner);
-	program = start_copier(&copier, plan->error_tail) ? fork() : -1;
+	program = start_copier(&copier, plan->error_tail, take_guards_name) ? fork() : -1;
 	if (program < 0)
 		report_errno(errors);
 	if (!program)

@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdatomic.h>
+#include <stdnoreturn.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -12,7 +14,6 @@
 #include <unistd.h>
 
 #include "cli/error_output.h"
-#include "cli/guard.h"
 
 /* The copier's descriptors, besides standard error. */
 #define INPUT		0
@@ -122,7 +123,7 @@ static void close_all_from(int first)
 			close(fd);
 }
 
-bool start_copier(struct copier *copier, struct error_tail *tail)
+bool start_copier(struct copier *copier, struct error_tail *tail, void (*take_name)(void))
 {
 	int output[2], lifeline[2];
 	pid_t guard = getpid();
@@ -134,7 +135,7 @@ bool start_copier(struct copier *copier, struct error_tail *tail)
 		dup2(output[0], INPUT);
 		dup2(lifeline[0], LIFELINE);
 		close_all_from(STDERR_FILENO + 1);
-		take_guards_name();
+		take_name();
 		copy(tail, guard);
 	}
 	close(output[0]);

@@ -12,7 +12,7 @@
 /* In memory that children of fork() share. */
 struct error_tail;
 
-/* NULL if there is no memory. */
+/* NULL, with errno, if there is no memory. */
 struct error_tail *error_tail_new(void);
 void error_tail_free(struct error_tail *tail);
 /* @cause and then as much of the end as fits an error, in valid UTF-8. For g_free(). */
@@ -26,7 +26,7 @@ struct copier {
 };
 
 /* Returns false, with errno, if it cannot start. It ends when nobody has its input open. */
-bool start_copier(struct copier *copier, struct error_tail *tail);
+bool start_copier(struct copier *copier, struct error_tail *tail, void (*take_name)(void));
 /* Whether all that came before the lifeline was closed is copied. SIGCHLD announces that. */
 bool copier_has_caught_up(const struct copier *copier);
 

@@ -8,7 +8,7 @@
 
 typedef void line_fn(const char *option, const char *path, const char *variable);
 
-static void for_each_line(const struct invocation *call, const char *name, line_fn *function)
+static void visit_lines(const struct invocation *call, const char *name, line_fn *function)
 {
 	g_autofree char *path = g_strconcat(UNIT_FILES, name, ".conf", NULL), *lines = NULL;
 
@@ -33,7 +33,7 @@ static void refuse_line(const char *option, const char *path, const char *variab
 
 void refuse_lines_of_unit(const struct invocation *call, const char *name)
 {
-	for_each_line(call, name, refuse_line);
+	visit_lines(call, name, refuse_line);
 }
 
 static void note_line(const char *option, const char *path, const char *variable)
@@ -44,7 +44,7 @@ static void note_line(const char *option, const char *path, const char *variable
 
 void note_lines_of_unit(const struct invocation *call, const char *name)
 {
-	for_each_line(call, name, note_line);
+	visit_lines(call, name, note_line);
 }
 
 void forget_lines_of_unit(const char *name)

@@ -75,7 +75,7 @@ static int start_command(const struct worker *worker, struct run *run)
 
 	run->error_tail = error_tail_new();
 	if (!run->error_tail)
-		return ENOMEM;
+		return errno;
 	return start_child(&run->child, &(struct child_plan){
 		.arguments = run->command,
 		.environment = environment,

@@ -314,7 +314,7 @@ asyncio.run(timewheel.AsyncWorker(timewheel.open("orders"), handle).run())
         # These changes are never refused, and nor are the ends of leases.
         for _ in range(12000):
             connection.sendall(frame(TUNE, struct.pack("I28xQ88x", 0x10, 5000)))
-            connection.recv(99)
+            connection.recv(999)
         self.limit_files(5 << 20)
         self.assertTrue(any(self.has_committed_part_of_a_copy() for _ in range(200)))
         self.kill()
