@@ -28,8 +28,8 @@ static struct tw_feed_entry *next_entry(struct tw_feed *feed)
 static void add_tail(struct tw_feed_entry *entry, const struct timewheel_fate *fate,
 		     const struct tw_record *record)
 {
-	char *tail = (char *)&entry->change + entry->packed;
 	struct timewheel_record *packed = (void *)(entry + 1);
+	char *tail = (char *)packed + (entry->packed - sizeof(entry->change));
 
 	entry->tail = 0;
 	if (fate->outcome) {
