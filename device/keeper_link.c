@@ -156,12 +156,11 @@ static int copy_entry(const struct tw_feed_entry *entry, char __user *to, size_t
 {
 	const struct timewheel_record *record = (const void *)(entry + 1);
 	size_t size = sizeof(entry->change) + record->size, tail_at = size - entry->tail;
-	const char *packed = (const char *)&entry->change;
 
 	if (size > room)
 		return -EMSGSIZE;
-	if (copy_to_user(to, packed, entry->packed) ||
-	    (entry->tail && copy_to_user(to + tail_at, packed + entry->packed, entry->tail)))
+	if (copy_to_user(to, &entry->change, entry->packed) ||
+	    (entry->tail && copy_to_user(to + tail_at, tw_feed_entry_tail(entry), entry->tail)))
 		return -EFAULT;
 	if (entry->blob && tw_blob_copy_to_user(tw_blob_of(entry->blob), to + entry->packed,
 						tail_at - entry->packed))

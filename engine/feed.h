@@ -114,6 +114,11 @@ static inline void tw_feed_rewind(struct tw_feed *feed, u64 number)
 	feed->announced = number;
 }
 
+static inline char *tw_feed_entry_tail(const struct tw_feed_entry *entry)
+{
+	return (char *)entry + offsetof(struct tw_feed_entry, change) + entry->packed;
+}
+
 static inline struct tw_feed_entry *tw_feed_entry_at(const struct tw_feed *feed, u64 offset)
 {
 	return (void *)(feed->ring + offset % TW_FEED_BYTES);

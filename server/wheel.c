@@ -99,7 +99,7 @@ static void spool_change(struct served_wheel *served, const struct tw_feed_entry
 	if (change->blob)
 		memset(mempcpy(end, change->blob + 1, record->payload_size), 0,
 		       rest - record->payload_size);
-	memcpy(end + rest, (const char *)&change->change + change->packed, change->tail);
+	memcpy(end + rest, tw_feed_entry_tail(change), change->tail);
 	spool_append(&served->spool);
 }
 
