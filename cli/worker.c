@@ -101,16 +101,18 @@ static void start_run(struct worker *worker, const struct timewheel_job *job)
 	run->job = job;
 	run->timer = describe_event(job, worker->settings.clock);
 	run->command = command_for(&worker->handlers, job->key);
-	error = run->command ? start_command(worker, run) : 0;
 	note_if_last(job);
-	if (run->command && !error) {
+	if (!run->command) {
+		fail_without_handler(worker, run);
+		free_run(run);
+		return;
+	}
+	error = start_command(worker, run);
+	if (!error) {
 		g_queue_push_tail(&worker->runs, run);
 		return;
 	}
-	if (error)
-		give_up_starting(worker, run, error);
-	else
-		fail_without_handler(worker, run);
+	give_up_starting(worker, run, error);
 	free_run(run);
 }
 
