@@ -29,7 +29,7 @@ static void add_tail(struct tw_feed_entry *entry, const struct timewheel_fate *f
 		     const struct tw_record *record)
 {
 	struct timewheel_record *packed = (void *)(entry + 1);
-	char *tail = (char *)packed + (entry->packed - sizeof(entry->change));
+	char *tail = tw_feed_entry_tail(entry);
 
 	entry->tail = 0;
 	if (fate->outcome) {

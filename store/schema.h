@@ -59,8 +59,7 @@
 	"    'unixepoch') AS deadline,\n" \
 	"  " WALL_DEADLINE("wheel.epoch", "step_ns") " AS deadline_ns,\n" \
 	"  " WALL_DUE("wheel.epoch", "step_ns") " AS due_ns,\n" \
-	"  period_ns, data, count, attempt, cron, zone, payload, error\n" \
-	"  FROM wheel, stored_timers;\n"
+	"  period_ns, data, count, attempt, cron, zone, payload FROM wheel, stored_timers;\n"
 
 /* The columns of each table, in order. */
 enum wheel_column {

@@ -52,7 +52,7 @@ struct answer {
 	struct timewheel_timer timers[IDS];
 	struct timewheel_job jobs[IDS];
 	struct timewheel_status status;
-	int64_t oldest_due_ns;
+	int64_t oldest_due_ns, oldest_running_ns;
 	bool readable;
 };
 
@@ -399,6 +399,8 @@ static const char *take_step(struct side *side, struct answer *answer)
 	answer->status.counters.behind = 0;
 	answer->oldest_due_ns = (int64_t)answer->status.counters.oldest_due_ns;
 	answer->status.counters.oldest_due_ns = 0;
+	answer->oldest_running_ns = answer->status.counters.oldest_running_ms * MS;
+	answer->status.counters.oldest_running_ms = 0;
 	return action->name;
 }
 
@@ -435,6 +437,8 @@ static void compare_step(struct side *sides, int64_t time)
 	SAME(status);
 	SAME(readable);
 	assert_between(answers[0].oldest_due_ns - answers[1].oldest_due_ns, -step_ns, step_ns);
+	assert_between(llabs(answers[0].oldest_running_ns - answers[1].oldest_running_ns), 0,
+		       step_ns + 11 * MS + answers[0].oldest_running_ns / 10);
 }
 
 static void open_private_wheels(struct side *sides, unsigned int seed)

@@ -7,6 +7,7 @@
 
 #define WHOLE	TIMEWHEEL_CHANGE_WHOLE
 #define GONE	TIMEWHEEL_CHANGE_GONE
+#define FATE	TIMEWHEEL_CHANGE_FATE
 #define OF_WHEEL TIMEWHEEL_CHANGE_OF_WHEEL
 /* More sets than the feed holds. */
 #define FLOOD	70000
@@ -147,25 +148,26 @@ TEST(each_change_is_fed_with_its_cause)
 		assert_int_equal(only_change(keeper, TIMEWHEEL_OP_EXTEND, 0)->state,
 				 TIMEWHEEL_STATE_LEASED);
 		assert_ok(submit(fd, REQUEST(answers[i], .id = 1, .data = receipt)));
-		assert_int_equal(only_change(keeper, answers[i], 0)->attempt, 1);
+		assert_int_equal(only_change(keeper, answers[i], i ? 0 : FATE)->attempt, 1);
 	}
 	receipt = next_event(fd).receipt;
 	drain(keeper);
 	assert_ok(submit(fd, REQUEST(TIMEWHEEL_OP_BURY, .id = 1, .data = receipt)));
-	assert_int_equal(only_change(keeper, TIMEWHEEL_OP_BURY, 0)->state, TIMEWHEEL_STATE_DEAD);
+	assert_int_equal(only_change(keeper, TIMEWHEEL_OP_BURY, FATE)->state,
+			 TIMEWHEEL_STATE_DEAD);
 	assert_ok(submit(fd, REQUEST(TIMEWHEEL_OP_REVIVE, .id = 1)));
 	assert_int_equal(only_change(keeper, TIMEWHEEL_OP_REVIVE, 0)->attempt, 0);
 	receipt = next_event(fd).receipt;
 	drain(keeper);
 	assert_ok(ack(fd, 1, receipt));
-	assert_int_equal(only_change(keeper, TIMEWHEEL_OP_ACK, GONE)->id, 1);
+	assert_int_equal(only_change(keeper, TIMEWHEEL_OP_ACK, GONE | FATE)->id, 1);
 
 	set_many(fd, 2, 2, HOUR);
 	drain(keeper);
 	assert_ok(cancel(fd, 2));
-	assert_int_equal(only_change(keeper, TIMEWHEEL_OP_CANCEL, GONE)->id, 2);
+	assert_int_equal(only_change(keeper, TIMEWHEEL_OP_CANCEL, GONE | FATE)->id, 2);
 	assert_ok(control(fd, TIMEWHEEL_IOC_CLEAR, NULL));
-	assert_int_equal(only_change(keeper, TIMEWHEEL_CAUSE_CLEAR, GONE)->id, 3);
+	assert_int_equal(only_change(keeper, TIMEWHEEL_CAUSE_CLEAR, GONE | FATE)->id, 3);
 	assert_ok(submit(fd, REQUEST(TIMEWHEEL_OP_PAUSE)));
 	only_change(keeper, TIMEWHEEL_OP_PAUSE, OF_WHEEL);
 	assert_int_equal(state.flags, TIMEWHEEL_FEED_PAUSED);
@@ -185,11 +187,11 @@ TEST(a_delivery_with_no_lease_ends_a_timer_or_moves_it_on)
 	assert_ok(set(fd, 1, 0));
 	drain(keeper);
 	next_event(fd);
-	only_change(keeper, TIMEWHEEL_CAUSE_DELIVERY, GONE);
+	only_change(keeper, TIMEWHEEL_CAUSE_DELIVERY, GONE | FATE);
 	assert_ok(set(fd, 1, 0, .period_ns = HOUR));
 	drain(keeper);
 	first = next_event(fd).deadline_ns;
-	assert_int_equal(only_change(keeper, TIMEWHEEL_CAUSE_DELIVERY, 0)->deadline_ns,
+	assert_int_equal(only_change(keeper, TIMEWHEEL_CAUSE_DELIVERY, FATE)->deadline_ns,
 			 first + HOUR);
 }
 
@@ -201,7 +203,7 @@ TEST(a_death_that_nobody_watches_wakes_the_keeper)
 	next_event(fd);
 	assert_int_equal(drain(keeper), 2);
 	await_readable(keeper);
-	assert_int_equal(only_change(keeper, TIMEWHEEL_CAUSE_LEASE_END, 0)->state,
+	assert_int_equal(only_change(keeper, TIMEWHEEL_CAUSE_LEASE_END, FATE)->state,
 			 TIMEWHEEL_STATE_DEAD);
 }
 

@@ -47,7 +47,6 @@ static pid_t start_asker(int keeper, int mode, int result)
 		assert_int_equal(ask(open_text(NODE, mode), text, 7), result);
 		assert_string_equal(text, result < 0 ? "why" : "because");
 	}
-	await_sleep(child);
 	await_question(keeper);
 	return child;
 }
@@ -124,7 +123,7 @@ TEST(tuning_and_sweeping_take_a_file_that_may_write)
 	struct timewheel_tuning max = { TIMEWHEEL_TUNE_MAX, .max = 5 };
 	struct timewheel_sweep count = { .flags = TIMEWHEEL_SWEEP_ONLY_COUNT };
 	int fd = named_wheel(), reader = open_text(NODE, O_RDONLY);
-	int writer = open_text(NODE, O_WRONLY);
+	int writer = open_text(NODE, O_WRONLY), user = open_text("/dev/timewheel", O_WRONLY);
 
 	assert_ok(set(fd, 1, HOUR));
 	assert_ok(setresuid(1000, 1000, 0));
@@ -132,8 +131,7 @@ TEST(tuning_and_sweeping_take_a_file_that_may_write)
 	assert_int_equal(control(reader, TIMEWHEEL_IOC_SWEEP, &(struct timewheel_sweep){}), -EBADF);
 	assert_int_equal(control(writer, TIMEWHEEL_IOC_SWEEP, &count), -EBADF);
 	assert_int_equal(control(writer, TIMEWHEEL_IOC_TUNE, &max), -EPERM);
-	assert_int_equal(control(open_text("/dev/timewheel", O_WRONLY), TIMEWHEEL_IOC_TUNE, &rate),
-			 -EPERM);
+	assert_int_equal(control(user, TIMEWHEEL_IOC_TUNE, &rate), -EPERM);
 	assert_ok(control(writer, TIMEWHEEL_IOC_TUNE, &rate));
 	assert_ok(control(reader, TIMEWHEEL_IOC_SWEEP, &count));
 	assert_int_equal(count.count, 1);

@@ -255,7 +255,7 @@ class KeeperFiles(KeeperTest):
                         destroy("a")
                     self.keep()
                     self.assertEqual((len(jobs_in("a")), query("PRAGMA user_version")),
-                                     (count, [(2,)]))
+                                     (count, [(3,)]))
                     self.stop(signal.SIGTERM)
                     self.assertEqual((os.listdir(), modes()), (["a.db"], {0o600}))
                     destroy("a")
