@@ -57,12 +57,22 @@ static int check_waits(const struct tw_timer *timer, const struct timewheel_requ
 	return 0;
 }
 
-/* One that is held back gets there when that ends. */
+/*
+ * One that is held back gets there when that ends. A move voids the receipt of a lease that
+ * ran out, since a late retry would bring the timer before its new deadline.
+ */
 static void wait_only_for_deadline(struct tw_engine *engine, struct tw_timer *timer, u32 cause)
 {
-	if (!tw_timer_is_held_back(timer))
-		tw_wait_for_deadline(engine, timer, TW_LONG_AGO,
-				     timer->entry.flags & (TW_TRIED | TW_HAS_RECEIPT));
+	unsigned int tried = timer->entry.flags & TW_TRIED;
+
+	if (!tw_timer_is_held_back(timer)) {
+		/* After a step back, the deadline of what has been tried may lie ahead again. */
+		if (tried && cause == TIMEWHEEL_OP_RUN_NOW)
+			tw_timer_schedule(engine, timer, engine->now,
+					  tw_timer_unschedule(engine, timer) | tried);
+		else
+			tw_wait_for_deadline(engine, timer, TW_LONG_AGO, tried);
+	}
 	tw_feed_note(engine, cause, 0, timer);
 }
 

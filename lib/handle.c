@@ -50,27 +50,32 @@ int timewheel_get_status(struct timewheel *wheel, struct timewheel_status *statu
 }
 
 /* A private wheel's timers have room for a lease or have none, so it must be empty for this. */
-static int change_whether_leased(struct timewheel *wheel, const struct timewheel_tuning *tuning)
+static int change_whether_leased(struct timewheel *wheel, struct timewheel_tuning *tuning)
 {
-	struct timewheel_status status;
-	struct timewheel_settings *settings = &status.settings;
-	int err = timewheel_describe(wheel, &status);
+	struct timewheel_settings settings;
+	struct timewheel_status before;
+	int err = timewheel_describe(wheel, &before);
 
 	if (err || !(tuning->change & TIMEWHEEL_TUNE_LEASE) ||
-	    !tuning->lease_ns == !settings->lease_ns)
+	    !tuning->lease_ns == !before.settings.lease_ns)
 		return err ?: -ENOLCK;
-	settings->lease_ns = tuning->lease_ns;
-	settings->attempts = tuning->lease_ns ? TIMEWHEEL_DEFAULT_ATTEMPTS : 0;
-	settings->backoff_ns = tuning->lease_ns ? TIMEWHEEL_DEFAULT_BACKOFF_NS : 0;
-	return timewheel_configure(wheel, settings);
+	settings = before.settings;
+	settings.lease_ns = tuning->lease_ns;
+	settings.attempts = tuning->lease_ns ? TIMEWHEEL_DEFAULT_ATTEMPTS : 0;
+	settings.backoff_ns = tuning->lease_ns ? TIMEWHEEL_DEFAULT_BACKOFF_NS : 0;
+	err = timewheel_configure(wheel, &settings);
+	if (err)
+		return err;
+	err = wheel->backend->control(wheel, TIMEWHEEL_IOC_TUNE, tuning);
+	/* A tuning makes all its changes or none. */
+	if (err)
+		timewheel_configure(wheel, &before.settings);
+	return err;
 }
 
 int timewheel_tune(struct timewheel *wheel, struct timewheel_tuning *tuning)
 {
 	int err = wheel->backend->control(wheel, TIMEWHEEL_IOC_TUNE, tuning);
 
-	if (err != -ENOLCK)
-		return err;
-	return change_whether_leased(wheel, tuning) ?:
-	       wheel->backend->control(wheel, TIMEWHEEL_IOC_TUNE, tuning);
+	return err == -ENOLCK ? change_whether_leased(wheel, tuning) : err;
 }

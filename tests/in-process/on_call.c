@@ -135,3 +135,41 @@ TEST(more_are_revived_than_one_pass_holds_and_all_in_order)
 		assert_int_equal(event.id, i);
 	}
 }
+
+TEST(no_late_answer_makes_a_moved_job_early)
+{
+	struct timewheel *wheel = manual_wheel(.lease_ns = MINUTE);
+	const struct timewheel_job *job = start_job(wheel, "a");
+
+	advance(wheel, 2 * MINUTE);
+	assert_ok(timewheel_move_job(wheel, "a", DAY, 0));
+	assert_int_equal(timewheel_retry_job(wheel, job, SECOND, TIMEWHEEL_EXISTING), -ENOENT);
+	advance(wheel, DAY - SECOND);
+	assert_no_event(wheel);
+	advance(wheel, SECOND);
+	assert_int_equal(next_job(wheel)->attempt, 2);
+}
+
+TEST(a_retry_is_run_now_although_the_clock_has_gone_back)
+{
+	struct timewheel *wheel = manual_wheel(.lease_ns = MINUTE);
+
+	assert_ok(submit_job(wheel, TIMEWHEEL_OP_SET, TIMEWHEEL_WALL_CLOCK, .key = "a",
+			     .when_ns = NEW_YEAR, .period_ns = DAY));
+	assert_ok(timewheel_retry_job(wheel, next_job(wheel), MINUTE, 0));
+	step(wheel, -HOUR);
+	assert_ok(timewheel_run_job_now(wheel, "a", 0));
+	assert_int_equal(next_job(wheel)->attempt, 2);
+}
+
+TEST(a_refused_tuning_leaves_a_private_wheel_its_lease)
+{
+	struct timewheel *wheel = manual_wheel(.lease_ns = MINUTE, .attempts = 3);
+	struct timewheel_tuning tuning = {};
+
+	assert_ok(tune(wheel, TIMEWHEEL_TUNE_MAX_RUNNING, .max_running = 1));
+	assert_int_equal(tune(wheel, TIMEWHEEL_TUNE_LEASE), -ENOLCK);
+	assert_ok(timewheel_tune(wheel, &tuning));
+	assert_int_equal(tuning.lease_ns, MINUTE);
+	assert_int_equal(tuning.attempts, 3);
+}
