@@ -432,6 +432,8 @@ static int check_room_for_error(const struct tw_engine *engine, const struct tw_
 		return 0;
 	if (!request->error)
 		return -ENOMEM;
+	if (tw_fault_in(request) != TW_FAULT_TOLD)
+		return 0;
 	old = tw_timer_find(engine, request->plain.id, request->key);
 	more = tw_request_stored_bytes(request) + request->error->size;
 	if (old)

@@ -23,11 +23,18 @@ void tw_error_trim(struct tw_error *error)
 
 enum tw_fault tw_fault_in(const struct tw_request *request)
 {
+	enum tw_fault fault;
+
 	if (!request)
 		return TW_FAULT_RAN_OUT;
-	if (request->error)
-		return TW_FAULT_TOLD;
-	return request->error_size ? TW_FAULT_NO_ROOM : TW_FAULT_UNTOLD;
+	if (!request->error)
+		return request->error_size ? TW_FAULT_NO_ROOM : TW_FAULT_UNTOLD;
+	/* A restore brings the fixed texts back, and they must need no more room than before. */
+	for (fault = TW_FAULT_NO_ROOM; fault < ARRAY_SIZE(fixed_texts); fault++)
+		if (request->error->size == fixed_texts[fault].size &&
+		    !memcmp(request->error->text, fixed_texts[fault].text, request->error->size))
+			return fault;
+	return TW_FAULT_TOLD;
 }
 
 struct tw_error_text tw_fault_text(enum tw_fault fault, const struct tw_error *error)
@@ -82,7 +89,7 @@ void tw_failure_note(struct tw_engine *engine, struct tw_timer *timer, struct tw
 	timer->lease->fault = tw_fault_in(request);
 	engine->counters.failing += tw_timer_repeats(timer);
 	engine->failures++;
-	if (!error)
+	if (!error || timer->lease->fault != TW_FAULT_TOLD)
 		return;
 	if (engine->counters.stored_bytes + error->size > engine->settings.max_bytes) {
 		timer->lease->fault = TW_FAULT_NO_ROOM;

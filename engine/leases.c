@@ -369,6 +369,8 @@ void tw_lease_restore(struct tw_engine *engine, struct tw_timer *timer, s64 due,
 		tw_timer_die(engine, timer, engine->now, TW_TRIED);
 	} else if (runs_out) {
 		tw_feed_note_fate(engine, TIMEWHEEL_FATE_FAILED, timer);
+		if (!tw_timer_has_failed(engine, timer))
+			tw_failure_note(engine, timer, NULL);
 		give_up(engine, timer, TW_TRIED);
 	}
 	if (lease_end && !tw_timer_is(timer, TW_DEAD))

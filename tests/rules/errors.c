@@ -158,3 +158,26 @@ TEST(a_restored_error_is_whole_or_refused)
 		assert_ok(timewheel_submit_jobs(wheel, &request, 1, NULL));
 	assert_string_equal(job_of(wheel, "a")->error, "123");
 }
+
+TEST(a_fixed_text_needs_no_room_when_it_is_restored)
+{
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR, .max_bytes = 2);
+
+	assert_ok(submit_job(wheel, TIMEWHEEL_OP_RESTORE, .key = "a", .error = NO_ROOM,
+			     .marks = TIMEWHEEL_RECORD_FAILED));
+	assert_ok(submit_job(wheel, TIMEWHEEL_OP_RESTORE, .key = "b", .error = RAN_OUT,
+			     .marks = TIMEWHEEL_RECORD_FAILED));
+	assert_string_equal(job_of(wheel, "a")->error, NO_ROOM);
+	assert_string_equal(job_of(wheel, "b")->error, RAN_OUT);
+	assert_int_equal(counter(wheel, stored_bytes), 2);
+}
+
+TEST(a_job_restored_amid_its_last_attempt_says_why_it_died)
+{
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR, .attempts = 1);
+
+	assert_ok(submit_job(wheel, TIMEWHEEL_OP_RESTORE, .key = "a", .count = 1, .attempt = 1));
+	assert_int_equal(job_of(wheel, "a")->state, TIMEWHEEL_STATE_DEAD);
+	assert_non_null(job_of(wheel, "a")->error);
+	assert_string_equal(job_of(wheel, "a")->error, RAN_OUT);
+}
