@@ -155,7 +155,7 @@ static int answer_for_run(const struct worker *worker, const struct run *run, in
 	unsigned int outcome = outcome_of(worker, status);
 	g_autofree char *error = NULL;
 
-	if (outcome != TIMEWHEEL_OUTCOME_FAILED)
+	if (outcome != TIMEWHEEL_OUTCOME_FAILED && !run->timed_out)
 		return timewheel_worker_finish(worker->core, run->job->receipt, outcome);
 	error = error_of(run, status);
 	return timewheel_worker_fail(worker->core, run->job->receipt, error);

@@ -182,16 +182,39 @@ static unsigned int outcome_for(const struct tw_run *run, unsigned int reported)
 	return run->told & 1U << TIMEWHEEL_STEP_TIME_LIMIT ? TIMEWHEEL_OUTCOME_FAILED : reported;
 }
 
-/* With no memory the failure goes without its text. */
+/* The end of @text that fits @room, from the start of a character. */
+static const char *end_of(const char *text, size_t room)
+{
+	size_t size = strlen(text);
+
+	if (size <= room)
+		return text;
+	for (text += size - room; (*text & 0xc0) == 0x80; text++)
+		;
+	return text;
+}
+
+/*
+ * After a time limit, the end of what was reported shows how far the handler had got.
+ * With no memory the failure goes without its text.
+ */
 static char *error_for(const struct timewheel_worker *worker, const struct tw_run *run,
 		       const char *reported)
 {
-	char *text;
+	char text[TIMEWHEEL_ERROR_MAX + 1];
+	const char *end;
+	size_t size;
 
 	if (!(run->told & 1U << TIMEWHEEL_STEP_TIME_LIMIT))
 		return reported ? strndup(reported, TIMEWHEEL_ERROR_MAX + 1) : NULL;
-	return asprintf(&text, "the handler passed its time limit of %g s",
-			(double)worker->settings.time_limit_ns / TIMEWHEEL_SECOND) < 0 ? NULL : text;
+	size = snprintf(text, sizeof(text), "the handler passed its time limit of %g s",
+			(double)worker->settings.time_limit_ns / TIMEWHEEL_SECOND);
+	if (reported && *reported) {
+		end = end_of(reported, TIMEWHEEL_ERROR_MAX - size - strlen(": ..."));
+		snprintf(text + size, sizeof(text) - size, ": %s%s", end > reported ? "..." : "",
+			 end);
+	}
+	return strdup(text);
 }
 
 /* Called with the lock, which it drops for the answer. */

@@ -373,8 +373,15 @@ class Watching(OnCallTest):
             (r"printf 'a\0b\377\nc\n' >&2; exit 1", "exit status 1: a\ufffdb\ufffd\nc"),
         ]:
             self.assertEqual(self.fail_with(script)[0], error)
-        self.assertEqual(self.fail_with("sleep 99", "--timeout 1s")[0],
-                         "the handler passed its time limit of 1 s")
+
+    def test_a_time_limit_keeps_what_the_program_last_said(self):
+        Path("said").write_text("€" * 999 + "end")
+        for script, rest in [
+            ("echo stuck >&2; exec sleep 99", r"signal 15 \(Terminated\): stuck"),
+            ("trap 'exit 0' TERM; cat said >&2; sleep 99 & wait", r"\.\.\.€{320,}end"),
+        ]:
+            self.assertRegex(self.fail_with(script, "--timeout 1s")[0],
+                             f"^the handler passed its time limit of 1 s: {rest}$")
 
     def test_much_output_passes_unchanged_and_its_end_is_kept(self):
         said = os.urandom(1 << 20) + ("€" * 999 + "end").encode()
