@@ -14,6 +14,11 @@ u32 tw_throttle_allowance(const struct tw_engine *engine)
 	return min(by_rate, left_of(throttle->max_running, engine->leases));
 }
 
+static struct tw_burst *newest_burst(struct tw_throttle *throttle)
+{
+	return &throttle->bursts[(throttle->oldest + throttle->nr_bursts - 1) % TW_BURSTS];
+}
+
 void tw_throttle_count(struct tw_engine *engine, u32 deliveries, s64 when)
 {
 	struct tw_throttle *throttle = engine->throttle;
@@ -29,13 +34,21 @@ void tw_throttle_count(struct tw_engine *engine, u32 deliveries, s64 when)
 		throttle->newest_began = when;
 	}
 	deliveries = min(deliveries, U32_MAX - throttle->used);
-	burst = &throttle->bursts[(throttle->oldest + throttle->nr_bursts - 1) % TW_BURSTS];
+	burst = newest_burst(throttle);
 	burst->last = max(burst->last, when);
 	burst->count += deliveries;
 	throttle->used += deliveries;
 	/* The plan must have the moment at which the rate lets more through. */
 	engine->rings->sooner |= throttle->used >= throttle->rate;
 	tw_throttle_update(engine);
+}
+
+/* How long ago the last delivery that still counts was made, or 0. */
+u64 tw_throttle_idle_ns(const struct tw_engine *engine)
+{
+	struct tw_throttle *throttle = engine->throttle;
+
+	return throttle->nr_bursts ? engine->now - newest_burst(throttle)->last : 0;
 }
 
 static s64 end_of_oldest(const struct tw_throttle *throttle)

@@ -28,6 +28,7 @@ struct tw_throttle {
 /* These are for an engine that has a throttle. */
 u32 tw_throttle_allowance(const struct tw_engine *engine);
 void tw_throttle_count(struct tw_engine *engine, u32 deliveries, s64 when);
+u64 tw_throttle_idle_ns(const struct tw_engine *engine);
 void tw_throttle_update(struct tw_engine *engine);
 s64 tw_throttle_next_change(const struct tw_engine *engine);
 

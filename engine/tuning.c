@@ -17,6 +17,7 @@ static struct timewheel_tuning tuning_of(const struct tw_engine *engine)
 		tuning.rate = throttle->rate;
 		tuning.rate_ns = throttle->rate_ns;
 		tuning.rate_used = throttle->used;
+		tuning.rate_used_ago_ns = tw_throttle_idle_ns(engine);
 	}
 	return tuning;
 }

@@ -80,12 +80,16 @@ static void apply(struct store *store, struct stored_wheel *stored, const struct
 static void count_change(struct store *store, struct stored_wheel *stored,
 			 const struct tw_change *change)
 {
+	int64_t wall_offset = stored->origin_ns + stored->step_ns;
+
 	if (change->head.number != stored->change + 1)
 		stored->history_state = HISTORY_OWES_GAP;
 	if (change->fate)
-		history_add(store, stored, change, stored->origin_ns + stored->step_ns);
-	if (change->head.cause == TIMEWHEEL_CAUSE_DELIVERY && stored->tuning.rate)
+		history_add(store, stored, change, wall_offset);
+	if (change->head.cause == TIMEWHEEL_CAUSE_DELIVERY && stored->tuning.rate) {
 		stored->tuning.rate_used++;
+		stored->rate_used_ns = change->head.time_ns + wall_offset;
+	}
 }
 
 /* Whether the clocks still differ as they did, and so no power cut has shortened the spool. */

@@ -288,6 +288,8 @@ static void note_tuning(struct keeper *keeper)
 	    tuning.history_rows != now->stored.tuning.history_rows)
 		now->upkeep = (struct history_upkeep){};
 	now->stored.tuning = tuning;
+	now->stored.rate_used_ns = timewheel_now(TIMEWHEEL_CLOCK_REALTIME) -
+				   (int64_t)tuning.rate_used_ago_ns;
 }
 
 /* On a full disk, a keeper that is failing must not need room for it. */

@@ -13,7 +13,7 @@ struct timewheel_tuning stored_tuning(const struct stored_wheel *wheel)
 	tuning.change = TIMEWHEEL_TUNE_MAX_RUNNING | TIMEWHEEL_TUNE_RATE | TIMEWHEEL_TUNE_RATE_USED |
 			TIMEWHEEL_TUNE_HISTORY | TIMEWHEEL_TUNE_HISTORY_ROWS;
 	tuning.rate_used_ago_ns = MAX(timewheel_now(TIMEWHEEL_CLOCK_REALTIME) -
-				      MAX(wheel->written_ns, 0), 0);
+				      MAX(wheel->rate_used_ns, 0), 0);
 	return tuning;
 }
 
@@ -29,6 +29,7 @@ void wheel_row_make(struct wheel_row *row, const struct stored_wheel *wheel, int
 		wheel->step_ns, wheel->epoch, commits, tuning.rate_used, tuning.max_running,
 		tuning.rate, tuning.rate_ns, tuning.history_ns, tuning.history_rows,
 		wheel->history_last, wheel->history_state,
+		wheel->rate_used_ns ?: timewheel_now(TIMEWHEEL_CLOCK_REALTIME),
 	};
 
 	*row = (struct wheel_row){};
@@ -99,7 +100,7 @@ const char *wheel_row_read(sqlite3_stmt *statement, struct stored_wheel *wheel, 
 		.epoch = of[WHEEL_EPOCH].number,
 		.origin_ns = of[WHEEL_ORIGIN].number,
 		.step_ns = of[WHEEL_STEP].number,
-		.written_ns = of[WHEEL_WRITTEN].number,
+		.rate_used_ns = of[WHEEL_RATE_USED_NS].number,
 		.history_last = CLAMP(of[WHEEL_HISTORY_LAST].number, 0, INT64_MAX / 2),
 		.history_state = of[WHEEL_HISTORY_STATE].number,
 	};

@@ -30,7 +30,7 @@ struct stored_wheel {
 	int64_t epoch;
 	int64_t origin_ns;	/* a stored time less the same on the wheel's clock */
 	int64_t step_ns;	/* a wall-clock time less the same as stored */
-	int64_t written_ns;	/* only read */
+	int64_t rate_used_ns;	/* on the wall clock, the last delivery in tuning.rate_used */
 
 	int64_t history_last;	/* the number of its latest row, even if that has gone */
 	enum history_state history_state;

@@ -37,7 +37,7 @@
 	"  origin_ns INT NOT NULL, step_ns INT NOT NULL, epoch INT NOT NULL,\n" \
 	"  commits INT NOT NULL, rate_used INT, max_running INT, rate INT, rate_ns INT,\n" \
 	"  history_ns INT, history_rows INT, history_last INT, history_state INT,\n" \
-	"  checksum INT) STRICT;\n" \
+	"  rate_used_ns INT, checksum INT) STRICT;\n" \
 	"CREATE TABLE stored_timers (\n" \
 	"  key TEXT NOT NULL UNIQUE, state TEXT NOT NULL, deadline_ns INT NOT NULL,\n" \
 	"  due_ns INT, period_ns INT NOT NULL, data INT NOT NULL, count INT NOT NULL,\n" \
@@ -68,7 +68,8 @@ enum wheel_column {
 	WHEEL_GID, WHEEL_MODE, WHEEL_PAUSED, WHEEL_RESTORED, WHEEL_COPYING, WHEEL_CHANGE,
 	WHEEL_ORIGIN, WHEEL_STEP, WHEEL_EPOCH, WHEEL_COMMITS, WHEEL_RATE_USED,
 	WHEEL_MAX_RUNNING, WHEEL_RATE, WHEEL_RATE_NS, WHEEL_HISTORY_NS, WHEEL_HISTORY_ROWS,
-	WHEEL_HISTORY_LAST, WHEEL_HISTORY_STATE, WHEEL_CHECKSUM, NR_WHEEL_COLUMNS
+	WHEEL_HISTORY_LAST, WHEEL_HISTORY_STATE, WHEEL_RATE_USED_NS, WHEEL_CHECKSUM,
+	NR_WHEEL_COLUMNS
 };
 
 enum timer_column {
@@ -88,7 +89,7 @@ enum history_column {
 	"name, written_ns, clock, instance, tick_ns, slots, max, max_bytes, lease_ns, attempts, " \
 	"backoff_ns, backoff_max_ns, uid, gid, mode, paused, restored, copying, change, " \
 	"origin_ns, step_ns"
-#define NEWER_WHEEL_COLUMNS	", NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL"
+#define NEWER_WHEEL_COLUMNS	", NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL"
 #define WHEEL_COLUMNS_FROM_1 \
 	FIRST_WHEEL_COLUMNS ", origin_ns != 0 OR step_ns != 0, 0" NEWER_WHEEL_COLUMNS ", NULL"
 #define WHEEL_COLUMNS_FROM_2 \

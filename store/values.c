@@ -4,7 +4,7 @@
 
 #include "store/values.h"
 
-#define MOST_VALUES	32
+#define MOST_VALUES	48
 
 static struct value value_of(sqlite3_value *column)
 {

@@ -27,7 +27,8 @@ static const char *const statement_texts[NR_STATEMENTS] = {
 		      "max_bytes, lease_ns, attempts, backoff_ns, backoff_max_ns, uid, gid, mode, "
 		      "paused, restored, copying, change, origin_ns, step_ns, epoch, commits, "
 		      "rate_used, max_running, rate, rate_ns, history_ns, history_rows, "
-		      "history_last, history_state, checksum) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+		      "history_last, history_state, rate_used_ns, checksum) = "
+		      "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
 		      "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	[ADD_HISTORY] = "REPLACE INTO stored_history (time_ns, key, outcome, attempt, late_ns, "
 			"ran_ns, error, checksum, rowid) "
@@ -52,7 +53,7 @@ int store_create_tables(struct store *store)
 		       "PRAGMA secure_delete = ON; PRAGMA auto_vacuum = INCREMENTAL; BEGIN;" SCHEMA
 		       "INSERT INTO wheel VALUES ('', 0, '', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, "
 		       "0, 0, 0, 0, 0, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, "
-		       "NULL); COMMIT") ?:
+		       "NULL, NULL); COMMIT") ?:
 	       store_prepare_writes(store);
 }
 

@@ -5,6 +5,7 @@
 import shutil
 import signal
 import sqlite3
+import time
 from contextlib import closing
 
 from serving import TOP, ServerTest
@@ -112,6 +113,36 @@ class StoredHistory(ServerTest):
             self.serve()
         status = self.report("-w orders status")
         self.assertEqual((status["due"], status["throttled"]), (1, 1))
+
+    def test_restarts_do_not_keep_the_rate_used_up(self):
+        self.serve("--rate 1/2s")
+        self.say("set a 0\nset b 0\n")
+        self.take()
+        taken = time.monotonic()
+        while time.monotonic() < taken + 2.1:
+            self.kill(signal.SIGTERM)
+            self.serve()
+        status = self.report("-w orders status")
+        self.assertEqual((status["due"], status["throttled"]), (1, 0))
+
+    def test_a_retry_of_an_extra_run_and_a_moved_one_still_wait_after_a_restart(self):
+        self.serve()
+        self.tool("-w orders set a --cron '0 9 1 1 *' --zone UTC")
+        self.tool("-w orders set b --every 1000h")
+        self.tool("-w orders set c 1h")
+        for key in "abc":
+            self.say(f"run_now {key}\n")
+            self.say(f"retry {key} 1h receipt={self.take()} error=no\n")
+        self.say("move c 2h\n")
+        for stop in signal.SIGKILL, signal.SIGTERM:
+            self.kill(stop)
+            self.serve()
+            self.assertEqual([(job["state"], job["attempt"], job["error"])
+                              for job in self.report("-w orders list")], [("pending", 1, "no")] * 3)
+        self.say("run_now a\nrun_now b\nrun_now c\n")
+        self.tool("-w orders watch -n 3 -- true")
+        self.assertEqual([(job["state"], job["error"]) for job in self.report("-w orders list")],
+                         [("pending", None)] * 2)
 
     def test_an_extra_run_outlasts_a_restart_and_leaves_the_schedule(self):
         self.serve()

@@ -265,7 +265,7 @@ struct timewheel_settings {
  * @rate_ns: up to TIMEWHEEL_HORIZON_NS; 0 only with no limit
  * @history_ns: how long a keeper is to remember fates; the wheel only holds this
  * @history_rows: and how many; either may be 0, for no history
- * @rate_used_ago_ns: in: see the next
+ * @rate_used_ago_ns: out: since the last of those below
  * @rate_used: out: deliveries that count against the rate now. in: so many more
  *	were made @rate_used_ago_ns ago, by a wheel that this one replaces.
  * @reserved: zero
