@@ -194,7 +194,6 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 	if (ref) {
 		if (unlikely(timer->entry.flags))
 			lease_end = tw_lease_running_until(engine, timer);
-		tw_failure_forget(engine, timer);
 		if (unlikely(tw_timer_unschedule(engine, timer) & TW_HAS_BODY) && !has_body)
 			tw_body_free(engine, timer);
 		engine->counters.replaced++;
@@ -208,12 +207,14 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 	} else {
 		timer->data = request->data;
 	}
-	timer->deadline = deadline;
-	timer->period = request->period_ns;
 	if (engine->terms.lease_ns) {
+		if (found.ref)
+			tw_failure_forget(engine, timer);
 		timer->node.lapsed = 0;
 		timer->lease->fault = TW_NO_FAULT;
 	}
+	timer->deadline = deadline;
+	timer->period = request->period_ns;
 	if (unlikely(asked))
 		schedule_as_flagged(engine, offsets, request, timer, flags);
 	else

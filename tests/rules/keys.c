@@ -279,7 +279,7 @@ TEST(job_requests_refuse_fields_that_they_do_not_use)
 		{ TIMEWHEEL_OP_SET, .key = "a", .id = 1 },
 		{ TIMEWHEEL_OP_SET, .key = "a", .attempt = 1 },
 		{ TIMEWHEEL_OP_SET, .key = "a", .due_ns = 1 },
-		{ TIMEWHEEL_OP_SET, .key = "a", .error = "" },
+		{ TIMEWHEEL_OP_SET, .key = "a", .error = "x" },
 		{ TIMEWHEEL_OP_SET, TIMEWHEEL_DEFAULT_DELAY, .key = "a" },
 		{ TIMEWHEEL_OP_CANCEL, .key = "a", .payload = "x", .payload_size = 1 },
 		{ TIMEWHEEL_OP_EXTEND, TIMEWHEEL_DEFAULT_DELAY, .key = "a", .when_ns = 1 },
