@@ -142,14 +142,17 @@ static int run_history(const struct invocation *call)
 		.is_endless = call->options[OPTION_FOLLOW],
 	};
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_READ);
+	int err;
 
 	if (view.is_endless)
 		setvbuf(stdout, NULL, _IOLBF, 0);
 	if (count)
 		check_history(seek_to_last(wheel, &query, most), name);
-	check_history(print_entries(wheel, &query, &view, view.is_endless ? UINT64_MAX : most),
-		      name);
 	note_if_off(wheel);
+	err = print_entries(wheel, &query, &view, view.is_endless ? UINT64_MAX : most);
+	/* A follower that has had an answer waits for a keeper that goes. */
+	if (!view.is_endless || !query.cursor || !may_pass(err))
+		check_history(err, name);
 	timewheel_close(wheel);
 	if (view.is_endless)
 		follow(name, &query, &view);
