@@ -14,7 +14,7 @@ enum tw_fault {
 	TW_FAULT_RAN_OUT,
 };
 
-/* NULs follow it, up to TIMEWHEEL_ERROR_ROOM(). */
+/* NULs follow it, up to timewheel_error_room(). */
 struct tw_error_text {
 	const char *text;
 	u32 size;

@@ -4,7 +4,7 @@
 #include "running.h"
 
 #define ENTRY_MAX	(sizeof(struct tw_feed_entry) + TW_PACKED_MAX + \
-			 sizeof(struct timewheel_fate) + TIMEWHEEL_ERROR_ROOM(TIMEWHEEL_ERROR_MAX))
+			 sizeof(struct timewheel_fate) + timewheel_error_room(TIMEWHEEL_ERROR_MAX))
 
 /* With enough to spare for a filler at the end of the ring. */
 static bool has_room(const struct tw_feed *feed, u32 blob_bytes)

@@ -65,7 +65,8 @@ void tw_figure_format(const struct tw_figure *figure, const struct timewheel_sta
 		snprintf(value, TW_FIGURE_SIZE, "%s", kinds[status->kind]);
 		break;
 	case offsetof(struct timewheel_status, flags):
-		snprintf(value, TW_FIGURE_SIZE, "%d", !!(status->flags & TIMEWHEEL_STATUS_THROTTLED));
+		snprintf(value, TW_FIGURE_SIZE, "%d",
+			 !!(status->flags & TIMEWHEEL_STATUS_THROTTLED));
 		break;
 	case offsetof(struct timewheel_status, settings.clock):
 		snprintf(value, TW_FIGURE_SIZE, "%s", tw_clock_name(status->settings.clock));

@@ -237,8 +237,8 @@ static void settle_late(struct tw_engine *engine, struct tw_timer *timer, u16 op
 
 static bool has_receipt(const struct tw_engine *engine, const struct tw_timer *timer, u64 receipt)
 {
-	return (tw_timer_is(timer, TW_HAS_RECEIPT | TW_IN_LEASE) || tw_timer_lapsed(engine, timer)) &&
-	       timer->lease->receipt == receipt;
+	return (tw_timer_is(timer, TW_HAS_RECEIPT | TW_IN_LEASE) ||
+		tw_timer_lapsed(engine, timer)) && timer->lease->receipt == receipt;
 }
 
 static bool may_settle(const struct tw_engine *engine, const struct tw_timer *timer,

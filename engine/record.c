@@ -72,7 +72,8 @@ void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
 			.id = tw_timer_id(timer),
 			.deadline_ns = deadline + offset,
 			.period_ns = tw_timer_period(timer),
-			.flags = (tw_timer_has_failed(engine, timer) ? TIMEWHEEL_RECORD_FAILED : 0) |
+			.flags = (tw_timer_has_failed(engine, timer) ?
+				  TIMEWHEEL_RECORD_FAILED : 0) |
 				 (tw_timer_is(timer, TW_EXTRA) ? TIMEWHEEL_RECORD_EXTRA : 0),
 		},
 		.key = "",

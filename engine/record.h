@@ -33,7 +33,7 @@ size_t tw_record_pack(const struct tw_record *record, void *to);
 
 static inline size_t tw_record_error_room(const struct tw_record *record)
 {
-	return TIMEWHEEL_ERROR_ROOM(record->head.error_size);
+	return timewheel_error_room(record->head.error_size);
 }
 
 /* For a record that describes @timer. */

@@ -4,7 +4,8 @@
 static bool is_sound_restore(const struct timewheel_keyed_request *keyed)
 {
 	bool repeats = keyed->request.period_ns || keyed->series;
-	u32 marks = TIMEWHEEL_RECORD_FAILED | (repeats && !keyed->state ? TIMEWHEEL_RECORD_EXTRA : 0);
+	u32 marks = TIMEWHEEL_RECORD_FAILED |
+		    (repeats && !keyed->state ? TIMEWHEEL_RECORD_EXTRA : 0);
 
 	if (keyed->state && (keyed->state != TIMEWHEEL_STATE_DEAD || keyed->request.period_ns))
 		return false;

@@ -75,7 +75,7 @@ static inline u32 tw_error_size_to_fetch(u32 size)
 static inline size_t tw_request_error_bytes(const struct tw_request *request)
 {
 	return sizeof(struct tw_error) +
-	       TIMEWHEEL_ERROR_ROOM(tw_error_size_to_fetch(request->error_size));
+	       timewheel_error_room(tw_error_size_to_fetch(request->error_size));
 }
 
 /* @memory has that many bytes. The host then fills in the text, and calls tw_error_trim(). */

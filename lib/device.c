@@ -93,7 +93,8 @@ static bool changes_wheel(unsigned int command, const void *argument)
 	const struct timewheel_tuning *tuning = argument;
 	const struct timewheel_sweep *sweep = argument;
 
-	return command == TIMEWHEEL_IOC_CLEAR || (command == TIMEWHEEL_IOC_TUNE && tuning->change) ||
+	return command == TIMEWHEEL_IOC_CLEAR ||
+	       (command == TIMEWHEEL_IOC_TUNE && tuning->change) ||
 	       (command == TIMEWHEEL_IOC_SWEEP && !(sweep->flags & TIMEWHEEL_SWEEP_ONLY_COUNT));
 }
 

@@ -38,7 +38,7 @@ void tw_change_from(struct tw_change *change, const struct timewheel_change *hea
 {
 	const struct timewheel_record *record = (const void *)(head + 1);
 	const char *error_at = (const char *)record + record->size -
-			       TIMEWHEEL_ERROR_ROOM(record->error_size);
+			       timewheel_error_room(record->error_size);
 
 	change->head = *head;
 	change->fate = head->flags & TIMEWHEEL_CHANGE_FATE ?

@@ -137,7 +137,8 @@ static int keep_selected(const struct timewheel_selection *selection, struct tim
 
 	for (int i = 0; i < count; i++)
 		if (timewheel_match_prefix(&prefix, 1, (*jobs)[i].key) == 0 &&
-		    (!selection->states || selection->states & TIMEWHEEL_IN_STATE((*jobs)[i].state)))
+		    (!selection->states ||
+		     selection->states & TIMEWHEEL_IN_STATE((*jobs)[i].state)))
 			(*jobs)[kept++] = (*jobs)[i];
 	if (!kept) {
 		free(*jobs);

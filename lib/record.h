@@ -10,7 +10,7 @@
 /* Empty if it has none. */
 static inline const char *tw_error_in(const struct timewheel_record *record)
 {
-	size_t at = record->size - TIMEWHEEL_ERROR_ROOM(record->error_size);
+	size_t at = record->size - timewheel_error_room(record->error_size);
 
 	return record->error_size ? (const char *)record + at : "";
 }

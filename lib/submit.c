@@ -51,7 +51,7 @@ static int convert(const struct timewheel *wheel, const struct timewheel_job_req
 		.marks = job->marks,
 	};
 	if ((job->key && (!key_size || job->id)) || (job->zone && !job->cron) ||
-	    (job->series && job->op != TIMEWHEEL_OP_RESTORE) || job->reserved[0])
+	    (job->series && job->op != TIMEWHEEL_OP_RESTORE) || job->reserved)
 		return -EINVAL;
 	if (job->payload_size && !job->payload)
 		return -EFAULT;

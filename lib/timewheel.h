@@ -161,7 +161,7 @@ struct timewheel_job {
 	const char *cron;	/* the rule of a series; else these three are NULL */
 	const char *zone;
 	const struct timewheel_series *series;
-	/* Why its last attempt failed: NULL if it did not, or for an event; empty if nobody said. */
+	/* Why its last attempt failed: NULL if it did not, or for an event; empty if untold. */
 	const char *error;
 	const void *reserved[1];
 	uint32_t flags;		/* TIMEWHEEL_RECORD_* */
@@ -193,7 +193,7 @@ struct timewheel_job_request {
 	/* restore: as a job had it. With no cron, its rule is the bytes that follow it. */
 	const struct timewheel_series *series;
 	const char *error;	/* retry, bury, restore: of any length, or NULL */
-	const void *reserved[1];
+	const void *reserved;
 };
 
 /* As timewheel_submit(). */

@@ -191,7 +191,9 @@ static int sweep(struct call *call)
 
 static int ask_keeper(struct call *call)
 {
-	struct tw_exchange exchange = { call->kind, call->body, call->size, answer, sizeof(answer) };
+	struct tw_exchange exchange = {
+		call->kind, call->body, call->size, answer, sizeof(answer)
+	};
 	int result = call->wheel->backend->control(call->wheel, TW_CONTROL_ASK, &exchange);
 
 	call->reply = exchange.reply;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "server/questions.h"
 
-static_assert(TIMEWHEEL_ASKER_READS == TIMEWHEEL_OPEN_READ &&
-	      TIMEWHEEL_ASKER_WRITES == TIMEWHEEL_OPEN_WRITE, "a handle's access tells its asker");
+static_assert(TIMEWHEEL_ASKER_READS == TIMEWHEEL_OPEN_READ, "a handle's access tells its asker");
+static_assert(TIMEWHEEL_ASKER_WRITES == TIMEWHEEL_OPEN_WRITE, "the same");
 
 /* Under the wheel's lock. */
 struct question {

@@ -66,8 +66,9 @@ static int serve_and_keep(struct served_wheel *served, struct listener *listener
 	int status;
 
 	keeper->host = (struct keeper_host){
-		eventfd(0, EFD_CLOEXEC), { served->urgent.fd, POLLIN }, { served->asked.fd, POLLIN },
-		listener->node, change_limits, resume_lease, .wheel_ends_at_stop = true,
+		eventfd(0, EFD_CLOEXEC), { served->urgent.fd, POLLIN },
+		{ served->asked.fd, POLLIN }, listener->node, change_limits, resume_lease,
+		.wheel_ends_at_stop = true,
 	};
 	check(keeper->host.stop < 0 ? -errno : 0, "start the keeper");
 	thread = g_thread_new("keeper", run_keeper, keeper);

@@ -66,10 +66,11 @@ static bool check_identity(struct store *store)
 
 static void read_wheel(struct store *store)
 {
-	g_autoptr(sqlite3_stmt) row = sql_prepare(store,
+	const char *query =
 		store->version == 1 ? "SELECT " WHEEL_COLUMNS_FROM_1 " FROM wheel" :
 		store->version == 2 ? "SELECT " WHEEL_COLUMNS_FROM_2 " FROM wheel" :
-				      "SELECT * FROM wheel");
+				      "SELECT * FROM wheel";
+	g_autoptr(sqlite3_stmt) row = sql_prepare(store, query);
 	const char *fault = NULL;
 
 	tw_complete_settings(&store->found.plan.settings);

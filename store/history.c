@@ -140,7 +140,8 @@ static int64_t run_with(struct store *store, const char *text, const int64_t *nu
 
 static int64_t first_number(struct store *store, const struct stored_wheel *wheel)
 {
-	return sql_number(store, "SELECT min(rowid) FROM stored_history") ?: wheel->history_last + 1;
+	return sql_number(store, "SELECT min(rowid) FROM stored_history") ?:
+	       wheel->history_last + 1;
 }
 
 /* Returns the first row that is left, or the next to come. */
@@ -174,7 +175,8 @@ void history_tidy(struct store *store, const struct stored_wheel *wheel,
 		return;
 	store_begin(store);
 	first = trim(store, wheel, added);
-	span = MAX(sql_number(store, "SELECT max(rowid) + 1 FROM history_spans"), first / SPAN_ROWS);
+	span = MAX(sql_number(store, "SELECT max(rowid) + 1 FROM history_spans"),
+		   first / SPAN_ROWS);
 	for (int64_t left = (added + EXTRA_ROWS) / SPAN_ROWS; left && span < full; left--)
 		span_sum_up(store, span++);
 
@@ -183,8 +185,8 @@ void history_tidy(struct store *store, const struct stored_wheel *wheel,
 	if (span < full || first <= history_floor_of(wheel).number)
 		upkeep->due_ns = 1;
 	else if (first <= wheel->history_last)
-		upkeep->due_ns = CLAMP(oldest_ns, 0, wall_now()) + (int64_t)wheel->tuning.history_ns +
-				 TIDY_NS;
+		upkeep->due_ns = CLAMP(oldest_ns, 0, wall_now()) +
+				 (int64_t)wheel->tuning.history_ns + TIDY_NS;
 }
 
 int history_ms_to_tidy(const struct history_upkeep *upkeep)

@@ -18,7 +18,7 @@ struct search {
 	const char *key;	/* or NULL */
 	bool backwards;
 	int64_t low, high;	/* the rows that are left to look at */
-	sqlite3_stmt *rows;
+	struct sqlite3_stmt *rows;
 	char *records;
 	struct tw_reply reply;
 };

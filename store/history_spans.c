@@ -12,6 +12,10 @@
 #define FILTER_BITS	(16 * SPAN_ROWS)
 #define BITS_PER_KEY	3
 
+#define SELECT_KEYS	"SELECT time_ns, key FROM stored_history WHERE rowid >= ? AND rowid < ?"
+#define PUT_SUMMARY	"REPLACE INTO history_spans (latest_ns, keys, checksum, rowid) " \
+			"VALUES (?, ?, ?, ?)"
+
 enum { LATEST, KEYS, CHECKSUM, NR_COLUMNS };
 
 static uint64_t hash_of(const char *key)
@@ -44,10 +48,8 @@ static bool may_have_key(const char *filter, const char *key)
 
 void span_sum_up(struct store *store, int64_t span)
 {
-	g_autoptr(sqlite3_stmt) rows = sql_prepare(store,
-		"SELECT time_ns, key FROM stored_history WHERE rowid >= ? AND rowid < ?");
-	g_autoptr(sqlite3_stmt) insert = sql_prepare(store,
-		"REPLACE INTO history_spans (latest_ns, keys, checksum, rowid) VALUES (?, ?, ?, ?)");
+	g_autoptr(sqlite3_stmt) rows = sql_prepare(store, SELECT_KEYS);
+	g_autoptr(sqlite3_stmt) insert = sql_prepare(store, PUT_SUMMARY);
 	unsigned char filter[FILTER_BITS / 8] = {};
 	struct value summary[NR_COLUMNS + 1] = {
 		number_value(0), bytes_value(SQLITE_BLOB, filter, sizeof(filter)),

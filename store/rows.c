@@ -10,8 +10,9 @@ struct timewheel_tuning stored_tuning(const struct stored_wheel *wheel)
 	struct timewheel_tuning tuning = wheel->tuning.max ? wheel->tuning :
 							     tw_first_tuning(&wheel->plan.settings);
 
-	tuning.change = TIMEWHEEL_TUNE_MAX_RUNNING | TIMEWHEEL_TUNE_RATE | TIMEWHEEL_TUNE_RATE_USED |
-			TIMEWHEEL_TUNE_HISTORY | TIMEWHEEL_TUNE_HISTORY_ROWS;
+	tuning.change = TIMEWHEEL_TUNE_MAX_RUNNING | TIMEWHEEL_TUNE_RATE |
+			TIMEWHEEL_TUNE_RATE_USED | TIMEWHEEL_TUNE_HISTORY |
+			TIMEWHEEL_TUNE_HISTORY_ROWS;
 	tuning.rate_used_ago_ns = MAX(timewheel_now(TIMEWHEEL_CLOCK_REALTIME) -
 				      MAX(wheel->rate_used_ns, 0), 0);
 	return tuning;

@@ -507,7 +507,7 @@ struct timewheel_submit {
  * @lease_ms: of an event that is leased: for how long, rounded down; saturates
  *
  * Any series follows, and then the key and the payload, each with a NUL after it. Any
- * error is in the last TIMEWHEEL_ERROR_ROOM(@error_size) bytes, padded with NULs.
+ * error is in the last timewheel_error_room(@error_size) bytes, padded with NULs.
  * Later versions may add more between the two.
  */
 struct timewheel_record {
@@ -532,7 +532,10 @@ struct timewheel_record {
 	__u32 lease_ms;
 };
 
-#define TIMEWHEEL_ERROR_ROOM(size)	((size) ? (size) / 8 * 8 + 8 : 0)
+static __inline__ __u32 timewheel_error_room(__u32 size)
+{
+	return size ? size / 8 * 8 + 8 : 0;
+}
 
 /* Not for events: leave out the payloads' bytes, but give their sizes. */
 #define TIMEWHEEL_SKIP_PAYLOADS		1
