@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,35 +11,20 @@
 #include "cli/state_files.h"
 #include "lib/served.h"
 #include "program/messages.h"
+#include "server/folder.h"
 #include "server/server.h"
 #include "store/attach.h"
-#include "store/sql.h"
 
-#define LOCK_SUFFIX	".lock"
 #define LOG_SUFFIX	".log"
-/* Others hold the lock for a moment, to see whether a server runs. */
-#define LOCK_TRIES	20
-#define LOCK_POLL_US	5000
 
-/* The lock lasts as long as the process. Its file may be removed while we wait for it. */
+/* The folder's own name must be on disk too, before a database is made in it. */
 static void lock_name(const char *name)
 {
-	g_autofree char *path = state_file_of(name, LOCK_SUFFIX);
 	int err = make_state_folder();
 
-	for (int tries = 0; !err && tries < LOCK_TRIES; tries++) {
-		int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-
-		if (fd < 0)
-			fail(EXIT_REFUSED, "cannot use %s: %s", path, strerror(errno));
-		if (flock(fd, LOCK_EX | LOCK_NB) == 0 && is_file_at(fd, path))
-			return;
-		close(fd);
-		g_usleep(LOCK_POLL_US);
-	}
 	if (err)
 		fail(EXIT_REFUSED, "cannot use %s: %s", state_folder(), strerror(-err));
-	fail(EXIT_REFUSED, "'%s' has a server already; use that, or stop it first", name);
+	folder_lock_name(name);
 }
 
 bool server_runs(const char *name)

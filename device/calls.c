@@ -56,18 +56,19 @@ int tw_wheel_sweep(struct tw_wheel *wheel, struct timewheel_sweep *sweep)
 	return sweep_for(wheel, sweep, prefix, TW_HOLDS_PER_SWEEP);
 }
 
-int tw_wheel_tune(struct tw_wheel *wheel, struct timewheel_tuning *tuning, bool unlimited)
+int tw_wheel_tune(struct tw_wheel *wheel, const struct tw_opener *opener,
+		  struct timewheel_tuning *tuning)
 {
 	struct tw_throttle *spare = NULL;
 	int err;
 
 	if (tw_tuning_may_throttle(tuning))
-		spare = tw_quota_alloc(wheel->quota, sizeof(*spare), unlimited);
+		spare = tw_quota_alloc(wheel->quota, sizeof(*spare), opener->unlimited);
 	if (IS_ERR(spare))
 		return PTR_ERR(spare);
 	err = tw_wheel_enter(wheel);
 	if (!err) {
-		err = tw_tune(&wheel->engine, tuning, &spare);
+		err = tw_tune(&wheel->engine, tw_wheel_clock_offset(wheel, opener), tuning, &spare);
 		tw_wheel_leave(wheel);
 	}
 	if (spare)

@@ -7,7 +7,8 @@
 
 int tw_wheel_clear(struct tw_wheel *wheel);
 int tw_wheel_sweep(struct tw_wheel *wheel, struct timewheel_sweep *sweep);
-int tw_wheel_tune(struct tw_wheel *wheel, struct timewheel_tuning *tuning, bool unlimited);
+int tw_wheel_tune(struct tw_wheel *wheel, const struct tw_opener *opener,
+		  struct timewheel_tuning *tuning);
 int tw_wheel_wait_for_event(struct tw_wheel *wheel);
 
 int tw_wheel_status(struct tw_wheel *wheel, struct timewheel_status *status);

@@ -30,6 +30,7 @@ union argument {
 	struct timewheel_tuning tuning;
 	struct timewheel_sweep sweep;
 	struct timewheel_message message;
+	struct timewheel_summary summary;
 };
 
 #define is_zeroed(array) ({					\
@@ -54,7 +55,8 @@ static int check_access(struct file *file, unsigned int command)
 	struct tw_client *client = file->private_data;
 
 	if (command == TIMEWHEEL_IOC_CHANGES || command == TIMEWHEEL_IOC_REPORT ||
-	    command == TIMEWHEEL_IOC_HEAR || command == TIMEWHEEL_IOC_ANSWER)
+	    command == TIMEWHEEL_IOC_HEAR || command == TIMEWHEEL_IOC_ANSWER ||
+	    command == TIMEWHEEL_IOC_SUMMARIZE)
 		return tw_client_is_keeper(client) ? 0 : -EBADF;
 	if (tw_wheel_is_dead(client->wheel))
 		return -ENODEV;
@@ -156,24 +158,26 @@ static int tune(struct file *file, struct timewheel_tuning *tuning)
 	if (!err && tuning->change & TW_TUNE_LIMITS &&
 	    client->wheel->engine.kind == TIMEWHEEL_KIND_NAMED && !capable(CAP_SYS_ADMIN))
 		err = -EPERM;
-	return err ?: tw_wheel_tune(client->wheel, tuning, client->opener.unlimited);
+	return err ?: tw_wheel_tune(client->wheel, &client->opener, tuning);
 }
 
 static int converse(struct file *file, unsigned int command, struct timewheel_message *message)
 {
-	struct tw_wheel *wheel = ((struct tw_client *)file->private_data)->wheel;
+	struct tw_client *client = file->private_data;
+	struct tw_wheel *wheel = client->wheel;
 
 	if (!is_zeroed(message->reserved))
 		return -EINVAL;
 	if (command == TIMEWHEEL_IOC_HEAR)
 		return tw_questions_hear(&tw_keeper_link_of(wheel)->questions, message);
-	if (message->asker || (command == TIMEWHEEL_IOC_ASK && message->number))
+	if (message->asker || message->clock_offset_ns ||
+	    (command == TIMEWHEEL_IOC_ASK && message->number))
 		return -EINVAL;
 	if (command == TIMEWHEEL_IOC_ANSWER)
 		return tw_questions_answer(&tw_keeper_link_of(wheel)->questions, message);
-	return tw_keeper_ask(wheel, message,
-			     (file->f_mode & FMODE_READ ? TIMEWHEEL_ASKER_READS : 0) |
-			     (file->f_mode & FMODE_WRITE ? TIMEWHEEL_ASKER_WRITES : 0));
+	message->asker = (file->f_mode & FMODE_READ ? TIMEWHEEL_ASKER_READS : 0) |
+			 (file->f_mode & FMODE_WRITE ? TIMEWHEEL_ASKER_WRITES : 0);
+	return tw_keeper_ask(wheel, &client->opener, message);
 }
 
 /* Returns 0, a count or an error. */
@@ -218,6 +222,8 @@ static int run(struct file *file, unsigned int command, union argument *arg)
 		if (!is_zeroed(arg->report.reserved))
 			return -EINVAL;
 		return tw_keeper_report(wheel, &arg->report);
+	case TIMEWHEEL_IOC_SUMMARIZE:
+		return tw_keeper_summarize(wheel, &arg->summary);
 	case TIMEWHEEL_IOC_CONFIGURE:
 		return tw_wheel_configure(wheel, &arg->settings, client->opener.unlimited);
 	case TIMEWHEEL_IOC_CREATE:

@@ -72,7 +72,7 @@ static void install(struct tw_wheel *wheel, struct tw_keeper_link *link)
 }
 
 /* For a new wheel, before anyone can open it. */
-int tw_keeper_await_restore(struct tw_wheel *wheel)
+int tw_keeper_await(struct tw_wheel *wheel, u32 flags)
 {
 	struct tw_keeper_link *link = alloc_link();
 	int err = link ? tw_wheel_enter(wheel) : -ENOMEM;
@@ -82,7 +82,7 @@ int tw_keeper_await_restore(struct tw_wheel *wheel)
 		return err;
 	}
 	install(wheel, link);
-	tw_keeper_state_begin_restoring(&wheel->engine);
+	tw_keeper_state_await(&wheel->engine, flags);
 	tw_wheel_leave(wheel);
 	return 0;
 }
@@ -121,7 +121,7 @@ int tw_keeper_follow(struct tw_wheel *wheel, struct tw_opener *opener, bool was_
 	struct tw_keeper_link *spare = NULL;
 	int err;
 
-	if (follow->flags & ~TIMEWHEEL_FEED_RESTORING)
+	if (!tw_is_way_to_follow(follow->flags))
 		return -EINVAL;
 	if (!READ_ONCE(wheel->engine.feed))
 		spare = alloc_link();
@@ -264,6 +264,17 @@ int tw_keeper_report(struct tw_wheel *wheel, const struct timewheel_report *repo
 	return err;
 }
 
+int tw_keeper_summarize(struct tw_wheel *wheel, const struct timewheel_summary *summary)
+{
+	int err = tw_wheel_enter(wheel);
+
+	if (err)
+		return err;
+	err = tw_keeper_state_summarize(&wheel->engine, summary);
+	tw_wheel_leave(wheel);
+	return err;
+}
+
 __poll_t tw_keeper_poll(struct tw_wheel *wheel)
 {
 	__poll_t events;
@@ -275,8 +286,9 @@ __poll_t tw_keeper_poll(struct tw_wheel *wheel)
 	return events | (tw_questions_wait(&tw_keeper_link_of(wheel)->questions) ? EPOLLRDBAND : 0);
 }
 
-/* @asker is TIMEWHEEL_ASKER_*. The link lasts as long as the caller's reference to the wheel. */
-int tw_keeper_ask(struct tw_wheel *wheel, const struct timewheel_message *message, u32 asker)
+/* The link lasts as long as the caller's reference to the wheel. */
+int tw_keeper_ask(struct tw_wheel *wheel, const struct tw_opener *opener,
+		  struct timewheel_message *message)
 {
 	struct tw_keeper_link *link;
 	struct tw_question *question;
@@ -285,10 +297,11 @@ int tw_keeper_ask(struct tw_wheel *wheel, const struct timewheel_message *messag
 	if (err)
 		return err;
 	link = tw_keeper_link_of(wheel);
+	message->clock_offset_ns = tw_wheel_clock_offset(wheel, opener);
 	tw_wheel_unlock(wheel);
 	if (!link)
 		return -ENODATA;
-	question = tw_question_put(&link->questions, message, asker);
+	question = tw_question_put(&link->questions, message);
 	if (IS_ERR(question))
 		return PTR_ERR(question);
 	wake_up_interruptible_poll(&wheel->keeper, EPOLLRDBAND);

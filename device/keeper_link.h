@@ -25,7 +25,7 @@ struct tw_keeper_link {
 	struct tw_questions questions;
 };
 
-int tw_keeper_await_restore(struct tw_wheel *wheel);
+int tw_keeper_await(struct tw_wheel *wheel, u32 flags);
 void tw_keeper_link_free(struct tw_keeper_link *link);
 
 /* For the keeper's file. */
@@ -33,11 +33,13 @@ int tw_keeper_follow(struct tw_wheel *wheel, struct tw_opener *opener, bool was_
 		     struct timewheel_follow *follow);
 int tw_keeper_read(struct tw_wheel *wheel, struct timewheel_changes *changes);
 int tw_keeper_report(struct tw_wheel *wheel, const struct timewheel_report *report);
+int tw_keeper_summarize(struct tw_wheel *wheel, const struct timewheel_summary *summary);
 __poll_t tw_keeper_poll(struct tw_wheel *wheel);
 void tw_keeper_unfollow(struct tw_wheel *wheel);
 
 int tw_wheel_sync(struct tw_wheel *wheel);
-int tw_keeper_ask(struct tw_wheel *wheel, const struct timewheel_message *message, u32 asker);
+int tw_keeper_ask(struct tw_wheel *wheel, const struct tw_opener *opener,
+		  struct timewheel_message *message);
 
 /* NULL if it never had a keeper. */
 static inline struct tw_keeper_link *tw_keeper_link_of(const struct tw_wheel *wheel)

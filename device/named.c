@@ -198,13 +198,13 @@ int tw_named_create(const struct timewheel_create *create)
 	int err;
 
 	if (!is_valid_name(create->name) || !uid_valid(access.uid) || !gid_valid(access.gid) ||
-	    create->mode & ~0777 || create->flags & ~TIMEWHEEL_FEED_RESTORING)
+	    create->mode & ~0777 || !tw_is_way_to_follow(create->flags))
 		return -EINVAL;
 	wheel = tw_wheel_create(TIMEWHEEL_KIND_NAMED, &create->settings, true);
 	if (IS_ERR(wheel))
 		return PTR_ERR(wheel);
 	named = kzalloc(sizeof(*named), GFP_TIMEWHEEL);
-	if (!named || (create->flags && tw_keeper_await_restore(wheel))) {
+	if (!named || (create->flags && tw_keeper_await(wheel, create->flags))) {
 		kfree(named);
 		tw_wheel_put(wheel);
 		return -ENOMEM;
@@ -281,7 +281,7 @@ int tw_named_set_limits(const char *name, u64 max, u64 max_bytes)
 
 	mutex_lock(&named_lock);
 	named = find(name);
-	err = named ? tw_wheel_tune(named->wheel, &tuning, true) : -ENOENT;
+	err = named ? tw_wheel_tune(named->wheel, &(struct tw_opener){}, &tuning) : -ENOENT;
 	mutex_unlock(&named_lock);
 	return err;
 }

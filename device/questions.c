@@ -16,6 +16,7 @@ struct tw_question {
 	struct completion answered;
 	int result;		/* the answer's size or an error, once that is complete */
 	u64 number;
+	s64 clock_offset;
 	u32 asker, size, room;
 	char bytes[];
 };
@@ -61,7 +62,7 @@ static bool enqueue(struct tw_questions *questions, struct tw_question *question
 }
 
 struct tw_question *tw_question_put(struct tw_questions *questions,
-				    const struct timewheel_message *message, u32 asker)
+				    const struct timewheel_message *message)
 {
 	u32 room = min_t(u32, message->room, TIMEWHEEL_MESSAGE_MAX);
 	struct tw_question *question;
@@ -72,7 +73,12 @@ struct tw_question *tw_question_put(struct tw_questions *questions,
 	question = tw_alloc(bytes_for(message->size, room), GFP_TIMEWHEEL);
 	if (!question)
 		return ERR_PTR(-ENOMEM);
-	*question = (struct tw_question){ .asker = asker, .size = message->size, .room = room };
+	*question = (struct tw_question){
+		.clock_offset = message->clock_offset_ns,
+		.asker = message->asker,
+		.size = message->size,
+		.room = room,
+	};
 	kref_init(&question->refs);
 	init_completion(&question->answered);
 	if (copy_from_user(question->bytes, u64_to_user_ptr(message->buffer), message->size))
@@ -156,6 +162,7 @@ int tw_questions_hear(struct tw_questions *questions, struct timewheel_message *
 
 	message->number = question->number;
 	message->asker = question->asker;
+	message->clock_offset_ns = question->clock_offset;
 	result = (int)question->size;
 	if (question->size > message->room)
 		result = -EMSGSIZE;

@@ -18,9 +18,9 @@ struct tw_questions {
 
 void tw_questions_init(struct tw_questions *questions);
 
-/* For the asker, who wakes the keeper between the two. */
+/* For the asker, who fills in the whole message, and wakes the keeper between the two. */
 struct tw_question *tw_question_put(struct tw_questions *questions,
-				    const struct timewheel_message *message, u32 asker);
+				    const struct timewheel_message *message);
 int tw_question_await(struct tw_questions *questions, struct tw_question *question,
 		      const struct timewheel_message *message);
 

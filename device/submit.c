@@ -98,11 +98,11 @@ int tw_submit_job(struct tw_wheel *wheel, const struct tw_opener *opener,
 	return err;
 }
 
-/* A bad buffer, a signal, a wish not to wait or an unread feed is no verdict on a request. */
+/* A bad buffer, a signal, a wish not to wait, an unread feed or a relay is no verdict on it. */
 void tw_wheel_count_refusal(struct tw_wheel *wheel, int err)
 {
 	if (err == -EFAULT || err == -EINTR || err == -ERESTARTSYS || err == -EAGAIN ||
-	    err == -ESTALE || tw_wheel_enter(wheel))
+	    err == -ESTALE || err == -EREMOTE || tw_wheel_enter(wheel))
 		return;
 	wheel->engine.counters.refused++;
 	tw_wheel_leave(wheel);

@@ -15,6 +15,7 @@
 #include "series.h"
 #include "trace.h"
 #include "waiting.h"
+#include "words.h"
 
 #define TIME_FLAGS	(TIMEWHEEL_ABSOLUTE | TIMEWHEEL_WALL_CLOCK)
 #define PRESENCE_FLAGS	(TIMEWHEEL_NEW | TIMEWHEEL_EXISTING)
@@ -250,6 +251,9 @@ static noinline int cancel_carefully(struct tw_engine *engine,
 {
 	int err = check_presence(request->flags, timer);
 
+	/* Its earlier attempts were made elsewhere. */
+	if (err == -EBUSY && engine->is_relayed && !tw_timer_is(timer, TW_IN_LEASE))
+		err = 0;
 	if (!err && tw_engine_is_restoring(engine))
 		err = tw_feed_cancel_unrestored(engine, request->id, key);
 	if (err || !timer)
@@ -380,6 +384,30 @@ static __always_inline int apply_plain(struct tw_engine *engine, const struct tw
 	return apply(engine, offsets, request, NULL, *lookup);
 }
 
+/* For a caller to whom the engine is remote. */
+static noinline int apply_answer(struct tw_engine *engine, const struct timewheel_request *request,
+				 struct tw_request *full)
+{
+	struct tw_key key = full ? full->key : (struct tw_key){ "" };
+
+	if (request->reserved)
+		return -EINVAL;
+	if (!tw_op_is_answer(request->op))
+		return -EREMOTE;
+	return tw_lease_settle(engine, tw_timer_find(engine, request->id, key), request, full);
+}
+
+static noinline int apply_answers(struct tw_engine *engine,
+				  const struct timewheel_request *requests, unsigned int count,
+				  unsigned int *applied)
+{
+	int err = 0;
+
+	for (; !err && *applied < count; *applied += !err)
+		err = apply_answer(engine, &requests[*applied], NULL);
+	return err;
+}
+
 /**
  * tw_apply_batch() - apply plain records in order, up to the first that fails
  * @engine: the engine
@@ -399,6 +427,8 @@ int tw_apply_batch(struct tw_engine *engine, const struct tw_offsets *offsets,
 	const struct timewheel_request *request;
 	int err = 0;
 
+	if (tw_engine_is_remote_to(engine, offsets->caller))
+		return apply_answers(engine, requests, count, applied);
 	/* All the buckets first, so that their cache misses overlap. */
 	for (request = first; request < end; request++, lookup++) {
 		*lookup = tw_index_look_up(&engine->index, request->id);
@@ -420,6 +450,8 @@ int tw_apply_plain(struct tw_engine *engine, const struct tw_offsets *offsets,
 {
 	struct tw_lookup lookup = tw_index_look_up(&engine->index, request->id);
 
+	if (tw_engine_is_remote_to(engine, offsets->caller))
+		return apply_answer(engine, request, NULL);
 	return apply_plain(engine, offsets, request, &lookup);
 }
 
@@ -450,6 +482,8 @@ int tw_apply(struct tw_engine *engine, const struct tw_offsets *offsets,
 	s64 due = 0;
 	int err = 0;
 
+	if (tw_engine_is_remote_to(engine, offsets->caller))
+		return apply_answer(engine, plain, request);
 	if (restores && request->from_keeper && tw_engine_is_restoring(engine) &&
 	    tw_feed_may_hold_cancel(engine->feed, plain->id))
 		return -ESTALE;

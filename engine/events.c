@@ -117,6 +117,7 @@ int tw_events_peek_record(const struct tw_engine *engine, s64 caller_offset,
 		head->count = tw_series_of(timer).count ?: 1;
 	}
 	head->attempt = next_attempt(timer);
+	head->flags |= engine->is_relayed ? TIMEWHEEL_RECORD_RELAYED : 0;
 	head->receipt = 0;
 	if (leases(engine, asks_lease)) {
 		head->receipt = tw_next_receipt(engine);
@@ -154,16 +155,14 @@ static void count_lateness(struct tw_engine *engine, unsigned int count)
 
 	while (count) {
 		u64 wait = wait_of(engine, timer), tick = timer->entry.tick;
-		unsigned int bucket = 0, left = count;
+		unsigned int left = count;
 
 		while (--count) {
 			timer = tw_timer_at(engine, timer->entry.link.next);
 			if (timer->entry.tick != tick)
 				break;
 		}
-		while (bucket < TW_LATENESS_BUCKETS - 1 && wait > tw_lateness_bounds_ns[bucket])
-			bucket++;
-		engine->lateness.events[bucket] += left - count;
+		engine->lateness.events[tw_bucket_for_wait(wait)] += left - count;
 		engine->lateness.sum_us += (left - count) * div_u64(wait, 1000);
 	}
 }
@@ -209,7 +208,7 @@ void tw_events_deliver(struct tw_engine *engine, unsigned int count, bool asks_l
 	engine->counters.delivered += count;
 	if (unlikely(engine->throttle))
 		tw_throttle_count(engine, count, engine->now);
-	if (engine->kind == TIMEWHEEL_KIND_NAMED)
+	if (engine->kind == TIMEWHEEL_KIND_NAMED && !engine->is_relayed)
 		count_lateness(engine, count);
 	while (count) {
 		count -= just_frees ? free_simple_ones(engine, count) : 0;

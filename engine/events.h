@@ -20,4 +20,13 @@ u64 tw_events_longest_wait(const struct tw_engine *engine);
 /* Of each bucket of struct tw_lateness but the last. */
 extern const u64 tw_lateness_bounds_ns[TW_LATENESS_BUCKETS - 1];
 
+static inline unsigned int tw_bucket_for_wait(u64 wait)
+{
+	unsigned int bucket = 0;
+
+	while (bucket < TW_LATENESS_BUCKETS - 1 && wait > tw_lateness_bounds_ns[bucket])
+		bucket++;
+	return bucket;
+}
+
 #endif

@@ -4,6 +4,7 @@
 #include "words.h"
 
 #define FIGURE(name, member)	{ #name, offsetof(struct timewheel_status, member) }
+#define FLAG(name, flag)	{ #name, offsetof(struct timewheel_status, flags), flag }
 
 const struct tw_figure tw_figures[] = {
 	FIGURE(instance, instance),
@@ -42,7 +43,8 @@ const struct tw_figure tw_figures[] = {
 	FIGURE(unsaved_ns, counters.unsaved_ns),
 	FIGURE(failing, counters.failing),
 	FIGURE(oldest_running_ms, counters.oldest_running_ms),
-	FIGURE(throttled, flags),
+	FLAG(throttled, TIMEWHEEL_STATUS_THROTTLED),
+	FLAG(relayed, TIMEWHEEL_STATUS_RELAYED),
 };
 
 static_assert(ARRAY_SIZE(tw_figures) == TW_NR_FIGURES, "hosts make room for each");
@@ -65,8 +67,7 @@ void tw_figure_format(const struct tw_figure *figure, const struct timewheel_sta
 		snprintf(value, TW_FIGURE_SIZE, "%s", kinds[status->kind]);
 		break;
 	case offsetof(struct timewheel_status, flags):
-		snprintf(value, TW_FIGURE_SIZE, "%d",
-			 !!(status->flags & TIMEWHEEL_STATUS_THROTTLED));
+		snprintf(value, TW_FIGURE_SIZE, "%d", !!(status->flags & figure->flag));
 		break;
 	case offsetof(struct timewheel_status, settings.clock):
 		snprintf(value, TW_FIGURE_SIZE, "%s", tw_clock_name(status->settings.clock));

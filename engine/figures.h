@@ -5,13 +5,14 @@
 
 #include "state.h"
 
-#define TW_NR_FIGURES		37
+#define TW_NR_FIGURES		38
 #define TW_FIGURE_SIZE		24
 #define TW_LATENESS_TEXT_SIZE	((TW_LATENESS_BUCKETS + 1) * 2 * TW_FIGURE_SIZE)
 
 struct tw_figure {
 	const char *name;
 	size_t offset;	/* in struct timewheel_status */
+	u32 flag;	/* that it shows, if it is one of the flags */
 };
 
 extern const struct tw_figure tw_figures[];

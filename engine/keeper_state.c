@@ -11,13 +11,20 @@ void tw_keeper_state_install(struct tw_engine *engine, struct tw_keeper_state *k
 }
 
 /* For an empty wheel. Its earlier changes have no bearing on what is restored. */
-void tw_keeper_state_begin_restoring(struct tw_engine *engine)
+static void begin_restoring(struct tw_engine *engine)
 {
 	struct tw_keeper_state *keeper = tw_keeper_state_of(engine);
 
 	keeper->done = keeper->feed.last;
 	keeper->unclaimed = true;
 	tw_feed_set_restoring(engine, true);
+}
+
+void tw_keeper_state_await(struct tw_engine *engine, u32 flags)
+{
+	engine->is_relayed = flags & TIMEWHEEL_FEED_RELAYED;
+	if (flags & TIMEWHEEL_FEED_RESTORING)
+		begin_restoring(engine);
 }
 
 u32 tw_keeper_state_flags(const struct tw_keeper_state *keeper)
@@ -29,14 +36,19 @@ u32 tw_keeper_state_flags(const struct tw_keeper_state *keeper)
 
 static bool begins_restoring(const struct tw_engine *engine, u32 flags)
 {
-	return flags && !tw_engine_is_restoring(engine);
+	return flags & TIMEWHEEL_FEED_RESTORING && !tw_engine_is_restoring(engine);
 }
 
 int tw_keeper_state_check_follow(const struct tw_engine *engine, u32 flags)
 {
 	if (engine->feed && tw_keeper_state_of(engine)->has_keeper)
 		return -EBUSY;
-	return begins_restoring(engine, flags) && !tw_engine_is_empty(engine) ? -ENOTEMPTY : 0;
+	if (flags & TIMEWHEEL_FEED_RELAYED && tw_engine_is_restoring(engine))
+		return -ENOTEMPTY;
+	if (!begins_restoring(engine, flags) &&
+	    engine->is_relayed == !!(flags & TIMEWHEEL_FEED_RELAYED))
+		return 0;
+	return tw_engine_is_empty(engine) ? 0 : -ENOTEMPTY;
 }
 
 void tw_keeper_state_follow(struct tw_engine *engine, struct timewheel_follow *follow)
@@ -44,7 +56,8 @@ void tw_keeper_state_follow(struct tw_engine *engine, struct timewheel_follow *f
 	struct tw_keeper_state *keeper = tw_keeper_state_of(engine);
 
 	if (begins_restoring(engine, follow->flags))
-		tw_keeper_state_begin_restoring(engine);
+		begin_restoring(engine);
+	engine->is_relayed = follow->flags & TIMEWHEEL_FEED_RELAYED;
 	keeper->has_keeper = true;
 	keeper->was_current = false;
 	keeper->state = TIMEWHEEL_KEEPER_CATCHING_UP;
@@ -106,12 +119,42 @@ static u16 state_of(const struct tw_keeper_state *keeper)
 	return restoring && !keeper->error ? TIMEWHEEL_KEEPER_RESTORING : keeper->state;
 }
 
-void tw_keeper_state_describe(const struct tw_engine *engine, struct timewheel_counters *counters)
+int tw_keeper_state_summarize(struct tw_engine *engine, const struct timewheel_summary *summary)
+{
+	struct tw_keeper_state *keeper = tw_keeper_state_of(engine);
+
+	if (!engine->is_relayed || summary->flags & ~TIMEWHEEL_STATUS_THROTTLED || summary->reserved)
+		return -EINVAL;
+	keeper->summary = summary->counters;
+	keeper->summary_flags = summary->flags;
+	memcpy(engine->lateness.events, summary->lateness, sizeof(summary->lateness));
+	engine->lateness.sum_us = summary->lateness_sum_us;
+	return 0;
+}
+
+static void show_summary(const struct tw_keeper_state *keeper, struct timewheel_status *status)
+{
+	const struct timewheel_counters own = status->counters;
+
+	status->flags = TIMEWHEEL_STATUS_RELAYED | keeper->summary_flags;
+	status->counters = keeper->summary;
+	status->counters.bytes = own.bytes;
+	status->counters.stored_bytes = own.stored_bytes;
+	status->counters.callbacks = own.callbacks;
+	status->counters.behind = own.behind;
+	status->counters.refused = own.refused;
+	status->counters.paused = own.paused;
+}
+
+void tw_keeper_state_describe(const struct tw_engine *engine, struct timewheel_status *status)
 {
 	const struct tw_keeper_state *keeper = tw_keeper_state_of(engine);
+	struct timewheel_counters *counters = &status->counters;
 
 	if (!keeper)
 		return;
+	if (engine->is_relayed)
+		show_summary(keeper, status);
 	counters->keeper = state_of(keeper);
 	counters->keeper_error = keeper->error;
 	counters->unsaved = min_t(u64, keeper->feed.last - keeper->feed.saved, U32_MAX);

@@ -15,6 +15,9 @@ struct tw_keeper_state {
 	bool has_keeper;
 	bool was_current;	/* until then, what earlier keepers saved may be in another file */
 	u16 state, error;	/* as last reported */
+	/* What a relay last said of its queue. */
+	struct timewheel_counters summary;
+	u32 summary_flags;
 };
 
 /* NULL if the wheel never had a keeper. */
@@ -25,7 +28,8 @@ static inline struct tw_keeper_state *tw_keeper_state_of(const struct tw_engine 
 
 /* @keeper is zeroed, but for its feed's ring. */
 void tw_keeper_state_install(struct tw_engine *engine, struct tw_keeper_state *keeper);
-void tw_keeper_state_begin_restoring(struct tw_engine *engine);
+/* For a new wheel that is to wait for its keeper. @flags is one of those for following. */
+void tw_keeper_state_await(struct tw_engine *engine, u32 flags);
 
 /* TIMEWHEEL_IOC_FOLLOW. The host installs a state between the two, if there is none. */
 int tw_keeper_state_check_follow(const struct tw_engine *engine, u32 flags);
@@ -39,9 +43,15 @@ void tw_keeper_state_accept(struct tw_keeper_state *keeper, const struct timewhe
 			    const struct timewheel_change *next);
 void tw_keeper_state_end_restoring(struct tw_engine *engine, const struct timewheel_report *report);
 
-void tw_keeper_state_describe(const struct tw_engine *engine, struct timewheel_counters *counters);
+int tw_keeper_state_summarize(struct tw_engine *engine, const struct timewheel_summary *summary);
+void tw_keeper_state_describe(const struct tw_engine *engine, struct timewheel_status *status);
 
 int tw_keeper_state_begin_sync(struct tw_engine *engine, u64 *number);
 int tw_keeper_state_progress(const struct tw_keeper_state *keeper, u64 number);
+
+static inline bool tw_is_way_to_follow(u32 flags)
+{
+	return !flags || flags == TIMEWHEEL_FEED_RESTORING || flags == TIMEWHEEL_FEED_RELAYED;
+}
 
 #endif

@@ -122,6 +122,14 @@ void tw_lease_grant(struct tw_engine *engine, struct tw_timer *timer, u64 period
 	tw_feed_note(engine, TIMEWHEEL_CAUSE_DELIVERY, 0, timer);
 }
 
+/* A relay gives a timer to the wheel for one attempt, and learns from the feed how that ended. */
+static void note_change(struct tw_engine *engine, u32 cause, struct tw_timer *timer)
+{
+	tw_feed_note(engine, cause, 0, timer);
+	if (engine->is_relayed && !tw_timer_is(timer, TW_IN_LEASE))
+		tw_timer_remove(engine, timer, tw_timer_link(engine, timer));
+}
+
 static void end_lease(struct tw_engine *engine, struct tw_timer *timer)
 {
 	if (!tw_timer_is_held_back(timer)) {
@@ -134,7 +142,7 @@ static void end_lease(struct tw_engine *engine, struct tw_timer *timer)
 		if (!engine->saves_leases)
 			return;
 	}
-	tw_feed_note(engine, TIMEWHEEL_CAUSE_LEASE_END, 0, timer);
+	note_change(engine, TIMEWHEEL_CAUSE_LEASE_END, timer);
 }
 
 /* Turns the lease rings, and ends the leases that fall due there. Returns the budget left. */
@@ -324,7 +332,7 @@ int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
 	default:
 		give_up(engine, timer, TW_TRIED);
 	}
-	tw_feed_note(engine, request->op, 0, timer);
+	note_change(engine, request->op, timer);
 	return 0;
 }
 
@@ -363,6 +371,8 @@ void tw_lease_restore(struct tw_engine *engine, struct tw_timer *timer, s64 due,
 				  request->attempt);
 	}
 	tw_wait_for_deadline(engine, timer, due, tried ? TW_TRIED : 0);
+	if (engine->is_relayed)
+		return;
 	/* The default limit kills no restored timer: its own wheel may have had none. */
 	runs_out = !dead && tried && engine->settings.lease_ns && is_out_of_attempts(engine, timer);
 	if (dead) {

@@ -14,7 +14,7 @@ static __always_inline void tw_occurrence_finish(struct tw_engine *engine, struc
 {
 	tw_feed_note_fate(engine, TIMEWHEEL_FATE_DONE, timer);
 	tw_failure_forget(engine, timer);
-	if (!tw_timer_repeats(timer)) {
+	if (!tw_timer_repeats(timer) || engine->is_relayed) {
 		tw_feed_note(engine, cause, TIMEWHEEL_CHANGE_GONE, timer);
 		tw_timer_remove(engine, timer, tw_timer_link(engine, timer));
 		return;

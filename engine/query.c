@@ -24,7 +24,7 @@ void tw_query_status(const struct tw_engine *engine, struct timewheel_status *st
 	tw_running_describe(engine, counters);
 	counters->pending = engine->index.count - counters->due - counters->leased - counters->dead;
 	counters->oldest_due_ns = tw_events_longest_wait(engine);
-	tw_keeper_state_describe(engine, counters);
+	tw_keeper_state_describe(engine, status);
 }
 
 /* Needs no hold. @key is the host's copy, which it need not make of too long a key. */
@@ -94,6 +94,8 @@ int tw_fetch_peek(const struct tw_engine *engine, s64 caller_offset, struct tw_f
 	if (fetch->command == TIMEWHEEL_IOC_TAKE)
 		return peek_event(engine, caller_offset, fetch, record);
 
+	if (tw_engine_is_remote_to(engine, caller_offset))
+		return -EREMOTE;
 	fetch->next_cursor = fetch->cursor;
 	if (fetch->command == TIMEWHEEL_IOC_WALK)
 		tw_pool_walk(&engine->pool, &fetch->next_cursor, &timer, 1);

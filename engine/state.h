@@ -18,8 +18,7 @@
 /* In 2236, beyond any time that the system clock can be set to. Sums of times stay in range. */
 #define TW_WALL_MAX	8400000000000000000LL
 
-/* The last bucket of the histogram has no bound. */
-#define TW_LATENESS_BUCKETS	10
+#define TW_LATENESS_BUCKETS	TIMEWHEEL_LATENESS_BUCKETS
 
 /*
  * The head of a piece of the host's memory, by which the engine hands that back. It is
@@ -59,6 +58,7 @@ struct tw_engine {
 	bool reads_wall;	/* the host is to set wall_offset before each turn */
 	bool rechecks_due;	/* after a step back, the due list may hold timers that are early */
 	bool is_throttled;	/* the rate or max_running lets no event through */
+	bool is_relayed;	/* see TIMEWHEEL_FEED_RELAYED */
 	bool saves_leases;	/* its readers outlive it, so its keeper is shown their receipts */
 	u32 leases;		/* timers in the lease rings */
 	u32 failures;		/* timers whose last attempt failed */
@@ -181,6 +181,12 @@ static inline bool tw_engine_is_empty(const struct tw_engine *engine)
  * keeper, who sees each time on the clock that the engine holds it on.
  */
 #define TW_AS_HELD	S64_MIN
+
+/* Whether the caller must ask the relay, for all but taking and answering. */
+static inline bool tw_engine_is_remote_to(const struct tw_engine *engine, s64 caller_offset)
+{
+	return unlikely(engine->is_relayed) && caller_offset != TW_AS_HELD;
+}
 
 static inline bool tw_engine_is_realtime(const struct tw_engine *engine)
 {

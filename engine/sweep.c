@@ -19,6 +19,8 @@ int tw_sweep_some(struct tw_engine *engine, struct timewheel_sweep *sweep, const
 		return -EINVAL;
 	if (err)
 		return err;
+	if (engine->is_relayed)
+		return -EREMOTE;
 	/* Some of its timers may be on disk alone. */
 	if (tw_engine_is_restoring(engine))
 		return -EBUSY;

@@ -107,13 +107,18 @@ static int change(struct tw_engine *engine, const struct timewheel_tuning *asked
 	return 0;
 }
 
-int tw_tune(struct tw_engine *engine, struct timewheel_tuning *tuning, struct tw_throttle **spare)
+int tw_tune(struct tw_engine *engine, s64 caller_offset, struct timewheel_tuning *tuning,
+	    struct tw_throttle **spare)
 {
 	int err;
 
 	if (tuning->change & ~ALL_CHANGES ||
 	    memchr_inv(tuning->reserved, 0, sizeof(tuning->reserved)))
 		return -EINVAL;
+	/* The limits bound this wheel's memory, and so are its own. */
+	if (tw_engine_is_remote_to(engine, caller_offset) &&
+	    (!tuning->change || tuning->change & ~TW_TUNE_LIMITS))
+		return -EREMOTE;
 	err = tuning->change ? change(engine, tuning, spare) : 0;
 	if (!err)
 		*tuning = tuning_of(engine);

@@ -14,7 +14,8 @@ static inline bool tw_tuning_may_throttle(const struct timewheel_tuning *tuning)
 }
 
 /* If it takes *@spare, it leaves NULL there. */
-int tw_tune(struct tw_engine *engine, struct timewheel_tuning *tuning, struct tw_throttle **spare);
+int tw_tune(struct tw_engine *engine, s64 caller_offset, struct timewheel_tuning *tuning,
+	    struct tw_throttle **spare);
 
 /* A limit of 0 stays as it is, but both cannot. */
 static inline struct timewheel_tuning tw_tuning_for_limits(u64 max, u64 max_bytes)

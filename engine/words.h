@@ -120,6 +120,12 @@ static inline size_t tw_whole_characters(const char *text, size_t most)
 	return size;
 }
 
+/* Whether it is one of the requests that have a receipt. */
+static inline bool tw_op_is_answer(u16 op)
+{
+	return op == TIMEWHEEL_OP_ACK || (op >= TIMEWHEEL_OP_EXTEND && op <= TIMEWHEEL_OP_BURY);
+}
+
 const char *tw_clock_name(u32 clock);
 const char *tw_keeper_name(u32 state);
 bool tw_name_is_valid(const char *name);

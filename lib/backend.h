@@ -44,8 +44,18 @@ struct timewheel {
 	bool is_served;
 	/* An upgrade leaves the old module loaded until a reboot. That one lacks version 4. */
 	bool has_old_module;
+	/* Once that has been seen. Any thread may set it. */
+	_Atomic bool is_relayed;
 	struct tw_observers observers;
 };
+
+/* As timewheel_describe(), but for a relayed wheel it gives the figures that it has. */
+int tw_describe_at_once(struct timewheel *wheel, struct timewheel_status *status);
+/* As timewheel_submit_jobs(), but an answer for a relay may not be committed yet. */
+int tw_submit_jobs_at_once(struct timewheel *wheel, const struct timewheel_job_request *requests,
+			   size_t count, size_t *applied);
+/* For a relayed wheel. If it cannot be done, the relay still has the answers, and tries later. */
+void tw_await_commit(struct timewheel *wheel);
 
 /* An address in one of the device's structures. */
 static inline void *tw_pointer(uint64_t address)

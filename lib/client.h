@@ -12,7 +12,6 @@
 struct tw_channel {
 	struct tw_connection connection;
 	LIST_ENTRY(tw_channel) link;
-	uint64_t body[TW_BODY_BYTES / sizeof(uint64_t)];	/* for building a frame's */
 };
 
 LIST_HEAD(tw_channels, tw_channel);

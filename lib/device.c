@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "backend.h"
+#include "frames.h"
 #include "node.h"
-#include "protocol.h"
 #include "served.h"
 
 #define READ_WRITE	(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE)
@@ -33,6 +33,8 @@ static int device_write(struct timewheel *wheel, const struct timewheel_request 
 {
 	ssize_t bytes = write(device_of(wheel)->write_fd, requests, count * sizeof(*requests));
 
+	if (bytes < 0 && errno == EREMOTE)
+		return tw_frames_write(wheel, requests, count);
 	return bytes < 0 ? -errno : (int)(bytes / sizeof(*requests));
 }
 
@@ -47,17 +49,31 @@ static int device_submit(struct timewheel *wheel, const struct timewheel_keyed_r
 			 size_t count)
 {
 	struct timewheel_submit submit = { (uintptr_t)requests, count };
+	int result;
 
 	/* A reader may plan without write access, but a writer's plan serves every reader. */
 	if (requests->request.op == TIMEWHEEL_OP_PLAN && device_of(wheel)->write_fd == wheel->fd)
 		return node_ioctl(wheel->fd, TIMEWHEEL_IOC_PLAN, &submit);
-	return node_ioctl(device_of(wheel)->write_fd, TIMEWHEEL_IOC_SUBMIT, &submit);
+	result = node_ioctl(device_of(wheel)->write_fd, TIMEWHEEL_IOC_SUBMIT, &submit);
+	return result == -EREMOTE ? tw_frames_submit(wheel, requests, count) : result;
+}
+
+static noinline int fetch_from_relay(struct timewheel *wheel, unsigned int command,
+				     struct timewheel_fetch *fetch)
+{
+	struct tw_fetch_call call;
+
+	tw_fetch_call_begin(&call, command, fetch);
+	return tw_fetch_call_end(&call, fetch,
+				 wheel->backend->control(wheel, TW_CONTROL_ASK, &call.exchange));
 }
 
 static int device_fetch(struct timewheel *wheel, unsigned int command,
 			struct timewheel_fetch *fetch)
 {
-	return node_ioctl(wheel->fd, command, fetch);
+	int result = node_ioctl(wheel->fd, command, fetch);
+
+	return result == -EREMOTE ? fetch_from_relay(wheel, command, fetch) : result;
 }
 
 static int ask_keeper(const struct timewheel *wheel, struct tw_exchange *exchange)
@@ -72,7 +88,7 @@ static int ask_keeper(const struct timewheel *wheel, struct tw_exchange *exchang
 
 	if (!bytes)
 		return -ENOMEM;
-	memcpy(mempcpy(bytes, &frame, sizeof(frame)), exchange->body, exchange->size);
+	memcpy(mempcpy(bytes, &frame, sizeof(frame)), exchange->body ?: "", exchange->size);
 	message.buffer = (uintptr_t)bytes;
 	size = node_ioctl(wheel->fd, TIMEWHEEL_IOC_ASK, &message);
 	if (size >= (int)sizeof(exchange->reply)) {
@@ -106,6 +122,8 @@ static int device_control(struct timewheel *wheel, unsigned int command, void *a
 		return fsync(fd) ? -errno : 0;
 	result = command == TW_CONTROL_ASK ? ask_keeper(wheel, argument) :
 					     node_ioctl(fd, command, argument);
+	if (result == -EREMOTE && (command == TIMEWHEEL_IOC_TUNE || command == TIMEWHEEL_IOC_SWEEP))
+		return tw_frames_control(wheel, command, argument);
 	return result == -ENOTTY && wheel->has_old_module ? -EOPNOTSUPP : result;
 }
 
@@ -195,6 +213,11 @@ int timewheel_open_named(struct timewheel **wheel, const char *name, unsigned in
 
 	*wheel = NULL;
 	if (tw_served_folder())
-		return tw_open_served(wheel, name, flags, TW_PATIENCE_S);
-	return err ? err : open_path(wheel, path, flags);
+		err = tw_open_served(wheel, name, flags, TW_PATIENCE_S);
+	else if (!err)
+		err = open_path(wheel, path, flags);
+	/* That shows whether it is relayed. */
+	if (!err && flags & TIMEWHEEL_OPEN_READ)
+		tw_describe_at_once(*wheel, &(struct timewheel_status){});
+	return err;
 }

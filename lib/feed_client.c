@@ -75,8 +75,14 @@ int tw_feed_client_report(struct tw_feed_client *client, uint64_t done, uint32_t
 	return call(client, TIMEWHEEL_IOC_REPORT, &(struct timewheel_report){ done, state, error });
 }
 
+int tw_feed_client_summarize(struct tw_feed_client *client, const struct timewheel_summary *summary)
+{
+	return call(client, TIMEWHEEL_IOC_SUMMARIZE, (void *)summary);
+}
+
 struct tw_question *tw_feed_client_hear(struct tw_feed_client *client)
 {
+	const int64_t horizon = TIMEWHEEL_HORIZON_NS;
 	const char *bytes = client->room->message;
 	struct timewheel_message message = { (uintptr_t)bytes, .room = TIMEWHEEL_MESSAGE_MAX };
 	int size = call(client, TIMEWHEEL_IOC_HEAR, &message);
@@ -88,6 +94,8 @@ struct tw_question *tw_feed_client_hear(struct tw_feed_client *client)
 	memcpy(&frame, bytes, sizeof(frame));
 	if (size < (int)sizeof(frame) || size - sizeof(frame) != frame.size || frame.size % 8)
 		frame = (struct tw_frame){};
+	/* A server has put the asker's offset into the frame, and the module into the message. */
+	frame.clock_offset = CLAMP(message.clock_offset_ns ?: frame.clock_offset, -horizon, horizon);
 	question = g_malloc(sizeof(*question) + frame.size);
 	*question = (struct tw_question){ message.number, message.asker, frame };
 	memcpy(question->body, bytes + sizeof(frame), frame.size);

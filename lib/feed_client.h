@@ -40,6 +40,8 @@ int tw_feed_client_follow(struct tw_feed_client *client, struct timewheel *wheel
 			  struct timewheel_follow *follow);
 int tw_feed_client_read(struct tw_feed_client *client);
 int tw_feed_client_report(struct tw_feed_client *client, uint64_t done, uint32_t state, int error);
+int tw_feed_client_summarize(struct tw_feed_client *client,
+			     const struct timewheel_summary *summary);
 void tw_feed_client_free(struct tw_feed_client *client);
 
 /* What a user of the wheel has asked. */

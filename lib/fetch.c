@@ -90,6 +90,8 @@ static int fetch_jobs(struct timewheel *wheel, unsigned int command, struct time
 			count = wheel->backend->fetch(wheel, command, fetch);
 		if (count > 0) {
 			unpack(*jobs, fetch, count, command == TIMEWHEEL_IOC_TAKE);
+			if ((*jobs)->flags & TIMEWHEEL_RECORD_RELAYED)
+				wheel->is_relayed = true;
 		} else {
 			free(*jobs);
 			*jobs = NULL;

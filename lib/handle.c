@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "backend.h"
+#include "protocol.h"
 
 void timewheel_close(struct timewheel *wheel)
 {
@@ -19,7 +20,15 @@ int timewheel_fd(const struct timewheel *wheel)
 
 int timewheel_clear(struct timewheel *wheel)
 {
-	return wheel->backend->control(wheel, TIMEWHEEL_IOC_CLEAR, NULL);
+	int err = wheel->backend->control(wheel, TIMEWHEEL_IOC_CLEAR, NULL);
+	struct timewheel_sweep all = {};
+
+	if (err != -EREMOTE)
+		return err;
+	do
+		err = wheel->backend->control(wheel, TIMEWHEEL_IOC_SWEEP, &all);
+	while (!err && all.cursor != TIMEWHEEL_WALK_END);
+	return err;
 }
 
 int timewheel_sync(struct timewheel *wheel)
@@ -39,9 +48,29 @@ int timewheel_get_version(struct timewheel *wheel)
 	return wheel->backend->control(wheel, TIMEWHEEL_IOC_VERSION, &version) ?: (int)version;
 }
 
+int tw_describe_at_once(struct timewheel *wheel, struct timewheel_status *status)
+{
+	int err = wheel->backend->control(wheel, TIMEWHEEL_IOC_DESCRIBE, status);
+
+	if (!err && status->flags & TIMEWHEEL_STATUS_RELAYED)
+		wheel->is_relayed = true;
+	return err;
+}
+
+/* A relay that cannot give fresh figures shows that as the keeper's state. */
 int timewheel_describe(struct timewheel *wheel, struct timewheel_status *status)
 {
-	return wheel->backend->control(wheel, TIMEWHEEL_IOC_DESCRIBE, status);
+	int err = tw_describe_at_once(wheel, status);
+
+	if (err || !(status->flags & TIMEWHEEL_STATUS_RELAYED))
+		return err;
+	wheel->backend->control(wheel, TW_CONTROL_ASK, &(struct tw_exchange){ TW_FRAME_REFRESH });
+	return tw_describe_at_once(wheel, status);
+}
+
+void tw_await_commit(struct timewheel *wheel)
+{
+	wheel->backend->control(wheel, TW_CONTROL_ASK, &(struct tw_exchange){ TW_FRAME_COMMIT });
 }
 
 int timewheel_get_status(struct timewheel *wheel, struct timewheel_status *status)

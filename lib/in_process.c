@@ -222,7 +222,7 @@ static int process_control(struct timewheel *wheel, unsigned int command, void *
 		return sweep_to_end(wheel, argument);
 	case TIMEWHEEL_IOC_TUNE:
 		own = enter(wheel);
-		return leave(own, tw_process_tune(own, argument));
+		return leave(own, tw_process_tune(own, 0, argument));
 	case TW_CONTROL_ASK:
 		return -ENODATA;
 	case TIMEWHEEL_IOC_CONFIGURE:

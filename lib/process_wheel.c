@@ -121,13 +121,13 @@ int tw_process_prepare(const struct tw_engine *engine, struct tw_request *reques
 	return 0;
 }
 
-int tw_process_tune(struct process_wheel *own, struct timewheel_tuning *tuning)
+int tw_process_tune(struct process_wheel *own, s64 caller_offset, struct timewheel_tuning *tuning)
 {
 	struct tw_throttle *spare = tw_tuning_may_throttle(tuning) ? malloc(sizeof(*spare)) : NULL;
 	int err = -ENOMEM;
 
 	if (spare || !tw_tuning_may_throttle(tuning))
-		err = tw_tune(&own->engine, tuning, &spare);
+		err = tw_tune(&own->engine, caller_offset, tuning, &spare);
 	free(spare);
 	return err;
 }

@@ -33,7 +33,7 @@ int tw_process_prepare(const struct tw_engine *engine, struct tw_request *reques
 		       const struct timewheel_keyed_request *keyed);
 /* These three are for a hold. */
 int tw_process_grow(struct process_wheel *own, int need);
-int tw_process_tune(struct process_wheel *own, struct timewheel_tuning *tuning);
+int tw_process_tune(struct process_wheel *own, s64 caller_offset, struct timewheel_tuning *tuning);
 int tw_process_put_record(const struct tw_record *record, struct timewheel_fetch *left);
 
 static inline void tw_process_release(struct tw_request *request)

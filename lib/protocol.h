@@ -42,6 +42,9 @@ enum tw_frame_kind {
 	TW_FRAME_DESTROY,	/* the flags, as a uint64_t */
 	TW_FRAME_SWEEP,		/* struct timewheel_sweep and its prefix; the first */
 	TW_FRAME_HISTORY,	/* struct tw_history_query and its key; struct tw_history_record */
+	/* These two have nothing either way, and are for a relay. */
+	TW_FRAME_REFRESH,	/* the reply comes when the wheel shows fresh figures */
+	TW_FRAME_COMMIT,	/* and here, when the table has heard the answers so far */
 };
 
 struct tw_frame {

@@ -22,7 +22,7 @@ int tw_worker_look_at_wheel(struct timewheel_worker *worker)
 {
 	struct timewheel_status status;
 	const struct timewheel_settings *settings = &status.settings;
-	int err = timewheel_describe(worker->wheel, &status);
+	int err = tw_describe_at_once(worker->wheel, &status);
 
 	worker->has_event = false;
 	if (err)
@@ -40,17 +40,36 @@ int tw_worker_look_at_wheel(struct timewheel_worker *worker)
 	return 0;
 }
 
+/* The figures of a relayed wheel are as old as the relay's last look at the table. */
+int tw_worker_look_afresh(struct timewheel_worker *worker)
+{
+	if (worker->wheel->is_relayed)
+		timewheel_describe(worker->wheel, &(struct timewheel_status){});
+	return tw_worker_look_at_wheel(worker);
+}
+
+/* A worker does not wait for a relay's commit. If that never comes, the job runs again. */
+static int send_answer(struct timewheel *wheel, const struct timewheel_job *job,
+		struct timewheel_job_request request)
+{
+	request.flags |= TIMEWHEEL_EXISTING;
+	request.key = job->key;
+	request.data = job->receipt;
+	return tw_submit_jobs_at_once(wheel, &request, 1, NULL);
+}
+
 int tw_worker_answer(struct timewheel *wheel, const struct timewheel_job *job,
 		     unsigned int outcome, const char *error)
 {
 	switch (outcome) {
 	case TIMEWHEEL_OUTCOME_DONE:
-		return timewheel_ack_job(wheel, job, TIMEWHEEL_EXISTING);
+		return send_answer(wheel, job, (struct timewheel_job_request){ TIMEWHEEL_OP_ACK });
 	case TIMEWHEEL_OUTCOME_FAILED:
-		return timewheel_retry_job_with_error(wheel, job, 0, error,
-						      TIMEWHEEL_DEFAULT_DELAY | TIMEWHEEL_EXISTING);
+		return send_answer(wheel, job, (struct timewheel_job_request){
+			TIMEWHEEL_OP_RETRY, TIMEWHEEL_DEFAULT_DELAY, .error = error
+		});
 	default:
-		return timewheel_snooze_job(wheel, job, 0, TIMEWHEEL_EXISTING);
+		return send_answer(wheel, job, (struct timewheel_job_request){ TIMEWHEEL_OP_SNOOZE });
 	}
 }
 
@@ -76,7 +95,7 @@ unsigned int tw_worker_explain_stale(struct timewheel_worker *worker, const stru
 	if (!worker->wheel->has_manual_clock &&
 	    tw_worker_now(worker) - run->leased_at >= run->lease_ns)
 		return TIMEWHEEL_STEP_LOST;
-	tw_worker_look_at_wheel(worker);
+	tw_worker_look_afresh(worker);
 	return worker->cancels == run->cancels ? 0 : TIMEWHEEL_STEP_CANCELLED;
 }
 
@@ -102,7 +121,8 @@ static void renew_soon(struct timewheel_worker *worker)
 /* Another reader may get the job, if its lease runs out in a server that does not renew it. */
 static void note_absence(struct timewheel_worker *worker, struct tw_run *run, int err)
 {
-	if (tw_server_is_down(err) || tw_worker_now(worker) - run->leased_at < run->lease_ns) {
+	if ((tw_server_is_down(err) && !worker->wheel->is_relayed) ||
+	    tw_worker_now(worker) - run->leased_at < run->lease_ns) {
 		renew_soon(worker);
 		return;
 	}
@@ -113,9 +133,11 @@ static void note_absence(struct timewheel_worker *worker, struct tw_run *run, in
 static void renew(struct timewheel_worker *worker, struct tw_run *run)
 {
 	uint64_t length = MIN(worker->lease_ns + worker->advancing_ns, TIMEWHEEL_HORIZON_NS);
+	struct timewheel_job_request extension = { TIMEWHEEL_OP_EXTEND, .when_ns = length };
 	uint64_t cancels = worker->cancels;
 	int64_t now = tw_worker_now(worker);
-	int err = timewheel_extend_job(worker->wheel, run->job, length, TIMEWHEEL_EXISTING);
+	int err = send_answer(worker->wheel, run->job,
+			      extension);
 
 	if (!err) {
 		run->leased_at = now;

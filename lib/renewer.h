@@ -47,6 +47,7 @@ void tw_renewer_end(struct timewheel_worker *worker);
 /* Elapsed time, as the wheel's leases count it. */
 int64_t tw_worker_now(const struct timewheel_worker *worker);
 int tw_worker_look_at_wheel(struct timewheel_worker *worker);
+int tw_worker_look_afresh(struct timewheel_worker *worker);
 /* Has the renewer look at the times again, if one of them is now sooner than it thought. */
 void tw_renewer_replan(struct timewheel_worker *worker);
 /* Has the renewer renew the leases, and ring the waiter of an idle worker, by @when. */

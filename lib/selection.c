@@ -18,7 +18,7 @@ static void let_keeper_catch_up(struct timewheel *wheel, int *pauses)
 {
 	struct timewheel_status status;
 
-	while (*pauses < MOST_PAUSES && !timewheel_describe(wheel, &status)) {
+	while (*pauses < MOST_PAUSES && !tw_describe_at_once(wheel, &status)) {
 		if (status.counters.keeper != TIMEWHEEL_KEEPER_CURRENT ||
 		    status.counters.unsaved <= MOST_UNSAVED) {
 			*pauses = 0;

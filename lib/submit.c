@@ -128,8 +128,8 @@ static noinline int submit_many(struct timewheel *wheel,
 	return submit_some(wheel, requests, min_t(size_t, most, SERVED_BATCH), keyed, plain);
 }
 
-int timewheel_submit_jobs(struct timewheel *wheel, const struct timewheel_job_request *requests,
-			  size_t count, size_t *applied)
+int tw_submit_jobs_at_once(struct timewheel *wheel, const struct timewheel_job_request *requests,
+			   size_t count, size_t *applied)
 {
 	size_t done = 0;
 	int result = 0;
@@ -150,6 +150,20 @@ int timewheel_submit_jobs(struct timewheel *wheel, const struct timewheel_job_re
 	if (result == -ENOENT && would_hide_a_loss(&requests[done]))
 		return -ENOLCK;
 	return result < 0 ? result : 0;
+}
+
+int timewheel_submit_jobs(struct timewheel *wheel, const struct timewheel_job_request *requests,
+			  size_t count, size_t *applied)
+{
+	size_t done;
+	int err = tw_submit_jobs_at_once(wheel, requests, count, &done);
+
+	/* Any other request has been committed, and with it the answers before it. */
+	if (done && tw_op_is_answer(requests[done - 1].op) && wheel->is_relayed)
+		tw_await_commit(wheel);
+	if (applied)
+		*applied = done;
+	return err;
 }
 
 static int submit_for(struct timewheel *wheel, const char *key, unsigned int flags,

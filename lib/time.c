@@ -20,7 +20,7 @@ int64_t timewheel_get_time(struct timewheel *wheel)
 	s64 now;
 
 	if (!wheel->has_manual_clock)
-		return timewheel_describe(wheel, &status) ?: timewheel_now(status.settings.clock);
+		return tw_describe_at_once(wheel, &status) ?: timewheel_now(status.settings.clock);
 	own = enter(wheel);
 	now = own->engine.now + tw_engine_offset_for(&own->engine, 0);
 	leave(own, 0);

@@ -2,6 +2,7 @@
 #include <glib.h>
 
 #include "backend.h"
+#include "engine/events.h"
 #include "engine/figures.h"
 #include "engine/settings.h"
 #include "engine/text_event.h"
@@ -134,6 +135,11 @@ uint32_t tw_outcome_named(const char *name)
 		if (strcmp(name, outcome_names[outcome]) == 0)
 			return outcome;
 	return strcmp(name, "gap") == 0 ? TIMEWHEEL_HISTORY_GAP : 0;
+}
+
+unsigned int tw_lateness_bucket(uint64_t wait_ns)
+{
+	return tw_bucket_for_wait(wait_ns);
 }
 
 unsigned int tw_hash_key(const void *key)

@@ -44,6 +44,9 @@ int tw_tune_settings(struct timewheel_settings *settings, const struct timewheel
 const char *tw_name_of_outcome(uint32_t outcome);
 uint32_t tw_outcome_named(const char *name);
 
+/* The bucket of struct timewheel_summary for a delivery that had waited so long. */
+unsigned int tw_lateness_bucket(uint64_t wait_ns);
+
 /* A GHashFunc for keys, under which strangers cannot make them collide. */
 unsigned int tw_hash_key(const void *key);
 

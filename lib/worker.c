@@ -52,7 +52,8 @@ int timewheel_worker_new(struct timewheel_worker **made, struct timewheel *wheel
 	tw_runs_init(&worker->runs);
 
 	/* No job has receipt 0. This fails only if the worker could not answer for one. */
-	err = timewheel_extend_job(wheel, &(struct timewheel_job){ .key = "0" }, 0, 0) ?:
+	err = tw_submit_jobs_at_once(wheel, &(struct timewheel_job_request){ TIMEWHEEL_OP_EXTEND },
+				     1, NULL) ?:
 	      tw_worker_look_at_wheel(worker) ?: tw_waiter_with_bell(&worker->waiter, wheel) ?:
 	      tw_renewer_start(worker);
 	if (err) {
@@ -129,7 +130,7 @@ static bool is_done(struct timewheel_worker *worker)
 	if (!(worker->settings.flags & TIMEWHEEL_WORKER_UNTIL_IDLE))
 		return false;
 	if (worker->wheel->has_manual_clock ||
-	    (!tw_server_is_away(tw_worker_look_at_wheel(worker)) && !worker->has_event))
+	    (!tw_server_is_away(tw_worker_look_afresh(worker)) && !worker->has_event))
 		return true;
 	tw_renewer_renew_by(worker, tw_worker_now(worker) + TW_RETRY_NS);
 	return false;

@@ -147,8 +147,10 @@ static enum step destroy_wheel(struct loop *loop, struct session *session)
 	struct timewheel_status status;
 	bool is_busy;
 
-	timewheel_describe(&session->handle.wheel, &status);
-	is_busy = loop->all.length > 1 || tw_timers_held(&status.counters);
+	tw_describe_at_once(&session->handle.wheel, &status);
+	/* A relayed wheel's jobs stay in their table. */
+	is_busy = loop->all.length > 1 ||
+		  (tw_timers_held(&status.counters) && !(status.flags & TIMEWHEEL_STATUS_RELAYED));
 	loop->has_ended = !is_busy || session->destroy_flags & TIMEWHEEL_DESTROY_FORCE;
 	if (loop->has_ended)
 		unlink(loop->listener->path);

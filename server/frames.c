@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The library's calls, as lib/protocol.h has them. */
 #include "engine/tuning.h"
-#include "lib/protocol.h"
+#include "lib/frames.h"
 #include "server/session.h"
 
 #define READS	TIMEWHEEL_OPEN_READ
@@ -22,36 +22,13 @@ struct call {
 /* What follows the reply. The server has one thread for all its clients. */
 static char answer[TW_BODY_BYTES] __aligned(8);
 
-/* Turns the request at @from back into one with addresses. Returns its bytes, or 0. */
-static size_t unpack_request(const char *from, size_t size, struct timewheel_keyed_request *keyed)
-{
-	const char *parts_at = from + sizeof(*keyed);
-	struct tw_parts parts;
-
-	if (size < sizeof(*keyed))
-		return 0;
-	memcpy(keyed, from, sizeof(*keyed));
-	if (keyed->series > size)
-		return 0;
-	parts = tw_parts_of(keyed);
-	if (tw_request_bytes(parts) > size ||
-	    (parts.series && (parts.series < sizeof(struct timewheel_series) ||
-			      parts.series != tw_series_bytes((const void *)parts_at))))
-		return 0;
-	keyed->series = parts.series ? (uintptr_t)parts_at : 0;
-	keyed->key = (uintptr_t)(parts_at + parts.series);
-	keyed->payload = keyed->key + parts.key;
-	keyed->error = parts.error ? keyed->payload + parts.payload : 0;
-	return tw_request_bytes(parts);
-}
-
 static bool is_well_formed(const struct call *call)
 {
 	struct timewheel_keyed_request keyed;
 	size_t at = 0, bytes = 1;
 
 	for (; at < call->size && bytes; at += bytes)
-		bytes = unpack_request(call->body + at, call->size - at, &keyed);
+		bytes = tw_unpack_request(call->body + at, call->size - at, &keyed);
 	return bytes;
 }
 
@@ -65,7 +42,7 @@ static int submit(struct call *call)
 	for (size_t at = 0; at < call->size && result >= 0; done += result > 0) {
 		struct timewheel_keyed_request keyed = {};
 
-		at += unpack_request(call->body + at, call->size - at, &keyed);
+		at += tw_unpack_request(call->body + at, call->size - at, &keyed);
 		if (call->session->handle.access & WRITES || keyed.request.op == TIMEWHEEL_OP_PLAN)
 			result = call->wheel->backend->submit(call->wheel, &keyed, 1);
 		else
@@ -132,13 +109,13 @@ static int sync_wheel(struct call *call)
 
 static int clear(struct call *call)
 {
-	return timewheel_clear(call->wheel);
+	return call->wheel->backend->control(call->wheel, TIMEWHEEL_IOC_CLEAR, NULL);
 }
 
 static int describe(struct call *call)
 {
 	call->reply.size = sizeof(struct timewheel_status);
-	return timewheel_describe(call->wheel, (void *)answer);
+	return tw_describe_at_once(call->wheel, (void *)answer);
 }
 
 static int give_lateness(struct call *call)
@@ -229,6 +206,8 @@ static const struct {
 	[TW_FRAME_DESTROY] = { ask_to_destroy, sizeof(uint64_t) },
 	[TW_FRAME_SWEEP] = { sweep, ANY_SIZE },
 	[TW_FRAME_HISTORY] = { ask_keeper, ANY_SIZE, READS },
+	[TW_FRAME_REFRESH] = { ask_keeper, 0, READS },
+	[TW_FRAME_COMMIT] = { ask_keeper },
 };
 
 static bool is_sound(const struct tw_frame *frame)
@@ -272,6 +251,9 @@ enum step session_run_frame(struct session *session)
 	session->handle.clock_offset = frame.clock_offset;
 	if (!(kinds[frame.kind].access & ~session->handle.access))
 		result = kinds[frame.kind].run(&call);
+	/* The library clears a relayed wheel in steps of its own. */
+	if (result == -EREMOTE && frame.kind != TW_FRAME_CLEAR)
+		result = ask_keeper(&call);
 	if (result == MALFORMED)
 		return session_refuse(session, result, "");
 	if (result == -EINPROGRESS)

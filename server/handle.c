@@ -35,7 +35,7 @@ static int apply_one(struct handle *handle, const struct timewheel_keyed_request
 	err = err ?: served_admit(handle, request.plain.op);
 	while (!err && (err = tw_apply(&host->engine, &offsets, &request)) > 0)
 		err = tw_process_grow(host, err);
-	host->engine.counters.refused += err && err != -EINPROGRESS;
+	host->engine.counters.refused += err && err != -EINPROGRESS && err != -EREMOTE;
 	leave_as(handle, 0);
 	tw_process_release(&request);
 	return err;
@@ -172,6 +172,12 @@ static int sync_some(struct handle *handle)
 	return served_leave(handle->served, err);
 }
 
+static int tune(struct handle *handle, struct timewheel_tuning *tuning)
+{
+	served_enter(handle->served);
+	return leave_as(handle, tw_process_tune(handle->served->host, handle->clock_offset, tuning));
+}
+
 static int handle_control(struct timewheel *wheel, unsigned int command, void *argument)
 {
 	struct served_wheel *served = handle_of(wheel)->served;
@@ -188,10 +194,11 @@ static int handle_control(struct timewheel *wheel, unsigned int command, void *a
 	case TIMEWHEEL_IOC_SWEEP:
 		return sweep_a_step(handle_of(wheel), argument);
 	case TIMEWHEEL_IOC_TUNE:
-		served_enter(served);
-		return leave_as(handle_of(wheel), tw_process_tune(served->host, argument));
+		return tune(handle_of(wheel), argument);
 	case TW_CONTROL_ASK:
 		return questions_ask(handle_of(wheel), argument);
+	case TIMEWHEEL_IOC_SUMMARIZE:
+		return keeper_link_summarize(served, argument);
 	case TIMEWHEEL_IOC_HEAR:
 		return questions_hear(served, argument);
 	case TIMEWHEEL_IOC_ANSWER:

@@ -46,7 +46,12 @@ int keeper_link_read(struct served_wheel *served, struct timewheel_changes *chan
 	return served_leave(served, (int)used);
 }
 
-/* Unlike the module's feed, the spool keeps a change until the database has it. */
+int keeper_link_summarize(struct served_wheel *served, const struct timewheel_summary *summary)
+{
+	return served_leave(served, tw_keeper_state_summarize(served_enter(served), summary));
+}
+
+/* Unlike the module's feed, the spool keeps a change until the database has it, or a relay. */
 int keeper_link_report(struct served_wheel *served, const struct timewheel_report *report)
 {
 	struct spool *spool = &served->spool;
@@ -61,7 +66,7 @@ int keeper_link_report(struct served_wheel *served, const struct timewheel_repor
 	served->unreported_at = at;
 	if (report->error)
 		served->unread_at = at;
-	if (report->state == TIMEWHEEL_KEEPER_CURRENT)
+	if (report->state == TIMEWHEEL_KEEPER_CURRENT || served->host->engine.is_relayed)
 		spool_forget(spool, report->done, at);
 
 	engine = served_enter(served);

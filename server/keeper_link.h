@@ -8,6 +8,7 @@
 /* As the ioctls. */
 int keeper_link_follow(struct served_wheel *served, struct timewheel_follow *follow);
 int keeper_link_read(struct served_wheel *served, struct timewheel_changes *changes);
+int keeper_link_summarize(struct served_wheel *served, const struct timewheel_summary *summary);
 int keeper_link_report(struct served_wheel *served, const struct timewheel_report *report);
 
 /* For a timer that has just been restored. @end_ns is on the wall clock. */

@@ -4,7 +4,7 @@
 
 #include "engine/escapes.h"
 #include "engine/text.h"
-#include "lib/protocol.h"
+#include "lib/frames.h"
 #include "lib/vocabulary.h"
 #include "program/messages.h"
 #include "server/session.h"
@@ -49,6 +49,7 @@ static int run_request(struct session *session, const struct tw_text_command *co
 		command->request, (uintptr_t)key, (uintptr_t)payload, command->key.decoded_size,
 		command->payload.decoded_size,
 	};
+	int result;
 
 	tw_decode(command->key.text, key, request.key_size);
 	tw_decode(command->payload.text, payload, request.payload_size);
@@ -57,7 +58,10 @@ static int run_request(struct session *session, const struct tw_text_command *co
 		request.error_size = request.payload_size;
 		request.payload_size = 0;
 	}
-	return MIN(wheel->backend->submit(wheel, &request, 1), 0);
+	result = wheel->backend->submit(wheel, &request, 1);
+	if (result == -EREMOTE)
+		result = tw_frames_submit(wheel, &request, 1);
+	return MIN(result, 0);
 }
 
 static int take(struct session *session)
@@ -94,7 +98,8 @@ static int run_command(struct session *session, const struct tw_text_command *co
 	case TW_TEXT_CONFIG:
 		return -EPERM;
 	case TW_TEXT_CLEAR:
-		return timewheel_clear(&session->handle.wheel);
+		return session->handle.wheel.backend->control(&session->handle.wheel,
+							      TIMEWHEEL_IOC_CLEAR, NULL);
 	case TW_TEXT_SYNC:
 		err = timewheel_sync(&session->handle.wheel);
 		if (!err)

@@ -52,7 +52,8 @@ int questions_ask(struct handle *handle, struct tw_exchange *exchange)
 
 	answer = handle->question->bytes->data;
 	memcpy(&exchange->reply, answer, sizeof(exchange->reply));
-	memcpy(exchange->answer, answer + sizeof(exchange->reply), exchange->reply.size);
+	if (exchange->reply.size)
+		memcpy(exchange->answer, answer + sizeof(exchange->reply), exchange->reply.size);
 	questions_withdraw(handle);
 	return exchange->reply.result;
 }

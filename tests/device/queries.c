@@ -45,7 +45,8 @@ TEST(counters_and_fdinfo_tell_the_story)
 	assert_memory_equal(strstr(read_file(path), "instance:"), expected, strlen(expected));
 	assert_string_equal(strstr(read_file(path), "stored_bytes:"),
 			    "stored_bytes:\t0\nkeeper:\tnone\nkeeper_error:\t0\nunsaved:\t0\n"
-			    "unsaved_ns:\t0\nfailing:\t0\noldest_running_ms:\t0\nthrottled:\t0\n");
+			    "unsaved_ns:\t0\nfailing:\t0\noldest_running_ms:\t0\nthrottled:\t0\n"
+			    "relayed:\t0\n");
 }
 
 TEST(tracepoints_follow_a_timer)

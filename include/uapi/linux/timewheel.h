@@ -50,6 +50,7 @@
  *      ENOSPC  the wheel has reached max or max_bytes
  *      EDQUOT  the user's wheels have reached max_user_bytes
  *      ENOMEM  no memory, or none in the caller's cgroup
+ *      EREMOTE  the wheel is relayed; see TIMEWHEEL_FEED_RELAYED
  *      EEXIST, ENOENT, EBUSY  see TIMEWHEEL_NEW and TIMEWHEEL_EXISTING
  *
  * On a wheel with a lease, a delivered timer stays until it is acknowledged,
@@ -361,6 +362,7 @@ struct timewheel_counters {
 };
 
 #define TIMEWHEEL_STATUS_THROTTLED	1	/* an event waits for the rate or max_running */
+#define TIMEWHEEL_STATUS_RELAYED	2	/* see TIMEWHEEL_FEED_RELAYED */
 
 /**
  * struct timewheel_status - a wheel at one moment
@@ -481,6 +483,7 @@ struct timewheel_submit {
 #define TIMEWHEEL_RECORD_SERIES		2	/* and a calendar */
 #define TIMEWHEEL_RECORD_FAILED		4	/* the last attempt that ended was a failure */
 #define TIMEWHEEL_RECORD_EXTRA		8	/* this occurrence comes from a run-now */
+#define TIMEWHEEL_RECORD_RELAYED	16	/* an event of a relayed wheel */
 
 /**
  * struct timewheel_record - an event or a timer, with its key and payload
@@ -620,11 +623,19 @@ struct timewheel_sweep {
 #define TIMEWHEEL_FEED_PAUSED		4	/* by a request */
 #define TIMEWHEEL_FEED_MORE		8	/* the buffer did not hold all changes */
 #define TIMEWHEEL_FEED_ENDED		16	/* the wheel was destroyed */
+/*
+ * The jobs are kept elsewhere. The keeper, a relay, restores each for one attempt, and the
+ * wheel drops it when that ends. Those restores are not fed, and the relay's cancel with
+ * TIMEWHEEL_EXISTING gives EBUSY only for a timer that is leased. Other files can take events
+ * and answer them; any other request, query or tuning gives EREMOTE, and is for the relay to be
+ * asked. This lasts until a keeper follows without the flag.
+ */
+#define TIMEWHEEL_FEED_RELAYED		32
 
 /**
  * struct timewheel_follow - makes an open file the keeper of its named wheel
- * @flags: in: TIMEWHEEL_FEED_RESTORING to begin or go on restoring, or 0; out:
- *	TIMEWHEEL_FEED_*
+ * @flags: in: TIMEWHEEL_FEED_RESTORING to begin or go on restoring,
+ *	TIMEWHEEL_FEED_RELAYED, or 0; out: TIMEWHEEL_FEED_*
  * @padding: zero
  * @done: out: the feed goes on after this change
  * @last: out: the latest change
@@ -737,6 +748,25 @@ struct timewheel_report {
 	__u64 reserved[2];
 };
 
+/* Each but the last has a bound, which the file "lateness" in sysfs shows. */
+#define TIMEWHEEL_LATENESS_BUCKETS	10
+
+/**
+ * struct timewheel_summary - what a relayed wheel is to show in place of its own figures
+ * @counters: but for those of memory, turns, refusals and the keeper
+ * @lateness: deliveries, by how long they had waited
+ * @lateness_sum_us: of all those waits
+ * @flags: TIMEWHEEL_STATUS_THROTTLED or 0
+ * @reserved: zero
+ */
+struct timewheel_summary {
+	struct timewheel_counters counters;
+	__u64 lateness[TIMEWHEEL_LATENESS_BUCKETS];
+	__u64 lateness_sum_us;
+	__u32 flags;
+	__u32 reserved;
+};
+
 #define TIMEWHEEL_MESSAGE_MAX		(132 << 10)
 #define TIMEWHEEL_PATIENCE_S		30
 
@@ -751,6 +781,7 @@ struct timewheel_report {
  * @number: hear: out; answer: of the question; ask: zero
  * @asker: hear: out, TIMEWHEEL_ASKER_*; else zero
  * @reserved: zero
+ * @clock_offset_ns: hear: out, the asker's time namespace less the host's; else zero
  *
  * So whoever can open a wheel can reach its database, and the node's rights hold for that
  * too. The wheel only carries the bytes. Asking and hearing return how many they gave.
@@ -769,7 +800,8 @@ struct timewheel_message {
 	__u32 room;
 	__u64 number;
 	__u32 asker;
-	__u32 reserved[3];
+	__u32 reserved[1];
+	__s64 clock_offset_ns;
 };
 
 /* A name is 1 to 32 of a-z 0-9 _ -, padded with NULs to fill its field. */
@@ -783,7 +815,8 @@ struct timewheel_message {
  * @uid: owner of the node
  * @gid: group of the node
  * @mode: permission bits of the node, within 0777; 0 means 0600
- * @flags: TIMEWHEEL_FEED_RESTORING to have it wait for a keeper to fill it, or 0
+ * @flags: TIMEWHEEL_FEED_RESTORING to have it wait for a keeper to fill it,
+ *	TIMEWHEEL_FEED_RELAYED to have it wait for a relay, or 0
  * @reserved: zero
  */
 struct timewheel_create {
@@ -875,10 +908,11 @@ struct timewheel_user {
 #define TIMEWHEEL_IOC_TUNE	_IOWR(TIMEWHEEL_IOC_MAGIC, 22, struct timewheel_tuning)
 #define TIMEWHEEL_IOC_SWEEP	_IOWR(TIMEWHEEL_IOC_MAGIC, 23, struct timewheel_sweep)
 
-/* ASK is for any open file. The other two are for the keeper's, else EBADF. */
+/* ASK is for any open file. The other three are for the keeper's, else EBADF. */
 #define TIMEWHEEL_IOC_ASK	_IOW(TIMEWHEEL_IOC_MAGIC, 24, struct timewheel_message)
 #define TIMEWHEEL_IOC_HEAR	_IOWR(TIMEWHEEL_IOC_MAGIC, 25, struct timewheel_message)
 #define TIMEWHEEL_IOC_ANSWER	_IOW(TIMEWHEEL_IOC_MAGIC, 26, struct timewheel_message)
+#define TIMEWHEEL_IOC_SUMMARIZE	_IOW(TIMEWHEEL_IOC_MAGIC, 27, struct timewheel_summary)
 
 /*
  * FOLLOW is for a named wheel's file that is open both ways, else EBADF, and for

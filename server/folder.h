@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* A served wheel's files in TIMEWHEEL_DIR. */
+#ifndef SERVER_FOLDER_H
+#define SERVER_FOLDER_H
+
+#define LOCK_SUFFIX	".lock"
+
+/* Absolute, and for g_free(). */
+char *folder_path(const char *name, const char *suffix);
+/* Makes the folder, and keeps other servers off @name until the exit. A failure is that exit. */
+void folder_lock_name(const char *name);
+
+#endif
