@@ -19,6 +19,8 @@ int timewheel_submit(struct timewheel *wheel, const struct timewheel_request *re
 		if (result < 0)
 			break;
 	}
+	if (done && tw_op_is_answer(requests[done - 1].op) && wheel->is_relayed)
+		tw_await_commit(wheel);
 	if (applied)
 		*applied = done;
 	return result < 0 ? result : 0;
@@ -33,6 +35,8 @@ static int write_one(struct timewheel *wheel, struct timewheel_request *request,
 		return -EINVAL;
 	request->flags = flags;
 	result = wheel->backend->write(wheel, request, 1);
+	if (request->op == TIMEWHEEL_OP_ACK && result > 0 && wheel->is_relayed)
+		tw_await_commit(wheel);
 	return result < 0 ? result : 0;
 }
 

@@ -59,18 +59,20 @@ static void advance_to_database_time(struct alarm *alarm, int64_t time)
 void alarm_note_reply(struct alarm *alarm, const struct request *request, const struct reply *reply)
 {
 	int64_t now = elapsed(), least = reply->now_ns - now;
+	bool overdue = number_in(reply->summary, "overdue");
 
 	/* The quickest reply gives the best offset, until another contradicts it. */
 	if (alarm->offset < least || alarm->offset > reply->now_ns - request->sent_at)
 		alarm->offset = least;
-	advance_to_database_time(alarm, reply->next_ns);
+	advance_to_database_time(alarm, number_in(reply->summary, "next_ns") ?: NEVER);
 
-	if (!reply->overdue || !request->wanted || reply->rows->len || reply->died) {
+	if (!overdue || !request->wanted || reply->claimed->len ||
+	    number_in(reply->summary, "reaped")) {
 		alarm->locked_wait = 0;
-		alarm->ringing |= reply->overdue;
+		alarm->ringing |= overdue;
 		return;
 	}
-	/* Nothing announces a rollback, or another host's claim. */
+	/* Nothing announces a rollback, another host's claim, or its room under a throttle. */
 	alarm->locked_wait = CLAMP(2 * alarm->locked_wait, LOCKED_WAIT_LEAST, LOCKED_WAIT_MOST);
 	alarm_advance(alarm, now + alarm->locked_wait);
 }

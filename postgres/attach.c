@@ -1,26 +1,53 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
+#include "lib/backend.h"
+#include "lib/served.h"
 #include "postgres/local.h"
 #include "program/messages.h"
+#include "server/for_relay.h"
 
-static struct timewheel *open_named(const char *name, unsigned int flags)
+static void open_on_module(struct local *local)
 {
+	const unsigned int flags = TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE;
+	int err = timewheel_open_named(&local->wheel, local->name, flags | TIMEWHEEL_OPEN_NONBLOCK);
 	char reason[TIMEWHEEL_REASON_SIZE];
-	struct timewheel *wheel;
-	int err = timewheel_open_named(&wheel, name, flags | TIMEWHEEL_OPEN_NONBLOCK);
 
-	if (!err)
-		return wheel;
-	if (err == -EINVAL)
-		fail(EXIT_BAD_INPUT, "a wheel's name is 1 to 32 of a-z, 0-9, _ and -");
-	timewheel_explain(err, name, reason);
-	if (err != -ENOENT && err != -ENODEV)
-		fail(EXIT_REFUSED, "%s", reason);
-	fail(access("/sys/module/timewheel", F_OK) ? EXIT_NO_DEVICE : EXIT_NOT_FOUND, "%s", reason);
+	if (err) {
+		timewheel_explain(err, local->name, reason);
+		if (err != -ENOENT && err != -ENODEV)
+			fail(EXIT_REFUSED, "%s", reason);
+		if (access("/sys/module/timewheel", F_OK) == 0)
+			fail(EXIT_NOT_FOUND, "%s", reason);
+		fail(EXIT_NO_DEVICE, "%s. To relay without the module, set TIMEWHEEL_DIR", reason);
+	}
+	if (timewheel_get_version(local->wheel) < TIMEWHEEL_VERSION)
+		fail(EXIT_BAD_INPUT, "the loaded module is from before the upgrade; reboot, or "
+		     "destroy its wheels and load it again");
+	local->urgency = (struct pollfd){ timewheel_fd(local->wheel), POLLPRI };
+	local->questions = (struct pollfd){ timewheel_fd(local->wheel), POLLRDBAND };
+	local->end.fd = -1;
+}
+
+static void open_served(struct local *local, struct socket_access access)
+{
+	struct relay_server server = relay_server_open(local->name, &(struct timewheel_create){
+		.settings = {
+			.lease_ns = TIMEWHEEL_DEFAULT_LEASE_NS,
+			.backoff_ns = TIMEWHEEL_DEFAULT_BACKOFF_NS,
+			.attempts = TIMEWHEEL_DEFAULT_ATTEMPTS,
+		},
+		.uid = geteuid(),
+		.gid = access.group,
+		.mode = access.mode,
+	});
+
+	local->wheel = server.wheel;
+	local->urgency = (struct pollfd){ server.urgency, POLLIN };
+	local->questions = (struct pollfd){ server.questions, POLLIN };
+	local->end = (struct pollfd){ server.ended, POLLIN };
 }
 
 static void check_fitness(const char *name, const struct timewheel_status *status)
@@ -37,42 +64,9 @@ static void check_fitness(const char *name, const struct timewheel_status *statu
 		     name);
 }
 
-static void refuse_stranger(struct local *local, const struct timewheel_job *timer)
-{
-	if (!is_ours(&local->claims, timer->data))
-		fail(EXIT_BAD_INPUT, "'%s' holds timers that no relay of this queue set, such as "
-		     "'%s'. They were left alone; give the relay a wheel of its own",
-		     local->name, timer->key);
-}
-
-static void adopt(struct local *local, const struct timewheel_job *timer)
-{
-	struct claim *claim;
-
-	refuse_stranger(local, timer);
-	claim = claims_add(&local->claims, timer->key, timer->data);
-	local_note_timer(local, claim, timer, local_time(local), elapsed());
-}
-
-static void visit_timers(struct local *local,
-			 void (*visit)(struct local *local, const struct timewheel_job *timer))
-{
-	struct timewheel_job *timers;
-	uint64_t cursor = 0;
-	int count;
-
-	while ((count = timewheel_list_jobs(local->wheel, &cursor, &timers, SIZE_MAX,
-					    TIMEWHEEL_SKIP_PAYLOADS)) > 0) {
-		for (int i = 0; i < count; i++)
-			visit(local, &timers[i]);
-		free(timers);
-	}
-	check(count, "list the timers");
-}
-
 static void become_keeper(struct local *local)
 {
-	struct timewheel_follow answer = {};
+	struct timewheel_follow answer = { TIMEWHEEL_FEED_RELAYED };
 	int err = tw_feed_client_follow(&local->feed, local->wheel, &answer);
 
 	if (err == -EBUSY)
@@ -81,32 +75,57 @@ static void become_keeper(struct local *local)
 	if (err == -EPERM)
 		fail(EXIT_REFUSED, "cannot relay to '%s': that takes its owner, or root on the "
 		     "host", local->name);
+	if (err == -ENOTEMPTY)
+		fail(EXIT_BAD_INPUT, "'%s' holds timers that no relay set. They were left alone; "
+		     "save them, clear the wheel, start the relay and restore them", local->name);
 	check(err, "follow the wheel");
-	local->seen = answer.done;
+	/* What a wheel did before it was relayed is no news of the table's jobs. */
+	if (!(local->at_start.flags & TIMEWHEEL_STATUS_RELAYED))
+		local->seen = answer.last;
+	local->seen = MAX(local->seen, answer.done);
 	local->done = answer.done;
 }
 
-void local_attach(struct local *local, const char *name, const char *queue, unsigned int most)
+/* The feed then shows what each was, and outlasts a relay, so the answers that it missed count. */
+static void drop_old_timers(struct local *local)
 {
-	struct timewheel_status status;
+	struct timewheel_job *timers;
+	uint64_t cursor = 0;
+	int count;
 
-	*local = (struct local){
-		.name = name,
-		.wheel = open_named(name, TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE),
-		.reader = open_named(name, TIMEWHEEL_OPEN_READ),
-	};
-	check(timewheel_describe(local->wheel, &status), "look at the wheel");
-	check_fitness(name, &status);
-	local->settings = status.settings;
-	claims_init(&local->claims, queue, MIN(most, status.settings.max),
-		    (int64_t)status.settings.lease_ns);
-	/* Before following, which would leave a stranger's wheel with a keeper that is gone. */
-	visit_timers(local, refuse_stranger);
+	while ((count = timewheel_list_jobs(local->wheel, &cursor, &timers, SIZE_MAX,
+					    TIMEWHEEL_SKIP_PAYLOADS)) > 0) {
+		for (int i = 0; i < count; i++)
+			check(timewheel_cancel_job(local->wheel, timers[i].key, 0), "withdraw a job");
+		free(timers);
+	}
+	check(count, "list the timers");
+	local_read_fates(local);
+}
+
+void local_attach(struct local *local, const char *name, unsigned int most,
+		  struct socket_access access)
+{
+	*local = (struct local){ name };
+	if (!tw_is_wheel_name(name))
+		fail(EXIT_BAD_INPUT, "a wheel's name is 1 to 32 of a-z, 0-9, _ and -");
+	if (tw_served_folder())
+		open_served(local, access);
+	else
+		open_on_module(local);
+	check(tw_describe_at_once(local->wheel, &local->at_start), "look at the wheel");
+	check_fitness(name, &local->at_start);
+	claims_init(&local->claims, MIN(most, local->at_start.settings.max));
 	become_keeper(local);
+	check(timewheel_tune(local->wheel, &local->tuning), "look at the wheel");
+	local->is_paused = local->at_start.counters.paused;
+	drop_old_timers(local);
+	if (tw_served_folder())
+		relay_server_begin();
+}
 
-	/* The feed outlasts a relay, so the acks that it missed still count. */
-	local_read_fates(local);
-	visit_timers(local, adopt);
-	local_withdraw_all(local);
-	local_read_fates(local);
+void local_detach(struct local *local)
+{
+	if (tw_served_folder())
+		relay_server_end();
 }

@@ -4,79 +4,49 @@
 #include "lib/vocabulary.h"
 #include "postgres/claims.h"
 
-#define SERIAL_BITS	40
-#define SERIAL_MASK	((1ULL << SERIAL_BITS) - 1)
-/* Far from any address, count or time that another program might keep in a timer's data. */
-#define MARK_PREFIX	(0x6bULL << 56)
 #define BATCH_MOST	1000
-/* How long news gathers for one statement, unless a sync waits or a claim is made. */
+/* How long news gathers for one request, unless somebody waits or a claim is made. */
 #define GATHER_TIME	(20 * MILLISECOND)
 #define BUSY_WAIT	(250 * MILLISECOND)
 
-void claims_init(struct claims *claims, const char *queue, unsigned int most, int64_t lease_ns)
+static void free_claim(void *claim)
 {
-	g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, queue, -1);
+	timewheel_calendar_free(((struct claim *)claim)->schedule.calendar);
+	g_free(claim);
+}
 
-	digest[4] = '\0';
+static GPtrArray *new_verdicts(void)
+{
+	return g_ptr_array_new_with_free_func(verdict_free);
+}
+
+void claims_init(struct claims *claims, unsigned int most)
+{
 	*claims = (struct claims){
-		.by_key = g_hash_table_new_full(tw_hash_key, g_str_equal, NULL, g_free),
-		.verdicts = g_ptr_array_new(),
-		.lease_ns = lease_ns,
+		.by_key = g_hash_table_new_full(tw_hash_key, g_str_equal, NULL, free_claim),
+		.verdicts = new_verdicts(),
 		.write_at = NEVER,
-		.mark = MARK_PREFIX | g_ascii_strtoull(digest, NULL, 16) << SERIAL_BITS,
-		.serial = ((uint64_t)g_random_int() << 32 | g_random_int()) & SERIAL_MASK,
+		.last_version = random_name(),
 		.most = most,
 		.appetite = most,
 	};
 }
 
-bool is_ours(const struct claims *claims, uint64_t data)
-{
-	return (data & ~SERIAL_MASK) == claims->mark;
-}
-
-static void forget(struct claims *claims, struct claim *claim)
-{
-	claims->waiting -= claim->state == WAITING;
-	g_hash_table_remove(claims->by_key, claim->key);
-}
-
 struct claim *claims_add(struct claims *claims, const char *key, uint64_t version)
 {
-	struct claim *old = g_hash_table_lookup(claims->by_key, key);
 	size_t key_bytes = strlen(key) + 1;
 	struct claim *claim = g_malloc0(sizeof(*claim) + key_bytes);
 
 	claim->version = version;
 	memcpy(claim->key, key, key_bytes);
-	if (old)
-		forget(claims, old);
 	g_hash_table_insert(claims->by_key, claim->key, claim);
 	claims->waiting++;
 	return claim;
 }
 
-struct claim *claims_find(const struct claims *claims, const char *key, uint64_t version)
+struct claim *claims_find(const struct claims *claims, const char *key)
 {
-	struct claim *claim = g_hash_table_lookup(claims->by_key, key);
-
-	return claim && claim->version == version ? claim : NULL;
-}
-
-void claims_set_state(struct claims *claims, struct claim *claim, int state)
-{
-	claims->waiting += (state == WAITING) - (claim->state == WAITING);
-	claim->state = state;
-}
-
-static struct verdict *verdict_on(const struct claim *claim, enum verb verb, int64_t ready_at)
-{
-	size_t key_bytes = strlen(claim->key) + 1;
-	struct verdict *verdict = g_malloc(sizeof(*verdict) + key_bytes);
-
-	*verdict = (struct verdict){ verb, claim->version, claim->attempts, ready_at };
-	memcpy(verdict->key, claim->key, key_bytes);
-	return verdict;
+	return g_hash_table_lookup(claims->by_key, key);
 }
 
 static void write_within(struct claims *claims, int64_t wait)
@@ -90,31 +60,61 @@ static void write_within(struct claims *claims, int64_t wait)
 static void gather_news(struct claims *claims)
 {
 	if (!claims->gathering)
-		write_within(claims, GATHER_TIME);
+		write_within(claims, claims->is_throttled ? 0 : GATHER_TIME);
 	claims->gathering = true;
 }
 
-void claims_end(struct claims *claims, struct claim *claim, enum verb verb, int64_t ready_at)
+void claims_note_delivery(struct claims *claims, struct claim *claim, uint32_t attempt,
+			  int64_t moment)
 {
-	g_ptr_array_add(claims->verdicts, verdict_on(claim, verb, ready_at));
-	forget(claims, claim);
+	struct deliveries *deliveries = &claims->deliveries;
+	int64_t wait;
+
+	deliveries->count++;
+	deliveries->against_rate++;
+	deliveries->repeated += attempt > 1;
+	gather_news(claims);
+	if (!claim || claim->is_taken)
+		return;
+	wait = MAX(claim_time_at(claim, moment) - claim->ready_ns, 0);
+	deliveries->lateness[tw_lateness_bucket(wait)]++;
+	deliveries->lateness_sum_us += wait / MICROSECOND;
+	claim->is_taken = true;
+	claim->taken_at = moment;
+	claim->attempts = attempt;
+	claims->waiting--;
+	claims->appetite = MIN(claims->appetite + 1, claims->most);
+	claims->rest_until = 0;
+}
+
+void claims_renew(struct claims *claims, struct claim *claim)
+{
+	claim->needs_hold = true;
 	gather_news(claims);
 }
 
-void claims_note_change(struct claims *claims, struct claim *claim)
+static struct verdict *verdict_on(const struct claim *claim, enum verb verb)
 {
-	claim->changed = true;
+	struct verdict *verdict = verdict_new(verb, claim->key, claim->version);
+
+	verdict->attempts = claim->attempts;
+	verdict->occurrences = claim->occurrences;
+	verdict->next_ns = claim->next_ns;
+	return verdict;
+}
+
+struct verdict *claims_end(struct claims *claims, struct claim *claim, const char *key,
+			   enum verb verb)
+{
+	struct verdict *verdict = claim ? verdict_on(claim, verb) : verdict_new(verb, key, 0);
+
+	g_ptr_array_add(claims->verdicts, verdict);
 	gather_news(claims);
-}
-
-int64_t safe_until(const struct claims *claims, const struct claim *claim)
-{
-	return claim->renewed_at + claims->lease_ns + CLAIM_GRACE - CLAIM_MARGIN;
-}
-
-int64_t renewal_time(const struct claims *claims, const struct claim *claim)
-{
-	return claim->renewed_at + (safe_until(claims, claim) - claim->renewed_at) / 3;
+	if (claim) {
+		claims->waiting -= !claim->is_taken;
+		g_hash_table_remove(claims->by_key, claim->key);
+	}
+	return verdict;
 }
 
 /* None until half of those that wait are gone, so that a backlog moves in large batches. */
@@ -128,63 +128,95 @@ unsigned int claims_room(const struct claims *claims)
 	return MIN(room, BATCH_MOST);
 }
 
-void claims_fill_request(struct claims *claims, struct request *request)
+static void add_deliveries(json *relay, const struct deliveries *deliveries)
 {
+	json *lateness = json_object_new_array();
+
+	for (int i = 0; i < TIMEWHEEL_LATENESS_BUCKETS; i++)
+		json_object_array_add(lateness, json_object_new_uint64(deliveries->lateness[i]));
+	json_object_array_add(lateness, json_object_new_uint64(deliveries->lateness_sum_us));
+	put(relay, "lateness", lateness);
+	put_number(relay, "delivered", (int64_t)deliveries->count);
+	put_number(relay, "redelivered", (int64_t)deliveries->repeated);
+	put_number(relay, "against_rate", (int64_t)deliveries->against_rate);
+}
+
+void claims_fill_request(struct claims *claims, struct request *request, bool holds_all)
+{
+	int64_t waiting_since = NEVER, running_since = NEVER;
 	GHashTableIter each;
 	struct claim *claim;
 
 	request->verdicts = claims->verdicts;
-	claims->verdicts = g_ptr_array_new();
+	claims->verdicts = new_verdicts();
 	claims->write_at = NEVER;
 	claims->gathering = false;
 	g_hash_table_iter_init(&each, claims->by_key);
 	while (g_hash_table_iter_next(&each, NULL, (void **)&claim)) {
-		enum verb verb = claim->state == WAITING ? HOLD_WAITING : HOLD_WORKING;
-
-		if (claim->changed)
-			g_ptr_array_add(request->verdicts, verdict_on(claim, verb, 0));
-		claim->changed = false;
-	}
-
-	if (claims->serial + request->wanted > SERIAL_MASK)
-		claims->serial = 0;
-	request->first_version = claims->mark | claims->serial;
-	claims->serial += request->wanted;
-}
-
-static void close_hold(struct claims *claims, const struct verdict *verdict, int64_t sent_at)
-{
-	struct claim *claim = claims_find(claims, verdict->key, verdict->version);
-
-	if (!claim)
-		return;
-	if (verdict->outcome == APPLIED)
-		claim->renewed_at = sent_at;
-	else if (verdict->outcome == ROW_BUSY)
-		claim->changed = true;
-	else	/* cancelled, set again, or another's: it is not safe for a moment longer */
-		claim->renewed_at = sent_at - claims->lease_ns - CLAIM_GRACE;
-}
-
-bool claims_close_request(struct claims *claims, struct request *request, bool answered)
-{
-	g_autoptr(GPtrArray) verdicts = g_steal_pointer(&request->verdicts);
-	bool settled = true;
-
-	for (guint i = 0; i < verdicts->len; i++) {
-		struct verdict *verdict = verdicts->pdata[i];
-
-		if (!answered)
-			verdict->outcome = ROW_BUSY;
-		settled &= verdict->outcome != ROW_BUSY;
-		if (is_hold(verdict)) {
-			close_hold(claims, verdict, request->sent_at);
-		} else if (verdict->outcome == ROW_BUSY) {
-			verdict->outcome = APPLIED;
-			g_ptr_array_add(claims->verdicts, verdict);
+		if (!claim->is_taken) {
+			waiting_since = MIN(waiting_since, claim->ready_ns);
 			continue;
 		}
-		g_free(verdict);
+		running_since = MIN(running_since, claim->taken_at);
+		if (claim->needs_hold || (holds_all && !claim->was_held)) {
+			g_ptr_array_add(request->verdicts, verdict_on(claim, HOLD));
+			claim->was_held = true;
+		}
+		claim->needs_hold = false;
+	}
+
+	put_number(request->settling, "waiting", claims->waiting);
+	put_number(request->settling, "running",
+		   g_hash_table_size(claims->by_key) - claims->waiting);
+	if (waiting_since != NEVER)
+		put_number(request->settling, "waiting_since_ns", waiting_since);
+	if (running_since != NEVER)
+		put_number(request->settling, "running_for_ns", request->sent_at - running_since);
+	add_deliveries(request->settling, &claims->deliveries);
+	claims->sent_against_rate = claims->deliveries.against_rate;
+	claims->deliveries = (struct deliveries){};
+}
+
+static void close_hold(struct claims *claims, const struct verdict *verdict, int64_t sent_at,
+		       int64_t term_ns)
+{
+	struct claim *claim = claims_find(claims, verdict->key);
+
+	if (!claim || claim->version != verdict->version)
+		return;
+	if (verdict->outcome == APPLIED) {
+		claim->renewed_at = sent_at;
+		claim->safe_until = sent_at + term_ns - CLAIM_MARGIN;
+	} else if (verdict->outcome == ROW_BUSY) {
+		claim->needs_hold = true;
+	} else {
+		/* It was cancelled, or is another's. */
+		claim->safe_until = 0;
+	}
+}
+
+bool claims_close_request(struct claims *claims, struct request *request, int64_t term_ns)
+{
+	GPtrArray *verdicts = request->verdicts;
+	bool settled = true;
+
+	if (!verdicts)
+		return true;
+	if (!term_ns)
+		claims->deliveries.against_rate += claims->sent_against_rate;
+	for (guint i = verdicts->len; i--;) {
+		struct verdict *verdict = verdicts->pdata[i];
+
+		verdict->was_busy |= verdict->outcome == ROW_BUSY;
+		if (!term_ns)
+			verdict->outcome = ROW_BUSY;
+		settled &= verdict->outcome != ROW_BUSY;
+		if (verdict->verb == HOLD) {
+			close_hold(claims, verdict, request->sent_at, term_ns);
+		} else if (verdict->outcome == ROW_BUSY) {
+			verdict->outcome = APPLIED;
+			g_ptr_array_add(claims->verdicts, g_ptr_array_steal_index_fast(verdicts, i));
+		}
 	}
 	if (!settled)
 		write_within(claims, BUSY_WAIT);

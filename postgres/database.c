@@ -121,20 +121,17 @@ static void hasten_keepalives(PGconn *connection)
 	setsockopt(socket, IPPROTO_TCP, TCP_KEEPCNT, &(int){ 5 }, sizeof(int));
 }
 
+/* It sets nothing in the session, which through a pool may be the application's next. */
 PGconn *connect_to_database(char **error)
 {
 	static const char *const names[] = { "fallback_application_name", "client_encoding", NULL };
 	static const char *const values[] = { "timewheel-postgres", "UTF8", NULL };
-	static const char settings[] = "SET search_path = pg_catalog, pg_temp;"
-				       "SET default_transaction_isolation = 'read committed'";
 	scoped_connection connection = PQconnectdbParams(names, values, false);
-	scoped_result result = NULL;
 
 	if (PQstatus(connection) != CONNECTION_OK || PQsetnonblocking(connection, true)) {
 		*error = reason_for(connection, NULL);
 		return NULL;
 	}
 	hasten_keepalives(connection);
-	result = ask(connection, settings, NULL, error);
-	return result ? g_steal_pointer(&connection) : NULL;
+	return g_steal_pointer(&connection);
 }

@@ -16,6 +16,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
 #define scoped_connection	g_autoptr(PGconn)
 #define scoped_result		g_autoptr(PGresult)
 
+/* For a session or a claim. It is positive, and has room to count on. */
+static inline uint64_t random_name(void)
+{
+	return ((uint64_t)g_random_int() << 32 | g_random_int()) / 4 + 1;
+}
+
 /* Checks libpq's variables, and adds defaults that the user's outrank. Call it before threads. */
 void prepare_environment(void);
 

@@ -12,6 +12,7 @@
 
 struct dialer {
 	const char *queue;
+	bool has_tried;
 	GThread *thread;	/* while it dials */
 	int done;		/* readable once it has finished */
 

@@ -1,68 +1,73 @@
 /* SPDX-License-Identifier: MIT */
-/* The relay's one statement, timewheel.exchange(): verdicts go in, and jobs come out. */
+/*
+ * One round with the database: timewheel.exchange() twice, in two transactions that are sent
+ * together. The first settles claims and makes changes; the second claims rows and looks.
+ */
 #ifndef POSTGRES_EXCHANGE_H
 #define POSTGRES_EXCHANGE_H
 
-#include <stdbool.h>
-
 #include "postgres/database.h"
+#include "postgres/verdict.h"
 
-/* As timewheel.settle() spells them. */
-enum verb {
-	HOLD_WAITING = 'h',
-	HOLD_WORKING = 'w',
-	COMPLETE = 'c',
-	RELEASE = 'r',
-	BURY = 'b',
+struct request {
+	/* The argument "relay" of each step. With no @settling there is no first. */
+	json *settling, *claiming;
+	GPtrArray *verdicts;	/* for the first step */
+	unsigned int wanted;
+	uint64_t version;	/* of all the claims that it makes */
+	int64_t sent_at;
+
+	GPtrArray *results;	/* so far */
+	bool is_unreplicated;	/* the server has said that it stopped waiting for a standby */
 };
 
-/* What is to become of a claimed row. */
-struct verdict {
-	enum verb verb;
-	uint64_t version;
-	uint32_t attempts;
-	int64_t ready_at;	/* of a release, in elapsed time */
-	enum { APPLIED, ROW_BUSY, ROW_LOST } outcome;
-	char key[];
+enum row_kind {
+	ROW_CLAIMED = 'j',	/* its number counts its attempts */
+	/* The number of these is the place of their question among those that look. */
+	ROW_OF_JOB = 'r',
+	ROW_OF_HISTORY = 'h',
+	ROW_OF_ANSWER = 'a',	/* the question's last */
+	/* One for each step. */
+	ROW_SETTLED = 'v',
+	ROW_SUMMARY = 's',
 };
 
-/* A claimed row. It points into the reply. */
+/* It points into the request's results. Times are by the database's clock. */
 struct row {
+	enum row_kind kind;
+	int64_t number;
+	int64_t due_ns, ready_ns;
 	const char *key;
 	const void *payload;
 	size_t payload_size;
-	uint64_t version;
-	uint32_t attempts;
-	int64_t due_ns;		/* by the database's clock */
+	json *more;		/* or NULL */
 };
 
-struct request {
-	const char *queue, *host;
-	unsigned int wanted;
-	uint64_t first_version;	/* of as many as are wanted */
-	int64_t term_ns;	/* of a claim that is made or held */
-	uint32_t most_attempts;
-	GPtrArray *verdicts;
-	int64_t sent_at;
-};
-
-/* Times are by the database's clock. */
 struct reply {
-	GArray *rows;
-	unsigned int died;
-	bool overdue;		/* rows that are ready were left */
-	int64_t next_ns;	/* when another is ready, or NEVER */
+	GArray *claimed;	/* rows, in the order in which they fell due */
+	GArray *shown;		/* the rows for questions */
+	json *settled, *summary;
 	int64_t now_ns;
 };
 
-static inline bool is_hold(const struct verdict *verdict)
+void request_begin(struct request *request);
+/* Frees what is left in it. */
+void request_end(struct request *request);
+
+static inline bool request_is_open(const struct request *request)
 {
-	return verdict->verb == HOLD_WAITING || verdict->verb == HOLD_WORKING;
+	return request->results;
 }
 
 /* Does not wait. Returns false if the connection broke. */
-bool send_request(struct request *request, struct pg_conn *connection);
-/* Also fills in each verdict's outcome. The caller frees the array of rows. */
-struct reply read_reply(const PGresult *result, const struct request *request);
+bool request_send(struct request *request, struct pg_conn *connection, const char *queue);
+/* Takes the results that have come. Returns whether that is all, or the first that has failed. */
+bool request_collect(struct request *request, struct pg_conn *connection);
+/* Then: why it failed, for g_free(); or NULL. */
+char *request_failure(const struct request *request, const struct pg_conn *connection);
+
+/* Also fills in each verdict's outcome. */
+struct reply reply_read(const struct request *request);
+void reply_free(struct reply *reply);
 
 #endif

@@ -4,70 +4,57 @@
 #include "postgres/local.h"
 #include "program/messages.h"
 
-int64_t local_time(const struct local *local)
+/* The wheel shows a timer that has given up as dead, or if it repeats as one that is not tried. */
+static enum verb verb_for(const struct tw_change *change)
 {
-	return timewheel_now(TIMEWHEEL_CLOCK_REALTIME) - local->feed.state.wall_offset_ns;
+	const struct timewheel_job *timer = &change->job;
+
+	if (change->head.cause == TIMEWHEEL_OP_SNOOZE)
+		return SNOOZE;
+	if (change->fate->outcome == TIMEWHEEL_FATE_DONE)
+		return COMPLETE;
+	if (change->fate->outcome == TIMEWHEEL_FATE_CANCELLED)
+		return timer->state == TIMEWHEEL_STATE_LEASED ? LEAVE : GIVE_BACK;
+	return timer->state == TIMEWHEEL_STATE_DEAD || !timer->count ? GIVE_UP : RETRY;
 }
 
-void local_note_timer(struct local *local, struct claim *claim,
-		      const struct timewheel_job *timer, int64_t time_ns, int64_t moment)
+/* @claim is NULL for a job that an earlier relay claimed. */
+static void end_claim(struct local *local, struct claim *claim, const struct tw_change *change,
+		      int64_t moment)
 {
-	claims_set_state(&local->claims, claim, timer->state == TIMEWHEEL_STATE_DEAD ? DEAD :
-			 timer->state == TIMEWHEEL_STATE_LEASED ? WORKING : WAITING);
-	claim->attempts = timer->attempt;
-	claim->due_at = moment + MAX(timer->due_ns - time_ns, 0);
+	int64_t wait = MAX(change->job.due_ns - change->head.time_ns, 0), late = -1, resume = 0;
+	int64_t spared_until = claim ? claim->spared_until : 0;
+	enum verb verb = verb_for(change);
+	struct verdict *verdict;
+
+	if (claim && !claim->is_extra)
+		late = MAX(claim_time_at(claim, claim->taken_at) - claim->schedule.first_ns, 0);
+	if (claim && verb == GIVE_UP && claim->next_ns)
+		resume = schedule_next(&claim->schedule,
+				       MAX(claim_time_at(claim, moment), claim->next_ns - 1));
+	verdict = claims_end(&local->claims, claim, change->job.key, verb);
+	verdict->change = change->head.number;
+	verdict->attempts = change->fate ? change->fate->attempt : change->job.attempt;
+	verdict->is_retry = change->head.cause == TIMEWHEEL_OP_RETRY;
+	verdict->late_ns = late;
+	verdict->ran_ns = change->fate ? change->fate->ran_ns : -1;
+	verdict->resume_ns = resume;
+	if (verb == RETRY || verb == GIVE_UP)
+		verdict->error = g_strdup(change->fate_error);
+	/* A job whose host is lost moves within a lease, however far it was extended. */
+	if (verb == LEAVE)
+		wait = MIN(wait, (int64_t)local->tuning.lease_ns);
+	verdict->ready_at = verb == GIVE_BACK ? spared_until : moment + wait;
 }
 
-/* For a job that left the wheel with no ack, or may have. */
-static void give_back(struct local *local, struct claim *claim)
+static void apply(struct local *local, const struct tw_change *change, int64_t moment)
 {
-	claims_end(&local->claims, claim, claim->state == DEAD ? BURY : RELEASE,
-		   claim->state == WAITING ? claim->due_at : 0);
-}
+	struct claim *claim = claims_find(&local->claims, change->job.key);
 
-static void note_stranger(struct local *local, const char *key)
-{
-	struct claim *replaced = g_hash_table_lookup(local->claims.by_key, key);
-
-	if (replaced)
-		give_back(local, replaced);
-	if (!local->has_warned_of_strangers && local->reported)
-		note("another program set '%s' on '%s'; the database knows nothing of such timers",
-		     key, local->name);
-	local->has_warned_of_strangers = local->reported;
-}
-
-static void note_work(struct claims *claims, uint32_t cause)
-{
-	if (cause == TIMEWHEEL_CAUSE_DELIVERY && claims->appetite < claims->most)
-		claims->appetite++;
-	claims->rest_until = 0;
-}
-
-static void apply(struct local *local, const struct timewheel_change *change,
-		  const struct timewheel_job *timer, int64_t moment)
-{
-	struct claims *claims = &local->claims;
-	const char *key = timer->key;
-	struct claim *claim = claims_find(claims, key, timer->data);
-
-	if (!is_ours(claims, timer->data)) {
-		if (change->flags & TIMEWHEEL_CHANGE_WHOLE)
-			note_stranger(local, key);
-	} else if (change->cause == TIMEWHEEL_OP_ACK && change->flags & TIMEWHEEL_CHANGE_GONE) {
-		/* An ack with no claim is of an earlier relay's job, or of one since replaced. */
-		if (!claim && !g_hash_table_contains(claims->by_key, key))
-			claim = claims_add(claims, key, timer->data);
-		if (claim)
-			claims_end(claims, claim, COMPLETE, 0);
-		note_work(claims, change->cause);
-	} else if (claim && change->flags & TIMEWHEEL_CHANGE_GONE) {
-		give_back(local, claim);
-	} else if (claim && !(change->flags & TIMEWHEEL_CHANGE_WHOLE) && !claim->taken_back) {
-		local_note_timer(local, claim, timer, change->time_ns, moment);
-		claims_note_change(claims, claim);
-		note_work(claims, change->cause);
-	}
+	if (change->fate || change->head.cause == TIMEWHEEL_OP_SNOOZE)
+		end_claim(local, claim, change, moment);
+	else if (change->head.cause == TIMEWHEEL_CAUSE_DELIVERY)
+		claims_note_delivery(&local->claims, claim, change->job.attempt, moment);
 }
 
 /* Returns whether any change is missing. */
@@ -77,18 +64,17 @@ static bool read_changes(struct local *local)
 	uint64_t expected = local->seen;
 
 	check(tw_feed_client_read(&local->feed), "read the wheel's changes");
-	wheel_now = local_time(local);
 	now = elapsed();
+	wheel_now = timewheel_now(TIMEWHEEL_CLOCK_REALTIME) - local->feed.state.wall_offset_ns;
 	for (size_t i = 0; i < local->feed.count; i++) {
-		const struct timewheel_change *change = &local->feed.changes[i]->head;
+		const struct tw_change *change = local->feed.changes[i];
 
 		/* A report of failure makes the feed repeat itself. */
-		if (change->number <= local->seen)
+		if (change->head.number <= local->seen)
 			continue;
 		expected++;
-		if (!(change->flags & TIMEWHEEL_CHANGE_OF_WHEEL))
-			apply(local, change, &local->feed.changes[i]->job,
-			      now - CLAMP(wheel_now - change->time_ns, 0, since));
+		if (!(change->head.flags & TIMEWHEEL_CHANGE_OF_WHEEL))
+			apply(local, change, now - CLAMP(wheel_now - change->head.time_ns, 0, since));
 	}
 	local->read_at = now;
 	local->seen = MAX(local->seen, local->feed.state.last);
@@ -108,7 +94,7 @@ static bool read_all_changes(struct local *local)
 void local_read_fates(struct local *local)
 {
 	bool gap = read_all_changes(local);
-	GList *unknown;
+	g_autoptr(GList) unknown = NULL;
 
 	if (!gap && !local_has_ended(local))
 		return;
@@ -117,16 +103,21 @@ void local_read_fates(struct local *local)
 	local_withdraw_all(local);
 	read_all_changes(local);
 	unknown = g_hash_table_get_values(local->claims.by_key);
-	for (GList *each = unknown; each; each = each->next)
-		give_back(local, each->data);
-	g_list_free(unknown);
+	for (GList *each = unknown; each; each = each->next) {
+		struct claim *claim = each->data;
+
+		/* It may have been delivered unseen. */
+		local->claims.deliveries.against_rate += gap && !claim->is_taken;
+		claims_end(&local->claims, claim, claim->key, claim->is_taken ? LEAVE : GIVE_BACK);
+	}
 
 	/* Only a report makes room in the feed. Syncs still wait, or still fail. */
 	if (local->reported == TIMEWHEEL_KEEPER_FAILING)
 		local_report(local, local->seen, TIMEWHEEL_KEEPER_FAILING, ENOTCONN);
 	else if (local->reported)
 		local_report(local, local->seen, TIMEWHEEL_KEEPER_CATCHING_UP, 0);
-	local->claims.write_at = 0;
+	if (local->claims.verdicts->len)
+		local->claims.write_at = 0;
 }
 
 void local_report(struct local *local, uint64_t done, uint32_t state, int error)

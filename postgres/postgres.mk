@@ -5,21 +5,24 @@
 
 POSTGRES_FLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libpq)) \
 		 -I$(BUILD)/objects/postgres
-SCHEMAS := $(patsubst postgres/schema/%.sql,$(BUILD)/objects/postgres/schema-%.inc, \
-		$(wildcard postgres/schema/*.sql))
+SCHEMAS := $(patsubst %,$(BUILD)/objects/postgres/schema-%.inc,1 2)
 
 postgres: $(BUILD)/timewheel-postgres ## the relay for several hosts, which needs libpq
 
 # Each line becomes a C string.
-$(BUILD)/objects/postgres/schema-%.inc: postgres/schema/%.sql
+$(BUILD)/objects/postgres/schema-1.inc: postgres/schema/1.sql
+$(BUILD)/objects/postgres/schema-2.inc: $(sort $(wildcard postgres/schema/2/*.sql))
+$(SCHEMAS):
 	@mkdir -p $(@D)
-	sed 's/[\\"]/\\&/g; s/.*/"&\\n"/; $$s/$$/,/' $< >$@
+	sed 's/[\\"?]/\\&/g; s/.*/"&\\n"/; $$s/$$/,/' $^ >$@
 
 $(BUILD)/objects/postgres/schema.o user-flags: $(SCHEMAS)
-$(BUILD)/objects/postgres/%.o: USER_FLAGS += $(GLIB_FLAGS) $(POSTGRES_FLAGS)
+$(BUILD)/objects/postgres/%.o: USER_FLAGS += $(CLI_FLAGS) $(POSTGRES_FLAGS)
 user-flags: USER_FLAGS += $(POSTGRES_FLAGS)
-$(BUILD)/timewheel-postgres: LDLIBS += $(shell pkg-config --libs libpq) -pthread
-$(BUILD)/timewheel-postgres: $(call objects,postgres program) $(LIBRARY)
+$(BUILD)/timewheel-postgres: LDLIBS += $(shell pkg-config --libs libpq json-c zlib) -pthread
+# Of the server it has all but what stands on SQLite.
+$(BUILD)/timewheel-postgres: $(filter-out %/server.o,$(call objects,postgres program server)) \
+		$(BUILD)/objects/store/spool.o $(LIBRARY)
 	$(LINK)
 
 POSTGRES_INSTALLED := \

@@ -1,41 +1,72 @@
 // SPDX-License-Identifier: MIT
-#include <stdlib.h>
+#include <errno.h>
 
 #include "postgres/local.h"
+#include "program/messages.h"
 
-/* A retry that is due sooner than this stays, lest a worker take it as it is cancelled. */
-#define SHORT_WAIT	(250 * MILLISECOND)
 /* After giving jobs back, so that the other hosts get them. */
 #define REST		SECOND
+/* Most jobs end sooner, and then the table need never hear that they ran. */
+#define FIRST_HOLD	(50 * MILLISECOND)
+/* For the host that has recalled a job to change it in, before any claims it again. */
+#define SPARE_TIME	(300 * MILLISECOND)
 
-/*
- * No cancel can tell a job that is due for another attempt from one that a worker has
- * just taken. Reading can, so the relay takes the oldest as a worker would.
- */
-static void take_back(struct local *local, unsigned int count)
+static bool cancel(struct local *local, struct claim *claim, unsigned int flags)
 {
-	struct timewheel_job *job;
+	int err = timewheel_cancel_job(local->wheel, claim->key, flags);
 
-	for (; count && timewheel_take_jobs(local->reader, &job, 1) > 0; count--) {
-		struct claim *claim = claims_find(&local->claims, job->key, job->data);
+	if (err != -EBUSY && err != -ENOENT && err != -ENODEV)
+		check(err, "withdraw a job");
+	claim->is_withdrawn = err != -EBUSY;
+	return claim->is_withdrawn;
+}
 
-		if (claim) {
-			claims_set_state(&local->claims, claim, WAITING);
-			claim->attempts = job->attempt - 1;
-			claim->due_at = 0;
-			claim->taken_back = true;
-			local_withdraw(local, claim);
-		} else {
-			timewheel_snooze_job(local->wheel, job, 0, 0);
-		}
-		free(job);
-	}
+void local_withdraw(struct local *local, struct claim *claim)
+{
+	cancel(local, claim, 0);
+}
+
+static void withdraw_each(struct local *local, unsigned int flags)
+{
+	GHashTableIter each;
+	void *claim;
+
+	g_hash_table_iter_init(&each, local->claims.by_key);
+	while (g_hash_table_iter_next(&each, NULL, &claim))
+		cancel(local, claim, flags);
+}
+
+void local_withdraw_all(struct local *local)
+{
+	withdraw_each(local, 0);
+}
+
+void local_withdraw_untaken(struct local *local, const char *key)
+{
+	struct claim *claim = key ? claims_find(&local->claims, key) : NULL;
+
+	if (claim)
+		cancel(local, claim, TIMEWHEEL_EXISTING);
+	else if (!key)
+		withdraw_each(local, TIMEWHEEL_EXISTING);
+}
+
+/* For one that a worker has, the reply to a hold tells whether the claim is over. */
+void local_recall(struct local *local, const char *key)
+{
+	struct claim *claim = claims_find(&local->claims, key);
+
+	if (!claim)
+		return;
+	claim->spared_until = elapsed() + SPARE_TIME;
+	claim->needs_hold = !cancel(local, claim, TIMEWHEEL_EXISTING);
+	local->claims.write_at = 0;
 }
 
 struct review {
 	int64_t now, next;
 	bool stopping;
-	unsigned int untaken, to_take_back;
+	unsigned int untaken;
 };
 
 static bool has_come(struct review *review, int64_t time)
@@ -45,23 +76,22 @@ static bool has_come(struct review *review, int64_t time)
 	return time <= review->now;
 }
 
+static int64_t time_to_hold(const struct claim *claim)
+{
+	if (!claim->was_held)
+		return claim->taken_at + FIRST_HOLD;
+	return claim->renewed_at + (claim->safe_until - claim->renewed_at) / 3;
+}
+
 static void review_claim(struct local *local, struct claim *claim, struct review *review)
 {
-	bool is_waiting = claim->state == WAITING;
-
-	if (claim->state == DEAD || has_come(review, safe_until(&local->claims, claim)) ||
-	    (is_waiting && claim->due_at > review->now + SHORT_WAIT)) {
+	if (has_come(review, claim->safe_until)) {
 		local_withdraw(local, claim);
-	} else if (has_come(review, claim->due_at + PATIENCE) || (is_waiting && review->stopping)) {
-		review->untaken++;
-		if (local_is_paused(local)) {
-			local_withdraw(local, claim);
-		} else if (!local_withdraw_untaken(local, claim)) {
-			review->to_take_back++;
-			has_come(review, review->now + SHORT_WAIT);
-		}
-	} else if (!claim->changed && has_come(review, renewal_time(&local->claims, claim))) {
-		claims_note_change(&local->claims, claim);
+	} else if (claim->is_taken) {
+		if (!claim->needs_hold && has_come(review, time_to_hold(claim)))
+			claims_renew(&local->claims, claim);
+	} else if (review->stopping || has_come(review, claim->offered_at + PATIENCE)) {
+		review->untaken += cancel(local, claim, TIMEWHEEL_EXISTING);
 	}
 }
 
@@ -76,10 +106,9 @@ int64_t local_review(struct local *local, bool stopping)
 	g_hash_table_iter_init(&each, claims->by_key);
 	while (g_hash_table_iter_next(&each, NULL, (void **)&claim)) {
 		review_claim(local, claim, &review);
-		any_withdrawn |= claim->withdrawn;
+		any_withdrawn |= claim->is_withdrawn;
 	}
-	take_back(local, review.to_take_back);
-	if (any_withdrawn || review.to_take_back)
+	if (any_withdrawn)
 		local_read_fates(local);
 	if (review.untaken) {
 		claims->appetite -= MIN(review.untaken, claims->appetite - 1);

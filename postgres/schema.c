@@ -5,22 +5,31 @@
 #include "postgres/schema.h"
 #include "program/messages.h"
 
+/* Hosts that are deployed together install in turn. The number spells "timewhel". */
+#define BEGIN_IN_TURN	"BEGIN ISOLATION LEVEL READ COMMITTED;" \
+			"SET LOCAL search_path = pg_catalog, pg_temp;" \
+			"SELECT pg_advisory_xact_lock(x'74696d657768656c'::bigint);"
+
 /* Each takes the schema from the version before to its own. */
 static const char *const upgrades[SCHEMA_VERSION] = {
 #include "schema-1.inc"
+#include "schema-2.inc"
 };
 
+/* Version 1 kept its number in a row, which a restore could lose. */
 int installed_version(PGconn *connection, char **error)
 {
 	scoped_result found =
-		ask(connection, "SELECT WHERE to_regclass('timewheel.installed') IS NOT NULL", NULL,
-		    error);
+		ask(connection, "SELECT FROM pg_catalog.pg_proc WHERE oid OPERATOR(pg_catalog.=) "
+		    "pg_catalog.to_regproc('timewheel.schema_version')", NULL, error);
 	scoped_result version = NULL;
 
 	if (!found || !PQntuples(found))
 		return found ? 0 : -1;
 	version = ask(connection, "SELECT timewheel.schema_version()", NULL, error);
-	return version ? (int)g_ascii_strtoull(PQgetvalue(version, 0, 0), NULL, 10) : -1;
+	if (!version)
+		return -1;
+	return (int)g_ascii_strtoull(PQgetvalue(version, 0, 0), NULL, 10) ?: 1;
 }
 
 char *objection_to(int version)
@@ -59,18 +68,17 @@ int install(void)
 		fail_to_install(error);
 	if (g_strcmp0(PQparameterStatus(connection, "server_encoding"), "UTF8"))
 		fail(EXIT_BAD_INPUT, "keys are UTF-8, so the database's encoding must be UTF8");
-	/* Hosts that are deployed together install in turn. The number spells "timewhel". */
-	execute(connection, "BEGIN; SELECT pg_advisory_xact_lock(x'74696d657768656c'::bigint)");
+	execute(connection, BEGIN_IN_TURN);
 	version = installed_version(connection, &error);
 	if (version < 0)
 		fail_to_install(error);
 	if (version > SCHEMA_VERSION)
 		fail(EXIT_BAD_INPUT, "%s", objection_to(version));
-	for (int next = version; next < SCHEMA_VERSION; next++) {
+	for (int next = version; next < SCHEMA_VERSION; next++)
 		execute(connection, upgrades[next]);
-		execute(connection, "UPDATE timewheel.installed SET version = version + 1");
-	}
 	execute(connection, "COMMIT");
+	/* Apart, since it may take seconds, and the upgrade has the table to itself. */
+	execute(connection, BEGIN_IN_TURN "SELECT timewheel.recount_all(); COMMIT");
 	printf("schema version %d %s\n", SCHEMA_VERSION,
 	       version == SCHEMA_VERSION ? "was installed already" : "installed");
 	return 0;

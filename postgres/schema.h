@@ -5,7 +5,7 @@
 
 #include "postgres/database.h"
 
-#define SCHEMA_VERSION	1
+#define SCHEMA_VERSION	2
 
 /* 0 if there is no schema; or -1, with *@error. */
 int installed_version(PGconn *connection, char **error);

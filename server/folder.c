@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <fcntl.h>
+#include <glib.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include "lib/served.h"
+#include "program/files.h"
 #include "program/messages.h"
 #include "server/folder.h"
-#include "store/sql.h"
 
 /* Others hold the lock for a moment, to see whether a server runs. */
 #define LOCK_TRIES	20

@@ -41,6 +41,17 @@ static int apply_one(struct handle *handle, const struct timewheel_keyed_request
 	return err;
 }
 
+/* The loop sleeps by a plan, which a relay's thread has just outdated. */
+static int end_batch(struct handle *handle, size_t done, int err)
+{
+	if (handle->clock_offset == TW_AS_HELD && done && handle->served->reported.fd >= 0) {
+		served_enter(handle->served);
+		flag_set(&handle->served->reported, true);
+		served_leave(handle->served, 0);
+	}
+	return done ? (int)done : err;
+}
+
 static int handle_submit(struct timewheel *wheel, const struct timewheel_keyed_request *requests,
 			 size_t count)
 {
@@ -49,7 +60,7 @@ static int handle_submit(struct timewheel *wheel, const struct timewheel_keyed_r
 
 	for (; !err && done < count; done += !err)
 		err = apply_one(handle_of(wheel), &requests[done]);
-	return done ? (int)done : err;
+	return end_batch(handle_of(wheel), done, err);
 }
 
 /* A plain record has no room for what a restore or a plan needs. */
@@ -67,7 +78,7 @@ static int handle_write(struct timewheel *wheel, const struct timewheel_request 
 			keyed.request.op = 0;
 		err = apply_one(handle_of(wheel), &keyed);
 	}
-	return done ? (int)done : err;
+	return end_batch(handle_of(wheel), done, err);
 }
 
 /* With no room to store a delivery, there is no event for now. */

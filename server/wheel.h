@@ -27,7 +27,7 @@ struct served_wheel {
 	uint64_t tail;		/* of the spool, as far as it has been wiped */
 	uint64_t reports;
 	struct flag unread, urgent;	/* for the keeper */
-	struct flag reported;		/* for the loop, also of an answer */
+	struct flag reported;		/* for the loop, also of an answer or a request */
 	struct flag asked;		/* for the keeper */
 	GQueue unheard, heard;		/* questions */
 	uint64_t last_question;

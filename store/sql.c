@@ -166,11 +166,3 @@ int store_retire_log(struct store *store)
 	}
 	return -store->error;
 }
-
-bool is_file_at(int fd, const char *path)
-{
-	struct stat ours, named;
-
-	return fstat(fd, &ours) == 0 && stat(path, &named) == 0 && ours.st_dev == named.st_dev &&
-	       ours.st_ino == named.st_ino;
-}

@@ -8,6 +8,7 @@
 
 #include <glib.h>
 
+#include "program/files.h"
 #include "store/store.h"
 
 /* 20 MB. Sorting may take as much again. */
@@ -50,7 +51,6 @@ char *store_path_beside(const struct store *store, const char *suffix);
 bool store_has_beside(const struct store *store, const char *suffix);
 /* Moves any log into the file, and removes it. */
 int store_retire_log(struct store *store);
-bool is_file_at(int fd, const char *path);
 
 /* Payloads are private. A file that all may read was left so by an umask, not by choice. */
 static inline unsigned int private_mode(unsigned int mode)

@@ -160,10 +160,12 @@ CREATE FUNCTION timewheel.nanoseconds(moment timestamptz) RETURNS bigint
 LANGUAGE sql STABLE
 AS 'SELECT CASE WHEN moment IS NOT NULL THEN timewheel.microseconds(moment) * 1000 END';
 
--- Counts a queue's jobs afresh. A new snapshot sees the jobs and the notes at one moment.
+-- Counts a queue's jobs afresh. Its lock keeps two from making the same correction.
 CREATE FUNCTION timewheel.recount(of_queue text) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM FROM timewheel.queues q WHERE q.queue = of_queue FOR UPDATE;
+    IF NOT pg_try_advisory_xact_lock(hashtextextended(timewheel.channel(of_queue), 0)) THEN
+        RETURN;
+    END IF;
     INSERT INTO timewheel.notes (queue, jobs, dead)
     SELECT of_queue, sum(t.jobs), sum(t.dead)
     FROM (SELECT count(*), count(*) - count(j.ready_at) FROM timewheel.jobs j
