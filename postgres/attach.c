@@ -96,7 +96,8 @@ static void drop_old_timers(struct local *local)
 	while ((count = timewheel_list_jobs(local->wheel, &cursor, &timers, SIZE_MAX,
 					    TIMEWHEEL_SKIP_PAYLOADS)) > 0) {
 		for (int i = 0; i < count; i++)
-			check(timewheel_cancel_job(local->wheel, timers[i].key, 0), "withdraw a job");
+			check(timewheel_cancel_job(local->wheel, timers[i].key, 0),
+			      "withdraw a job");
 		free(timers);
 	}
 	check(count, "list the timers");

@@ -215,7 +215,8 @@ bool claims_close_request(struct claims *claims, struct request *request, int64_
 			close_hold(claims, verdict, request->sent_at, term_ns);
 		} else if (verdict->outcome == ROW_BUSY) {
 			verdict->outcome = APPLIED;
-			g_ptr_array_add(claims->verdicts, g_ptr_array_steal_index_fast(verdicts, i));
+			g_ptr_array_steal_index_fast(verdicts, i);
+			g_ptr_array_add(claims->verdicts, verdict);
 		}
 	}
 	if (!settled)

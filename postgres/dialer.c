@@ -25,8 +25,8 @@ static bool check_schema(struct dialer *dialer, PGconn *connection)
 /* Returns the server's process for the connection, or 0 after an error. */
 static int session_of(struct dialer *dialer, PGconn *connection)
 {
-	scoped_result pid = dialer->error ? NULL : ask(connection,
-		"SELECT pg_catalog.pg_backend_pid()", NULL, &dialer->error);
+	const char *sql = "SELECT pg_catalog.pg_backend_pid()";
+	scoped_result pid = dialer->error ? NULL : ask(connection, sql, NULL, &dialer->error);
 
 	return pid ? (int)g_ascii_strtoll(PQgetvalue(pid, 0, 0), NULL, 10) : 0;
 }
@@ -88,7 +88,8 @@ static PGconn *open_listening(struct dialer *dialer)
 	if (!other)
 		return NULL;
 	dialer->deaf = shares_sessions(dialer, connection, other);
-	if (!dialer->deaf && !dialer->error && listen_on(dialer, connection, PQgetvalue(channel, 0, 0)))
+	if (!dialer->deaf && !dialer->error &&
+	    listen_on(dialer, connection, PQgetvalue(channel, 0, 0)))
 		probe(dialer, connection, other, PQgetvalue(channel, 0, 0));
 	return dialer->error ? NULL : g_steal_pointer(&connection);
 }

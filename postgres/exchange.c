@@ -8,7 +8,7 @@ enum { KEYS, VERSIONS, ATTEMPTS, LATES, RANS, NR_ARRAYS };
 enum { KIND, NUMBER, DUE, READY, KEY, PAYLOAD, MORE, NR_COLUMNS };
 
 #define BINARY		1
-/* PostgreSQL counts microseconds from the year 2000. The limit is that of timewheel.microseconds(). */
+/* PostgreSQL counts microseconds from 2000. The limit is that of timewheel.microseconds(). */
 #define EPOCH_US	946684800000000LL
 #define LATEST_US	8000000000000000LL
 

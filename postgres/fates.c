@@ -74,7 +74,8 @@ static bool read_changes(struct local *local)
 			continue;
 		expected++;
 		if (!(change->head.flags & TIMEWHEEL_CHANGE_OF_WHEEL))
-			apply(local, change, now - CLAMP(wheel_now - change->head.time_ns, 0, since));
+			apply(local, change,
+			      now - CLAMP(wheel_now - change->head.time_ns, 0, since));
 	}
 	local->read_at = now;
 	local->seen = MAX(local->seen, local->feed.state.last);

@@ -140,9 +140,11 @@ static void put_all(json *relay, const char *name, const GPtrArray *picked)
 {
 	json *array = picked->len ? json_object_new_array() : NULL;
 
-	for (guint i = 0; i < picked->len; i++)
-		json_object_array_add(array,
-				      json_object_get(((struct question *)picked->pdata[i])->for_table));
+	for (guint i = 0; i < picked->len; i++) {
+		const struct question *question = picked->pdata[i];
+
+		json_object_array_add(array, json_object_get(question->for_table));
+	}
 	if (array)
 		put(relay, name, array);
 }

@@ -41,7 +41,8 @@ static struct socket_access access_from(const char *group, const char *mode)
 	if ((group || mode) && !tw_served_folder())
 		fail(EXIT_BAD_INPUT, "--group and --mode are for TIMEWHEEL_DIR; a wheel of the "
 		     "module gets them from 'timewheel create'");
-	if (group && !found && !g_ascii_string_to_unsigned(group, 10, 0, UINT32_MAX - 1, &gid, NULL))
+	if (group && !found &&
+	    !g_ascii_string_to_unsigned(group, 10, 0, UINT32_MAX - 1, &gid, NULL))
 		fail(EXIT_BAD_INPUT, "--group takes the name or the number of a group");
 	if (mode && !g_ascii_string_to_unsigned(mode, 8, 1, 0777, &bits, NULL))
 		fail(EXIT_BAD_INPUT, "--mode takes octal permissions, such as 660");

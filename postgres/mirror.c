@@ -7,7 +7,8 @@
 
 /* The throttles are the table's to keep, for all hosts together. */
 #define MIRRORED	(TIMEWHEEL_TUNE_LEASE | TIMEWHEEL_TUNE_ATTEMPTS | TIMEWHEEL_TUNE_BACKOFF | \
-			 TIMEWHEEL_TUNE_BACKOFF_MAX | TIMEWHEEL_TUNE_MAX_RUNNING | TIMEWHEEL_TUNE_RATE)
+			 TIMEWHEEL_TUNE_BACKOFF_MAX | TIMEWHEEL_TUNE_MAX_RUNNING | \
+			 TIMEWHEEL_TUNE_RATE)
 
 #define EACH_SETTING(use) do {								\
 	use(lease_ns); use(attempts); use(backoff_ns); use(backoff_max_ns);		\
@@ -23,7 +24,8 @@ json *tuning_to_json(const struct timewheel_tuning *tuning)
 	return settings;
 }
 
-static bool have_same_terms(const struct timewheel_tuning *one, const struct timewheel_tuning *other)
+static bool have_same_terms(const struct timewheel_tuning *one,
+			    const struct timewheel_tuning *other)
 {
 	return one->lease_ns == other->lease_ns && one->attempts == other->attempts &&
 	       one->backoff_ns == other->backoff_ns && one->backoff_max_ns == other->backoff_max_ns;
@@ -65,6 +67,13 @@ static uint64_t count_in(const json *counters, const char *name)
 	return MAX(number_in(counters, name), 0);
 }
 
+static uint64_t count_at(const json *counts, size_t place)
+{
+	if (place >= length_of(counts))
+		return 0;
+	return json_object_get_uint64(json_object_array_get_idx(counts, place));
+}
+
 static void show_counters(struct local *local, const json *counters)
 {
 	const json *lateness = member(counters, "lateness");
@@ -79,9 +88,9 @@ static void show_counters(struct local *local, const json *counters)
 	}, .flags = number_in(counters, "throttled") ? TIMEWHEEL_STATUS_THROTTLED : 0 };
 	int err;
 
-	for (size_t i = 0; i <= TIMEWHEEL_LATENESS_BUCKETS && i < length_of(lateness); i++)
-		*(i < TIMEWHEEL_LATENESS_BUCKETS ? &summary.lateness[i] : &summary.lateness_sum_us) =
-			json_object_get_uint64(json_object_array_get_idx(lateness, i));
+	for (size_t i = 0; i < TIMEWHEEL_LATENESS_BUCKETS; i++)
+		summary.lateness[i] = count_at(lateness, i);
+	summary.lateness_sum_us = count_at(lateness, TIMEWHEEL_LATENESS_BUCKETS);
 	err = tw_feed_client_summarize(&local->feed, &summary);
 	if (err != -ENODEV)
 		check(err, "show the queue's figures");

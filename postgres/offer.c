@@ -103,7 +103,8 @@ static void turn_down(struct local *local, struct claim *claim, int err)
 		note("'%s' goes back to the database: %s", claim->key, explain(err));
 	local->refusal = err;
 	local->claims.rest_until = elapsed() + REFUSED_WAIT;
-	claims_end(&local->claims, claim, claim->key, GIVE_BACK)->ready_at = elapsed() + REFUSED_WAIT;
+	claims_end(&local->claims, claim, claim->key, GIVE_BACK)->ready_at =
+		local->claims.rest_until;
 }
 
 /* A claim that we have on such a key is over, since the row was cancelled or has been reaped. */
@@ -112,7 +113,8 @@ static void make_way(struct local *local, const GArray *rows)
 	bool any = false;
 
 	for (guint i = 0; i < rows->len; i++) {
-		struct claim *old = claims_find(&local->claims, g_array_index(rows, struct row, i).key);
+		const struct row *row = &g_array_index(rows, struct row, i);
+		struct claim *old = claims_find(&local->claims, row->key);
 
 		if (old)
 			local_withdraw(local, old);

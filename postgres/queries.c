@@ -122,7 +122,8 @@ static struct timewheel_record record_for(const struct row *row, int64_t wall_of
 		.due_ns = row->ready_ns - wall_offset,
 		.period_ns = number_in(more, "period_ns"),
 		.count = number_in(more, "occurrences") ?: attempts > 0,
-		.flags = TIMEWHEEL_RECORD_WALL | (member(more, "cron") ? TIMEWHEEL_RECORD_SERIES : 0) |
+		.flags = TIMEWHEEL_RECORD_WALL |
+			 (member(more, "cron") ? TIMEWHEEL_RECORD_SERIES : 0) |
 			 (member(more, "error") ? TIMEWHEEL_RECORD_FAILED : 0) |
 			 (number_in(more, "is_extra") ? TIMEWHEEL_RECORD_EXTRA : 0),
 		.error_size = strnlen(text_in(more, "error") ?: "", TIMEWHEEL_ERROR_MAX),
@@ -264,7 +265,8 @@ static void add_entry(struct desk *desk, struct question *question, const struct
 	pad(question->body);
 	if (fits(question, start, query_of(question)->room))
 		question->reply.cursor = number_in(row->more, "number");
-	question->is_full |= question->reply.result >= CLAMP(query_of(question)->most, 1, MOST_ROWS);
+	if (question->reply.result >= CLAMP(query_of(question)->most, 1, MOST_ROWS))
+		question->is_full = true;
 }
 
 static int finish_history(struct desk *desk, struct question *question, const json *answer)

@@ -124,7 +124,8 @@ static int put_job(const struct desk *desk, json *request,
 	if (plain->op == TIMEWHEEL_OP_RESTORE)
 		put_history(request, job, keyed);
 	else
-		put_if(request, "keeps_phase", keyed->series || plain->flags & TIMEWHEEL_DEFAULT_DELAY);
+		put_if(request, "keeps_phase",
+		       keyed->series || plain->flags & TIMEWHEEL_DEFAULT_DELAY);
 	return keyed->series ? put_series(desk, request, job, keyed) : 0;
 }
 

@@ -67,10 +67,12 @@ static void fill_settling(struct rounds *rounds, const struct needs *needs)
 
 		put_number(unheard, "first", (int64_t)rounds->first_unheard);
 		put_number(unheard, "last", (int64_t)rounds->last_unheard);
-		put_number(unheard, "ago_ns", request->sent_at - rounds->unheard_since + ANSWER_TIME);
+		put_number(unheard, "ago_ns",
+			   request->sent_at - rounds->unheard_since + ANSWER_TIME);
 		put(relay, "unheard", unheard);
 	}
-	claims_fill_request(&rounds->local.claims, request, needs->fresh_states || rounds->sync_waits);
+	claims_fill_request(&rounds->local.claims, request,
+			    needs->fresh_states || rounds->sync_waits);
 	rounds->needs_tidying = false;
 }
 

@@ -8,7 +8,8 @@ uint64_t schedule_count(const struct schedule *schedule, int64_t until_ns)
 	if (until_ns <= schedule->first_ns || !schedule_repeats(schedule))
 		return 1;
 	if (schedule->calendar)
-		return 1 + timewheel_calendar_count(schedule->calendar, schedule->first_ns, until_ns);
+		return 1 + timewheel_calendar_count(schedule->calendar, schedule->first_ns,
+						    until_ns);
 	return 1 + (until_ns - schedule->first_ns) / schedule->period_ns;
 }
 

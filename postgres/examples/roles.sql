@@ -5,7 +5,8 @@ CREATE ROLE timewheel_operator;
 GRANT USAGE ON SCHEMA timewheel TO timewheel_application, timewheel_relay, timewheel_operator;
 
 GRANT EXECUTE ON FUNCTION timewheel.set(text, text, timestamptz, bytea),
-    timewheel.set(text, text, timestamptz, text), timewheel.cancel TO timewheel_application;
+    timewheel.set(text, text, timestamptz, text), timewheel.set_every, timewheel.set_cron,
+    timewheel.cancel TO timewheel_application;
 GRANT EXECUTE ON FUNCTION timewheel.exchange TO timewheel_relay;
 GRANT EXECUTE ON FUNCTION timewheel.revive, timewheel.cancel TO timewheel_operator;
-GRANT SELECT ON timewheel.timers TO timewheel_operator;
+GRANT SELECT ON timewheel.timers, timewheel.history TO timewheel_operator;

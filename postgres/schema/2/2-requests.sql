@@ -77,9 +77,9 @@ DECLARE
 BEGIN
     LOOP
         IF demand IS DISTINCT FROM 'existing' THEN
-            INSERT INTO timewheel.jobs (queue, key, due_at, ready_at, payload, data, period_ns, cron,
-                                        zone, unplanned, attempts, occurrences, resume_at, error,
-                                        died_at)
+            INSERT INTO timewheel.jobs (queue, key, due_at, ready_at, payload, data, period_ns,
+                                        cron, zone, unplanned, attempts, occurrences, resume_at,
+                                        error, died_at)
             VALUES (job.queue, job.key, job.due_at, job.ready_at, job.payload, job.data,
                     job.period_ns, job.cron, job.zone, job.unplanned IS TRUE,
                     coalesce(job.attempts, 0), job.occurrences, job.resume_at, job.error,
@@ -201,7 +201,8 @@ BEGIN
     IF due_at IS NULL OR NOT isfinite(due_at) THEN
         RAISE invalid_parameter_value USING MESSAGE = 'due_at must be a finite time';
     ELSIF payload IS NULL OR octet_length(payload) > 65536 THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'a payload has 0 to 65536 bytes, and is not NULL';
+        RAISE invalid_parameter_value USING MESSAGE =
+            'a payload has 0 to 65536 bytes, and is not NULL';
     END IF;
     job.queue := queue;
     job.key := key;

@@ -1,11 +1,11 @@
 -- SPDX-License-Identifier: MIT
--- Claiming rows, and ending claims. Nothing here waits long for a row that an application has locked.
+-- Claiming rows, and ending claims. Nothing here waits long for an application's lock.
 
 -- A claim lasts 4 s longer than a lease.
 CREATE FUNCTION timewheel.term(q timewheel.queues) RETURNS interval
 LANGUAGE sql IMMUTABLE AS $$ SELECT timewheel.span(q.lease_ns) + interval '4 seconds' $$;
 
--- Writes a job that the caller has locked and changed, and ends its claim. With no ready_at it dies.
+-- Writes a job that the caller has locked, and ends its claim. With no ready_at it dies.
 CREATE FUNCTION timewheel.release(job timewheel.jobs) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE timewheel.jobs j
@@ -162,7 +162,8 @@ BEGIN
     END IF;
     PERFORM timewheel.release(job);
     INSERT INTO timewheel.notes (queue, dead, abandoned, outcome, at, key, attempt, error)
-    VALUES (q.queue, (job.ready_at IS NULL)::integer, (is_last AND job.ready_at IS NOT NULL)::integer,
+    VALUES (q.queue, (job.ready_at IS NULL)::integer,
+            (is_last AND job.ready_at IS NOT NULL)::integer,
             CASE WHEN job.ready_at IS NULL THEN 'dead' ELSE 'failed' END, moment, job.key, attempt,
             why);
 END $$;
@@ -237,7 +238,8 @@ BEGIN
     DELETE FROM timewheel.bursts b
     WHERE b.queue = q.queue AND b.last_at <= moment - timewheel.span(q.rate_ns);
     INSERT INTO timewheel.bursts AS b
-    VALUES (q.queue, timewheel.nanoseconds(moment) / greatest(q.rate_ns / 62, 1), moment, deliveries)
+    VALUES (q.queue, timewheel.nanoseconds(moment) / greatest(q.rate_ns / 62, 1), moment,
+            deliveries)
     ON CONFLICT (queue, slot) DO UPDATE
     SET last_at = greatest(b.last_at, moment), count = b.count + deliveries;
 END $$;

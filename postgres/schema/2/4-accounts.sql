@@ -14,7 +14,8 @@ BEGIN
                                   ORDER BY o.number LIMIT 10000))
         RETURNING n.*
     ), recorded AS (
-        INSERT INTO timewheel.fates (queue, number, at, key, outcome, attempt, late_ns, ran_ns, error)
+        INSERT INTO timewheel.fates (queue, number, at, key, outcome, attempt, late_ns, ran_ns,
+                                     error)
         SELECT q.queue, q.history_last + row_number() OVER (ORDER BY t.number), t.at, t.key,
                t.outcome, nullif(t.attempt, 0), t.late_ns, t.ran_ns, t.error
         FROM taken t WHERE t.outcome IS NOT NULL AND timewheel.has_history(q)
@@ -35,7 +36,8 @@ END $$;
 CREATE FUNCTION timewheel.history_floor(q timewheel.queues) RETURNS bigint
 LANGUAGE sql IMMUTABLE AS $$
     SELECT greatest(q.history_first - 1,
-                    q.history_last - CASE WHEN timewheel.has_history(q) THEN q.history_rows ELSE 0 END)
+                    q.history_last -
+                    CASE WHEN timewheel.has_history(q) THEN q.history_rows ELSE 0 END)
 $$;
 
 CREATE FUNCTION timewheel.needs_tidying(q timewheel.queues) RETURNS boolean
@@ -120,7 +122,8 @@ BEGIN
                     WHERE j.queue = of_queue AND j.error IS NOT NULL
                       AND (j.period_ns IS NOT NULL OR j.cron IS NOT NULL)),
         'oldest_due_ns', timewheel.nanoseconds(moment) - timewheel.nanoseconds(oldest),
-        'oldest_running_ns', timewheel.nanoseconds(moment) - timewheel.nanoseconds(held.running_since),
+        'oldest_running_ns',
+        timewheel.nanoseconds(moment) - timewheel.nanoseconds(held.running_since),
         'throttled', due > held.waiting AND timewheel.allowance(q, moment) = 0);
 END $$;
 

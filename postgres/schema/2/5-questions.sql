@@ -124,7 +124,7 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- A question that changes the queue. If a row is locked, none of it is done, and the relay asks again.
+-- A question that changes the queue. If a row is locked, nothing is done; the relay asks again.
 CREATE FUNCTION timewheel.change(of_queue text, question jsonb) RETURNS jsonb
 LANGUAGE plpgsql SET lock_timeout = '20ms' AS $$
 DECLARE
@@ -215,7 +215,8 @@ BEGIN
     END IF;
     IF is_behind THEN
         RETURN NEXT ('h'::"char", place, clock_timestamp(), NULL, '', NULL,
-                     jsonb_build_object('number', low - 1, 'outcome', 'gap')::text)::timewheel.reply;
+                     jsonb_build_object('number', low - 1, 'outcome', 'gap')::text
+                    )::timewheel.reply;
     END IF;
     RETURN QUERY EXECUTE format(
         'SELECT ''h''::"char", $1, f.at, NULL::timestamptz, f.key COLLATE "default", NULL::bytea,

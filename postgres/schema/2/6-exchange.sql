@@ -1,8 +1,8 @@
 -- SPDX-License-Identifier: MIT
 -- A relay's one function. A round has two steps, each a transaction; postgres/exchange.c has both.
 
--- The first step. It ends under the queue's lock, and so has only one small row of output. The second
--- step follows at once, and its commit is the one that waits for the disk and the standby.
+-- The first step. It ends under the queue's lock, and so has only one small row of output. The
+-- second follows at once, and its commit is the one that waits for the disk and the standby.
 CREATE FUNCTION timewheel.settle_step(of_queue text, relay jsonb, keys text[], versions bigint[],
                                       attempts bigint[], lates bigint[], rans bigint[])
 RETURNS jsonb LANGUAGE plpgsql AS $$
@@ -71,7 +71,8 @@ BEGIN
         INSERT INTO timewheel.fates (queue, number, at, key, outcome, attempt, late_ns, ran_ns)
         SELECT of_queue, q.history_last + row_number() OVER (), moment, d.key, 'done', d.attempt,
                d.late, d.ran
-        FROM unnest(keys, attempts, lates, rans) WITH ORDINALITY AS d(key, attempt, late, ran, place)
+        FROM unnest(keys, attempts, lates, rans)
+             WITH ORDINALITY AS d(key, attempt, late, ran, place)
         WHERE cardinality(done) = cardinality(keys) OR d.place = ANY (done);
         q.history_last := q.history_last + cardinality(done);
     END IF;
@@ -166,8 +167,9 @@ BEGIN
     END IF;
 
     IF relay ? 'looks' THEN
-        RETURN QUERY SELECT r.* FROM jsonb_array_elements(relay->'looks') WITH ORDINALITY AS l(one, n),
-                                     timewheel.look(q, l.n - 1, l.one) r;
+        RETURN QUERY
+        SELECT r.* FROM jsonb_array_elements(relay->'looks') WITH ORDINALITY AS l(one, n),
+                        timewheel.look(q, l.n - 1, l.one) r;
     END IF;
     SELECT j.ready_at INTO next_at FROM timewheel.jobs j
     WHERE j.queue = of_queue AND j.ready_at > moment AND j.ready_at < moment + interval '1 minute'
@@ -181,7 +183,8 @@ BEGIN
                                      WHERE j.queue = of_queue AND j.ready_at <= moment
                                      ORDER BY j.ready_at DESC LIMIT 1) IS NOT NULL,
         'settings', CASE WHEN q.revision <> (relay->'revision')::bigint THEN to_jsonb(q) END,
-        'counters', CASE WHEN relay ? 'wants_counters' THEN timewheel.counters(of_queue, moment) END,
+        'counters', CASE WHEN relay ? 'wants_counters'
+                         THEN timewheel.counters(of_queue, moment) END,
         'needs_tidying', CASE WHEN relay ? 'wants_counters' THEN timewheel.needs_tidying(q) END,
         'now_ns', timewheel.nanoseconds(clock_timestamp()))::text)::timewheel.reply;
 END $$;
@@ -215,7 +218,8 @@ DECLARE
     heir record;
 BEGIN
     FOR heir IN
-        SELECT k.what, CASE WHEN a.grantee = 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END AS who
+        SELECT k.what,
+               CASE WHEN a.grantee = 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END AS who
         FROM (VALUES ('EXECUTE ON FUNCTION timewheel.exchange',
                       (SELECT proacl FROM pg_proc WHERE oid = 'timewheel.old_exchange'::regproc)),
                      ('EXECUTE ON FUNCTION timewheel.set_every, timewheel.set_cron',
