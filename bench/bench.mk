@@ -40,10 +40,10 @@ bench-served: ## only a served wheel beside beanstalkd, Redis and BullMQ; SIZE=s
 	@$(MAKE) -s $(JOBS) tools $(BUILD)/bench/served build/node/timewheel.node
 	@bench/served/run $(BUILD)/bench $(SIZE)
 
-bench-hosts: ## relays on PostgreSQL beside workers that poll it, in three guests
-	@scripts/packages guest hosts
+bench-hosts: ## relays on PostgreSQL beside a poller, pg-boss and graphile-worker; needs Node 24
+	@scripts/packages hosts
 	@$(MAKE) -s $(JOBS) tools postgres $(BUILD)/bench/hosts
-	@KERNEL=$(KERNEL) bench/hosts/run
+	@bench/hosts/run $(BUILD)/bench
 
 # libev exports some of libevent's names, so libevent comes first.
 $(BUILD)/bench/bench: LDLIBS += -levent_core -lev -luv -luring -pthread

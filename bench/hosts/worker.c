@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Usage: hosts wheel NAME, or hosts poll MILLISECONDS
+ * Usage: hosts wheel NAME, hosts poll MILLISECONDS, or hosts set NAME SECONDS
  *
- * A worker of either kind. It handles a batch by writing its keys to standard output.
+ * A worker of either kind, which handles a batch by writing its keys to standard output.
+ * Or a client that sets jobs one by one, until it is killed.
  */
 #include <err.h>
 #include <errno.h>
@@ -67,6 +68,22 @@ static void read_wheel(const char *name, GString *keys)
 	}
 }
 
+static void set_jobs(const char *name, uint64_t delay_ns)
+{
+	static const char payload[100];
+	struct timewheel *wheel;
+
+	check(timewheel_open_named(&wheel, name, TIMEWHEEL_OPEN_WRITE));
+	for (;;) {
+		g_autofree char *key = g_uuid_string_random();
+
+		check(timewheel_submit_jobs(wheel, &(struct timewheel_job_request){
+			.op = TIMEWHEEL_OP_SET, .key = key, .when_ns = delay_ns,
+			.payload = payload, .payload_size = sizeof(payload),
+		}, 1, NULL));
+	}
+}
+
 static PGresult *checked(PGconn *connection, PGresult *result)
 {
 	if (PQresultStatus(result) != PGRES_TUPLES_OK && PQresultStatus(result) != PGRES_COMMAND_OK)
@@ -117,5 +134,7 @@ int main(int argc, char **argv)
 		read_wheel(argv[2], keys);
 	if (argc == 3 && !strcmp(argv[1], "poll"))
 		poll_table(1000 * strtol(argv[2], NULL, 10), keys);
-	errx(2, "say 'wheel NAME' or 'poll MILLISECONDS'");
+	if (argc == 4 && !strcmp(argv[1], "set"))
+		set_jobs(argv[2], 1000000000 * strtoull(argv[3], NULL, 10));
+	errx(2, "say 'wheel NAME', 'poll MILLISECONDS' or 'set NAME SECONDS'");
 }
