@@ -7,6 +7,8 @@
 #define BATCH_MOST	1000
 /* How long news gathers for one request, unless somebody waits or a claim is made. */
 #define GATHER_TIME	(20 * MILLISECOND)
+/* For the rest of a batch of answers, lest its first few make a small claim of their own. */
+#define SETTLE_TIME	MILLISECOND
 #define BUSY_WAIT	(250 * MILLISECOND)
 
 static void free_claim(void *claim)
@@ -59,9 +61,11 @@ static void write_within(struct claims *claims, int64_t wait)
 /* Only the first news of a batch reads the clock. */
 static void gather_news(struct claims *claims)
 {
-	if (!claims->gathering)
-		write_within(claims, claims->is_throttled ? 0 : GATHER_TIME);
+	if (claims->gathering)
+		return;
 	claims->gathering = true;
+	claims->news_at = elapsed();
+	write_within(claims, claims->is_throttled ? 0 : GATHER_TIME);
 }
 
 void claims_note_delivery(struct claims *claims, struct claim *claim, uint32_t attempt,
@@ -126,6 +130,13 @@ unsigned int claims_room(const struct claims *claims)
 		return 0;
 	room = MIN(claims->most - held, claims->appetite - claims->waiting);
 	return MIN(room, BATCH_MOST);
+}
+
+int64_t claims_best_time(const struct claims *claims)
+{
+	bool any_runs = g_hash_table_size(claims->by_key) > claims->waiting;
+
+	return claims->gathering && any_runs ? claims->news_at + SETTLE_TIME : 0;
 }
 
 static void add_deliveries(json *relay, const struct deliveries *deliveries)

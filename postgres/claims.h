@@ -48,6 +48,7 @@ struct claims {
 	uint64_t sent_against_rate;
 	int64_t write_at;	/* when the table should hear the news, or NEVER */
 	bool gathering;		/* there has been news since the last request */
+	int64_t news_at;	/* the first of it */
 	bool is_throttled;	/* the queue is, so that other claims wait for the news */
 	unsigned int waiting;	/* those that are not taken */
 	uint64_t last_version;
@@ -78,6 +79,8 @@ static inline int64_t claim_time_at(const struct claim *claim, int64_t moment)
 
 /* How many to claim now, leaving aside any rest. */
 unsigned int claims_room(const struct claims *claims);
+/* A request that would only claim does better to wait until then. */
+int64_t claims_best_time(const struct claims *claims);
 /* For a request with a first step. With @holds_all the table hears of every job that is taken. */
 void claims_fill_request(struct claims *claims, struct request *request, bool holds_all);
 /*

@@ -136,6 +136,17 @@ struct needs inbox_pick(struct inbox *inbox)
 	return needs;
 }
 
+bool inbox_confirm_commits(struct inbox *inbox)
+{
+	for (guint i = inbox->passing->len; i--;) {
+		struct question *question = inbox->passing->pdata[i];
+
+		if (question->heard->frame.kind == TW_FRAME_COMMIT)
+			answer(inbox, g_ptr_array_steal_index(inbox->passing, i), 0);
+	}
+	return inbox->passing->len || inbox->changing->len || inbox->looking->len;
+}
+
 static void put_all(json *relay, const char *name, const GPtrArray *picked)
 {
 	json *array = picked->len ? json_object_new_array() : NULL;

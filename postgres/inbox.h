@@ -27,6 +27,8 @@ void inbox_hear(struct inbox *inbox);
 
 /* Picks those for the next request. It may withdraw jobs, so read the feed afterwards. */
 struct needs inbox_pick(struct inbox *inbox);
+/* For when the table has heard all news. Returns whether any that was picked is left. */
+bool inbox_confirm_commits(struct inbox *inbox);
 void inbox_fill_request(const struct inbox *inbox, struct request *request);
 /* When the first that waits is ready, or NEVER. */
 int64_t inbox_next_time(const struct inbox *inbox);

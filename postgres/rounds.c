@@ -109,9 +109,12 @@ bool rounds_prepare(struct rounds *rounds)
 	if (needs.any)
 		local_read_fates(local);
 	has_news = claims->write_at != NEVER;
+	if (needs.any && !has_news && !has_chores)
+		needs.any = inbox_confirm_commits(&rounds->inbox);
 	is_due = needs.any || has_chores || rounds->has_stale_settings ||
 		 (has_news && (rounds->sync_waits || elapsed() >= claims->write_at));
-	wanted = jobs_wanted(rounds, rounds->alarm.ringing || is_due);
+	wanted = jobs_wanted(rounds, is_due || (rounds->alarm.ringing &&
+						elapsed() >= claims_best_time(claims)));
 	if (!is_due && !wanted) {
 		if (!has_news)
 			local_report(local, local->seen, TIMEWHEEL_KEEPER_CURRENT, 0);
@@ -135,8 +138,10 @@ int64_t rounds_next_time(const struct rounds *rounds)
 {
 	const struct claims *claims = &rounds->local.claims;
 	int64_t next = MIN(claims->write_at, inbox_next_time(&rounds->inbox));
+	int64_t claim_at = MAX(claims->rest_until, claims_best_time(claims));
 
-	return claims->rest_until > elapsed() ? MIN(next, claims->rest_until) : next;
+	/* If that has come since rounds_prepare() looked, the news is written soon after. */
+	return claim_at > elapsed() ? MIN(next, claim_at) : next;
 }
 
 /* One that claims is given up in time to disown its claims, before they count as a lost host's. */

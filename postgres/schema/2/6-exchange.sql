@@ -128,7 +128,9 @@ DECLARE
     claimable tid[];
     reaped integer := 0;
     oldest timestamptz;
+    claim_end timestamptz;
     next_at timestamptz;
+    is_overdue boolean;
     is_throttled boolean;
 BEGIN
     SELECT * INTO q FROM timewheel.queues t WHERE t.queue = of_queue;
@@ -145,12 +147,13 @@ BEGIN
     IF wanted > 0 THEN
         SELECT * INTO claimable, reaped FROM timewheel.lock_ready(q, moment, wanted);
     END IF;
+    claim_end := moment + timewheel.term(q);
     IF claimable IS NOT NULL THEN
         SELECT j.ready_at INTO oldest FROM timewheel.jobs j WHERE j.ctid = claimable[1];
         -- A row that was not made by set() may be of any size. One byte too many gets it refused.
         RETURN QUERY
         UPDATE timewheel.jobs j
-        SET fell_due = j.ready_at, ready_at = moment + timewheel.term(q), version = new_version,
+        SET fell_due = j.ready_at, ready_at = claim_end, version = new_version,
             counted = false, host = by_host, claimed_by = wheel, claimed_after = after_change
         WHERE j.ctid = ANY (claimable)
         RETURNING 'j'::"char", j.attempts::bigint, j.due_at, j.fell_due, j.key COLLATE "default",
@@ -159,8 +162,7 @@ BEGIN
     -- After a first step this must write, or its commit would not wait.
     IF claimable IS NOT NULL OR relay ? 'has_settled' THEN
         INSERT INTO timewheel.hosts AS h
-        VALUES (of_queue, me, moment + timewheel.term(q), coalesce(cardinality(claimable), 0), 0, 0,
-                oldest)
+        VALUES (of_queue, me, claim_end, coalesce(cardinality(claimable), 0), 0, 0, oldest)
         ON CONFLICT (queue, session) DO UPDATE
         SET until = excluded.until, waiting = h.waiting + excluded.waiting, reserved = 0,
             waiting_since = least(h.waiting_since, oldest);
@@ -171,17 +173,22 @@ BEGIN
         SELECT r.* FROM jsonb_array_elements(relay->'looks') WITH ORDINALITY AS l(one, n),
                         timewheel.look(q, l.n - 1, l.one) r;
     END IF;
-    SELECT j.ready_at INTO next_at FROM timewheel.jobs j
-    WHERE j.queue = of_queue AND j.ready_at > moment AND j.ready_at < moment + interval '1 minute'
-    ORDER BY j.ready_at LIMIT 1;
+    is_overdue := NOT q.paused AND (SELECT j.ready_at FROM timewheel.jobs j
+                                    WHERE j.queue = of_queue AND j.ready_at <= moment
+                                    ORDER BY j.ready_at DESC LIMIT 1) IS NOT NULL;
+    -- A relay that leaves a backlog behind asks again as soon as it has room.
+    IF claimable IS NULL OR NOT is_overdue THEN
+        SELECT j.ready_at INTO next_at FROM timewheel.jobs j
+        WHERE j.queue = of_queue AND j.ready_at > moment
+          AND j.ready_at < moment + interval '1 minute'
+        ORDER BY j.ready_at LIMIT 1;
+    END IF;
     IF is_throttled THEN
         next_at := least(next_at, timewheel.end_of_oldest_burst(q, moment));
     END IF;
     RETURN NEXT ('s'::"char", NULL, NULL, NULL, NULL, NULL, jsonb_build_object(
         'reaped', reaped, 'next_ns', timewheel.nanoseconds(next_at), 'lease_ns', q.lease_ns,
-        'overdue', NOT q.paused AND (SELECT j.ready_at FROM timewheel.jobs j
-                                     WHERE j.queue = of_queue AND j.ready_at <= moment
-                                     ORDER BY j.ready_at DESC LIMIT 1) IS NOT NULL,
+        'overdue', is_overdue,
         'settings', CASE WHEN q.revision <> (relay->'revision')::bigint THEN to_jsonb(q) END,
         'counters', CASE WHEN relay ? 'wants_counters'
                          THEN timewheel.counters(of_queue, moment) END,
