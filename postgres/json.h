@@ -7,7 +7,7 @@
 #include <json.h>
 #include <stdbool.h>
 
-typedef struct json_object json;
+#define json	json_object
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json, json_object_put)
 #define scoped_json	g_autoptr(json)
 

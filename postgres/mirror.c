@@ -19,7 +19,7 @@ json *tuning_to_json(const struct timewheel_tuning *tuning)
 {
 	json *settings = json_object_new_object();
 
-#define PUT_SETTING(name)	put_number(settings, #name, (int64_t)tuning->name)
+#define PUT_SETTING(name)	put_number(settings, #name, tuning->name)
 	EACH_SETTING(PUT_SETTING);
 	return settings;
 }

@@ -144,8 +144,8 @@ static void submit(struct local *local, struct offer *offers,
 void local_offer(struct local *local, const struct request *request, const struct reply *reply)
 {
 	const GArray *rows = reply->claimed;
-	g_autofree struct timewheel_job_request *requests = g_new(typeof(*requests), rows->len);
-	g_autofree struct offer *offers = g_new(struct offer, rows->len);
+	struct timewheel_job_request *requests = g_new(struct timewheel_job_request, rows->len);
+	struct offer *offers = g_new0(struct offer, rows->len);
 	int64_t safe_until = request->sent_at + number_in(reply->summary, "lease_ns") +
 			     CLAIM_GRACE - CLAIM_MARGIN;
 	int64_t now = elapsed(), host_now = timewheel_now(TIMEWHEEL_CLOCK_REALTIME);
@@ -169,4 +169,6 @@ void local_offer(struct local *local, const struct request *request, const struc
 		count++;
 	}
 	submit(local, offers, requests, count, safe_until);
+	g_free(offers);
+	g_free(requests);
 }

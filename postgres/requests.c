@@ -68,12 +68,12 @@ static void put_time(const struct desk *desk, const struct question *question, j
 		put_number(request, "delay_ns", when);
 }
 
-/* The asker has found the first occurrence by its own clock, which may be wrong. */
+/* It has been rehearsed. The asker found the first occurrence by its clock, which may be wrong. */
 static int put_series(const struct desk *desk, json *request, json *job,
 		      const struct timewheel_keyed_request *keyed)
 {
 	const struct timewheel_series *series = tw_pointer(keyed->series);
-	g_autofree char *rule = g_malloc0(series->rule_size + 2);
+	char rule[TIMEWHEEL_RULE_MAX + 2] = "";
 	const char *zone = strchr(memcpy(rule, series + 1, series->rule_size), '\0') + 1;
 	struct timewheel_calendar *calendar;
 	int64_t first = series->first_ns;

@@ -164,10 +164,10 @@ void rounds_accept(struct rounds *rounds)
 
 	if (request->settling && rounds->disownings_left)
 		rounds->disownings_left--;
-	rounds->needs_tidying = number_in(reply.summary, "needs_tidying");
-	/* Tidying goes on for as long as the next count finds more to do. */
-	if (rounds->needs_tidying && member(request->settling, "tidies"))
-		rounds->count_at = MIN(rounds->count_at, elapsed() + SECOND);
+	/* After a round that tidied, only a backlog is worth another at once. */
+	rounds->needs_tidying = number_in(reply.settled, "is_behind") ||
+				(number_in(reply.summary, "needs_tidying") &&
+				 !member(request->settling, "tidies"));
 	alarm_note_reply(&rounds->alarm, request, &reply);
 	rounds->inbox.desk.database_offset = rounds->alarm.offset;
 	local_mirror(local, &reply);

@@ -10,6 +10,10 @@
 			"SET LOCAL search_path = pg_catalog, pg_temp;" \
 			"SELECT pg_advisory_xact_lock(x'74696d657768656c'::bigint);"
 
+/* Functions run as their owner and call each other, so all must have the same, whoever upgrades. */
+#define BECOME_OWNER	"SELECT set_config('role', pg_get_userbyid(nspowner), true) " \
+			"FROM pg_namespace WHERE nspname = 'timewheel';"
+
 /* Each takes the schema from the version before to its own. */
 static const char *const upgrades[SCHEMA_VERSION] = {
 #include "schema-1.inc"
@@ -58,6 +62,11 @@ static void execute(PGconn *connection, const char *sql)
 		fail_to_install(reason_for(connection, result));
 }
 
+static void show_notice(void *context, const PGresult *notice)
+{
+	note("%s", PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY));
+}
+
 int install(void)
 {
 	char *error = NULL;
@@ -68,15 +77,21 @@ int install(void)
 		fail_to_install(error);
 	if (g_strcmp0(PQparameterStatus(connection, "server_encoding"), "UTF8"))
 		fail(EXIT_BAD_INPUT, "keys are UTF-8, so the database's encoding must be UTF8");
+	PQsetNoticeReceiver(connection, show_notice, NULL);
 	execute(connection, BEGIN_IN_TURN);
 	version = installed_version(connection, &error);
 	if (version < 0)
 		fail_to_install(error);
 	if (version > SCHEMA_VERSION)
 		fail(EXIT_BAD_INPUT, "%s", objection_to(version));
+	if (version)
+		execute(connection, BECOME_OWNER);
 	for (int next = version; next < SCHEMA_VERSION; next++)
 		execute(connection, upgrades[next]);
 	execute(connection, "COMMIT");
+	/* A call that has waited for the upgrade goes on as it began, and counts nothing. */
+	if (version && version < SCHEMA_VERSION)
+		execute(connection, BEGIN_IN_TURN "SELECT timewheel.await_writers(); COMMIT");
 	/* Apart, since it may take seconds, and the upgrade has the table to itself. */
 	execute(connection, BEGIN_IN_TURN "SELECT timewheel.recount_all(); COMMIT");
 	printf("schema version %d %s\n", SCHEMA_VERSION,

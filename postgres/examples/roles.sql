@@ -4,8 +4,12 @@ CREATE ROLE timewheel_relay;
 CREATE ROLE timewheel_operator;
 GRANT USAGE ON SCHEMA timewheel TO timewheel_application, timewheel_relay, timewheel_operator;
 
-GRANT EXECUTE ON FUNCTION timewheel.set(text, text, timestamptz, bytea),
-    timewheel.set(text, text, timestamptz, text), timewheel.set_every, timewheel.set_cron,
+GRANT EXECUTE ON FUNCTION
+    timewheel.set(text, text, timestamptz, bytea), timewheel.set(text, text, timestamptz, text),
+    timewheel.set_every(text, text, interval, bytea, timestamptz),
+    timewheel.set_every(text, text, interval, text, timestamptz),
+    timewheel.set_cron(text, text, text, text, bytea),
+    timewheel.set_cron(text, text, text, text, text),
     timewheel.cancel TO timewheel_application;
 GRANT EXECUTE ON FUNCTION timewheel.exchange TO timewheel_relay;
 GRANT EXECUTE ON FUNCTION timewheel.revive, timewheel.cancel TO timewheel_operator;

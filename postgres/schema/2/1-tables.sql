@@ -4,6 +4,29 @@
 -- Only functions that others may call run as the owner and fix their search path. The rest are
 -- called by those. A queue's size swings faster than its statistics follow, so plans are pinned.
 
+-- All who come later wait behind a request for a lock, and one of them may hold the other lock. So
+-- it is given up soon, and made again.
+DO $$
+DECLARE
+    usual_timeout text := current_setting('lock_timeout');
+    has_waited boolean := false;
+BEGIN
+    PERFORM set_config('lock_timeout', '200ms', true);
+    LOOP
+        BEGIN
+            LOCK timewheel.installed, timewheel.timers, timewheel.jobs;
+            EXIT;
+        EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+            IF NOT has_waited THEN
+                RAISE NOTICE 'waiting for transactions that use timewheel.jobs, such as a dump';
+            END IF;
+            has_waited := true;
+            PERFORM pg_sleep(0.8);
+        END;
+    END LOOP;
+    PERFORM set_config('lock_timeout', usual_timeout, true);
+END $$;
+
 -- The version is now part of the schema, so that a dump of only the schema or the data has it once.
 DROP TABLE timewheel.installed;
 CREATE OR REPLACE FUNCTION timewheel.schema_version() RETURNS integer
@@ -178,5 +201,21 @@ END $$;
 
 CREATE FUNCTION timewheel.recount_all() RETURNS void LANGUAGE sql AS $$
     SELECT count(timewheel.recount(t.queue))
-    FROM (SELECT queue FROM timewheel.jobs UNION SELECT queue FROM timewheel.queues) t
+    FROM (SELECT queue FROM timewheel.jobs UNION SELECT queue FROM timewheel.queues
+          UNION SELECT queue FROM timewheel.notes) t
 $$;
+
+-- Returns once the transactions that are now writing jobs have ended. It holds up none.
+CREATE FUNCTION timewheel.await_writers() RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    writers text[];
+BEGIN
+    LOOP
+        SELECT array_agg(l.virtualtransaction) INTO writers FROM pg_locks l
+        WHERE l.relation = 'timewheel.jobs'::regclass AND l.mode = 'RowExclusiveLock'
+          AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())
+          AND (writers IS NULL OR l.virtualtransaction = ANY (writers));
+        EXIT WHEN writers IS NULL;
+        PERFORM pg_sleep(0.05);
+    END LOOP;
+END $$;

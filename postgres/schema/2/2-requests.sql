@@ -241,6 +241,11 @@ BEGIN
     PERFORM timewheel.put(job, NULL, first_at IS NULL);
 END $$;
 
+CREATE FUNCTION timewheel.set_every(queue text, key text, period interval, payload text,
+                                    first_at timestamptz DEFAULT NULL)
+RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+AS $$ SELECT timewheel.set_every(queue, key, period, convert_to(payload, 'UTF8'), first_at) $$;
+
 -- Only a relay can read a rule. If that fails, the job is dead, and its error says why.
 CREATE FUNCTION timewheel.set_cron(queue text, key text, rule text, zone text,
                                    payload bytea DEFAULT '')
@@ -260,6 +265,10 @@ BEGIN
     END IF;
     PERFORM job.due_at AT TIME ZONE zone, timewheel.put(job, NULL, true);
 END $$;
+
+CREATE FUNCTION timewheel.set_cron(queue text, key text, rule text, zone text, payload text)
+RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+AS $$ SELECT timewheel.set_cron(queue, key, rule, zone, convert_to(payload, 'UTF8')) $$;
 
 CREATE OR REPLACE FUNCTION timewheel.cancel(queue text, key text) RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp

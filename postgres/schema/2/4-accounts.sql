@@ -32,6 +32,10 @@ BEGIN
     RETURN q;
 END $$;
 
+-- Whether there are more than fold_notes() takes.
+CREATE FUNCTION timewheel.has_many_notes(of_queue text) RETURNS boolean LANGUAGE sql STABLE
+AS 'SELECT EXISTS (SELECT FROM timewheel.notes n WHERE n.queue = of_queue OFFSET 10000)';
+
 -- Rows up to this number count as gone even if they are not yet, and so do those that are too old.
 CREATE FUNCTION timewheel.history_floor(q timewheel.queues) RETURNS bigint
 LANGUAGE sql IMMUTABLE AS $$

@@ -173,8 +173,9 @@ BEGIN
     FOR job IN SELECT * FROM timewheel.jobs j WHERE j.queue = of_queue AND j.key = ANY (keys)
                ORDER BY j.key LOOP
         RETURN NEXT ('r'::"char", place, job.due_at,
-                     CASE WHEN job.replaced OR (job.version IS NOT NULL AND NOT job.counted)
-                          THEN job.fell_due ELSE coalesce(job.ready_at, job.died_at) END,
+                     coalesce(CASE WHEN job.replaced OR (job.version IS NOT NULL AND NOT job.counted)
+                                   THEN job.fell_due ELSE job.ready_at END,
+                              job.died_at, job.due_at),
                      job.key, CASE WHEN with_payloads THEN substr(job.payload, 1, 65536) END,
                      (coalesce(timewheel.details(job), '{}') || jsonb_build_object(
                          'state', timewheel.state_of(job, moment), 'attempts', job.attempts,

@@ -14,6 +14,8 @@ DECLARE
     answers jsonb := '[]';
     wanted bigint := 0;
     moment timestamptz;
+    is_behind boolean := false;
+    trimmed_from bigint;
 BEGIN
     PERFORM set_config('synchronous_commit', 'off', true);
     SELECT * INTO q FROM timewheel.queues t WHERE t.queue = of_queue;
@@ -23,8 +25,12 @@ BEGIN
         SELECT of_queue, s.lease_ns, s.attempts, s.backoff_ns, s.backoff_max_ns, s.max_running,
                s.rate, s.rate_ns, s.history_ns, s.history_rows
         FROM jsonb_populate_record(NULL::timewheel.queues, relay->'settings') s
-        ON CONFLICT DO NOTHING;
+        ON CONFLICT (queue) DO NOTHING;
         SELECT * INTO q FROM timewheel.queues t WHERE t.queue = of_queue;
+    END IF;
+    -- This comes first, since what the step itself changes is counted only at its end.
+    IF relay ? 'tidies' AND NOT timewheel.has_many_notes(of_queue) THEN
+        PERFORM timewheel.recount_if_small(of_queue);
     END IF;
     IF relay ? 'unheard' THEN
         PERFORM timewheel.disown(q, relay->'unheard');
@@ -57,7 +63,9 @@ BEGIN
     SELECT * INTO q FROM timewheel.queues t WHERE t.queue = of_queue FOR UPDATE;
     moment := clock_timestamp();
     IF relay ? 'tidies' THEN
-        PERFORM timewheel.recount_if_small(of_queue);
+        -- A restore of only the data brings history, but leaves a queue's row that was there.
+        SELECT greatest(q.history_last, max(f.number)) INTO q.history_last FROM timewheel.fates f
+        WHERE f.queue = of_queue;
         DELETE FROM timewheel.hosts h WHERE h.ctid = ANY (ARRAY(
             SELECT o.ctid FROM timewheel.hosts o WHERE o.queue = of_queue
                AND (o.until < moment - timewheel.span(q.rate_ns) OR
@@ -65,6 +73,7 @@ BEGIN
             FOR UPDATE SKIP LOCKED));
     END IF;
     IF EXISTS (SELECT FROM timewheel.notes n WHERE n.queue = of_queue) THEN
+        is_behind := timewheel.has_many_notes(of_queue);
         q := timewheel.fold_notes(q);
     END IF;
     IF cardinality(done) > 0 AND timewheel.has_history(q) THEN
@@ -77,7 +86,9 @@ BEGIN
         q.history_last := q.history_last + cardinality(done);
     END IF;
     IF relay ? 'tidies' OR timewheel.history_floor(q) > q.history_first + 1000 THEN
+        trimmed_from := q.history_first;
         q.history_first := timewheel.trim_history(q);
+        is_behind := is_behind OR q.history_first - trimmed_from >= 20000;
     END IF;
     UPDATE timewheel.queues t
     SET (history_first, history_last, dead, sets, replaced, cancelled, retried, abandoned) =
@@ -86,7 +97,8 @@ BEGIN
         jobs = q.jobs - cardinality(done), acked = q.acked + cardinality(done),
         delivered = q.delivered + (relay->'delivered')::bigint,
         redelivered = q.redelivered + (relay->'redelivered')::bigint,
-        lateness = ARRAY(SELECT coalesce(q.lateness[l.n], 0) + l.more::bigint
+        -- The sum starts again when it is full, as it soon is of deadlines from 1970.
+        lateness = ARRAY(SELECT (coalesce(q.lateness[l.n], 0) + l.more::numeric) % 9e18
                          FROM jsonb_array_elements(relay->'lateness') WITH ORDINALITY AS l(more, n))
     WHERE t.queue = of_queue;
 
@@ -110,7 +122,7 @@ BEGIN
                                               ORDER BY j.ready_at LIMIT wanted) r)
         WHERE h.queue = of_queue AND h.session = (relay->'session')::bigint AND wanted > 0;
     END IF;
-    RETURN jsonb_build_object('unapplied', unapplied, 'answers', answers);
+    RETURN jsonb_build_object('unapplied', unapplied, 'answers', answers, 'is_behind', is_behind);
 END $$;
 
 -- The second step. It takes no lock that another host would wait for.
@@ -219,29 +231,40 @@ BEGIN
     END IF;
 END $$;
 
+-- A new function is nobody's at first. Those of version 1 stay as they were granted.
+DO $$
+BEGIN
+    EXECUTE format('REVOKE ALL ON FUNCTION %s FROM PUBLIC', (
+        SELECT string_agg(p.oid::regprocedure::text, ', ') FROM pg_proc p
+        WHERE p.pronamespace = 'timewheel'::regnamespace
+          AND p.proname NOT IN ('schema_version', 'channel', 'set', 'cancel', 'revive',
+                                'old_exchange')));
+END $$;
+
 -- Whoever had a right has its successor, and those of its kind.
 DO $$
 DECLARE
-    heir record;
+    statement text;
 BEGIN
-    FOR heir IN
-        SELECT k.what,
-               CASE WHEN a.grantee = 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END AS who
-        FROM (VALUES ('EXECUTE ON FUNCTION timewheel.exchange',
-                      (SELECT proacl FROM pg_proc WHERE oid = 'timewheel.old_exchange'::regproc)),
-                     ('EXECUTE ON FUNCTION timewheel.set_every, timewheel.set_cron',
-                      (SELECT proacl FROM pg_proc
-                       WHERE oid = 'timewheel.set(text, text, timestamptz, bytea)'::regprocedure)),
-                     ('SELECT ON timewheel.history',
-                      (SELECT relacl FROM pg_class WHERE oid = 'timewheel.timers'::regclass))
-             ) k(what, rights), aclexplode(k.rights) a
-        WHERE a.privilege_type IN ('EXECUTE', 'SELECT')
+    FOR statement IN
+        WITH rights AS (
+            SELECT 'EXECUTE ON FUNCTION ' || new.oid::regprocedure AS what, old.proacl AS holders
+            FROM (VALUES ('old_exchange', 'exchange'), ('set', 'set_every'), ('set', 'set_cron')
+                 ) t(elder, heir)
+            JOIN pg_proc old ON old.proname = t.elder
+            JOIN pg_proc new ON new.proname = t.heir AND new.pronamespace = old.pronamespace
+            WHERE old.pronamespace = 'timewheel'::regnamespace
+            UNION ALL
+            SELECT 'SELECT ON timewheel.history', relacl FROM pg_class
+            WHERE oid = 'timewheel.timers'::regclass
+        )
+        SELECT format('GRANT %s TO %s %s', r.what,
+                      CASE WHEN a.grantee = 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END,
+                      CASE WHEN a.is_grantable THEN 'WITH GRANT OPTION' END)
+        FROM rights r, aclexplode(r.holders) a WHERE a.privilege_type IN ('EXECUTE', 'SELECT')
     LOOP
-        EXECUTE format('GRANT %s TO %s', heir.what, heir.who);
+        EXECUTE statement;
     END LOOP;
 END $$;
 
 DROP FUNCTION timewheel.old_exchange, timewheel.claim, timewheel.settle;
-
-REVOKE ALL ON ALL FUNCTIONS IN SCHEMA timewheel FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION timewheel.schema_version(), timewheel.channel(text) TO PUBLIC;
