@@ -9,6 +9,7 @@
 
 #define DEVICE_PATH	"/dev/timewheel"
 #define NAMED_FOLDER	"/dev/timewheels/"
+#define SYSFS_PREFIX	"/sys/class/timewheel/wheel-"
 
 struct timewheel *open_wheel(const struct invocation *call, unsigned int flags);
 /* For checks that a caller without read access goes without: returns NULL, and says nothing. */
@@ -26,6 +27,7 @@ typedef void job_fn(const struct timewheel_job *job, void *context);
 void walk_jobs(struct timewheel *wheel, const struct timewheel_selection *selection,
 	       unsigned int flags, job_fn *function, void *context);
 
+/* Of a relayed wheel, the counters are as old as the last ask_relay(). */
 struct timewheel_status status_of(struct timewheel *wheel);
 const char *kind_of(const struct timewheel_status *status);
 

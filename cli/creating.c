@@ -284,6 +284,9 @@ bool create_wheel(const char *name, const struct timewheel_create *plan)
 	check_name(name);
 	make_way_for_node(name);
 	err = tw_create_named(name, *plan);
+	/* The plan has been checked, so the module does not know the flag. */
+	if (err == -EINVAL && plan->flags & TIMEWHEEL_FEED_RELAYED)
+		err = -EOPNOTSUPP;
 	if (err != -EEXIST)
 		check_admin(err, "create", name);
 	return !err;

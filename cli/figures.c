@@ -10,7 +10,6 @@
 #include "lib/vocabulary.h"
 #include "program/messages.h"
 
-#define SYSFS_PREFIX	"/sys/class/timewheel/wheel-"
 #define FILE_SIZE	4096
 /* One server that is stuck must not keep the others from being shown. */
 #define PATIENCE_S	2
@@ -134,13 +133,45 @@ GPtrArray *list_wheels(void)
 	return names;
 }
 
+/* Of a relay that could not be asked, the wheel knows whether it runs and has its database. */
+static enum relay_state unasked_state(const struct figures *wheel)
+{
+	switch (keeper_state_in(wheel)) {
+	case TIMEWHEEL_KEEPER_NONE:
+	case TIMEWHEEL_KEEPER_GONE:
+		return wheel->err && !tw_server_is_away(wheel->err) ? RELAY_UNASKED : RELAY_GONE;
+	case TIMEWHEEL_KEEPER_FAILING:
+		return RELAY_NO_DATABASE;
+	default:
+		return RELAY_UNASKED;
+	}
+}
+
+static struct figures *read_fresh_figures(const char *name)
+{
+	enum relay_state relay = is_relayed(name) ? ask_relay(name) : RELAY_NONE;
+	struct figures *wheel = read_figures(name);
+
+	if (wheel)
+		wheel->relay = relay == RELAY_UNASKED ? unasked_state(wheel) : relay;
+	return wheel;
+}
+
+bool has_job_figures(const struct figures *wheel)
+{
+	/* A relay that has just started has published nothing. */
+	if (wheel->relay == RELAY_UNASKED)
+		return keeper_state_in(wheel) == TIMEWHEEL_KEEPER_CURRENT;
+	return !wheel->err && !relay_trouble(wheel->relay);
+}
+
 GPtrArray *read_all_figures(void)
 {
 	GPtrArray *wheels = g_ptr_array_new_with_free_func(figures_free);
 	GPtrArray *names = list_wheels();
 
 	for (size_t i = 0; i < names->len; i++) {
-		struct figures *wheel = read_figures(names->pdata[i]);
+		struct figures *wheel = read_fresh_figures(names->pdata[i]);
 
 		if (wheel)
 			g_ptr_array_add(wheels, wheel);

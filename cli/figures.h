@@ -7,10 +7,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "cli/relayed.h"
+
 struct figures {
 	char *name;
 	GHashTable *files;	/* the text of each by its name, less the last newline */
 	int err;		/* why its server gave none; it may still have "keeper" */
+	enum relay_state relay;	/* only read_all_figures() asks relays */
 };
 
 /* Every wheel's name in order, and its figures. Each is for g_ptr_array_unref(). */
@@ -20,6 +23,8 @@ GPtrArray *read_all_figures(void);
 struct figures *read_figures(const char *name);
 void figures_free(void *pointer);
 
+/* False if those of its jobs are missing, or are what a relay said before its trouble. */
+bool has_job_figures(const struct figures *wheel);
 /* For a file that is not there, these give NULL and 0. */
 const char *figure_text(const struct figures *wheel, const char *file);
 uint64_t figure_number(const struct figures *wheel, const char *file);

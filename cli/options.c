@@ -276,6 +276,10 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 		.name = "transient",
 		.purpose = "hold the wheel only in memory, so that a reboot ends it and its jobs",
 	},
+	[OPTION_RELAYED] = {
+		.name = "relayed",
+		.purpose = "make it for timewheel-postgres, so that it takes no job of its own",
+	},
 	[OPTION_TAKE_OVER] = {
 		.name = "take-over", .value = "SAVED", .by_default = "none",
 		.purpose = "if there is this saved file, it first becomes FILE, and that FILE.old",

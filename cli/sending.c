@@ -7,8 +7,10 @@
 #include "cli/figures.h"
 #include "cli/formats/printable.h"
 #include "cli/formats/report.h"
+#include "cli/relayed.h"
 #include "cli/sending.h"
 #include "lib/served.h"
+#include "lib/vocabulary.h"
 #include "program/messages.h"
 
 #define RESTORE_POLL_US	50000
@@ -83,6 +85,9 @@ const char *why_sync_failed(const char *name, int err)
 {
 	if (!name)
 		return "a user wheel is never kept on disk; use a named wheel with a keeper";
+	if ((err == -EINVAL || err == -EIO) && is_relayed(name))
+		return "the wheel's relay is not running, or has no database; see 'timewheel "
+		       "doctor'";
 	if (err == -EINVAL)
 		return "the wheel was never kept on disk; create it without --transient, or run "
 		       "'timewheel keep'";
@@ -101,7 +106,7 @@ static int sync_when_restored(const char *name, struct timewheel *wheel)
 	return timewheel_sync(wheel);
 }
 
-void finish_changes(const struct invocation *call, struct timewheel *wheel)
+void finish_answers(const struct invocation *call, struct timewheel *wheel)
 {
 	const char *name = call->options[OPTION_WHEEL];
 	int err = call->options[OPTION_NO_SYNC] ? 0 : sync_when_restored(name, wheel);
@@ -112,10 +117,22 @@ void finish_changes(const struct invocation *call, struct timewheel *wheel)
 	if (err == -ENODEV)
 		fail(EXIT_NOT_FOUND, "cannot sync: the wheel was destroyed meanwhile, and the "
 		     "change may or may not be on disk");
+	if (err && is_relayed(name))
+		fail(EXIT_REFUSED, "cannot sync: %s. Answers may not be in the table, and then "
+		     "their jobs run again", why_sync_failed(name, err));
 	if (err)
 		fail(EXIT_REFUSED, "cannot sync: %s. The change stays applied, but may not be on "
 		     "disk", why_sync_failed(name, err));
 	timewheel_close(wheel);
+}
+
+void finish_changes(const struct invocation *call, struct timewheel *wheel)
+{
+	/* They are committed, and a sync would only wait for the answers of others. */
+	if (is_relayed(call->options[OPTION_WHEEL]))
+		timewheel_close(wheel);
+	else
+		finish_answers(call, wheel);
 }
 
 static void report_request(const char *key, bool was_applied)
@@ -157,7 +174,10 @@ int send_for_keys(const struct invocation *call, size_t count,
 				status = refusal;
 		}
 	}
-	finish_changes(call, wheel);
+	if (tw_op_has_receipt(request.op))
+		finish_answers(call, wheel);
+	else
+		finish_changes(call, wheel);
 	if (call->options[OPTION_JSON])
 		report_request(request.key, !err);
 	g_free(keys);

@@ -24,6 +24,8 @@ int send_for_keys(const struct invocation *call, size_t count,
 
 /* Closes a wheel that was changed. If it is kept, this waits for the disk or ends the program. */
 void finish_changes(const struct invocation *call, struct timewheel *wheel);
+/* The same after answers to events, which even a relayed wheel takes before they are stored. */
+void finish_answers(const struct invocation *call, struct timewheel *wheel);
 /* In words, for an error of timewheel_sync(). */
 const char *why_sync_failed(const char *name, int err);
 

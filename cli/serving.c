@@ -7,6 +7,7 @@
 
 #include "cli/background.h"
 #include "cli/creating.h"
+#include "cli/relayed.h"
 #include "cli/serving.h"
 #include "cli/state_files.h"
 #include "lib/served.h"
@@ -25,6 +26,17 @@ static void lock_name(const char *name)
 	if (err)
 		fail(EXIT_REFUSED, "cannot use %s: %s", state_folder(), strerror(-err));
 	folder_lock_name(name);
+}
+
+/* A relay that is down must find its name free of other jobs when it is back. */
+static void take_name(const char *name)
+{
+	g_autofree char *mark = state_file_of(name, RELAYED_SUFFIX);
+
+	refuse_if_relayed(name, "serve");
+	lock_name(name);
+	/* The library's destroy leaves it behind. */
+	unlink(mark);
 }
 
 bool server_runs(const char *name)
@@ -70,7 +82,7 @@ int serve_kept(const struct invocation *call, const char *name, const char *data
 {
 	struct keeper keeper = { .now.stored.name = name };
 
-	lock_name(name);
+	take_name(name);
 	if (call->options[OPTION_TAKE_OVER])
 		take_over(call->options[OPTION_TAKE_OVER], database, name);
 	keeper_claim_file(&keeper, database);
@@ -81,7 +93,7 @@ int serve_transient(const struct invocation *call, const char *name)
 {
 	struct timewheel_create plan = plan_new_wheel(call);
 
-	lock_name(name);
+	take_name(name);
 	note_if_stored(name);
 	return serve(call, name, plan, NULL);
 }
@@ -126,7 +138,9 @@ int start_server(const char *name, char *const *options)
 
 void clean_up_after_server(const char *name, int seconds)
 {
-	static const char *const suffixes[] = { TW_SOCKET_SUFFIX, LOG_SUFFIX, LOCK_SUFFIX };
+	static const char *const suffixes[] = {
+		TW_SOCKET_SUFFIX, RELAYED_SUFFIX, LOG_SUFFIX, LOCK_SUFFIX
+	};
 	g_autofree char *lock = state_file_of(name, LOCK_SUFFIX);
 
 	await_release(lock, seconds);

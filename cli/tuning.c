@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/access.h"
 #include "cli/arguments.h"
 #include "cli/formats/times.h"
 #include "cli/tuning.h"
@@ -101,6 +102,15 @@ struct timewheel_tuning tuning_of(struct timewheel *wheel)
 	if (err == -EOPNOTSUPP)
 		return untuned;
 	check(err, "look at the wheel's settings");
+	return tuning;
+}
+
+struct timewheel_tuning look_at_settings(struct timewheel *wheel, struct timewheel_status *status)
+{
+	/* First, since it has a relay bring the wheel's settings up to the queue's. */
+	struct timewheel_tuning tuning = tuning_of(wheel);
+
+	*status = status_of(wheel);
 	return tuning;
 }
 

@@ -25,6 +25,8 @@ void refuse_history(const struct invocation *call, const char *why);
 
 /* Those of a new wheel if the module is too old to have any; then max is 0. */
 struct timewheel_tuning tuning_of(struct timewheel *wheel);
+/* That, and the status with the other settings. */
+struct timewheel_tuning look_at_settings(struct timewheel *wheel, struct timewheel_status *status);
 bool is_same_tuning(const struct timewheel_tuning *a, const struct timewheel_tuning *b);
 /* For a wheel that was just created. If that fails it is destroyed, and the program ends. */
 void tune_new_wheel(const char *name, struct timewheel_tuning tuning);

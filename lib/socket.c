@@ -177,8 +177,29 @@ int tw_open_served(struct timewheel **wheel, const char *name, unsigned int flag
 	return 0;
 }
 
+/* On the module, only a question for a relay or a keeper gives these. */
+static const char *explain_on_module(int err)
+{
+	switch (-err) {
+	case ECONNREFUSED:
+		return "the wheel's relay or keeper is not running, so nothing was done; "
+		       "'timewheel doctor' says which to start";
+	case ECONNRESET:
+		return "the wheel's relay or keeper ended, or lost its database, before it "
+		       "answered, so the request may or may not have taken effect; look when it is "
+		       "back";
+	case ETIMEDOUT:
+		return "the wheel's relay or keeper does not answer, and a request may yet take "
+		       "effect; see whether it is stopped, or its database hangs";
+	default:
+		return NULL;
+	}
+}
+
 const char *tw_explain_served(int err)
 {
+	if (!tw_served_folder() && explain_on_module(err))
+		return explain_on_module(err);
 	switch (-err) {
 	case ECONNREFUSED:
 		return "the wheel's server is not running, or is still starting; 'timewheel create "
@@ -193,7 +214,10 @@ const char *tw_explain_served(int err)
 	case ENOTCONN:
 		return "the wheel's relay has no database, so nothing was done; its log says why";
 	case EDEADLK:
-		return "an open transaction keeps the job's row locked, so nothing was done";
+		return "an open transaction keeps the job's row locked, so nothing was done; "
+		       "end that, and try again";
+	case ESTALE:
+		return "the relay has restarted, or has forgotten where the listing was; begin again";
 	case EREMOTE:
 		return "the wheel is relayed, and that cannot reach its table; use the command, the "
 		       "library or SQL";

@@ -160,7 +160,7 @@ int tw_read_figures(struct timewheel *wheel, tw_figure_fn *function, void *conte
 	char text[TW_LATENESS_TEXT_SIZE];
 	struct timewheel_status status;
 	struct tw_lateness lateness;
-	int err = timewheel_describe(wheel, &status) ?:
+	int err = tw_describe_at_once(wheel, &status) ?:
 		  wheel->backend->control(wheel, TW_CONTROL_LATENESS, &lateness);
 
 	if (err)
@@ -172,6 +172,11 @@ int tw_read_figures(struct timewheel *wheel, tw_figure_fn *function, void *conte
 	tw_lateness_format(&lateness, text);
 	function(context, "lateness", text);
 	return 0;
+}
+
+bool tw_op_has_receipt(unsigned int op)
+{
+	return tw_op_is_answer(op);
 }
 
 void tw_print_event(FILE *file, const struct timewheel_job *event)

@@ -54,6 +54,8 @@ unsigned int tw_hash_key(const void *key);
 typedef void tw_figure_fn(void *context, const char *name, const char *text);
 int tw_read_figures(struct timewheel *wheel, tw_figure_fn *function, void *context);
 
+bool tw_op_has_receipt(unsigned int op);
+
 /* Writes the line that a read of the device would give for @event. */
 void tw_print_event(FILE *file, const struct timewheel_job *event);
 

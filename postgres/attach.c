@@ -54,7 +54,7 @@ static void check_fitness(const char *name, const struct timewheel_status *statu
 {
 	if (!status->settings.lease_ns)
 		fail(EXIT_BAD_INPUT, "'%s' has no lease, so nothing would say that a job is done; "
-		     "create it with --transient, and without --lease 0", name);
+		     "create it with --relayed, and without --lease 0", name);
 	if (status->settings.tick_ns > PATIENCE / 10)
 		fail(EXIT_BAD_INPUT, "the tick of '%s' is too long for a relay; create it with one "
 		     "of at most 100ms", name);
@@ -71,13 +71,14 @@ static void become_keeper(struct local *local)
 
 	if (err == -EBUSY)
 		fail(EXIT_REFUSED, "'%s' has a relay or a keeper already; stop that one first. A "
-		     "relay's wheel is created with --transient", local->name);
+		     "relay's wheel is created with --relayed", local->name);
 	if (err == -EPERM)
 		fail(EXIT_REFUSED, "cannot relay to '%s': that takes its owner, or root on the "
 		     "host", local->name);
 	if (err == -ENOTEMPTY)
 		fail(EXIT_BAD_INPUT, "'%s' holds timers that no relay set. They were left alone; "
-		     "save them, clear the wheel, start the relay and restore them", local->name);
+		     "run 'timewheel -w %s save FILE' and then 'clear', start the relay, and "
+		     "'restore FILE' puts them in the table", local->name, local->name);
 	check(err, "follow the wheel");
 	/* What a wheel did before it was relayed is no news of the table's jobs. */
 	if (!(local->at_start.flags & TIMEWHEEL_STATUS_RELAYED))

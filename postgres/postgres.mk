@@ -29,11 +29,12 @@ POSTGRES_INSTALLED := \
 	755:$(BUILD)/timewheel-postgres:$(PREFIX)/bin/timewheel-postgres \
 	644:man/timewheel-postgres.1:$(PREFIX)/share/man/man1/timewheel-postgres.1 \
 	644:postgres/timewheel-postgres@.service.in:$(PREFIX)/lib/systemd/system/timewheel-postgres@.service \
+	644:postgres/timewheel-postgres@.user.service.in:$(PREFIX)/lib/systemd/user/timewheel-postgres@.service \
 	644:postgres/sysusers.conf:$(PREFIX)/lib/sysusers.d/timewheel-postgres.conf \
 	$(foreach file,$(wildcard postgres/examples/*), \
 		644:$(file):$(PREFIX)/share/doc/timewheel-postgres/examples/$(notdir $(file)))
 
-install-postgres: postgres ## the relay, its manual and its unit, under DESTDIR and PREFIX
+install-postgres: postgres ## the relay, its manual and its units, under DESTDIR and PREFIX
 	$(call install_files,$(POSTGRES_INSTALLED))
 
 uninstall-postgres:

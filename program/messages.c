@@ -80,7 +80,7 @@ int exit_status_for(int err)
 {
 	if (err == -ENODEV)
 		return EXIT_NOT_FOUND;
-	return err == -ECONNREFUSED ? EXIT_NO_DEVICE : EXIT_REFUSED;
+	return err == -ECONNREFUSED || err == -ENOTCONN ? EXIT_NO_DEVICE : EXIT_REFUSED;
 }
 
 void check(int err, const char *action)

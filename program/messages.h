@@ -10,7 +10,7 @@ enum {
 	EXIT_REFUSED = 1,
 	EXIT_BAD_INPUT = 2,
 	EXIT_NOT_FOUND = 3,
-	EXIT_NO_DEVICE = 4,	/* or no server */
+	EXIT_NO_DEVICE = 4,	/* or no server, relay or database */
 };
 
 void note(const char *format, ...) __attribute__((format(printf, 1, 2)));

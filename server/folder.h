@@ -3,6 +3,8 @@
 #ifndef SERVER_FOLDER_H
 #define SERVER_FOLDER_H
 
+/* An empty file beside the socket. It tells a relayed wheel even while its relay is down. */
+#define RELAYED_SUFFIX	".relayed"
 #define LOCK_SUFFIX	".lock"
 
 /* Absolute, and for g_free(). */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/served.h"
@@ -20,12 +21,16 @@ struct relay_server relay_server_open(const char *name, const struct timewheel_c
 	g_autofree char *socket = folder_path(name, TW_SOCKET_SUFFIX);
 	g_autofree char *spool = folder_path(name, TW_SOCKET_SUFFIX SPOOL_SUFFIX);
 	g_autofree char *database = folder_path(name, ".db");
+	g_autofree char *mark = folder_path(name, RELAYED_SUFFIX);
 	int err;
 
 	folder_lock_name(name);
 	if (access(database, F_OK) == 0)
-		fail(EXIT_BAD_INPUT, "'%s' is kept in %s, whose jobs a relay would hide; give it "
-		     "another name, or move that file away", name, database);
+		fail(EXIT_BAD_INPUT, "'%s' is kept in %s, whose jobs a relay would hide; run "
+		     "'timewheel destroy %s --force', start the relay, and 'timewheel -w %s restore "
+		     "%s.old' puts them in the table", name, database, name, name, database);
+	if (mknod(mark, S_IFREG | 0644, 0) && errno != EEXIST)
+		fail(EXIT_REFUSED, "cannot make %s: %s", mark, strerror(errno));
 	stop = eventfd(0, EFD_CLOEXEC);
 	ended = eventfd(0, EFD_CLOEXEC);
 	err = stop < 0 || ended < 0 ? -errno : served_wheel_open(&served, &plan->settings, spool);

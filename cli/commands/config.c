@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/creating.h"
 #include "cli/formats/settings.h"
+#include "cli/relayed.h"
 #include "cli/sending.h"
 #include "cli/unit_settings.h"
 #include "lib/served.h"
@@ -66,24 +67,31 @@ static struct timewheel_tuning change_from(const struct invocation *call,
 static void change_settings(const struct invocation *call, struct timewheel *wheel)
 {
 	const char *name = call->options[OPTION_WHEEL];
-	struct timewheel_status status = status_of(wheel);
-	struct timewheel_tuning tuning = change_from(call, &status.settings);
+	struct timewheel_status status;
+	struct timewheel_tuning tuning;
 	int err;
 
+	if (call->options[OPTION_MAX] || call->options[OPTION_MAX_BYTES])
+		refuse_limits_if_relayed(name);
+	look_at_settings(wheel, &status);
+	tuning = change_from(call, &status.settings);
+	if (status.flags & TIMEWHEEL_STATUS_RELAYED && !tuning.lease_ns)
+		fail(EXIT_BAD_INPUT, "'%s' is relayed, and without a lease nothing would say that "
+		     "a job is done; leave out --lease 0", name);
 	if (status.counters.keeper == TIMEWHEEL_KEEPER_NONE)
 		refuse_history(call, "the wheel has no database");
 	err = timewheel_tune(wheel, &tuning);
 	if (err == -EPERM)
 		check_admin(err, "change --max or --max-bytes of", name);
 	check(err, "change the settings");
-	if (!tw_served_folder())
+	if (!tw_served_folder() && !(status.flags & TIMEWHEEL_STATUS_RELAYED))
 		note_lines_of_unit(call, name);
 }
 
 static int run_config(const struct invocation *call)
 {
 	bool changes = names_a_setting(call);
-	struct timewheel_settings settings;
+	struct timewheel_status status;
 	struct timewheel_tuning tuning;
 	struct json_object *report;
 	struct timewheel *wheel;
@@ -94,15 +102,14 @@ static int run_config(const struct invocation *call)
 	wheel = open_wheel(call, TIMEWHEEL_OPEN_READ | (changes ? TIMEWHEEL_OPEN_WRITE : 0));
 	if (changes)
 		change_settings(call, wheel);
-	settings = status_of(wheel).settings;
-	tuning = tuning_of(wheel);
+	tuning = look_at_settings(wheel, &status);
 	if (changes)
 		finish_changes(call, wheel);
 	else
 		timewheel_close(wheel);
 
 	report = call->options[OPTION_JSON] ? report_new() : NULL;
-	show_settings(report, &settings, &tuning);
+	show_settings(report, &status, &tuning);
 	if (report)
 		report_print(report);
 	return 0;

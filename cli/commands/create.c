@@ -12,9 +12,11 @@
 #include "cli/creating.h"
 #include "cli/figures.h"
 #include "cli/keeper_service.h"
+#include "cli/relayed.h"
 #include "cli/serving.h"
 #include "cli/state_files.h"
 #include "cli/unit_settings.h"
+#include "lib/feed_client.h"
 #include "lib/served.h"
 #include "program/messages.h"
 #include "store/replay.h"
@@ -41,6 +43,52 @@ static void create_transient(const struct invocation *call, const char *name)
 	note_if_stored(name);
 }
 
+/* Only a relay may tune a relayed wheel, or make an empty one relayed, so this acts as one. */
+static void prepare_for_relay(const char *name, struct timewheel_tuning tuning)
+{
+	struct invocation call = { .options[OPTION_WHEEL] = name };
+	struct timewheel *wheel = open_wheel(&call, TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE);
+	struct timewheel_follow follow = { TIMEWHEEL_FEED_RELAYED };
+	struct tw_feed_client feed;
+	int err = tw_feed_client_follow(&feed, wheel, &follow);
+
+	if (err == -ENOTEMPTY)
+		fail(EXIT_REFUSED, "'%s' exists, and holds timers that a relay would hide; 'save' "
+		     "them, 'clear' the wheel, start the relay and 'restore' them", name);
+	check_admin(err == -EINVAL ? -EOPNOTSUPP : err, "create", name);
+	if (tuning.change)
+		check(timewheel_tune(wheel, &tuning), "give the wheel its rate and other settings");
+	tw_feed_client_free(&feed);
+	timewheel_close(wheel);
+}
+
+static void create_relayed(const struct invocation *call, const char *name)
+{
+	struct timewheel_create plan = plan_new_wheel(call);
+	struct timewheel_tuning tuning = tuning_from(call);
+	g_autofree char *database = database_of(name);
+
+	if (tw_served_folder())
+		fail(EXIT_BAD_INPUT, "with TIMEWHEEL_DIR a relay makes its own wheel; just run "
+		     "'timewheel-postgres relay QUEUE -w %s'", name);
+	if (!plan.settings.lease_ns)
+		fail(EXIT_BAD_INPUT, "without a lease nothing would tell a relay that a job is "
+		     "done; leave out --lease 0");
+	if (file_exists(database))
+		fail(EXIT_REFUSED, "'%s' is kept in %s, whose jobs a relay would hide; destroy it, "
+		     "and once the relay runs, restore %s.old", name, database, database);
+	plan.flags = TIMEWHEEL_FEED_RELAYED;
+	if (create_wheel(name, &plan)) {
+		if (tuning.change)
+			prepare_for_relay(name, tuning);
+		return;
+	}
+	if (is_relayed(name) || keeper_state_of(name) != TIMEWHEEL_KEEPER_NONE)
+		refuse_existing(name);
+	check_options_hold(call, name, "destroy it first");
+	prepare_for_relay(name, tuning);
+}
+
 /* Before any file is made. Looking for user wheels takes what creating one does. */
 static void check_may_create(const char *name)
 {
@@ -58,7 +106,7 @@ static void check_unit_files(const struct invocation *call, const char *name)
 
 	if (file_exists(relay))
 		fail(EXIT_BAD_INPUT, "%s gives '%s' to a relay, whose jobs PostgreSQL keeps; start "
-		     "timewheel-postgres@%s, or add --transient", relay, name, name);
+		     "timewheel-postgres@%s, or add --relayed", relay, name, name);
 	refuse_lines_of_unit(call, name);
 }
 
@@ -173,6 +221,11 @@ static int run_create(const struct invocation *call)
 	const char *name = call->operands[0];
 
 	check_name(name);
+	if (call->options[OPTION_RELAYED]) {
+		create_relayed(call, name);
+		return 0;
+	}
+	refuse_if_relayed(name, "create");
 	if (tw_served_folder())
 		return create_served(call, name);
 	if (call->options[OPTION_TRANSIENT])
@@ -187,11 +240,11 @@ const struct command create_command = {
 	.usage = "NAME [--tick D] [--slots N] [--clock C] [--max N] [--max-bytes N]\n"
 		 "         [--lease D] [--attempts N] [--backoff D] [--backoff-max D]\n"
 		 "         [--rate R] [--max-running N] [--history D] [--history-rows N]\n"
-		 "         [--owner U] [--group G] [--mode M] [--transient]",
+		 "         [--owner U] [--group G] [--mode M] [--transient|--relayed]",
 	.purpose = "Make a named wheel, kept in " STATE_FOLDER " or $TIMEWHEEL_DIR.",
 	.example = "create orders --group shop --mode 660",
 	.least_operands = 1,
 	.most_operands = 1,
-	.takes = { TAKES_SETTINGS, [OPTION_TRANSIENT] = true },
+	.takes = { TAKES_SETTINGS, [OPTION_TRANSIENT] = true, [OPTION_RELAYED] = true },
 	.run = run_create,
 };

@@ -9,6 +9,7 @@
 #include "cli/command.h"
 #include "cli/figures.h"
 #include "cli/keeper_service.h"
+#include "cli/relayed.h"
 #include "cli/sending.h"
 #include "cli/serving.h"
 #include "cli/state_files.h"
@@ -145,6 +146,25 @@ static void destroy_served(const char *name, bool force, bool unloads)
 		set_aside(database);
 }
 
+/* Whatever is stored under its name is another wheel's. */
+static void destroy_relayed(const char *name, bool force, bool unloads)
+{
+	bool is_there = !tw_served_folder() || server_runs(name);
+	int err = 0;
+
+	if (is_there && unloads && !force)
+		sync_or_fail(name);
+	if (is_there)
+		err = timewheel_destroy_named(name, force || unloads ? TIMEWHEEL_DESTROY_FORCE : 0);
+	if (err == -EBUSY)
+		fail(EXIT_REFUSED, "the wheel '%s' is in use by its relay or a worker; add --force, "
+		     "which leaves the queue's jobs in the table", name);
+	check_admin(err, "destroy", name);
+	if (tw_served_folder())
+		clean_up_after_server(name, PATIENCE_S);
+	note("'%s' has ended on this host; the queue's jobs stay in the table", name);
+}
+
 static int run_destroy(const struct invocation *call)
 {
 	bool force = call->options[OPTION_FORCE];
@@ -156,7 +176,9 @@ static int run_destroy(const struct invocation *call)
 		return 0;
 	}
 	check_name(name);
-	if (tw_served_folder())
+	if (is_relayed(name))
+		destroy_relayed(name, force, call->options[OPTION_UNLOAD]);
+	else if (tw_served_folder())
 		destroy_served(name, force, call->options[OPTION_UNLOAD]);
 	else if (call->options[OPTION_UNLOAD])
 		unload(name, force);

@@ -105,6 +105,62 @@ static void show_keeper(struct json_object *list, const struct figures *wheel)
 	}
 }
 
+static void examine_relay(struct tw_findings *findings, const struct figures *wheel)
+{
+	static const struct {
+		const char *problem, *remedy;
+	} troubles[NR_RELAY_STATES] = {
+		[RELAY_NO_DATABASE] = {
+			"relay-no-database", "its log says why, as in 'journalctl -u "
+			"timewheel-postgres@NAME'; it connects again by itself",
+		},
+		[RELAY_SILENT] = {
+			"relay-silent", "see whether the relay is stopped or short of CPU, or its "
+			"database hangs",
+		},
+		[RELAY_GONE] = {
+			"relay-gone", "start the unit timewheel-postgres@NAME, or "
+			"'timewheel-postgres relay QUEUE -w NAME'",
+		},
+	};
+
+	if (relay_trouble(wheel->relay))
+		tw_say(findings, troubles[wheel->relay].problem, troubles[wheel->relay].remedy,
+		       "'%s' gets no jobs and takes no requests on this host: %s", wheel->name,
+		       relay_trouble(wheel->relay));
+}
+
+/* Into @list, or without one as text. */
+static void show_relay(struct json_object *list, const struct figures *wheel)
+{
+	uint64_t due = figure_number(wheel, "due"), ns = figure_number(wheel, "oldest_due_ns");
+
+	if (list) {
+		struct json_object *item = report_item(list);
+
+		report_text(item, "name", wheel->name);
+		report_text(item, "keeper", tw_name_of_keeper_state(keeper_state_in(wheel)));
+		report_text(item, "relay", relay_state_name(wheel->relay));
+		if (has_job_figures(wheel)) {
+			report_number(item, "due", due);
+			report_number(item, "oldest_due_ns", ns);
+			report_number(item, "dead", figure_number(wheel, "dead"));
+		}
+		return;
+	}
+	printf("Wheel:   '%s' is relayed, and PostgreSQL keeps its jobs; ", wheel->name);
+	if (!has_job_figures(wheel)) {
+		puts("this host cannot tell how they stand");
+		return;
+	}
+	if (wheel->relay == RELAY_UNASKED)
+		fputs("at the relay's last count, ", stdout);
+	if (due)
+		printf("%" PRIu64 " due, the oldest for %.3f s\n", due, (double)ns / 1e9);
+	else
+		puts("none due");
+}
+
 /* These are no faults of the wheel, but whoever asks why jobs do not run wants to know. */
 static void print_hints(const struct figures *wheel)
 {
@@ -151,14 +207,14 @@ static void examine_keepers(struct tw_findings *findings, struct json_object *li
 	for (size_t i = 0; i < wheels->len; i++) {
 		const struct figures *wheel = wheels->pdata[i];
 
-		if (wheel->err) {
+		if (wheel->err && !relay_trouble(wheel->relay)) {
 			report_server(findings, wheel);
 			continue;
 		}
-		show_keeper(list, wheel);
-		if (!list)
+		(wheel->relay ? show_relay : show_keeper)(list, wheel);
+		if (!list && has_job_figures(wheel))
 			print_hints(wheel);
-		examine_keeper(findings, wheel);
+		(wheel->relay ? examine_relay : examine_keeper)(findings, wheel);
 	}
 }
 
@@ -191,7 +247,7 @@ static int run_doctor(const struct invocation *call)
 
 const struct command doctor_command = {
 	.name = "doctor",
-	.purpose = "Explain why a wheel cannot be used, and show which wheels are kept.",
+	.purpose = "Explain why a wheel cannot be used, and show which are kept or relayed.",
 	.example = "doctor",
 	.takes = { [OPTION_JSON] = true },
 	.run = run_doctor,

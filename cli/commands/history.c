@@ -12,6 +12,7 @@
 #include "cli/clock.h"
 #include "cli/command.h"
 #include "cli/formats/history.h"
+#include "cli/relayed.h"
 #include "cli/tuning.h"
 #include "lib/served.h"
 #include "program/messages.h"
@@ -20,6 +21,8 @@
 
 static void check_history(int err, const char *name)
 {
+	if (err < 0 && is_relayed(name))
+		check(err, "read the history");
 	if (err == -ENODATA)
 		fail(EXIT_REFUSED, "%s has no history, since it has no database; 'timewheel "
 		     "create' without --transient makes a wheel that has one",
@@ -90,7 +93,8 @@ static int print_entries(struct timewheel *wheel, struct timewheel_history_query
 static bool may_pass(int err)
 {
 	return err == -ECONNREFUSED || err == -ECONNRESET || err == -ETIMEDOUT || err == -ENOENT ||
-	       err == -ENODEV || err == -ENODATA || err == -EIO || tw_server_is_away(err);
+	       err == -ENODEV || err == -ENODATA || err == -EIO || err == -ENOTCONN ||
+	       tw_server_is_away(err);
 }
 
 /* Until the output is closed. The wheel is open only for each look, so that it can be unloaded. */

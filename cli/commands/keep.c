@@ -7,6 +7,7 @@
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/creating.h"
+#include "cli/relayed.h"
 #include "cli/serving.h"
 #include "cli/state_files.h"
 #include "lib/served.h"
@@ -68,6 +69,7 @@ static int run_keep(const struct invocation *call)
 	if (!name)
 		fail(EXIT_BAD_INPUT, "only a named wheel can be kept; add -w NAME");
 	check_name(name);
+	refuse_if_relayed(name, "keep");
 	if (tw_served_folder())
 		return serve_kept(call, name, call->operands[0]);
 	keeper.wheel = open_if_present(call);

@@ -10,22 +10,35 @@
 #include "lib/served.h"
 #include "lib/vocabulary.h"
 
-enum kind { LEVEL, MILLISECONDS, NANOSECONDS, KEEPER_STATE, TOTAL, HISTOGRAM };
+enum kind { LEVEL, MILLISECONDS, NANOSECONDS, KEEPER_STATE, RELAY_STATE, TOTAL, HISTOGRAM };
+
+/* What a figure is of, where the wheel is relayed. */
+enum scope {
+	QUEUE,
+	HOST,
+	NOTHING,
+	NO_LIMIT,	/* infinite and not absent, since rules tell by it that a wheel exists */
+};
 
 static const struct metric {
 	const char *file, *name;
 	enum kind kind;
 	const char *help;	/* NULL if it goes on with the metric above */
 	const char *labels;
+	enum scope scope;
 } metrics[] = {
 	{ "pending", "timers", LEVEL, "Timers held, by state.", ",state=\"pending\"" },
 	{ "due", "timers", LEVEL, NULL, ",state=\"due\"" },
 	{ "leased", "timers", LEVEL, NULL, ",state=\"leased\"" },
 	{ "dead", "timers", LEVEL, NULL, ",state=\"dead\"" },
-	{ "max", "max_timers", LEVEL, "The most timers that the wheel may hold." },
-	{ "stored_bytes", "stored_bytes", LEVEL, "Size of the keys, payloads and errors held." },
-	{ "max_bytes", "max_stored_bytes", LEVEL, "The limit on keys and payloads together." },
-	{ "bytes", "memory_bytes", LEVEL, "Memory that the wheel holds." },
+	{ "max", "max_timers", LEVEL, "The most timers that the wheel may hold.",
+	  .scope = NO_LIMIT },
+	{ "stored_bytes", "stored_bytes", LEVEL, "Size of the keys, payloads and errors held.",
+	  .scope = NOTHING },
+	{ "max_bytes", "max_stored_bytes", LEVEL, "The limit on keys and payloads together.",
+	  .scope = NO_LIMIT },
+	{ "bytes", "memory_bytes", LEVEL, "Memory that the wheel holds.",
+	  .scope = HOST },
 	{ "paused", "paused", LEVEL, "1 while the wheel is paused." },
 	{ "oldest_due_ns", "oldest_due_seconds", NANOSECONDS,
 	  "How long the next event has waited for a reader." },
@@ -33,10 +46,15 @@ static const struct metric {
 	  "How long the oldest running job has run." },
 	{ "failing", "failing", LEVEL, "Repeating jobs whose last attempt failed." },
 	{ "throttled", "throttled", LEVEL, "1 while an event waits for the rate or max_running." },
-	{ "keeper", "keeper", KEEPER_STATE, "1 for the state that the wheel's keeper is in." },
-	{ "keeper_error", "keeper_errno", LEVEL, "Why the keeper cannot write, or 0." },
-	{ "unsaved", "unsaved_changes", LEVEL, "Changes of a kept wheel that are not on disk." },
-	{ "unsaved_ns", "unsaved_seconds", NANOSECONDS, "Age of the oldest change not on disk." },
+	{ "keeper", "keeper", KEEPER_STATE, "1 for the state that the wheel's keeper is in.",
+	  .scope = HOST },
+	{ "keeper_error", "keeper_errno", LEVEL, "Why the keeper cannot write, or 0.",
+	  .scope = HOST },
+	{ "unsaved", "unsaved_changes", LEVEL, "Changes of a kept wheel that are not on disk.",
+	  .scope = NOTHING },
+	{ "unsaved_ns", "unsaved_seconds", NANOSECONDS, "Age of the oldest change not on disk.",
+	  .scope = NOTHING },
+	{ "relayed", "relay", RELAY_STATE, "1 for the state that the wheel's relay is in." },
 	{ "set", "set_total", TOTAL, "Timers set." },
 	{ "replaced", "replaced_total", TOTAL, "Sets that replaced a timer." },
 	{ "cancelled", "cancelled_total", TOTAL, "Timers removed by cancel or clear." },
@@ -45,8 +63,9 @@ static const struct metric {
 	{ "acked", "acked_total", TOTAL, "Events acknowledged." },
 	{ "retried", "retried_total", TOTAL, "Events that a reader asked to have retried." },
 	{ "abandoned", "abandoned_total", TOTAL, "Occurrences of periodic timers given up." },
-	{ "refused", "refused_total", TOTAL, "Requests refused." },
-	{ "behind", "behind_total", TOTAL, "Times the wheel fell behind for lack of CPU." },
+	{ "refused", "refused_total", TOTAL, "Requests refused.", .scope = HOST },
+	{ "behind", "behind_total", TOTAL, "Times the wheel fell behind for lack of CPU.",
+	  .scope = HOST },
 	{ "lateness", "lateness_seconds", HISTOGRAM, "How long events waited for a reader." },
 };
 
@@ -83,12 +102,30 @@ static void print_keeper_states(const char *name, const char *wheel, const char 
 		       strcmp(word, tw_name_of_keeper_state(state)) == 0);
 }
 
+static void print_relay_states(const char *name, const struct figures *wheel)
+{
+	for (enum relay_state state = RELAY_CURRENT; state < NR_RELAY_STATES; state++)
+		printf("timewheel_%s{wheel=\"%s\",state=\"%s\"} %d\n", name, wheel->name,
+		       relay_state_name(state), state == wheel->relay);
+}
+
+static bool is_true_of(const struct metric *metric, const struct figures *wheel)
+{
+	if (!wheel->relay)
+		return metric->kind != RELAY_STATE;
+	return metric->scope == QUEUE ? has_job_figures(wheel) : metric->scope != NOTHING;
+}
+
 /* A wheel's name needs no escaping, since only valid ones are listed. */
 static void print_value(const struct metric *metric, const struct figures *source)
 {
 	const char *wheel = source->name, *text = figure_text(source, metric->file);
 
-	if (!text)
+	if (source->relay && metric->kind == RELAY_STATE) {
+		print_relay_states(metric->name, source);
+		return;
+	}
+	if (!text || !is_true_of(metric, source))
 		return;
 	if (metric->kind == KEEPER_STATE) {
 		print_keeper_states(metric->name, wheel, text);
@@ -99,7 +136,9 @@ static void print_value(const struct metric *metric, const struct figures *sourc
 		return;
 	}
 	printf("timewheel_%s{wheel=\"%s\"%s} ", metric->name, wheel, metric->labels ?: "");
-	if (metric->kind == NANOSECONDS)
+	if (source->relay && metric->scope == NO_LIMIT)
+		puts("+Inf");
+	else if (metric->kind == NANOSECONDS)
 		printf("%.15g\n", strtod(text, NULL) / 1e9);
 	else if (metric->kind == MILLISECONDS)
 		printf("%.15g\n", strtod(text, NULL) / 1e3);

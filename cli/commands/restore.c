@@ -11,6 +11,7 @@
 #include "cli/figures.h"
 #include "cli/formats/report.h"
 #include "cli/formats/times.h"
+#include "cli/relayed.h"
 #include "cli/sending.h"
 #include "cli/serving.h"
 #include "cli/state_files.h"
@@ -37,6 +38,8 @@ static struct timewheel_status check_source(const struct invocation *call, struc
 				   call->options[OPTION_SALVAGE]);
 	struct timewheel *wheel = err ? NULL : open_wheel_if_readable(call);
 	struct timewheel_status status = wheel ? status_of(wheel) : (struct timewheel_status){};
+	bool may_fill_up = tw_timers_held(&status.counters) &&
+			   !(status.flags & TIMEWHEEL_STATUS_RELAYED);
 
 	source->stored = source->store.found;
 	if (!err && *source->store.doubt)
@@ -44,8 +47,7 @@ static struct timewheel_status check_source(const struct invocation *call, struc
 	if (call->options[OPTION_NO_TIMERS])
 		source->stored.paused = false;
 	else if (!err)
-		err = restore_rehearse(&source->store, &source->stored,
-				       tw_timers_held(&status.counters) ? wheel : NULL,
+		err = restore_rehearse(&source->store, &source->stored, may_fill_up ? wheel : NULL,
 				       &source->needs);
 	if (err)
 		fail(err == -EUCLEAN ? EXIT_BAD_INPUT : EXIT_REFUSED, "%s: %s. Nothing was set.",
@@ -162,7 +164,8 @@ static void fill_wheel(const struct invocation *call, struct source *source,
 		sigprocmask(SIG_SETMASK, &before, NULL);
 	}
 	if (err)
-		fail(EXIT_REFUSED, "set only %zu of %zu timers: %s. Then run this again.",
+		fail(err == -ENODEV ? EXIT_REFUSED : exit_status_for(err),
+		     "set only %zu of %zu timers: %s. Then run this again.",
 		     set, source->needs.timers,
 		     source->store.error ? source->store.reason : explain(err));
 	finish_changes(call, wheel);
@@ -202,6 +205,9 @@ static void note_other_limits(const struct invocation *call, const struct timewh
 static void check_options(struct invocation call, const char *name)
 {
 	check_name(name);
+	if (call.options[OPTION_MAX] || call.options[OPTION_MAX_BYTES] ||
+	    (call.options[OPTION_FORCE] && call.options[OPTION_NO_TIMERS]))
+		refuse_limits_if_relayed(name);
 	if (call.options[OPTION_FORCE]) {
 		call.options[OPTION_MAX] = NULL;
 		call.options[OPTION_MAX_BYTES] = NULL;
@@ -215,7 +221,7 @@ static void check_options(struct invocation call, const char *name)
 static int run_restore(const struct invocation *call)
 {
 	const char *name = call->options[OPTION_WHEEL];
-	bool created, force = call->options[OPTION_FORCE], is_too_small;
+	bool created, force = call->options[OPTION_FORCE], is_too_small, has_limits;
 	struct timewheel_status before;
 	struct timewheel_create plan;
 	struct source source = {};
@@ -234,12 +240,14 @@ static int run_restore(const struct invocation *call)
 	created = name && create_if_missing(call, name, &plan);
 	if (created)
 		tune_new_wheel(name, stored_tuning(&source.stored));
-	if (before.instance && !force)
+	has_limits = !is_relayed(name);
+	if (has_limits && before.instance && !force)
 		check_room(&before, &source.needs);
 	/* A file holds more than its own limits, if those were lowered. */
 	is_too_small = created && (count > plan.settings.max ||
 				   source.needs.more_bytes > plan.settings.max_bytes);
-	fill_wheel(call, &source, &before.counters, force || is_too_small ? &plan.settings : NULL);
+	fill_wheel(call, &source, &before.counters,
+		   has_limits && (force || is_too_small) ? &plan.settings : NULL);
 	store_close(&source.store);
 
 	if (source.stored.paused)

@@ -11,6 +11,7 @@
 #include "cli/figures.h"
 #include "cli/formats/report.h"
 #include "cli/tuning.h"
+#include "lib/served.h"
 #include "program/messages.h"
 #include "store/save.h"
 
@@ -18,7 +19,8 @@ static struct save look_at_wheel(const struct invocation *call)
 {
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_READ);
 	struct stat node = { .st_uid = geteuid(), .st_gid = getegid(), .st_mode = 0600 };
-	struct timewheel_status status = status_of(wheel);
+	struct timewheel_status status;
+	struct timewheel_tuning tuning = look_at_settings(wheel, &status);
 	const char *name = call->options[OPTION_WHEEL];
 	g_autofree char *path = name ? node_of(name) : NULL;
 
@@ -36,7 +38,7 @@ static struct save look_at_wheel(const struct invocation *call)
 				.settings = status.settings,
 				.uid = node.st_uid, .gid = node.st_gid, .mode = node.st_mode & 0777,
 			},
-			.tuning = tuning_of(wheel),
+			.tuning = tuning,
 			.paused = status.counters.paused,
 			.instance = status.instance,
 		},
@@ -56,6 +58,9 @@ static int run_save(const struct invocation *call)
 		fail(EXIT_BAD_INPUT, "'save -' writes a database; redirect it, without --json");
 	save = look_at_wheel(call);
 	err = save_to_scratch(&scratch, &save);
+	if (tw_explain_served(err))
+		fail(exit_status_for(err), "cannot list the timers: %s. Any earlier file is "
+		     "untouched.", explain(err));
 	if (err)
 		fail(err == -ENODEV ? EXIT_NOT_FOUND : EXIT_REFUSED, "cannot copy the wheel to the "
 		     "temporary folder: %s. Any earlier file is untouched.", scratch.reason);

@@ -3,6 +3,7 @@
 #include "cli/access.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
+#include "cli/relayed.h"
 #include "cli/sending.h"
 #include "program/messages.h"
 
@@ -18,6 +19,7 @@ static int run_set_max(const struct invocation *call)
 		fail(EXIT_BAD_INPUT, "too few arguments for set-max; give a number of timers, "
 		     "--max-bytes, or both");
 	check_name(name);
+	refuse_limits_if_relayed(name);
 	if (max_bytes)
 		check_admin(timewheel_change_max_bytes(name, max_bytes), "change", name);
 	if (max)

@@ -10,8 +10,10 @@
 #include "cli/formats/report.h"
 #include "cli/formats/settings.h"
 #include "cli/formats/times.h"
+#include "cli/relayed.h"
 #include "cli/tuning.h"
 #include "lib/vocabulary.h"
+#include "program/messages.h"
 
 static const char bar[] = "########################################";
 
@@ -73,76 +75,102 @@ static void report_histogram(struct json_object *list, const struct histogram *h
 static void show_counters(const struct timewheel_status *status, struct json_object *report)
 {
 	const struct timewheel_counters *counters = &status->counters;
+	bool is_queue = status->flags & TIMEWHEEL_STATUS_RELAYED;
 	const struct {
 		const char *name;
 		__u64 value;
+		bool is_of_host;
 	} rows[] = {
 		{ "pending", counters->pending }, { "due", counters->due },
-		{ "leased", counters->leased }, { "bytes", counters->bytes },
+		{ "leased", counters->leased }, { "bytes", counters->bytes, true },
 		{ "set", counters->set }, { "replaced", counters->replaced },
 		{ "cancelled", counters->cancelled }, { "delivered", counters->delivered },
 		{ "redelivered", counters->redelivered }, { "acked", counters->acked },
-		{ "refused", counters->refused }, { "callbacks", counters->callbacks },
-		{ "behind", counters->behind }, { "dead", counters->dead },
+		{ "refused", counters->refused, true }, { "callbacks", counters->callbacks, true },
+		{ "behind", counters->behind, true }, { "dead", counters->dead },
 		{ "paused", counters->paused }, { "retried", counters->retried },
-		{ "abandoned", counters->abandoned }, { "stored_bytes", counters->stored_bytes },
+		{ "abandoned", counters->abandoned },
+		{ "stored_bytes", counters->stored_bytes, true },
 		{ "oldest_due_ns", counters->oldest_due_ns },
-		{ "unsaved", counters->unsaved }, { "unsaved_ns", counters->unsaved_ns },
+		{ "unsaved", counters->unsaved, true }, { "unsaved_ns", counters->unsaved_ns, true },
 		{ "failing", counters->failing },
 		{ "oldest_running_ms", counters->oldest_running_ms },
 		{ "throttled", !!(status->flags & TIMEWHEEL_STATUS_THROTTLED) },
 	};
 
-	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-		if (report)
-			report_number(report, rows[i].name, rows[i].value);
-		else
-			printf("%-12s %llu\n", rows[i].name, rows[i].value);
-	}
+	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
+		if (!is_queue || !rows[i].is_of_host)
+			show_number(report, rows[i].name, rows[i].value);
 }
 
-static void print_json(const struct timewheel_status *status, const struct timewheel_tuning *tuning,
-		       const struct histogram *histogram)
+static void show_identity(const struct timewheel_status *status, struct json_object *report)
 {
-	struct json_object *report = report_new();
 	char instance[17];
 
 	snprintf(instance, sizeof(instance), "%016llx", status->instance);
-	report_text(report, "instance", instance);
-	report_text(report, "kind", kind_of(status));
-	show_settings(report, &status->settings, tuning);
-	show_counters(status, report);
-	report_text(report, "keeper", tw_name_of_keeper_state(status->counters.keeper));
-	report_number(report, "keeper_error", status->counters.keeper_error);
-	report_histogram(report_list(report, "histogram"), histogram);
-	report_print(report);
+	show_text(report, "instance", instance);
+	show_text(report, "kind", kind_of(status));
 }
 
-static void print_text(const struct timewheel_status *status, const struct timewheel_tuning *tuning,
-		       const struct histogram *histogram)
+static void show_keeper(const struct timewheel_counters *counters, struct json_object *report)
 {
-	printf("instance     %016llx\nkind         %s\n", status->instance, kind_of(status));
-	show_settings(NULL, &status->settings, tuning);
-	show_counters(status, NULL);
-	printf("keeper       %s\n", tw_name_of_keeper_state(status->counters.keeper));
-	if (status->counters.keeper_error)
-		printf("keeper_error %s\n", strerror(status->counters.keeper_error));
-	print_histogram(histogram);
+	show_text(report, "keeper", tw_name_of_keeper_state(counters->keeper));
+	if (report)
+		report_number(report, "keeper_error", counters->keeper_error);
+	else if (counters->keeper_error)
+		show_text(NULL, "keeper_error", strerror(counters->keeper_error));
+}
+
+static void show_wheel(struct timewheel *wheel, struct json_object *report)
+{
+	struct timewheel_status status;
+	struct timewheel_tuning tuning = look_at_settings(wheel, &status);
+	struct histogram histogram = { timewheel_now(status.settings.clock) };
+
+	walk_jobs(wheel, NULL, TIMEWHEEL_SKIP_PAYLOADS, add_to_histogram, &histogram);
+	show_identity(&status, report);
+	show_settings(report, &status, &tuning);
+	show_counters(&status, report);
+	show_keeper(&status.counters, report);
+	if (report)
+		report_histogram(report_list(report, "histogram"), &histogram);
+	else
+		print_histogram(&histogram);
+}
+
+/* It has no histogram, which would take a walk through the whole table. */
+static void show_queue(struct timewheel *wheel, const char *name, struct json_object *report)
+{
+	enum relay_state relay = ask_relay(name);
+	struct timewheel_status status = status_of(wheel);
+
+	show_identity(&status, report);
+	show_number(report, "relayed", 1);
+	show_text(report, "relay", relay_state_name(relay));
+	if (relay == RELAY_CURRENT) {
+		struct timewheel_tuning tuning = tuning_of(wheel);
+
+		show_settings(report, &status, &tuning);
+		show_counters(&status, report);
+	} else {
+		note("'%s' shows no figures, since %s; see 'timewheel doctor'", name,
+		     relay_trouble(relay) ?: "its relay cannot be asked");
+	}
+	show_keeper(&status.counters, report);
 }
 
 static int run_status(const struct invocation *call)
 {
 	struct timewheel *wheel = open_wheel(call, TIMEWHEEL_OPEN_READ);
-	struct timewheel_status status = status_of(wheel);
-	struct timewheel_tuning tuning = tuning_of(wheel);
-	struct histogram histogram = { timewheel_now(status.settings.clock) };
+	struct json_object *report = call->options[OPTION_JSON] ? report_new() : NULL;
 
-	walk_jobs(wheel, NULL, TIMEWHEEL_SKIP_PAYLOADS, add_to_histogram, &histogram);
-	timewheel_close(wheel);
-	if (call->options[OPTION_JSON])
-		print_json(&status, &tuning, &histogram);
+	if (status_of(wheel).flags & TIMEWHEEL_STATUS_RELAYED)
+		show_queue(wheel, call->options[OPTION_WHEEL], report);
 	else
-		print_text(&status, &tuning, &histogram);
+		show_wheel(wheel, report);
+	timewheel_close(wheel);
+	if (report)
+		report_print(report);
 	return 0;
 }
 

@@ -82,7 +82,7 @@ static void finish_watching(const struct invocation *call, struct timewheel *whe
 			sigaddset(&signals, stops[i]);
 		}
 		sigprocmask(SIG_UNBLOCK, &signals, NULL);
-		finish_changes(call, wheel);
+		finish_answers(call, wheel);
 	} else {
 		timewheel_close(wheel);
 	}

@@ -17,13 +17,16 @@ static void print_wheel(const struct invocation *call, const char *name,
 {
 	const struct timewheel_settings *settings = &status->settings;
 	const struct timewheel_counters *counters = &status->counters;
+	bool is_queue = status->flags & TIMEWHEEL_STATUS_RELAYED;
 	struct json_object *report;
 
 	if (!call->options[OPTION_JSON]) {
-		printf(COLUMNS "%10llu %10llu %10llu %12llu %10llu %s\n", kind_of(status),
-		       name, format_duration(settings->tick_ns).text,
+		printf(COLUMNS "%10llu %10llu %10llu %12s %10llu %s\n",
+		       is_queue ? "queue" : kind_of(status), name,
+		       format_duration(settings->tick_ns).text,
 		       format_duration(settings->lease_ns).text,
-		       counters->pending, counters->due, counters->leased, counters->bytes,
+		       counters->pending, counters->due, counters->leased,
+		       is_queue ? "-" : format_number(counters->bytes).text,
 		       counters->dead, counters->paused ? "yes" : "no");
 		return;
 	}
@@ -32,32 +35,40 @@ static void print_wheel(const struct invocation *call, const char *name,
 	report_text(report, "name", name);
 	report_number(report, "tick_ns", settings->tick_ns);
 	report_number(report, "lease_ns", settings->lease_ns);
-	report_number(report, "max", settings->max);
 	report_number(report, "pending", counters->pending);
 	report_number(report, "due", counters->due);
 	report_number(report, "leased", counters->leased);
-	report_number(report, "bytes", counters->bytes);
 	report_number(report, "dead", counters->dead);
 	report_number(report, "paused", counters->paused);
 	report_number(report, "oldest_due_ns", counters->oldest_due_ns);
-	report_number(report, "max_bytes", settings->max_bytes);
-	report_number(report, "stored_bytes", counters->stored_bytes);
+	if (is_queue) {
+		report_number(report, "relayed", 1);
+	} else {
+		report_number(report, "max", settings->max);
+		report_number(report, "bytes", counters->bytes);
+		report_number(report, "max_bytes", settings->max_bytes);
+		report_number(report, "stored_bytes", counters->stored_bytes);
+	}
 	report_stream_add(stream, report);
 }
 
 static void print_unreachable(const struct invocation *call, const struct figures *wheel,
 			      struct report_stream *stream)
 {
+	const char *why = relay_trouble(wheel->relay) ?:
+			  wheel->err ? explain(wheel->err) : "its relay is catching up";
 	struct json_object *report;
 
 	if (!call->options[OPTION_JSON]) {
-		printf("%-5s %-16s %s\n", "named", wheel->name, explain(wheel->err));
+		printf("%-5s %-16s %s\n", wheel->relay ? "queue" : "named", wheel->name, why);
 		return;
 	}
 	report = report_new();
 	report_text(report, "kind", "named");
 	report_text(report, "name", wheel->name);
-	report_text(report, "error", explain(wheel->err));
+	if (wheel->relay)
+		report_number(report, "relayed", 1);
+	report_text(report, "error", why);
 	report_stream_add(stream, report);
 }
 
@@ -66,6 +77,7 @@ static void print_named_wheel(const struct invocation *call, const struct figure
 {
 	const struct timewheel_status status = {
 		.kind = TIMEWHEEL_KIND_NAMED,
+		.flags = wheel->relay ? TIMEWHEEL_STATUS_RELAYED : 0,
 		.settings.tick_ns = figure_number(wheel, "tick_ns"),
 		.settings.lease_ns = figure_number(wheel, "lease_ns"),
 		.settings.max = figure_number(wheel, "max"),
@@ -80,7 +92,7 @@ static void print_named_wheel(const struct invocation *call, const struct figure
 		.counters.oldest_due_ns = figure_number(wheel, "oldest_due_ns"),
 	};
 
-	if (wheel->err)
+	if (!has_job_figures(wheel))
 		print_unreachable(call, wheel, stream);
 	else
 		print_wheel(call, wheel->name, &status, stream);

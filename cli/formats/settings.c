@@ -7,7 +7,7 @@
 #include "cli/tuning.h"
 #include "lib/vocabulary.h"
 
-static void show_text(struct json_object *report, const char *name, const char *text)
+void show_text(struct json_object *report, const char *name, const char *text)
 {
 	if (report)
 		report_text(report, name, text);
@@ -15,7 +15,7 @@ static void show_text(struct json_object *report, const char *name, const char *
 		printf("%-12s %s\n", name, text);
 }
 
-static void show_number(struct json_object *report, const char *name, uint64_t value)
+void show_number(struct json_object *report, const char *name, uint64_t value)
 {
 	if (report)
 		report_number(report, name, value);
@@ -33,15 +33,20 @@ static void show_duration(struct json_object *report, const char *name, uint64_t
 		show_text(NULL, name, format_duration(ns).text);
 }
 
-void show_settings(struct json_object *report, const struct timewheel_settings *settings,
+void show_settings(struct json_object *report, const struct timewheel_status *status,
 		   const struct timewheel_tuning *tuning)
 {
+	const struct timewheel_settings *settings = &status->settings;
+	bool has_limits = !(status->flags & TIMEWHEEL_STATUS_RELAYED);
+
 	show_duration(report, "tick", settings->tick_ns);
 	show_number(report, "slots", settings->slots);
 	show_text(report, "clock", tw_name_of_clock(settings->clock));
-	show_number(report, "max", settings->max);
+	if (has_limits)
+		show_number(report, "max", settings->max);
 	show_duration(report, "lease", settings->lease_ns);
-	show_number(report, "max_bytes", settings->max_bytes);
+	if (has_limits)
+		show_number(report, "max_bytes", settings->max_bytes);
 	show_number(report, "attempts", settings->attempts);
 	show_duration(report, "backoff", settings->backoff_ns);
 	show_duration(report, "backoff_max", settings->backoff_max_ns);

@@ -58,6 +58,10 @@ static void check_room(const struct invocation *call, const struct schedule *sch
 	if (!wheel)
 		return;
 	status = status_of(wheel);
+	if (status.flags & TIMEWHEEL_STATUS_RELAYED) {
+		timewheel_close(wheel);
+		return;
+	}
 	held = (struct room){ tw_timers_held(&status.counters), status.counters.stored_bytes };
 	limit = (struct room){ status.settings.max, status.settings.max_bytes };
 	needed = room_needed(wheel, schedule, held, limit);
@@ -100,7 +104,8 @@ void submit_schedule(const struct invocation *call, struct schedule *schedule)
 	}
 	end_progress();
 	if (err)
-		fail(EXIT_REFUSED, "set the soonest %zu of %zu timers, but not id %s: %s. Then "
+		fail(err == -ENODEV ? EXIT_REFUSED : exit_status_for(err),
+		     "set the soonest %zu of %zu timers, but not id %s: %s. Then "
 		     "run this again.", done, count,
 		     printable_key(schedule_at(schedule, done)->key), explain(err));
 	finish_changes(call, wheel);

@@ -144,6 +144,8 @@ tests:
       - {series: 'timewheel_max_timers{wheel="bad"}', values: 100x10}
       - {series: 'timewheel_timers{wheel="good",state="pending"}', values: 90x10}
       - {series: 'timewheel_max_timers{wheel="good"}', values: 100x10}
+      - {series: 'timewheel_timers{wheel="queue",state="pending"}', values: 1e9x10}
+      - {series: 'timewheel_max_timers{wheel="queue"}', values: Inf Inf Inf Inf Inf Inf Inf}
     alert_rule_test:
       - {alertname: TimewheelNearMax, eval_time: 4m}
       - alertname: TimewheelNearMax
@@ -188,6 +190,8 @@ tests:
       - {series: 'timewheel_keeper{wheel="good",state="gone"}', values: 0 0 1 0}
       - {series: 'timewheel_keeper{wheel="good",state="current"}', values: 1 1 0 1}
       - {series: 'timewheel_keeper{wheel="plain",state="none"}', values: 1x3}
+      - {series: 'timewheel_keeper{wheel="queue",state="gone"}', values: 1x3}
+      - {series: 'timewheel_relay{wheel="queue",state="gone"}', values: 1x3}
     alert_rule_test:
       - {alertname: TimewheelKeeperDown, eval_time: 1m}
       - alertname: TimewheelKeeperDown
@@ -195,6 +199,23 @@ tests:
         exp_alerts:
           - exp_labels: {wheel: bad, severity: critical}
             exp_annotations: {summary: "The keeper of bad is gone or cannot write."}
+
+  - name: one host's relay has each trouble in turn, against one restart and one that is not asked
+    interval: 1m
+    input_series:
+      - {series: 'timewheel_relay{wheel="q",instance="bad",state="gone"}', values: 0 1 0 0}
+      - {series: 'timewheel_relay{wheel="q",instance="bad",state="silent"}', values: 0 0 1 0}
+      - {series: 'timewheel_relay{wheel="q",instance="bad",state="no_database"}', values: 0 0 0 1}
+      - {series: 'timewheel_relay{wheel="q",instance="good",state="gone"}', values: 0 0 0 1}
+      - {series: 'timewheel_relay{wheel="q",instance="good",state="current"}', values: 1 1 1 0}
+      - {series: 'timewheel_relay{wheel="q",instance="shy",state="unasked"}', values: 1x3}
+    alert_rule_test:
+      - {alertname: TimewheelRelayDown, eval_time: 1m}
+      - alertname: TimewheelRelayDown
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {wheel: q, instance: bad, severity: critical}
+            exp_annotations: {summary: "The relay of q is gone, stuck or without its database."}
 
   - name: a disk that stays behind, against one that catches up
     interval: 1m

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 # Alerts on what "timewheel metrics" prints. Fit the thresholds to your work.
+# Each host of a relayed wheel reports the whole queue, so no rule adds up over hosts.
 groups:
   - name: timewheel
     rules:
@@ -89,11 +90,21 @@ groups:
           summary: "{{ $labels.wheel }} has been paused for half an hour."
 
       - alert: TimewheelKeeperDown
-        expr: sum without (state) (timewheel_keeper{state=~"gone|half_restored|failing"}) > 0
+        expr: >-
+          sum without (state) (timewheel_keeper{state=~"gone|half_restored|failing"}) > 0
+          unless sum without (state) (timewheel_relay)
         for: 1m
         labels: {severity: critical}
         annotations:
           summary: "The keeper of {{ $labels.wheel }} is gone or cannot write."
+
+      # Meanwhile that host has no figures of the queue, so the other rules see nothing there.
+      - alert: TimewheelRelayDown
+        expr: sum without (state) (timewheel_relay{state=~"gone|no_database|silent"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The relay of {{ $labels.wheel }} is gone, stuck or without its database."
 
       - alert: TimewheelDiskBehind
         expr: timewheel_unsaved_seconds > 10

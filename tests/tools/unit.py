@@ -414,20 +414,28 @@ class ForARelay(UnitTest):
         Path("/etc/timewheel").mkdir()
         Path("/etc/timewheel/a.postgres").touch()
 
-    def test_its_wheel_is_carried_over_a_stop_and_its_settings_over_a_crash(self):
+    def test_its_wheel_takes_no_job_before_the_relay_and_is_not_saved(self):
         self.configure_relay()
-        self.unit("start", LEASE="1m")
+        for _ in range(2):
+            self.unit("start", LEASE="1m", RATE="5/s")
+            self.assertEqual(self.value("relayed"), "1")
         self.assertEqual(self.value("lease_ns"), str(60 * 10**9))
+        self.assertIn("not running", self.refusal("-w a set k 1h", 4))
+        self.unit("stop")
+        self.assertEqual((self.wheels(), self.files()), ([], ""))
+
+    def test_timers_from_before_are_carried_over_a_stop_and_settings_over_a_crash(self):
+        self.configure_relay()
         self.begin_with("saved")
-        self.unit("start")
+        self.assertIn("not relayed yet", self.unit("start"))
         NODE.write_text("cancel 1\n")
         self.unit("stop")
         self.unit("start")
         self.assertEqual((self.keys(), self.value("keeper")), ("2 key", "none"))
         self.crash()
         self.unit("start")
-        self.assertEqual((self.keys(), self.settings(), DATABASE.exists()),
-                         ("", FIXTURE_SETTINGS, False))
+        self.assertEqual((self.value("relayed"), self.settings(), DATABASE.exists()),
+                         ("1", FIXTURE_SETTINGS, False))
 
 
 class Installing(UnitTest):
