@@ -12,6 +12,7 @@
 #include "client.h"
 #include "engine/escapes.h"
 #include "engine/failures.h"
+#include "engine/words.h"
 #include "keeper_link.h"
 #include "lifetime.h"
 #include "submit.h"
@@ -127,9 +128,18 @@ static int parse_kept_line(struct tw_line *line, struct tw_text_command *command
 	return tw_text_parse(tw_line_bytes(line), line->progress.length, command);
 }
 
+static bool needs_relay(const struct tw_wheel *wheel, const struct tw_text_command *command)
+{
+	if (!READ_ONCE(wheel->engine.is_relayed))
+		return false;
+	return command->verb == TW_TEXT_CLEAR ||
+	       (command->verb == TW_TEXT_REQUEST && !tw_op_is_answer(command->request.op));
+}
+
 static int parse_last_line(struct tw_client *client, struct tw_text_command *command)
 {
-	if (client->line.grown || parse_kept_line(&client->line, command))
+	if (client->line.grown || parse_kept_line(&client->line, command) ||
+	    needs_relay(client->wheel, command))
 		return -EINVAL;
 	return tw_text_may_run_unended(command, client->was_sent_newline) ? 0 : -EINVAL;
 }

@@ -20,9 +20,17 @@ static void begin_restoring(struct tw_engine *engine)
 	tw_feed_set_restoring(engine, true);
 }
 
+/* The histogram is the wheel's own or a queue's, and never a mixture. */
+static void set_relayed(struct tw_engine *engine, bool is_relayed)
+{
+	if (engine->is_relayed != is_relayed)
+		engine->lateness = (struct tw_lateness){};
+	engine->is_relayed = is_relayed;
+}
+
 void tw_keeper_state_await(struct tw_engine *engine, u32 flags)
 {
-	engine->is_relayed = flags & TIMEWHEEL_FEED_RELAYED;
+	set_relayed(engine, flags & TIMEWHEEL_FEED_RELAYED);
 	if (flags & TIMEWHEEL_FEED_RESTORING)
 		begin_restoring(engine);
 }
@@ -57,7 +65,7 @@ void tw_keeper_state_follow(struct tw_engine *engine, struct timewheel_follow *f
 
 	if (begins_restoring(engine, follow->flags))
 		begin_restoring(engine);
-	engine->is_relayed = follow->flags & TIMEWHEEL_FEED_RELAYED;
+	set_relayed(engine, follow->flags & TIMEWHEEL_FEED_RELAYED);
 	keeper->has_keeper = true;
 	keeper->was_current = false;
 	keeper->state = TIMEWHEEL_KEEPER_CATCHING_UP;
