@@ -3,15 +3,16 @@
 import os
 import subprocess
 import tempfile
-import unittest
 from pathlib import Path
 
 import psycopg2
+from guest import ProgramTest
 
 TOP = Path(__file__).resolve().parents[2]
 PROGRAM = TOP / "build/timewheel-postgres"
 EXAMPLES = TOP / "postgres/examples"
 ROLES = "application", "relay", "operator"
+TABLES = ", ".join(f"timewheel.{name}" for name in "jobs queues notes fates hosts bursts".split())
 # These tests drop the schema, so they take only a throwaway server.
 TEST_SERVERS = "10.0.2.100", f"{tempfile.gettempdir()}/timewheel-postgres-"
 
@@ -19,10 +20,10 @@ TEST_SERVERS = "10.0.2.100", f"{tempfile.gettempdir()}/timewheel-postgres-"
 class Session:
     """Calling it runs a statement, and returns any rows."""
 
-    def __init__(self, user="postgres"):
+    def __init__(self, user="postgres", **options):
         assert os.environ.get("PGHOST", "").startswith(TEST_SERVERS), \
             "run this under tests/hosts/server.py"
-        self.connection = psycopg2.connect(user=user, client_encoding="UTF8")
+        self.connection = psycopg2.connect(user=user, client_encoding="UTF8", **options)
         self.connection.autocommit = True
         self.cursor = self.connection.cursor()
 
@@ -37,40 +38,61 @@ class Session:
         self("SELECT timewheel.set(%s, %s, clock_timestamp() + %s * interval '1s', %s)",
              queue, key, delay, payload)
 
+    def set_many(self, count, when="now()", prefix=""):
+        self(f"SELECT count(timewheel.set('q', %s || i, {when})) FROM generate_series(1, %s) i",
+             prefix, count)
+
     def cancel(self, key, queue="q"):
         return self.one("SELECT timewheel.cancel(%s, %s)", queue, key)
 
 
-def install_afresh():
-    """As an owner who is no superuser, and with the documented roles."""
-    admin = Session()
+def drop_schema(admin):
+    """It also makes the roles, of which the owner is no superuser."""
     admin("DROP SCHEMA IF EXISTS timewheel CASCADE")
-    is_new = not admin("SELECT 1 FROM pg_roles WHERE rolname = 'owner'")
-    if is_new:
+    if not admin("SELECT 1 FROM pg_roles WHERE rolname = 'owner'"):
         admin("CREATE ROLE owner LOGIN; GRANT CREATE ON DATABASE postgres TO owner")
+        admin((EXAMPLES / "roles.sql").read_text().partition("GRANT")[0])
+        admin("".join(f"ALTER ROLE timewheel_{role} LOGIN;" for role in ROLES))
+
+
+def install_afresh():
+    admin = Session()
+    drop_schema(admin)
     subprocess.run([PROGRAM, "install"], env={**os.environ, "PGUSER": "owner"}, check=True,
                    stdout=subprocess.DEVNULL)
-    roles = (EXAMPLES / "roles.sql").read_text()
-    admin(roles if is_new else roles[roles.index("GRANT"):])
-    admin("".join(f"ALTER ROLE timewheel_{role} LOGIN;" for role in ROLES))
+    admin("GRANT" + (EXAMPLES / "roles.sql").read_text().partition("GRANT")[2])
     admin.connection.close()
 
 
-class DatabaseTest(unittest.TestCase):
+class DatabaseTest(ProgramTest):
     @classmethod
     def setUpClass(cls):
         install_afresh()
-        cls.admin, cls.application = Session(), Session("timewheel_application")
-        cls.operator = Session("timewheel_operator")
 
     def setUp(self):
         super().setUp()
-        self.admin("DELETE FROM timewheel.jobs; UPDATE timewheel.installed SET version = 1")
+        self.admin = self.session("postgres")
+        self.application = self.session("timewheel_application")
+        self.operator = self.session("timewheel_operator")
+        self.admin(f"TRUNCATE {TABLES}")
 
-    def session(self, user):
-        session = Session(user)
+    def session(self, user, **options):
+        session = Session(user, **options)
         self.addCleanup(session.connection.close)
         return session
 
+    def program(self, *arguments, status=0, **environment):
+        done = self.run_program([PROGRAM, *arguments], status, env={**os.environ, **environment})
+        return done.stdout + done.stderr
+
     def rows(self):
         return self.operator("SELECT key, state, attempts FROM timewheel.timers ORDER BY key")
+
+    def assert_counts_are_true(self):
+        """In one snapshot, and with no recount."""
+        self.assertEqual(self.admin("""
+            SELECT queue, sum(jobs), sum(dead)
+            FROM (SELECT queue, jobs, dead FROM timewheel.queues
+                  UNION ALL SELECT queue, jobs, dead FROM timewheel.notes
+                  UNION ALL SELECT queue, -1, -(ready_at IS NULL)::integer FROM timewheel.jobs) t
+            GROUP BY queue HAVING sum(jobs) <> 0 OR sum(dead) <> 0"""), [])

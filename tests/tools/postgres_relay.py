@@ -1,356 +1,210 @@
 # SPDX-License-Identifier: MIT
-# Runs: test on stock+postgres
-"""One relay on a real wheel, with the least privileges. The test is its worker."""
-import contextlib
+# Runs: test on host+postgres
+# Needs: python-package
+"""One relay, and what becomes of its jobs."""
 import errno
-import os
-import select
-import signal
-import socket
-import subprocess
-import threading
 import time
-from pathlib import Path
-from urllib.parse import unquote, unquote_to_bytes
+from datetime import datetime, timedelta, timezone
 
-from guest import GuestTest
-from postgres import PROGRAM, DatabaseTest
+from relays import HOSTILE_KEYS, RelayTest
 
-NODE = Path("/dev/timewheels/a")
-SYSFS = Path("/sys/class/timewheel/wheel-a")
-RELAY = [PROGRAM, "relay", "q", "-w", "a"]
-BACKENDS = "FROM pg_stat_activity WHERE application_name = 'timewheel-postgres'"
+HOSTILE_TEXT = "'\"\\x00\\u0000 %s $1 {a,b}\n\x1b[2J é"
 
 
-def sysfs(name):
-    return (SYSFS / name).read_text().strip()
+class Relay(RelayTest):
+    def setUp(self):
+        super().setUp()
+        self.a = self.host()
+        self.wheel = self.a.wheel
 
-
-def held():
-    return sum(int(sysfs(state)) for state in ("pending", "due", "leased", "dead"))
-
-
-def take():
-    with NODE.open("rb", 0) as node:
-        assert select.select([node], [], [], 60)[0]
-        line = b""
-        while not line.endswith(b"\n"):
-            line += node.read(1)
-    key, *words = line.decode().split()
-    return {"key": unquote(key), "word": key, **dict(word.split("=", 1) for word in words)}
-
-
-def answer(verb, job, rest=""):
-    NODE.write_text(f"{verb} {job['word']} receipt={job['receipt']} {rest} existing\n")
-
-
-def sync():
-    with NODE.open("rb", 0) as node:
-        os.fsync(node)
-
-
-class Proxy:
-    """Between the relay and the test's server. It can fall silent, or drop notifications."""
-
-    def __init__(self, deaf=False):
-        self.deaf, self.silenced, self.connections = deaf, set(), []
-        self.listener = socket.create_server(("127.0.0.1", 0))
-        self.environment = {"PGHOST": "127.0.0.1", "PGPORT": str(self.listener.getsockname()[1])}
-        threading.Thread(target=self.accept, daemon=True).start()
-
-    def accept(self):
-        while True:
-            client = self.listener.accept()[0]
-            server = socket.create_connection((os.environ["PGHOST"], os.environ["PGPORT"]))
-            self.connections += client, server
-            for ends in (client, server, False), (server, client, self.deaf):
-                threading.Thread(target=self.carry, args=ends, daemon=True).start()
-
-    def carry(self, source, target, deaf):
-        with contextlib.suppress(OSError), source.makefile("rb") as stream:
-            while data := stream.read(5) if deaf else source.recv(1 << 16):
-                if deaf:
-                    data += stream.read(int.from_bytes(data[1:], "big") - 4)
-                if source not in self.silenced and not (deaf and data.startswith(b"A")):
-                    target.sendall(data)
-            target.shutdown(socket.SHUT_WR)
-
-    def silence(self):
-        self.silenced.update(self.connections)
-
-
-class Relay(DatabaseTest, GuestTest):
-    def launch(self, *arguments, **environment):
-        self.relay = self.start([*RELAY, *arguments], stderr=subprocess.PIPE,
-                                env={**os.environ, "PGUSER": "timewheel_relay", **environment})
-        self.wait_until(lambda: sysfs("keeper") == "current" or self.relay.poll() is not None)
-        self.assertIsNone(self.relay.returncode and self.relay.stderr.read())
-
-    def begin(self, settings="--lease 1m", *arguments, **environment):
-        self.create(f"a {settings}")
-        self.launch(*arguments, **environment)
-
-    def stop(self, status=0):
-        self.relay.terminate()
-        log = self.relay.communicate(timeout=60)[1]
-        self.assertEqual(self.relay.returncode, status, log)
-        return log
-
-    def await_rows(self, *rows):
-        self.wait_until(lambda: self.rows() == list(rows))
-
-    def take_new(self, key="a"):
-        """Returns the job once the table knows that a worker has it."""
-        self.application.set(key)
-        job = take()
-        sync()
-        return job
-
-    def seconds_until_ready(self):
-        return self.operator.one("SELECT extract(epoch FROM ready_at - clock_timestamp())"
-                                 " FROM timewheel.timers")
-
-    @contextlib.contextmanager
-    def relay_stopped(self):
-        self.relay.send_signal(signal.SIGSTOP)
-        yield
-        self.relay.send_signal(signal.SIGCONT)
-
-    def test_keys_and_payloads_arrive_whole_and_a_synced_ack_is_in_the_table(self):
-        self.begin()
-        for key in "7", "007", "NULL", "'); --", '{"a\\", b} é':
-            self.application.set(key, 0, bytes(range(256)))
-            job = take()
-            self.assertEqual((job["key"], job["attempt"], unquote_to_bytes(job["payload"])),
-                             (key, "1", bytes(range(256))))
-            answer("ack", job)
-            sync()
+    def test_keys_payloads_and_errors_stay_whole_whichever_way_they_go(self):
+        payload = bytes(range(256)) * 256
+        for key in HOSTILE_KEYS:
+            self.application.set(key, 0, payload)
+            event = self.a.take()
+            self.assertEqual((event.key, event.attempt, event.payload), (key, 1, payload))
+            event.bury(error=HOSTILE_TEXT)
+            job, = self.wheel.jobs("dead", prefix=key)
+            self.assertEqual((job.key, job.error), (key, HOSTILE_TEXT))
+            self.wheel.set(key, 0, payload[::-1], data=2**64 - 1)
+            event = self.a.take()
+            self.assertEqual((event.key, event.payload, event.data),
+                             (key, payload[::-1], 2**64 - 1))
+            event.ack()
+            self.wheel.sync()
             self.assertEqual(self.rows(), [])
-
-    def test_no_job_is_early_or_cancelled_whatever_the_hosts_clock_says(self):
-        self.begin("--lease 1m --clock realtime")
-        for skew in 60, -120, 60:
-            self.application.set("cancelled", 1)
-            self.application.set("a", 1.2)
-            self.application.cancel("cancelled")
-            time.clock_settime(time.CLOCK_REALTIME, time.time() + skew)
-            job = take()
-            late = self.operator.one("SELECT extract(epoch FROM clock_timestamp() - due_at)"
-                                     " FROM timewheel.timers")
-            self.assertTrue(job["key"] == "a" and 0 <= late < 20, (job, late))
-            answer("ack", job)
-            sync()
+            self.assertEqual([(entry.outcome, entry.error) for entry in self.wheel.history(key)],
+                             [("dead", HOSTILE_TEXT), ("done", None)])
+        self.assertNotIn("no database", self.stop(self.a))
 
     def test_retries_snoozes_burials_and_revivals_go_through_the_table(self):
-        self.begin("--lease 1m --attempts 3")
-        answer("retry", self.take_new(), "1h")
-        sync()
-        self.assertEqual((self.rows(), held()), ([("a", "pending", 1)], 0))
+        self.wheel.config(attempts=3)
+        self.take_new(self.a).retry(3600, error="first")
+        self.wheel.sync()
+        self.assertEqual(self.rows(), [("a", "pending", 1)])
         self.assertTrue(3540 < self.seconds_until_ready() <= 3601)
-        self.admin("UPDATE timewheel.jobs SET ready_at = now()")
-        for verb, delay, attempt in ("snooze", "500ms", 2), ("retry", "0s", 2), ("retry", "1h", 3):
-            job = take()
-            self.assertEqual(int(job["attempt"]), attempt)
-            answer(verb, job, delay)
+        self.wheel.run_now("a")
+        for verb, delay, attempt in ("snooze", 0.2, 2), ("retry", 0, 2), ("retry", 3600, 3):
+            event = self.a.take()
+            self.assertEqual(event.attempt, attempt)
+            getattr(event, verb)(delay)
         self.await_rows(("a", "dead", 3))
         self.operator("SELECT timewheel.revive('q', 'a')")
-        answer("bury", take())
+        self.a.take().bury()
         self.await_rows(("a", "dead", 1))
-        self.assertEqual(held(), 0)
+        self.assertEqual([(entry.outcome, entry.attempt) for entry in self.wheel.history()],
+                         [("failed", 1), ("failed", 2), ("dead", 3), ("dead", 1)])
+        self.assert_counts_are_true()
+
+    def test_a_retry_with_no_delay_waits_for_the_back_off(self):
+        self.wheel.config(backoff=1000, backoff_max=3600)
+        for least in 490, 990:
+            self.wheel.run_now("a") if self.rows() else self.application.set("a")
+            self.a.take().retry()
+            self.wheel.sync()
+            self.assertTrue(least < self.seconds_until_ready() <= 2 * least + 21)
 
     def test_an_extension_keeps_the_claim_but_never_for_more_than_a_lease_and_five_seconds(self):
-        self.begin("--lease 2s")
-        job = self.take_new()
-        answer("extend", job, "1h")
-        for _ in range(14):
+        self.wheel.config(lease=1)
+        event = self.take_new(self.a)
+        event.extend(3600)
+        for _ in range(12):
             time.sleep(0.5)
-            self.assertTrue(0 < self.seconds_until_ready() <= 7)
-        answer("ack", job)
+            self.assertTrue(0 < self.seconds_until_ready() <= 6)
+        event.ack(existing=True)
         self.await_rows()
 
     def test_a_lease_that_runs_out_is_an_attempt(self):
-        self.begin("--lease 200ms --attempts 2")
+        self.wheel.config(lease=0.2, attempts=2)
         self.application.set("a")
-        take()
-        self.await_rows(("a", "pending", 1))
-        self.assertEqual(take()["attempt"], "2")
+        self.assertEqual([self.a.take().attempt for _ in "12"], [1, 2])
         self.await_rows(("a", "dead", 2))
+        self.assertIn("lease", self.wheel.get("a").error)
 
-    def test_an_old_ack_spares_a_job_that_was_set_again(self):
-        self.begin()
-        job = self.take_new()
-        self.application.set("a", 3600)
-        answer("ack", job)
-        sync()
-        self.assertEqual(self.rows(), [("a", "pending", 0)])
+    def test_a_job_past_a_new_limit_of_attempts_dies(self):
+        self.take_new(self.a).retry(0)
+        self.a.take().retry(3600)
+        self.wheel.config(attempts=1)
+        self.wheel.run_now("a")
+        self.a.take().retry(0)
+        self.await_rows(("a", "dead", 3))
+        self.assert_counts_are_true()
 
-    def test_an_ack_waits_for_a_locked_row_and_other_jobs_do_not(self):
-        self.begin()
-        job, locker = self.take_new(), self.session("timewheel_application")
+    def test_a_cancel_in_sql_ends_the_lease(self):
+        event = self.take_new(self.a)
+        self.application.cancel("a")
+
+        def is_lost():
+            try:
+                return event.extend(existing=True)
+            except OSError as error:
+                return error.errno == errno.ENOENT
+
+        self.wait_until(is_lost)
+
+    def test_new_and_existing_mean_what_they_do_on_a_wheel(self):
+        def error_of(request, *arguments, **flags):
+            with self.assertRaises(OSError) as failure:
+                request(*arguments, **flags)
+            return errno.errorcode[failure.exception.errno]
+
+        self.assertEqual(error_of(self.wheel.set, "a", 0, existing=True), "ENOENT")
+        self.assertEqual(error_of(self.wheel.cancel, "a", existing=True), "ENOENT")
+        self.wheel.set("a", 0, new=True)
+        self.assertEqual(error_of(self.wheel.set, "a", 0, new=True), "EEXIST")
+        self.wheel.set("a", 0, b"second", existing=True)
+        event = self.a.take()
+        self.assertEqual(event.payload, b"second")
+        self.assertEqual(error_of(self.wheel.cancel, "a", existing=True), "EBUSY")
+        self.assertEqual(error_of(self.wheel.move, "a", 60), "EBUSY")
+        self.assertEqual(error_of(self.wheel.revive, "a", existing=True), "ENOENT")
+        event.ack(existing=True)
+        self.await_rows()
+
+    def test_an_ack_and_a_request_wait_for_a_locked_row_and_other_jobs_do_not(self):
+        event, locker = self.take_new(self.a), self.session("timewheel_application")
         locker("BEGIN")
         locker.cancel("a")
-        answer("ack", job)
+        self.start(["timewheel", "-w", "a", "set", "a", "1h"])
+        event.retry(0)
         self.application.set("b")
-        answer("ack", take())
+        self.start(["timewheel", "-w", "a", "ack", "b", str(self.a.take().receipt)])
         self.await_rows(("a", "claimed", 1))
-        self.assertEqual(sysfs("keeper"), "catching_up")
+        self.assertEqual(self.wheel.status().keeper, "catching_up")
         locker("ROLLBACK")
-        sync()
-        self.assertEqual(self.rows(), [])
-
-    def test_a_job_that_leaves_with_no_ack_or_in_a_gap_comes_again(self):
-        self.begin()
-        self.take_new()
-        for attempt, line in enumerate(["cancel a\n", "clear\n", "set a 1h\ncancel a\n"], 2):
-            NODE.write_text(line)
-            job = take()
-            self.assertEqual(int(job["attempt"]), attempt)
-        sync()
-        with self.relay_stopped():
-            NODE.write_text("set 0 1h\n" * 70000 + "cancel 0\n")
-            answer("ack", job)
-        answer("ack", take())
-        self.await_rows()
-        log = self.stop()
-        self.assertIn("overflowed", log)
-        self.assertIn("another program set 'a'", log)
+        self.await_rows(("a", "pending", 0))
 
     def test_claims_are_bounded_and_jobs_that_nobody_takes_go_back_uncounted(self):
-        self.begin("--lease 1m", "--claims", "3")
-        self.application("SELECT timewheel.set('q', i::text, now()) FROM generate_series(1, 5) i")
-        jobs = [take() for _ in range(3)]
-        sync()
-        self.assertEqual((held(), sorted(row[1] for row in self.rows())),
-                         (3, ["claimed"] * 3 + ["pending"] * 2))
-        for job in jobs:
-            answer("retry", job, "0s")
+        self.stop(self.a)
+        host = self.host("b", "--claims", "3")
+        self.application.set_many(5)
+        events = [host.take() for _ in range(3)]
+        self.assert_nothing_comes([host], 0.2)
+        self.assertEqual(sorted(row[1] for row in self.rows()), ["claimed"] * 3 + ["pending"] * 2)
+        for event in events:
+            event.retry(0)
         self.wait_until(lambda: all(row[1] == "pending" for row in self.rows()))
-        self.stop()
+        self.stop(host)
         self.assertEqual(sorted(row[1:] for row in self.rows()),
                          [("pending", 0)] * 2 + [("pending", 1)] * 3)
 
-    def test_a_paused_wheel_gets_no_jobs(self):
-        self.begin()
-        NODE.write_text("pause\n")
-        sync()
-        self.application.set("a")
-        time.sleep(0.5)
-        self.assertEqual(sysfs("set"), "0")
-        NODE.write_text("resume\n")
-        self.assertEqual(take()["key"], "a")
-
-    def test_a_new_relay_honours_missed_acks_and_drops_stale_timers(self):
-        self.begin()
-        done = self.take_new("done")
-        self.take_new("stale")
-        self.relay.kill()
-        self.relay.wait()
-        answer("ack", done)
-        self.assertIn("no relay of this queue",
-                      self.run_program([PROGRAM, "relay", "other", "-w", "a"], 2).stderr)
-        self.launch()
-        job = take()
-        self.assertEqual((job["key"], job["attempt"], len(self.rows())), ("stale", "2", 1))
-
-    def test_an_unfit_wheel_or_schema_is_refused(self):
-        self.assertIn("'a'", self.run_program(RELAY, 3).stderr)
-        self.create("a")
-        self.assertIn("--lease", self.run_program(RELAY, 2).stderr)
-        self.tool("destroy a")
-        self.create("a --lease 1m")
-        NODE.write_text("set theirs 1h\n")
-        self.assertIn("'theirs'", self.run_program(RELAY, 2).stderr)
-        self.assertEqual((held(), sysfs("keeper")), (1, "none"))
-        NODE.write_text("clear\n")
-        self.launch()
-        self.assertIn("already", self.run_program(RELAY, 1).stderr)
-        self.admin("UPDATE timewheel.installed SET version = 2")
-        self.application.set("a")
-        self.assertEqual(self.relay.wait(60), 2)
-        self.assertIn("newer", self.relay.stderr.read())
-
-    def test_bad_rows_die_and_those_that_do_not_fit_wait(self):
-        self.begin("--lease 1m --max-bytes 1000")
+    def test_bad_rows_die_and_hold_up_no_other(self):
         self.admin("""INSERT INTO timewheel.jobs (queue, key, due_at, ready_at, payload, attempts)
             SELECT 'q', key, '-infinity', '-infinity', convert_to(repeat('x', size), 'UTF8'), -1
-            FROM (VALUES ('', 0), (E'a\\n', 0), (repeat('b', 300), 0), ('c', 70000), ('d', 2000),
+            FROM (VALUES ('', 0), (E'a\\n', 0), (repeat('b', 300), 0), ('c', 70000),
                          ('good', 0)) bad(key, size)""")
-        job = take()
-        self.assertEqual(job["key"], "good")
-        answer("ack", job)
-        self.assertIn("the wheel is full", self.stop())
-        self.assertEqual([row[1] for row in self.rows()], ["dead"] * 4 + ["pending"])
+        event = self.a.take()
+        self.assertEqual(event.key, "good")
+        event.ack()
+        self.assertNotIn("no database", self.stop(self.a))
+        self.assertEqual([row[1] for row in self.rows()], ["dead"] * 4)
+
+    def test_times_at_the_ends_of_the_range_trouble_nothing(self):
+        self.application("SELECT timewheel.set('q', 'last', '200000-01-01')")
+        self.wheel.set("far", datetime(2200, 1, 1, tzinfo=timezone.utc))
+        self.wheel.set("rare", every=timedelta(days=36500))
+        self.wheel.config(history=timedelta(days=36500), history_rows=2**32 - 1)
+        self.application.set_many(6000, "'1900-01-01'")
+        taken = 0
+        while taken < 6000:
+            events = self.wheel.read(60)
+            self.wheel.ack_many(events)
+            taken += len(events) or self.fail()
+        self.assertEqual(self.wheel.status().delivered, 6000)
+        self.assertEqual([job.deadline.year > 2100 for job in self.wheel.jobs()], [True] * 3)
+        self.assertNotIn("no database", self.stop(self.a))
+
+    def test_a_backlog_of_cancels_reaches_the_history_with_no_more_asking(self):
+        self.application.set_many(25000, "now() + '1d'")
+        self.application("SELECT count(timewheel.cancel('q', i::text))"
+                         " FROM generate_series(1, 25000) i")
+        self.assertEqual(self.wheel.status().cancelled, 25000)
+        end = time.monotonic() + 25  # before the relay's next look
+        self.wait_until(lambda: not self.admin("SELECT 1 FROM timewheel.notes LIMIT 1"))
+        self.assertLess(time.monotonic(), end)
+        self.assertEqual(sum(1 for _ in self.wheel.history()), 25000)
 
     def test_a_stop_lets_workers_finish_and_gives_back_the_rest(self):
-        self.begin()
-        finished = self.take_new("finished")
-        self.take_new("unfinished")
-        self.relay.terminate()
+        finished = self.take_new(self.a, "finished")
+        self.take_new(self.a, "unfinished")
+        self.a.relay.terminate()
         time.sleep(0.2)
-        answer("ack", finished)
-        self.assertEqual((self.relay.wait(60), held()), (0, 0))
+        finished.ack()
+        self.assertEqual(self.a.relay.wait(60), 0)
         self.assertEqual(self.rows(), [("unfinished", "pending", 1)])
-        self.assertTrue(20 < self.seconds_until_ready() <= 60)
+        self.assertTrue(10 < self.seconds_until_ready() <= 30)
 
     def test_destroying_the_wheel_gives_its_jobs_back(self):
-        self.begin()
-        self.take_new()
+        self.take_new(self.a)
         self.tool("destroy a --force")
-        self.assertEqual((self.relay.wait(60), self.rows()), (3, [("a", "pending", 1)]))
+        self.assertEqual((self.a.relay.wait(60), self.rows()), (3, [("a", "pending", 1)]))
 
-    def test_acks_and_timers_of_a_time_without_a_connection_are_not_missed(self):
-        self.begin()
-        job = self.take_new()
-        self.addCleanup(self.admin, "ALTER ROLE timewheel_relay LOGIN")
-        self.admin("ALTER ROLE timewheel_relay NOLOGIN")
-        self.admin(f"SELECT pg_terminate_backend(pid) {BACKENDS}")
-        self.wait_until(lambda: sysfs("keeper") == "failing")
-        answer("ack", job)
-        with self.assertRaises(OSError) as failure:
-            sync()
-        self.assertEqual(failure.exception.errno, errno.EIO)
-        self.application.set("b")
-        self.admin("ALTER ROLE timewheel_relay LOGIN")
-        self.assertEqual(take()["key"], "b")
-        self.await_rows(("b", "claimed", 1))
-
-    def test_a_silent_connection_has_jobs_withdrawn_before_their_claims_end(self):
-        proxy = Proxy()
-        self.begin("--lease 2s", **proxy.environment)
-        answer("extend", self.take_new(), "1h")
-        proxy.silence()
-        self.wait_until(lambda: sysfs("leased") == "0")
-        self.assertEqual(self.rows(), [("a", "claimed", 1)])
-        self.assertEqual(take()["attempt"], "2")
-
-    def test_a_statement_that_waits_for_a_standby_leaves_no_session_behind(self):
-        def await_standby(names):
-            self.admin("ALTER SYSTEM SET synchronous_standby_names = %s", names)
-            self.admin("SELECT pg_reload_conf()")
-
-        self.begin("--lease 2s")
-        job = self.take_new()
-        self.addCleanup(await_standby, "")
-        await_standby("absent")
-        waiting = f"SELECT pid {BACKENDS} AND wait_event = 'SyncRep'"
-        self.wait_until(lambda: answer("extend", job) or self.admin(waiting))
-        first = self.admin(waiting)[0]
-        self.wait_until(lambda: first not in self.admin(waiting))
-
-    def test_a_connection_that_drops_notifications_is_reported_and_polled(self):
-        self.begin(**Proxy(deaf=True).environment)
-        answer("ack", self.take_new())
-        self.assertIn("LISTEN does not work", self.stop())
-
-    def test_an_idle_queue_costs_one_query_in_thirty_seconds(self):
-        self.begin(PGAPPNAME="idle")
-        starts, end = set(), time.monotonic() + 33
-        while time.monotonic() < end:
-            self.application.set("far off", 90)
-            starts.update(self.admin("SELECT query_start FROM pg_stat_activity"
-                                     " WHERE query ~ 'exchange' AND application_name = 'idle'"
-                                     " AND state = 'idle'"))
-            time.sleep(1)
-        (first,), (second,) = sorted(starts)
-        self.assertGreaterEqual((second - first).total_seconds(), 30)
-        self.assertNotIn("LISTEN", self.stop())
+    def test_a_second_relay_and_a_newer_schema_are_refused(self):
+        self.assertIn("already", self.program("relay", "q", "-w", "a", status=1))
+        version = "CREATE OR REPLACE FUNCTION timewheel.schema_version() RETURNS integer RETURN %s"
+        self.addCleanup(self.admin, version, 2)
+        self.admin(version, 3)
+        self.application.set("a")
+        self.assertEqual(self.a.relay.wait(60), 2)
+        self.assertIn("newer", self.a.log())
+        self.assertEqual(self.rows(), [("a", "pending", 0)])

@@ -1,77 +1,60 @@
 # SPDX-License-Identifier: MIT
 # Runs: test on host+postgres
-"""The schema and install, on the host. The tests call exchange() as a relay would."""
+"""The schema's functions. The tests call exchange() as a relay would."""
 import itertools
-import os
+import json
 import select
-import subprocess
 
-from postgres import EXAMPLES, PROGRAM, TOP, DatabaseTest, install_afresh
+from postgres import EXAMPLES, TOP, DatabaseTest
 from psycopg2 import errors
 
-VERSIONS = itertools.count(1000, 1000)
-MINUTE = 60 * 10**6
+VERSIONS = itertools.count(1)
+SETTINGS = {"lease_ns": 60 * 10**9, "attempts": 0, "backoff_ns": 0, "backoff_max_ns": 0,
+            "max_running": 0, "rate": 0, "rate_ns": 0, "history_ns": 10**15, "history_rows": 1000}
+IDLE = {"session": 1, "wheel": 1, "change": 0, "host": "h", "revision": 0, "wanted": 0,
+        "waiting": 0, "running": 0, "delivered": 0, "redelivered": 0, "against_rate": 0,
+        "lateness": [], "settings": SETTINGS}
+ROWS_READ = ("SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class"
+             " WHERE relnamespace = 'timewheel'::regnamespace")
+
+
+def verdict(verb, key, version, attempts=1):
+    return {"verb": verb, "key": key, "version": version, "attempts": attempts}
 
 
 class Schema(DatabaseTest):
     def setUp(self):
         super().setUp()
         self.relay = self.session("timewheel_relay")
+        self.settle()
 
-    def exchange(self, wanted=0, verdicts=(), term=MINUTE, attempts=0, relay=None):
-        """A verdict is (key, version, verb, attempts, delay)."""
-        columns = [[verdict[i] for verdict in verdicts] for i in range(5)]
-        return (relay or self.relay)(
-            "SELECT kind, number, attempts, key FROM timewheel.exchange(1, 'q', 'h', %s, %s, %s,"
-            ' %s, %s::text[], %s::bigint[], %s::"char"[], %s::integer[], %s::bigint[])',
-            wanted, next(VERSIONS), term, attempts, *columns)
+    def claim(self, wanted=100, relay=None, **more):
+        """Returns the version of each key."""
+        version = next(VERSIONS)
+        return {key: version for key, in (relay or self.relay)(
+            "SELECT key FROM timewheel.exchange(2, 'claim', 'q', %s) WHERE kind = 'j'"
+            " ORDER BY ready_at", json.dumps(IDLE | more | {"wanted": wanted, "version": version}))}
 
-    def claim(self, wanted=100, **options):
-        return {key: version for kind, version, _, key in self.exchange(wanted, **options)
-                if kind == "job"}
+    def settle(self, *verdicts, done={}, **more):
+        """Returns the places of those that were not applied. `done` go the quick way."""
+        ones = [1] * len(done)
+        return json.loads(self.relay.one(
+            "SELECT more FROM timewheel.exchange(2, 'settle', 'q', %s, %s::text[], %s::bigint[],"
+            " %s::bigint[], %s::bigint[], %s::bigint[])",
+            json.dumps(IDLE | more | {"verdicts": verdicts}), list(done), list(done.values()),
+            ones, ones, ones))["unapplied"] or {}
 
-    def settle(self, *verdicts):
-        return [(kind, place) for kind, place, _, _ in self.exchange(verdicts=verdicts)
-                if kind in ("busy", "lost")]
+    def lose_the_host(self):
+        self.admin("UPDATE timewheel.jobs SET ready_at = now() WHERE version IS NOT NULL")
+        self.assertEqual(self.claim(), {})
 
-    def program(self, *arguments, status=0, **environment):
-        done = subprocess.run([PROGRAM, *arguments], capture_output=True, text=True,
-                              env={**os.environ, **environment})
-        self.assertEqual(done.returncode, status, done.stderr)
-        return done.stdout + done.stderr
-
-    def test_installing_again_keeps_the_timers_and_a_newer_schema_is_refused(self):
-        self.application.set("a")
-        self.assertIn("already", self.program("install", PGUSER="owner"))
-        self.admin("UPDATE timewheel.installed SET version = 2")
-        self.assertIn("newer", self.program("install", status=2))
-        self.assertRaisesRegex(errors.RaiseException, "version", self.claim)
-        self.assertEqual(self.rows(), [("a", "pending", 0)])
-
-    def test_hosts_may_install_at_once(self):
-        self.addCleanup(install_afresh)
-        self.admin("DROP SCHEMA timewheel CASCADE")
-        installs = [subprocess.Popen([PROGRAM, "install"], stdout=subprocess.PIPE, text=True)
-                    for _ in range(4)]
-        self.assertEqual(sorted(install.communicate()[0] for install in installs),
-                         ["schema version 1 installed\n",
-                          *["schema version 1 was installed already\n"] * 3])
-
-    def test_install_refuses_another_encoding_and_a_strangers_schema(self):
-        self.admin("CREATE DATABASE latin ENCODING LATIN1 TEMPLATE template0")
-        self.assertIn("UTF8", self.program("install", status=2, PGDATABASE="latin"))
-        self.addCleanup(install_afresh)
-        self.admin("DROP SCHEMA timewheel CASCADE; CREATE SCHEMA timewheel")
-        self.assertIn("already exists", self.program("install", status=1))
-
-    def test_bad_arguments_are_refused_and_no_password_is_repeated(self):
-        uri = "postgresql://shop:sesame@/shop"
-        for line in ("", "relay q", "relay -w a", f"install {uri}", f"install --dbname={uri}",
-                     "relay q -w a --claims 0", "relay q -w a --claims 10001", "relay \a -w a"):
-            self.assertNotIn("sesame", self.program(*line.split(), status=2))
-        self.assertNotIn("sesame", self.program("install", status=2, PGDATABASE=uri))
-        self.assertNotIn("sesame", self.program("install", status=1, PGUSER="nobody",
-                                                PGPASSWORD="sesame"))
+    def rows_read_by(self, session, action):
+        session("BEGIN")
+        before = session.one(ROWS_READ)
+        action()
+        read = session.one(ROWS_READ) - before
+        session("COMMIT")
+        return read
 
     def test_a_timer_commits_or_rolls_back_with_its_transaction(self):
         self.application.set("kept")
@@ -103,12 +86,22 @@ class Schema(DatabaseTest):
         self.application.set("\xa0" + "k" * 253, 0, bytes(65536))
         self.assertEqual(len(self.rows()), 1)
 
+    def test_bad_periods_and_rules_are_refused(self):
+        for period in None, "0", "-1s", "1 month", "1 year", "36526 days":
+            self.assertRaises(errors.InvalidParameterValue, self.application,
+                              "SELECT timewheel.set_every('q', 'a', %s)", period)
+        for rule, zone in [(None, "UTC"), ("* * *", "UTC"), ("1," * 130 + "1 * * * *", "UTC"),
+                           ("@daily", None), ("@daily", ""), ("@daily", "Europe/Nowhere")]:
+            self.assertRaises(errors.InvalidParameterValue, self.application,
+                              "SELECT timewheel.set_cron('q', 'a', %s, %s)", rule, zone)
+        self.assertEqual(self.rows(), [])
+
     def test_claims_take_the_oldest_that_are_due_and_never_the_same(self):
         for key, delay in ("c", -1), ("a", -3), ("b", -2), ("later", 30):
             self.application.set(key, delay)
         self.relay("BEGIN")
         self.assertEqual(list(self.claim(2)), ["a", "b"])
-        self.assertEqual(list(self.claim(relay=self.session("timewheel_relay"))), ["c"])
+        self.assertEqual(list(self.claim(relay=self.session("timewheel_relay"), session=2)), ["c"])
         self.relay("COMMIT")
         self.assertEqual(self.claim(), {})
 
@@ -120,50 +113,95 @@ class Schema(DatabaseTest):
     def test_an_old_version_changes_nothing(self):
         self.application.set("a")
         old = self.claim()["a"]
+        self.application.cancel("a")
         self.application.set("a")
-        self.assertEqual(self.settle(("a", old, "c", 1, 0)), [("lost", 1)])
-        new = self.claim()["a"]
-        for verb in "hwcrb":
-            self.assertEqual(self.settle(("a", old, verb, 1, 0)), [("lost", 1)])
+        self.assertEqual(self.settle(done={"a": old}), {"lost": [1]})
+        new = self.claim()
+        for verb in "hold", "complete", "retry", "give up", "snooze", "leave", "give back":
+            self.assertEqual(self.settle(verdict(verb, "a", old)), {"lost": [1]})
         self.assertEqual(self.rows(), [("a", "claimed", 0)])
-        self.assertEqual(self.settle(("a", new, "c", 1, 0)), [])
-        self.assertEqual(self.rows(), [])
+        self.assertEqual((self.settle(done=new), self.rows()), ({}, []))
 
-    def test_a_released_job_keeps_its_place_in_the_line(self):
+    def test_a_job_that_is_given_back_keeps_its_place_in_the_line(self):
         self.application.set("a", -2)
         self.application.set("b", -1)
-        self.settle(("a", self.claim(1)["a"], "r", 0, 0))
+        self.settle(verdict("give back", "a", self.claim(1)["a"]))
         self.assertEqual(list(self.claim()), ["a", "b"])
 
     def test_a_locked_row_holds_up_no_other(self):
         for key in "ab":
             self.application.set(key)
-        verdicts = [(key, version, "c", 1, 0) for key, version in self.claim().items()]
+        claimed = self.claim()
         self.application("BEGIN")
         self.application.cancel("a")
-        self.assertEqual(self.settle(*verdicts), [("busy", 1)])
+        self.assertEqual(self.settle(done=claimed), {"busy": [1]})
         self.application("ROLLBACK")
         self.assertEqual(self.rows(), [("a", "claimed", 0)])
+        self.assert_counts_are_true()
 
     def test_a_lost_claim_is_an_attempt_but_spares_the_last_once(self):
+        self.admin("UPDATE timewheel.queues SET attempts = 3")
         self.application.set("a")
         history = []
-        for _ in range(5):
-            self.claim(term=0, attempts=3)
+        for _ in range(4):
+            self.claim()
+            self.lose_the_host()
             history.append(self.rows()[0][1:])
-        self.assertEqual(history, [*(("pending", made) for made in (0, 1, 2, 2)), ("dead", 3)])
+        self.assertEqual(history, [*(("pending", made) for made in (1, 2, 2)), ("dead", 3)])
+        self.assert_counts_are_true()
         self.assertEqual([self.operator.one("SELECT timewheel.revive('q', 'a')") for _ in "12"],
                          [True, False])
         self.assertEqual(self.rows(), [("a", "pending", 0)])
 
     def test_a_delivery_that_was_recorded_counts_once(self):
+        self.admin("UPDATE timewheel.queues SET attempts = 2")
         self.application.set("a")
-        for attempt in 1, 2:
-            version = self.claim(attempts=2)["a"]
-            self.assertEqual(self.rows(), [("a", "claimed", attempt - 1)])
-            self.settle(("a", version, "w", attempt, 0))
-        self.assertEqual(self.claim(attempts=2), {})
-        self.assertEqual(self.rows(), [("a", "dead", 2)])
+        for attempt, state in (1, "pending"), (2, "dead"):
+            self.settle(verdict("hold", "a", self.claim()["a"], attempt))
+            self.lose_the_host()
+            self.assertEqual(self.rows(), [("a", state, attempt)])
+
+    def test_a_lost_host_costs_the_job_that_replaced_its_own_nothing(self):
+        self.application.set("a")
+        self.settle(verdict("hold", "a", self.claim()["a"]))
+        self.application.set("a")
+        self.assertEqual(self.claim(), {})
+        self.lose_the_host()
+        self.assertEqual((self.rows(), list(self.claim())), ([("a", "pending", 0)], ["a"]))
+
+    def test_counts_follow_rollbacks_and_savepoints(self):
+        steps = {"q": "SELECT timewheel.set('q', gen_random_uuid()::text, now())",
+                 "r": "SELECT timewheel.set('r', gen_random_uuid()::text, now())",
+                 "k": "SELECT timewheel.set('q', 'k', now())",
+                 "x": "SELECT timewheel.cancel('q', 'k')", "(": "SAVEPOINT s",
+                 ")": "RELEASE s", "]": "ROLLBACK TO s", "!": "SET CONSTRAINTS ALL IMMEDIATE",
+                 ".": "COMMIT", "-": "ROLLBACK"}
+        for script in ("qqq. qqq- q(q]q. (qq]qq. qq(qq]. qq(q)q. qrqrrq. qq(rr]rq. kxkxk. (x]k. "
+                       "!qqq. qq!qq. qq(!q]q. qq(!rr]r.").split():
+            with self.subTest(script):
+                self.application("; ".join(["BEGIN", *(steps[letter] for letter in script)]))
+                self.assert_counts_are_true()
+
+    def test_a_recount_mends_the_counts_and_is_not_misled_by_its_own_round(self):
+        self.application.set_many(5)
+        self.admin("DELETE FROM timewheel.jobs WHERE key = '5'")
+        self.settle(done=self.claim(2), tidies=True)
+        self.assertEqual(self.admin("SELECT jobs, acked FROM timewheel.queues"), [(2, 2)])
+        self.assert_counts_are_true()
+
+    def test_at_repeatable_read_a_row_that_was_claimed_since_takes_a_retry(self):
+        for change in self.application.set, self.application.cancel:
+            self.admin("DELETE FROM timewheel.jobs")
+            self.application.set("a")
+            self.application("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+            self.settle(verdict("hold", "a", self.claim()["a"]))
+            # The queue's own row has changed too, and that troubles nobody.
+            self.application.set("other", 60)
+            self.assertRaises(errors.SerializationFailure, change, "a")
+            self.application("ROLLBACK; BEGIN ISOLATION LEVEL REPEATABLE READ")
+            change("a")
+            self.application("COMMIT")
+        self.assertEqual(self.rows(), [])
 
     def test_only_a_transactions_earliest_timers_of_the_next_minute_are_announced(self):
         channel = self.relay.one("SELECT timewheel.channel('q')")
@@ -182,30 +220,38 @@ class Schema(DatabaseTest):
             self.relay.connection.poll()
         self.assertEqual((len(heard), heard[0].payload), (3, "1000000"))
 
-    def test_far_off_rows_are_not_read_though_the_statistics_are_stale(self):
-        self.admin("ANALYZE timewheel.jobs")
+    def test_requests_and_rounds_go_by_the_index_though_the_statistics_are_stale(self):
+        def requests():
+            self.application.set("a")
+            self.application.set("a")
+            self.application.cancel("a")
+
+        def rounds():
+            self.settle(verdict("complete", "missing", 1), done=self.claim(1))
+            self.settle(verdict("retry", "c", self.claim(1)["c"]))
+
+        def set_due():
+            self.application.cancel("c")
+            self.application.set("b", -2)
+            self.application.set("c", -1)
+
+        self.admin("ALTER TABLE timewheel.jobs SET (autovacuum_enabled = false)")
         self.application.set("a")
-        self.settle(("a", self.claim()["a"], "c", 1, 0))
+        self.admin("VACUUM ANALYZE")
+        for _ in range(10):  # until the sessions keep their plans
+            requests()
+            set_due()
+            rounds()
         self.admin("INSERT INTO timewheel.jobs (queue, key, due_at, ready_at) SELECT 'q', i,"
                    " now() + '2d', now() + '2d' FROM generate_series(1, 20000) i")
-        self.application.set("a")
-        count = ("SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class"
-                 " WHERE relnamespace = 'timewheel'::regnamespace")
-        self.relay("BEGIN")
-        before = self.relay.one(count)
-        self.settle(("a", self.claim()["a"], "c", 1, 0), ("b", 1, "c", 1, 0))
-        self.assertIn(self.relay.one(count) - before, range(1, 500))
-        self.relay("COMMIT")
+        set_due()
+        self.assertIn(self.rows_read_by(self.application, requests), range(1, 100))
+        self.assertIn(self.rows_read_by(self.relay, rounds), range(1, 500))
 
     def test_far_off_rows_are_not_read_while_their_transaction_is_open(self):
         self.application("BEGIN; SELECT timewheel.set('q', i::text, now() + '2d')"
                          " FROM generate_series(1, 2000) i")
-        count = "SELECT pg_stat_get_xact_tuples_returned('timewheel.jobs_ready'::regclass)"
-        self.relay("BEGIN")
-        before = self.relay.one(count)
-        self.claim()
-        read = self.relay.one(count) - before
-        self.relay("COMMIT")
+        read = self.rows_read_by(self.relay, self.claim)
         self.application("ROLLBACK")
         self.assertLess(read, 100)
 
@@ -216,21 +262,28 @@ class Schema(DatabaseTest):
         for sql, allowed in {
             "SELECT timewheel.set('q', 'a', now())": "application",
             "SELECT timewheel.set('q', 'a', now(), 'text')": "application",
+            "SELECT timewheel.set_every('q', 'a', '1h')": "application",
+            "SELECT timewheel.set_every('q', 'a', '1h', 'text', now())": "application",
+            "SELECT timewheel.set_cron('q', 'a', '@daily', 'UTC')": "application",
+            "SELECT timewheel.set_cron('q', 'a', '@daily', 'UTC', 'text')": "application",
             "SELECT timewheel.cancel('q', 'a')": "application operator",
             "SELECT timewheel.revive('q', 'a')": "operator",
             "TABLE timewheel.timers": "operator",
-            "SELECT timewheel.exchange(1, 'q', '', 0, 0, 0, 0, '{}', '{}', '{}', '{}', '{}')":
-                "relay",
-            "SELECT timewheel.claim('q', '', now(), 1, 1, 1, 1)": "",
+            "TABLE timewheel.history": "operator",
+            "SELECT timewheel.exchange(2, 'claim', 'q', '{}')": "relay",
             "TABLE timewheel.jobs": "",
             "DELETE FROM timewheel.timers": "",
-            "UPDATE timewheel.installed SET version = 0": "",
+            "UPDATE timewheel.queues SET paused = true": "",
         }.items():
             for role, session in sessions.items():
                 if role in allowed:
                     session(sql)
                 else:
                     self.assertRaises(errors.InsufficientPrivilege, session, sql)
+        self.assertEqual(self.admin("""SELECT proname FROM pg_proc
+            WHERE pronamespace = 'timewheel'::regnamespace
+              AND has_function_privilege('stranger', oid, 'EXECUTE') ORDER BY 1"""),
+                         [("channel",), ("schema_version",)])
 
     def test_a_callers_objects_do_not_stand_in_for_ours(self):
         self.assertEqual(self.admin("""SELECT DISTINCT proconfig[1] FROM pg_proc

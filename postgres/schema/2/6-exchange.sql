@@ -85,7 +85,8 @@ BEGIN
         WHERE cardinality(done) = cardinality(keys) OR d.place = ANY (done);
         q.history_last := q.history_last + cardinality(done);
     END IF;
-    IF relay ? 'tidies' OR timewheel.history_floor(q) > q.history_first + 1000 THEN
+    IF relay ? 'tidies' OR relay @> '{"changes": [{"kind": "tune"}]}' OR
+       timewheel.history_floor(q) > q.history_first + 1000 THEN
         trimmed_from := q.history_first;
         q.history_first := timewheel.trim_history(q);
         is_behind := is_behind OR q.history_first - trimmed_from >= 20000;
