@@ -2,7 +2,6 @@
 # Runs: test on host+postgres
 # Needs: python-package
 """Installing, upgrading from schema 1, dumping and restoring."""
-import os
 import subprocess
 
 from postgres import PROGRAM, TOP, drop_schema, install_afresh
@@ -204,18 +203,18 @@ class Install(RelayTest):
         before = self.rows()
         self.dump("-Fc", "-f", "dump")
         self.tool("-w a clear")
+        # A restore that is slow, in two halves, and then one that is quick.
         script = self.run_program(["pg_restore", "--clean", "-f", "-", "dump"]).stdout
-        drops, create, rest = script.partition("CREATE SCHEMA")
-        psql = ["psql", "-Xq", "--set=ON_ERROR_STOP=1"]
-        self.run_program(psql, input=drops)
+        self.run_program(["psql", "-Xq", "--set=ON_ERROR_STOP=1"],
+                         input=script.partition("CREATE SCHEMA")[0])
         for host in hosts:
             self.assertRaises(OSError, host.wheel.set, "lost", 0)
             self.await_log(host, "no timewheel schema")
             self.assertEqual(host.wheel.status().keeper, "failing")
-        self.run_program(psql, input=script[:script.index("ALTER TABLE")] + create + rest)
+        self.run_program(["pg_restore", "-d", "postgres", "dump"])
         for host in hosts:
             self.await_log(host, "relaying", 2)
-        self.run_program(["pg_restore", "--clean", "-d", os.environ["PGDATABASE"], "dump"])
+        self.run_program(["pg_restore", "--clean", "-d", "postgres", "dump"])
         self.assertEqual(self.rows(), before)
         self.assert_a_job_passes(hosts[1])
         self.assert_counts_are_true()

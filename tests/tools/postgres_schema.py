@@ -229,6 +229,9 @@ class Schema(DatabaseTest):
         def rounds():
             self.settle(verdict("complete", "missing", 1), done=self.claim(1))
             self.settle(verdict("retry", "c", self.claim(1)["c"]))
+            self.claim(0, looks=[{"kind": "find", "key": "c", "with_payloads": True},
+                                 {"kind": "walk", "prefix": "c", "after": "", "states": 0,
+                                  "most": 10, "with_payloads": True}])
 
         def set_due():
             self.application.cancel("c")

@@ -92,7 +92,7 @@ class RelayTest(DatabaseTest):
         """Returns the job once the table knows that a worker has it."""
         self.application.set(key)
         event = host.take()
-        host.wheel.sync()
+        self.wait_until(lambda: (key, "claimed", 1) in self.rows())
         return event
 
     def events_within(self, seconds, hosts):

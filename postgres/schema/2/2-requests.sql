@@ -137,24 +137,25 @@ BEGIN
     RETURN NULL;
 END $$;
 
-CREATE FUNCTION timewheel.remove(of_queue text, keys text[], states integer) RETURNS bigint
+-- It takes one key, since for an array a plan from when the table was small reads the whole queue.
+CREATE FUNCTION timewheel.remove(of_queue text, of_key text, states integer) RETURNS boolean
 LANGUAGE plpgsql AS $$
 DECLARE
-    removed bigint;
+    job timewheel.jobs;
 BEGIN
-    WITH gone AS (
-        DELETE FROM timewheel.jobs j
-        WHERE j.queue = of_queue AND j.key = ANY (keys)
-          AND (states = 0 OR states >> timewheel.state_of(j, clock_timestamp()) & 1 = 1)
-        RETURNING j.key, j.attempts, j.ready_at,
-                  CASE WHEN timewheel.is_claimed(j) THEN timewheel.recall(j) END
-    )
+    DELETE FROM timewheel.jobs j
+    WHERE j.queue = of_queue COLLATE "C" AND j.key = of_key COLLATE "C"
+      AND (states = 0 OR states >> timewheel.state_of(j, clock_timestamp()) & 1 = 1)
+    RETURNING * INTO job;
+    IF NOT FOUND THEN
+        RETURN false;
+    ELSIF timewheel.is_claimed(job) THEN
+        PERFORM timewheel.recall(job);
+    END IF;
     INSERT INTO timewheel.notes (queue, jobs, dead, outcome, at, key, attempt)
-    SELECT of_queue, -1, -(g.ready_at IS NULL)::integer, 'cancelled', clock_timestamp(), g.key,
-           g.attempts
-    FROM gone g;
-    GET DIAGNOSTICS removed = ROW_COUNT;
-    RETURN removed;
+    VALUES (of_queue, -1, -(job.ready_at IS NULL)::integer, 'cancelled', clock_timestamp(), of_key,
+            job.attempts);
+    RETURN true;
 END $$;
 
 -- "due" is NULL to run it now.
@@ -274,7 +275,7 @@ CREATE OR REPLACE FUNCTION timewheel.cancel(queue text, key text) RETURNS boolea
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
-    RETURN timewheel.remove(queue COLLATE "default", ARRAY[key COLLATE "default"], 0) > 0;
+    RETURN timewheel.remove(queue, key, 0);
 END $$;
 
 CREATE OR REPLACE FUNCTION timewheel.revive(queue text, key text) RETURNS boolean

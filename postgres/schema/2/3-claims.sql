@@ -125,11 +125,15 @@ LANGUAGE plpgsql SET lock_timeout = '20ms' AS $$
 DECLARE
     places bigint[];
 BEGIN
+    -- As a plain join, a plan from when the table was small would read the whole queue.
     WITH gone AS (
         DELETE FROM timewheel.jobs j
-        USING unnest(keys, versions) WITH ORDINALITY AS d(key, version, place)
-        WHERE j.queue = of_queue AND j.key = d.key AND j.version = d.version AND NOT j.replaced
-        RETURNING d.place
+        USING (SELECT d.place, (SELECT o.ctid FROM timewheel.jobs o
+                                WHERE o.queue = of_queue AND o.key = d.key
+                                  AND o.version = d.version AND NOT o.replaced) AS row_at
+               FROM unnest(keys, versions) WITH ORDINALITY AS d(key, version, place) OFFSET 0) f
+        WHERE j.ctid = f.row_at
+        RETURNING f.place
     )
     SELECT array_agg(g.place) INTO places FROM gone g;
     RETURN coalesce(places, '{}');

@@ -91,7 +91,7 @@ BEGIN
         RETURN CASE WHEN demand = 'existing' THEN 'missing' END;
     ELSIF verb = 'cancel' THEN
         fault := CASE WHEN demand = 'existing' THEN timewheel.check_untouched(job) END;
-        PERFORM timewheel.remove(of_queue, ARRAY[request->>'key'], 0) WHERE fault IS NULL;
+        PERFORM timewheel.remove(of_queue, request->>'key', 0) WHERE fault IS NULL;
     ELSIF verb IN ('move', 'run now') THEN
         fault := timewheel.move(job, due);
     END IF;
@@ -138,7 +138,8 @@ BEGIN
         fault := timewheel.tune(of_queue, question);
     WHEN 'cancel' THEN
         selected := timewheel.select_keys(of_queue, question, 2000);
-        count := timewheel.remove(of_queue, selected.keys, (question->'states')::integer);
+        SELECT count(*) INTO count FROM unnest(selected.keys) key
+        WHERE timewheel.remove(of_queue, key, (question->'states')::integer);
         RETURN jsonb_build_object('count', count, 'last', selected.last);
     WHEN 'requests' THEN
         FOR request IN SELECT jsonb_array_elements(question->'requests') LOOP
@@ -162,16 +163,18 @@ CREATE FUNCTION timewheel.details(job timewheel.jobs) RETURNS jsonb LANGUAGE sql
            END
 $$;
 
--- In the order of their keys, up to the first that passes 128 KiB.
+-- In the order given, up to the first that passes 128 KiB.
 CREATE FUNCTION timewheel.show_jobs(of_queue text, place bigint, keys text[], with_payloads boolean)
 RETURNS SETOF timewheel.reply LANGUAGE plpgsql AS $$
 DECLARE
     moment timestamptz := clock_timestamp();
     bytes bigint := 0;
+    wanted text;
     job timewheel.jobs;
 BEGIN
-    FOR job IN SELECT * FROM timewheel.jobs j WHERE j.queue = of_queue AND j.key = ANY (keys)
-               ORDER BY j.key LOOP
+    FOREACH wanted IN ARRAY keys LOOP
+        SELECT * INTO job FROM timewheel.jobs j WHERE j.queue = of_queue AND j.key = wanted;
+        CONTINUE WHEN NOT FOUND;
         RETURN NEXT ('r'::"char", place, job.due_at,
                      coalesce(CASE WHEN job.replaced OR (job.version IS NOT NULL AND NOT job.counted)
                                    THEN job.fell_due ELSE job.ready_at END,
