@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from cluster import Cluster
-from guests import wait_until
+from machines import wait_until
 
 
 @contextlib.contextmanager
@@ -26,12 +26,12 @@ def planted(cluster: Cluster, function: str, right: str, wrong: str, breach: str
 
 
 def bug_a_cancel_that_misses_is_caught(cluster: Cluster) -> None:
-    with planted(cluster, "cancel", "j.key = cancel.key", "j.key = upper(cancel.key)", "withdrawn"):
+    with planted(cluster, "remove", "j.key = ANY", "upper(j.key) = ANY", "withdrawn"):
         cluster.shop.cancel(cluster.shop.set(2))
 
 
 def bug_an_ack_without_its_fence_is_caught(cluster: Cluster) -> None:
-    with planted(cluster, "settle", "AND j.version = v.version", "", "lost"):
+    with planted(cluster, "complete", "AND j.version = d.version AND NOT j.replaced", "", "lost"):
         cluster.occupy(host := cluster.hosts[0])
         job = cluster.shop.set(3600, replacing=cluster.ledger.held_by(host.name)[0])
         cluster.ledger.slow_hosts = set()
@@ -40,12 +40,18 @@ def bug_an_ack_without_its_fence_is_caught(cluster: Cluster) -> None:
 
 
 def bug_a_claim_that_is_not_renewed_is_caught(cluster: Cluster) -> None:
-    with planted(cluster, "settle", "+ v.delay_us *", "+ 0 *", "twice"):
+    with planted(cluster, "apply", "moment + timewheel.term(q)", "moment", "twice"):
         cluster.occupy(cluster.hosts[0])
+
+
+def bug_a_set_that_does_not_wait_for_the_old_run_is_caught(cluster: Cluster) -> None:
+    with planted(cluster, "put", "held := ", "held := false AND ", "overlap"):
+        cluster.occupy(host := cluster.hosts[0])
+        cluster.shop.set(0, replacing=cluster.ledger.held_by(host.name)[0])
 
 
 def bug_a_claim_ahead_of_time_is_caught(cluster: Cluster) -> None:
     """Last, since a job that comes early may then be withdrawn, which is another breach."""
-    with planted(cluster, "claim", "j.ready_at <= moment",
+    with planted(cluster, "lock_ready", "j.ready_at <= moment",
                  "j.ready_at <= moment + interval '0.5 s'", "early"):
         pass

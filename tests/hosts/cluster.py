@@ -1,71 +1,52 @@
 # SPDX-License-Identifier: MIT
-"""A database, a shop and three hosts, each with a wheel, a relay and two workers."""
+"""Three hosts with two workers each, a shop, and the ledger that watches them all."""
 import contextlib
-import subprocess
+import json
 import tempfile
 import threading
 import time
 from pathlib import Path
 
-from guests import PATIENCE, Guest, Shell, wait_until
+from guests import Guest
+from hosts import NAMES, PYTHON, Host, Hosts
 from ledger import ATTEMPTS, LEASE, Fault, Ledger
-from links import Link, listen
-from server import TOP, Server
-from shop import QUEUE, Shop
+from links import listen
+from machines import PATIENCE, Shell, wait_until
+from server import Server
+from shop import Shop
 
-NAMES = "ash", "birch", "cedar"
-CLAIMS = 4
-PULSE = 0.25  # seconds between questions to a guest, and for its answer
-
-
-def install(server: Server) -> None:
-    subprocess.run([TOP / "build/timewheel-postgres", "install"], env=server.environment,
-                   check=True, stdout=subprocess.DEVNULL)
+PULSE = 0.25  # seconds between questions to a machine, and for its answer
 
 
-class Host:
-    def __init__(self, name: str, guest: Guest, link: Link, ledger_socket: Path) -> None:
-        self.name, self.guest, self.link, self.ledger_socket = name, guest, link, ledger_socket
-
-    def start(self) -> None:
-        self.guest.run(f"timewheel create {self.name} --lease {LEASE}s --attempts {ATTEMPTS} "
-                       "--backoff 50ms --backoff-max 200ms --transient")
-        self.start_relay()
-        self.start_workers()
-
-    def start_relay(self) -> None:
-        self.relay = self.guest.start_relay(QUEUE, self.name, CLAIMS,
-                                            f"PGPORT={self.guest.port(self.link.path)}")
-
-    def start_workers(self) -> None:
-        command = f"tests/hosts/worker {self.name} {self.guest.port(self.ledger_socket)}"
-        self.workers = [self.guest.start(command) for _ in range(2)]
-
-
-class Cluster(contextlib.ExitStack):
-    def start(self, separate: bool, logs: Path) -> None:
+class Cluster(Hosts):
+    def start(self, guests: int, logs: Path) -> None:
         folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
-        self.server = self.enter_context(Server())
-        install(self.server)
         self.ledger = Ledger()
+        self.ledger_socket = listen(folder / "ledger", self.ledger.serve)
+        self.workers: dict[Host, list[int]] = {}
+        self.start_hosts(guests, logs, self.ledger_socket)
         self.shop = Shop(self.server, self.ledger)
-        ledger_socket = listen(folder / "ledger", self.ledger.serve)
-        links = {name: Link(folder / name, self.server.socket) for name in NAMES}
-        self.guests, self.hosts = [], []
-        for names in [[name] for name in NAMES] if separate else [list(NAMES)]:
-            guest = Guest("-".join(names), [*(links[name].path for name in names), ledger_socket],
-                          logs)
-            self.guests.append(self.enter_context(guest))
-            self.hosts += [Host(name, guest, links[name], ledger_socket) for name in names]
         for host in self.hosts:
-            host.start()
-        for host in self.hosts:
-            host.guest.await_relay(host.name)
-        for guest in self.guests:
-            self.watch_for_stalls(guest)
+            self.join(host)
+        # Said on one host, this must hold for all.
+        self.hosts[-1].command(f"config --lease {LEASE}s --attempts {ATTEMPTS} "
+                               "--backoff 50ms --backoff-max 200ms")
 
-    def watch_for_stalls(self, guest: Guest) -> None:
-        def take_pulse(shell: Shell) -> None:
+    def join(self, host: Host) -> None:
+        host.start()
+        self.start_workers(host)
+        self.shop.desks[host.name] = host.machine.second_shell()
+        self.watch_for_stalls(host.machine.second_shell())
+
+    def start_workers(self, host: Host) -> None:
+        if isinstance(host.machine, Guest):
+            command = f"tests/hosts/text-worker {host.name} {host.machine.port(self.ledger_socket)}"
+        else:
+            command = f"{PYTHON} tests/hosts/library-worker {host.name} {self.ledger_socket}"
+        self.workers[host] = [host.machine.start(command) for _ in range(2)]
+
+    def watch_for_stalls(self, shell: Shell) -> None:
+        def take_pulse() -> None:
             with contextlib.suppress(OSError):
                 while True:
                     start = time.time()
@@ -74,7 +55,7 @@ class Cluster(contextlib.ExitStack):
                     if time.time() - start > 2 * PULSE:
                         self.ledger.stalls.append(Fault(set(), start + PULSE, time.time()))
 
-        threading.Thread(target=take_pulse, args=[guest.second_shell()], daemon=True).start()
+        threading.Thread(target=take_pulse, daemon=True).start()
 
     def occupy(self, host: Host) -> None:
         """Leaves a job in the hands of its workers. The others get slow until it has one."""
@@ -105,6 +86,12 @@ class Cluster(contextlib.ExitStack):
             return [f"stuck: {row}" for row in self.shop.rows()] + self.ledger.breaches()
         wait_until("the workers had answered", lambda: not self.ledger.in_hand)
         return self.ledger.breaches()
+
+    def jobs_counted(self) -> dict[str, int]:
+        """What each host's status says that the queue holds."""
+        states = "pending", "due", "leased", "dead"
+        figures = {host.name: json.loads(host.command("status --json")) for host in self.hosts}
+        return {name: sum(status[state] for state in states) for name, status in figures.items()}
 
     def fail_over(self, standby: Server) -> None:
         self.server.crash()

@@ -6,6 +6,7 @@ Times are this machine's, and so the database's. No guest's clock is trusted.
 import contextlib
 import math
 import socket
+import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -22,16 +23,19 @@ class Delivery:
     at: float
     attempt: int
     answer: str = ""
+    until: float = 0  # when its worker was last told what to do with it
 
 
 @dataclass
 class Job:
-    """One call of timewheel.set(). Its payload is its place in the ledger."""
+    """One set, in SQL or by the command. Its payload is its place in the ledger."""
     key: str
     due: float
     answers: list[str]  # for its first deliveries; then ack
     fate: Fate = Fate.MAY_COME
     deliveries: list[Delivery] = field(default_factory=list)
+    by: str = ""  # the host whose command set it
+    replaces: "Job | None" = field(default=None, repr=False)
 
     def handled(self) -> bool:
         return any(delivery.answer == "ack" for delivery in self.deliveries)
@@ -44,18 +48,30 @@ class Fault:
     end: float = math.inf
 
 
+@dataclass
+class Failure:
+    """Of the command."""
+    host: str
+    start: float
+    end: float
+    message: str
+
+
 class Ledger:
     def __init__(self) -> None:
+        self.lock = threading.Lock()
         self.jobs: list[Job] = []
         self.faults: list[Fault] = []
-        self.stalls: list[Fault] = []  # of whole guests, by this machine's load
+        self.stalls: list[Fault] = []  # of whole machines, by this machine's load
+        self.failures: list[Failure] = []
         self.strangers: list[str] = []
         self.slow_hosts: set[str] = set()  # whose workers keep extending what they take
         self.in_hand: dict[socket.socket, tuple[str, Job]] = {}
 
     def enter(self, job: Job) -> str:
-        self.jobs.append(job)
-        return str(len(self.jobs) - 1)
+        with self.lock:
+            self.jobs.append(job)
+            return str(len(self.jobs) - 1)
 
     def held_by(self, host: str) -> list[Job]:
         return [job for holder, job in list(self.in_hand.values()) if holder == host]
@@ -67,7 +83,7 @@ class Ledger:
         fault.end = time.time()
 
     def serve(self, worker: socket.socket) -> None:
-        """The other end of ./worker."""
+        """The other end of ./text-worker and ./library-worker."""
         with worker, worker.makefile() as lines, contextlib.suppress(OSError):
             host = lines.readline().strip()
             for event in lines:
@@ -87,6 +103,7 @@ class Ledger:
         job.deliveries.append(delivery := Delivery(host, now, int(fields["attempt"])))
         self.in_hand[worker] = host, job
         while host in self.slow_hosts:
+            delivery.until = time.time()
             worker.sendall(f"extend {receipt}".encode())
             time.sleep(0.5)
         answer = job.answers.pop(0) if job.answers else "ack"
@@ -95,7 +112,7 @@ class Ledger:
         del self.in_hand[worker]
 
     def stalled(self, start: float, end: float) -> float:
-        """How much of that time some guest stood still."""
+        """How much of that time some machine stood still."""
         total = 0.0
         for stall in sorted(self.stalls, key=lambda stall: stall.start):
             total += max(0, min(stall.end, end) - max(stall.start, start))
@@ -109,11 +126,24 @@ class Ledger:
                 if first.answer not in ("retry", "bury"):
                     yield job, first, second
 
+    def overlaps(self) -> Iterator[tuple[Job, Delivery, Delivery]]:
+        """Deliveries of a job while a worker was still at the one that it had replaced."""
+        for job in self.jobs:
+            if old := job.replaces:
+                yield from ((old, first, second) for first in old.deliveries
+                            for second in job.deliveries if first.at < second.at < first.until)
+
     def excused(self, job: Job, first: Delivery, second: Delivery) -> bool:
         """Only a fault of one of the two hosts, while this job was due, excuses a repeat."""
         return self.stalled(job.due, second.at) > LEASE / 2 or any(
             fault.hosts & {first.host, second.host} and fault.start <= second.at
             and job.due <= fault.end for fault in self.faults)
+
+    def explained(self, failure: Failure) -> bool:
+        """A relay may take a few seconds to connect again."""
+        return self.stalled(failure.start - LEASE, failure.end) > LEASE / 2 or any(
+            failure.host in fault.hosts and fault.start <= failure.end
+            and failure.start <= fault.end + LEASE for fault in self.faults)
 
     def awaited(self) -> list[Job]:
         return [job for job in self.jobs if job.fate == Fate.MUST_COME and not job.handled()]
@@ -122,15 +152,20 @@ class Ledger:
         """To be asked once the table is empty."""
         return [
             *(f"never set: {event}" for event in self.strangers),
+            *(f"failed: {failure}" for failure in self.failures if not self.explained(failure)),
             *(f"lost: {job}" for job in self.awaited()),
             *(f"early: {job}" for job in self.jobs
               if any(delivery.at < job.due for delivery in job.deliveries)),
             *(f"withdrawn but delivered: {job}" for job in self.jobs
               if job.fate == Fate.MUST_NOT_COME and job.deliveries),
-            *(f"twice: {repeat[0]}" for repeat in self.repeats() if not self.excused(*repeat))]
+            *(f"twice: {repeat[0]}" for repeat in self.repeats() if not self.excused(*repeat)),
+            *(f"overlap: {pair[0]} and {pair[2]}" for pair in self.overlaps()
+              if not self.excused(*pair))]
 
     def summary(self) -> str:
         withdrawn = sum(job.fate == Fate.MUST_NOT_COME for job in self.jobs)
-        return (f"{len(self.jobs)} jobs, {withdrawn} withdrawn, "
+        by_hosts = sum(bool(job.by) for job in self.jobs)
+        return (f"{len(self.jobs)} jobs ({by_hosts} by the command), {withdrawn} withdrawn, "
                 f"{sum(map(Job.handled, self.jobs))} handled, {len(list(self.repeats()))} repeats, "
-                f"guests stalled for {self.stalled(0, math.inf):.1f} s")
+                f"{len(self.failures)} commands failed, "
+                f"machines stalled for {self.stalled(0, math.inf):.1f} s")

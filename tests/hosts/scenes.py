@@ -1,15 +1,18 @@
 # SPDX-License-Identifier: MIT
 """What befalls the cluster while the shop trades. The ledger is checked after each scene.
 
-A scene_ runs in one guest or in three, and a long_scene_ only in three.
+Faults strike the first host, which has the module unless none has. A guest_scene_ needs it to,
+and a long_scene_ runs only with a guest for each host.
 """
 import contextlib
 import time
 from collections.abc import Iterator
 
-from cluster import NAMES, Cluster, Host
-from guests import wait_until
+from cluster import Cluster
+from guests import Guest
+from hosts import NAMES, Host
 from ledger import ATTEMPTS, LEASE, Fate, Job
+from machines import wait_until
 from server import Server
 
 MOVE_WITHIN = LEASE + 5
@@ -44,11 +47,12 @@ def scene_a_long_job_stays_with_its_worker(cluster: Cluster) -> None:
     time.sleep(MOVE_WITHIN + 1)
 
 
-def scene_an_old_ack_leaves_a_job_that_was_set_again(cluster: Cluster) -> None:
-    host = cluster.hosts[1]
-    cluster.occupy(host)
+def scene_a_job_that_is_set_again_waits_for_the_old_run(cluster: Cluster) -> None:
+    """And the old ack must leave it alone."""
+    cluster.occupy(host := cluster.hosts[0])
     for job in cluster.ledger.held_by(host.name):
-        cluster.shop.set(2, replacing=job)
+        cluster.shop.set(0, replacing=job)
+    time.sleep(2)
 
 
 def scene_attempts_are_counted_and_the_dead_revived(cluster: Cluster) -> None:
@@ -61,46 +65,44 @@ def scene_attempts_are_counted_and_the_dead_revived(cluster: Cluster) -> None:
         assert shop.query("SELECT timewheel.revive('orders', %s)", job.key) == [(True,)]
 
 
-def scene_clocks_are_a_minute_out(cluster: Cluster) -> None:
-    """A wrong clock is no fault, so it excuses nothing. Each relay also starts under one."""
-    for host, skew in (cluster.hosts[0], 60), (cluster.hosts[1], -60):
-        host.guest.run(f"date -s @{time.time() + skew}")
+def guest_scene_a_clock_is_a_minute_out(cluster: Cluster) -> None:
+    """A wrong clock is no fault, so it excuses nothing. The relay also starts under one."""
+    host = cluster.hosts[0]
+    for skew in 60, -60:
+        host.machine.run(f"date -s @{time.time() + skew}")
         cluster.roll_call(30)
         with cluster.ledger.fault(host.name):
-            host.guest.end([host.relay], "TERM")
+            host.machine.end([host.relay], "TERM")
             host.start_relay()
-            host.guest.await_relay(host.name)
         cluster.roll_call(30)
 
 
 def scene_workers_are_killed(cluster: Cluster) -> None:
-    host = cluster.hosts[2]
+    host = cluster.hosts[0]
     with cluster.ledger.fault(host.name):
         with losing(cluster, host):
-            host.guest.end(host.workers)
-        host.start_workers()
+            host.machine.end(cluster.workers[host])
+        cluster.start_workers(host)
 
 
 def scene_a_relay_is_killed(cluster: Cluster) -> None:
     host = cluster.hosts[0]
     with cluster.ledger.fault(host.name):
         with losing(cluster, host):
-            host.guest.end([host.relay])
+            host.machine.end([host.relay])
         host.start_relay()
-        host.guest.await_relay(host.name)
 
 
-def scene_a_relay_is_killed_and_back_at_once(cluster: Cluster) -> None:
-    host = cluster.hosts[1]
-    cluster.occupy(host)
-    with cluster.ledger.fault(host.name):
-        host.guest.end([host.relay])
-        host.start_relay()
-        host.guest.await_relay(host.name)
+def scene_each_relay_is_killed_and_back_at_once(cluster: Cluster) -> None:
+    for host in cluster.hosts:
+        cluster.occupy(host)
+        with cluster.ledger.fault(host.name):
+            host.machine.end([host.relay])
+            host.start_relay()
 
 
 def scene_a_connection_is_cut(cluster: Cluster) -> None:
-    host = cluster.hosts[1]
+    host = cluster.hosts[0]
     with cluster.ledger.fault(host.name):
         with losing(cluster, host):
             host.link.cut()
@@ -108,7 +110,7 @@ def scene_a_connection_is_cut(cluster: Cluster) -> None:
 
 
 def scene_a_connection_goes_silent_for_a_while(cluster: Cluster) -> None:
-    host = cluster.hosts[2]
+    host = cluster.hosts[0]
     with cluster.ledger.fault(host.name):
         with losing(cluster, host):
             host.link.silence()
@@ -148,11 +150,11 @@ def long_scene_a_connection_goes_silent_for_ever(cluster: Cluster) -> None:
 
 def long_scene_a_guest_is_killed(cluster: Cluster) -> None:
     host = cluster.hosts[2]
+    assert isinstance(host.machine, Guest)
     with cluster.ledger.fault(host.name):
         with losing(cluster, host):
             host.link.silence()  # a dead machine closes nothing
-            host.guest.kill()
+            host.machine.kill()
         host.link.replace()
-        host.guest.boot()
-        host.start()
-        cluster.watch_for_stalls(host.guest)
+        host.machine.boot()
+        cluster.join(host)

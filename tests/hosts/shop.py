@@ -10,10 +10,18 @@ from typing import Any
 
 import psycopg2
 
-from ledger import Fate, Job, Ledger
+from hosts import QUEUE
+from ledger import Failure, Fate, Job, Ledger
+from machines import PATIENCE, Shell
 from server import Server
 
-QUEUE = "orders"
+
+class Refused(RuntimeError):
+    """The command said that nothing was done, and the ledger holds it to that."""
+
+
+class InDoubt(RuntimeError):
+    pass
 
 
 class Shop:
@@ -21,7 +29,8 @@ class Shop:
         self.server, self.ledger = server, ledger
         self.connection: Any = None
         self.lock = threading.RLock()
-        self.keys = (f"order:{number}" for number in itertools.count())
+        self.keys = map("order:{}".format, itertools.count())
+        self.desks: dict[str, Shell] = {}  # for the command, by host
 
     def query(self, statement: str, *parameters: object, commit: bool = True) -> list[Any]:
         with self.lock:
@@ -35,27 +44,52 @@ class Shop:
                     self.connection.rollback()
                 return rows
 
+    def command(self, host: str, words: str) -> None:
+        start = time.time()
+        try:
+            self.desks[host].run(f"timewheel -w {QUEUE} {words} 2>&1")
+        except (OSError, RuntimeError) as error:
+            self.ledger.failures.append(Failure(host, start, time.time(), str(error)))
+            raise (Refused if "nothing was done" in str(error) else InDoubt)(error) from None
+
     def set(self, delay: float, answers: Sequence[str] = (), replacing: Job | None = None,
-            commit: bool = True) -> Job:
-        """If this raises, the commit is in doubt, and the ledger takes either outcome."""
-        with self.lock, self.withdrawing(replacing):
-            job = Job(replacing.key if replacing else next(self.keys),
-                      round(time.time() + delay, 3), list(answers))
-            self.query("SELECT timewheel.set(%s, %s, to_timestamp(%s), %s)", QUEUE, job.key,
-                       job.due, self.ledger.enter(job).encode(), commit=commit)
+            commit: bool = True, on: str = "") -> Job:
+        """In SQL, or `on` a host. If the commit is in doubt, the ledger takes either outcome."""
+        job = Job(replacing.key if replacing else next(self.keys),
+                  round(time.time() + delay - 0.001, 3), list(answers), by=on, replaces=replacing)
+        payload = self.ledger.enter(job)
+        with self.withdrawing(replacing):
+            try:
+                if on:
+                    self.command(on, f"set {job.key} {delay:.3f}s --payload {payload}")
+                else:
+                    self.query("SELECT timewheel.set(%s, %s, to_timestamp(%s), %s)", QUEUE,
+                               job.key, job.due, payload.encode(), commit=commit)
+            except Refused:
+                job.fate = Fate.MUST_NOT_COME
+                raise
             job.fate = Fate.MUST_COME if commit else Fate.MUST_NOT_COME
         return job
 
-    def cancel(self, job: Job) -> None:
+    def cancel(self, job: Job, on: str = "") -> None:
         with self.withdrawing(job):
-            self.query("SELECT timewheel.cancel(%s, %s)", QUEUE, job.key)
+            if on:
+                self.command(on, f"cancel {job.key}")
+            else:
+                self.query("SELECT timewheel.cancel(%s, %s)", QUEUE, job.key)
 
     @contextlib.contextmanager
     def withdrawing(self, job: Job | None) -> Iterator[None]:
-        if job:
-            job.fate = Fate.MAY_COME
-        yield
-        if job and time.time() < job.due:
+        if not job:
+            yield
+            return
+        fate, job.fate = job.fate, Fate.MAY_COME
+        try:
+            yield
+        except Refused:
+            job.fate = fate
+            raise
+        if time.time() < job.due:
             job.fate = Fate.MUST_NOT_COME
 
     def rows(self) -> list[Any]:
@@ -71,22 +105,36 @@ class Shop:
         elif kind == "moved":
             self.set(dice.uniform(0.1, 1.5), replacing=job)
 
+    def trade_on(self, host: str, dice: random.Random) -> None:
+        """Slowly, since the command takes a guest most of a second to start."""
+        kind = dice.choice(["plain", "paid", "moved"])
+        time.sleep(dice.uniform(0.2, 1))
+        job = self.set(dice.uniform(0.1, 2.5), on=host)
+        if kind == "paid":
+            self.cancel(job, on=host)
+        elif kind == "moved":
+            self.set(dice.uniform(0.1, 1.5), replacing=job, on=host)
+
     @contextlib.contextmanager
     def trading(self) -> Iterator[None]:
-        """About eight orders a second, in the background."""
-        def trade() -> None:
-            dice = random.Random(len(self.ledger.jobs))
+        """About eight orders a second in SQL, and one on each host, in the background."""
+        def trade(host: str) -> None:
+            dice = random.Random(f"{host}{len(self.ledger.jobs)}")
             while not closing.is_set():
                 try:
-                    self.trade_once(dice)
-                except psycopg2.Error:
+                    self.trade_on(host, dice) if host else self.trade_once(dice)
+                except (psycopg2.Error, Refused, InDoubt):
                     time.sleep(0.1)
 
-        closing, trader = threading.Event(), threading.Thread(target=trade, daemon=True)
-        trader.start()
+        closing = threading.Event()
+        traders = [threading.Thread(target=trade, args=[host], daemon=True)
+                   for host in ["", *self.desks]]
+        for trader in traders:
+            trader.start()
         try:
             yield
-            assert trader.is_alive(), "the shop failed"
+            assert all(trader.is_alive() for trader in traders), "the shop failed"
         finally:
             closing.set()
-            trader.join(10)
+            for trader in traders:
+                trader.join(PATIENCE)
