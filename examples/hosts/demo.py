@@ -7,8 +7,9 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests/hosts"))
-from cluster import NAMES, install  # noqa: E402
-from guests import Guest, wait_until  # noqa: E402
+from guests import Guest  # noqa: E402
+from hosts import NAMES, install  # noqa: E402
+from machines import wait_until  # noqa: E402
 from server import TOP, Server, program  # noqa: E402
 
 ORDERS = [f"A-{1001 + number}" for number in range(12)]
@@ -21,7 +22,7 @@ def say(text: str) -> None:
 
 
 def start_host(guest: Guest) -> None:
-    guest.run("timewheel create unpaid --lease 5s --transient --backoff 0")
+    guest.run("timewheel create unpaid --relayed --lease 5s --backoff 0")
     guest.start_relay("unpaid", "unpaid", 16)
     # Debian's psql on the PATH is a Perl script, which is slow to start in an emulator.
     guest.run(f"PATH={Path(program('psql')).parent}:$PATH; psql -c '' ")
@@ -67,6 +68,12 @@ class Story:
         return len(self.told) == len(ORDERS) - len(PAID)
 
 
+def ask_a_survivor(guest: Guest) -> None:
+    say(f"The history is the queue's, so any host has it. On {guest.name}:")
+    command = f"timewheel -w unpaid history {DOOMED}"
+    print(f"$ {command}\n{guest.run(command)}", flush=True)
+
+
 def main() -> None:
     print("A throwaway PostgreSQL server and three emulated guests are starting.", flush=True)
     with contextlib.ExitStack() as stack:
@@ -86,7 +93,10 @@ def main() -> None:
         say(f"{len(ORDERS)} orders are placed, due 2 s apart. A trigger sets the timers.")
         say(f"{', '.join(PAID)} are paid, and the trigger cancels theirs.")
         say("Each cancellation includes the start of psql, which is slow in an emulator.")
-        wait_until("every order was settled", Story(server, guests).tell)
+        story = Story(server, guests)
+        wait_until("every order was settled", story.tell)
+        wait_until("every ack had arrived", lambda: not server.sql("TABLE timewheel.timers"))
+        ask_a_survivor(next(guest for name, guest in guests.items() if name != story.victim))
         say(server.sql("""SELECT format('%s paid, %s cancelled, %s timers left',
                                         count(*) FILTER (WHERE status = 'paid'),
                                         count(*) FILTER (WHERE status = 'cancelled'),
