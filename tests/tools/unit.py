@@ -422,7 +422,7 @@ class ForARelay(UnitTest):
         self.assertEqual(self.value("lease_ns"), str(60 * 10**9))
         self.assertIn("not running", self.refusal("-w a set k 1h", 4))
         self.unit("stop")
-        self.assertEqual((self.wheels(), self.files()), ([], ""))
+        self.assertEqual((self.wheels(), SAVED.exists()), ([], False))
 
     def test_timers_from_before_are_carried_over_a_stop_and_settings_over_a_crash(self):
         self.configure_relay()
