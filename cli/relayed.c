@@ -97,9 +97,9 @@ const char *relay_trouble(enum relay_state state)
 void refuse_if_relayed(const char *name, const char *action)
 {
 	if (is_relayed(name))
-		fail(EXIT_BAD_INPUT, "cannot %s '%s': it is relayed, and PostgreSQL keeps its jobs. "
-		     "'timewheel-postgres relay' starts its relay; for a wheel of this host alone, "
-		     "destroy it first", action, name);
+		fail(EXIT_BAD_INPUT, "cannot %s '%s': it is relayed, and PostgreSQL keeps its "
+		     "jobs. 'timewheel-postgres relay' starts its relay; for a wheel of this host "
+		     "alone, destroy it first", action, name);
 }
 
 void refuse_limits_if_relayed(const char *name)

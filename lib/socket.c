@@ -206,8 +206,9 @@ const char *tw_explain_served(int err)
 		       "NAME' or 'timewheel serve NAME' starts it, and "
 		       "'timewheel-postgres relay' that of a relayed wheel";
 	case ECONNRESET:
-		return "the wheel's server ended before it answered, or its relay lost the database, "
-		       "so the request may or may not have taken effect; look when it is back";
+		return "the wheel's server ended before it answered, or its relay lost the "
+		       "database, so the request may or may not have taken effect; look when it is "
+		       "back";
 	case ETIMEDOUT:
 		return "the wheel's server does not answer, and a request may yet take effect; see "
 		       "whether it is stopped, or its disk hangs";
@@ -217,10 +218,11 @@ const char *tw_explain_served(int err)
 		return "an open transaction keeps the job's row locked, so nothing was done; "
 		       "end that, and try again";
 	case ESTALE:
-		return "the relay has restarted, or has forgotten where the listing was; begin again";
+		return "the relay has restarted, or has forgotten where the listing was; "
+		       "begin again";
 	case EREMOTE:
-		return "the wheel is relayed, and that cannot reach its table; use the command, the "
-		       "library or SQL";
+		return "the wheel is relayed, and that cannot reach its table; use the command, "
+		       "the library or SQL";
 	case EUSERS:
 		return "the wheel's server can take no more connections; close some, or raise its "
 		       "limit on open files";

@@ -157,8 +157,8 @@ static void destroy_relayed(const char *name, bool force, bool unloads)
 	if (is_there)
 		err = timewheel_destroy_named(name, force || unloads ? TIMEWHEEL_DESTROY_FORCE : 0);
 	if (err == -EBUSY)
-		fail(EXIT_REFUSED, "the wheel '%s' is in use by its relay or a worker; add --force, "
-		     "which leaves the queue's jobs in the table", name);
+		fail(EXIT_REFUSED, "the wheel '%s' is in use by its relay or a worker; add "
+		     "--force, which leaves the queue's jobs in the table", name);
 	check_admin(err, "destroy", name);
 	if (tw_served_folder())
 		clean_up_after_server(name, PATIENCE_S);
