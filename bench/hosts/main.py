@@ -24,6 +24,15 @@ TICKS = os.sysconf("SC_CLK_TCK")
 HOSTS = 1, 3
 CLIENTS = 16
 DELAYS = 50, 3600  # seconds; only the first is announced to the relays
+LOOKS = "status", "metrics", "doctor", "get job:100000001", "list --state dead -n 20"
+# Straight into the table, which is several times quicker than set().
+MANY = """
+SET session_replication_role = replica;
+INSERT INTO timewheel.jobs (queue, key, due_at, ready_at)
+SELECT 'bench', 'job:' || 100000000 + n, due_at, CASE WHEN n % 100 > 0 THEN due_at END
+FROM generate_series(1, :rows) n, LATERAL (SELECT now() + (n - :rows / 5) * interval '1 s') j(due_at);
+SELECT timewheel.recount_all();
+"""
 
 
 def cpu_seconds(pid: int) -> float:
@@ -163,6 +172,25 @@ def sets_by_library(server: Server, delay: int, seconds: int) -> float:
         return int(server.sql("SELECT count(*) FROM timewheel.jobs")) / seconds
 
 
+def look_at_many(server: Server, rows: int) -> None:
+    """A fifth of the jobs are overdue, and a hundredth are dead."""
+    with Hosts(server, CONTENDERS[0], 1) as hosts:
+        def command(*words: str) -> None:
+            subprocess.run([TOP / "build/timewheel", "-w", "bench", *words], env=hosts.environment,
+                           stdout=subprocess.DEVNULL, check=words[0] != "doctor")
+
+        def milliseconds(*words: str) -> float:
+            start = time.monotonic()
+            command(*words)
+            return 1000 * (time.monotonic() - start)
+
+        command("pause")
+        server.sql(MANY, rows=rows)
+        heading(f"with {rows:,} jobs", "ms")
+        for words in LOOKS:
+            row(f"`{words}`", statistics.median(milliseconds(*words.split()) for _ in range(5)))
+
+
 def row(*cells: object) -> None:
     print("| " + " | ".join(f"{cell:,.0f}" if isinstance(cell, float) else str(cell)
                             for cell in cells) + " |", flush=True)
@@ -180,11 +208,12 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="backlogs for each median")
     parser.add_argument("--light", type=int, default=200, help="jobs at light load; 0 for none")
     parser.add_argument("--seconds", type=int, default=5, help="of setting; 0 for none")
+    parser.add_argument("--rows", type=int, default=10_000_000, help="to look at; 0 for none")
     parser.add_argument("--only", default="", help="a pattern for the contenders")
     arguments = parser.parse_args()
     contenders = [each for each in CONTENDERS if re.search(arguments.only, each.label)]
 
-    with Server(fsync="on", autovacuum="off") as server:
+    with Server(fsync="on", autovacuum="off", max_wal_size="4GB") as server:
         subprocess.run([RELAY[0], "install"], env=server.environment, check=True,
                        stdout=subprocess.DEVNULL)
         server.sql(POLLED)
@@ -209,6 +238,8 @@ def main() -> None:
                 *(sets_by_library(server, delay, seconds) for delay in DELAYS))
             for label, statement in SINGLE_SETS.items():
                 row(label, *(sets_in_sql(server, statement, delay, seconds) for delay in DELAYS))
+        if arguments.rows:
+            look_at_many(server, arguments.rows)
     print(f"\nThe load average was {os.getloadavg()[1]:.1f}, on {os.cpu_count()} CPUs.")
 
 
