@@ -38,11 +38,12 @@ TEST(a_job_shows_its_last_error_until_it_is_replaced)
 TEST(a_long_error_is_cut_between_characters)
 {
 	struct timewheel *wheel = new_wheel(.lease_ns = HOUR);
+	static const unsigned char clock_face[] = { 0xf0, 0x9f, 0x95, 0x90 };
 	static char text[5000];
 
 	for (size_t before = 1020; before <= 1024; before++) {
 		memset(text, 'x', sizeof(text) - 1);
-		memcpy(text + before, "\xf0\x9f\x95\x90", 4);
+		memcpy(text + before, clock_face, sizeof(clock_face));
 		fail_job(wheel, "a", text);
 		assert_int_equal(strlen(job_of(wheel, "a")->error), before == 1020 ? 1024 : before);
 		assert_ok(memcmp(job_of(wheel, "a")->error, text, before));
