@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "engine/failures.h"
 #include "lib/frames.h"
 #include "postgres/question.h"
 
@@ -92,9 +93,14 @@ static int put_series(const struct desk *desk, json *request, json *job,
 	return first < 0 ? (int)first : 0;
 }
 
-static void put_history(json *request, json *job, const struct timewheel_keyed_request *keyed)
+static void put_history(const struct desk *desk, json *request, json *job,
+			const struct timewheel_keyed_request *keyed)
 {
 	g_autofree char *error = text_at(keyed->error, MIN(keyed->error_size, TIMEWHEEL_ERROR_MAX));
+	uint32_t limit = desk->local->tuning.attempts;
+	bool is_dead = keyed->state == TIMEWHEEL_STATE_DEAD;
+	bool is_spent = keyed->count && limit && keyed->attempt >= limit && !keyed->series &&
+			!keyed->request.period_ns;
 
 	if (keyed->count) {
 		put_number(job, "attempts", MIN(keyed->attempt, INT32_MAX));
@@ -102,9 +108,14 @@ static void put_history(json *request, json *job, const struct timewheel_keyed_r
 	}
 	if (keyed->marks & TIMEWHEEL_RECORD_FAILED)
 		put_text(job, "error", error);
+	else if (is_spent && !is_dead)
+		put_text(job, "error", tw_fault_text(TW_FAULT_RAN_OUT, NULL).text);
 	if (keyed->request.flags & TIMEWHEEL_WALL_CLOCK)
 		put_number(request, "ready_ns", (int64_t)keyed->due_ns);
-	put_if(request, "is_dead", keyed->state == TIMEWHEEL_STATE_DEAD);
+	else if (!keyed->series && keyed->due_ns > keyed->request.when_ns)
+		put_number(request, "ready_after_ns",
+			   (int64_t)(keyed->due_ns - keyed->request.when_ns));
+	put_if(request, "is_dead", is_dead || is_spent);
 	put_if(request, "is_extra", keyed->marks & TIMEWHEEL_RECORD_EXTRA);
 }
 
@@ -122,7 +133,7 @@ static int put_job(const struct desk *desk, json *request,
 	if (plain->period_ns)
 		put_number(job, "period_ns", (int64_t)plain->period_ns);
 	if (plain->op == TIMEWHEEL_OP_RESTORE)
-		put_history(request, job, keyed);
+		put_history(desk, request, job, keyed);
 	else
 		put_if(request, "keeps_phase",
 		       keyed->series || plain->flags & TIMEWHEEL_DEFAULT_DELAY);

@@ -56,7 +56,8 @@ BEGIN
     job.key := request->>'key';
     job.payload := decode(request->>'payload', 'base64');
     job.due_at := due;
-    job.ready_at := greatest(due, timewheel.moment((request->'ready_ns')::bigint));
+    job.ready_at := greatest(due, timewheel.moment((request->'ready_ns')::bigint),
+                             due + timewheel.span((request->'ready_after_ns')::bigint));
     IF request ? 'is_dead' THEN
         job.ready_at := NULL;
         job.died_at := clock_timestamp();
