@@ -10,6 +10,7 @@
 #include <stdbool.h>
 
 #include "observers.h"
+#include "served.h"
 #include "timewheel.h"
 
 /* Commands for control(), besides the ioctls. */
@@ -49,8 +50,6 @@ struct timewheel {
 	struct tw_observers observers;
 };
 
-/* As timewheel_describe(), but for a relayed wheel it gives the figures that it has. */
-int tw_describe_at_once(struct timewheel *wheel, struct timewheel_status *status);
 /* As timewheel_submit_jobs(), but an answer for a relay may not be committed yet. */
 int tw_submit_jobs_at_once(struct timewheel *wheel, const struct timewheel_job_request *requests,
 			   size_t count, size_t *applied);

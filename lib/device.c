@@ -28,12 +28,20 @@ static void device_close(struct timewheel *wheel)
 	free(wheel);
 }
 
+/* Whether @result means that the relay is to be asked. */
+static bool is_for_relay(struct timewheel *wheel, int result)
+{
+	if (result == -EREMOTE)
+		wheel->is_relayed = true;
+	return result == -EREMOTE;
+}
+
 static int device_write(struct timewheel *wheel, const struct timewheel_request *requests,
 			size_t count)
 {
 	ssize_t bytes = write(device_of(wheel)->write_fd, requests, count * sizeof(*requests));
 
-	if (bytes < 0 && errno == EREMOTE)
+	if (bytes < 0 && is_for_relay(wheel, -errno))
 		return tw_frames_write(wheel, requests, count);
 	return bytes < 0 ? -errno : (int)(bytes / sizeof(*requests));
 }
@@ -55,7 +63,7 @@ static int device_submit(struct timewheel *wheel, const struct timewheel_keyed_r
 	if (requests->request.op == TIMEWHEEL_OP_PLAN && device_of(wheel)->write_fd == wheel->fd)
 		return node_ioctl(wheel->fd, TIMEWHEEL_IOC_PLAN, &submit);
 	result = node_ioctl(device_of(wheel)->write_fd, TIMEWHEEL_IOC_SUBMIT, &submit);
-	return result == -EREMOTE ? tw_frames_submit(wheel, requests, count) : result;
+	return is_for_relay(wheel, result) ? tw_frames_submit(wheel, requests, count) : result;
 }
 
 static noinline int fetch_from_relay(struct timewheel *wheel, unsigned int command,
@@ -73,7 +81,7 @@ static int device_fetch(struct timewheel *wheel, unsigned int command,
 {
 	int result = node_ioctl(wheel->fd, command, fetch);
 
-	return result == -EREMOTE ? fetch_from_relay(wheel, command, fetch) : result;
+	return is_for_relay(wheel, result) ? fetch_from_relay(wheel, command, fetch) : result;
 }
 
 static int ask_keeper(const struct timewheel *wheel, struct tw_exchange *exchange)
@@ -122,7 +130,8 @@ static int device_control(struct timewheel *wheel, unsigned int command, void *a
 		return fsync(fd) ? -errno : 0;
 	result = command == TW_CONTROL_ASK ? ask_keeper(wheel, argument) :
 					     node_ioctl(fd, command, argument);
-	if (result == -EREMOTE && (command == TIMEWHEEL_IOC_TUNE || command == TIMEWHEEL_IOC_SWEEP))
+	if (is_for_relay(wheel, result) &&
+	    (command == TIMEWHEEL_IOC_TUNE || command == TIMEWHEEL_IOC_SWEEP))
 		return tw_frames_control(wheel, command, argument);
 	return result == -ENOTTY && wheel->has_old_module ? -EOPNOTSUPP : result;
 }

@@ -48,6 +48,11 @@ int timewheel_get_version(struct timewheel *wheel)
 	return wheel->backend->control(wheel, TIMEWHEEL_IOC_VERSION, &version) ?: (int)version;
 }
 
+bool tw_is_remote(const struct timewheel *wheel)
+{
+	return wheel->is_served || wheel->is_relayed;
+}
+
 int tw_describe_at_once(struct timewheel *wheel, struct timewheel_status *status)
 {
 	int err = wheel->backend->control(wheel, TIMEWHEEL_IOC_DESCRIBE, status);

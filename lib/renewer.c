@@ -18,6 +18,15 @@ int64_t tw_worker_now(const struct timewheel_worker *worker)
 	return timewheel_now(worker->clock);
 }
 
+static bool has_relay_failed(const struct timewheel_worker *worker,
+			     const struct timewheel_status *status)
+{
+	return status->flags & TIMEWHEEL_STATUS_RELAYED &&
+	       (status->instance != worker->instance ||
+		status->counters.keeper == TIMEWHEEL_KEEPER_FAILING ||
+		status->counters.keeper == TIMEWHEEL_KEEPER_GONE);
+}
+
 int tw_worker_look_at_wheel(struct timewheel_worker *worker)
 {
 	struct timewheel_status status;
@@ -37,6 +46,9 @@ int tw_worker_look_at_wheel(struct timewheel_worker *worker)
 	worker->cancels = status.counters.cancelled;
 	worker->has_event = status.counters.due && !status.counters.paused;
 	worker->looked_at = tw_worker_now(worker);
+	if (has_relay_failed(worker, &status))
+		worker->relay_failed_at = worker->looked_at;
+	worker->instance = status.instance;
 	return 0;
 }
 
@@ -50,7 +62,7 @@ int tw_worker_look_afresh(struct timewheel_worker *worker)
 
 /* A worker does not wait for a relay's commit. If that never comes, the job runs again. */
 static int send_answer(struct timewheel *wheel, const struct timewheel_job *job,
-		struct timewheel_job_request request)
+		       struct timewheel_job_request request)
 {
 	request.flags |= TIMEWHEEL_EXISTING;
 	request.key = job->key;
@@ -86,7 +98,8 @@ void tw_worker_shut_down(struct timewheel_worker *worker, int fault)
 
 /*
  * A handler may answer from another process, unseen. But within its lease only an answer or
- * a cancel makes a receipt stale, and the wheel counts its cancels.
+ * a cancel makes a receipt stale, and the wheel counts its cancels. Besides, a relay that has
+ * lost its database takes its jobs back, and a new one has none of them; those run elsewhere.
  */
 unsigned int tw_worker_explain_stale(struct timewheel_worker *worker, const struct tw_run *run)
 {
@@ -96,6 +109,8 @@ unsigned int tw_worker_explain_stale(struct timewheel_worker *worker, const stru
 	    tw_worker_now(worker) - run->leased_at >= run->lease_ns)
 		return TIMEWHEEL_STEP_LOST;
 	tw_worker_look_afresh(worker);
+	if (worker->relay_failed_at >= run->leased_at && worker->wheel->is_relayed)
+		return TIMEWHEEL_STEP_LOST;
 	return worker->cancels == run->cancels ? 0 : TIMEWHEEL_STEP_CANCELLED;
 }
 
@@ -136,8 +151,7 @@ static void renew(struct timewheel_worker *worker, struct tw_run *run)
 	struct timewheel_job_request extension = { TIMEWHEEL_OP_EXTEND, .when_ns = length };
 	uint64_t cancels = worker->cancels;
 	int64_t now = tw_worker_now(worker);
-	int err = send_answer(worker->wheel, run->job,
-			      extension);
+	int err = send_answer(worker->wheel, run->job, extension);
 
 	if (!err) {
 		run->leased_at = now;

@@ -31,7 +31,8 @@ struct timewheel_worker {
 	unsigned int clock;
 	bool has_own_lease;
 	int64_t lease_ns;
-	uint64_t cancels;
+	uint64_t cancels, instance;
+	int64_t relay_failed_at;	/* when it was last seen to be failing, gone or new */
 	bool has_event;
 	int64_t looked_at;
 

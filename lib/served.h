@@ -24,16 +24,22 @@ static inline const char *tw_served_folder(void)
 /* As timewheel_open_named(), where there is such a folder. */
 int tw_open_served(struct timewheel **wheel, const char *name, unsigned int flags, int patience_s);
 
+/* Whether its requests and queries wait for another process: a server or a relay. */
+bool tw_is_remote(const struct timewheel *wheel);
+/* As timewheel_describe(), but for a relayed wheel it gives the figures that it has. */
+int tw_describe_at_once(struct timewheel *wheel, struct timewheel_status *status);
+
 /* Whether no server runs. Then no lease runs out, since the next server renews each. */
 static inline bool tw_server_is_down(int err)
 {
 	return err == -ECONNREFUSED || err == -ECONNRESET;
 }
 
-/* Whether a call that got @err from a server is worth making again later. */
+/* Whether a call that got @err from a server or a relay is worth making again later. */
 static inline bool tw_server_is_away(int err)
 {
-	return tw_server_is_down(err) || err == -ETIMEDOUT || err == -EUSERS || err == -ENOBUFS;
+	return tw_server_is_down(err) || err == -ETIMEDOUT || err == -EUSERS || err == -ENOBUFS ||
+	       err == -ENOTCONN;
 }
 
 /* The cause and the remedy, for an error that only a served wheel gives; else NULL. */

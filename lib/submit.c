@@ -138,7 +138,7 @@ int tw_submit_jobs_at_once(struct timewheel *wheel, const struct timewheel_job_r
 		if (requests[i].op == TIMEWHEEL_OP_ACK || keeps_the_job(requests[i].op))
 			tw_observers_tell(&wheel->observers, TW_CALL_ANSWER, requests[i].data);
 	for (; done < count; done += result) {
-		if (count - done > BATCH && wheel->is_served)
+		if (count - done > BATCH && tw_is_remote(wheel))
 			result = submit_many(wheel, requests + done, count - done);
 		else
 			result = submit_few(wheel, requests + done, count - done);

@@ -12,6 +12,10 @@
  * -EDESTADDRREQ. While a wheel's server is away, takes find no event and other calls give
  * -ECONNREFUSED. -ECONNRESET and -ETIMEDOUT leave open whether a request took effect.
  *
+ * Relays. On a relayed wheel a request returns when PostgreSQL has committed it, and a query
+ * asks the table, also with TIMEWHEEL_OPEN_NONBLOCK. After -ENOTCONN (no database) and -EDEADLK
+ * (a row stayed locked) that request was not done. A listing's old cursor gives -ESTALE.
+ *
  * Threads. The globals, each under a lock, are time zones and served wheels. Any number
  * of threads may use one struct timewheel at once, if none closes it meanwhile. A struct
  * timewheel_tasks and its tasks belong to one thread at a time; give each

@@ -141,7 +141,7 @@ int timewheel_waiter_new(struct timewheel_waiter **waiter, struct timewheel *whe
 	*waiter = NULL;
 	if (wheel->is_served)
 		return make_waiter(waiter, wheel, false);
-	return timewheel_describe(wheel, &status) ?:
+	return tw_describe_at_once(wheel, &status) ?:
 	       make_waiter(waiter, wheel, status.kind != TIMEWHEEL_KIND_PRIVATE);
 }
 
