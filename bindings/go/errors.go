@@ -26,6 +26,11 @@ var (
 	ErrNoLease   error = syscall.ENOLCK  // a worker or an answer needs a lease
 	ErrRepeats   error = syscall.EDOM    // a timer that repeats cannot be moved
 	ErrNoHistory error = syscall.ENODATA // the wheel has no database
+
+	// These are for a relayed wheel.
+	ErrNoDatabase error = syscall.ENOTCONN   // no relay or no database; nothing was done
+	ErrLocked     error = syscall.EDEADLK    // a transaction keeps the row locked; nothing was done
+	ErrCutOff     error = syscall.ECONNRESET // it may or may not have been done
 )
 
 // Error is the type of every error of this package, except those of a context and ErrNoHandler.

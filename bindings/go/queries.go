@@ -129,6 +129,7 @@ type Status struct {
 	Instance  uint64   // another value means another wheel, without the timers set before
 	Paused    bool
 	Throttled bool // an event waits for the Rate or MaxRunning
+	Relayed   bool // the jobs are in PostgreSQL, and the figures are the whole queue's
 
 	Pending, Due, Leased, Dead uint64        // timers in each State
 	StoredBytes                uint64        // of keys and payloads
@@ -158,7 +159,7 @@ func (w *Wheel) Status() (Status, error) {
 			Attempts: c.Attempts, Slots: c.Slots, Max: c.Max, MaxBytes: c.MaxBytes,
 			Clock: Clock(c.Clock), Rate: limits.Rate, MaxRunning: limits.MaxRunning,
 		},
-		Instance: s.Instance, Paused: s.Paused, Throttled: s.Throttled,
+		Instance: s.Instance, Paused: s.Paused, Throttled: s.Throttled, Relayed: s.Relayed,
 		Pending: s.Pending, Due: s.Due, Leased: s.Leased, Dead: s.Dead,
 		StoredBytes: s.StoredBytes, OldestDue: time.Duration(s.OldestDue),
 		OldestRunning: time.Duration(s.OldestRunningMS) * time.Millisecond, Failing: s.Failing,

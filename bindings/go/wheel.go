@@ -110,11 +110,9 @@ func adopt(library clib.Wheel, err error) (*Wheel, error) {
 	} else if err != nil {
 		return nil, &Error{Op: "open", Reason: clib.Explain(err, nil), Err: err}
 	}
-	// This fails only without read access, and then no deadline is ever shown.
-	status, _ := library.Describe()
 	return &Wheel{
 		library:  library,
-		realtime: Clock(status.Settings.Clock) == Realtime,
+		realtime: Clock(library.Clock()) == Realtime,
 		waiting:  make(chan struct{}, 1),
 		closed:   make(chan struct{}),
 		open:     true,

@@ -165,6 +165,12 @@ export interface Event {
   snooze(delay: number, options?: Existing): void;
   /** Hopeless: dead now. */
   bury(options?: Failure): void;
+  /** The same five, but the event loop goes on while a server or a relay answers. */
+  ackAsync(options?: Existing): Promise<void>;
+  extendAsync(delay?: number, options?: Existing): Promise<void>;
+  retryAsync(delay?: number, options?: Failure): Promise<void>;
+  snoozeAsync(delay: number, options?: Existing): Promise<void>;
+  buryAsync(options?: Failure): Promise<void>;
   /** For JSON.stringify. */
   toJSON(): object;
 }
@@ -217,6 +223,8 @@ export interface Status extends Required<Settings> {
   failing: number;
   /** An event waits for the rate or for maxRunning. */
   throttled: boolean;
+  /** The jobs are in PostgreSQL, and the figures are the whole queue's. */
+  relayed: boolean;
   keeper: 'none' | 'current' | 'catching-up' | 'restoring' | 'failing' | 'gone' | 'half-restored';
   /** Changes that the keeper has yet to put on disk. */
   unsaved: number;
@@ -244,7 +252,29 @@ export interface WorkOptions extends Abortable {
   onError?: (error: unknown, event: Event) => unknown;
 }
 
-export interface Wheel extends AsyncIterable<Event> {
+/**
+ * Each is as the call without "Async", but the event loop goes on while a server or a relay
+ * answers. Calls for one key take effect in the order in which they were made.
+ */
+export interface AwaitableCalls {
+  setAsync(key: string, when: When | undefined, options?: SetOptions): Promise<void>;
+  setManyAsync(jobs: Iterable<NewJob>): Promise<void>;
+  cancelAsync(key: string, options?: Existing): Promise<void>;
+  cancelManyAsync(keys: Iterable<string>, options?: Existing): Promise<void>;
+  ackManyAsync(events: Iterable<Event>, options?: Existing): Promise<void>;
+  reviveAsync(key: string, options?: Existing): Promise<void>;
+  moveAsync(key: string, when: number | Date, options?: Existing): Promise<void>;
+  runNowAsync(key: string, options?: Existing): Promise<void>;
+  configAsync(changes?: Partial<Config>): Promise<Config>;
+  pauseAsync(): Promise<void>;
+  resumeAsync(): Promise<void>;
+  clearAsync(): Promise<void>;
+  statusAsync(): Promise<Status>;
+  getAsync(key: string): Promise<Job | undefined>;
+  listAsync(selection?: Selection): AsyncGenerator<Job, void>;
+}
+
+export interface Wheel extends AwaitableCalls, AsyncIterable<Event> {
   set(key: string, when: When | undefined, options?: SetOptions): void;
   /** In order, up to the first refusal. A bad argument applies none. */
   setMany(jobs: Iterable<NewJob>): void;
@@ -291,7 +321,7 @@ export interface Wheel extends AsyncIterable<Event> {
   setWallTime(time: Date): void;
 
   readonly closed: boolean;
-  /** Whatever waits on the wheel rejects with ERR_TIMEWHEEL_CLOSED. */
+  /** Reads, syncs and history reject with ERR_TIMEWHEEL_CLOSED. Other calls under way go on. */
   close(): void;
   [Symbol.dispose](): void;
 }

@@ -11,7 +11,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-#include "timewheel.h"
+#include "served.h"
 
 enum { WATCH_EVENTS, WATCH_SYNC, WATCH_KINDS };
 
@@ -28,16 +28,22 @@ struct shared {
 /* A call that can take long, and so has a thread. It lasts until that and its handle have ended. */
 struct errand {
 	struct shared *shared;
+	const struct errand_kind *kind;
 	atomic_int users;
 	atomic_bool is_done;
-	int fd;		/* an eventfd, readable once it is done */
-	uint32_t kind;
-	char *text;	/* the prefix or the key */
+	int fd;		/* an eventfd, readable once it is done; -1 until it starts */
 	int result;
+
+	/* Each kind uses some of these. */
+	char *text;	/* the prefix or the key */
+	uint64_t cursor, count;
 	struct timewheel_selection selection;
-	uint64_t count;
 	struct timewheel_history_query query;
-	struct timewheel_history_entry *entries;
+	struct timewheel_job_request *requests;
+	uint32_t nr_requests;
+	void *found;	/* jobs or entries of history */
+	struct timewheel_status status;
+	struct timewheel_tuning tuning;
 };
 
 /* Of a wheel, or of a worker or an errand on one. */
@@ -86,6 +92,13 @@ napi_value js_open(struct call *call);
 napi_value js_close(struct call *call);
 
 /* jobs.c */
+#define PAGE	256	/* the most jobs or entries in one array */
+void read_request(struct call *call, napi_value tuple, struct timewheel_job_request *request);
+void free_texts(const struct timewheel_job_request *request);
+struct timewheel_tuning to_tuning(struct call *call, napi_value change, napi_value tuple);
+napi_value from_tuning(struct call *call, const struct timewheel_tuning *tuning);
+napi_value from_status(struct call *call, const struct timewheel_status *status);
+napi_value from_jobs(struct call *call, struct timewheel_job *jobs, int count);
 int64_t wall_offset(struct call *call);
 napi_value from_job(struct call *call, const struct timewheel_job *job, int64_t offset);
 napi_value js_submit(struct call *call);
@@ -97,6 +110,7 @@ napi_value js_tune(struct call *call);
 
 /* errands.c */
 void release_errand(struct errand *errand);
+napi_value js_new_errand(struct call *call);
 napi_value js_start_errand(struct call *call);
 napi_value js_finish_errand(struct call *call);
 

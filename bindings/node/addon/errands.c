@@ -1,92 +1,204 @@
 // SPDX-License-Identifier: MIT
-/* The calls that would hold up the event loop: those on many jobs, and those for the keeper. */
+/*
+ * The calls that would hold up the event loop: those on many jobs, and those that wait for a
+ * keeper, a server or a relay. An errand has copies of its arguments.
+ */
+#include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "addon.h"
-#include "served.h"
 
-#define PAGE	256
+/* The arguments of a kind are the call's third and fourth. Only @run is in the thread. */
+struct errand_kind {
+	void (*read)(struct call *call, struct errand *errand);
+	int (*run)(struct timewheel *wheel, struct errand *errand);
+	napi_value (*show)(struct call *call, struct errand *errand);
+};
 
-enum { ERRAND_COUNT, ERRAND_CANCEL, ERRAND_REVIVE, ERRAND_HISTORY, ERRAND_FOLLOW };
-
-void release_errand(struct errand *errand)
+static void *take_found(struct errand *errand)
 {
-	if (atomic_fetch_sub(&errand->users, 1) > 1)
+	void *found = errand->found;
+
+	errand->found = NULL;
+	return found;
+}
+
+/* Requests */
+
+static void *copy_of(struct call *call, const void *bytes, size_t size)
+{
+	void *copy = size ? malloc(size) : NULL;
+
+	if (size && !copy)
+		call->err = -ENOMEM;
+	return copy ? memcpy(copy, bytes, size) : NULL;
+}
+
+static void read_requests(struct call *call, struct errand *errand)
+{
+	uint32_t total = 0;
+
+	succeeded(call, napi_get_array_length(call->env, call->arguments[2], &total));
+	errand->requests = calloc(total ?: 1, sizeof(*errand->requests));
+	if (!errand->requests) {
+		call->err = -ENOMEM;
 		return;
-	if (errand->fd >= 0)
-		close(errand->fd);
-	release(errand->shared);
-	free(errand->entries);
-	free(errand->text);
-	free(errand);
-}
+	}
+	for (uint32_t i = 0; !call->err && i < total; i++) {
+		struct timewheel_job_request *request = &errand->requests[errand->nr_requests++];
 
-static int call_library(struct errand *errand)
-{
-	struct timewheel *wheel = errand->shared->wheel;
-	int count;
-
-	switch (errand->kind) {
-	case ERRAND_COUNT:
-		return timewheel_count_jobs(wheel, &errand->selection, &errand->count);
-	case ERRAND_CANCEL:
-		return timewheel_cancel_jobs(wheel, &errand->selection, &errand->count);
-	case ERRAND_REVIVE:
-		return timewheel_revive_jobs(wheel, &errand->selection, &errand->count);
-	default:
-		count = timewheel_read_history(wheel, &errand->query, &errand->entries, PAGE);
-		/* To one who follows, a keeper that is away has nothing new. */
-		return errand->kind == ERRAND_FOLLOW && tw_server_is_away(count) ? 0 : count;
+		read_request(call, element(call, call->arguments[2], i), request);
+		/* One byte too many is enough to be refused. */
+		if (request->payload_size > TIMEWHEEL_PAYLOAD_MAX)
+			request->payload_size = TIMEWHEEL_PAYLOAD_MAX + 1;
+		request->payload = copy_of(call, request->payload, request->payload_size);
 	}
 }
 
-static void *run_errand(void *argument)
+static int submit(struct timewheel *wheel, struct errand *errand)
 {
-	struct errand *errand = argument;
+	size_t applied;
+	int err = timewheel_submit_jobs(wheel, errand->requests, errand->nr_requests, &applied);
 
-	errand->result = call_library(errand);
-	errand->is_done = true;
-	eventfd_write(errand->fd, 1);
-	release_errand(errand);
-	return NULL;
+	errand->count = applied;
+	return err;
 }
 
-static void read_errand(struct call *call, napi_value tuple, struct errand *errand)
+static napi_value show_refusal(struct call *call, struct errand *errand)
 {
-	errand->kind = to_u32(call, element(call, tuple, 0));
-	errand->text = to_text(call, element(call, tuple, 1));
-	if (errand->kind < ERRAND_HISTORY) {
-		errand->selection.prefix = errand->text;
-		errand->selection.states = to_u32(call, element(call, tuple, 2));
-	} else {
-		errand->query.key = errand->text;
-		errand->query.since_ns = to_u64(call, element(call, tuple, 2));
-		errand->query.cursor = to_u64(call, element(call, tuple, 3));
-	}
+	if (!errand->result)
+		return NULL;
+	return TUPLE(call, from_number(call, errand->result), from_number(call, errand->count));
 }
 
-napi_value js_start_errand(struct call *call)
+static int clear(struct timewheel *wheel, struct errand *errand)
 {
-	struct handle *handle = calloc(1, sizeof(*handle));
-	struct errand *errand = malloc(sizeof(*errand));
-	struct shared *shared = call->handle->shared;
+	return timewheel_clear(wheel);
+}
 
-	if (!handle || !errand) {
-		free(handle);
-		free(errand);
-		return from_number(call, -ENOMEM);
-	}
-	*errand = (struct errand){ shared, .users = 2, .fd = eventfd(0, EFD_CLOEXEC) };
-	if (errand->fd < 0)
-		call->err = -errno;
-	*handle = (struct handle){ shared, .errand = errand };
-	shared->users += 2;
-	read_errand(call, call->arguments[1], errand);
-	call->err = call->err ?: start_thread(run_errand, errand);
-	if (call->err)
-		errand->users--;
-	return wrap_handle(call, handle);
+static napi_value show_failure(struct call *call, struct errand *errand)
+{
+	return errand->result < 0 ? from_number(call, errand->result) : NULL;
+}
+
+static void read_tuning(struct call *call, struct errand *errand)
+{
+	errand->tuning = to_tuning(call, call->arguments[2], call->arguments[3]);
+}
+
+static int tune(struct timewheel *wheel, struct errand *errand)
+{
+	return timewheel_tune(wheel, &errand->tuning);
+}
+
+static napi_value show_tuning(struct call *call, struct errand *errand)
+{
+	return show_failure(call, errand) ?: from_tuning(call, &errand->tuning);
+}
+
+/* Queries */
+
+static int describe(struct timewheel *wheel, struct errand *errand)
+{
+	return timewheel_describe(wheel, &errand->status);
+}
+
+static napi_value show_status(struct call *call, struct errand *errand)
+{
+	return show_failure(call, errand) ?: from_status(call, &errand->status);
+}
+
+static void read_text(struct call *call, struct errand *errand)
+{
+	errand->text = to_text(call, call->arguments[2]);
+}
+
+static int get(struct timewheel *wheel, struct errand *errand)
+{
+	struct timewheel_job *job = NULL;
+	int count = timewheel_get_job(wheel, errand->text, &job);
+
+	errand->found = job;
+	return count == -ENOENT ? 0 : count;
+}
+
+static napi_value show_jobs(struct call *call, struct errand *errand)
+{
+	return show_failure(call, errand) ?: from_jobs(call, take_found(errand), errand->result);
+}
+
+/* Selections */
+
+static void read_selection(struct call *call, struct errand *errand)
+{
+	errand->text = to_text(call, element(call, call->arguments[2], 0));
+	errand->selection.prefix = errand->text;
+	errand->selection.states = to_u32(call, element(call, call->arguments[2], 1));
+	errand->cursor = to_u64(call, call->arguments[3]);
+}
+
+static int list(struct timewheel *wheel, struct errand *errand)
+{
+	struct timewheel_job *jobs = NULL;
+	int count = timewheel_select_jobs(wheel, &errand->selection, &errand->cursor, &jobs, PAGE,
+					  0);
+
+	errand->found = jobs;
+	return count;
+}
+
+static napi_value show_page(struct call *call, struct errand *errand)
+{
+	return show_failure(call, errand) ?:
+	       TUPLE(call, show_jobs(call, errand), from_u64(call, errand->cursor));
+}
+
+static int count_all(struct timewheel *wheel, struct errand *errand)
+{
+	return timewheel_count_jobs(wheel, &errand->selection, &errand->count);
+}
+
+static int cancel_all(struct timewheel *wheel, struct errand *errand)
+{
+	return timewheel_cancel_jobs(wheel, &errand->selection, &errand->count);
+}
+
+static int revive_all(struct timewheel *wheel, struct errand *errand)
+{
+	return timewheel_revive_jobs(wheel, &errand->selection, &errand->count);
+}
+
+static napi_value show_count(struct call *call, struct errand *errand)
+{
+	return TUPLE(call, from_number(call, errand->result), from_number(call, errand->count));
+}
+
+/* History */
+
+static void read_query(struct call *call, struct errand *errand)
+{
+	errand->text = to_text(call, element(call, call->arguments[2], 0));
+	errand->query.key = errand->text;
+	errand->query.since_ns = to_u64(call, element(call, call->arguments[2], 1));
+	errand->query.cursor = to_u64(call, call->arguments[3]);
+}
+
+static int read_history(struct timewheel *wheel, struct errand *errand)
+{
+	struct timewheel_history_entry *entries = NULL;
+	int count = timewheel_read_history(wheel, &errand->query, &entries, PAGE);
+
+	errand->found = entries;
+	return count;
+}
+
+/* To one who follows, a keeper that is away has nothing new. */
+static int follow_history(struct timewheel *wheel, struct errand *errand)
+{
+	int count = read_history(wheel, errand);
+
+	return tw_server_is_away(count) ? 0 : count;
 }
 
 static napi_value from_entry(struct call *call, const struct timewheel_history_entry *entry)
@@ -99,17 +211,108 @@ static napi_value from_entry(struct call *call, const struct timewheel_history_e
 		     from_text(call, entry->error));
 }
 
+static napi_value show_entries(struct call *call, struct errand *errand)
+{
+	const struct timewheel_history_entry *found = errand->found;
+	napi_value entries[PAGE];
+
+	for (int i = 0; i < errand->result; i++)
+		entries[i] = from_entry(call, &found[i]);
+	return show_failure(call, errand) ?:
+	       TUPLE(call, from_values(call, entries, errand->result),
+		     from_u64(call, errand->query.cursor));
+}
+
+/* In the order of ERRANDS in src/addon.js. */
+static const struct errand_kind kinds[] = {
+	{ read_requests, submit, show_refusal },
+	{ NULL, clear, show_failure },
+	{ read_tuning, tune, show_tuning },
+	{ NULL, describe, show_status },
+	{ read_text, get, show_jobs },
+	{ read_selection, list, show_page },
+	{ read_selection, count_all, show_count },
+	{ read_selection, cancel_all, show_count },
+	{ read_selection, revive_all, show_count },
+	{ read_query, read_history, show_entries },
+	{ read_query, follow_history, show_entries },
+};
+
+void release_errand(struct errand *errand)
+{
+	if (atomic_fetch_sub(&errand->users, 1) > 1)
+		return;
+	if (errand->fd >= 0)
+		close(errand->fd);
+	release(errand->shared);
+	for (uint32_t i = 0; i < errand->nr_requests; i++) {
+		free_texts(&errand->requests[i]);
+		free((void *)errand->requests[i].payload);
+	}
+	free(errand->requests);
+	free(errand->found);
+	free(errand->text);
+	free(errand);
+}
+
+napi_value js_new_errand(struct call *call)
+{
+	uint32_t kind = to_u32(call, call->arguments[1]);
+	struct shared *shared = call->handle->shared;
+	struct handle *handle;
+	struct errand *errand;
+
+	if (kind >= sizeof(kinds) / sizeof(*kinds))
+		return from_number(call, -EINVAL);
+	handle = malloc(sizeof(*handle));
+	errand = malloc(sizeof(*errand));
+	if (!handle || !errand) {
+		free(handle);
+		free(errand);
+		return from_number(call, -ENOMEM);
+	}
+	*errand = (struct errand){ shared, &kinds[kind], .users = 1, .fd = -1 };
+	*handle = (struct handle){ shared, .errand = errand };
+	shared->users += 2;
+	if (errand->kind->read)
+		errand->kind->read(call, errand);
+	return wrap_handle(call, handle);
+}
+
+static void *run_errand(void *argument)
+{
+	struct errand *errand = argument;
+
+	errand->result = errand->kind->run(errand->shared->wheel, errand);
+	errand->is_done = true;
+	eventfd_write(errand->fd, 1);
+	release_errand(errand);
+	return NULL;
+}
+
+napi_value js_start_errand(struct call *call)
+{
+	struct errand *errand = call->handle->errand;
+
+	if (!errand || errand->fd >= 0)
+		return from_number(call, -EBADF);
+	errand->fd = eventfd(0, EFD_CLOEXEC);
+	if (errand->fd < 0)
+		return from_number(call, -errno);
+	errand->users++;
+	call->err = start_thread(run_errand, errand);
+	if (call->err)
+		errand->users--;
+	return NULL;
+}
+
 napi_value js_finish_errand(struct call *call)
 {
-	const struct errand *errand = call->handle->errand;
-	napi_value entries[PAGE];
-	int count;
+	struct errand *errand = call->handle->errand;
+	napi_value result;
 
 	if (!errand || !errand->is_done)
 		return NULL;
-	count = errand->entries ? errand->result : 0;
-	for (int i = 0; i < count; i++)
-		entries[i] = from_entry(call, &errand->entries[i]);
-	return TUPLE(call, from_number(call, errand->result), from_number(call, errand->count),
-		     from_values(call, entries, count), from_u64(call, errand->query.cursor));
+	result = errand->kind->show(call, errand);
+	return from_values(call, &result, !!result);
 }

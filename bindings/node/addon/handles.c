@@ -106,7 +106,7 @@ napi_value js_open(struct call *call)
 	handle->shared = shared;
 	call->err = open_wheel(call, shared);
 	if (!call->err)
-		call->err = timewheel_describe(shared->wheel, &status);
+		call->err = tw_describe_at_once(shared->wheel, &status);
 	shared->clock = status.settings.clock;
 	return wrap_handle(call, handle);
 }

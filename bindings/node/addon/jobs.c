@@ -3,9 +3,8 @@
 #include "addon.h"
 
 #define BATCH	64
-#define PAGE	256
 
-static void read_request(struct call *call, napi_value tuple, struct timewheel_job_request *request)
+void read_request(struct call *call, napi_value tuple, struct timewheel_job_request *request)
 {
 	napi_value payload = element(call, tuple, 6);
 	void *bytes = NULL;
@@ -27,6 +26,14 @@ static void read_request(struct call *call, napi_value tuple, struct timewheel_j
 	request->payload = bytes;
 }
 
+void free_texts(const struct timewheel_job_request *request)
+{
+	free((void *)request->key);
+	free((void *)request->cron);
+	free((void *)request->zone);
+	free((void *)request->error);
+}
+
 /* Applies up to a batch from *@done on. A request that cannot be read fails in its turn. */
 static int submit_batch(struct call *call, uint32_t total, uint32_t *done)
 {
@@ -40,12 +47,8 @@ static int submit_batch(struct call *call, uint32_t total, uint32_t *done)
 		count++;
 	} while (!call->err && count < BATCH && *done + count < total);
 	err = timewheel_submit_jobs(call->wheel, requests, count - !!call->err, &applied);
-	while (count--) {
-		free((void *)requests[count].key);
-		free((void *)requests[count].cron);
-		free((void *)requests[count].zone);
-		free((void *)requests[count].error);
-	}
+	while (count--)
+		free_texts(&requests[count]);
 	*done += applied;
 	return err ?: call->err;
 }
@@ -101,7 +104,7 @@ napi_value from_job(struct call *call, const struct timewheel_job *job, int64_t 
 }
 
 /* Frees @jobs. @count may be an error. */
-static napi_value from_jobs(struct call *call, struct timewheel_job *jobs, int count)
+napi_value from_jobs(struct call *call, struct timewheel_job *jobs, int count)
 {
 	int64_t offset = jobs ? wall_offset(call) : 0;
 	napi_value values[PAGE];
@@ -137,9 +140,11 @@ napi_value js_get(struct call *call)
 
 napi_value js_list(struct call *call)
 {
-	uint64_t cursor = to_u64(call, call->arguments[1]);
-	char *prefix = to_text(call, call->arguments[2]);
-	struct timewheel_selection selection = { prefix, to_u32(call, call->arguments[3]) };
+	char *prefix = to_text(call, element(call, call->arguments[1], 0));
+	struct timewheel_selection selection = {
+		prefix, to_u32(call, element(call, call->arguments[1], 1))
+	};
+	uint64_t cursor = to_u64(call, call->arguments[2]);
 	struct timewheel_job *jobs = NULL;
 	int count = call->err ?:
 		    timewheel_select_jobs(call->wheel, &selection, &cursor, &jobs, PAGE, 0);
@@ -149,14 +154,12 @@ napi_value js_list(struct call *call)
 	return call->err ? NULL : TUPLE(call, page, from_u64(call, cursor));
 }
 
-napi_value js_status(struct call *call)
+napi_value from_status(struct call *call, const struct timewheel_status *status)
 {
-	struct timewheel_status status = {};
-	int err = timewheel_describe(call->wheel, &status);
-	const struct timewheel_settings *settings = &status.settings;
-	const struct timewheel_counters *counters = &status.counters;
+	const struct timewheel_settings *settings = &status->settings;
+	const struct timewheel_counters *counters = &status->counters;
 	const struct { const char *name; napi_value value; } fields[] = {
-		{ "instance", from_u64(call, status.instance) },
+		{ "instance", from_u64(call, status->instance) },
 		{ "clock", from_number(call, settings->clock) },
 		{ "tick", from_ns(call, settings->tick_ns) },
 		{ "lease", from_ns(call, settings->lease_ns) },
@@ -185,7 +188,8 @@ napi_value js_status(struct call *call)
 		{ "oldestDue", from_ns(call, counters->oldest_due_ns) },
 		{ "oldestRunning", from_number(call, counters->oldest_running_ms) },
 		{ "failing", from_number(call, counters->failing) },
-		{ "throttled", from_number(call, status.flags & TIMEWHEEL_STATUS_THROTTLED) },
+		{ "throttled", from_number(call, status->flags & TIMEWHEEL_STATUS_THROTTLED) },
+		{ "relayed", from_number(call, status->flags & TIMEWHEEL_STATUS_RELAYED) },
 		{ "keeper", from_number(call, counters->keeper) },
 		{ "unsaved", from_number(call, counters->unsaved) },
 	};
@@ -195,15 +199,21 @@ napi_value js_status(struct call *call)
 	for (size_t i = 0; i < sizeof(fields) / sizeof(*fields); i++)
 		succeeded(call, napi_set_named_property(call->env, object, fields[i].name,
 							fields[i].value));
-	call->err = err ?: call->err;
 	return object;
 }
 
-napi_value js_tune(struct call *call)
+napi_value js_status(struct call *call)
 {
-	napi_value tuple = call->arguments[2];
-	struct timewheel_tuning tuning = {
-		.change = to_u32(call, call->arguments[1]),
+	struct timewheel_status status;
+
+	call->err = timewheel_describe(call->wheel, &status);
+	return call->err ? NULL : from_status(call, &status);
+}
+
+struct timewheel_tuning to_tuning(struct call *call, napi_value change, napi_value tuple)
+{
+	return (struct timewheel_tuning){
+		.change = to_u32(call, change),
 		.lease_ns = to_u64(call, element(call, tuple, 0)),
 		.attempts = to_u64(call, element(call, tuple, 1)),
 		.backoff_ns = to_u64(call, element(call, tuple, 2)),
@@ -216,12 +226,22 @@ napi_value js_tune(struct call *call)
 		.history_rows = to_u64(call, element(call, tuple, 9)),
 		.rate_ns = to_u64(call, element(call, tuple, 10)),
 	};
+}
+
+napi_value from_tuning(struct call *call, const struct timewheel_tuning *tuning)
+{
+	return TUPLE(call, from_u64(call, tuning->lease_ns), from_u64(call, tuning->attempts),
+		     from_u64(call, tuning->backoff_ns), from_u64(call, tuning->backoff_max_ns),
+		     from_u64(call, tuning->max), from_u64(call, tuning->max_bytes),
+		     from_u64(call, tuning->max_running), from_u64(call, tuning->rate),
+		     from_u64(call, tuning->history_ns), from_u64(call, tuning->history_rows),
+		     from_u64(call, tuning->rate_ns));
+}
+
+napi_value js_tune(struct call *call)
+{
+	struct timewheel_tuning tuning = to_tuning(call, call->arguments[1], call->arguments[2]);
 
 	call->err = call->err ?: timewheel_tune(call->wheel, &tuning);
-	return TUPLE(call, from_u64(call, tuning.lease_ns), from_u64(call, tuning.attempts),
-		     from_u64(call, tuning.backoff_ns), from_u64(call, tuning.backoff_max_ns),
-		     from_u64(call, tuning.max), from_u64(call, tuning.max_bytes),
-		     from_u64(call, tuning.max_running), from_u64(call, tuning.rate),
-		     from_u64(call, tuning.history_ns), from_u64(call, tuning.history_rows),
-		     from_u64(call, tuning.rate_ns));
+	return from_tuning(call, &tuning);
 }

@@ -3,12 +3,16 @@
 #include <string.h>
 
 #include "addon.h"
-#include "served.h"
 
 static napi_value js_clear(struct call *call)
 {
 	call->err = timewheel_clear(call->wheel);
 	return NULL;
+}
+
+static napi_value js_is_remote(struct call *call)
+{
+	return from_number(call, tw_is_remote(call->wheel));
 }
 
 static napi_value js_advance(struct call *call)
@@ -92,6 +96,8 @@ static const struct function {
 	{ "list", js_list, true },
 	{ "status", js_status, true },
 	{ "tune", js_tune, true },
+	{ "isRemote", js_is_remote, true },
+	{ "newErrand", js_new_errand, true },
 	{ "startErrand", js_start_errand, true },
 	{ "finishErrand", js_finish_errand, true },
 	{ "clear", js_clear, true },

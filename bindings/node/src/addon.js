@@ -23,7 +23,10 @@ export const Flag = { wallClock: 2, new: 4, existing: 8, defaultDelay: 16 };
 export const Open = { read: 1, write: 2, both: 3, manualClock: 8 };
 export const Step = { cancelled: 2, lost: 3, timeLimit: 4, shutdown: 5, giveUp: 6 };
 export const Outcome = { done: 1, failed: 2, lost: 5 };
-export const Errand = { count: 0, cancelAll: 1, reviveAll: 2, history: 3, follow: 4 };
+export const ERRANDS = [
+  'submit', 'clear', 'tune', 'status', 'get', 'list', 'count', 'cancelAll', 'reviveAll', 'history',
+  'follow',
+];
 export const KINDS = /** @type {const} */ (['in-process', 'private', 'user', 'named']);
 export const CLOCKS = /** @type {const} */ (['monotonic', 'boottime', 'realtime']);
 export const STATES = /** @type {const} */ (['pending', 'due', 'leased', 'dead']);

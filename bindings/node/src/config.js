@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
 // The settings that can change while a wheel holds jobs.
 /** @import * as api from '../timewheel.js' */
-/** @import { Handle } from './native.js' */
 import { constants } from 'node:os';
-import { addon, systemError } from './addon.js';
+import { systemError } from './addon.js';
 import { delay, duration, integer, only, toMilliseconds, wrongType } from './arguments.js';
 
 /** In the order of TIMEWHEEL_TUNE_*. @type {(keyof api.Config)[]} */
@@ -19,7 +18,8 @@ const UNITS_NS = {
 };
 const RATE = new RegExp(`^([1-9]\\d*)/([1-9]\\d*)?(${Object.keys(UNITS_NS).join('|')})$`);
 const REASONS = {
-  [constants.errno.EINVAL]: 'a setting is out of range, or needs a lease',
+  [constants.errno.EINVAL]:
+    'a setting is out of range, needs a lease, or is not for a relayed wheel',
   [constants.errno.ENOLCK]: 'maxRunning needs a lease; open the wheel with { lease: 30_000 }',
   [constants.errno.EBUSY]: 'this wheel can gain or lose its lease only while it is empty',
   [constants.errno.EPERM]:
@@ -49,12 +49,16 @@ function toNative(name, value) {
   return BigInt(integer(name, value, 0, isNarrow ? 2 ** 32 - 1 : undefined));
 }
 
-/** @param {Handle} wheel @param {Partial<api.Config>} changes */
-export function config(wheel, changes) {
+/** @param {Partial<api.Config>} changes @returns {[number, (bigint | undefined)[]]} */
+export function toTuning(changes) {
   const rate = readRate(only(changes, NAMES).rate);
   const asked = NAMES.map((name) => toNative(name, name === 'rate' ? rate.count : changes[name]));
   const change = asked.reduce((bits, value, i) => (value === undefined ? bits : bits | 1 << i), 0);
-  const values = addon.tune(wheel, change, [...asked, rate.ns]);
+  return [change, [...asked, rate.ns]];
+}
+
+/** @param {bigint[] | number} values */
+export function toConfig(values) {
   if (typeof values === 'number') throw systemError(values, 'config', REASONS[-values]);
 
   const settings = Object.fromEntries(NAMES.map((name, i) =>

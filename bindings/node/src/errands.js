@@ -1,34 +1,28 @@
 // SPDX-License-Identifier: MIT
-// The calls that have a thread of their own: those on many jobs, and those for history.
-/** @import * as api from '../timewheel.js' */
-/** @import { Entry, Errand as Question, Handle } from './native.js' */
-import { constants } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { addon, checked, Errand, STATES, systemError } from './addon.js';
-import { abortSignal, boolean, instant, oneOf, only, optionalText, text } from './arguments.js';
+// Calls that would hold up the event loop. Each has a thread of its own while it runs.
+/** @import { Calls, Errands as Kinds, Handle } from './native.js' */
+import { addon, checked, ERRANDS } from './addon.js';
 import { Waiters, Watch } from './waiters.js';
 
-const MS_BETWEEN_LOOKS = 250;
-/** @type {api.HistoryEntry['outcome'][]} */
-const OUTCOMES = ['done', 'failed', 'dead', 'cancelled'];
-const HISTORY_FAILURES = {
-  [constants.errno.ENODATA]: 'the wheel is not kept on a disk, so it has no history',
-  [constants.errno.ECONNREFUSED]: "the wheel's keeper or server, which has it, is not running",
-};
+const MOST_THREADS = 16; // the library keeps as many connections to a server
+
+/** @param {Handle} wheel @param {keyof Kinds} kind @param {unknown[]} values */
+const prepare = (wheel, kind, values) =>
+  checked(addon.newErrand(wheel, ERRANDS.indexOf(kind), ...values), kind);
 
 /**
  * An abort leaves the thread behind.
- * @param {Handle} wheel @param {Question} question @param {string} action
- * @param {AbortSignal} [signal]
+ * @param {Handle} errand @param {string} action @param {AbortSignal} [signal]
+ * @returns {Promise<any>}
  */
-async function run(wheel, question, action, signal) {
-  const errand = checked(addon.startErrand(wheel, question), action);
+async function carryOut(errand, action, signal) {
   const waiters = new Waiters(errand, Watch.events);
   try {
+    checked(addon.startErrand(errand), action);
     for (;;) {
       signal?.throwIfAborted();
-      const result = checked(addon.finishErrand(errand), action);
-      if (result) return result;
+      const done = checked(addon.finishErrand(errand), action);
+      if (done) return done[0];
       await waiters.wait(signal);
     }
   } finally {
@@ -37,67 +31,74 @@ async function run(wheel, question, action, signal) {
 }
 
 /**
- * A field that is there but undefined is refused. It would select every job, to cancel perhaps.
- * @param {api.Selection} selection @returns {[prefix: string, states: number]}
+ * At once, and in no line.
+ * @template {keyof Kinds} Kind @param {Handle} wheel @param {Kind} kind
+ * @param {Parameters<Kinds[Kind]>} values @param {AbortSignal} signal
+ * @returns {Promise<ReturnType<Kinds[Kind]>>}
  */
-export function nativeSelection(selection) {
-  const { prefix, state } = only(selection, ['prefix', 'state']);
-  /** @type {readonly unknown[]} */
-  const states = STATES;
-  return [
-    'prefix' in selection ? text('prefix', prefix) : '',
-    'state' in selection ? 2 << states.indexOf(oneOf('state', state, states)) : 0,
-  ];
-}
+export const runAlone = (wheel, kind, values, signal) =>
+  carryOut(prepare(wheel, kind, values), kind, signal);
 
-/**
- * @param {Handle} wheel @param {'count' | 'cancelAll' | 'reviveAll'} action
- * @param {api.Selection} selection
- */
-export async function sweep(wheel, action, selection) {
-  const [errno, count] = await run(wheel, [Errand[action], ...nativeSelection(selection)], action);
-  if (!errno) return count;
-  throw Object.assign(systemError(errno, action), { applied: action === 'count' ? 0 : count });
-}
+/** @typedef {{ wake: () => void, next?: Turn }} Turn */
 
-/** @param {number} ms */
-const known = (ms) => (ms < 0 ? undefined : ms);
+/** A wheel's errands: a few at a time, and in order for each key. They go on after a close. */
+export class Errands {
+  #running = 0;
+  /** Of those that wait for a thread. @type {Turn | undefined} */
+  #first;
+  /** @type {Turn | undefined} */
+  #last;
+  /** The end of the latest errand for each key. @type {Map<string, Promise<unknown>>} */
+  #lines = new Map();
 
-/** @param {Entry} entry @returns {api.HistoryEntry} */
-const toEntry = ([time, key, outcome, attempt, late, ran, error]) => ({
-  time, key, outcome: OUTCOMES[outcome - 1] ?? 'gap', attempt: attempt || undefined,
-  late: known(late), ran: known(ran), error,
-});
+  /** @returns {Promise<void>} */
+  #awaitThread() {
+    return new Promise((wake) => {
+      const turn = { wake };
+      if (this.#first && this.#last) this.#last.next = turn;
+      else this.#first = turn;
+      this.#last = turn;
+    });
+  }
 
-/**
- * @param {Handle} wheel @param {api.HistoryOptions} options
- * @param {Set<(reason: unknown) => void>} toldOfClose
- */
-export async function* history(wheel, options, toldOfClose) {
-  const { since = new Date(0) } = only(options, ['key', 'since', 'follow', 'signal']);
-  const key = optionalText('key', options.key), start = instant('since', since);
-  const follow = boolean('follow', options.follow), signal = abortSignal(options.signal);
-  const kind = follow ? Errand.follow : Errand.history, end = new AbortController();
-  /** @param {unknown} reason */
-  const abort = (reason) => end.abort(reason);
-  const passOn = () => abort(signal?.reason);
+  #passThreadOn() {
+    if (!this.#first) this.#running--;
+    this.#first?.wake();
+    this.#first = this.#first?.next;
+  }
 
-  signal?.throwIfAborted();
-  signal?.addEventListener('abort', passOn);
-  toldOfClose.add(abort);
-  try {
-    for (let cursor = 0n, result, entries; ;) {
-      end.signal.throwIfAborted();
-      [result, , entries, cursor] =
-        await run(wheel, [kind, key, start, cursor], 'history', end.signal);
-      if (result < 0) throw systemError(result, 'history', HISTORY_FAILURES[-result]);
-      yield* entries.map(toEntry);
-      if (result > 0) continue;
-      if (!follow) return;
-      await sleep(MS_BETWEEN_LOOKS, undefined, { signal: end.signal }).catch(() => {});
-    }
-  } finally {
-    signal?.removeEventListener('abort', passOn);
-    toldOfClose.delete(abort);
+  /** @param {Handle} errand @param {string} action @param {Promise<unknown>} [earlier] */
+  async #inTurn(errand, action, earlier) {
+    if (earlier) await earlier;
+    if (this.#running < MOST_THREADS) this.#running++;
+    else await this.#awaitThread();
+    return await carryOut(errand, action).finally(() => this.#passThreadOn());
+  }
+
+  /**
+   * @template {keyof Kinds} Kind @param {Handle} wheel @param {Kind} kind
+   * @param {Parameters<Kinds[Kind]>} values @param {string} [key]
+   * @returns {Promise<ReturnType<Kinds[Kind]>>}
+   */
+  run(wheel, kind, values, key) {
+    const errand = prepare(wheel, kind, values);
+    if (key === undefined) return this.#inTurn(errand, kind);
+    const result = this.#inTurn(errand, kind, this.#lines.get(key));
+    const leave = () => this.#lines.get(key) === end && this.#lines.delete(key);
+    /** @type {Promise<unknown>} */
+    const end = result.then(leave, leave);
+    this.#lines.set(key, end);
+    return result;
+  }
+
+  /**
+   * For a call that is quick unless it waits for a server or a relay.
+   * @template {keyof Calls} Kind @param {Handle} wheel @param {Kind} kind
+   * @param {Parameters<Kinds[Kind]>} values @param {string} [key]
+   * @returns {Promise<ReturnType<Kinds[Kind]>>}
+   */
+  async call(wheel, kind, values, key) {
+    if (addon.isRemote(wheel) > 0) return await this.run(wheel, kind, values, key);
+    return Reflect.apply(addon[kind], addon, [wheel, ...values]);
   }
 }

@@ -16,19 +16,43 @@ export type Row = [
   receipt: bigint, state: number, due: number, every: number, cron?: string, zone?: string,
   error?: string,
 ];
-export type Errand =
-  | [kind: number, prefix: string, states: number]
-  | [kind: number, key: string | undefined, since: bigint, cursor: bigint];
+export type Selection = [prefix: string, states: number];
 export type Entry = [
   time: number, key: string | undefined, outcome: number, attempt: number, late: number,
   ran: number, error?: string,
 ];
-export type ErrandResult = [result: number, count: number, entries: Entry[], cursor: bigint];
 export type WorkerSettings = [concurrency: number, flags: number, timeLimit: bigint, grace: bigint];
-type Coded = 'clock' | 'paused' | 'keeper' | 'throttled';
+type Coded = 'clock' | 'paused' | 'keeper' | 'throttled' | 'relayed';
 type Done = undefined | number;
 
-export interface Addon {
+export type NativeStatus = Omit<Status, Coded | 'kind'> & Record<Coded, number>;
+
+/** The addon's functions that can also be errands. */
+export interface Calls {
+  submit(requests: Request[]): Done | [errno: number, applied: number];
+  clear(): Done;
+  /** The values are in the order of the bits of the change, and then the rate's stretch. */
+  tune(change: number, values: (bigint | undefined)[]): bigint[] | number;
+  status(): NativeStatus | number;
+  get(key: string): Row[] | number;
+  list(which: Selection, cursor: bigint): [page: Row[], cursor: bigint] | number;
+}
+type Sweep = (which: Selection) => [errno: number, count: number];
+type History = (query: [key: string | undefined, since: bigint], cursor: bigint) =>
+  [entries: Entry[], cursor: bigint] | number;
+export interface Errands extends Calls {
+  count: Sweep;
+  cancelAll: Sweep;
+  reviveAll: Sweep;
+  history: History;
+  follow: History;
+}
+type OnAHandle = {
+  [Name in keyof Calls]: (handle: Handle, ...values: Parameters<Calls[Name]>) =>
+    ReturnType<Calls[Name]>
+};
+
+export interface Addon extends OnAHandle {
   open(kind: number, flags: number, which?: Settings | string): Handle | number;
   /** A string says what is wrong with the rule or the zone. */
   nextOccurrence(rule: string, zone: string | undefined, after: bigint): bigint | string | number;
@@ -37,19 +61,14 @@ export interface Addon {
   /** The place of the longest prefix of the key. A string says that there is none. */
   matchPrefix(prefixes: string[], key: string): number | string;
   close(handle: Handle): Done;
-  submit(handle: Handle, requests: Request[]): Done | [errno: number, applied: number];
   take(handle: Handle, most: number): Row[] | number;
-  get(handle: Handle, key: string): Row[] | number;
-  list(handle: Handle, cursor: bigint, prefix: string, states: number):
-    [page: Row[], cursor: bigint] | number;
-  /** The values are in the order of the bits of the change, and then the rate's stretch. */
-  tune(handle: Handle, change: number, values: (bigint | undefined)[]): bigint[] | number;
-  /** Its handle is for the next, and to watch and close. */
-  startErrand(wheel: Handle, errand: Errand): Handle | number;
+  /** 1 if its calls wait for a server or a relay. */
+  isRemote(handle: Handle): number;
+  /** Its handle is for the next two, and to watch and close. The kind is a place in ERRANDS. */
+  newErrand(wheel: Handle, kind: number, ...values: unknown[]): Handle | number;
+  startErrand(errand: Handle): Done;
   /** Nothing while it runs. */
-  finishErrand(errand: Handle): Done | ErrandResult;
-  status(handle: Handle): (Omit<Status, Coded | 'kind'> & Record<Coded, number>) | number;
-  clear(handle: Handle): Done;
+  finishErrand(errand: Handle): Done | [result?: unknown];
   advance(handle: Handle, by: bigint): Done;
   setWallTime(handle: Handle, time: bigint): Done;
   wallTime(handle: Handle): bigint | number;

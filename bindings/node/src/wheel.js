@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: MIT
 /** @import * as api from '../timewheel.js' */
-/** @import { Handle, Request, Row } from './native.js' */
+/** @import { Handle, NativeStatus, Request, Row } from './native.js' */
 import { constants } from 'node:os';
-import { addon, checked, CLOCKS, closedError, KEEPERS, Op, STATES, systemError } from './addon.js';
+import { addon, checked, CLOCKS, closedError, KEEPERS, STATES, systemError } from './addon.js';
 import {
-  abortSignal, delay, instant, integer, items, milliseconds, only, text, toDate, toMilliseconds,
-  unsigned64,
+  abortSignal, delay, instant, integer, milliseconds, only, text, toDate, toMilliseconds,
 } from './arguments.js';
-import { config } from './config.js';
-import { history, nativeSelection, sweep } from './errands.js';
+import { toConfig, toTuning } from './config.js';
+import { Errands } from './errands.js';
 import { Event } from './event.js';
+import { history } from './history.js';
 import { withJSON } from './json.js';
-import { existingFlag, moveRequest, refusal, SET_OPTIONS, setRequest } from './requests.js';
+import { requests, throwIfRefused } from './requests.js';
+import { nativeSelection } from './selections.js';
 import { Turns, Waiters, Watch } from './waiters.js';
 import { Worker } from './worker.js';
 
@@ -37,6 +38,7 @@ export class Wheel {
   #syncers;
   #closed = false;
   #turns = new Turns();
+  #errands = new Errands();
   /** @type {Set<Worker>} */
   #workers = new Set();
   /** @type {Set<(reason: unknown) => void>} */
@@ -73,99 +75,158 @@ export class Wheel {
     this.close();
   }
 
-  /** @param {Request[]} requests */
-  #submit(requests) {
-    const failure = checked(addon.submit(this.#open, requests), 'submit');
-    if (!failure) return;
-    const [errno, applied] = failure;
-    throw Object.assign(refusal(errno, requests[applied]), { applied });
-  }
+  /** @param {Request[]} batch */
+  #submit = (batch) => throwIfRefused(batch, addon.submit(this.#open, batch));
 
-  /** @param {Request} request */
-  #submitOne = (request) => this.#submit([request]);
+  /** @param {Request[]} batch */
+  #submitAsync = async (batch) => {
+    const key = batch.length === 1 ? batch[0][2] : undefined;
+    throwIfRefused(batch, await this.#errands.call(this.#open, 'submit', [batch], key));
+  };
 
   /** @param {Row} row */
-  #toEvent = (row) => new Event(row, this.#submitOne);
+  #toEvent = (row) => new Event(row, this.#submit, this.#submitAsync);
 
-  /** @param {string} key @param {api.When | undefined} when @param {api.SetOptions} options */
-  set(key, when, options = {}) {
-    this.#submitOne(setRequest(key, when, only(options, SET_OPTIONS)));
+  /** @param {Parameters<typeof requests.set>} values */
+  set(...values) {
+    this.#submit(requests.set(...values));
   }
 
-  /** @param {Iterable<api.NewJob>} jobs */
-  setMany(jobs) {
-    this.#submit(items('jobs', jobs).map((job) =>
-      setRequest(only(job, ['key', 'when', ...SET_OPTIONS]).key, job.when, job)));
+  /** @param {Parameters<typeof requests.set>} values */
+  async setAsync(...values) {
+    await this.#submitAsync(requests.set(...values));
   }
 
-  /** @param {string} key @param {api.Existing} options */
-  cancel(key, options = {}) {
-    this.cancelMany([key], options);
+  /** @param {Parameters<typeof requests.setMany>} values */
+  setMany(...values) {
+    this.#submit(requests.setMany(...values));
   }
 
-  /** @param {Iterable<string>} keys @param {api.Existing} options */
-  cancelMany(keys, options = {}) {
-    const flags = existingFlag(options);
-    this.#submit(items('keys', keys).map((key) => [Op.cancel, flags, text('key', key)]));
+  /** @param {Parameters<typeof requests.setMany>} values */
+  async setManyAsync(...values) {
+    await this.#submitAsync(requests.setMany(...values));
   }
 
-  /** @param {Iterable<api.Event>} events @param {api.Existing} options */
-  ackMany(events, options = {}) {
-    const flags = existingFlag(options);
-    this.#submit(items('events', events).map(({ key, receipt }) =>
-      [Op.ack, flags, text('key', key), 0n, unsigned64('receipt', receipt)]));
+  /** @param {Parameters<typeof requests.cancel>} values */
+  cancel(...values) {
+    this.#submit(requests.cancel(...values));
   }
 
-  /** @param {string} key @param {api.Existing} options */
-  revive(key, options = {}) {
-    this.#submitOne([Op.revive, existingFlag(options), text('key', key)]);
+  /** @param {Parameters<typeof requests.cancel>} values */
+  async cancelAsync(...values) {
+    await this.#submitAsync(requests.cancel(...values));
   }
 
-  /** @param {string} key @param {number | Date} when @param {api.Existing} options */
-  move(key, when, options = {}) {
-    this.#submitOne(moveRequest(key, when, options));
+  /** @param {Parameters<typeof requests.cancelMany>} values */
+  cancelMany(...values) {
+    this.#submit(requests.cancelMany(...values));
   }
 
-  /** @param {string} key @param {api.Existing} options */
-  runNow(key, options = {}) {
-    this.#submitOne([Op.runNow, existingFlag(options), text('key', key)]);
+  /** @param {Parameters<typeof requests.cancelMany>} values */
+  async cancelManyAsync(...values) {
+    await this.#submitAsync(requests.cancelMany(...values));
+  }
+
+  /** @param {Parameters<typeof requests.ackMany>} values */
+  ackMany(...values) {
+    this.#submit(requests.ackMany(...values));
+  }
+
+  /** @param {Parameters<typeof requests.ackMany>} values */
+  async ackManyAsync(...values) {
+    await this.#submitAsync(requests.ackMany(...values));
+  }
+
+  /** @param {Parameters<typeof requests.revive>} values */
+  revive(...values) {
+    this.#submit(requests.revive(...values));
+  }
+
+  /** @param {Parameters<typeof requests.revive>} values */
+  async reviveAsync(...values) {
+    await this.#submitAsync(requests.revive(...values));
+  }
+
+  /** @param {Parameters<typeof requests.move>} values */
+  move(...values) {
+    this.#submit(requests.move(...values));
+  }
+
+  /** @param {Parameters<typeof requests.move>} values */
+  async moveAsync(...values) {
+    await this.#submitAsync(requests.move(...values));
+  }
+
+  /** @param {Parameters<typeof requests.runNow>} values */
+  runNow(...values) {
+    this.#submit(requests.runNow(...values));
+  }
+
+  /** @param {Parameters<typeof requests.runNow>} values */
+  async runNowAsync(...values) {
+    await this.#submitAsync(requests.runNow(...values));
+  }
+
+  pause() {
+    this.#submit(requests.pause());
+  }
+
+  async pauseAsync() {
+    await this.#submitAsync(requests.pause());
+  }
+
+  resume() {
+    this.#submit(requests.resume());
+  }
+
+  async resumeAsync() {
+    await this.#submitAsync(requests.resume());
+  }
+
+  clear() {
+    checked(addon.clear(this.#open), 'clear');
+  }
+
+  async clearAsync() {
+    checked(await this.#errands.call(this.#open, 'clear', []), 'clear');
+  }
+
+  /** @param {'count' | 'cancelAll' | 'reviveAll'} action @param {api.Selection} selection */
+  async #sweep(action, selection) {
+    const [errno, count] =
+      await this.#errands.run(this.#open, action, [nativeSelection(selection)]);
+    if (!errno) return count;
+    throw Object.assign(systemError(errno, action), { applied: action === 'count' ? 0 : count });
   }
 
   /** @param {api.Selection} selection */
-  async count(selection = {}) {
-    return await sweep(this.#open, 'count', selection);
+  count(selection = {}) {
+    return this.#sweep('count', selection);
   }
 
   /** @param {api.Selection} selection */
-  async cancelAll(selection = {}) {
-    return await sweep(this.#open, 'cancelAll', selection);
+  cancelAll(selection = {}) {
+    return this.#sweep('cancelAll', selection);
   }
 
   /** @param {api.Selection} selection */
-  async reviveAll(selection = {}) {
-    return await sweep(this.#open, 'reviveAll', selection);
+  reviveAll(selection = {}) {
+    return this.#sweep('reviveAll', selection);
   }
 
   /** @param {Partial<api.Config>} changes */
   config(changes = {}) {
-    return config(this.#open, changes);
+    return toConfig(addon.tune(this.#open, ...toTuning(changes)));
+  }
+
+  /** @param {Partial<api.Config>} changes */
+  async configAsync(changes = {}) {
+    return toConfig(await this.#errands.call(this.#open, 'tune', toTuning(changes)));
   }
 
   /** @param {api.HistoryOptions} options */
   async *history(options = {}) {
     yield* history(this.#open, options, this.#historyReaders);
-  }
-
-  pause() {
-    this.#submitOne([Op.pause, 0]);
-  }
-
-  resume() {
-    this.#submitOne([Op.resume, 0]);
-  }
-
-  clear() {
-    checked(addon.clear(this.#open), 'clear');
   }
 
   /** @param {api.ReadOptions} options */
@@ -226,17 +287,26 @@ export class Wheel {
     if (syncs.errno) throw systemError(syncs.errno, 'sync', SYNC_FAILURES[-syncs.errno]);
   }
 
-  /** @returns {api.Status} */
-  status() {
-    const status = checked(addon.status(this.#open), 'status');
+  /** @param {NativeStatus | number} result @returns {api.Status} */
+  #toStatus(result) {
+    const status = checked(result, 'status');
     return withJSON({
       ...status,
       kind: this.#kind,
       clock: CLOCKS[status.clock],
       paused: status.paused !== 0,
       throttled: status.throttled !== 0,
+      relayed: status.relayed !== 0,
       keeper: KEEPERS[status.keeper],
     });
+  }
+
+  status() {
+    return this.#toStatus(addon.status(this.#open));
+  }
+
+  async statusAsync() {
+    return this.#toStatus(await this.#errands.call(this.#open, 'status', []));
   }
 
   /** @param {string} key */
@@ -244,11 +314,28 @@ export class Wheel {
     return checked(addon.get(this.#open, text('key', key)), 'get').map(toJob).at(0);
   }
 
+  /** @param {string} key */
+  async getAsync(key) {
+    const rows = await this.#errands.call(this.#open, 'get', [text('key', key)], key);
+    return checked(rows, 'get').map(toJob).at(0);
+  }
+
   /** @param {api.Selection} selection */
   *list(selection = {}) {
     const which = nativeSelection(selection);
     for (let cursor = 0n, page; ;) {
-      [page, cursor] = checked(addon.list(this.#open, cursor, ...which), 'list');
+      [page, cursor] = checked(addon.list(this.#open, which, cursor), 'list');
+      if (page.length === 0) return;
+      yield* page.map(toJob);
+    }
+  }
+
+  /** @param {api.Selection} selection */
+  async *listAsync(selection = {}) {
+    const which = nativeSelection(selection);
+    for (let cursor = 0n, page; ;) {
+      const result = await this.#errands.run(this.#open, 'list', [which, cursor]);
+      [page, cursor] = checked(result, 'list');
       if (page.length === 0) return;
       yield* page.map(toJob);
     }

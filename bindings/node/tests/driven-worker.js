@@ -28,6 +28,9 @@ export function work(wheel, { folder, concurrency, time_limit: timeLimit, grace,
       case 'block':
         Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 400);
         return sleep(50);
+      case 'other':
+        await wheel.setAsync('other', 0, { payload: 'ok' });
+        return note(`set ${event.key}`);
       case 'bury': event.bury(); break;
       case 'again':
         wheel.set(event.key, 0, { payload: 'ok' });

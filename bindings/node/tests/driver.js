@@ -10,6 +10,14 @@ let wheel;
 /** @type {Record<string, Event>} */
 const latest = Object.create(null);
 
+/**
+ * With "promises", a call goes to its awaitable form.
+ * @template {object} T @param {T} target @returns {T}
+ */
+const inForm = (target) => (process.argv[2] !== 'promises' ? target : new Proxy(target, {
+  get: (_, name) => /** @type {any} */ (target)[`${String(name)}Async`].bind(target),
+}));
+
 /** @param {any} request @returns {NewJob} */
 function newJob({ key, delay, at, cron, zone, payload, data, every, existing, new: isNew }) {
   return {
@@ -74,10 +82,10 @@ const operations = {
   close: () => wheel?.close(),
   set(request) {
     const { key, when, ...options } = newJob(request);
-    wheel.set(key, when, options);
+    return inForm(wheel).set(key, when, options);
   },
-  set_many: ({ jobs }) => wheel.setMany(jobs.map(newJob)),
-  cancel: ({ key, existing }) => wheel.cancel(key, { existing }),
+  set_many: ({ jobs }) => inForm(wheel).setMany(jobs.map(newJob)),
+  cancel: ({ key, existing }) => inForm(wheel).cancel(key, { existing }),
   async read({ timeout }) {
     const events = [];
     for (let more; (more = await wheel.read({ timeout })).length > 0; timeout = 0) {
@@ -87,18 +95,21 @@ const operations = {
     return events.map(({ key, payload, data, count, attempt }) =>
       ({ key, payload: payload.toString('base64'), data: `${data}`, count, attempt }));
   },
-  ack: ({ key, existing }) => latest[key].ack({ existing }),
-  bury: ({ key, existing, error }) => latest[key].bury({ existing, error }),
-  retry: ({ key, delay, existing, error }) => latest[key].retry(delay, { existing, error }),
-  extend: ({ key, delay, existing }) => latest[key].extend(delay, { existing }),
-  snooze: ({ key, delay, existing }) => latest[key].snooze(delay, { existing }),
-  revive: ({ key, existing }) => wheel.revive(key, { existing }),
-  move: ({ key, delay, at, existing }) => wheel.move(key, delay ?? new Date(at), { existing }),
-  run_now: ({ key, existing }) => wheel.runNow(key, { existing }),
+  ack: ({ key, existing }) => inForm(latest[key]).ack({ existing }),
+  bury: ({ key, existing, error }) => inForm(latest[key]).bury({ existing, error }),
+  retry: ({ key, delay, existing, error }) =>
+    inForm(latest[key]).retry(delay, { existing, error }),
+  extend: ({ key, delay, existing }) => inForm(latest[key]).extend(delay, { existing }),
+  snooze: ({ key, delay, existing }) => inForm(latest[key]).snooze(delay, { existing }),
+  revive: ({ key, existing }) => inForm(wheel).revive(key, { existing }),
+  move: ({ key, delay, at, existing }) =>
+    inForm(wheel).move(key, delay ?? new Date(at), { existing }),
+  run_now: ({ key, existing }) => inForm(wheel).runNow(key, { existing }),
   count: (request) => wheel.count(selection(request)),
   cancel_all: (request) => wheel.cancelAll(selection(request)),
   revive_all: (request) => wheel.reviveAll(selection(request)),
-  config: ({ changes }) => renamed(wheel.config(renamed(changes, camelCase)), snakeCase),
+  config: async ({ changes }) =>
+    renamed(await inForm(wheel).config(renamed(changes, camelCase)), snakeCase),
   async history({ key, since }) {
     const entries = [];
     for await (const entry of wheel.history({ key, since: since && new Date(since) })) {
@@ -110,22 +121,29 @@ const operations = {
   followed: () => followed,
   unfollow: () => following.abort(),
   work: (request) => work(wheel, request),
-  pause: () => wheel.pause(),
-  resume: () => wheel.resume(),
-  clear: () => wheel.clear(),
+  pause: () => inForm(wheel).pause(),
+  resume: () => inForm(wheel).resume(),
+  clear: () => inForm(wheel).clear(),
   sync: () => wheel.sync(),
   advance: ({ by }) => wheel.advance(by),
   set_wall_time: ({ at }) => wheel.setWallTime(new Date(at)),
-  status() {
-    return renamed({ ...wheel.status(), instance: undefined }, snakeCase);
+  async status() {
+    return renamed({ ...await inForm(wheel).status(), instance: undefined }, snakeCase);
   },
-  get({ key }) {
-    const job = wheel.get(key);
+  async get({ key }) {
+    const job = await inForm(wheel).get(key);
     return job && showJob(job);
   },
-  list: (request) =>
-    [...new Map([...wheel.list(selection(request))].map((job) => [job.key, showJob(job)]))
-      .values()],
+  async list(request) {
+    const jobs = new Map();
+    for await (const job of inForm(wheel).list(selection(request))) jobs.set(job.key, showJob(job));
+    return [...jobs.values()];
+  },
+  /** @param {{ keys: string[] }} request */
+  async set_and_cancel({ keys }) {
+    await Promise.all(keys.flatMap((key) =>
+      [wheel.setAsync(key, 3600_000, { new: true }), wheel.cancelAsync(key, { existing: true })]));
+  },
 };
 
 /** @param {unknown} error */

@@ -14,7 +14,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "lib/timewheel.h"
+#include "lib/served.h"
 
 /* The table entry of a method that takes keywords, and their names. */
 #define KEYWORD_METHOD(name, function, doc) \
@@ -59,7 +59,6 @@ struct handle {
 	const struct module_state *state;
 	struct timewheel *wheel;	/* only between borrow() and give_back() */
 	struct uses uses;
-	bool is_served;
 };
 
 struct event {
@@ -109,7 +108,7 @@ void free_object(void *object);
 	result_;								\
 })
 
-#define CALL_WHEEL(handle, call) CALL((handle)->is_served, call)
+#define CALL_WHEEL(handle, call) CALL(tw_is_remote((handle)->wheel), call)
 
 /* The same for a @call that may use handle->wheel; or RAISED if that is closed. */
 #define WITH_WHEEL(handle, call) \
@@ -130,6 +129,7 @@ PyObject *handle_ack_many(struct handle *handle, PyObject *events);
 
 /* queries.c */
 PyObject *handle_status(struct handle *handle, PyObject *unused);
+PyObject *handle_clock(struct handle *handle, PyObject *unused);
 PyObject *handle_get(struct handle *handle, PyObject *key);
 PyObject *handle_list(struct handle *handle, PyObject *arguments);
 PyObject *handle_count(struct handle *handle, PyObject *arguments);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The library's errors as exceptions, in words that fit a wheel rather than a file. */
 #include "core.h"
-#include "served.h"
 
 static PyObject *decode(const char *text, size_t most)
 {

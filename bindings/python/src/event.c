@@ -129,6 +129,27 @@ static PyObject *event_snooze(struct event *event, PyObject *arguments, PyObject
 	return answer_with_delay(event, TIMEWHEEL_OP_SNOOZE, "O|$p:snooze", arguments, keywords);
 }
 
+/* A coroutine of the wheel's, which calls the method @name. */
+static PyObject *answer_async(struct event *event, const char *name, PyObject *arguments,
+			      PyObject *keywords)
+{
+	return PyObject_CallMethod((PyObject *)event->handle, "_answer_async", "OsOO", event, name,
+				   arguments, keywords ?: Py_None);
+}
+
+#define DEFINE_AWAITABLE(name)								\
+static PyObject *name##_async(struct event *event, PyObject *arguments, PyObject *keywords) \
+{											\
+	return answer_async(event, #name, arguments, keywords);				\
+}
+#define AWAITABLE(name) KEYWORD_METHOD(#name "_async", name##_async, "As " #name "(), to await.")
+
+DEFINE_AWAITABLE(ack)
+DEFINE_AWAITABLE(extend)
+DEFINE_AWAITABLE(retry)
+DEFINE_AWAITABLE(snooze)
+DEFINE_AWAITABLE(bury)
+
 static PyObject *event_repr(struct event *event)
 {
 	return PyUnicode_FromFormat("<timewheel.Event %R, attempt %u>", event->key, event->attempt);
@@ -163,6 +184,7 @@ static PyMethodDef methods[] = {
 		       "Not now: as retry(), but this delivery was no attempt."),
 	KEYWORD_METHOD("bury", event_bury,
 		       "bury($self, *, error=None, existing=False)\n--\n\nHopeless: dead now."),
+	AWAITABLE(ack), AWAITABLE(extend), AWAITABLE(retry), AWAITABLE(snooze), AWAITABLE(bury),
 	{}
 };
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* An open wheel: its life, its clock, and the calls that concern all of it. */
 #include "core.h"
-#include "served.h"
 
 #define BOTH_WAYS	(TIMEWHEEL_OPEN_READ | TIMEWHEEL_OPEN_WRITE | TIMEWHEEL_OPEN_NONBLOCK)
 
@@ -88,10 +87,8 @@ static PyObject *handle_open_shared(struct handle *handle, PyObject *name)
 
 	if (name != Py_None && !to_text(name, "a wheel's name", &text))
 		return NULL;
-	if (!handle->wheel)
-		handle->is_served = tw_served_folder();
-	err = (int)CALL_WHEEL(handle, text ? timewheel_open_named(&wheel, text, BOTH_WAYS) :
-					     timewheel_open_user(&wheel, BOTH_WAYS));
+	err = (int)CALL(tw_served_folder(), text ? timewheel_open_named(&wheel, text, BOTH_WAYS) :
+						   timewheel_open_user(&wheel, BOTH_WAYS));
 	if (err == -EINVAL && text)
 		return raise_error(err, "a wheel's name is 1 to 32 of a-z 0-9 _ -", text);
 	return err ? raise_explained(err, text) : adopt(handle, wheel);
@@ -217,6 +214,12 @@ static PyObject *handle_fileno(struct handle *handle, PyObject *unused)
 	return number_or_error(WITH_WHEEL(handle, timewheel_fd(handle->wheel)));
 }
 
+static PyObject *handle_is_remote(struct handle *handle, PyObject *unused)
+{
+	return number_or_error(borrow(handle) ? give_back(handle, tw_is_remote(handle->wheel)) :
+						RAISED);
+}
+
 static PyObject *handle_closed(struct handle *handle, void *unused)
 {
 	return PyBool_FromLong(!handle->uses.is_open);
@@ -263,6 +266,8 @@ static PyMethodDef methods[] = {
 	{ "_worker", (PyCFunction)handle_worker, METH_VARARGS },
 	{ "_take", (PyCFunction)handle_take, METH_O },
 	{ "_status", (PyCFunction)handle_status, METH_NOARGS },
+	{ "_clock", (PyCFunction)handle_clock, METH_NOARGS },
+	{ "_is_remote", (PyCFunction)handle_is_remote, METH_NOARGS },
 	{ "_get", (PyCFunction)handle_get, METH_O },
 	{ "_list", (PyCFunction)handle_list, METH_VARARGS },
 	{ "_count", (PyCFunction)handle_count, METH_VARARGS },

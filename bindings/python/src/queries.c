@@ -13,7 +13,7 @@ PyObject *handle_status(struct handle *handle, PyObject *unused)
 
 	if (err)
 		return raise_error(err, NULL, NULL);
-	return Py_BuildValue("{sKsKsKsKsK sKsKsKsKsK sKsKsKsKsK sKsKsKsKsK sKsKsIsIsI sIsKsI}",
+	return Py_BuildValue("{sKsKsKsKsK sKsKsKsKsK sKsKsKsKsK sKsKsKsKsK sKsKsIsIsI sIsKsIsI}",
 			     "instance", status.instance, "pending", counters->pending,
 			     "due", counters->due, "leased", counters->leased,
 			     "dead", counters->dead, "paused", counters->paused,
@@ -29,7 +29,16 @@ PyObject *handle_status(struct handle *handle, PyObject *unused)
 			     "clock", settings->clock, "keeper", (unsigned int)counters->keeper,
 			     "failing", counters->failing,
 			     "oldest_running", counters->oldest_running_ms * TIMEWHEEL_MILLISECOND,
-			     "throttled", status.flags & TIMEWHEEL_STATUS_THROTTLED);
+			     "throttled", status.flags & TIMEWHEEL_STATUS_THROTTLED,
+			     "relayed", status.flags & TIMEWHEEL_STATUS_RELAYED);
+}
+
+PyObject *handle_clock(struct handle *handle, PyObject *unused)
+{
+	struct timewheel_status status = {};
+	int err = (int)WITH_WHEEL(handle, tw_describe_at_once(handle->wheel, &status));
+
+	return err ? raise_error(err, NULL, NULL) : PyLong_FromUnsignedLong(status.settings.clock);
 }
 
 /* Frees @jobs. */

@@ -210,7 +210,6 @@ static int send_some(struct handle *handle, const struct held_request *held, siz
 		     size_t *applied)
 {
 	struct timewheel_job_request requests[BATCH];
-	PyThreadState *thread;
 	size_t done;
 	int err;
 
@@ -219,10 +218,8 @@ static int send_some(struct handle *handle, const struct held_request *held, siz
 	for (size_t i = 0; i < count; i++)
 		requests[i] = held[i].request;
 	/* With other threads busy, getting the GIL back costs 5 ms. */
-	thread = handle->is_served || *applied % 4096 == 4096 - BATCH ? PyEval_SaveThread() : NULL;
-	err = timewheel_submit_jobs(handle->wheel, requests, count, &done);
-	if (thread)
-		PyEval_RestoreThread(thread);
+	err = (int)CALL(tw_is_remote(handle->wheel) || *applied % 4096 == 4096 - BATCH,
+			timewheel_submit_jobs(handle->wheel, requests, count, &done));
 	give_back(handle, 0);
 	*applied += done;
 	if (err)

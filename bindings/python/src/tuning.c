@@ -27,7 +27,7 @@ static const char *words_for(int err)
 {
 	switch (-err) {
 	case EINVAL:
-		return "a setting is out of range, or needs a lease";
+		return "a setting is out of range, needs a lease, or is not for a relayed wheel";
 	case ENOLCK:
 		return "max_running needs a lease; open the wheel with lease=30";
 	case EBUSY:

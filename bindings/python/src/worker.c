@@ -25,7 +25,8 @@ PyObject *handle_worker(struct handle *handle, PyObject *arguments)
 		Py_XDECREF(shift);
 		return NULL;
 	}
-	err = timewheel_worker_new(&shift->worker, handle->wheel, &settings);
+	err = (int)CALL_WHEEL(handle,
+			      timewheel_worker_new(&shift->worker, handle->wheel, &settings));
 	if (err) {
 		give_back(handle, 0);
 		Py_DECREF(shift);

@@ -26,7 +26,8 @@ class Handlers:
         self.wheel, self.folder = wheel, Path(folder)
 
     def note(self, line: str) -> None:
-        with open(self.folder / "notes", "a") as notes:
+        # A handler that was left behind may outlast its scenario.
+        with suppress(FileNotFoundError), open(self.folder / "notes", "a") as notes:
             notes.write(line + "\n")
 
     def by_prefix(self, handler: Callable[[timewheel.Event], Any],
@@ -64,6 +65,11 @@ class Handlers:
             yield
 
     def in_thread(self, event: timewheel.Event) -> object:
+        if event.payload == b"other":
+            self.sleep_through(event)
+            self.wheel.set("other", 0, b"ok")
+            self.note(f"set {event.key}")
+            return None
         is_deaf = event.payload == b"deaf"
         while is_deaf and self.is_shut():
             with suppress(timewheel.Interrupted):
@@ -89,6 +95,9 @@ class Handlers:
                 if event.payload != b"deaf":
                     self.note(f"told {event.key}")
                     break
+        if event.payload == b"other":
+            await self.wheel.set_async("other", 0, b"ok")
+            self.note(f"set {event.key}")
         return self.pauses(event) if event.payload == b"unfinished" else None
 
 

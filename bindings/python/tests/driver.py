@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Answers the requests of bindings/tests/scenarios.py."""
+import asyncio
 import errno
 import json
 import sys
@@ -63,6 +64,12 @@ def open_wheel(kind: str, name: str | None = None, manual: bool = False, realtim
     return timewheel.private(**settings) if kind == "private" else timewheel.in_process(**settings)
 
 
+def call(target: object, name: str, /, *arguments: Any, **keywords: Any) -> Any:
+    if IN_TASKS and name not in ("advance", "set_wall_time", "close"):
+        return asyncio.run(getattr(target, f"{name}_async")(*arguments, **keywords))
+    return getattr(target, name)(*arguments, **keywords)
+
+
 class Driver:
     def __init__(self) -> None:
         self.wheel = timewheel.Wheel()
@@ -71,30 +78,38 @@ class Driver:
         self.for_main_thread: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
 
     def read(self, timeout: timedelta) -> list[Fields]:
-        events = self.wheel.read(timeout)
-        while more := events and self.wheel.read(0):
+        events = call(self.wheel, "read", timeout)
+        while more := events and call(self.wheel, "read", 0):
             events += more
         self.latest.update((event.key, event) for event in events)
         return [shown(event, "count") for event in events]
+
+    async def list_jobs(self, **selection: Any) -> list[timewheel.Job]:
+        return [job async for job in self.wheel.jobs_async(**selection)]
+
+    async def set_and_cancel(self, keys: list[str]) -> None:
+        await asyncio.gather(*(each for key in keys for each in (
+            self.wheel.set_async(key, 3600, new=True),
+            self.wheel.cancel_async(key, existing=True))))
 
     def perform(self, op: str, **arguments: Any) -> Any:
         match op:
             case "open":
                 self.wheel = open_wheel(**arguments)
             case "set" | "move":
-                getattr(self.wheel, op)(**for_set(arguments))
+                call(self.wheel, op, **for_set(arguments))
             case "set_many" | "advance" | "set_wall_time":
-                getattr(self.wheel, op)(*arguments.values())
+                call(self.wheel, op, *arguments.values())
             case "read":
                 return self.read(**arguments)
             case "ack" | "bury" | "retry" | "extend" | "snooze":
-                getattr(self.latest[arguments.pop("key")], op)(**arguments)
+                call(self.latest[arguments.pop("key")], op, **arguments)
             case "work":
                 self.for_main_thread.put(partial(work, self.wheel, IN_TASKS, **arguments))
             case "status":
-                return in_milliseconds(self.wheel.status())
+                return in_milliseconds(call(self.wheel, "status"))
             case "config":
-                return in_milliseconds(self.wheel.config(**arguments["changes"]))
+                return in_milliseconds(call(self.wheel, "config", **arguments["changes"]))
             case "history":
                 return read_history(self.wheel, IN_TASKS, **arguments)
             case "follow":
@@ -104,12 +119,16 @@ class Driver:
             case "unfollow":
                 self.follower.stop()
             case "get":
-                job = self.wheel.get(**arguments)
+                job = call(self.wheel, "get", **arguments)
                 return job and shown(job, OF_A_JOB)
             case "list":
-                return [shown(job, OF_A_JOB) for job in self.wheel.jobs(**arguments)]
+                jobs = (asyncio.run(self.list_jobs(**arguments)) if IN_TASKS else
+                        self.wheel.jobs(**arguments))
+                return [shown(job, OF_A_JOB) for job in jobs]
+            case "set_and_cancel":
+                asyncio.run(self.set_and_cancel(**arguments))
             case _:
-                return getattr(self.wheel, op)(**arguments)
+                return call(self.wheel, op, **arguments)
 
     def answer(self, request: Fields) -> Fields:
         try:
@@ -117,7 +136,7 @@ class Driver:
         except timewheel.ClosedError:
             return {"error": "closed"}
         except OSError as error:
-            return {"error": errno.errorcode[error.errno]}
+            return {"error": errno.errorcode[error.errno].replace("EDEADLOCK", "EDEADLK")}
         except (TypeError, ValueError, OverflowError):
             return {"error": "invalid"}
 
@@ -132,5 +151,5 @@ class Driver:
 if __name__ == "__main__":
     driver = Driver()
     threading.Thread(target=driver.serve).start()
-    while call := driver.for_main_thread.get():
-        call()
+    while task := driver.for_main_thread.get():
+        task()

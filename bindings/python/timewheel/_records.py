@@ -61,6 +61,7 @@ class Status:
     oldest_running: timedelta
     failing: int
     throttled: bool
+    relayed: bool
     keeper: Keeper
     # Totals
     set: int
@@ -108,7 +109,8 @@ def job_of(fields: dict[str, Any], wall_offset_ns: int) -> Job:
 
 def status_of(numbers: Mapping[str, int]) -> Status:
     fields: dict[str, Any] = dict(numbers, paused=bool(numbers["paused"]),
-                                  throttled=bool(numbers["throttled"]))
+                                  throttled=bool(numbers["throttled"]),
+                                  relayed=bool(numbers["relayed"]))
     fields.update(clock=CLOCKS[numbers["clock"]], keeper=KEEPERS[numbers["keeper"]])
     for name in "oldest_due", "oldest_running", "lease", "backoff", "backoff_max", "tick":
         fields[name] = duration_of(numbers[name])

@@ -58,18 +58,18 @@ def start_thread(function: Callable[[], None], name: str) -> None:
     thread.start()
 
 
+def fulfil(future: Future[Result], function: Callable[[], Result]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(function())
+        except Exception as error:
+            future.set_exception(error)
+
+
 async def in_thread(function: Callable[[], Result], name: str) -> Result:
     """Not in the loop's executor, whose threads the end of the loop would wait for."""
     future: Future[Result] = Future()
-
-    def call() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(function())
-            except Exception as error:
-                future.set_exception(error)
-
-    start_thread(call, name)
+    start_thread(lambda: fulfil(future, function), name)
     return await asyncio.wrap_future(future)
 
 

@@ -6,18 +6,20 @@ from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from itertools import starmap
+from itertools import islice, starmap
 from time import monotonic, sleep
 from typing import Literal, NoReturn
 
 from ._config import Config, Rate, config_of, numbers_of_rate
-from ._core import ClosedError, Event, Handle, seconds
+from ._core import ClosedError, Event, seconds
 from ._records import (CLOCKS, EPOCH, STATES, Clock, Duration, HistoryEntry, Job, State, Status,
                        duration_of, entry_of, job_of, status_of)
+from ._requests import AwaitableRequests
 from ._syncing import Syncs
 from ._waiting import Bell, in_thread, wait, wait_async
 
 SECONDS_BETWEEN_LOOKS = 0.25  # at a history that is followed
+JOBS_PER_ERRAND = 256
 
 
 def _limit(timeout: Duration | None) -> float:
@@ -31,10 +33,11 @@ def _states(state: State | None) -> int:
     return 0 if state is None else 2 << STATES.index(state)
 
 
-class Wheel(Handle):
+class Wheel(AwaitableRequests):
     """Made by open(), private() or in_process(). Any threads and tasks may share it."""
 
     def __init__(self) -> None:
+        super().__init__()
         self._bells: set[Bell] = set()
         self._syncs = Syncs()
 
@@ -127,8 +130,11 @@ class Wheel(Handle):
     def status(self) -> Status:
         return status_of(self._status())
 
+    async def status_async(self) -> Status:
+        return await self._call(self.status)
+
     def _wall_offset_ns(self) -> int:
-        if CLOCKS[self._status()["clock"]] == "realtime":
+        if CLOCKS[self._clock()] == "realtime":
             return 0
         return -self.time_ns() + self._wall_time_ns()
 
@@ -136,9 +142,19 @@ class Wheel(Handle):
         found = self._get(key)
         return job_of(found[0], self._wall_offset_ns()) if found else None
 
+    async def get_async(self, key: str) -> Job | None:
+        return await self._call(partial(self.get, key), key)
+
     def jobs(self, state: State | None = None, *, prefix: str = "") -> Iterator[Job]:
         """Each job once, in no order. One that is set or removed meanwhile may be missed."""
         return self._walk(prefix, _states(state), self._wall_offset_ns())
+
+    async def jobs_async(self, state: State | None = None, *,
+                         prefix: str = "") -> AsyncIterator[Job]:
+        jobs = await self._call(partial(self.jobs, state, prefix=prefix))
+        while some := await self._errands.run(lambda: list(islice(jobs, JOBS_PER_ERRAND))):
+            for job in some:
+                yield job
 
     def _walk(self, prefix: str, states: int, wall_offset_ns: int) -> Iterator[Job]:
         seen: set[str] = set()
@@ -162,6 +178,16 @@ class Wheel(Handle):
         """Revives the dead jobs, oldest first, and returns how many."""
         return self._revive_all(prefix, _states(state))
 
+    # On many jobs these take long on any wheel.
+    async def count_async(self, *, prefix: str = "", state: State | None = None) -> int:
+        return await self._errands.run(partial(self.count, prefix=prefix, state=state))
+
+    async def cancel_all_async(self, *, prefix: str = "", state: State | None = None) -> int:
+        return await self._errands.run(partial(self.cancel_all, prefix=prefix, state=state))
+
+    async def revive_all_async(self, *, prefix: str = "", state: State | None = None) -> int:
+        return await self._errands.run(partial(self.revive_all, prefix=prefix, state=state))
+
     def config(self, *, lease: Duration | None = None, attempts: int | None = None,
                backoff: Duration | None = None, backoff_max: Duration | None = None,
                max: int | None = None, max_bytes: int | None = None, rate: Rate | None = None,
@@ -172,6 +198,17 @@ class Wheel(Handle):
             numbers_of_rate(rate), lease=lease, attempts=attempts, backoff=backoff,
             backoff_max=backoff_max, max=max, max_bytes=max_bytes, max_running=max_running,
             history=history, history_rows=history_rows)))
+
+    async def config_async(self, *, lease: Duration | None = None, attempts: int | None = None,
+                           backoff: Duration | None = None, backoff_max: Duration | None = None,
+                           max: int | None = None, max_bytes: int | None = None,
+                           rate: Rate | None = None, max_running: int | None = None,
+                           history: Duration | None = None,
+                           history_rows: int | None = None) -> Config:
+        return await self._call(partial(
+            self.config, lease=lease, attempts=attempts, backoff=backoff, backoff_max=backoff_max,
+            max=max, max_bytes=max_bytes, rate=rate, max_running=max_running, history=history,
+            history_rows=history_rows))
 
     def _start_of(self, since: datetime | timedelta | None) -> datetime | None:
         if self.closed:

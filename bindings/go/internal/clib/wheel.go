@@ -54,7 +54,7 @@ type Status struct {
 	Instance, Pending, Due, Leased, Dead, StoredBytes, OldestDue uint64
 	Set, Cancelled, Delivered, Acked, Retried, Abandoned         uint64
 	Failing, OldestRunningMS                                     uint64
-	Paused, Throttled                                            bool
+	Paused, Throttled, Relayed                                   bool
 }
 
 func check(result C.int) error {
@@ -134,6 +134,13 @@ func (w Wheel) SetWallTime(ns int64) error {
 	return check(C.timewheel_set_wall_time(w.c, C.int64_t(ns)))
 }
 
+// Clock asks no relay. It is 0 without read access, and then no deadline is ever shown.
+func (w Wheel) Clock() uint32 {
+	var status C.struct_timewheel_status
+	C.tw_describe_at_once(w.c, &status)
+	return uint32(status.settings.clock)
+}
+
 func (w Wheel) Describe() (Status, error) {
 	var status C.struct_timewheel_status
 	err := check(C.timewheel_describe(w.c, &status))
@@ -153,6 +160,7 @@ func (w Wheel) Describe() (Status, error) {
 		Abandoned: uint64(n.abandoned), Failing: uint64(n.failing),
 		OldestRunningMS: uint64(n.oldest_running_ms),
 		Throttled:       status.flags&C.TIMEWHEEL_STATUS_THROTTLED != 0,
+		Relayed:         status.flags&C.TIMEWHEEL_STATUS_RELAYED != 0,
 	}, err
 }
 

@@ -59,6 +59,7 @@ var errnoNames = map[syscall.Errno]string{
 	syscall.EINVAL: "EINVAL", syscall.ENODEV: "ENODEV", syscall.EPERM: "EPERM",
 	syscall.EACCES: "EACCES", syscall.EIO: "EIO", syscall.ENOLCK: "ENOLCK",
 	syscall.EDOM: "EDOM", syscall.ENODATA: "ENODATA", syscall.ECONNREFUSED: "ECONNREFUSED",
+	syscall.ENOTCONN: "ENOTCONN", syscall.EDEADLK: "EDEADLK",
 }
 
 func nameOf(err error) string {
@@ -248,6 +249,7 @@ func (d *driver) run(r request) (_ any, err error) {
 		s, err := d.wheel.Status()
 		return object{"pending": s.Pending, "due": s.Due, "leased": s.Leased, "dead": s.Dead,
 			"paused": s.Paused, "failing": s.Failing, "throttled": s.Throttled,
+			"relayed": s.Relayed,
 			"oldest_running": s.OldestRunning.Milliseconds()}, err
 	case "get":
 		timer, err := d.wheel.Get(r.Key)

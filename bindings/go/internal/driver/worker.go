@@ -24,7 +24,9 @@ type handlers struct {
 
 func (h handlers) note(words ...any) {
 	notes, err := os.OpenFile(h.folder+"/notes", os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
+	if errors.Is(err, os.ErrNotExist) {
+		return // a handler that was left behind has outlasted its scenario
+	} else if err != nil {
 		log.Fatal(err)
 	}
 	defer notes.Close()
@@ -72,6 +74,9 @@ func (h handlers) handle(ctx context.Context, event *timewheel.Event) (err error
 		told = nil
 	case "bury":
 		err = event.Bury()
+	case "other":
+		defer h.note("set", event.Key)
+		return h.wheel.Set(timewheel.Job{Key: "other", Payload: []byte("ok")})
 	case "again":
 		err = h.wheel.Set(timewheel.Job{Key: event.Key, Payload: []byte("ok")})
 		h.note("set", event.Key)
