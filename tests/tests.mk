@@ -2,7 +2,7 @@
 # The test programs, and the targets that run them through tests/run.
 
 .PHONY: check test test-all test-install test-programs lint user-flags cli-libraries
-.PHONY: quick asan-programs tsan-programs asan-served tsan-served device-programs
+.PHONY: quick asan-programs tsan-programs asan-served tsan-served asan-relayed device-programs
 
 FUZZ_TARGETS := $(shell grep -ls LLVMFuzzerTestOneInput tests/fuzz/*.c </dev/null)
 FUZZERS := $(FUZZ_TARGETS:tests/fuzz/%.c=$(BUILD)/tests/fuzz-%)
@@ -34,7 +34,7 @@ lint: ## checkpatch, W=1, sparse, clang-tidy, and the linters of the other langu
 	@scripts/lint
 
 test-programs: tools examples postgres asan-programs tsan-programs device-programs go-programs \
-	java-programs asan-served tsan-served $(FUZZERS) \
+	java-programs asan-served tsan-served asan-relayed $(FUZZERS) \
 	$(addprefix $(BUILD)/,tests/storm tests/power-cut bench/bench prometheus)
 
 device-programs: $(addprefix $(BUILD)/tests/,device frozen frozen-32)
@@ -55,11 +55,13 @@ sanitized = BUILD=$(BUILD)/$(1) CC=clang $(addprefix $(BUILD)/$(1)/,$(3)) \
 	CFLAGS='-O1 -g -fsanitize=$(2) -fno-sanitize-recover=all'
 
 # The pool poisons freed timers if that macro is defined, which clang 14 does not do.
-asan-programs asan-served: SANITIZERS := address,undefined -D__SANITIZE_ADDRESS__
+asan-programs asan-served asan-relayed: SANITIZERS := address,undefined -D__SANITIZE_ADDRESS__
 asan-programs:
 	$(MAKE) $(call sanitized,asan,$(SANITIZERS),tests/in-process tests/engine)
 asan-served: asan-programs
 	$(MAKE) $(call sanitized,asan,$(SANITIZERS),tests/served timewheel)
+asan-relayed: asan-served
+	$(MAKE) $(call sanitized,asan,$(SANITIZERS),tests/relayed timewheel-postgres)
 
 tsan-programs:
 	$(MAKE) $(call sanitized,tsan,thread,tests/in-process)
@@ -75,6 +77,11 @@ RULE_TESTS := $(call objects,tests/harness tests/rules tests/private)
 
 $(BUILD)/tests/served: LDLIBS += -lcmocka -pthread
 $(BUILD)/tests/served: $(call objects,tests/harness tests/rules tests/served) $(LIBRARY) | $(BUILD)/tests
+	$(LINK)
+
+$(BUILD)/tests/relayed: LDLIBS += -lcmocka -pthread
+$(BUILD)/tests/relayed: $(call objects,tests/harness tests/rules tests/relayed) \
+		$(filter-out %/back_end.o,$(call objects,tests/served)) $(LIBRARY) | $(BUILD)/tests
 	$(LINK)
 
 $(BUILD)/objects/tests/in-process/calendars.o: USER_FLAGS += $(GLIB_FLAGS)

@@ -161,7 +161,8 @@ def after_the_grace_jobs_are_handed_back(rig: Rig) -> None:
     rig.await_notes("told a")
     rig.open_gate()
     rig.await_answer(status(due=2))
-    rig.take(do("read", timeout=0).gives([{"attempt": 1}] * 2))
+    timeout = 20_000 if rig.home is Home.RELAY else 0  # CLAIMED_IN_ROUNDS
+    rig.take(do("read", timeout=timeout).gives([{"attempt": 1}] * 2))
 
 
 @scenario(ANYWHERE)

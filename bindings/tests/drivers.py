@@ -17,7 +17,10 @@ COMMANDS = {
     "asyncio": [*PYTHON, "asyncio"],
     "go": ["build/go/driver"],
     "node": ["node", "bindings/node/tests/driver.js"],
+    "promises": ["node", "bindings/node/tests/driver.js", "promises"],
 }
+# The drivers that make each call in its awaitable form.
+AWAITING = {"python": "asyncio", "node": "promises"}
 
 
 class Mismatch(Exception):

@@ -12,6 +12,14 @@ from scenarios import HOUR, Step, config, do, due, event
 from wheels import Home, command, named_wheel
 
 ALL: list[Scenario] = []
+WITH_A_KEEPER: list[Scenario] = []  # which they stop
+
+
+def open_with_history(rig: Rig) -> None:
+    if rig.home is Home.RELAY:
+        rig.open(lease=HOUR)
+    else:
+        open_kept(rig)
 
 
 def start_keeper(rig: Rig) -> subprocess.Popen[bytes]:
@@ -27,7 +35,7 @@ def start_keeper(rig: Rig) -> subprocess.Popen[bytes]:
 def open_kept(rig: Rig) -> subprocess.Popen[bytes]:
     rig.stack.callback(rig.end_keepers)
     if rig.home is Home.DEVICE:
-        rig.stack.enter_context(named_wheel(WHEEL, is_kept=False, lease=HOUR))
+        rig.stack.enter_context(named_wheel(rig.home, WHEEL, is_kept=False, lease=HOUR))
     else:
         rig.stack.callback(command, f"destroy {WHEEL} --force")
     keeper = start_keeper(rig)
@@ -50,7 +58,7 @@ def followed(**fields: Any) -> Step:
 
 @scenario(ALL, FEW)
 def it_tells_what_became_of_jobs(rig: Rig) -> None:
-    open_kept(rig)
+    open_with_history(rig)
     began = time.time() * 1000
     for step in (do("set", "a", delay=0), event("a"), do("retry", "a", delay=0, error="否\n"),
                  event("a"), do("bury", "a", error="no"), do("set", "b", delay=HOUR),
@@ -75,7 +83,7 @@ def it_tells_what_became_of_jobs(rig: Rig) -> None:
 
 @scenario(ALL)
 def an_error_that_is_no_utf_8_can_be_read(rig: Rig) -> None:
-    open_kept(rig)
+    open_with_history(rig)
     rig.take(due("a"))
     receipt = json.loads(command(f"-w {WHEEL} watch -n 1 --json"))["receipt"]
     command(f"-w {WHEEL} bury a {receipt} --error a\udcffb")
@@ -85,7 +93,7 @@ def an_error_that_is_no_utf_8_can_be_read(rig: Rig) -> None:
 
 @scenario(ALL)
 def it_spans_many_pages_and_shows_a_gap(rig: Rig) -> None:
-    open_kept(rig)
+    open_with_history(rig)
     rig.take(config(history=0))
     run_job(rig, "forgotten")
     rig.take(config(history=HOUR))
@@ -97,7 +105,7 @@ def it_spans_many_pages_and_shows_a_gap(rig: Rig) -> None:
     rig.take(do("history", "forgotten").gives([gap]))
 
 
-@scenario(ALL, FEW)
+@scenario(WITH_A_KEEPER, FEW)
 def following_outlasts_a_restart_and_ends_with_a_close(rig: Rig) -> None:
     keeper = open_kept(rig)
     run_job(rig, "a")
@@ -121,7 +129,7 @@ def following_outlasts_a_restart_and_ends_with_a_close(rig: Rig) -> None:
     rig.await_answer(followed(ended=True))
 
 
-@scenario(ALL)
+@scenario(WITH_A_KEEPER)
 def following_can_be_cancelled_while_the_keeper_hangs(rig: Rig) -> None:
     """A question waits for 30 s. Only a thread of Python's has to sit that out."""
     keeper = open_kept(rig)

@@ -15,6 +15,7 @@ stops it. Its handler does what the job's payload says:
     deaf        waits for that file, whatever it is told
     bury        buries its event, and then does as "wait"
     again       sets its own key again as "ok", notes "set KEY", and then does as "wait"
+    other       sets the key "other" as "ok", in the form that can be awaited, and notes "set KEY"
 
 Notes are lines of the file "notes". Each handler begins with "start KEY ATTEMPT", and the driver
 adds "ended" or "refused MESSAGE" when the worker returns. With the option prefixes, the worker
@@ -60,8 +61,8 @@ class Rig:
                          backoff=backoff))
             return
         self.name = WHEEL
-        self.stack.enter_context(named_wheel(WHEEL, self.home is Home.SERVER, lease, attempts,
-                                             backoff))
+        self.stack.enter_context(named_wheel(self.home, WHEEL, self.home is Home.SERVER, lease,
+                                             attempts, backoff))
         self.take(do("open", kind="named", name=WHEEL))
 
     def set(self, **jobs: str) -> None:

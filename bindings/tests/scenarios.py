@@ -196,6 +196,7 @@ ANY_WHEEL = {
         do("set_many", jobs=[{"key": f"{n:04}:", "delay": HOUR} for n in range(5000)]),
         jobs(*(f"{n:04}:" for n in range(1000)), prefix="0"), jobs("4321:", prefix="4321"),
         do("cancel_all", prefix="1").gives(1000), do("count").gives(4000)]),
+    "the_status_says_whether_it_is_relayed": Scenario([do("status").gives({"relayed": False})]),
     "history_needs_a_database": Scenario([do("history").fails("ENODATA")]),
     "a_closed_wheel_refuses": Scenario([
         due("a"), event("a"), do("close"),
@@ -203,6 +204,13 @@ ANY_WHEEL = {
                                             do("status"), do("get", "a"), do("list"), do("sync"),
                                             config(), do("cancel_all"), do("history"))),
     ], LEASED),
+}
+
+# The same, for the drivers that await. "set_and_cancel" begins all its calls before it awaits any.
+AWAITED = {
+    "calls_for_a_key_keep_their_order": Scenario([
+        do("set_and_cancel", keys=[f"k{n % 40}" for n in range(120)]),
+        do("status").gives({"pending": 0, "cancelled": 120})]),
 }
 
 MANUAL_CLOCK = {

@@ -9,6 +9,8 @@ from contextlib import ExitStack, contextmanager
 from enum import Enum, auto
 from pathlib import Path
 
+import relays
+
 PATIENCE = 90
 
 
@@ -16,6 +18,7 @@ class Home(Enum):
     PROCESS = auto()
     SERVER = auto()
     DEVICE = auto()
+    RELAY = auto()
 
 
 def command(line: str) -> str:
@@ -23,9 +26,16 @@ def command(line: str) -> str:
 
 
 @contextmanager
-def named_wheel(name: str, is_kept: bool, lease: int = 0, attempts: int = 0, backoff: int = 0,
-                max: int = 1 << 24) -> Iterator[None]:
+def named_wheel(home: Home, name: str, is_kept: bool, lease: int = 0, attempts: int = 0,
+                backoff: int = 0, max: int = 1 << 24) -> Iterator[None]:
     """Times are milliseconds."""
+    if home is Home.RELAY:
+        with relays.relay(name):
+            command(f"-w {name} config --lease {lease or 3_600_000}ms --attempts {attempts} "
+                    f"--backoff {backoff}ms")
+            yield
+            command(f"-w {name} clear")  # or the relay would wait for running jobs
+        return
     command(f"create {name} {'' if is_kept else '--transient'} --lease {lease}ms "
             f"--attempts {attempts} --backoff {backoff}ms --max {max}")
     try:
@@ -49,10 +59,12 @@ def shared_wheels(home: Home) -> Iterator[None]:
     """Makes those that scenarios.py counts on. No driver may start before."""
     with ExitStack() as stack:
         os.environ.pop("TIMEWHEEL_DIR", None)
-        if home is Home.SERVER:
+        if home in (Home.SERVER, Home.RELAY):
             os.environ["TIMEWHEEL_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
             os.environ["PATH"] = f"{os.path.abspath('build')}:{os.environ['PATH']}"
+        if home is Home.RELAY:
+            relays.prepare_database()
         if home is not Home.PROCESS:
-            stack.enter_context(named_wheel("shop", is_kept=False, lease=3_600_000))
-            stack.enter_context(named_wheel("kept", is_kept=True))
+            stack.enter_context(named_wheel(home, "shop", is_kept=False, lease=3_600_000))
+            stack.enter_context(named_wheel(home, "kept", is_kept=True))
         yield

@@ -4,7 +4,7 @@
 
 #include "harness.h"
 
-const bool wakes_for_own_work;
+const bool wakes_for_own_work, wheels_are_relayed;
 const uint32_t kind_of_wheels = TIMEWHEEL_KIND_PRIVATE;
 
 int open_wheel(struct timewheel **wheel, const struct timewheel_settings *settings,

@@ -73,7 +73,7 @@ void sleep_for(int64_t ns);
 void sleep_until(int64_t when);
 
 /* Each test program has one back end, which defines these. */
-extern const bool wakes_for_own_work;
+extern const bool wakes_for_own_work, wheels_are_relayed;
 extern const uint32_t kind_of_wheels;
 int open_wheel(struct timewheel **wheel, const struct timewheel_settings *settings,
 	       unsigned int flags);

@@ -2,7 +2,7 @@
 /* Has the suites of ../rules and ../private run on the in-process wheel, with a real clock. */
 #include "../harness/common.h"
 
-const bool wakes_for_own_work = true;
+const bool wakes_for_own_work = true, wheels_are_relayed;
 const uint32_t kind_of_wheels = TIMEWHEEL_KIND_PRIVATE;
 
 int open_wheel(struct timewheel **wheel, const struct timewheel_settings *settings,

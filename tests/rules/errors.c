@@ -28,11 +28,11 @@ TEST(a_job_shows_its_last_error_until_it_is_replaced)
 	assert_ok(timewheel_snooze_job(wheel, next_job(wheel), HOUR, 0));
 	assert_string_equal(job_of(wheel, "a")->error, "12345678");
 	assert_payload(job_of(wheel, "a"), "work", 4);
-	assert_int_equal(counter(wheel, stored_bytes), 1 + 4 + 8);
+	assert_local(wheel, stored_bytes, 1 + 4 + 8);
 
 	assert_ok(set_text(wheel, "a", HOUR, "work"));
 	assert_null(job_of(wheel, "a")->error);
-	assert_int_equal(counter(wheel, stored_bytes), 1 + 4);
+	assert_local(wheel, stored_bytes, 1 + 4);
 }
 
 TEST(a_long_error_is_cut_between_characters)
@@ -53,6 +53,7 @@ TEST(a_long_error_is_cut_between_characters)
 TEST(an_error_is_listed_beside_a_payload_of_any_size)
 {
 	struct timewheel *wheel = new_wheel(.lease_ns = HOUR);
+	const char *kept = differs(COLUMN_TYPES) ? "no\n\xef\xbf\xbd" : "no\n\xff";
 	static const size_t sizes[] = { 0, 7, 435, 436, 4096, TIMEWHEEL_PAYLOAD_MAX };
 	struct timewheel_job *job;
 
@@ -61,11 +62,11 @@ TEST(an_error_is_listed_beside_a_payload_of_any_size)
 
 		assert_ok(timewheel_set_job(wheel, "a", 0, noise(), sizes[i], 0));
 		assert_ok(timewheel_bury_job_with_error(wheel, next_job(wheel), "no\n\xff", 0));
-		assert_string_equal(job_of(wheel, "a")->error, "no\n\xff");
+		assert_string_equal(job_of(wheel, "a")->error, kept);
 		assert_payload(job_of(wheel, "a"), noise(), sizes[i]);
 		assert_int_equal(timewheel_list_jobs(wheel, &cursor, &job, 9,
 						     TIMEWHEEL_SKIP_PAYLOADS), 1);
-		assert_string_equal(job->error, "no\n\xff");
+		assert_string_equal(job->error, kept);
 	}
 }
 
@@ -73,6 +74,8 @@ TEST(a_failure_counts_although_its_text_has_no_room)
 {
 	struct timewheel *wheel = new_wheel(.lease_ns = HOUR, .max_bytes = 10, .attempts = 1);
 
+	if (lacks_limit(wheel, TIMEWHEEL_TUNE_MAX_BYTES))
+		return;
 	fail_job(wheel, "a", "123456");
 	assert_int_equal(job_of(wheel, "a")->state, TIMEWHEEL_STATE_DEAD);
 	assert_string_equal(job_of(wheel, "a")->error, NO_ROOM);
@@ -89,7 +92,7 @@ TEST(a_lease_that_ran_out_says_so)
 	assert_ok(timewheel_extend_job(wheel, next_job(wheel), MS, 0));
 	await_readable(wheel);
 	assert_string_equal(job_of(wheel, "a")->error, RAN_OUT);
-	assert_int_equal(counter(wheel, stored_bytes), 1 + 4);
+	assert_local(wheel, stored_bytes, 1 + 4);
 	assert_ok(timewheel_extend_job(wheel, next_job(wheel), 0, 0));
 	assert_int_equal(job_of(wheel, "a")->state, TIMEWHEEL_STATE_DEAD);
 	assert_string_equal(job_of(wheel, "a")->error, RAN_OUT);
@@ -110,12 +113,12 @@ TEST(each_of_many_timers_has_its_own_error)
 	struct timewheel *wheel = new_wheel(.lease_ns = HOUR);
 	char key[16];
 
-	for (int i = 0; i < 600; i++) {
+	for (int i = 0; i < scaled(600); i++) {
 		snprintf(key, sizeof(key), i % 2 ? "%d" : "k%d", i);
 		fail_job(wheel, key, key);
 	}
 	for (int step = 7; step > 0; step -= 2) {
-		for (int i = 0; i < 600; i++) {
+		for (int i = 0; i < scaled(600); i++) {
 			snprintf(key, sizeof(key), i % 2 ? "%d" : "k%d", i);
 			if (has_job(wheel, key))
 				assert_string_equal(job_of(wheel, key)->error, key);
@@ -153,7 +156,7 @@ TEST(a_restored_error_is_whole_or_refused)
 
 	assert_int_equal(timewheel_submit_jobs(wheel, &request, 1, NULL), -EINVAL);
 	request.marks = TIMEWHEEL_RECORD_FAILED;
-	assert_int_equal(timewheel_submit_jobs(wheel, &request, 1, NULL), -ENOSPC);
+	assert_no_room(timewheel_submit_jobs(wheel, &request, 1, NULL));
 	request.error = "123";
 	for (int again = 0; again < 2; again++)
 		assert_ok(timewheel_submit_jobs(wheel, &request, 1, NULL));
@@ -170,7 +173,7 @@ TEST(a_fixed_text_needs_no_room_when_it_is_restored)
 			     .marks = TIMEWHEEL_RECORD_FAILED));
 	assert_string_equal(job_of(wheel, "a")->error, NO_ROOM);
 	assert_string_equal(job_of(wheel, "b")->error, RAN_OUT);
-	assert_int_equal(counter(wheel, stored_bytes), 2);
+	assert_local(wheel, stored_bytes, 2);
 }
 
 TEST(a_job_restored_amid_its_last_attempt_says_why_it_died)

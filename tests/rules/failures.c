@@ -43,7 +43,16 @@ static void assert_waits(struct timewheel *wheel, const char *key, int64_t start
 {
 	int64_t due = job_of(wheel, key)->due_ns;
 
-	assert_between(due, start + least, now() + most + MS);
+	assert_deadline(due, start + least, now() + most + MS);
+}
+
+static void assert_is_leased_for(struct timewheel *wheel, const char *key, int64_t start,
+				 int64_t length)
+{
+	if (differs(CLAIMS_SHOW))
+		assert_waits(wheel, key, start, HOUR - MINUTE, HOUR + MINUTE);
+	else
+		assert_waits(wheel, key, start, length, length);
 }
 
 TEST(extend_moves_the_end_of_a_lease_and_keeps_the_receipt)
@@ -53,12 +62,16 @@ TEST(extend_moves_the_end_of_a_lease_and_keeps_the_receipt)
 	int64_t start = now();
 
 	assert_ok(timewheel_extend_job(wheel, job, 5 * HOUR, EXISTING));
-	assert_waits(wheel, "a", start, 5 * HOUR, 5 * HOUR);
+	assert_is_leased_for(wheel, "a", start, 5 * HOUR);
 	assert_ok(timewheel_extend_job(wheel, job, 5 * MS, EXISTING));
 	await_readable(wheel);
+	if (differs(NO_LATE_ANSWERS)) {
+		assert_int_equal(timewheel_extend_job(wheel, job, HOUR, EXISTING), -ENOENT);
+		job = next_job(wheel);
+	}
 	start = now();
 	assert_ok(timewheel_extend_job(wheel, job, 0, EXISTING | DEFAULT_DELAY));
-	assert_waits(wheel, "a", start, HOUR, HOUR);
+	assert_is_leased_for(wheel, "a", start, HOUR);
 	assert_quiet(wheel);
 	assert_int_equal(job_of(wheel, "a")->state, TIMEWHEEL_STATE_LEASED);
 	assert_int_equal(counter(wheel, leased), 1);
@@ -128,12 +141,14 @@ TEST(without_a_backoff_a_retry_waits_for_the_end_of_the_lease)
 {
 	struct timewheel *wheel = new_wheel(.lease_ns = HOUR);
 	const struct timewheel_job *job = start_job(wheel, "a");
-	int64_t end;
+	int64_t start = now(), end;
 
 	assert_ok(timewheel_extend_job(wheel, job, 3 * HOUR, 0));
 	end = job_of(wheel, "a")->due_ns;
 	assert_ok(timewheel_retry_job(wheel, job, 0, DEFAULT_DELAY));
-	assert_int_equal(job_of(wheel, "a")->due_ns, end);
+	assert_waits(wheel, "a", start, 3 * HOUR, 3 * HOUR);
+	if (!differs(CLAIMS_SHOW))
+		assert_int_equal(job_of(wheel, "a")->due_ns, end);
 	assert_int_equal(job_of(wheel, "a")->state, TIMEWHEEL_STATE_PENDING);
 }
 
@@ -147,12 +162,15 @@ TEST(the_backoff_doubles_up_to_its_limit)
 
 	for (size_t i = 0; i < 10 * ARRAY_SIZE(cases); i++) {
 		int64_t wait = cases[i / 10].wait, start = now();
+		uint32_t attempt = cases[i / 10].attempt;
 		const struct timewheel_job *job;
 
+		if (differs(COLUMN_TYPES) && attempt > INT32_MAX)
+			attempt = INT32_MAX;
 		assert_ok(submit_job(wheel, TIMEWHEEL_OP_RESTORE, .key = "a", .count = 1,
-				     .attempt = cases[i / 10].attempt - 1));
+				     .attempt = attempt - 1));
 		job = next_job(wheel);
-		assert_int_equal(job->attempt, cases[i / 10].attempt);
+		assert_int_equal(job->attempt, attempt);
 		assert_ok(timewheel_retry_job(wheel, job, 0, DEFAULT_DELAY));
 		assert_waits(wheel, "a", start, wait / 2, wait);
 	}
@@ -181,7 +199,7 @@ TEST(a_dead_timer_stays_until_revived_cancelled_or_replaced)
 	assert_string_equal(listed->payload, "work");
 	assert_int_equal(counter(wheel, dead), 1);
 	assert_int_equal(timers_in(wheel), 0);
-	assert_int_equal(set(wheel, 1, 0), -ENOSPC);
+	assert_no_room(set(wheel, 1, HOUR));
 
 	assert_ok(timewheel_bury_job(wheel, start_job(wheel, "a"), EXISTING));
 	assert_int_equal(counter(wheel, dead), 1);
@@ -237,6 +255,10 @@ TEST(a_receipt_outlasts_a_death_by_its_lease)
 
 	sleep_for(50 * MS);
 	assert_int_equal(job_of(wheel, "a")->state, TIMEWHEEL_STATE_DEAD);
+	if (differs(NO_LATE_ANSWERS)) {
+		assert_stale(wheel, acked);
+		return;
+	}
 	assert_ok(timewheel_ack_job(wheel, acked, EXISTING));
 	assert_false(has_job(wheel, "a"));
 	assert_ok(timewheel_extend_job(wheel, extended, HOUR, EXISTING));

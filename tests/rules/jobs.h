@@ -21,6 +21,8 @@ static inline const struct timewheel_job *next_job(struct timewheel *wheel)
 
 	await_readable(wheel);
 	assert_int_equal(timewheel_take_jobs(wheel, &job, 1), 1);
+	if (has_unwanted_lease(wheel))
+		assert_ok(timewheel_ack_job(wheel, job, TIMEWHEEL_EXISTING));
 	return job;
 }
 

@@ -56,7 +56,7 @@ TEST(too_long_a_key_or_payload_changes_nothing)
 	assert_int_equal(timewheel_get_job(wheel, key_of_size(256), &job), -EMSGSIZE);
 	assert_payload(job_of(wheel, key_of_size(255)), noise(), 65536);
 	assert_int_equal(timers_in(wheel), 1);
-	assert_int_equal(counter(wheel, refused), 4);
+	assert_local(wheel, refused, 4);
 }
 
 /* Each size up to beyond what a body holds, and those about the parts of a blob. */
@@ -65,12 +65,13 @@ TEST(a_payload_of_any_size_comes_back)
 	static const size_t large[] = { 2047, 2048, 2049, 4095, 4096, 4097, 65535, 65536 };
 	static const size_t key_sizes[] = { 0, 1, 36, 255 };
 	struct timewheel *wheel = new_wheel();
+	size_t small = scaled(450);
 
 	for (size_t k = 0; k < ARRAY_SIZE(key_sizes); k++) {
 		const char *key = key_sizes[k] ? key_of_size(key_sizes[k]) : "42";
 
-		for (size_t i = 0; i < 450 + ARRAY_SIZE(large); i++) {
-			size_t size = i < 450 ? i : large[i - 450];
+		for (size_t i = 0; i < small + ARRAY_SIZE(large); i++) {
+			size_t size = i < small ? i : large[i - small];
 			const struct timewheel_job *job;
 
 			assert_ok(submit_job(wheel, TIMEWHEEL_OP_SET, .key = key, .data = i,
@@ -122,7 +123,7 @@ TEST(a_set_replaces_the_whole_payload)
 			assert_ok(timewheel_set_job(wheel, keys[k], HOUR, noise() + 1, size,
 						    TIMEWHEEL_EXISTING));
 			assert_payload(job_of(wheel, keys[k]), noise() + 1, size);
-			assert_int_equal(counter(wheel, stored_bytes), size + (k ? 0 : 3));
+			assert_local(wheel, stored_bytes, size + (k ? 0 : 3));
 		}
 		assert_ok(timewheel_cancel_job(wheel, keys[k], TIMEWHEEL_EXISTING));
 	}
@@ -136,6 +137,8 @@ TEST(max_bytes_bounds_keys_and_payloads_together)
 {
 	struct timewheel *wheel = new_wheel(.max_bytes = 1000);
 
+	if (lacks_limit(wheel, TIMEWHEEL_TUNE_MAX_BYTES))
+		return;
 	assert_int_equal(status_of(new_wheel()).settings.max_bytes, 1 << 30);
 	assert_int_equal(set_sized(wheel, "a", 1000), -ENOSPC);
 	assert_ok(set_sized(wheel, "a", 899));
@@ -150,7 +153,7 @@ TEST(max_bytes_bounds_keys_and_payloads_together)
 	assert_ok(set_sized(wheel, "a", 899));
 	assert_ok(set_sized(wheel, "a", 300));
 	assert_ok(set_sized(wheel, "c", 598));
-	assert_int_equal(counter(wheel, stored_bytes), 1000);
+	assert_local(wheel, stored_bytes, 1000);
 	assert_ok(timewheel_clear(wheel));
 	assert_int_equal(counter(wheel, stored_bytes), 0);
 }
@@ -260,12 +263,17 @@ TEST(batches_of_jobs_keep_their_order_and_their_bytes)
 	assert_lists_all(wheel, TIMEWHEEL_SKIP_PAYLOADS);
 
 	while (taken < MANY) {
-		int count = timewheel_take_jobs(wheel, &jobs, 1000);
+		int count;
 
+		if (differs(CLAIMED_IN_ROUNDS))
+			await_readable(wheel);
+		count = timewheel_take_jobs(wheel, &jobs, 1000);
 		assert_between(count, 1, MANY - taken);
 		for (int i = 0; i < count; i++, taken++) {
 			assert_string_equal(jobs[i].key, keys[taken]);
 			assert_payload(&jobs[i], noise() + taken, size_for(taken));
+			if (differs(ALWAYS_LEASED))
+				assert_ok(timewheel_ack_job(wheel, &jobs[i], 0));
 		}
 		free(jobs);
 	}

@@ -17,7 +17,8 @@ TEST(an_ack_ends_a_timer)
 	assert_int_equal(timer_of(wheel, 1).state, TIMEWHEEL_STATE_LEASED);
 	assert_int_equal(timer_of(wheel, 1).attempt, 1);
 	assert_int_equal(counter(wheel, leased), 1);
-	assert_int_equal(set(wheel, 2, 0), -ENOSPC);
+	assert_no_room(set(wheel, 2, HOUR));
+	assert_ok(cancel(wheel, 2));
 
 	assert_ok(ack(wheel, 1, event.receipt + 1));
 	assert_int_equal(timers_in(wheel), 1);
@@ -57,6 +58,11 @@ TEST(a_receipt_outlasts_its_lease)
 	assert_int_equal(counter(wheel, due), 1);
 	assert_int_equal(counter(wheel, leased), 0);
 	assert_int_equal(cancel(wheel, 1, .flags = TIMEWHEEL_EXISTING), -EBUSY);
+	if (differs(NO_LATE_ANSWERS)) {
+		assert_int_equal(ack(wheel, 1, receipt, .flags = TIMEWHEEL_EXISTING), -ENOENT);
+		assert_int_equal(next_event(wheel).attempt, 2);
+		return;
+	}
 	assert_ok(ack(wheel, 1, receipt, .flags = TIMEWHEEL_EXISTING));
 	assert_quiet(wheel);
 }
@@ -96,7 +102,7 @@ TEST(a_timer_set_again_under_a_lease_comes_after_any_answer)
 		assert_ok(ack(wheel, 1, answer.data + 1));
 		assert_quiet(wheel);
 		assert_int_equal(timer_of(wheel, 1).state, TIMEWHEEL_STATE_PENDING);
-		assert_int_equal(counter(wheel, pending), 1);
+		assert_int_equal(counter(wheel, pending), !differs(CLAIMS_SHOW));
 		assert_ok(submit(wheel, answer));
 		assert_int_equal(submit(wheel, answer), -ENOENT);
 		event = next_event(wheel);
@@ -159,12 +165,15 @@ TEST(a_redelivery_keeps_its_count_and_the_timer_its_period)
 
 	for (size_t i = 0; i < ARRAY_SIZE(periods); i++) {
 		struct timewheel *wheel = new_wheel(.lease_ns = 5 * MS);
+		struct timewheel_tuning longer = { TIMEWHEEL_TUNE_LEASE, .lease_ns = HOUR };
 		struct timewheel_event first, again;
 		struct timewheel_timer timer;
 
 		assert_ok(set(wheel, 1, now() - 50 * MS, .flags = TIMEWHEEL_ABSOLUTE,
 			      .period_ns = periods[i]));
 		first = next_event(wheel);
+		if (differs(NO_LATE_ANSWERS))
+			assert_ok(timewheel_tune(wheel, &longer));
 		again = next_event(wheel);
 		assert_between(first.count, 50 * MS / periods[i], UINT32_MAX);
 		assert_int_equal(again.count, first.count);
@@ -173,7 +182,8 @@ TEST(a_redelivery_keeps_its_count_and_the_timer_its_period)
 		assert_ok(ack(wheel, 1, again.receipt, .flags = TIMEWHEEL_EXISTING));
 		assert_ok(timewheel_get_timer(wheel, 1, &timer));
 		assert_int_equal(timer.period_ns, periods[i]);
-		assert_true(first.count == UINT32_MAX ||
-			    timer.deadline_ns == first.deadline_ns + first.count * periods[i]);
+		if (first.count < UINT32_MAX)
+			assert_deadline(timer.deadline_ns - first.count * (int64_t)periods[i],
+					first.deadline_ns, first.deadline_ns);
 	}
 }

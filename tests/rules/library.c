@@ -16,8 +16,8 @@ TEST(the_thin_layer_reaches_the_whole_device)
 			     TIMEWHEEL_OPEN_NONBLOCK));
 	assert_int_equal(fcntl(timewheel_fd(wheel), F_GETFD), FD_CLOEXEC);
 	assert_int_equal(timewheel_get_version(wheel), TIMEWHEEL_VERSION);
-	assert_int_equal(timewheel_submit(wheel, batch, 3, &applied), -ENOSPC);
-	assert_int_equal(applied, 2);
+	assert_no_room(timewheel_submit(wheel, batch, 3, &applied));
+	assert_int_equal(applied, differs(NO_LIMITS) ? 3 : 2);
 	assert_int_equal(timewheel_read(wheel, &event, 1), 1);
 	assert_int_equal(timewheel_read(wheel, &event, 1), -EAGAIN);
 	assert_int_equal(timewheel_cancel(wheel, 1, TIMEWHEEL_EXISTING), -EBUSY);
@@ -26,11 +26,11 @@ TEST(the_thin_layer_reaches_the_whole_device)
 	assert_ok(timewheel_set(wheel, 2, HOUR, MINUTE, 7, 0));
 	assert_ok(timewheel_get_timer(wheel, 2, timers));
 	assert_int_equal(timers[0].period_ns, MINUTE);
-	assert_int_equal(timewheel_list_timers(wheel, &cursor, timers, 4), 1);
+	assert_int_equal(timewheel_list_timers(wheel, &cursor, timers, 4), applied - 1);
 	assert_int_equal(timewheel_list_timers(wheel, &cursor, timers, 4), 0);
 	assert_ok(timewheel_clear(wheel));
 	assert_ok(timewheel_get_status(wheel, &status));
-	assert_int_equal(status.counters.cancelled, 1);
+	assert_int_equal(status.counters.cancelled, applied - 1);
 	timewheel_close(wheel);
 }
 

@@ -21,7 +21,7 @@ TEST(a_move_changes_the_time_and_nothing_else)
 	assert_ok(timewheel_move_job(wheel, "a", time_on(CLOCK_REALTIME) + 5 * MS,
 				     TIMEWHEEL_WALL_CLOCK));
 	job = next_job(wheel);
-	assert_true(job->flags & TIMEWHEEL_RECORD_WALL);
+	assert_int_equal(!(job->flags & TIMEWHEEL_RECORD_WALL), differs(DATABASE_TIME));
 	assert_int_equal(job->attempt, 2);
 	assert_int_equal(job->data, 7);
 	assert_payload(job, "work", 4);
@@ -108,6 +108,7 @@ TEST(a_job_that_repeats_gets_an_extra_run_and_keeps_its_schedule)
 		assert_ok(timewheel_ack_job(wheel, job, 0));
 		assert_no_event(wheel);
 		assert_int_equal(job_of(wheel, "a")->deadline_ns, deadline);
-		assert_int_equal(job_of(wheel, "a")->flags, 0);
+		assert_int_equal(job_of(wheel, "a")->flags,
+				 differs(DATABASE_TIME) ? TIMEWHEEL_RECORD_WALL : 0);
 	}
 }

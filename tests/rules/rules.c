@@ -12,7 +12,7 @@ TEST(an_event_has_what_was_set)
 	assert_ok(set(wheel, UINT64_MAX, 5 * MS + 1, .data = UINT64_MAX - 1));
 	after = now();
 	event = next_event(wheel);
-	assert_between(event.deadline_ns, before + 5 * MS + 1, after + 5 * MS + 1);
+	assert_deadline(event.deadline_ns, before + 5 * MS + 1, after + 5 * MS + 1);
 	assert_true(now() >= event.deadline_ns);
 	assert_memory_equal(&event, (&(struct timewheel_event){
 		UINT64_MAX, UINT64_MAX - 1, event.deadline_ns, .count = 1, .attempt = 1 }),
@@ -43,8 +43,8 @@ TEST(a_hundred_thousand_come_once_and_in_order)
 	struct timewheel *wheel = new_wheel(.tick_ns = 200 * MS);
 	struct timewheel_event events[500];
 
-	set_many(wheel, 100000, 0, 125 * MS);
-	for (uint64_t id = 0; id < 100000;) {
+	set_many(wheel, scaled(100000), 0, 125 * MS);
+	for (uint64_t id = 0; id < scaled(100000);) {
 		size_t count = next_events(wheel, events, ARRAY_SIZE(events));
 		int64_t time = now();
 
@@ -61,6 +61,17 @@ TEST(order_is_by_tick_and_then_by_setting)
 	struct timewheel *wheel = new_wheel(.tick_ns = 10 * MS, .slots = 8);
 	int64_t tick_end = (now() + 2 * SECOND) / (10 * MS) * (10 * MS);
 	static const uint64_t order[] = { 5, 1, 3, 2, 4 };
+
+	if (differs(ORDER_BY_TIME)) {
+		tick_end = time_on(CLOCK_REALTIME);
+		assert_ok(timewheel_pause(wheel));
+		for (uint64_t id = 3; id--;)
+			assert_ok(set(wheel, id, tick_end + id * US, .flags = TIMEWHEEL_WALL_CLOCK));
+		assert_ok(timewheel_resume(wheel));
+		for (uint64_t id = 0; id < 3; id++)
+			assert_int_equal(next_event(wheel).id, id);
+		return;
+	}
 
 	/* They start in different rings, and 2 is set a second time. */
 	assert_ok(set(wheel, 4, tick_end + 1, .flags = TIMEWHEEL_ABSOLUTE));
@@ -81,16 +92,23 @@ TEST(a_past_deadline_is_due_at_once_behind_the_others)
 
 	assert_ok(set(wheel, 1, past, .flags = TIMEWHEEL_ABSOLUTE));
 	assert_true(is_readable(wheel));
-	assert_int_equal(next_event(wheel).deadline_ns, past);
+	assert_deadline(next_event(wheel).deadline_ns, past, past);
 
 	wheel = new_wheel();
+	if (differs(ORDER_BY_TIME))
+		assert_ok(timewheel_pause(wheel));
 	assert_ok(set(wheel, 1, MS));
 	sleep_for(5 * MS);
 	assert_ok(set(wheel, 2, 0));
 	assert_ok(set(wheel, 3, 0, .flags = TIMEWHEEL_WALL_CLOCK));
+	if (differs(ORDER_BY_TIME)) {
+		assert_ok(timewheel_resume(wheel));
+		assert_true(next_event(wheel).deadline_ns < 0);
+	}
 	assert_int_equal(next_event(wheel).id, 1);
 	assert_int_equal(next_event(wheel).id, 2);
-	assert_true(next_event(wheel).deadline_ns < 0);
+	if (!differs(ORDER_BY_TIME))
+		assert_true(next_event(wheel).deadline_ns < 0);
 }
 
 TEST(set_replaces)
@@ -121,7 +139,7 @@ TEST(new_and_existing_ask_about_the_id)
 	assert_int_equal(timer_of(wheel, 1).data, 3);
 	assert_ok(cancel(wheel, 1, .flags = TIMEWHEEL_EXISTING));
 	assert_int_equal(counter(wheel, cancelled), 1);
-	assert_int_equal(counter(wheel, refused), 3);
+	assert_local(wheel, refused, 3);
 }
 
 TEST(set_and_cancel_withdraw_an_unread_expiry)
@@ -150,7 +168,7 @@ TEST(the_descriptor_stays_quiet_once_the_event_is_gone)
 	struct timewheel *wheel = new_wheel();
 
 	assert_quiet(wheel);
-	for (int id = 0; id < 1000; id++) {
+	for (int id = 0; id < scaled(1000); id++) {
 		assert_ok(set(wheel, id, 0));
 		assert_ok(cancel(wheel, id));
 		sleep_for(100 * US);
@@ -176,13 +194,13 @@ TEST(exactly_one_of_reader_and_canceller_wins)
 
 	assert_ok(open_wheel(&wheel, NULL, 0));
 	assert_ok(pthread_create(&reader, NULL, read_until_the_last, wheel));
-	for (int id = 0; id < 3000; id++) {
+	for (int id = 0; id < scaled(3000); id++) {
 		assert_ok(set(wheel, id, 0));
 		wins[id - id % 3] += !cancel(wheel, id - id % 3, .flags = TIMEWHEEL_EXISTING);
 	}
 	assert_ok(set(wheel, 3000, 0));
 	assert_ok(pthread_join(reader, NULL));
-	for (int id = 0; id < 3000; id++)
+	for (int id = 0; id < scaled(3000); id++)
 		assert_int_equal(wins[id], 1);
 }
 
@@ -198,11 +216,16 @@ TEST(missed_periods_make_one_event_and_keep_the_grid)
 		before = now();
 		event = next_event(wheel);
 		after = now();
-		assert_int_equal(event.deadline_ns, first);
+		assert_deadline(event.deadline_ns, first, first);
+		if (differs(DATABASE_TIME))
+			first = event.deadline_ns;
+		/* A relay counts them when it claims the job. */
+		if (differs(CLAIMED_IN_ROUNDS))
+			before = i ? first : first + 200 * MS;
 		assert_between(event.count, (before - first) / (10 * MS) + 1,
 			       (after - first) / (10 * MS) + 1);
 		first += event.count * 10 * MS;
-		assert_int_equal(timer_of(wheel, 1).deadline_ns, first);
+		assert_deadline(timer_of(wheel, 1).deadline_ns, first, first);
 	}
 }
 
@@ -223,7 +246,7 @@ TEST(a_wall_clock_deadline_shows_on_the_wheels_clock)
 
 	assert_ok(set(wheel, 1, wall + HOUR, .flags = TIMEWHEEL_WALL_CLOCK));
 	deadline = timer_of(wheel, 1).deadline_ns;
-	assert_between(deadline, before + HOUR, after + HOUR);
+	assert_deadline(deadline, before + HOUR, after + HOUR);
 	sleep_for(20 * MS);
 	assert_quiet(wheel);
 	assert_int_equal(timer_of(wheel, 1).deadline_ns, deadline);
@@ -249,6 +272,8 @@ TEST(a_full_wheel_refuses_until_a_place_is_free)
 {
 	struct timewheel *wheel = new_wheel(.max = 2);
 
+	if (lacks_limit(wheel, TIMEWHEEL_TUNE_MAX))
+		return;
 	assert_ok(set(wheel, 1, HOUR));
 	assert_ok(set(wheel, 2, 0));
 	assert_int_equal(set(wheel, 3, HOUR), -ENOSPC);
@@ -276,5 +301,5 @@ TEST(malformed_records_change_nothing)
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
 		assert_int_equal(submit(wheel, bad[i]), -EINVAL);
 	assert_int_equal(timer_of(wheel, 0).data, 5);
-	assert_int_equal(counter(wheel, refused), ARRAY_SIZE(bad));
+	assert_local(wheel, refused, ARRAY_SIZE(bad));
 }

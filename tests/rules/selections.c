@@ -75,7 +75,7 @@ TEST(the_oldest_are_revived_first)
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		assert_ok(submit_job(wheel, TIMEWHEEL_OP_RESTORE, TIMEWHEEL_ABSOLUTE,
-				     .key = keys[i], .when_ns = keys[i][1],
+				     .key = keys[i], .when_ns = (keys[i][1] - '0') * SECOND,
 				     .state = TIMEWHEEL_STATE_DEAD));
 	assert_ok(set_text(wheel, "a3", HOUR, ""));
 	assert_ok(timewheel_revive_jobs(wheel, SELECT("a", PENDING), &count));

@@ -20,7 +20,8 @@ TEST(a_running_lease_keeps_its_end)
 	assert_int_equal(status_of(wheel).settings.lease_ns, MINUTE);
 	assert_int_equal(job_of(wheel, "old")->due_ns, end);
 	assert_int_equal(start_job(wheel, "new")->lease_ms, MINUTE / MS);
-	assert_between(job_of(wheel, "new")->due_ns - now(), 0, MINUTE + MS);
+	assert_between(job_of(wheel, "new")->due_ns - now(), 0,
+		       MINUTE + (differs(CLAIMS_SHOW) ? 4 * SECOND : 0) + MS);
 }
 
 TEST(fewer_attempts_hold_for_a_job_that_is_running)
@@ -47,6 +48,10 @@ TEST(a_lease_comes_with_attempts_and_a_back_off)
 {
 	struct timewheel *wheel = new_wheel();
 
+	if (differs(ALWAYS_LEASED)) {
+		assert_int_equal(tune(wheel, LEASE), -EINVAL);
+		return;
+	}
 	assert_ok(tune(wheel, LEASE, .lease_ns = MINUTE));
 	assert_int_equal(status_of(wheel).settings.attempts, TIMEWHEEL_DEFAULT_ATTEMPTS);
 	assert_int_equal(status_of(wheel).settings.backoff_ns, TIMEWHEEL_DEFAULT_BACKOFF_NS);
@@ -100,7 +105,7 @@ TEST(no_more_run_than_may)
 	assert_quiet(wheel);
 	assert_ok(tune(wheel, MAX_RUNNING));
 	assert_int_equal(next_events(wheel, events, 9), 3);
-	assert_int_equal(status_of(wheel).flags, 0);
+	assert_int_equal(status_of(wheel).flags & ~TIMEWHEEL_STATUS_RELAYED, 0);
 }
 
 TEST(a_lease_that_runs_out_gives_up_its_place)

@@ -3,7 +3,7 @@
 #ifndef WHEELS_H
 #define WHEELS_H
 
-#include "../harness/common.h"
+#include "differences.h"
 
 /* Non-blocking, on the program's back end. */
 #define new_wheel(...) open_new(SETTINGS(__VA_ARGS__))
@@ -61,6 +61,21 @@ static inline size_t submit_many(struct timewheel *wheel, struct timewheel_reque
 	return applied;
 }
 
+/* Whether a set that goes past max or max_bytes has fared as it should. */
+#define assert_no_room(result)		assert_int_equal(result, differs(NO_LIMITS) ? 0 : -ENOSPC)
+#define assert_local(wheel, name, value) \
+	assert_between(counter(wheel, name), differs(LOCAL_FIGURES) ? 0 : (value), value)
+
+/* For a test of nothing but @limit, a TIMEWHEEL_TUNE_*. */
+static inline bool lacks_limit(struct timewheel *wheel, uint32_t limit)
+{
+	struct timewheel_tuning tuning = { limit, .max = 1, .max_bytes = 1 };
+
+	if (differs(NO_LIMITS))
+		assert_int_equal(timewheel_tune(wheel, &tuning), -EINVAL);
+	return differs(NO_LIMITS);
+}
+
 /* Whether a descriptor that polled readable did so for an event. */
 static inline bool woke_for_an_event(struct timewheel *wheel)
 {
@@ -84,6 +99,25 @@ static inline void await_readable(struct timewheel *wheel)
 	} while (!woke_for_an_event(wheel));
 }
 
+static inline void end_unwanted_leases(struct timewheel *wheel, struct timewheel_event *events,
+				       size_t count)
+{
+	struct timewheel_job_request *acks;
+
+	if (!has_unwanted_lease(wheel))
+		return;
+	acks = calloc(count, sizeof(*acks));
+	assert_non_null(acks);
+	for (size_t i = 0; i < count; i++) {
+		acks[i] = (struct timewheel_job_request){
+			TIMEWHEEL_OP_ACK, .id = events[i].id, .data = events[i].receipt
+		};
+		events[i].receipt = 0;
+	}
+	assert_ok(timewheel_submit_jobs(wheel, acks, count, NULL));
+	free(acks);
+}
+
 static inline size_t next_events(struct timewheel *wheel, struct timewheel_event *events,
 				 size_t most)
 {
@@ -92,6 +126,7 @@ static inline size_t next_events(struct timewheel *wheel, struct timewheel_event
 	await_readable(wheel);
 	count = timewheel_read(wheel, events, most);
 	assert_between(count, 1, most);
+	end_unwanted_leases(wheel, events, count);
 	return count;
 }
 

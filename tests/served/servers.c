@@ -21,6 +21,14 @@ static void await_answer(const char *name, pid_t server)
 }
 
 /* It stays in the test's process group, and so does not outlive a test that fails. */
+void spawn_server(const char *name, char *const words[])
+{
+	assert_between(nr_servers, 0, ARRAY_SIZE(servers) - 1);
+	assert_ok(posix_spawnp(&servers[nr_servers], words[0], NULL, NULL, words, environ));
+	await_answer(name, servers[nr_servers++]);
+	at_end_of_test(stop_servers);
+}
+
 int start_server(const char *name, const struct timewheel_settings *settings,
 		 enum durability durability)
 {
@@ -38,11 +46,7 @@ int start_server(const char *name, const struct timewheel_settings *settings,
 		words[count++] = "--transient";
 	for (char **option = options.words; *option; option++)
 		words[count++] = *option;
-
-	assert_between(nr_servers, 0, ARRAY_SIZE(servers) - 1);
-	assert_ok(posix_spawnp(&servers[nr_servers], words[0], NULL, NULL, words, environ));
-	await_answer(name, servers[nr_servers++]);
-	at_end_of_test(stop_servers);
+	spawn_server(name, words);
 	return 0;
 }
 

@@ -13,6 +13,8 @@ enum durability { KEPT, TRANSIENT };
  */
 int start_server(const char *name, const struct timewheel_settings *settings,
 		 enum durability durability);
+/* The same for any command that serves the wheel @name. */
+void spawn_server(const char *name, char *const words[]);
 void stop_servers(void);
 
 #endif

@@ -58,9 +58,11 @@ class KUnit(Harness):
 
 
 class Cmocka(Harness):
-    files = {"tests/rules/*.c": f"quick on asan; test on asan+served; {ON_THE_DEVICE}",
+    files = {"tests/rules/*.c": "quick on asan; test on asan+served asan+relayed; "
+                                f"{ON_THE_DEVICE}",
              "tests/private/*.c": f"quick on asan; {ON_THE_DEVICE}",
              "tests/served/*.c": "test on asan+served",
+             "tests/relayed/*.c": "test on asan+relayed",
              "tests/device/*.c": ON_THE_DEVICE,
              "tests/in-process/*.c": "quick on asan"}
     suffix, definition = ".c", r"^TEST\((\w+)\)"

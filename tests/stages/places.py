@@ -7,7 +7,7 @@ from pathlib import Path
 TOP = Path(__file__).resolve().parents[2]
 ON_THE_HOST = "host", "asan", "tsan"
 KERNELS = "stock", "debug", "6.1", "rt", "newest", "kcsan"
-OPTIONS = "icount", "suspend", "postgres", "served"
+OPTIONS = "icount", "suspend", "postgres", "served", "relayed"
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ PYTHON_TESTS_IN_A_GUEST = 50
 NO_LEAKS = Step(by_status("nothing_leaked", "tests/guest/kmemleak"), ["nothing_leaked"])
 # At its default rate KCSAN misses an unlocked counter for minutes.
 WATCH_CLOSELY = Step("echo 400 >/sys/module/kcsan/parameters/skip_watch", [])
+INSTALL_THE_SCHEMA = Step("build/timewheel-postgres install", [])
 
 
 def named(runs: list[Run], name: str) -> list[Run]:
@@ -66,7 +67,9 @@ def stage_of(runs: list[Run], own_kernel: str) -> Stage:
     stage = Stage(label_of(runs), steps, needs=("tools", *needs))
     if place.is_guest:
         stage.kernel = own_kernel if own_kernel and place.base in ("stock", "debug") else place.base
-    if place.option == "postgres":
+    if place.option == "relayed":
+        steps.insert(0, INSTALL_THE_SCHEMA)
+    if place.option in ("postgres", "relayed"):
         stage.beside_postgres = True
         stage.needs += ("postgres",)
     elif place.option and place.is_guest:
