@@ -161,8 +161,17 @@ def after_the_grace_jobs_are_handed_back(rig: Rig) -> None:
     rig.await_notes("told a")
     rig.open_gate()
     rig.await_answer(status(due=2))
-    timeout = 20_000 if rig.home is Home.RELAY else 0  # CLAIMED_IN_ROUNDS
-    rig.take(do("read", timeout=timeout).gives([{"attempt": 1}] * 2))
+    taken: list[dict[str, object]] = []
+
+    def has_both() -> bool:
+        taken.extend(rig.driver.ask({"op": "read", "timeout": 0})["ok"])
+        return len(taken) == 2
+
+    if rig.home is Home.RELAY:  # CLAIMED_IN_ROUNDS
+        rig.until(has_both, "both come again")
+    else:
+        rig.expect(has_both(), "both are there")
+    rig.expect([each["attempt"] for each in taken] == [1, 1], "no attempt was used")
 
 
 @scenario(ANYWHERE)

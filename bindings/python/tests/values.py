@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Arguments, results and errors. The rules are in bindings/tests/scenarios.py."""
+import asyncio
 import copy
 import errno
 import gc
@@ -8,6 +9,7 @@ import os
 import sys
 import time
 import tracemalloc
+from contextlib import closing
 from datetime import UTC, datetime, timedelta, timezone
 from functools import partial
 from typing import Any
@@ -86,11 +88,12 @@ class Values(WheelTest):
                  for name in dir(owner) if name[0] != "_"
                  and name not in ("read", "read_async", "sync_async", "close")
                  and callable(getattr(owner, name))]
-        refused = 0
+        refused, loop = 0, self.enterContext(closing(asyncio.new_event_loop()))
         for call in calls:
             for arguments in [(), *zip(odd), *(("a", value) for value in odd)]:
                 try:
-                    call(*arguments)
+                    if asyncio.iscoroutine(result := call(*arguments)):
+                        loop.run_until_complete(result)
                 except (TypeError, ValueError, OverflowError, OSError):
                     refused += 1
         self.assertGreater(refused, 20 * len(calls))
