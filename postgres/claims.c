@@ -51,6 +51,33 @@ struct claim *claims_find(const struct claims *claims, const char *key)
 	return g_hash_table_lookup(claims->by_key, key);
 }
 
+static uint64_t name_of(struct claim *claim)
+{
+	g_autofree char *digest = NULL;
+	g_autofree char *text = NULL;
+
+	if (claim->name)
+		return claim->name;
+	text = g_strdup_printf("%" G_GUINT64_FORMAT " %s", claim->version, claim->key);
+	digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+	digest[2 * sizeof(claim->name)] = '\0';
+	claim->name = g_ascii_strtoull(digest, NULL, 16);
+	return claim->name;
+}
+
+struct claim *claims_find_recalled(const struct claims *claims, const char *name)
+{
+	uint64_t wanted = g_ascii_strtoull(name, NULL, 16);
+	GHashTableIter each;
+	void *claim;
+
+	g_hash_table_iter_init(&each, claims->by_key);
+	while (g_hash_table_iter_next(&each, NULL, &claim))
+		if (name_of(claim) == wanted)
+			return claim;
+	return NULL;
+}
+
 static void write_within(struct claims *claims, int64_t wait)
 {
 	int64_t time = elapsed() + wait;

@@ -26,6 +26,8 @@ struct claim {
 	int64_t safe_until;	/* when the job must have left the wheel, unless that is renewed */
 	int64_t spared_until;	/* after a recall, when any host may claim it again */
 
+	uint64_t name;		/* in a recall; 0 until one asks */
+
 	int64_t offered_ns, ready_ns;
 	struct schedule schedule;
 	bool is_extra;
@@ -64,6 +66,8 @@ void claims_init(struct claims *claims, unsigned int most);
 /* There must be none of that key. */
 struct claim *claims_add(struct claims *claims, const char *key, uint64_t version);
 struct claim *claims_find(const struct claims *claims, const char *key);
+/* By the name that timewheel.recall() gives it. */
+struct claim *claims_find_recalled(const struct claims *claims, const char *name);
 void claims_note_delivery(struct claims *claims, struct claim *claim, uint32_t attempt,
 			  int64_t moment);
 void claims_renew(struct claims *claims, struct claim *claim);

@@ -62,7 +62,7 @@ void local_withdraw_all(struct local *local);
 /* Leaves those that a worker has. With a @key, only that job is meant. */
 void local_withdraw_untaken(struct local *local, const char *key);
 /* Another session has cancelled or replaced the job, or would like to change it. */
-void local_recall(struct local *local, const char *key);
+void local_recall(struct local *local, const char *name);
 
 /* mirror.c: the wheel goes by the queue's settings, and shows its figures. */
 json *tuning_to_json(const struct timewheel_tuning *tuning);

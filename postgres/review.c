@@ -52,9 +52,9 @@ void local_withdraw_untaken(struct local *local, const char *key)
 }
 
 /* For one that a worker has, the reply to a hold tells whether the claim is over. */
-void local_recall(struct local *local, const char *key)
+void local_recall(struct local *local, const char *name)
 {
-	struct claim *claim = claims_find(&local->claims, key);
+	struct claim *claim = claims_find_recalled(&local->claims, name);
 
 	if (!claim)
 		return;

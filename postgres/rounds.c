@@ -8,7 +8,7 @@
 #define COUNT_INTERVAL	(10 * SECOND)
 /* A cancelled request may commit just after the first that follows it has looked. */
 #define DISOWNINGS	2
-#define RECALL_PREFIX	"key "
+#define RECALL_PREFIX	"recall "
 
 void rounds_init(struct rounds *rounds, const char *queue)
 {

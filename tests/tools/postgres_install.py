@@ -62,7 +62,7 @@ class Install(RelayTest):
     def test_installing_again_keeps_the_timers_and_a_newer_schema_is_refused(self):
         self.application.set("a")
         self.assertIn("already", self.program("install", PGUSER="owner"))
-        self.admin("CREATE OR REPLACE FUNCTION timewheel.schema_version() RETURNS integer RETURN 3")
+        self.admin("CREATE OR REPLACE VIEW timewheel.installed AS SELECT 3 AS version")
         self.assertIn("newer", self.program("install", status=2))
         self.assertEqual(self.rows(), [("a", "pending", 0)])
 

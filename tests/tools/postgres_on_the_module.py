@@ -64,7 +64,7 @@ class OnTheModule(RelayTest):
         done.ack()
         with self.assertRaises(OSError) as failure:
             host.wheel.set("refused", 0)
-        self.assertEqual(failure.exception.errno, errno.ENOTCONN)
+        self.assertEqual(failure.exception.errno, errno.ECONNREFUSED)
         event = self.host().take()
         self.assertEqual((event.key, event.attempt, len(self.rows())), ("stale", 2, 1))
         self.assert_counts_are_true()

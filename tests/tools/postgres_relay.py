@@ -90,9 +90,11 @@ class Relay(RelayTest):
         self.await_rows(("a", "dead", 3))
         self.assert_counts_are_true()
 
-    def test_a_cancel_in_sql_ends_the_lease(self):
-        event = self.take_new(self.a)
-        self.application.cancel("a")
+    def test_a_cancel_in_sql_ends_the_lease_and_tells_no_listener_the_key(self):
+        self.wheel.config(lease=3600)
+        event = self.take_new(self.a, "secret é")
+        self.admin("LISTEN " + self.admin.one("SELECT timewheel.channel('q')"))
+        self.application.cancel("secret é")
 
         def is_lost():
             try:
@@ -101,6 +103,8 @@ class Relay(RelayTest):
                 return error.errno == errno.ENOENT
 
         self.wait_until(is_lost)
+        self.wait_until(lambda: self.admin("SELECT 1") and self.admin.connection.notifies)
+        self.assertNotIn("secret", self.admin.connection.notifies[0].payload)
 
     def test_new_and_existing_mean_what_they_do_on_a_wheel(self):
         def error_of(request, *arguments, **flags):
@@ -201,7 +205,7 @@ class Relay(RelayTest):
 
     def test_a_second_relay_and_a_newer_schema_are_refused(self):
         self.assertIn("already", self.program("relay", "q", "-w", "a", status=1))
-        version = "CREATE OR REPLACE FUNCTION timewheel.schema_version() RETURNS integer RETURN %s"
+        version = "CREATE OR REPLACE VIEW timewheel.installed AS SELECT %s AS version"
         self.addCleanup(self.admin, version, 2)
         self.admin(version, 3)
         self.application.set("a")

@@ -20,7 +20,7 @@ sys.path.insert(0, str(TOP / "build/python"))
 timewheel = importlib.import_module("timewheel")
 
 BACKENDS = "FROM pg_stat_activity WHERE application_name = 'timewheel-postgres'"
-HOSTILE_KEYS = ["7", "007", "NULL", "'); --", '{"a\\", b} é', "%s $1 :x \\u0000", "key settings",
+HOSTILE_KEYS = ["7", "007", "NULL", "'); --", '{"a\\", b} é', "%s $1 :x \\u0000", "settings",
                 "\u202e\u2028😀" + "k" * 245]
 
 

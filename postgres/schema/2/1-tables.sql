@@ -29,8 +29,7 @@ END $$;
 
 -- The version is now part of the schema, so that a dump of only the schema or the data has it once.
 DROP TABLE timewheel.installed;
-CREATE OR REPLACE FUNCTION timewheel.schema_version() RETURNS integer
-LANGUAGE sql STABLE AS 'SELECT 2';
+CREATE VIEW timewheel.installed AS SELECT 2 AS version;
 
 ALTER TABLE timewheel.jobs
     ADD data bigint,

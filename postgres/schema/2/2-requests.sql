@@ -19,8 +19,10 @@ CREATE FUNCTION timewheel.repeats(job timewheel.jobs) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS 'SELECT job.period_ns IS NOT NULL OR job.cron IS NOT NULL';
 
 -- Has the host that holds the job look at it again. One that no worker has yet is given back.
+-- Any role may listen, so it gets a name that only its host can work out; see postgres/claims.c.
 CREATE FUNCTION timewheel.recall(job timewheel.jobs) RETURNS text LANGUAGE sql AS $$
-    SELECT pg_notify(timewheel.channel(job.queue), 'key ' || job.key);
+    SELECT pg_notify(timewheel.channel(job.queue), 'recall ' || left(encode(
+        sha256(convert_to(job.version || ' ' || job.key, 'UTF8')), 'hex'), 16));
     SELECT 'claimed'
 $$;
 

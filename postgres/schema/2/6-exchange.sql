@@ -221,7 +221,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan SET jit = off SET enable_seqscan = off
 SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off AS $$
 BEGIN
-    IF schema IS DISTINCT FROM timewheel.schema_version() THEN
+    IF schema IS DISTINCT FROM (SELECT i.version FROM timewheel.installed i) THEN
         RAISE 'the schema is no longer of version %', schema;
     ELSIF step = 'claim' THEN
         RETURN QUERY SELECT * FROM timewheel.claim_step(of_queue, relay);
