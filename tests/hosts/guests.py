@@ -63,9 +63,6 @@ class Guest(Machine):
         os.kill(int((self.out / "qemu.pid").read_text()), signal.SIGKILL)
         self.process.wait()
 
-    def __enter__(self) -> "Guest":
-        return self
-
     def __exit__(self, failure: object, *details: object) -> None:
         """Fails if the kernel warned."""
         if self.process.poll() is not None:

@@ -1,15 +1,15 @@
 # SPDX-License-Identifier: MIT
 """Places where a host's programs run, which take commands from this process."""
-import contextlib
 import os
 import signal
 import socket
 import subprocess
 import tempfile
 import time
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
+from typing import Self
 
 from server import IN_GUEST, TOP
 
@@ -44,7 +44,7 @@ class Shell:
         return output
 
 
-class Machine(contextlib.AbstractContextManager["Machine"]):
+class Machine(ABC):
     has_module: bool
     own_out: Path  # `out`, as its programs see that
 
@@ -53,6 +53,12 @@ class Machine(contextlib.AbstractContextManager["Machine"]):
         self.folder = tempfile.TemporaryDirectory()
         self.out.mkdir(parents=True, exist_ok=True)
         (self.out / "output").write_text("")
+
+    def __enter__(self) -> Self:
+        return self
+
+    @abstractmethod
+    def __exit__(self, failure: object, *details: object) -> None: ...
 
     @abstractmethod
     def run(self, line: str) -> str: ...
@@ -98,15 +104,15 @@ class Served(Machine):
         ours, theirs = socket.socketpair()
         with theirs, (self.out / "output").open("a") as output:
             self.agents.append(subprocess.Popen(
-                ["tests/hosts/agent"], cwd=TOP, env=self.environment, stdin=theirs, stdout=output,
-                stderr=output, start_new_session=True))
+                ["tests/hosts/agent"], cwd=TOP, env=self.environment, stdin=theirs.fileno(),
+                stdout=output, stderr=output, start_new_session=True))
         return Shell(ours)
 
     def await_relay(self, wheel: str) -> None:
         status = f"timewheel -w {wheel} status --json 2>/dev/null || :"
         wait_until(f"the relay of {self.name} ran", lambda: '"current"' in self.run(status))
 
-    def __exit__(self, *failure: object) -> None:
+    def __exit__(self, failure: object, *details: object) -> None:
         for agent in self.agents:
             os.killpg(agent.pid, signal.SIGKILL)
             agent.wait()
