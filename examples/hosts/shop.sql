@@ -12,7 +12,7 @@ CREATE FUNCTION time_order() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     IF NEW.status = 'unpaid' THEN
         PERFORM timewheel.set('unpaid', NEW.id, NEW.pay_by);
-    ELSE
+    ELSIF NEW.cancelled_by IS NULL THEN  -- else it is the job's own work, and ends as done
         PERFORM timewheel.cancel('unpaid', NEW.id);
     END IF;
     RETURN NULL;

@@ -28,7 +28,7 @@ class LongDemos(unittest.TestCase):
         victim, after = re.search(r"(?s)(\w+) has just claimed A-1005(.*)", output).groups()
         self.assertRegex(after, rf"A-1005 is cancelled by (?!{victim})")
         self.assertNotRegex(output, r"A-10(02|06|10) is cancelled|-[\d.]+ s after")
-        self.assertRegex(after, r"A-1005 +failed .*host was lost.*\n.*A-1005 +done")
+        self.assertRegex(after, r"(?s)A-1005 +failed .*host was lost.*A-1005 +done")
         self.assertIn("3 paid, 9 cancelled, 0 timers left", after)
 
     def test_idle_connections_are_closed_on_time(self):
