@@ -56,7 +56,7 @@ static const struct timewheel_fetch *fetch_of(const struct question *question)
 static int ask_fetch(struct desk *desk, struct question *question)
 {
 	bool finds = question->heard->frame.kind == TW_FRAME_FIND;
-	struct timewheel_fetch fetch;
+	struct timewheel_fetch fetch = {};
 	int err = read_head(question, &fetch, sizeof(fetch), &fetch.key_size);
 	char digits[TW_ID_TEXT_SIZE];
 
@@ -199,7 +199,7 @@ static int finish_sweep(struct desk *desk, struct question *question, const json
 
 static int ask_sweep(struct desk *desk, struct question *question)
 {
-	struct timewheel_sweep step;
+	struct timewheel_sweep step = {};
 	int result = read_head(question, &step, sizeof(step), &step.prefix_size) ?:
 		     put_key(question, "prefix", sizeof(step), step.prefix_size);
 
@@ -225,7 +225,7 @@ static const struct tw_history_query *query_of(const struct question *question)
 
 static int ask_history(struct desk *desk, struct question *question)
 {
-	struct tw_history_query query;
+	struct tw_history_query query = {};
 	int err = read_head(question, &query, sizeof(query), &query.key_size);
 
 	if (!may(question, TIMEWHEEL_ASKER_READS))
