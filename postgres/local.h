@@ -65,7 +65,7 @@ void local_withdraw_untaken(struct local *local, const char *key);
 void local_recall(struct local *local, const char *name);
 
 /* mirror.c: the wheel goes by the queue's settings, and shows its figures. */
-json *tuning_to_json(const struct timewheel_tuning *tuning);
+json *tuning_to_json(struct timewheel_tuning tuning);
 void local_mirror(struct local *local, const struct reply *reply);
 
 #endif

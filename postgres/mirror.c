@@ -15,11 +15,11 @@
 	use(max_running); use(rate); use(rate_ns); use(history_ns); use(history_rows);	\
 } while (0)
 
-json *tuning_to_json(const struct timewheel_tuning *tuning)
+json *tuning_to_json(struct timewheel_tuning tuning)
 {
 	json *settings = json_object_new_object();
 
-#define PUT_SETTING(name)	put_number(settings, #name, tuning->name)
+#define PUT_SETTING(name)	put_number(settings, #name, tuning.name)
 	EACH_SETTING(PUT_SETTING);
 	return settings;
 }

@@ -263,7 +263,7 @@ static int ask_tuning(struct desk *desk, struct question *question)
 	}
 	put_text(question->for_table, "kind", "tune");
 	put_number(question->for_table, "revision", desk->local->revision);
-	put(question->for_table, "settings", tuning_to_json(&tuning));
+	put(question->for_table, "settings", tuning_to_json(tuning));
 	return NEEDS_TABLE;
 }
 

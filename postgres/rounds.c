@@ -59,7 +59,7 @@ static void fill_settling(struct rounds *rounds, const struct needs *needs)
 	put_number(relay, "wanted", request->wanted);
 	put_if(relay, "tidies", rounds->is_new || rounds->needs_tidying);
 	if (rounds->is_new) {
-		put(relay, "settings", tuning_to_json(&rounds->local.tuning));
+		put(relay, "settings", tuning_to_json(rounds->local.tuning));
 		put_number(relay, "old_session", (int64_t)rounds->old_session);
 	}
 	if (rounds->disownings_left) {

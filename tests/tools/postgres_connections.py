@@ -63,6 +63,15 @@ class Proxy:
         self.silenced.update(self.connections)
 
 
+def lease_is_lost(event):
+    """In the text protocol, since the library's answer would wait for the database."""
+    with socket.socket(socket.AF_UNIX) as wheel:
+        wheel.connect("a.sock")
+        wheel.sendall(f"extend {event.key} receipt={event.receipt} 1h existing\n".encode())
+        wheel.shutdown(socket.SHUT_WR)
+        return wheel.recv(1024).startswith(b"# error %d:" % errno.ENOENT)
+
+
 class Connections(RelayTest):
     def start_pool(self, size):
         folder = Path(f"pool-{size}").absolute()
@@ -104,9 +113,11 @@ class Connections(RelayTest):
         event = self.take_new(host)
         event.extend(3600)
         proxy.silence()
-        with self.assertRaises(FileNotFoundError):
-            self.wait_until(lambda: event.extend(3600, existing=True))
+        self.addCleanup(self.admin, "ALTER ROLE timewheel_relay LOGIN")
+        self.admin("ALTER ROLE timewheel_relay NOLOGIN")
+        self.wait_until(lambda: lease_is_lost(event))
         self.assertEqual(self.rows(), [("a", "claimed", 1)])
+        self.admin("ALTER ROLE timewheel_relay LOGIN")
         self.assertEqual(host.take().attempt, 2)
 
     def test_while_a_standby_is_away_syncs_fail_and_no_attempt_is_used(self):

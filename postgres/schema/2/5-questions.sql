@@ -177,7 +177,8 @@ BEGIN
         SELECT * INTO job FROM timewheel.jobs j WHERE j.queue = of_queue AND j.key = wanted;
         CONTINUE WHEN NOT FOUND;
         RETURN NEXT ('r'::"char", place, job.due_at,
-                     coalesce(CASE WHEN job.replaced OR (job.version IS NOT NULL AND NOT job.counted)
+                     coalesce(CASE WHEN job.replaced OR
+                                        (job.version IS NOT NULL AND NOT job.counted)
                                    THEN job.fell_due ELSE job.ready_at END,
                               job.died_at, job.due_at),
                      job.key, CASE WHEN with_payloads THEN substr(job.payload, 1, 65536) END,
