@@ -81,7 +81,8 @@ int tw_worker_answer(struct timewheel *wheel, const struct timewheel_job *job,
 			TIMEWHEEL_OP_RETRY, TIMEWHEEL_DEFAULT_DELAY, .error = error
 		});
 	default:
-		return send_answer(wheel, job, (struct timewheel_job_request){ TIMEWHEEL_OP_SNOOZE });
+		return send_answer(wheel, job,
+				   (struct timewheel_job_request){ TIMEWHEEL_OP_SNOOZE });
 	}
 }
 

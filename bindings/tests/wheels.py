@@ -30,7 +30,11 @@ def named_wheel(home: Home, name: str, is_kept: bool, lease: int = 0, attempts: 
                 backoff: int = 0, max: int = 1 << 24) -> Iterator[None]:
     """Times are milliseconds."""
     if home is Home.RELAY:
-        with relays.relay(name):
+        with ExitStack() as stack:
+            if "TIMEWHEEL_DIR" not in os.environ:
+                command(f"create {name} --relayed")
+                stack.callback(command, f"destroy {name} --force")
+            stack.enter_context(relays.relay(name))
             command(f"-w {name} config --lease {lease or 3_600_000}ms --attempts {attempts} "
                     f"--backoff {backoff}ms")
             yield
@@ -45,9 +49,12 @@ def named_wheel(home: Home, name: str, is_kept: bool, lease: int = 0, attempts: 
 
 
 def send(home: Home, name: str, text: str) -> None:
-    """In the text protocol, with no process started."""
+    """In the text protocol, with no process started if that can be."""
     if home is Home.DEVICE:
         Path("/dev/timewheels", name).write_text(text)
+        return
+    if "TIMEWHEEL_DIR" not in os.environ:  # the module refuses such a line on a relayed wheel
+        command(f"-w {name} {text.replace('payload=', '--payload=')}")
         return
     with socket.socket(socket.AF_UNIX) as server:
         server.connect(f"{os.environ['TIMEWHEEL_DIR']}/{name}.sock")
@@ -55,13 +62,13 @@ def send(home: Home, name: str, text: str) -> None:
 
 
 @contextmanager
-def shared_wheels(home: Home) -> Iterator[None]:
+def shared_wheels(home: Home, on_module: bool) -> Iterator[None]:
     """Makes those that scenarios.py counts on. No driver may start before."""
     with ExitStack() as stack:
         os.environ.pop("TIMEWHEEL_DIR", None)
-        if home in (Home.SERVER, Home.RELAY):
+        os.environ["PATH"] = f"{os.path.abspath('build')}:{os.environ['PATH']}"
+        if home is not Home.PROCESS and not on_module:
             os.environ["TIMEWHEEL_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
-            os.environ["PATH"] = f"{os.path.abspath('build')}:{os.environ['PATH']}"
         if home is Home.RELAY:
             relays.prepare_database()
         if home is not Home.PROCESS:

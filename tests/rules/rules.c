@@ -66,7 +66,8 @@ TEST(order_is_by_tick_and_then_by_setting)
 		tick_end = time_on(CLOCK_REALTIME);
 		assert_ok(timewheel_pause(wheel));
 		for (uint64_t id = 3; id--;)
-			assert_ok(set(wheel, id, tick_end + id * US, .flags = TIMEWHEEL_WALL_CLOCK));
+			assert_ok(set(wheel, id, tick_end + id * US,
+				      .flags = TIMEWHEEL_WALL_CLOCK));
 		assert_ok(timewheel_resume(wheel));
 		for (uint64_t id = 0; id < 3; id++)
 			assert_int_equal(next_event(wheel).id, id);

@@ -249,7 +249,7 @@ func (d *driver) run(r request) (_ any, err error) {
 		s, err := d.wheel.Status()
 		return object{"pending": s.Pending, "due": s.Due, "leased": s.Leased, "dead": s.Dead,
 			"paused": s.Paused, "failing": s.Failing, "throttled": s.Throttled,
-			"relayed": s.Relayed,
+			"relayed":        s.Relayed,
 			"oldest_running": s.OldestRunning.Milliseconds()}, err
 	case "get":
 		timer, err := d.wheel.Get(r.Key)
