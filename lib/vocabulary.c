@@ -3,6 +3,7 @@
 
 #include "backend.h"
 #include "engine/events.h"
+#include "engine/failures.h"
 #include "engine/figures.h"
 #include "engine/settings.h"
 #include "engine/text_event.h"
@@ -202,4 +203,9 @@ void tw_print_event(FILE *file, const struct timewheel_job *event)
 	tw_text_event_load(&line, &record, parts);
 	while (!tw_text_event_is_over(&line, &place))
 		fwrite(text, 1, tw_text_event_render(&line, &place, text, sizeof(text)), file);
+}
+
+const char *tw_error_of_lapsed_lease(void)
+{
+	return tw_fault_text(TW_FAULT_RAN_OUT, NULL).text;
 }

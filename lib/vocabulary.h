@@ -64,4 +64,7 @@ static inline uint64_t tw_timers_held(const struct timewheel_counters *counters)
 	return counters->pending + counters->due + counters->leased + counters->dead;
 }
 
+/* What a wheel gives a job as its error when the lease runs out. */
+const char *tw_error_of_lapsed_lease(void);
+
 #endif

@@ -6,8 +6,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "engine/failures.h"
 #include "lib/frames.h"
+#include "lib/vocabulary.h"
 #include "postgres/question.h"
 
 #define PRESENCE_FLAGS	(TIMEWHEEL_NEW | TIMEWHEEL_EXISTING)
@@ -109,7 +109,7 @@ static void put_history(const struct desk *desk, json *request, json *job,
 	if (keyed->marks & TIMEWHEEL_RECORD_FAILED)
 		put_text(job, "error", error);
 	else if (is_spent && !is_dead)
-		put_text(job, "error", tw_fault_text(TW_FAULT_RAN_OUT, NULL).text);
+		put_text(job, "error", tw_error_of_lapsed_lease());
 	if (keyed->request.flags & TIMEWHEEL_WALL_CLOCK)
 		put_number(request, "ready_ns", (int64_t)keyed->due_ns);
 	else if (!keyed->series && keyed->due_ns > keyed->request.when_ns)

@@ -9,13 +9,6 @@
 
 #include "addon.h"
 
-/* The arguments of a kind are the call's third and fourth. Only @run is in the thread. */
-struct errand_kind {
-	void (*read)(struct call *call, struct errand *errand);
-	int (*run)(struct timewheel *wheel, struct errand *errand);
-	napi_value (*show)(struct call *call, struct errand *errand);
-};
-
 static void *take_found(struct errand *errand)
 {
 	void *found = errand->found;
@@ -222,6 +215,13 @@ static napi_value show_entries(struct call *call, struct errand *errand)
 	       TUPLE(call, from_values(call, entries, errand->result),
 		     from_u64(call, errand->query.cursor));
 }
+
+/* The arguments of a kind are the call's third and fourth. Only @run is in the thread. */
+struct errand_kind {
+	void (*read)(struct call *call, struct errand *errand);
+	int (*run)(struct timewheel *wheel, struct errand *errand);
+	typeof(show_failure) *show;
+};
 
 /* In the order of ERRANDS in src/addon.js. */
 static const struct errand_kind kinds[] = {

@@ -142,6 +142,7 @@ static PyObject *name##_async(struct event *event, PyObject *arguments, PyObject
 {											\
 	return answer_async(event, #name, arguments, keywords);				\
 }
+
 #define AWAITABLE(name) KEYWORD_METHOD(#name "_async", name##_async, "As " #name "(), to await.")
 
 DEFINE_AWAITABLE(ack)
