@@ -26,12 +26,12 @@ def planted(cluster: Cluster, function: str, right: str, wrong: str, breach: str
 
 
 def bug_a_cancel_that_misses_is_caught(cluster: Cluster) -> None:
-    with planted(cluster, "remove", "j.key = ANY", "upper(j.key) = ANY", "withdrawn"):
+    with planted(cluster, "remove", "j.key = of_key", "upper(j.key) = of_key", "withdrawn"):
         cluster.shop.cancel(cluster.shop.set(2))
 
 
 def bug_an_ack_without_its_fence_is_caught(cluster: Cluster) -> None:
-    with planted(cluster, "complete", "AND j.version = d.version AND NOT j.replaced", "", "lost"):
+    with planted(cluster, "complete", "AND o.version = d.version AND NOT o.replaced", "", "lost"):
         cluster.occupy(host := cluster.hosts[0])
         job = cluster.shop.set(3600, replacing=cluster.ledger.held_by(host.name)[0])
         cluster.ledger.slow_hosts = set()
