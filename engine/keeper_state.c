@@ -131,7 +131,8 @@ int tw_keeper_state_summarize(struct tw_engine *engine, const struct timewheel_s
 {
 	struct tw_keeper_state *keeper = tw_keeper_state_of(engine);
 
-	if (!engine->is_relayed || summary->flags & ~TIMEWHEEL_STATUS_THROTTLED || summary->reserved)
+	if (!engine->is_relayed || summary->flags & ~TIMEWHEEL_STATUS_THROTTLED ||
+	    summary->reserved)
 		return -EINVAL;
 	keeper->summary = summary->counters;
 	keeper->summary_flags = summary->flags;
