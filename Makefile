@@ -104,7 +104,8 @@ shell: ## a root prompt in a guest with the module loaded; KERNEL= picks its ker
 	@tests/guest/run --kernel $(KERNEL) $(addprefix --disk ,$(SHELL_DISK))
 
 include packaging/install.mk tests/tests.mk bench/bench.mk bindings/python/python.mk
-include bindings/node/node.mk postgres/postgres.mk tests/platforms/platforms.mk
+include bindings/node/node.mk postgres/postgres.mk dashboard/dashboard.mk
+include tests/platforms/platforms.mk
 
 clean: ## remove what was built, but not the cached kernels
 	$(RM) -r $(BUILD) *.ko *.o *.mod.c .*.cmd .*.o Module.symvers modules.order \

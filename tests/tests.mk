@@ -18,11 +18,11 @@ check: ## a few of the tests, in under a minute
 	@tests/run $(OWN_KERNEL) check
 
 test: ## KUnit, the device, the server, the tools and the examples
-	@scripts/packages guest examples test hosts go java
+	@scripts/packages guest examples test hosts dashboard browser go java
 	$(RUN_TESTS) test
 
 test-all: ## those, and more kernels, races, long fuzzing, coverage and planted bugs
-	@scripts/packages guest examples test hosts cross peers go java
+	@scripts/packages guest examples test hosts dashboard browser cross peers go java
 	$(RUN_TESTS) all
 
 test-install: ## installing, upgrading, containers and Secure Boot in guests; or PARTS=
@@ -30,12 +30,12 @@ test-install: ## installing, upgrading, containers and Secure Boot in guests; or
 	@tests/install/run $(PARTS)
 
 lint: ## checkpatch, W=1, sparse, clang-tidy, and the linters of the other languages
-	@scripts/packages guest examples test hosts bench lint go java
+	@scripts/packages guest examples test hosts dashboard browser bench lint go java
 	@scripts/lint
 
 test-programs: tools examples postgres asan-programs tsan-programs device-programs go-programs \
 	java-programs asan-served tsan-served asan-relayed $(FUZZERS) \
-	$(addprefix $(BUILD)/,tests/storm tests/power-cut bench/bench prometheus)
+	$(addprefix $(BUILD)/,tests/storm tests/power-cut bench/bench prometheus timewheel-dashboard)
 
 device-programs: $(addprefix $(BUILD)/tests/,device frozen frozen-32)
 
