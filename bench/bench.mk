@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 
 .PHONY: bench bench-calendars bench-disk bench-files bench-hosts bench-jobs bench-python bench-served
+.PHONY: bench-dashboard
 
 bench: python ## costs beside the peers'; PARTS="wheel peers" runs only some, see bench/run
 	@scripts/packages guest bench
@@ -44,6 +45,9 @@ bench-hosts: ## relays on PostgreSQL beside a poller, pg-boss and graphile-worke
 	@scripts/packages hosts
 	@$(MAKE) -s $(JOBS) tools postgres $(BUILD)/bench/hosts
 	@bench/hosts/run $(BUILD)/bench
+
+bench-dashboard: dashboard ## the dashboard on a served wheel of a million jobs
+	@PATH=$(abspath $(BUILD)):$$PATH bench/dashboard
 
 # libev exports some of libevent's names, so libevent comes first.
 $(BUILD)/bench/bench: LDLIBS += -levent_core -lev -luv -luring -pthread

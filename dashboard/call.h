@@ -10,6 +10,7 @@
 
 typedef struct json_object json;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json, json_object_put)
+#define scoped_json	g_autoptr(json)
 
 #define NS_PER_MS	((int64_t)TIMEWHEEL_MILLISECOND)
 

@@ -28,7 +28,8 @@ bool read_filter(struct call *call, struct filter *filter)
 		if (g_str_equal(state, name_of_state(each)))
 			filter->selection.states = TIMEWHEEL_IN_STATE(each);
 	if (*state && !filter->selection.states)
-		return refuse(call, MHD_HTTP_BAD_REQUEST, "a state is pending, due, leased or dead");
+		return refuse(call, MHD_HTTP_BAD_REQUEST,
+			      "a state is pending, due, leased or dead");
 	if (*prefix && tw_fault_of_key(prefix))
 		return refuse(call, MHD_HTTP_BAD_REQUEST, "the prefix %s", tw_fault_of_key(prefix));
 	return true;

@@ -55,6 +55,12 @@ struct listing {
 	GStringChunk *texts;
 };
 
+static void clear_listing(struct listing *listing)
+{
+	g_array_unref(listing->jobs);
+	g_string_chunk_free(listing->texts);
+}
+
 static const char *kept(struct listing *listing, const char *text)
 {
 	return text ? g_string_chunk_insert(listing->texts, text) : NULL;
@@ -90,8 +96,10 @@ static int compare_times(const void *one, const void *other)
 
 void show_jobs(struct call *call)
 {
-	g_autoptr(GArray) jobs = g_array_new(false, false, sizeof(struct timewheel_job));
-	g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 16);
+	struct listing listing __attribute__((cleanup(clear_listing))) = {
+		g_array_new(false, false, sizeof(struct timewheel_job)), g_string_chunk_new(1 << 16)
+	};
+	GArray *jobs = listing.jobs;
 	struct filter filter;
 	uint64_t at, end;
 	json *page;
@@ -99,8 +107,7 @@ void show_jobs(struct call *call)
 
 	if (!read_filter(call, &filter))
 		return;
-	result = filter_visit(&filter, call->wheel, add_to_listing,
-			      &(struct listing){ jobs, texts });
+	result = filter_visit(&filter, call->wheel, add_to_listing, &listing);
 	if (!went_well(call, result) || !read_page(call, JOBS_A_PAGE, jobs->len, &at, &end))
 		return;
 	put_truth(call->reply, "has_more", result);
@@ -112,7 +119,7 @@ void show_jobs(struct call *call)
 
 void show_dead(struct call *call)
 {
-	g_autoptr(survey) latest = survey_of(call->wheel_name);
+	scoped_survey latest = survey_of(call->wheel_name);
 	uint64_t at, end, grouped = 0;
 	json *groups;
 
@@ -151,7 +158,7 @@ static json *entry_to_json(const struct timewheel_history_entry *entry)
 static void put_history(const struct call *call, json *object, const char *key, size_t most)
 {
 	struct timewheel_history_query query = { key, .flags = TIMEWHEEL_HISTORY_NEWEST_FIRST };
-	g_autoptr(json) history = json_object_new_array();
+	scoped_json history = json_object_new_array();
 	struct timewheel_history_entry *entries;
 	int count = 0;
 
@@ -193,7 +200,7 @@ static void put_occurrences(const struct call *call, json *object, const struct 
 
 void show_schedules(struct call *call)
 {
-	g_autoptr(survey) latest = survey_of(call->wheel_name);
+	scoped_survey latest = survey_of(call->wheel_name);
 	uint64_t at, end;
 	json *page;
 

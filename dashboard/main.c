@@ -29,10 +29,12 @@ static const char help[] =
 static char *new_token(void)
 {
 	unsigned char bytes[TOKEN_BYTES];
+	char *token;
 
 	if (getentropy(bytes, sizeof(bytes)))
 		check(-errno, "make a token");
-	return g_strdelimit(g_strdelimit(g_base64_encode(bytes, sizeof(bytes)), "+", '-'), "/", '_');
+	token = g_base64_encode(bytes, sizeof(bytes));
+	return g_strdelimit(g_strdelimit(token, "+", '-'), "/", '_');
 }
 
 static char *token_from(const char *path)
@@ -54,12 +56,12 @@ static GInetSocketAddress *address_from(const char *text)
 	g_autoptr(GSocketConnectable) parsed = g_network_address_parse(text, 0, NULL);
 	GNetworkAddress *named = (GNetworkAddress *)parsed;
 	const char *host = named ? g_network_address_get_hostname(named) : "";
-	GSocketAddress *address = g_inet_socket_address_new_from_string(
-		g_str_equal(host, "localhost") ? "127.0.0.1" : host,
-		named ? g_network_address_get_port(named) : 0);
+	const char *ip = g_str_equal(host, "localhost") ? "127.0.0.1" : host;
+	unsigned int port = named ? g_network_address_get_port(named) : 0;
+	GSocketAddress *address = g_inet_socket_address_new_from_string(ip, port);
 
 	if (!address || !g_regex_match_simple("^(\\[.*\\]|[^:]*):[0-9]+$", text, 0, 0))
-		fail(EXIT_BAD_INPUT, "--listen takes an address and a port, as in " DEFAULT_ADDRESS);
+		fail(EXIT_BAD_INPUT, "--listen takes an address and a port: " DEFAULT_ADDRESS);
 	return (GInetSocketAddress *)address;
 }
 
@@ -74,7 +76,7 @@ static char *listen_at(const char *text, struct guard *guard)
 	char *host;
 
 	if (!g_inet_address_get_is_loopback(ip) && !guard->hosts->len)
-		fail(EXIT_BAD_INPUT, "%s is not loopback, and the dashboard has no TLS. Reach it by "
+		fail(EXIT_BAD_INPUT, "%s is not loopback, and the dashboard has no TLS. Use "
 		     "SSH; or put a proxy with TLS before it, and give that one's --host", digits);
 	socket = g_socket_new(g_inet_address_get_family(ip), G_SOCKET_TYPE_STREAM, 0, &error);
 	if (socket)

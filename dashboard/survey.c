@@ -13,7 +13,7 @@
 /* One for each wheel that a page has opened. All is under the lock. */
 struct surveyor {
 	char *wheel;
-	survey *latest;
+	struct survey *latest;
 	int64_t took_us, next_us;
 	bool is_running, is_outdated;
 };
@@ -24,18 +24,19 @@ static GHashTable *surveyors;
 
 static void clear_survey(void *done)
 {
-	tally_clear(&((survey *)done)->tally);
+	tally_clear(&((struct survey *)done)->tally);
 }
 
-void survey_release(survey *done)
+void survey_release(struct survey **done)
 {
-	g_atomic_rc_box_release_full(done, clear_survey);
+	if (*done)
+		g_atomic_rc_box_release_full(*done, clear_survey);
 }
 
 /* Only this thread replaces the latest, so it may read that without the lock. */
-static survey *make_survey(const struct surveyor *surveyor)
+static struct survey *make_survey(const struct surveyor *surveyor)
 {
-	survey *made = g_atomic_rc_box_new0(survey);
+	struct survey *made = g_atomic_rc_box_new0(struct survey);
 	struct timewheel *wheel;
 
 	if (surveyor->latest)
@@ -54,12 +55,12 @@ static void *run_survey(void *context)
 {
 	int64_t start = g_get_monotonic_time();
 	struct surveyor *surveyor = context;
-	survey *made;
+	struct survey *made;
 
 	setpriority(PRIO_PROCESS, gettid(), NICENESS);
 	made = make_survey(surveyor);
 	g_mutex_lock(&lock);
-	g_clear_pointer(&surveyor->latest, survey_release);
+	survey_release(&surveyor->latest);
 	surveyor->latest = made;
 	surveyor->took_us = g_get_monotonic_time() - start;
 	surveyor->next_us = g_get_monotonic_time() +
@@ -84,7 +85,7 @@ static struct surveyor *surveyor_of(const char *wheel)
 	return surveyor;
 }
 
-survey *survey_of(const char *wheel)
+struct survey *survey_of(const char *wheel)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
 	struct surveyor *surveyor = surveyor_of(wheel);
@@ -108,7 +109,7 @@ void survey_outdate(const char *wheel)
 	surveyor_of(wheel)->is_outdated = true;
 }
 
-bool survey_describe(const survey *done, json *reply)
+bool survey_describe(const struct survey *done, json *reply)
 {
 	json *about = put(reply, "survey", json_object_new_object());
 

@@ -15,17 +15,15 @@ struct survey {
 	struct activity activity;
 };
 
-typedef struct survey survey;
-
 /* The latest, or NULL while the first is under way. It waits a little for a newer one. */
-survey *survey_of(const char *wheel);
-void survey_release(survey *survey);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(survey, survey_release)
+struct survey *survey_of(const char *wheel);
+void survey_release(struct survey **survey);
+#define scoped_survey	__attribute__((cleanup(survey_release))) struct survey *
 
 /* After a change, so that the next look shows it. */
 void survey_outdate(const char *wheel);
 
 /* Says in the reply how it stands, and returns whether it has anything to show. */
-bool survey_describe(const survey *survey, json *reply);
+bool survey_describe(const struct survey *survey, json *reply);
 
 #endif

@@ -141,8 +141,8 @@ static void take_group(void *text, void *group, void *array)
 
 int tally_make(struct tally *tally, struct timewheel *wheel)
 {
-	g_autoptr(GHashTable) errors = g_hash_table_new(tw_hash_key, g_str_equal);
-	g_autoptr(GHashTable) rules = g_hash_table_new_full(tw_hash_key, g_str_equal, NULL, g_free);
+	GHashTable *errors = g_hash_table_new(tw_hash_key, g_str_equal);
+	GHashTable *rules = g_hash_table_new_full(tw_hash_key, g_str_equal, NULL, g_free);
 	int64_t now = timewheel_get_wall_time(wheel);
 	struct counting counting = { tally, now - timewheel_get_time(wheel), errors, rules };
 	struct timewheel_job *jobs;
@@ -169,6 +169,8 @@ int tally_make(struct tally *tally, struct timewheel *wheel)
 	}
 	g_hash_table_foreach(rules, count_rule, tally);
 	g_hash_table_foreach(errors, take_group, tally->errors);
+	g_hash_table_unref(rules);
+	g_hash_table_unref(errors);
 	g_ptr_array_sort(tally->errors, compare_sizes);
 	g_ptr_array_sort(tally->schedules, compare_texts);
 	return MIN(count, 0);

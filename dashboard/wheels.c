@@ -74,8 +74,8 @@ static const char *text_in(const json *object, const char *name)
 void show_wheels(struct call *call)
 {
 	g_autofree char *unlisted = NULL, *error = NULL;
-	g_autoptr(json) listed = command_report(REPORT_WHEELS, &unlisted);
-	g_autoptr(json) findings = command_report(REPORT_DOCTOR, &error);
+	scoped_json listed = command_report(REPORT_WHEELS, &unlisted);
+	scoped_json findings = command_report(REPORT_DOCTOR, &error);
 	json *wheels;
 
 	if (!findings) {
@@ -104,7 +104,7 @@ static json *outlook_chart(const struct outlook *outlook)
 	return chart;
 }
 
-static void put_charts(json *reply, const survey *latest)
+static void put_charts(json *reply, const struct survey *latest)
 {
 	const struct activity *activity = &latest->activity;
 	json *next = put(reply, "next", json_object_new_object()), *last;
@@ -125,17 +125,17 @@ static void put_charts(json *reply, const survey *latest)
 
 void show_wheel(struct call *call)
 {
-	g_autoptr(survey) latest = survey_of(call->wheel_name);
+	scoped_survey latest = survey_of(call->wheel_name);
 	struct timewheel_tuning tuning = {};
 	struct timewheel_status status;
 	json *settings;
 
-	if (!went_well(call, timewheel_tune(call->wheel, &tuning) ?:
-			     timewheel_describe(call->wheel, &status)))
+	if (!went_well(call, timewheel_tune(call->wheel, &tuning)) ||
+	    !went_well(call, timewheel_describe(call->wheel, &status)))
 		return;
 	put_status(call->reply, &status);
 	settings = put(call->reply, "settings", json_object_new_object());
-#define PUT_SETTING(name, bit)	put_number(settings, #name, (int64_t)tuning.name)
+#define PUT_SETTING(name, ...)	put_number(settings, #name, (int64_t)tuning.name)
 	EACH_SETTING(PUT_SETTING);
 	if (survey_describe(latest, call->reply))
 		put_charts(call->reply, latest);
@@ -170,11 +170,10 @@ void tune_wheel(struct call *call)
 	if (call->status != MHD_HTTP_OK)
 		return;
 	err = timewheel_tune(call->wheel, &tuning);
-	if (err == -EINVAL || err == -ENOLCK)
+	if (err == -EINVAL || err == -ENOLCK || err == -EBUSY)
 		refuse(call, MHD_HTTP_BAD_REQUEST, "the wheel does not take those settings, and "
-		       "none was changed. A lease is at least one tick, and cannot be added or "
-		       "removed here. The longest back-off is not below the first, and a rate "
-		       "needs a time");
+		       "none was changed. A lease is at least one tick, and only an empty wheel "
+		       "gains or loses one. The longest back-off is not below the first");
 	else
 		was_stored(call, err);
 }

@@ -32,8 +32,9 @@ class Contender:
             subprocess.run([*self.worker[:-1], "set"], input=lines, text=True, check=True,
                            env=server.environment)
             return
-        server.sql(f"CREATE TEMP TABLE job (key text, at numeric); COPY job FROM STDIN;\n{lines}\\.\n"
-                   + self.set_sql + " FROM (SELECT key, to_timestamp(at) FROM job) j(key, due_at)")
+        server.sql("CREATE TEMP TABLE job (key text, at numeric); COPY job FROM STDIN;\n"
+                   f"{lines}\\.\n"
+                   f"{self.set_sql} FROM (SELECT key, to_timestamp(at) FROM job) j(key, due_at)")
 
 
 def relay(label: str, history: str) -> Contender:
@@ -57,7 +58,7 @@ CONTENDERS = [
 SINGLE_SETS = {
     "`timewheel.set()`": f"SELECT timewheel.set('bench', gen_random_uuid()::text, {{}}, {PAYLOAD})",
     "plain `INSERT`": f"INSERT INTO polled VALUES (gen_random_uuid(), {{}}, 0, {PAYLOAD})",
-    "graphile-worker's `add_job()`": "SELECT graphile_worker.add_job('bench', "
-                                     "to_json(repeat('x', 100)), job_key => gen_random_uuid()::text, "
-                                     "run_at => {})",
+    "graphile-worker's `add_job()`": "SELECT graphile_worker.add_job('bench', run_at => {}, "
+                                     "payload => to_json(repeat('x', 100)), "
+                                     "job_key => gen_random_uuid()::text)",
 }

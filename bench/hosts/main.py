@@ -30,7 +30,8 @@ MANY = """
 SET session_replication_role = replica;
 INSERT INTO timewheel.jobs (queue, key, due_at, ready_at)
 SELECT 'bench', 'job:' || 100000000 + n, due_at, CASE WHEN n % 100 > 0 THEN due_at END
-FROM generate_series(1, :rows) n, LATERAL (SELECT now() + (n - :rows / 5) * interval '1 s') j(due_at);
+FROM generate_series(1, :rows) n,
+     LATERAL (SELECT now() + (n - :rows / 5) * interval '1 s') j(due_at);
 SELECT timewheel.recount_all();
 """
 
@@ -62,7 +63,8 @@ class Hosts(contextlib.ExitStack):
         self.batches: list[tuple[float, bytes]] = []
         self.processes: list[subprocess.Popen[bytes]] = []
         self.environment = server.environment
-        server.sql(f"TRUNCATE {contender.table}, timewheel.queues, timewheel.notes, timewheel.fates")
+        server.sql(f"TRUNCATE {contender.table}, timewheel.queues, timewheel.notes, "
+                   "timewheel.fates")
         for _ in range(count):
             self.add_host()
 
@@ -138,7 +140,7 @@ def backlog(server: Server, contender: Contender, count: int, jobs: int) -> list
         hosts.await_jobs(jobs)
         cpu = [1e6 * (end - start) / jobs for start, end in zip(before, hosts.cpu_used())]
         times = hosts.times(jobs).values()
-        return [(jobs - len(hosts.batches[0][1].split())) / (max(times) - min(times)), *cpu]
+    return [(jobs - len(hosts.batches[0][1].split())) / (max(times) - min(times)), *cpu]
 
 
 def light_load(server: Server, contender: Contender, count: int, jobs: int) -> list[str]:
@@ -169,7 +171,8 @@ def sets_by_library(server: Server, delay: int, seconds: int) -> float:
         for _ in range(CLIENTS):
             hosts.start([WORKER, "set", "bench", str(delay)])
         time.sleep(seconds)
-        return int(server.sql("SELECT count(*) FROM timewheel.jobs")) / seconds
+        count = int(server.sql("SELECT count(*) FROM timewheel.jobs"))
+    return count / seconds
 
 
 def look_at_many(server: Server, rows: int) -> None:

@@ -51,7 +51,7 @@ function showView({ wheel, view, query }, contents) {
     choices('Views', 'tabs', TABS.map(([text, to]) => [text, address(wheel, to), to === tab])),
   ], element('div', { class: 'stack', 'data-id': `${wheel}/${view}` }, contents));
   drawCharts();
-  document.title = [query.key && visible(query.key), wheel, 'timewheel'].filter(Boolean).join(' · ');
+  document.title = [visible(query.key ?? ''), wheel, 'timewheel'].filter(Boolean).join(' · ');
   if (shown.hash !== location.hash) document.forms[0]?.reset();
   if (isNewView || isNewPage) scrollTo(0, 0);
   if (isNewView && shown.view && document.activeElement === document.body) {
@@ -62,11 +62,11 @@ function showView({ wheel, view, query }, contents) {
 
 function tokenForm() {
   const field = element('input', {
-    type: 'password', required: true, 'aria-label': 'Address or token', autocomplete: 'off',
+    name: 'token', type: 'password', required: true, 'aria-label': 'Address or token',
   });
   const onsubmit = (/** @type {SubmitEvent} */ event) => {
     event.preventDefault();
-    rememberToken(/** @type {HTMLFormElement} */ (event.target).querySelector('input')?.value ?? '');
+    rememberToken(String(new FormData(/** @type {HTMLFormElement} */ (event.target)).get('token')));
     refresh();
   };
   return element('div', { class: 'empty' }, element('strong', {}, 'This page needs its token'),

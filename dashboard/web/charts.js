@@ -64,8 +64,8 @@ function settingsFor({ start, step, series, isOfDurations }) {
         },
         tooltip: {
           callbacks: {
-            title: (/** @type {{ dataIndex: number }[]} */ [{ dataIndex }]) =>
-              `${dayAndClock(start + dataIndex * step)} to ${clock(start + (dataIndex + 1) * step)}`,
+            title: (/** @type {{ dataIndex: number }[]} */ [{ dataIndex: place }]) =>
+              `${dayAndClock(start + place * step)} to ${clock(start + (place + 1) * step)}`,
             label: (/** @type {{ dataset: { label: string }, raw: number | null }} */ point) =>
               `${point.dataset.label}: ${point.raw === null ? 'none' : amount(point.raw)}`,
           },

@@ -40,7 +40,8 @@ function actions(wheel, job) {
   const { key, state } = job;
   const waits = state === 'pending' || state === 'due';
   return element('span', { class: 'actions' },
-    state === 'pending' && button('Run now', () => act('run-now', { wheel, key }, 'The job is due.')),
+    state === 'pending' &&
+      button('Run now', () => act('run-now', { wheel, key }, 'The job is due.')),
     waits && !job.cron && !job.period_ns && button('Move', () => askToMove(wheel, job)),
     state === 'dead' && button('Revive', () => confirmRevive(wheel, key)),
     button('Cancel', () => confirmCancel(wheel, key)));
@@ -65,9 +66,16 @@ function details(job, now) {
     job.error !== undefined && card('Last error', false, element('pre', {}, errorText(job.error))),
     card('Payload',
       size > 0 && element('span', { class: 'faint' }, `${kind}, ${counted(size, 'byte')}`),
-      size ? element('pre', { class: kind.toLowerCase(), tabindex: 0 }, text) : remark('It has none.')),
+      size ? element('pre', { class: kind.toLowerCase(), tabindex: 0 }, text) :
+        remark('It has none.')),
   ];
 }
+
+/** @param {boolean} hasHistory */
+const absence = (hasHistory) => hasHistory ?
+  empty('This job has left the wheel', 'Its history is below. Its payload is not kept.') :
+  empty('There is no such job',
+    'Check the key. A job that finished before the history begins has left no trace.');
 
 /** @param {Reply} reply */
 function historyCard({ history, history_error: error, now }) {
@@ -100,9 +108,7 @@ export function jobView(reply, { wheel, query: { key } }) {
       element('h2', { class: 'key' }, literal(key), ' ', job ? badge(job.state) :
         last && badge(last.outcome)),
       job && !reply.is_read_only && actions(wheel, job)),
-    job ? details(job, reply.now) : empty(last ? 'This job has left the wheel' : 'There is no such job',
-      last ? 'Its history is below. Its payload is not kept.' :
-        'Check the key. A job that finished before the history begins has left no trace.'),
+    job ? details(job, reply.now) : absence(Boolean(last)),
     historyCard(reply),
   ];
 }

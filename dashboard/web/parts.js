@@ -67,7 +67,8 @@ export const moment = (time, now) => element('span', { class: 'moment' },
 export const timeOf = (job) => job.state === 'pending' ? job.due : job.deadline;
 
 /** @param {import('./api.js').Job} job */
-export const ruleOf = (job) => job.cron ? literal(job.cron) : `every ${duration(job.period_ns / 1e6)}`;
+export const ruleOf = (job) =>
+  job.cron ? literal(job.cron) : `every ${duration(job.period_ns / 1e6)}`;
 
 /**
  * @param {string} label

@@ -38,7 +38,7 @@ function input([name, label, zero], value) {
     UNITS.find(([unit, ms]) => value ? value % (ms * 1e6) === 0 : unit === 's') ?? ['', 1];
   return element('div', { class: 'field' },
     element('label', { for: name }, label,
-      zero && name !== 'lease_ns' && element('span', { class: 'faint' }, ` 0 is ${zero}`)),
+      zero && element('span', { class: 'faint' }, ` 0 is ${zero}`)),
     element('input', {
       id: name, name, type: 'number', min: 0, step: isDuration(name) ? 'any' : 1, required: true,
       value: isDuration(name) ? value / (size * 1e6) : value,

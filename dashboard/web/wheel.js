@@ -70,7 +70,8 @@ function outlook(reply, place) {
   const summary = next && `${counted(sum(next.runs), 'run')} in the next ${span}`;
   return card('Falls due', links, noSurvey(reply) || (next && summary && [
     remark(summary, `, by ${duration(next.step)}. A job that repeats counts each time.`),
-    chart('next', summary, { ...next, series: [{ label: 'Runs', color: 'accent', data: next.runs }] }),
+    chart('next', summary,
+      { ...next, series: [{ label: 'Runs', color: 'accent', data: next.runs }] }),
     aboutSurvey(reply),
   ]));
 }
@@ -132,7 +133,8 @@ export function wheelView(reply, place) {
   toggle.dataset.id = 'pause';
   return [
     element('div', { class: 'toolbar' },
-      element('span', {}, element('span', { class: 'faint' }, reply.is_relayed ? 'Relay' : 'Keeper'),
+      element('span', {},
+        element('span', { class: 'faint' }, reply.is_relayed ? 'Relay' : 'Keeper'),
         keeperBadge(reply), marks(reply)),
       !reply.is_read_only && toggle),
     tiles(reply, wheel), outlook(reply, place), past(reply, place),

@@ -64,7 +64,7 @@ def open_shop(stack: contextlib.ExitStack) -> None:
               is_quiet=True)
     for key, rule in SCHEDULES.items():
         timewheel("-w", "orders", "set", key, *rule)
-    set_jobs("orders", "unpaid", [0] * 100 + [random.triangular(0, 3600, 1800) for _ in range(3000)])
+    set_jobs("orders", "unpaid", [0] * 100 + [random.triangular(0, 3600) for _ in range(3000)])
     set_jobs("orders", "rating", [86400 * (random.randrange(7) + random.triangular())
                                   for _ in range(9000)])
     set_jobs("mail", "reminder", [random.uniform(0, 86400) for _ in range(2000)])
@@ -77,7 +77,8 @@ def main() -> int:
         print("The shop is open until Ctrl-C. Its dashboard is at", file=sys.stderr)
         dashboard = start(stack, "timewheel-dashboard", *sys.argv[1:])
         while dashboard.poll() is None:
-            set_jobs("orders", "unpaid", [random.uniform(1, 90) for _ in range(random.randint(1, 9))])
+            orders = range(random.randint(1, 9))
+            set_jobs("orders", "unpaid", [random.uniform(1, 90) for _ in orders])
             set_jobs("mail", "receipt", [random.uniform(0, 5)])
             time.sleep(1)
         return dashboard.returncode

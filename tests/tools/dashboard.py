@@ -80,7 +80,7 @@ class Views(Served):
         self.await_reply("wheels", lambda reply: len(reply["wheels"]) == 2)
         server.kill()
         reply = self.await_reply("wheels", lambda reply: reply["problems"])
-        self.assertEqual(reply["problems"], self.report("doctor", status=4)["problems"])
+        self.assertEqual(reply["problems"], self.report("doctor", status=1)["problems"])
         self.assertIn("not running", self.look("wheel", 503, wheel="b")["error"])
 
 
@@ -139,7 +139,8 @@ class Guards(Served):
                      "cancel-all?wheel=a&state=Dead", "cancel-all?wheel=a&error=x",
                      "cancel-all?wheel=a&prefx=x", "revive-all?wheel=a", "move?wheel=a&key=k",
                      "move?wheel=a&key=k&time=-1", "settings?wheel=a&attempts=4294967299",
-                     "settings?wheel=a&attempts=3&lease_ns=1", "settings?wheel=a&attempts=3&rate=x"):
+                     "settings?wheel=a&attempts=3&lease_ns=1",
+                     "settings?wheel=a&attempts=3&rate=x"):
             self.assertEqual((call, self.request(f"/api/{call}", "POST").status), (call, 400))
         path = "/api/cancel-all?wheel=a"
         self.assertEqual(self.request(path, "POST", Content_Length=str(1 << 40)).status, 413)

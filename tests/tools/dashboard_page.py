@@ -175,6 +175,7 @@ class PageTest(DashboardTest, OnServers):
         self.expect("done", "td .badge")
 
     def test_the_keyboard_pauses_and_changes_settings(self):
+        self.tool("-w a set k 1h")
         self.open()
         self.tab_to("a")
         self.press(Keys.ENTER)
