@@ -179,8 +179,8 @@ def look_at_many(server: Server, rows: int) -> None:
     """A fifth of the jobs are overdue, and a hundredth are dead."""
     with Hosts(server, CONTENDERS[0], 1) as hosts:
         def command(*words: str) -> None:
-            subprocess.run([TOP / "build/timewheel", "-w", "bench", *words], env=hosts.environment,
-                           stdout=subprocess.DEVNULL, check=words[0] != "doctor")
+            subprocess.run([TOP / "build/timewheel", *words], stdout=subprocess.DEVNULL, check=True,
+                           env=hosts.environment | {"TIMEWHEEL_WHEEL": "bench"})
 
         def milliseconds(*words: str) -> float:
             start = time.monotonic()
