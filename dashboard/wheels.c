@@ -45,14 +45,23 @@ static void put_status(json *wheel, const struct timewheel_status *status)
 	put_time(counts, "oldest_due", (int64_t)counters->oldest_due_ns);
 }
 
-/* Listing the wheels has just had any relay count its queue. */
-static void add_wheel(json *wheels, const char *name)
+static const char *text_in(const json *object, const char *name)
 {
+	return json_object_get_string(json_object_object_get(object, name)) ?: "";
+}
+
+/* Listing the wheels has just had any relay count its queue. */
+static void add_wheel(json *wheels, const json *listed)
+{
+	const char *name = text_in(listed, "name");
 	struct timewheel_status status;
 	struct timewheel *opened = NULL;
-	int err = timewheel_open_named(&opened, name, TIMEWHEEL_OPEN_READ);
 	json *wheel;
+	int err;
 
+	/* To wait for a stuck server again would keep all the other wheels off the page. */
+	err = g_str_equal(text_in(listed, "error"), explain(-ETIMEDOUT)) ? -ETIMEDOUT :
+	      timewheel_open_named(&opened, name, TIMEWHEEL_OPEN_READ);
 	if (err == -EACCES || err == -EPERM || err == -ENOENT)
 		return;
 	wheel = append(wheels, json_object_new_object());
@@ -63,11 +72,6 @@ static void add_wheel(json *wheels, const char *name)
 	else
 		put_status(wheel, &status);
 	timewheel_close(opened);
-}
-
-static const char *text_in(const json *object, const char *name)
-{
-	return json_object_get_string(json_object_object_get(object, name)) ?: "";
 }
 
 /* Where there is no module, only the doctor has anything to say. */
@@ -89,7 +93,7 @@ void show_wheels(struct call *call)
 		const json *wheel = json_object_array_get_idx(listed, i);
 
 		if (!g_str_equal(text_in(wheel, "kind"), "user"))
-			add_wheel(wheels, text_in(wheel, "name"));
+			add_wheel(wheels, wheel);
 	}
 }
 

@@ -38,6 +38,8 @@
 /** @typedef {{ view: string, wheel: string, query: Record<string, string> }} Place */
 
 const PATIENCE_MS = 8000;
+/** The list of wheels takes seconds longer for each server that is stuck. */
+const PATIENCE_FOR_WHEELS_MS = 30000;
 
 export class Refusal extends Error {
   /**
@@ -79,7 +81,8 @@ async function call(name, parameters, options) {
     reply = await response.json();
   } catch {
     const perhaps = options.method ? ', so the change may or may not have been made' : '';
-    throw new Refusal(`timewheel-dashboard does not answer${perhaps}`, 0);
+    const who = options.signal?.aborted ? 'the wheel or the dashboard' : 'the dashboard';
+    throw new Refusal(`${who} does not answer${perhaps}`, 0);
   }
   if (!response.ok) throw new Refusal(reply.error, response.status);
   return reply;
@@ -89,8 +92,9 @@ async function call(name, parameters, options) {
  * @param {string} name
  * @param {Parameters} parameters
  */
-export const look = (name, parameters) =>
-  call(name, parameters, name === 'count' ? {} : { signal: AbortSignal.timeout(PATIENCE_MS) });
+export const look = (name, parameters) => call(name, parameters, name === 'count' ? {} : {
+  signal: AbortSignal.timeout(name === 'wheels' ? PATIENCE_FOR_WHEELS_MS : PATIENCE_MS),
+});
 
 /**
  * @param {string} name

@@ -237,6 +237,15 @@ class PageTest(DashboardTest, OnServers):
         self.go("b")
         self.expect("This cannot be shown")
 
+    def test_a_stuck_server_does_not_hide_the_other_wheels(self):
+        server = self.start(["timewheel", "serve", "b"])
+        self.wait_until(self.node("b").exists)
+        server.send_signal(signal.SIGSTOP)
+        self.addCleanup(server.send_signal, signal.SIGCONT)
+        self.open()
+        self.expect("server does not answer", "tr[data-id=b]")
+        self.expect("current", "tr[data-id=a]")
+
     def test_a_shared_address_shows_nothing_until_it_has_the_token(self):
         self.tool("-w a set secret 1h")
         self.open("--read-only")
