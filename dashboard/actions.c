@@ -2,6 +2,7 @@
 /* Changing one job, or all that match. */
 #include <errno.h>
 #include <microhttpd.h>
+#include <stdlib.h>
 
 #include "dashboard/filter.h"
 #include "dashboard/survey.h"
@@ -42,9 +43,33 @@ void revive_job(struct call *call)
 	request(call, (struct timewheel_job_request){ TIMEWHEEL_OP_REVIVE, TIMEWHEEL_EXISTING });
 }
 
+/*
+ * A wheel cancels whatever has the key, and says nothing if that is no job. But while the reader
+ * was being asked, the job may have run, or a dead one may have been set again.
+ */
 void cancel_job(struct call *call)
 {
-	request(call, (struct timewheel_job_request){ TIMEWHEEL_OP_CANCEL });
+	const char *key = read_key(call);
+	struct timewheel_job *job = NULL;
+	struct filter seen;
+	uint32_t state;
+	int err;
+
+	if (!key || !read_filter(call, &seen))
+		return;
+	err = timewheel_get_job(call->wheel, key, &job);
+	state = job ? job->state : 0;
+	free(job);
+	if (err == -ENOENT) {
+		refuse(call, MHD_HTTP_CONFLICT, "the job has finished or been cancelled by now");
+	} else if (err < 0) {
+		refuse_for(call, err);
+	} else if (seen.selection.states == DEAD && state != TIMEWHEEL_STATE_DEAD) {
+		refuse(call, MHD_HTTP_CONFLICT, "the job is no longer dead, and was left alone");
+	} else {
+		put_text(call->reply, "state", name_of_state(state));
+		request(call, (struct timewheel_job_request){ TIMEWHEEL_OP_CANCEL });
+	}
 }
 
 void move_job(struct call *call)

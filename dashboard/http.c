@@ -30,7 +30,7 @@ static const struct route {
 	{ "run-now", CHANGES, run_job_now, "wheel key" },
 	{ "move", CHANGES, move_job, "wheel key time" },
 	{ "revive", CHANGES, revive_job, "wheel key" },
-	{ "cancel", CHANGES, cancel_job, "wheel key" },
+	{ "cancel", CHANGES, cancel_job, "wheel key state" },
 	{ "revive-all", CHANGES, revive_jobs, "wheel state prefix error" },
 	{ "cancel-all", CHANGES, cancel_jobs, "wheel state prefix" },
 };

@@ -11,6 +11,10 @@ import { button, literal } from './parts.js';
 const TOAST_MS = 6000;
 let toastTimer = 0;
 
+const dialog = /** @type {HTMLDialogElement} */ (byId('dialog'));
+// The browser's Back works under a dialog, which would then seem to be about another view.
+addEventListener('hashchange', () => dialog.close());
+
 /**
  * @param {string} text
  * @param {string} tone
@@ -41,7 +45,6 @@ export const act = (call, parameters, done) =>
  * @param {(fields: FormData) => Promise<string>} perform returns what to tell the reader
  */
 export function ask({ title, verb, kind = 'primary' }, contents, perform) {
-  const dialog = /** @type {HTMLDialogElement} */ (byId('dialog'));
   const failure = element('p', { class: 'failure', role: 'alert' });
   const submit = element('button', { class: kind }, verb);
   const form = element('form', {
@@ -60,17 +63,18 @@ export function ask({ title, verb, kind = 'primary' }, contents, perform) {
   }, element('h2', { id: 'dialog-title' }, title), contents, failure,
   element('footer', {}, button('Back', () => dialog.close()), submit));
   dialog.replaceChildren(form);
-  if (!dialog.open) dialog.showModal();
+  dialog.showModal();
 }
 
 /**
  * @param {string} wheel
- * @param {string} key
+ * @param {import('./api.js').Job} job as the reader saw it
  */
-export function confirmCancel(wheel, key) {
+export function confirmCancel(wheel, { key, state }) {
   ask({ title: 'Cancel 1 job?', verb: 'Cancel the job', kind: 'danger' },
     element('p', {}, literal(key), ' is removed with its payload. This cannot be undone.'),
-    () => change('cancel', { wheel, key }).then(() => 'The job is cancelled.'));
+    () => change('cancel', { wheel, key, state }).then((found) => found.state === 'leased' ?
+      'The job is cancelled, but a worker has already begun it.' : 'The job is cancelled.'));
 }
 
 /**
@@ -92,8 +96,10 @@ export async function confirmAll(verb, filter) {
   const [kind, done, effect] = verb === 'Revive' ?
     ['primary', 'Revived', 'They become due, from attempt 1.'] :
     ['danger', 'Cancelled', 'They are removed with their payloads. This cannot be undone.'];
+  const { hash } = location;
   const reply = await look('count', filter).catch(tellFailure);
-  if (!reply) return;
+  // A count that comes late must not take the place of another question.
+  if (!reply || dialog.open || location.hash !== hash) return;
   if (!reply.count) return tell('No job matches any longer.');
   const jobs = counted(reply.count, 'job');
   ask({ title: `${verb} ${jobs}?`, verb: `${verb} ${jobs}`, kind }, [

@@ -44,7 +44,7 @@ function actions(wheel, job) {
       button('Run now', () => act('run-now', { wheel, key }, 'The job is due.')),
     waits && !job.cron && !job.period_ns && button('Move', () => askToMove(wheel, job)),
     state === 'dead' && button('Revive', () => confirmRevive(wheel, key)),
-    button('Cancel', () => confirmCancel(wheel, key)));
+    button('Cancel', () => confirmCancel(wheel, job)));
 }
 
 /**

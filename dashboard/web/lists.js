@@ -55,7 +55,7 @@ export function jobsView(reply, place) {
     job.error === undefined ? '' : element('div', { class: 'clipped' }, errorText(job.error)),
     mayChange && actions(
       job.state === 'dead' && button('Revive', () => confirmRevive(wheel, job.key)),
-      button('Cancel', () => confirmCancel(wheel, job.key))),
+      button('Cancel', () => confirmCancel(wheel, job))),
   ]]));
   const list = card(`${reply.has_more ? 'More than ' : ''}${counted(total, 'job')}`,
     mayChange && actions(

@@ -4,7 +4,7 @@ import { change } from './api.js';
 import { ask } from './dialogs.js';
 import { element } from './dom.js';
 import { UNITS, duration, number } from './format.js';
-import { button, card, facts } from './parts.js';
+import { button, card, facts, remark } from './parts.js';
 
 /** @typedef {Record<string, number>} Settings those that end in _ns are durations */
 
@@ -55,7 +55,8 @@ function input([name, label, zero], value) {
 function edit(wheel, settings) {
   const shown = { ...settings, rate_ns: settings.rate_ns || 1e9 };
   ask({ title: `Settings of ${wheel}`, verb: 'Save' },
-    FIELDS.map((field) => input(field, /** @type {Settings} */ (shown)[field[0]])),
+    [...FIELDS.map((field) => input(field, /** @type {Settings} */ (shown)[field[0]])),
+      remark('History beyond these limits is dropped for good.')],
     async (form) => {
       /** @type {Record<string, string>} */
       const changed = {};

@@ -73,6 +73,16 @@ class Views(Served):
             self.change("cancel", key=key)
         self.assertEqual(sorted(self.states()), ["7", "a"])
 
+    def test_a_cancel_heeds_what_became_of_the_job_meanwhile(self):
+        self.tool("-w a set again 1h")
+        self.tool("-w a set begun 0s")
+        self.tool("-w a watch -n 1")
+        self.start_dashboard()
+        self.assertIn("has finished", self.change("cancel", 409, key="gone")["error"])
+        self.change("cancel", 409, key="again", state="dead")
+        self.assertEqual(self.change("cancel", key="begun", state="due")["state"], "leased")
+        self.assertEqual(self.states(), {"again": "pending"})
+
     def test_the_doctor_is_heard_when_a_server_is_gone(self):
         server = self.start(["timewheel", "serve", "b"])
         self.wait_until(self.node("b").exists)

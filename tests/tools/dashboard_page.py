@@ -155,6 +155,22 @@ class PageTest(DashboardTest, OnServers):
         self.expect("No job matches")
         self.assertEqual(self.states(), {"y": "dead"})
 
+    def test_a_question_stays_about_what_the_reader_chose(self):
+        self.load([{"key": key, "when": "1h"} for key in ("x", "y")])
+        self.open()
+        self.click("a")
+        self.click("Jobs")
+        self.expect("2 jobs", "h2")
+        # Both clicks come before the count can.
+        self.script("for (const id of ['Cancel all', 'Cancel']) "
+                    "document.querySelector(`[data-id='${id}']`).click()")
+        self.tool("-w a set z 1h")
+        self.expect("3 jobs", "main h2")
+        self.assertEqual(self.texts("dialog[open] h2"), ["Cancel 1 job?"])
+        self.browser.back()
+        self.expect("Falls due")
+        self.assertEqual(self.texts("dialog[open]"), [])
+
     def test_a_job_is_moved_in_the_readers_zone_run_and_found_when_done(self):
         self.tool("-w a set k 2090-01-01T00:00:00.5Z")
         self.open()
