@@ -17,6 +17,8 @@ static void add_entry(struct activity *activity, const struct timewheel_history_
 	double late_ms = (double)fate->late_ns / NS_PER_MS;
 
 	activity->first_ns = activity->first_ns ?: entry->time_ns;
+	if (!entry->key)
+		activity->gap_ns = entry->time_ns;
 	if (!entry->key || fate->outcome == TIMEWHEEL_FATE_CANCELLED)
 		return;
 	if (minute->number != number)

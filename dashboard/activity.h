@@ -17,6 +17,7 @@ struct minute {
 struct activity {
 	uint64_t instance, cursor;
 	int64_t first_ns;	/* of the entries that were read; 0 if there is none */
+	int64_t gap_ns;		/* the last time that entries may be missing before; or 0 */
 	int error;		/* -ENODATA if the wheel keeps no history */
 	struct minute minutes[MINUTES_A_DAY];
 };

@@ -125,6 +125,7 @@ static void put_charts(json *reply, const struct survey *latest)
 	put(last, "hour", activity_chart(activity, 1, 60));
 	put(last, "day", activity_chart(activity, 30, 48));
 	put_time(reply, "history_since", activity->first_ns);
+	put_time(reply, "history_gap", activity->gap_ns);
 }
 
 void show_wheel(struct call *call)

@@ -53,7 +53,7 @@ function showView({ wheel, view, query }, contents) {
   drawCharts();
   document.title = [visible(query.key ?? ''), wheel, 'timewheel'].filter(Boolean).join(' · ');
   if (shown.hash !== location.hash) document.forms[0]?.reset();
-  if (isNewView || isNewPage) scrollTo(0, 0);
+  if (isNewView || isNewPage) scrollTo(0, history.state?.top ?? 0);
   if (isNewView && shown.view && document.activeElement === document.body) {
     byId('view').focus({ preventScroll: true });
   }
@@ -117,6 +117,8 @@ async function refresh() {
 showHeader(false);
 addEventListener('hashchange', refresh);
 addEventListener('changed', refresh);
+// On Back the browser would scroll before the view is there, so the place is noted on leaving.
+addEventListener('click', () => history.replaceState({ top: scrollY }, ''));
 document.addEventListener('visibilitychange', () => document.hidden || refresh());
 matchMedia('(prefers-color-scheme: dark)').addEventListener('change', drawCharts);
 refresh();

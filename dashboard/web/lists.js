@@ -102,7 +102,7 @@ export function deadView(reply, place) {
  * @param {number} now
  */
 function lastRun({ history, error }, now) {
-  const [last] = history ?? [];
+  const last = history?.find(({ outcome }) => outcome !== 'gap');
   if (!last) return error === undefined ? 'none is known' : [badge('failed'), errorText(error)];
   return [
     badge(last.outcome), ' ', element('span', { class: 'faint' }, relative(last.time, now)),

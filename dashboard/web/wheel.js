@@ -21,6 +21,7 @@ import { settingsCard } from './settings.js';
  * @property {Record<string, Steps & { runs: number[] }>} [next]
  * @property {Record<string, Past>} [last]
  * @property {number} [history_since]
+ * @property {number} [history_gap]
  * @property {string} [history_error]
  */
 /**
@@ -96,14 +97,15 @@ function past(reply, place) {
   const last = reply.last?.[span];
   const absent = noHistory(reply);
   if (absent || !last) return card('Done and failed', false, absent);
-  const since = reply.history_since ?? 0;
+  const { history_since: since = 0, history_gap: gap = 0 } = reply;
   const latest = Math.max(...last.late_most.map((ms) => ms ?? -1));
   const outcomes = `${number(sum(last.done))} done and ${number(sum(last.failed))} failed`;
   const lateness = latest < 0 ? 'No first attempt has ended' :
     `First attempts began up to ${duration(latest)} late`;
   return element('div', { class: 'pair' },
     card('Done and failed', links, remark(outcomes,
-      since > last.start + last.step ? ` since ${dateTime(since)}.` : ` in the last ${span}.`),
+      since > last.start + last.step ? ` since ${dateTime(since)}.` : ` in the last ${span}.`,
+      gap > last.start && ` Some may be missing before ${dateTime(gap)}.`),
     chart('outcomes', outcomes, {
       ...last,
       series: [

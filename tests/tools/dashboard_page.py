@@ -226,6 +226,32 @@ class PageTest(DashboardTest, OnServers):
             "chart.data.datasets.map(({ data }) => data.reduce((sum, each) => sum + each)))"),
             [3, 1, 1])
 
+    def test_the_charts_say_when_history_went_unread(self):
+        self.tool("-w a config --history-rows 1")
+        self.finish("ack", "seen")
+        self.open()
+        self.go("a")
+        self.expect("1 done", ".remark")
+        self.assertNotIn("missing", self.texts("main")[0])
+        self.browser.get("about:blank")
+        for key in "x", "y", "z":
+            self.finish("ack", key)
+        self.go("a")
+        self.expect("Some may be missing before", ".remark")
+
+    def test_back_returns_to_the_place_in_a_list(self):
+        self.load([{"key": f"k{n}", "when": f"{100 + n}m"} for n in range(50)])
+        self.open()
+        self.go("a/jobs")
+        self.script("scrollTo(0, 1e6)")
+        top = self.script("return scrollY")
+        self.click("k49")
+        self.expect("Details")
+        self.browser.back()
+        self.expect("50 jobs", "h2")
+        self.assertAlmostEqual(self.script("return scrollY"), top, delta=2)
+        self.assertGreater(top, 700)
+
     def test_an_update_keeps_the_readers_place(self):
         self.load([{"key": f"k{n}", "when": f"{100 + n}m"} for n in range(120)])
         self.open()
