@@ -175,10 +175,10 @@ void tune_wheel(struct call *call)
 	if (call->status != MHD_HTTP_OK)
 		return;
 	err = timewheel_tune(call->wheel, &tuning);
-	if (err == -EINVAL || err == -ENOLCK || err == -EBUSY)
+	if (err == -EINVAL)
 		refuse(call, MHD_HTTP_BAD_REQUEST, "the wheel does not take those settings, and "
-		       "none was changed. A lease is at least one tick, and only an empty wheel "
-		       "gains or loses one. The longest back-off is not below the first");
+		       "none was changed. A lease is at least one tick, attempts and back-off "
+		       "need a lease, a rate needs its time, and no time is over 100 years");
 	else
 		was_stored(call, err);
 }

@@ -11,7 +11,7 @@ import { button, card, facts, remark } from './parts.js';
 /** The name, the label, and what 0 means. */
 const FIELDS = [
   ['lease_ns', 'Lease', 'none'], ['attempts', 'Attempts', 'no limit'],
-  ['backoff_ns', 'First back-off', 'none'], ['backoff_max_ns', 'Longest back-off', 'none'],
+  ['backoff_ns', 'First back-off', 'none'], ['backoff_max_ns', 'Longest back-off', 'the default'],
   ['max_running', 'Most running', 'no limit'], ['rate', 'Rate', 'no limit'],
   ['rate_ns', 'Rate counts over', ''], ['history_ns', 'History', 'off'],
   ['history_rows', 'History rows', 'off'],
@@ -56,7 +56,8 @@ function edit(wheel, settings) {
   const shown = { ...settings, rate_ns: settings.rate_ns || 1e9 };
   ask({ title: `Settings of ${wheel}`, verb: 'Save' },
     [...FIELDS.map((field) => input(field, /** @type {Settings} */ (shown)[field[0]])),
-      remark('History beyond these limits is dropped for good.')],
+      remark('With no lease, a plain read removes a job. ',
+        'History beyond these limits is dropped for good.')],
     async (form) => {
       /** @type {Record<string, string>} */
       const changed = {};

@@ -203,7 +203,7 @@ class PageTest(DashboardTest, OnServers):
         self.tab_to("Change")
         self.press(Keys.ENTER)
         self.tool("-w a config --attempts 9")
-        self.press(Keys.CONTROL, "a", Keys.NULL, "0", Keys.ENTER)
+        self.press(Keys.CONTROL, "a", Keys.NULL, "0.000001", Keys.ENTER)
         self.expect("does not take those settings", "dialog")
         self.press(Keys.CONTROL, "a", Keys.NULL, "1.5", Keys.ENTER)
         self.expect("1.5 s", "dd")
