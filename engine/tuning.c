@@ -115,9 +115,7 @@ int tw_tune(struct tw_engine *engine, s64 caller_offset, struct timewheel_tuning
 	if (tuning->change & ~ALL_CHANGES ||
 	    memchr_inv(tuning->reserved, 0, sizeof(tuning->reserved)))
 		return -EINVAL;
-	/* The limits bound this wheel's memory, and so are its own. */
-	if (tw_engine_is_remote_to(engine, caller_offset) &&
-	    (!tuning->change || tuning->change & ~TW_TUNE_LIMITS))
+	if (tw_engine_is_remote_to(engine, caller_offset))
 		return -EREMOTE;
 	err = tuning->change ? change(engine, tuning, spare) : 0;
 	if (!err)

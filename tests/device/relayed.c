@@ -113,10 +113,11 @@ TEST(queries_tuning_and_sweeps_are_the_relays_to_answer)
 
 	assert_true(holds(relay, 1));
 	assert_ok(control(relay, TIMEWHEEL_IOC_TUNE, &lease));
-	assert_ok(control(fd, TIMEWHEEL_IOC_TUNE,
-			  &(struct timewheel_tuning){ TIMEWHEEL_TUNE_MAX, .max = 5 }));
+	assert_int_equal(control(fd, TIMEWHEEL_IOC_TUNE,
+				 &(struct timewheel_tuning){ TIMEWHEEL_TUNE_MAX, .max = 5 }),
+			 -EREMOTE);
 	assert_int_equal(status_of(fd).settings.lease_ns, MINUTE);
-	assert_int_equal(status_of(fd).settings.max, 5);
+	assert_int_not_equal(status_of(fd).settings.max, 5);
 }
 
 TEST(an_answer_reaches_the_feed_and_ends_the_jobs_stay)
