@@ -95,7 +95,8 @@ struct tw_question *tw_feed_client_hear(struct tw_feed_client *client)
 	if (size < (int)sizeof(frame) || size - sizeof(frame) != frame.size || frame.size % 8)
 		frame = (struct tw_frame){};
 	/* A server has put the asker's offset into the frame, and the module into the message. */
-	frame.clock_offset = CLAMP(message.clock_offset_ns ?: frame.clock_offset, -horizon, horizon);
+	frame.clock_offset = CLAMP(message.clock_offset_ns ?: frame.clock_offset,
+				   -horizon, horizon);
 	question = g_malloc(sizeof(*question) + frame.size);
 	*question = (struct tw_question){ message.number, message.asker, frame };
 	memcpy(question->body, bytes + sizeof(frame), frame.size);

@@ -186,7 +186,8 @@ static int sync_some(struct handle *handle)
 static int tune(struct handle *handle, struct timewheel_tuning *tuning)
 {
 	served_enter(handle->served);
-	return leave_as(handle, tw_process_tune(handle->served->host, handle->clock_offset, tuning));
+	return leave_as(handle,
+			tw_process_tune(handle->served->host, handle->clock_offset, tuning));
 }
 
 static int handle_control(struct timewheel *wheel, unsigned int command, void *argument)
