@@ -126,7 +126,10 @@ static inline struct bystander start_bystander(void)
 /* Fails if one of its timers was late, or still is. */
 static inline void stop_bystander(struct bystander bystander)
 {
-	assert_between(now() - *bystander.woken, 0, MS + ALLOWED_DELAY);
+	/* Read before the clock, since it may wake again in between. */
+	int64_t woken = *bystander.woken;
+
+	assert_between(now() - woken, 0, MS + ALLOWED_DELAY);
 	kill_and_join(bystander.pid);
 }
 
