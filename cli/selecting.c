@@ -14,9 +14,10 @@
 
 static unsigned int state_from(const char *name)
 {
-	for (unsigned int state = 1; state_name(state); state++)
-		if (strcmp(name, state_name(state)) == 0)
-			return state;
+	unsigned int state = tw_state_named(name);
+
+	if (state)
+		return state;
 	fail(EXIT_BAD_INPUT, "there is no state '%s'; use pending, due, leased or dead", name);
 }
 

@@ -7,6 +7,7 @@
 #include "dashboard/filter.h"
 #include "dashboard/survey.h"
 #include "dashboard/views.h"
+#include "lib/vocabulary.h"
 #include "program/messages.h"
 
 #define DEAD	TIMEWHEEL_IN_STATE(TIMEWHEEL_STATE_DEAD)
@@ -67,7 +68,7 @@ void cancel_job(struct call *call)
 	} else if (seen.selection.states == DEAD && state != TIMEWHEEL_STATE_DEAD) {
 		refuse(call, MHD_HTTP_CONFLICT, "the job is no longer dead, and was left alone");
 	} else {
-		put_text(call->reply, "state", name_of_state(state));
+		put_text(call->reply, "state", tw_name_of_state(state));
 		request(call, (struct timewheel_job_request){ TIMEWHEEL_OP_CANCEL });
 	}
 }

@@ -8,25 +8,14 @@
 
 #define BATCH	256
 
-const char *name_of_state(uint32_t state)
-{
-	static const char *const names[] = {
-		[TIMEWHEEL_STATE_PENDING] = "pending", [TIMEWHEEL_STATE_DUE] = "due",
-		[TIMEWHEEL_STATE_LEASED] = "leased", [TIMEWHEEL_STATE_DEAD] = "dead",
-	};
-
-	return state < G_N_ELEMENTS(names) ? names[state] : NULL;
-}
-
 bool read_filter(struct call *call, struct filter *filter)
 {
 	const char *state = parameter(call, "state") ?: "";
 	const char *prefix = parameter(call, "prefix") ?: "";
 
 	*filter = (struct filter){ { *prefix ? prefix : NULL }, parameter(call, "error") };
-	for (uint32_t each = TIMEWHEEL_STATE_PENDING; name_of_state(each); each++)
-		if (g_str_equal(state, name_of_state(each)))
-			filter->selection.states = TIMEWHEEL_IN_STATE(each);
+	if (tw_state_named(state))
+		filter->selection.states = TIMEWHEEL_IN_STATE(tw_state_named(state));
 	if (*state && !filter->selection.states)
 		return refuse(call, MHD_HTTP_BAD_REQUEST,
 			      "a state is pending, due, leased or dead");

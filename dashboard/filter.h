@@ -14,8 +14,6 @@ struct filter {
 bool read_filter(struct call *call, struct filter *filter);
 const char *read_key(struct call *call);
 
-const char *name_of_state(uint32_t state);
-
 /* Without their payloads, until @visit returns other than 0. Returns that, or -errno. */
 typedef int visit_fn(const struct timewheel_job *job, void *context);
 int filter_visit(const struct filter *filter, struct timewheel *wheel, visit_fn *visit,

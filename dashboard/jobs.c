@@ -22,7 +22,7 @@ static json *job_to_json(const struct call *call, const struct timewheel_job *jo
 	json *object = json_object_new_object();
 
 	put_text(object, "key", job->key);
-	put_text(object, "state", name_of_state(job->state));
+	put_text(object, "state", tw_name_of_state(job->state));
 	put_time(object, "deadline", job->deadline_ns + call->wall_offset);
 	put_time(object, "due", job->due_ns + call->wall_offset);
 	put_number(object, "attempts", job->attempt);

@@ -209,3 +209,21 @@ const char *tw_error_of_lapsed_lease(void)
 {
 	return tw_fault_text(TW_FAULT_RAN_OUT, NULL).text;
 }
+
+const char *tw_name_of_state(uint32_t state)
+{
+	static const char *const names[] = {
+		[TIMEWHEEL_STATE_PENDING] = "pending", [TIMEWHEEL_STATE_DUE] = "due",
+		[TIMEWHEEL_STATE_LEASED] = "leased", [TIMEWHEEL_STATE_DEAD] = "dead",
+	};
+
+	return state < ARRAY_SIZE(names) ? names[state] : NULL;
+}
+
+uint32_t tw_state_named(const char *name)
+{
+	for (uint32_t state = TIMEWHEEL_STATE_PENDING; tw_name_of_state(state); state++)
+		if (strcmp(name, tw_name_of_state(state)) == 0)
+			return state;
+	return 0;
+}

@@ -43,6 +43,9 @@ int tw_tune_settings(struct timewheel_settings *settings, const struct timewheel
 /* Of a TIMEWHEEL_FATE_* or TIMEWHEEL_HISTORY_GAP, and back; there 0 stands for none. */
 const char *tw_name_of_outcome(uint32_t outcome);
 uint32_t tw_outcome_named(const char *name);
+/* The same of a TIMEWHEEL_STATE_*. Any other number has the name NULL. */
+const char *tw_name_of_state(uint32_t state);
+uint32_t tw_state_named(const char *name);
 
 /* The bucket of struct timewheel_summary for a delivery that had waited so long. */
 unsigned int tw_lateness_bucket(uint64_t wait_ns);

@@ -8,21 +8,12 @@
 #include "cli/formats/timer.h"
 #include "cli/formats/times.h"
 #include "cli/formats/zones.h"
+#include "lib/vocabulary.h"
 #include "program/messages.h"
 
 #define LEAST_KEY_WIDTH	12
 /* One longer cell pushes only its own row to the right. */
 #define MOST_WIDTH	48
-
-const char *state_name(unsigned int state)
-{
-	static const char *const names[] = {
-		[TIMEWHEEL_STATE_PENDING] = "pending", [TIMEWHEEL_STATE_DUE] = "due",
-		[TIMEWHEEL_STATE_LEASED] = "leased", [TIMEWHEEL_STATE_DEAD] = "dead",
-	};
-
-	return state < G_N_ELEMENTS(names) ? names[state] : NULL;
-}
 
 struct view view_from_now(const struct timewheel_settings *settings, size_t payload_bytes,
 			  const struct tw_zone *zone)
@@ -179,7 +170,7 @@ void print_timer(const struct view *view, const struct timewheel_job *job)
 
 	print_line(view, &(struct line){
 		.key = key,
-		.state = state_name(job->state) ?: "unknown",
+		.state = tw_name_of_state(job->state) ?: "unknown",
 		.deadline = format_moment(view, job, job->deadline_ns).text,
 		.wait = has_run_out(job) ? "ran-out" :
 			format_wait(waits ? job->due_ns - view->now : 0).text,
@@ -199,7 +190,7 @@ struct json_object *timer_report(const struct view *view, const struct timewheel
 	struct json_object *report = report_new();
 
 	report_key_and_payload(report, job);
-	report_text(report, "state", state_name(job->state) ?: "unknown");
+	report_text(report, "state", tw_name_of_state(job->state) ?: "unknown");
 	report_text(report, "deadline", format_moment(view, job, job->deadline_ns).text);
 	report_signed(report, "in_ns", job->deadline_ns - view->now);
 	report_number(report, "period_ns", job->period_ns);

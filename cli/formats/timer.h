@@ -18,9 +18,6 @@ struct view {
 	bool has_attempts, has_text_keys, has_payloads, has_series, has_notes, has_errors;
 };
 
-/* NULL for a number that is no TIMEWHEEL_STATE_*. They start at 1. */
-const char *state_name(unsigned int state);
-
 struct view view_from_now(const struct timewheel_settings *settings, size_t payload_bytes,
 			  const struct tw_zone *zone);
 /* Before the heading, for each timer that the table will have. */
