@@ -113,7 +113,6 @@ static void pick(struct inbox *inbox, struct question *question, struct needs *n
 	g_ptr_array_add(!question->for_table ? inbox->passing :
 			question->changes ? inbox->changing : inbox->looking, question);
 	needs->any = true;
-	needs->changes |= question->changes;
 	needs->counters |= frame == TW_FRAME_REFRESH;
 	needs->fresh_states |= frame != TW_FRAME_COMMIT && frame != TW_FRAME_HISTORY &&
 			       (question->kind != &requests_kind || question->retry_at);

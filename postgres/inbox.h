@@ -15,7 +15,6 @@ struct inbox {
 /* What those that are ready need of the next request. */
 struct needs {
 	bool any;
-	bool changes;		/* which may make a job due */
 	bool fresh_states;	/* the table must know all that the wheel does */
 	bool counters;
 };
