@@ -5,7 +5,6 @@
 
 #include "cli/access.h"
 #include "cli/arguments.h"
-#include "lib/admin.h"
 #include "lib/served.h"
 #include "program/messages.h"
 
@@ -115,7 +114,7 @@ struct timewheel_status status_of(struct timewheel *wheel)
 {
 	struct timewheel_status status;
 
-	check(tw_describe_as_published(wheel, &status), "look at the wheel");
+	check(tw_describe_at_once(wheel, &status), "look at the wheel");
 	return status;
 }
 

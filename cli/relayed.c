@@ -7,7 +7,6 @@
 
 #include "cli/access.h"
 #include "cli/relayed.h"
-#include "lib/admin.h"
 #include "lib/served.h"
 #include "program/messages.h"
 #include "server/folder.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "dashboard/activity.h"
-#include "lib/admin.h"
+#include "lib/served.h"
 
 #define MINUTE	((int64_t)TIMEWHEEL_MINUTE)
 #define BATCH	256
@@ -41,7 +41,7 @@ void activity_update(struct activity *activity, struct timewheel *wheel)
 	struct timewheel_status status;
 	int count;
 
-	activity->error = tw_describe_as_published(wheel, &status);
+	activity->error = tw_describe_at_once(wheel, &status);
 	if (activity->error)
 		return;
 	/* It may be another wheel of that name, with another history. */

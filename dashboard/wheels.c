@@ -6,7 +6,7 @@
 #include "dashboard/command.h"
 #include "dashboard/survey.h"
 #include "dashboard/views.h"
-#include "lib/admin.h"
+#include "lib/served.h"
 #include "lib/vocabulary.h"
 #include "program/messages.h"
 
@@ -66,7 +66,7 @@ static void add_wheel(json *wheels, const json *listed)
 		return;
 	wheel = append(wheels, json_object_new_object());
 	put_text(wheel, "name", name);
-	err = err ?: tw_describe_as_published(opened, &status);
+	err = err ?: tw_describe_at_once(opened, &status);
 	if (err)
 		put_text(wheel, "error", explain(err));
 	else

@@ -58,17 +58,6 @@ int timewheel_create_named(const char *name, const struct timewheel_settings *se
 	return tw_create_named(name, create);
 }
 
-int tw_describe_as_published(struct timewheel *wheel, struct timewheel_status *status)
-{
-	return tw_describe_at_once(wheel, status);
-}
-
-int tw_refresh_figures(struct timewheel *wheel)
-{
-	return wheel->backend->control(wheel, TW_CONTROL_ASK,
-				       &(struct tw_exchange){ TW_FRAME_REFRESH });
-}
-
 static int change_limit(unsigned long command, const char *name, uint64_t max)
 {
 	struct timewheel_set_max change = { .max = max };

@@ -62,6 +62,12 @@ int tw_describe_at_once(struct timewheel *wheel, struct timewheel_status *status
 	return err;
 }
 
+int tw_refresh_figures(struct timewheel *wheel)
+{
+	return wheel->backend->control(wheel, TW_CONTROL_ASK,
+				       &(struct tw_exchange){ TW_FRAME_REFRESH });
+}
+
 /* A relay that cannot give fresh figures shows that as the keeper's state. */
 int timewheel_describe(struct timewheel *wheel, struct timewheel_status *status)
 {
@@ -69,7 +75,7 @@ int timewheel_describe(struct timewheel *wheel, struct timewheel_status *status)
 
 	if (err || !(status->flags & TIMEWHEEL_STATUS_RELAYED))
 		return err;
-	wheel->backend->control(wheel, TW_CONTROL_ASK, &(struct tw_exchange){ TW_FRAME_REFRESH });
+	tw_refresh_figures(wheel);
 	return tw_describe_at_once(wheel, status);
 }
 

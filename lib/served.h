@@ -28,6 +28,8 @@ int tw_open_served(struct timewheel **wheel, const char *name, unsigned int flag
 bool tw_is_remote(const struct timewheel *wheel);
 /* As timewheel_describe(), but for a relayed wheel it gives the figures that it has. */
 int tw_describe_at_once(struct timewheel *wheel, struct timewheel_status *status);
+/* Returns once the relay has counted its queue and published that, or with why it has not. */
+int tw_refresh_figures(struct timewheel *wheel);
 
 /* Whether no server runs. Then no lease runs out, since the next server renews each. */
 static inline bool tw_server_is_down(int err)
