@@ -42,11 +42,9 @@ device-programs: $(addprefix $(BUILD)/tests/,device frozen frozen-32)
 $(BUILD)/prometheus:
 	scripts/unpack $@ prometheus prometheus-node-exporter
 
-.PHONY: go-programs java-programs release
+.PHONY: go-programs release
 go-programs:
 	bindings/go/test build
-java-programs:
-	examples/java/test build
 release: | node-tools
 	tests/abi/build-release
 

@@ -131,6 +131,27 @@ class Go(Harness):
         return f"bindings/go/test {'device' * place.is_guest} '^({'|'.join(tests)})$'"
 
 
+class JUnit(Harness):
+    """A suite is run by the script named "test" in the nearest folder above it."""
+    files = {"bindings/java/**/*Test.java": "test on host"}
+    suffix, definition = "Test.java", r"^ +@\w*Test\b(?:.*\n)+? +(?:\w+ )*void (\w+)\("
+
+    def needs(self, path: Path, place: Place) -> list[str]:
+        return ["java-programs"]
+
+    def name_of(self, path: Path) -> str:
+        return path.stem
+
+    def script(self, paths: list[Path], place: Place, arguments: str, only: list[str]) -> str:
+        suites: dict[Path, list[str]] = {}
+        for path in paths:
+            if not only or {*only} & {*self.tests(path, arguments)}:
+                folder = next(folder for folder in path.parents if (TOP / folder / "test").exists())
+                suites.setdefault(folder, []).append(str(path))
+        return " && ".join(" ".join([f"{folder}/test", *files, *only])
+                           for folder, files in suites.items())
+
+
 class LibFuzzer(Harness):
     files = {"tests/fuzz/*.c": "quick on host with -runs=100000; "
                                "all on host with -max_total_time=60"}
@@ -190,4 +211,5 @@ class Program(Harness):
 
 
 # In the order in which they run in one guest.
-HARNESSES = [KUnit(), Cmocka(), Unittest(), PythonPackage(), Node(), Go(), LibFuzzer(), Program()]
+HARNESSES = [KUnit(), Cmocka(), Unittest(), PythonPackage(), Node(), Go(), JUnit(), LibFuzzer(),
+             Program()]
