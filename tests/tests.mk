@@ -22,7 +22,7 @@ test: ## KUnit, the device, the server, the tools and the examples
 	$(RUN_TESTS) test
 
 test-all: ## those, and more kernels, races, long fuzzing, coverage and planted bugs
-	@scripts/packages guest examples test hosts dashboard browser cross peers go java
+	@scripts/packages guest examples test hosts dashboard browser cross peers go java spring
 	$(RUN_TESTS) all
 
 test-install: ## installing, upgrading, containers and Secure Boot in guests; or PARTS=

@@ -200,6 +200,8 @@ def a_failure_is_the_error_of_its_job(rig: Rig) -> None:
     rig.stop()
     failed, crashed, place = {
         "go": (r"\*errors.errorString: failed$", r"panic: string: crashed\n +at .*/worker.go:", ""),
+        "java": (r"java.io.IOException: failed\n", "java.lang.StackOverflowError: crashed\n",
+                 r" +at \S+handle\(DrivenWorker.java:\d+"),
         "node": (r"Error: failed\n", "thrown: undefined", r" +at handle .*driven-worker.js:\d+"),
     }.get(rig.form, (r"KeyError: 'a'\n", "SystemExit\n", r" +at \S+ .*driven_worker.py:\d+"))
     found = errors(rig)
@@ -288,7 +290,7 @@ def it_refuses_a_wheel_of_its_own_that_has_no_lease(rig: Rig) -> None:
     rig.set(a="ok")
     rig.work()
     rig.until(rig.notes, "it returns")
-    rig.expect(re.match(r"refused .*\b(lease=|lease: |Lease)", rig.notes()[0]), "it says how")
+    rig.expect(re.match(r"refused .*\b(lease[=(]|lease: |Lease)", rig.notes()[0]), "it says how")
     rig.take(status(due=1))
 
 
@@ -330,7 +332,9 @@ def a_handler_is_stopped_when_another_reader_has_its_job(rig: Rig) -> None:
 
 
 def switches(process: int) -> int:
-    threads = "".join(path.read_text() for path in Path(f"/proc/{process}/task").glob("*/status"))
+    """Without those threads of a JVM that wake by the clock, many times a second."""
+    threads = "".join(text for path in Path(f"/proc/{process}/task").glob("*/status")
+                      if not re.match(r"Name:\s*(VM |Monitor Defl)", text := path.read_text()))
     return sum(map(int, re.findall(r"^voluntary_ctxt_switches:\s*(\d+)", threads, re.M)))
 
 

@@ -12,10 +12,14 @@ from scenarios import Step
 # The two variables are as for bindings/python/test.
 PYTHON = ["env", f"PYTHONPATH={os.environ.get('BUILT', 'build/python')}",
           os.environ.get("PYTHON", "/usr/bin/python3"), "bindings/python/tests/driver.py"]
+# A warning of -Xcheck:jni goes to standard output, where it is no answer and fails the scenario.
+JAVA = ["java", "-Xcheck:jni", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
+        "-cp", "build/java/timewheel.jar:build/java/tests:/usr/share/java/gson.jar"]
 COMMANDS = {
     "python": PYTHON,
     "asyncio": [*PYTHON, "asyncio"],
     "go": ["build/go/driver"],
+    "java": [*JAVA, "timewheel.Driver"],
     "node": ["node", "bindings/node/tests/driver.js"],
     "promises": ["node", "bindings/node/tests/driver.js", "promises"],
 }
@@ -55,6 +59,8 @@ class Driver:
             line = self.process.stdout.readline()
         if not line:
             raise Mismatch(f"the driver ended at {request!s:.200}: {self.logged()[-2000:]!r}")
+        if not line.startswith("{"):
+            raise Mismatch(f"the driver said {line!r} at {request!s:.200}")
         return json.loads(line)
 
     def take(self, step: Step) -> None:

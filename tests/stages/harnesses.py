@@ -180,7 +180,7 @@ class Program(Harness):
 
     If it takes --list, it prints TAP for those tests. If not, it is one test: its exit status.
     """
-    files = {"tests/**/*": "", "bindings/tests/run": "", "examples/*/test": ""}
+    files = {"tests/**/*": "", "bindings/tests/run": ""}
     shares_the_host = False
 
     def name_of(self, path: Path) -> str:
