@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: MIT
 
 .PHONY: bench bench-calendars bench-disk bench-files bench-hosts bench-jobs bench-python bench-served
-.PHONY: bench-dashboard
+.PHONY: bench-dashboard bench-java
 
 bench: python ## costs beside the peers'; PARTS="wheel peers" runs only some, see bench/run
-	@scripts/packages guest bench
+	@scripts/packages guest bench jdk
 	@$(MAKE) -s $(JOBS) tools $(addprefix $(BUILD)/bench/,bench calendars jobs disk served) \
-		build/node/timewheel.node
+		build/node/timewheel.node $(JAVA_BUILD)/timewheel-netty.jar
 	@bench/run $(KERNEL) $(BUILD)/bench $(PARTS)
 
 bench-jobs: ## of those, only jobs beside beanstalkd and Redis; always in a guest
@@ -40,6 +40,13 @@ bench-served: ## only a served wheel beside beanstalkd, Redis and BullMQ; SIZE=s
 	@scripts/packages tools bench
 	@$(MAKE) -s $(JOBS) tools $(BUILD)/bench/served build/node/timewheel.node
 	@bench/served/run $(BUILD)/bench $(SIZE)
+
+bench-java: ## only the timer for Netty beside Netty's own and the JDK's
+	@scripts/packages jdk bench
+	@$(MAKE) -s $(JOBS) $(JAVA_BUILD)/timewheel-netty.jar
+	@mkdir -p $(BUILD)/bench
+	@bench/java/run $(BUILD)/bench >$(BUILD)/bench/java.tsv
+	@bench/report.py $(BUILD)/bench java
 
 bench-hosts: ## relays on PostgreSQL beside a poller, pg-boss and graphile-worker; needs Node 24
 	@scripts/packages hosts

@@ -1,10 +1,10 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""Usage: report.py FOLDER [jobs | disk]
+"""Usage: report.py FOLDER [PART]
 
 Prints the rows that bench/run left in FOLDER as Markdown tables, and draws the plots there.
 It leaves out the tables whose parts have not run.
-With "jobs" or "disk", it prints only those tables.
+With "jobs", "disk" or "java", it prints only those tables.
 """
 import sys
 from collections.abc import Iterable
@@ -182,6 +182,26 @@ def print_disk(rows: Rows) -> None:
            for who, jobs in runs(rows, what) if who == "timewheel"))
 
 
+def print_java(rows: Rows) -> None:
+    def cells(name: str, timers: int, forms: dict[str, str]) -> list[str]:
+        return [format(rows[name, what, timers], form) for what, form in forms.items()]
+
+    passes = ["set", "cancel", "short life", "long life"]
+    table("Java: requests", ["CPU, ns", "timers", *passes, *(f"{what}, 2 threads" for what in passes)],
+          ([name, f"{timers:,}", *cells(name, timers, {f"{what} {threads}": ",.0f"
+                                                       for threads in (1, 2) for what in passes})]
+           for name, timers in runs(rows, "expire")))
+    table("Java: expiry", ["", "timers", "CPU, ns", "median lateness, ms", "p99"],
+          ([name, f"{timers:,}",
+            *cells(name, timers, {"expire": ",.0f", "median": ".2f", "p99": ".2f"})]
+           for name, timers in runs(rows, "expire")))
+    table("Java: a million that wait",
+          ["", "bytes a timer: heap", "off the heap", "% of a core: process", "timer's thread"],
+          ([name, *cells(name, timers, {"heap": ".0f", "off the heap": ".0f", "waiting": ".3f",
+                                        "waiting, its thread": ".3f"})]
+           for name, timers in runs(rows, "heap")))
+
+
 def plot_costs(rows: Rows, unit: str, path: Path) -> None:
     figure = Figure(figsize=(11, 4), layout="constrained")
     plots = figure.subplots(1, len(OPERATIONS), sharey=True)
@@ -232,7 +252,7 @@ def print_timers(folder: Path) -> None:
 def main(folder: Path) -> None:
     print_timers(folder)
     for show, parts in ((print_jobs, ["jobs"]), (print_disk, ["disk", "million"]),
-                        (print_native, ["native"])):
+                        (print_native, ["native"]), (print_java, ["java"])):
         if rows := read(folder, *parts):
             show(rows)
     for title, name in (("Load, save and restore", "files.md"), ("Jobs from Python", "python.md"),
@@ -242,9 +262,8 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[2:] == ["jobs"]:
-        print_jobs(read(Path(sys.argv[1]), "jobs"))
-    elif sys.argv[2:] == ["disk"]:
-        print_disk(read(Path(sys.argv[1]), "disk"))
+    if sys.argv[2:]:
+        show_part = {"jobs": print_jobs, "disk": print_disk, "java": print_java}[sys.argv[2]]
+        show_part(read(Path(sys.argv[1]), sys.argv[2]))
     else:
         main(Path(sys.argv[1]))

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: MIT
+
+package timewheel.netty;
+
+/** What can be in the inbox, and have a timer in the engine. */
+abstract sealed class Entry permits Parcel, WheelTimeout {
+    /** The next in the inbox. */
+    Entry next;
+    /** Its timer in the engine, or 0. Only the dispatcher uses this. */
+    int id;
+
+    /** Returns the next. A timeout that its user keeps must not keep others alive. */
+    final Entry unlink() {
+        Entry following = next;
+        next = null;
+        return following;
+    }
+}
