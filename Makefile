@@ -105,7 +105,7 @@ shell: ## a root prompt in a guest with the module loaded; KERNEL= picks its ker
 
 include packaging/install.mk tests/tests.mk bench/bench.mk bindings/python/python.mk
 include bindings/node/node.mk postgres/postgres.mk dashboard/dashboard.mk
-include bindings/java/java.mk $(wildcard bindings/java/netty/netty.mk)
+include bindings/java/java.mk bindings/java/netty/netty.mk
 include tests/platforms/platforms.mk
 
 clean: ## remove what was built, but not the cached kernels

@@ -187,7 +187,8 @@ def print_java(rows: Rows) -> None:
         return [format(rows[name, what, timers], form) for what, form in forms.items()]
 
     passes = ["set", "cancel", "short life", "long life"]
-    table("Java: requests", ["CPU, ns", "timers", *passes, *(f"{what}, 2 threads" for what in passes)],
+    table("Java: requests",
+          ["CPU, ns", "timers", *passes, *(f"{what}, 2 threads" for what in passes)],
           ([name, f"{timers:,}", *cells(name, timers, {f"{what} {threads}": ",.0f"
                                                        for threads in (1, 2) for what in passes})]
            for name, timers in runs(rows, "expire")))

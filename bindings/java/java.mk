@@ -80,5 +80,4 @@ endef
 
 java-install: java ## both jars, into ~/.m2/repository or MAVEN_REPOSITORY=
 	$(call maven-install,timewheel,bindings/java/pom.xml.in,bindings/java/src)
-	$(foreach pom,$(wildcard bindings/java/netty/pom.xml.in), \
-		$(call maven-install,timewheel-netty,$(pom),bindings/java/netty/src))
+	$(call maven-install,timewheel-netty,bindings/java/netty/pom.xml.in,bindings/java/netty/src)

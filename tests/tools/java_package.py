@@ -17,6 +17,14 @@ POM = """<project><modelVersion>4.0.0</modelVersion>
         <maven.compiler.target>17</maven.compiler.target></properties>
     <dependencies>{dependency}</dependencies><build><plugins>{plugins}</plugins></build>
 </project>"""
+NETTY_JAR = "/usr/share/java/netty-common.jar"
+NETTY = """<dependency><groupId>io.netty</groupId><artifactId>netty-common</artifactId>
+    <version>debian</version></dependency>"""
+SWAPPED = """class Swapped { public static void main(String[] arguments) {
+    io.netty.util.Timer timer = new timewheel.netty.WheelTimer();
+    timer.newTimeout(timeout -> { System.out.println("due"); System.exit(0); },
+                     10, java.util.concurrent.TimeUnit.MILLISECONDS);
+} }"""
 MANUAL = """import java.time.*; import timewheel.*;
 class Manual {{
     static byte[] payload = {{}};
@@ -53,12 +61,17 @@ class JavaPackage(JavaProject):
     def test_java_builds_in_a_maven_project(self) -> None:
         repository = self.install_beside_the_shop()
         self.shell(f"cp -rs {DEBIAN_REPOSITORY}/* repository")
-        Path("pom.xml").write_text(POM.format(dependency=snippet("<dependency>"), plugins="".join(
+        Path("src/main/java/Swapped.java").write_text(SWAPPED)
+        ours = snippet("<dependency>")
+        both = ours + ours.replace("timewheel</artifactId>", "timewheel-netty</artifactId>") + NETTY
+        Path("pom.xml").write_text(POM.format(dependency=both, plugins="".join(
             debian_plugin(f"maven-{name}-plugin") for name in ("resources", "compiler"))))
         self.shell(f"MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn -q --offline "
                    f"-Dmaven.repo.local={repository} compile")
         jar = min(repository.glob("timewheel/timewheel/*/*[0-9].jar"))
         check_the_shop(self, self.shell(f"java -cp target/classes:{jar} Shop"))
+        jar = min(repository.glob("timewheel/timewheel-netty/*/*[0-9].jar"))
+        self.assertEqual(self.shell(f"java -cp target/classes:{jar}:{NETTY_JAR} Swapped"), "due\n")
 
     def test_java_runs_what_the_manual_shows(self) -> None:
         """The first example never ends, so it is only compiled."""

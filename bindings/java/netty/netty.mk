@@ -7,7 +7,7 @@ NETTY_SOURCES := $(wildcard bindings/java/netty/src/timewheel/netty/*.java)
 NETTY_LOADER := $(NETTY_BUILD)/NativeLibrary.java
 NETTY_HEADER := $(NETTY_BUILD)/include/timewheel_netty_Engine.h
 
-user-flags: USER_FLAGS += -I$(dir $(NETTY_HEADER))
+user-flags: USER_FLAGS += -isystem $(dir $(NETTY_HEADER))
 
 $(NETTY_LOADER): bindings/java/src/timewheel/NativeLibrary.java
 	@mkdir -p $(@D)
@@ -24,6 +24,7 @@ $(JAVA_BUILD)/timewheel-netty.jar: bindings/java/netty/jni/engine.c $(NETTY_HEAD
 	$(COMPILE) $(JNI_FLAGS) -I$(dir $(NETTY_HEADER)) $(LDFLAGS) -fPIC -shared -pthread -s \
 		-Wl,--no-undefined,--exclude-libs,ALL $< $(LIBRARY) \
 		-o $(NETTY_BUILD)/classes/$(JAVA_NATIVE)/libtimewheel-netty.so
+	install -m 644 LICENSES/MIT $(NETTY_BUILD)/classes/META-INF/LICENSE
 	echo 'Automatic-Module-Name: timewheel.netty' >$(NETTY_BUILD)/manifest
 	$(JAR) -cfm $@ $(NETTY_BUILD)/manifest -C $(NETTY_BUILD)/classes .
 

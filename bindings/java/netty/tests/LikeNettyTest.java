@@ -313,8 +313,8 @@ class LikeNettyTest {
     @Test
     void weHaveEveryConstructorOfNettys() throws NoSuchMethodException {
         for (Constructor<?> theirs : HashedWheelTimer.class.getConstructors()) {
-            assertEquals(WheelTimer.class,
-                    WheelTimer.class.getConstructor(theirs.getParameterTypes()).getDeclaringClass());
+            Constructor<?> ours = WheelTimer.class.getConstructor(theirs.getParameterTypes());
+            assertEquals(theirs.getModifiers(), ours.getModifiers());
         }
     }
 

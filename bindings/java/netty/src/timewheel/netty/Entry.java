@@ -3,7 +3,7 @@
 package timewheel.netty;
 
 /** What can be in the inbox, and have a timer in the engine. */
-abstract sealed class Entry permits Parcel, WheelTimeout {
+abstract class Entry {
     /** The next in the inbox. */
     Entry next;
     /** Its timer in the engine, or 0. Only the dispatcher uses this. */
