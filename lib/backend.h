@@ -47,6 +47,8 @@ struct timewheel {
 	bool has_old_module;
 	/* Once that has been seen. Any thread may set it. */
 	_Atomic bool is_relayed;
+	/* One more than a shared wheel's clock, which never changes; or 0 if that is not known. */
+	_Atomic unsigned int known_clock;
 	struct tw_observers observers;
 };
 

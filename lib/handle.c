@@ -59,6 +59,8 @@ int tw_describe_at_once(struct timewheel *wheel, struct timewheel_status *status
 
 	if (!err && status->flags & TIMEWHEEL_STATUS_RELAYED)
 		wheel->is_relayed = true;
+	if (!err && status->kind != TIMEWHEEL_KIND_PRIVATE)
+		wheel->known_clock = status->settings.clock + 1;
 	return err;
 }
 

@@ -19,6 +19,8 @@ int64_t timewheel_get_time(struct timewheel *wheel)
 	struct process_wheel *own;
 	s64 now;
 
+	if (wheel->known_clock)
+		return timewheel_now(wheel->known_clock - 1);
 	if (!wheel->has_manual_clock)
 		return tw_describe_at_once(wheel, &status) ?: timewheel_now(status.settings.clock);
 	own = enter(wheel);

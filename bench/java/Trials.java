@@ -115,7 +115,7 @@ final class Trials {
     }
 
     private void measureRequests() {
-        int rounds = timers < LIVES ? 5 : 3;
+        int rounds = timers < LIVES ? 10 : 3;
         Map<String, List<Double>> before = new LinkedHashMap<>(results);
         // The rounds below zero warm the compiler up.
         for (int round = timers < LIVES ? -5 : -1; round < rounds; round++) {
@@ -151,7 +151,8 @@ final class Trials {
 
     private void measureExpiry() throws InterruptedException {
         contender = Contender.named(name);
-        expire(MILLISECONDS.toNanos(1), MILLISECONDS.toNanos(200), LIVES / 5);
+        expire(MILLISECONDS.toNanos(1200), MILLISECONDS.toNanos(500), LIVES / 5);
+        expire(SECONDS.toNanos(1), SECONDS.toNanos(2), 20_000);
         results.keySet().removeAll(List.of("expire", "median", "p99"));
         expire(SECONDS.toNanos(timers < LIVES ? 1 : 3), SECONDS.toNanos(2), timers);
         contender.stop();

@@ -7,6 +7,7 @@ import re
 import signal
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from rig import WHEEL, Rig
@@ -331,11 +332,14 @@ def a_handler_is_stopped_when_another_reader_has_its_job(rig: Rig) -> None:
     rig.take(do("get", "a").gives({"state": "leased", "attempt": 2}))
 
 
-def switches(process: int) -> int:
-    """Without those threads of a JVM that wake by the clock, many times a second."""
-    threads = "".join(text for path in Path(f"/proc/{process}/task").glob("*/status")
-                      if not re.match(r"Name:\s*(VM |Monitor Defl)", text := path.read_text()))
-    return sum(map(int, re.findall(r"^voluntary_ctxt_switches:\s*(\d+)", threads, re.M)))
+def switches(process: int) -> set[tuple[str, str]]:
+    """Of each thread, since one may end; but not those of a JVM that wake by the clock."""
+    found = set()
+    for path in Path(f"/proc/{process}/task").glob("*/status"):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            if not re.match(r"Name:\s*(VM |Monitor Defl)", text := path.read_text()):
+                found.add((path.parent.name, re.findall(r"\nvoluntary_ctxt\D*(\d+)", text)[0]))
+    return found
 
 
 @scenario(ON_NAMED_WHEELS, FEW)
@@ -350,7 +354,7 @@ def an_event_wakes_about_one_of_the_idle_workers(rig: Rig) -> None:
         send(rig.home, WHEEL, f"set k{number} 0 payload=ok\n")
         rig.await_notes(f"start k{number} 1")
         time.sleep(0.5)
-        woken = sum(switches(worker.pid) > old for worker, old in zip(rig.workers, before))
+        woken = sum(bool(switches(worker.pid) - old) for worker, old in zip(rig.workers, before))
         fewest = min(fewest, woken)
         if number >= 3 and fewest == 1:
             break

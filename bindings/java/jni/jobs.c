@@ -91,8 +91,11 @@ int give_jobs(JNIEnv *env, jobject records, struct timewheel *wheel,
 
 	if (count <= 0)
 		return count;
-	now = timewheel_get_time(wheel);
-	to_wall = timewheel_get_wall_time(wheel) - now;
+	/* Another thread may move a manual clock between the two. */
+	do {
+		now = timewheel_get_time(wheel);
+		to_wall = timewheel_get_wall_time(wheel) - now;
+	} while (timewheel_get_time(wheel) - now > (jlong)TIMEWHEEL_MILLISECOND);
 	for (int i = 0; i < count; i++) {
 		if (!enter_frame(env))
 			return -ENOMEM;

@@ -33,6 +33,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
 import org.asynchttpclient.AsyncHttpClient;
 import org.asynchttpclient.Dsl;
 import org.junit.jupiter.api.Test;
@@ -117,6 +118,21 @@ class WheelTimerTest {
             for (int i = 0; i < 10_000; i++) {
                 assertTrue(timer.newTimeout(Timers.NOTHING, 1, HOURS).cancel());
             }
+        }
+    }
+
+    @Test
+    void threadsThatAreRejectedLetNoOtherPastTheLimit() {
+        try (WheelTimer timer =
+                new WheelTimer(Executors.defaultThreadFactory(), 1, HOURS, 1, false, 2)) {
+            IntStream.range(0, 200_000).parallel().forEach(attempt -> {
+                try {
+                    timer.newTimeout(Timers.NOTHING, 1, HOURS);
+                } catch (RejectedExecutionException full) {
+                    assertEquals(2, timer.pendingTimeouts());
+                }
+            });
+            assertEquals(2, timer.stop().size());
         }
     }
 

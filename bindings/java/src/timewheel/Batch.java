@@ -5,6 +5,7 @@ package timewheel;
 import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Iterator;
 import java.util.List;
 import java.util.function.Function;
 
@@ -34,18 +35,24 @@ final class Batch {
     static <T> void submit(Handle handle, String call, Iterable<T> items,
             Function<T, Request> toRequest) {
         Batch batch = new Batch(handle, call);
-        for (T item : items) {
-            try {
-                batch.add(toRequest.apply(item));
-            } catch (WheelException refusal) {
-                batch.flush();
-                throw refusal.after(batch.completed);
-            }
-            if (batch.keys.size() == MOST) {
-                batch.flush();
-            }
+        Iterator<T> next = items.iterator();
+        while (batch.fill(next, toRequest)) {
+            batch.flush();
         }
         batch.flush();
+    }
+
+    /** Returns whether it is full. */
+    private <T> boolean fill(Iterator<T> items, Function<T, Request> toRequest) {
+        try {
+            while (keys.size() < MOST && items.hasNext()) {
+                add(toRequest.apply(items.next()));
+            }
+        } catch (RuntimeException failure) {
+            flush();
+            throw failure instanceof WheelException refusal ? refusal.after(completed) : failure;
+        }
+        return keys.size() == MOST;
     }
 
     private void add(Request request) {

@@ -47,9 +47,9 @@ final class Native {
     static final int USER = 1;
     static final int PRIVATE = 2;
     static final int IN_PROCESS = 3;
-    static final int COUNT = 0;
-    static final int CANCEL = 1;
-    static final int REVIVE = 2;
+    static final int SWEEP_COUNT = 0;
+    static final int SWEEP_CANCEL = 1;
+    static final int SWEEP_REVIVE = 2;
     static final int STEP_END = 0;
     static final int STEP_WAIT = 255;
 

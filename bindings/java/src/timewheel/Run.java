@@ -5,6 +5,7 @@ package timewheel;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 
 /** One call of a handler, which another thread may ask to stop. */
 final class Run {
@@ -17,14 +18,18 @@ final class Run {
         this.event = event;
     }
 
-    /** Returns what the handler threw, or null. */
-    Throwable perform(Routes routes) {
+    /** The conclusion gets what the handler threw, or null, and counts as part of the handler. */
+    void perform(Routes routes, Consumer<Throwable> conclusion) {
+        Throwable failure = null;
         begin();
         try {
             routes.handle(event);
-            return null;
-        } catch (Throwable failure) {
-            return failure;
+        } catch (Throwable thrown) {
+            failure = thrown;
+        }
+        try {
+            Thread.interrupted();
+            conclusion.accept(failure);
         } finally {
             end();
         }
@@ -60,7 +65,7 @@ final class Run {
     }
 
     /** Returns the handler's calls if it is in System.exit, from which it never returns. */
-    synchronized Optional<StackTraceElement[]> exit() {
+    synchronized Optional<StackTraceElement[]> stackIfExiting() {
         StackTraceElement[] calls = thread == null ? new StackTraceElement[0]
                 : thread.getStackTrace();
         for (int at = 0; at < calls.length; at++) {

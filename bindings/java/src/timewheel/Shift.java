@@ -9,6 +9,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.BiConsumer;
 
@@ -18,6 +20,7 @@ import java.util.function.BiConsumer;
  */
 final class Shift {
     private static final String CALL = "work";
+    private static final long SECONDS_FOR_REPORTS = 2;
 
     /** A Worker's settings, as they were when it started. */
     record Plan(Routes routes, int concurrency, long timeLimit, long grace,
@@ -39,6 +42,9 @@ final class Shift {
     private final Queue<Ending> endings = new ConcurrentLinkedQueue<>();
     private final ExecutorService handlers =
             Executors.newCachedThreadPool(work -> Errands.daemon(work, "timewheel-handler"));
+    // Apart from the worker's thread, since onError may close the worker or call System.exit.
+    private final ExecutorService reports =
+            Executors.newSingleThreadExecutor(work -> Errands.daemon(work, "timewheel-reports"));
     private volatile boolean askedToStop;
     private volatile boolean askedToStopNow;
 
@@ -81,6 +87,7 @@ final class Shift {
         runs.values().forEach(Run::interrupt);
         Native.freeWorker(worker);
         handlers.shutdown();
+        reports.shutdown();
         handle.forget(ring);
         bell.close();
         if (wheel != 0) {
@@ -88,6 +95,15 @@ final class Shift {
         }
         Shutdown.remove(this);
         ended.complete(fault);
+    }
+
+    /** For a shift that has ended. An onError that is stuck is not waited for. */
+    void awaitReports() {
+        try {
+            reports.awaitTermination(SECONDS_FOR_REPORTS, TimeUnit.SECONDS);
+        } catch (InterruptedException interrupt) {
+            Thread.currentThread().interrupt();
+        }
     }
 
     void stop(boolean now) {
@@ -105,9 +121,12 @@ final class Shift {
     /** Else such a job would be handed back with no attempt used, and end every worker in turn. */
     void failHandlersThatExit() {
         for (Run run : runs.values()) {
-            run.exit().ifPresent(calls -> {
+            run.stackIfExiting().ifPresent(calls -> {
                 Throwable failure = new IllegalStateException("the handler called System.exit");
                 failure.setStackTrace(calls);
+                if (run.claimReport()) {
+                    report(run, failure);
+                }
                 conclude(run, failure);
             });
         }
@@ -171,7 +190,7 @@ final class Shift {
 
     private void startHandler(Run run) {
         runs.put(run.event.receipt(), run);
-        handlers.execute(() -> conclude(run, run.perform(plan.routes)));
+        handlers.execute(() -> run.perform(plan.routes, failure -> conclude(run, failure)));
     }
 
     private void conclude(Run run, Throwable failure) {
@@ -181,7 +200,7 @@ final class Shift {
             if (failure != null) {
                 text = Failures.describe(failure);
                 if (run.claimReport()) {
-                    report(run, failure);
+                    reportHere(run, failure);
                 }
             }
         } finally {
@@ -223,6 +242,14 @@ final class Shift {
     }
 
     private void report(Run run, Throwable failure) {
+        try {
+            reports.execute(() -> reportHere(run, failure));
+        } catch (RejectedExecutionException afterTheEnd) {
+            Failures.log(run.event, failure);
+        }
+    }
+
+    private void reportHere(Run run, Throwable failure) {
         try {
             plan.onError.accept(run.event, failure);
         } catch (Throwable another) {

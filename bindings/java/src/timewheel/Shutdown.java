@@ -58,6 +58,8 @@ final class Shutdown {
 
     private static void stopAll() {
         List<Shift> shifts = begin();
+        // First, since a short grace would hand their jobs back.
+        shifts.forEach(Shift::failHandlersThatExit);
         shifts.forEach(shift -> shift.stop(false));
         atSignal(() -> shifts.forEach(shift -> shift.stop(true)));
         CompletableFuture<Void> all = CompletableFuture.allOf(
@@ -66,6 +68,7 @@ final class Shutdown {
             shifts.forEach(Shift::failHandlersThatExit);
             all.copy().completeOnTimeout(null, BETWEEN_LOOKS_MS, TimeUnit.MILLISECONDS).join();
         }
+        shifts.forEach(Shift::awaitReports);
     }
 
     /**

@@ -25,7 +25,7 @@ final class Syncs {
     void sync() throws InterruptedException {
         CompletableFuture<Integer> answer = new CompletableFuture<>();
         try {
-            join(answer);
+            enrol(answer);
             int result = handle.await("sync", answer);
             if (result < 0) {
                 throw WheelException.of("sync", null, result, WORDS);
@@ -35,7 +35,7 @@ final class Syncs {
         }
     }
 
-    private synchronized void join(CompletableFuture<Integer> answer) {
+    private synchronized void enrol(CompletableFuture<Integer> answer) {
         waiting.add(answer);
         if (!running) {
             Errands.THREADS.execute(this::runRounds);

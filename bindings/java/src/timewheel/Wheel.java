@@ -18,7 +18,8 @@ import java.util.stream.Stream;
  *
  * <p>The calls that declare InterruptedException wait, and an interrupt or {@link #close} ends
  * them. No other call can be called off. On a relayed wheel it returns when PostgreSQL has
- * answered, and leaves the thread's interrupt status as it is.
+ * answered, and leaves the thread's interrupt status as it is. Nor can the taking of an event,
+ * which might lose it; a server that hangs holds that up for 30 s at most.
  */
 public final class Wheel implements AutoCloseable {
     private static final String BAD_SETTING = "a setting is out of range, or needs a lease";
@@ -120,7 +121,7 @@ public final class Wheel implements AutoCloseable {
     }
 
     /**
-     * Ends every wait with CLOSED, and stops the wheel's workers. It waits for nothing. The jobs
+     * Ends every wait with CLOSED, and stops the wheel's workers. It waits for no call. The jobs
      * of a private or in-process wheel go with it. Closing again does nothing.
      */
     @Override
@@ -283,17 +284,17 @@ public final class Wheel implements AutoCloseable {
 
     /** Counts jobs. It is the dry run of the next two. */
     public long count(Selection selection) {
-        return sweep("count", Native.COUNT, selection);
+        return sweep("count", Native.SWEEP_COUNT, selection);
     }
 
     /** Cancels the jobs that fit when their turn comes, and returns how many. */
     public long cancelAll(Selection selection) {
-        return sweep("cancel", Native.CANCEL, selection);
+        return sweep("cancel", Native.SWEEP_CANCEL, selection);
     }
 
     /** Revives those of the jobs that are dead, oldest first, and returns how many. */
     public long reviveAll(Selection selection) {
-        return sweep("revive", Native.REVIVE, selection);
+        return sweep("revive", Native.SWEEP_REVIVE, selection);
     }
 
     private long sweep(String call, int kind, Selection selection) {

@@ -14,8 +14,9 @@ import java.util.function.BiConsumer;
  * Runs a handler for each job of a wheel, and takes none that it cannot start at once.
  *
  * <p>A job is acknowledged when its handler returns, and retried when that throws. A handler is
- * interrupted at the time limit, when the grace is over, and when its lease is lost. If it has not
- * ended two seconds later it is left behind, and another takes its place.
+ * interrupted at the time limit, when the grace is over, and when its lease runs out. If it has not
+ * ended two seconds later it is left behind, and another takes its place. One whose job is
+ * cancelled is interrupted too, and keeps its place until it ends.
  *
  * <p>When the JVM shuts down, as at SIGTERM, the worker stops, and the JVM waits for it. A second
  * signal ends the grace. A handler that calls System.exit has failed its attempt.
@@ -151,6 +152,7 @@ public final class Worker implements Runnable, AutoCloseable {
 
     private static void awaitAndRethrow(Shift shift) {
         await(shift);
+        shift.awaitReports();
         Throwable fault = shift.ended.getNow(null);
         if (fault != null) {
             throw Errands.unchecked(fault);

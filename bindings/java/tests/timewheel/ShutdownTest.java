@@ -106,7 +106,7 @@ class ShutdownTest {
 
     @Test
     void aHandlerThatExitsHasUsedAnAttempt() throws Exception {
-        start("exit", HOUR);
+        start("exit", Duration.ZERO);
         assertHas(outputOf(program, 7), "the handler called System.exit");
         StoredJob job = server.wheel.get("a").orElseThrow();
         assertEquals(List.of(State.PENDING, 1), List.of(job.state(), job.attempt()));

@@ -16,6 +16,7 @@ import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
@@ -116,6 +117,14 @@ class ValuesTest {
                     refused(Reason.NOT_FOUND, () -> wheel.cancelMany(keys, If.EXISTING))
                             .completed());
         }
+    }
+
+    @Test
+    void whatComesBeforeANullTakesEffect() {
+        wheel.set("a", HOUR);
+        assertThrows(NullPointerException.class,
+                () -> wheel.setMany(Arrays.asList(Job.after("b", HOUR), null)));
+        assertEquals(2, wheel.list().size());
     }
 
     @Test

@@ -13,6 +13,7 @@ import static timewheel.Support.leased;
 import static timewheel.Support.refused;
 
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
@@ -53,6 +54,21 @@ class WorkerTest {
         running.thread.interrupt();
         assertTrue(running.get());
         assertEquals(1, wheel.next().attempt());
+    }
+
+    @Test
+    void onErrorMayCloseItsWorker() throws Exception {
+        for (Handler failing : List.<Handler>of(event -> gate.await(), event -> {
+            throw new IOException("refused");
+        })) {
+            wheel.set("a", LONG_AGO);
+            Worker worker = new Worker(wheel, failing).timeLimit(Duration.ofMillis(300));
+            worker.grace(HOUR).onError((event, failure) -> worker.close());
+            assertEquals(State.DEAD, new Background<>(() -> {
+                worker.run();
+                return wheel.get("a").orElseThrow().state();
+            }).get());
+        }
     }
 
     @Test

@@ -20,7 +20,7 @@ final class Dispatcher {
     private List<WheelTimeout> due = new ArrayList<>();
     /** What was taken from the inbox, and is not yet in the schedule; the oldest first. */
     private Entry arrivals;
-    private boolean isCalled;
+    private boolean inboxIsDue;
     private volatile boolean isStopped;
 
     Dispatcher(long tickNanos) {
@@ -31,29 +31,32 @@ final class Dispatcher {
 
     void runUntilStopped(Consumer<WheelTimeout> expire) {
         while (!isStopped) {
-            takeDue(!isCalled);
-            if (isCalled) {
-                readInbox();
+            takeDue(!inboxIsDue);
+            // What is set after the inbox is read may be due before what is taken after it.
+            long completeUntil = Long.MAX_VALUE;
+            if (inboxIsDue) {
+                long now = Engine.now();
+                readInbox(now);
                 takeDue(false);
+                completeUntil = inboxIsDue ? now : completeUntil;
             }
             schedule.shrink();
             due.sort(BY_DEADLINE);
-            // An interrupt that an earlier task left behind is not meant for these.
-            Thread.interrupted();
-            for (WheelTimeout timeout : due) {
-                if (isStopped) {
-                    return;
-                }
-                expire.accept(timeout);
+            int done = 0;
+            for (; done < due.size() && due.get(done).deadline <= completeUntil && !isStopped;
+                    done++) {
+                // An interrupt that an earlier task left behind is not meant for this one.
+                Thread.interrupted();
+                expire.accept(due.get(done));
             }
-            due = new ArrayList<>();
+            due = new ArrayList<>(due.subList(done, due.size()));
         }
     }
 
     /** For any thread. */
     void stop() {
         isStopped = true;
-        inbox.callNow();
+        inbox.wakeNow();
     }
 
     /** Frees the engine. Returns every timeout that may still be pending. */
@@ -61,12 +64,13 @@ final class Dispatcher {
         engine.close();
         List<WheelTimeout> left = new ArrayList<>(due);
         schedule.takeAll(left::add);
-        for (Entry first : new Entry[] {arrivals, inbox.close()}) {
-            for (Entry entry = first; entry != null; entry = entry.unlink()) {
-                if (entry instanceof WheelTimeout timeout) {
-                    left.add(timeout);
-                }
+        inbox.close(entry -> {
+            if (entry instanceof WheelTimeout timeout) {
+                left.add(timeout);
             }
+        });
+        for (Entry entry = arrivals; entry != null; entry = entry.unlink()) {
+            left.add((WheelTimeout) entry);
         }
         return left;
     }
@@ -80,28 +84,28 @@ final class Dispatcher {
                 } else if (entry instanceof Parcel parcel) {
                     parcel.unpack(schedule::addAlone);
                 } else {
-                    isCalled = true;
+                    inboxIsDue = true;
                 }
             }
         }
     }
 
-    private void readInbox() {
-        long now = Engine.now();
-        isCalled = false;
-        for (Entry entry = inbox.empty(), older; entry != null; entry = older) {
-            older = entry.unlink();
-            if (entry instanceof WheelTimeout timeout && !timeout.isCancelled()) {
-                arrive(timeout);
-            } else if (schedule.remove(entry) && entry instanceof Parcel parcel) {
-                parcel.unpack(this::arrive);
-            }
-        }
+    private void readInbox(long now) {
+        inboxIsDue = false;
+        inbox.takeAll(this::sortOut);
         while (arrivals instanceof WheelTimeout timeout) {
             arrivals = timeout.unlink();
             schedule.add(timeout, now);
         }
         schedule.finish(now);
+    }
+
+    private void sortOut(Entry entry) {
+        if (entry instanceof WheelTimeout timeout && !timeout.isCancelled()) {
+            arrive(timeout);
+        } else if (schedule.remove(entry) && entry instanceof Parcel parcel) {
+            parcel.unpack(this::arrive);
+        }
     }
 
     private void arrive(WheelTimeout timeout) {

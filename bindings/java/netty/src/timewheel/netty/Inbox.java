@@ -3,13 +3,14 @@
 package timewheel.netty;
 
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.Consumer;
 
 /**
  * Timeouts that were set or cancelled since the dispatcher last looked. They gather here, so that
  * they cross to native code in batches, and one that is cancelled soon never does.
  *
- * <p>The dispatcher is called by a timer of the inbox's own, in the same engine.
+ * <p>The dispatcher is woken by a timer of the inbox's own, in the same engine.
  */
 final class Inbox {
     static final int TIMER_ID = 0;
@@ -20,8 +21,9 @@ final class Inbox {
     private static final Entry CLOSED = new WheelTimeout(null, null, NEVER);
 
     private final Engine engine;
-    private final AtomicReference<Entry> newest = new AtomicReference<>();
-    private volatile long callAt = NEVER;
+    /** A stack in each lane. */
+    private final AtomicReferenceArray<Entry> newest = new AtomicReferenceArray<>(Lanes.LENGTH);
+    private volatile long wakeAt = NEVER;
 
     Inbox(Engine engine) {
         this.engine = engine;
@@ -32,54 +34,65 @@ final class Inbox {
         if (!push(timeout)) {
             return false;
         }
-        callBy(Math.min(timeout.deadline, now + GATHERING_NANOS));
+        wakeBy(Math.min(timeout.deadline, now + GATHERING_NANOS));
         return true;
     }
 
     /** For a timeout that was cancelled, or a parcel that is nearly empty. */
     void addUnwanted(Entry entry) {
-        if (push(entry) && callAt == NEVER) {
-            callBy(Engine.now() + GATHERING_NANOS);
+        if (push(entry) && wakeAt == NEVER) {
+            wakeBy(Engine.now() + GATHERING_NANOS);
         }
     }
 
-    void callNow() {
-        callBy(0);
+    void wakeNow() {
+        wakeBy(0);
     }
 
-    /** Returns the newest, which leads to the others. Any that comes too late calls again. */
-    Entry empty() {
+    /** Gives each thread's entries from the newest back. Any that comes too late wakes again. */
+    void takeAll(Consumer<Entry> taker) {
         synchronized (this) {
-            callAt = NEVER;
+            wakeAt = NEVER;
         }
-        return newest.getAndSet(null);
+        replaceAll(null, taker);
     }
 
     /** Empties it for the last time. */
-    Entry close() {
-        return newest.getAndSet(CLOSED);
+    void close(Consumer<Entry> taker) {
+        replaceAll(CLOSED, taker);
+    }
+
+    private void replaceAll(Entry replacement, Consumer<Entry> taker) {
+        for (int lane = 0; lane < Lanes.LENGTH; lane += Lanes.WIDTH) {
+            for (Entry entry = newest.getAndSet(lane, replacement), older; entry != null;
+                    entry = older) {
+                older = entry.unlink();
+                taker.accept(entry);
+            }
+        }
     }
 
     private boolean push(Entry entry) {
+        int lane = Lanes.ofThisThread();
         Entry seen;
         do {
-            seen = newest.get();
+            seen = newest.get(lane);
             if (seen == CLOSED) {
                 return false;
             }
             entry.next = seen;
-        } while (!newest.compareAndSet(seen, entry));
+        } while (!newest.compareAndSet(lane, seen, entry));
         return true;
     }
 
-    private void callBy(long time) {
-        if (time >= callAt) {
+    private void wakeBy(long time) {
+        if (time >= wakeAt) {
             return;
         }
         synchronized (this) {
-            if (time < callAt) {
+            if (time < wakeAt) {
                 engine.setAtOnce(TIMER_ID, time);
-                callAt = time;
+                wakeAt = time;
             }
         }
     }

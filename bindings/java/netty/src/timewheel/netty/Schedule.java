@@ -21,7 +21,7 @@ final class Schedule {
     /** Free ids that the engine still has. A new timer replaces one, which spares a cancel. */
     private final BitSet abandoned = new BitSet();
     /** For the next parcels. Those in one list are about as far off, within a factor of two. */
-    private final List<List<WheelTimeout>> unpacked =
+    private final List<List<WheelTimeout>> toPack =
             Stream.<List<WheelTimeout>>generate(ArrayList::new).limit(Long.SIZE).toList();
 
     Schedule(Engine engine, long tickNanos) {
@@ -35,7 +35,7 @@ final class Schedule {
             addAlone(timeout);
             return;
         }
-        List<WheelTimeout> alike = unpacked.get(Long.numberOfLeadingZeros(delay));
+        List<WheelTimeout> alike = toPack.get(Long.numberOfLeadingZeros(delay));
         alike.add(timeout);
         if (alike.size() == Parcel.GREATEST_SIZE) {
             pack(alike, now);
@@ -65,7 +65,7 @@ final class Schedule {
 
     /** Ends a series of {@link #add} and {@link #remove}. */
     void finish(long now) {
-        unpacked.forEach(alike -> pack(alike, now));
+        toPack.forEach(alike -> pack(alike, now));
         abandoned.stream().forEach(engine::cancel);
         abandoned.clear();
     }
@@ -76,7 +76,7 @@ final class Schedule {
 
     /** For the end, since it opens the parcels. */
     void takeAll(Consumer<WheelTimeout> taker) {
-        unpacked.forEach(alike -> alike.forEach(taker));
+        toPack.forEach(alike -> alike.forEach(taker));
         table.stream().forEach(entry -> {
             if (entry instanceof Parcel parcel) {
                 parcel.unpack(taker);

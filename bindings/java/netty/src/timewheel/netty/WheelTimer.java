@@ -14,10 +14,8 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
-import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * A {@link Timer} that takes the place of Netty's {@code HashedWheelTimer}, with the same
@@ -35,16 +33,14 @@ public class WheelTimer implements Timer, AutoCloseable {
     private static final String STOPPED = "cannot be started once stopped";
     /** Within what the engine takes, and past the life of any process. */
     private static final long LONGEST_DELAY_NANOS = TimeUnit.DAYS.toNanos(99 * 365);
-    /** The inbox is read at least this often, so that reading it delays no task for long. */
+    /** This many sets or cancels have the inbox read, so that no reading delays a task long. */
     private static final int CHANGES_PER_READING = 4096;
     private static final Executor ON_THIS_THREAD = Runnable::run;
 
     private final long tickNanos;
-    private final long mostPending;
     private final Executor executor;
     private final Thread thread;
-    private final AtomicLong begun = new AtomicLong();
-    private final AtomicLong ended = new AtomicLong();
+    private final Tally tally;
     private final Object lifecycle = new Object();
     /** Null unless it runs. */
     private volatile Dispatcher dispatcher;
@@ -161,7 +157,7 @@ public class WheelTimer implements Timer, AutoCloseable {
             throw new IllegalArgumentException("tickDuration and ticksPerWheel must be positive,"
                     + " but are " + tickDuration + " and " + ticksPerWheel);
         }
-        mostPending = maxPendingTimeouts;
+        tally = new Tally(maxPendingTimeouts);
         thread = Objects.requireNonNull(threadFactory.newThread(this::dispatch), "its thread");
     }
 
@@ -188,18 +184,13 @@ public class WheelTimer implements Timer, AutoCloseable {
         long deadline = now + Math.max(0, Math.min(nanos, LONGEST_DELAY_NANOS));
         WheelTimeout timeout = new WheelTimeout(this, task, deadline);
 
-        long number = begun.incrementAndGet();
-        if (mostPending > 0 && number - ended.get() > mostPending) {
-            ended.incrementAndGet();
-            throw new RejectedExecutionException(
-                    "the timer has reached its limit of " + mostPending + " pending timeouts");
-        }
+        long number = tally.begin();
         if (!inbox.addNew(timeout, now)) {
-            ended.incrementAndGet();
+            tally.end();
             throw new IllegalStateException(STOPPED);
         }
         if (number % CHANGES_PER_READING == 0) {
-            inbox.callNow();
+            inbox.wakeNow();
         }
         return timeout;
     }
@@ -210,8 +201,7 @@ public class WheelTimer implements Timer, AutoCloseable {
      * @return how many there are
      */
     public long pendingTimeouts() {
-        // In this order the result is never negative.
-        return -ended.get() + begun.get();
+        return tally.pending();
     }
 
     /**
@@ -252,8 +242,8 @@ public class WheelTimer implements Timer, AutoCloseable {
 
     void countCancel() {
         Dispatcher current = dispatcher;
-        if (ended.incrementAndGet() % CHANGES_PER_READING == 0 && current != null) {
-            current.inbox.callNow();
+        if (tally.end() % CHANGES_PER_READING == 0 && current != null) {
+            current.inbox.wakeNow();
         }
     }
 
@@ -326,7 +316,7 @@ public class WheelTimer implements Timer, AutoCloseable {
         if (!timeout.expire()) {
             return;
         }
-        ended.incrementAndGet();
+        tally.end();
         try {
             executor.execute(() -> runTask(timeout));
         } catch (Throwable refusal) {
