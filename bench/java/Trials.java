@@ -114,7 +114,7 @@ final class Trials {
         contender.stop();
     }
 
-    private void measureRequests() {
+    private void measureRequests() throws InterruptedException {
         int rounds = timers < LIVES ? 10 : 3;
         Map<String, List<Double>> before = new LinkedHashMap<>(results);
         // The rounds below zero warm the compiler up.
@@ -127,7 +127,9 @@ final class Trials {
         }
     }
 
-    private void measureRequests(int threads) {
+    private void measureRequests(int threads) throws InterruptedException {
+        // The last contender's thread takes its CPU time out of the sum when it has quite ended.
+        Thread.sleep(100);
         contender = Contender.named(name);
         int cancels = contender.searches() ? MOST_SEARCHED / timers : timers;
         int lives = contender.searches() ? cancels : LIVES;
