@@ -164,6 +164,12 @@ def print_disk(rows: Rows) -> None:
         "batched life, no history": ("the same, 256 a call", 1, 0),
         "synced": ("synced sets a second, 16 writers", 1, 0),
         "synced cost": ("instructions a synced set", 1, 0),
+        "oldest life": ("a steady turnover of the oldest: instructions a life", 1, 0),
+        "oldest median": ("its synced step, median in ms", 1e6, 1),
+        "oldest p99": ("and p99", 1e6, 1),
+        "scattered life": ("a steady turnover at random: instructions a life", 1, 0),
+        "scattered median": ("its synced step, median in ms", 1e6, 1),
+        "scattered p99": ("and p99", 1e6, 1),
         "restore": ("restoring, in ms", 1e6, 0),
         "overdue restore": ("restoring when all are overdue, in ms", 1e6, 0),
         "restored size": ("MB on disk after restoring", 1e6, 1),
@@ -175,9 +181,16 @@ def print_disk(rows: Rows) -> None:
         "lock": ("longest hold of the lock, in instructions", 1, 0),
     }
     names = ["timewheel", *JOB_PEERS]
-    table("Jobs on a disk", ["", "jobs", *names],
+
+    def ratio(what: str, jobs: int) -> str:
+        same = what.removesuffix(", no history").removeprefix("overdue ")
+        redis = rows.get(("Redis", same, jobs))
+        return f"{rows['timewheel', what, jobs] / redis:.2f}" if redis else ""
+
+    table("Jobs on a disk", ["", "jobs", *names, "times Redis's"],
           ([label, f"{jobs:,}", *(f"{rows[name, what, jobs] / scale:,.{digits}f}"
-                                  if (name, what, jobs) in rows else "" for name in names)]
+                                  if (name, what, jobs) in rows else "" for name in names),
+            ratio(what, jobs)]
            for what, (label, scale, digits) in forms.items()
            for who, jobs in runs(rows, what) if who == "timewheel"))
 

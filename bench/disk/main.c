@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Usage, under bench/disk/guest: disk life | synced | turnover | restore  JOBS [NAME]
+ * Usage, under bench/disk/guest: disk life | synced | turnover | restore | large  JOBS [NAME]
  *
  * What it costs to have jobs on a disk. Prints rows as bench does, for all stores or one.
  */
@@ -16,6 +16,10 @@
 #define TURNOVERS	10
 #define PACED_GAP_NS	MS
 #define HOUR		3600
+/* A steady turnover: so many jobs at a time, and so often. */
+#define STEP_JOBS	16
+#define STEP_GAP_NS	(10 * MS)
+#define STEPS		500
 
 static size_t jobs_named;
 
@@ -178,7 +182,7 @@ static double crash_and_restore(const struct store *store, size_t count, int sec
 	wall.tv_sec += seconds_down;
 	require(clock_settime(CLOCK_REALTIME, &wall) == 0);
 	start = now();
-	store->start(false);
+	store->start(true);
 	require(store->single->held() == count);
 	return (double)(now() - start);
 }
@@ -208,6 +212,74 @@ static void measure_restore(const struct store *store, size_t count)
 	result(store->name, "overdue memory", count, (double)keeper_peak_bytes());
 }
 
+static int by_length(const void *one, const void *other)
+{
+	return (*(int64_t *)one > *(int64_t *)other) - (*(int64_t *)one < *(int64_t *)other);
+}
+
+/* In each step some jobs are cancelled and as many set, and all that is synced. */
+static void measure_steady(const struct store *store, struct job **jobs, size_t count,
+			   size_t stride, const char *const measures[3])
+{
+	struct job **made = make_jobs(STEPS * STEP_JOBS), *chosen[STEP_JOBS], *fresh[STEP_JOBS];
+	int64_t waits[STEPS], start = now(), busy = busy_time();
+	const int median = STEPS / 2, p99 = STEPS / 100 * 99;
+
+	require(count >= STEP_JOBS);
+	for (size_t step = 0; step < STEPS; step++) {
+		for (size_t i = 0, n = step * STEP_JOBS; i < STEP_JOBS; i++, n++) {
+			chosen[i] = jobs[n * stride % count];
+			fresh[i] = made[n];
+			fresh[i]->delay = HOUR + n % HOUR;
+			jobs[n * stride % count] = fresh[i];
+		}
+		sleep_until(start + (int64_t)step * STEP_GAP_NS);
+		waits[step] = now();
+		store->batched->cancel(chosen, STEP_JOBS);
+		store->batched->set(fresh, STEP_JOBS);
+		if (store->sync)
+			store->sync();
+		waits[step] = now() - waits[step];
+	}
+	result(store->name, measures[0], count, (double)(busy_time() - busy) / (STEPS * STEP_JOBS));
+	qsort(waits, STEPS, sizeof(*waits), by_length);
+	result(store->name, measures[1], count, (double)waits[median]);
+	result(store->name, measures[2], count, (double)waits[p99]);
+	require(store->single->held() == count);
+}
+
+/* A long queue. The client of beanstalkd cannot cancel after a restart. */
+static void measure_large(const struct store *store, size_t count)
+{
+	struct job **jobs = make_jobs(count);
+
+	store->start(false);
+	for (size_t i = 0; i < count; i++)
+		jobs[i]->delay = HOUR + random() % HOUR;
+	for (size_t done = 0; done < count; done += BATCH) {
+		store->batched->set(jobs + done, least(BATCH, count - done));
+		if (store->sync && done / BATCH % 32 == 0)
+			store->sync();
+	}
+	store->settle();
+	if (store->compact)
+		store->compact();
+	result(store->name, "restore", count, crash_and_restore(store, count, 0));
+	result(store->name, "restored size", count, (double)folder_bytes());
+	if (store == &logged_beanstalkd)
+		return;
+	measure_steady(store, jobs, count, 1, (const char *[]){
+		"oldest life", "oldest median", "oldest p99"
+	});
+	measure_steady(store, jobs, count, 7919, (const char *[]){
+		"scattered life", "scattered median", "scattered p99"
+	});
+	if (store != &kept_wheel)
+		return;
+	result(store->name, "restore memory", count, (double)keeper_peak_bytes());
+	result(store->name, "overdue restore", count, crash_and_restore(store, count, 3 * HOUR));
+}
+
 int main(int argc, char **argv)
 {
 	static const struct store *const stores[] = {
@@ -221,6 +293,7 @@ int main(int argc, char **argv)
 		{ "synced", measure_synced },
 		{ "turnover", measure_turnover },
 		{ "restore", measure_restore },
+		{ "large", measure_large },
 	};
 	size_t count = argc > 2 ? strtoul(argv[2], NULL, 10) : 0;
 	bool found = false;
@@ -238,6 +311,6 @@ int main(int argc, char **argv)
 		}
 	}
 	if (!found)
-		errx(2, "usage: disk life | synced | turnover | restore  JOBS [NAME]");
+		errx(2, "usage: disk life | synced | turnover | restore | large  JOBS [NAME]");
 	return 0;
 }
