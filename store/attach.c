@@ -169,9 +169,11 @@ void keeper_claim_file(struct keeper *keeper, const char *path)
 	struct stored_wheel *stored = &keeper->now.stored;
 	struct store *store = &keeper->store;
 	const char *name = stored->name;
+	/* With no wheel yet, all of the file will be restored. */
+	enum depth depth = keeper->wheel ? CHECK_ALL : CHECK_ALL_BUT_ROWS;
 
 	service_will_read(path);
-	keeper_check_store(keeper, store_claim_whole(store, path, name));
+	keeper_check_store(keeper, store_claim_whole(store, path, name, depth));
 	store->will_be_renewed = can_renew_file(keeper);
 	if (*store->doubt && !store->will_be_renewed)
 		refuse_file(keeper, store->doubt);

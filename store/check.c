@@ -11,6 +11,7 @@
 
 /* The kernel cuts longer advice short. */
 #define READ_AHEAD_BYTES (128 << 10)
+#define MOST_NUMBER	(INT64_MAX / 4)
 
 static void doubt(struct store *store, const char *why)
 {
@@ -88,12 +89,14 @@ static void read_wheel(struct store *store)
 		doubt_for_damage(store, fault);
 }
 
-/* Unlike the quick check, this one compares the index with the table. */
+/* An earlier schema has an index, which only the full check compares with the table. */
 static void check_pages(struct store *store, off_t length)
 {
-	g_autoptr(sqlite3_stmt) check = sql_prepare(store, "PRAGMA integrity_check(1)");
+	g_autoptr(sqlite3_stmt) check = sql_prepare(store, store->version < FIRST_WITH_ROSTERS ?
+						    "PRAGMA integrity_check(1)" :
+						    "PRAGMA quick_check(1)");
 
-	/* It visits pages in the order of their keys, and would wait for the disk at each. */
+	/* It does not visit pages in the file's order, and would wait for the disk at each. */
 	for (off_t at = 0; at < length && check; at += READ_AHEAD_BYTES)
 		posix_fadvise(store->fd, at, READ_AHEAD_BYTES, POSIX_FADV_WILLNEED);
 	if ((sql_step(store, check) && strcmp(sql_text(check, 0), "ok") != 0) ||
@@ -101,15 +104,15 @@ static void check_pages(struct store *store, off_t length)
 		store->is_damaged = true;
 }
 
-/* Rows that cannot be read can be named by the index. But a backup may have more of them. */
+/* Rows that cannot be read can be named by the rosters. But a backup may have more of them. */
 static void check_unreadable(struct store *store)
 {
-	g_autoptr(sqlite3_stmt) keys = sql_prepare(store, SELECT_INDEX);
+	struct roll roll = roll_begin(store);
 	g_autoptr(sqlite3_stmt) row = sql_select_timers(store, "rowid = ?");
 	int64_t readable = 0, all = 0;
 
-	for (; sql_step(store, keys); all++) {
-		sqlite3_bind_int64(row, 1, sqlite3_column_int64(keys, 1));
+	for (; roll_next(&roll, store); all++) {
+		sqlite3_bind_int64(row, 1, roll.number);
 		readable += sql_step(store, row);
 		sqlite3_reset(row);
 		store_forgive_damage(store);
@@ -120,20 +123,42 @@ static void check_unreadable(struct store *store)
 		doubt_for_damage(store, "most of its timers cannot be read");
 }
 
+/* Only someone else's writing can repeat a key, or leave no room for more numbers. */
+static bool note_key(struct store *store, const char *key, int64_t number)
+{
+	store->last_number = MAX(store->last_number, number);
+	return number >= -MOST_NUMBER && number <= MOST_NUMBER &&
+	       keys_add(&store->keys, key, number) == NO_ROW;
+}
+
 static void check_timers(struct store *store)
 {
 	g_autoptr(sqlite3_stmt) rows = sql_select_timers(store, "true");
+	struct roll_call call;
 	struct timer_row row;
 
 	if (rows && sqlite3_column_count(rows) != NR_TIMER_COLUMNS + 1)
 		store_fail(store, EUCLEAN, "it is damaged: its table has the wrong columns");
 	if (store->error)
 		return;
-	for (; sql_step(store, rows); store->timers++) {
-		timer_row_read(&row, rows);
-		store->is_damaged |= !timer_row_is_sound(&row, &store->found);
+	store->has_unchecked_rows &= !store_needs_rebuild(store);
+	if (store->has_unchecked_rows) {
+		sqlite3_finalize(rows);
+		rows = sql_prepare(store, "SELECT key, rowid FROM stored_timers");
 	}
-	store->timers_committed = store->timers;
+	call = roll_call_begin(store);
+	while (sql_step(store, rows)) {
+		int64_t number = sqlite3_column_int64(rows, sqlite3_column_count(rows) - 1);
+
+		if (!store->has_unchecked_rows) {
+			timer_row_read(&row, rows);
+			store->is_damaged |= !timer_row_is_sound(&row, &store->found);
+		}
+		store->is_damaged |= !note_key(store, sql_text(rows, TIMER_KEY), number);
+		roll_call_see(&call, store, number);
+	}
+	store->is_damaged |= !roll_call_end(&call, store);
+	keys_commit(&store->keys);
 	if (!store_forgive_damage(store))
 		return;
 	store->is_damaged = true;

@@ -34,7 +34,7 @@ void copy_want(struct copy *copy)
 void copy_begin(struct copy *copy, struct store *store)
 {
 	*copy = (struct copy){
-		COPY_ROWS, INT64_MIN, sql_number(store, "SELECT max(rowid) FROM stored_timers")
+		COPY_ROWS, INT64_MIN, store->last_number
 	};
 }
 
@@ -130,6 +130,7 @@ int copy_some(struct copy *copy, const struct copy_ends *ends, int64_t microseco
 	struct allowance left = { g_get_monotonic_time() + microseconds, log_room(ends->store) };
 	int err = copy->phase == COPY_ROWS ? copy_rows(copy, ends, &left) : 0;
 
+	store_flush(ends->store);
 	return copy->phase == COPY_TIMERS ? copy_timers(copy, ends, &left) : err;
 }
 

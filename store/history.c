@@ -40,6 +40,7 @@ static void append(struct store *store, struct stored_wheel *wheel,
 
 static bool ends_in_gap(struct store *store)
 {
+	store_flush(store);
 	return sql_number(store, "SELECT key IS NULL FROM stored_history ORDER BY rowid DESC");
 }
 
@@ -102,7 +103,7 @@ void history_copy(struct store *to, struct store *from, struct stored_wheel *whe
 	struct value row[NR_HISTORY_COLUMNS];
 	int64_t time_ns = wall_now();
 
-	if (!from->has_wheel || from->version != SCHEMA_VERSION)
+	if (!from->has_wheel || from->version < FIRST_WITH_HISTORY)
 		return;
 	rows = sql_prepare(from, "SELECT *, rowid FROM stored_history");
 	while (!to->error && sql_step(from, rows)) {
@@ -113,6 +114,7 @@ void history_copy(struct store *to, struct store *from, struct stored_wheel *whe
 			make_gap(row, time_ns);
 		time_ns = row[HISTORY_TIME].number;
 		store_add_history(to, number, row);
+		store_flush(to);
 		/* SQLite has refused this one row, for its types. */
 		if (store_forgive_damage(to))
 			wheel->history_state = HISTORY_OWES_GAP;
@@ -174,6 +176,7 @@ void history_tidy(struct store *store, const struct stored_wheel *wheel,
 	if (added < (upkeep->due_ns == INT64_MAX ? 1 : TIDY_ROWS) && wall_now() < upkeep->due_ns)
 		return;
 	store_begin(store);
+	store_flush(store);
 	first = trim(store, wheel, added);
 	span = MAX(sql_number(store, "SELECT max(rowid) + 1 FROM history_spans"),
 		   first / SPAN_ROWS);

@@ -8,7 +8,7 @@
 #define MOST_SUMMARIES	1024
 #define MOST_SPANS	32
 
-#define SELECT_ROWS	"SELECT *, rowid FROM stored_history WHERE rowid >= ?1 AND rowid <= ?2 " \
+#define SELECT_ROWS	"SELECT * FROM stored_history WHERE rowid >= ?1 AND rowid <= ?2 " \
 			"AND time_ns >= ?3 AND (?4 IS NULL OR key IS NULL OR key = ?4) " \
 			"ORDER BY rowid "
 

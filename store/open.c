@@ -56,9 +56,9 @@ static int plan_new_file(struct store *store)
 	return 0;
 }
 
-int store_claim(struct store *store, const char *path)
+int store_claim(struct store *store, const char *path, enum depth depth)
 {
-	*store = (struct store){ .path = path };
+	*store = (struct store){ .path = path, .has_unchecked_rows = depth == CHECK_ALL_BUT_ROWS };
 	if (lock_file(store, O_RDWR, LOCK_EX))
 		return -store->error;
 	if (store->fd < 0)
@@ -119,6 +119,7 @@ void store_close(struct store *store)
 {
 	log_close(store);
 	sql_disconnect(store);
+	keys_free(&store->keys);
 	if (store->fd >= 0)
 		close(store->fd);
 	g_free(store->real_path);

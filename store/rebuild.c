@@ -5,8 +5,6 @@
 #include "program/messages.h"
 #include "store/sql.h"
 
-#define SELECT_KEY	"SELECT 1 FROM stored_timers WHERE key = ?"
-
 struct rebuild {
 	struct store *to, *from;
 	GHashTable *damaged;	/* the keys of the rows that are left out, by rowid */
@@ -46,7 +44,7 @@ static void copy_by_table(struct rebuild *rebuild)
 		while (!rebuild->to->error && sql_step(rebuild->from, rows)) {
 			int64_t rowid = sqlite3_column_int64(rows, NR_TIMER_COLUMNS);
 
-			/* Of two rows that a bad index let in under one key, the later counts. */
+			/* Of two rows with one key, the later counts. */
 			if (read_sound_row(rebuild, rows, &row))
 				store_put(rebuild->to, &row);
 			else
@@ -61,35 +59,27 @@ static void copy_by_table(struct rebuild *rebuild)
 	sqlite3_finalize(rows);
 }
 
-/* The index leads to rows that were skipped, and knows the key of one that is unreadable. */
-static void copy_by_index(struct rebuild *rebuild)
+/* The rosters lead to rows that were skipped, and know the key of one that is unreadable. */
+static void copy_by_names(struct rebuild *rebuild)
 {
 	struct store *from = rebuild->from, *to = rebuild->to;
-	sqlite3_stmt *keys = sql_prepare(from, SELECT_INDEX);
-	sqlite3_stmt *copied = sql_prepare(to, SELECT_KEY);
 	sqlite3_stmt *found = sql_select_timers(from, "rowid = ?");
+	struct roll roll = roll_begin(from);
 
-	while (!to->error && sql_step(from, keys)) {
-		int64_t rowid = sqlite3_column_int64(keys, 1);
-		const char *key = sql_text(keys, 0);
+	while (roll_next(&roll, from)) {
 		struct timer_row row;
 
-		sqlite3_bind_text(copied, 1, key, -1, SQLITE_TRANSIENT);
-		if (sql_step(to, copied)) {
-			sqlite3_reset(copied);
+		if (to->error || keys_find(&to->keys, roll.key) != NO_ROW)
 			continue;
-		}
-		sqlite3_bind_int64(found, 1, rowid);
+		sqlite3_bind_int64(found, 1, roll.number);
 		if (sql_step(from, found) && read_sound_row(rebuild, found, &row))
 			store_add(to, &row);
 		else
-			leave_out(rebuild, rowid, key);
+			leave_out(rebuild, roll.number, roll.key);
 		sqlite3_reset(found);
 		store_forgive_damage(from);
 	}
 	store_forgive_damage(from);
-	sqlite3_finalize(keys);
-	sqlite3_finalize(copied);
 	sqlite3_finalize(found);
 }
 
@@ -103,13 +93,14 @@ int store_rebuild(struct store *to, struct store *from)
 {
 	struct rebuild rebuild = { to, from };
 
+	keys_free(&from->keys);
 	if (store_create_tables(to))
 		return -to->error;
 	rebuild.damaged = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
 	if (from->has_wheel)
 		copy_by_table(&rebuild);
 	if (from->has_wheel && from->is_damaged)
-		copy_by_index(&rebuild);
+		copy_by_names(&rebuild);
 	if (from->error)
 		store_fail(to, from->error, "%s", from->reason);
 	to->found = from->found;

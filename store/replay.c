@@ -144,16 +144,16 @@ int store_replay(struct store *to, const struct store *from)
 }
 
 /* A file that is in doubt will be refused, and its spool stays for a salvage. */
-int store_claim_whole(struct store *store, const char *path, const char *name)
+int store_claim_whole(struct store *store, const char *path, const char *name, enum depth depth)
 {
 	g_autofree char *spool = NULL;
 
-	if (store_claim(store, path) || *store->doubt)
+	if (store_claim(store, path, depth) || *store->doubt)
 		return -store->error;
 	store->found.name = name;
 	if (store_needs_replay(store) &&
 	    !store_open_to_write(store, &store->found) && !store_replay(store, store))
-		store_check_again(store);
+		store_check_again(store, depth);
 	if (store->found.history_state == HISTORY_OPEN && has_all_that_was_done(store))
 		store->found.history_state = HISTORY_CLOSED;
 	spool = store_path_beside(store, SPOOL_SUFFIX);

@@ -6,7 +6,7 @@
 #include "store/store.h"
 
 /* As store_claim(), for the wheel @name. The file then has what the spool had, and that is gone. */
-int store_claim_whole(struct store *store, const char *path, const char *name);
+int store_claim_whole(struct store *store, const char *path, const char *name, enum depth depth);
 
 /* Whether @from, which is open to read and has no writer, lacks changes that its spool has. */
 bool store_needs_replay(struct store *from);

@@ -36,6 +36,7 @@ struct restore {
 	enum pass pass;
 	sqlite3_stmt *rows;
 	size_t set;
+	bool has_met_damage;
 
 	/* The batch. Its requests before the next have been sent. */
 	size_t next, count;
@@ -153,6 +154,10 @@ static char *add_row(struct restore *restore, char *room)
 	const char *key;
 
 	timer_row_read(&row, restore->rows);
+	if (restore->store->has_unchecked_rows && !timer_row_is_sound(&row, restore->stored)) {
+		restore->has_met_damage = true;
+		return room;
+	}
 	timer_row_end_epoch(&row, restore->stored);
 	key = text_in(&of[TIMER_KEY]);
 	key_size = strlen(key);
@@ -196,6 +201,8 @@ int restore_some(struct restore *restore)
 {
 	if (restore->next == restore->count)
 		fill_batch(restore);
+	if (restore->has_met_damage)
+		return -EBADMSG;
 	if (restore->store->error || !restore->count)
 		return -restore->store->error;
 	while (restore->next < restore->count) {

@@ -123,6 +123,7 @@ static bool read_feed(struct keeper *keeper, enum how_far how_far)
 		tw_feed_client_drop_overtaken(feed);
 		for (size_t i = 0; i < feed->count; i++)
 			apply(keeper, feed->changes[i], gap);
+		store_flush(&keeper->store);
 	} while (feed->state.flags & TIMEWHEEL_FEED_MORE);
 	return gap;
 }
@@ -236,6 +237,10 @@ static void restore_a_batch(struct keeper *keeper)
 	if (store->error)
 		fail(result == -EUCLEAN || result == -ERANGE ? EXIT_BAD_INPUT : EXIT_REFUSED,
 		     "cannot restore from %s: %s", store->path, store->reason);
+	if (result == -EBADMSG) {
+		keeper->has_met_damage = true;
+		return;
+	}
 	if (result != -ENOSPC || !lift_limits(keeper))
 		check(result, "restore the wheel");
 	if (result)
@@ -326,7 +331,7 @@ static void note_settings(struct keeper *keeper, const struct timewheel_status *
 	}
 }
 
-/* An index that was damaged under us hides a row from its cancel. Only a quiet wheel can tell. */
+/* Whatever the cause, a row too many or too few is mended. Only a quiet wheel can tell. */
 static bool miscounts(const struct keeper *keeper, const struct timewheel_status *status)
 {
 	const struct timewheel_counters *counters = &status->counters;
@@ -334,7 +339,7 @@ static bool miscounts(const struct keeper *keeper, const struct timewheel_status
 	return status->instance && keeper->state == TIMEWHEEL_KEEPER_CURRENT &&
 	       !keeper->now.stored.copying &&
 	       counters->unsaved == keeper->now.stored.change - keeper->now.done &&
-	       tw_timers_held(counters) != (uint64_t)keeper->store.timers;
+	       tw_timers_held(counters) != keys_count(&keeper->store.keys);
 }
 
 /* Sees what a new keeper would find, and mends it from the wheel. Returns whether it had to. */
@@ -346,7 +351,7 @@ static bool reopen_store(struct keeper *keeper)
 	bool is_ours, is_whole;
 
 	restore_free(g_steal_pointer(&keeper->restore));
-	if (store_check_again(store) && store->error != EUCLEAN)
+	if (store_check_again(store, CHECK_ALL) && store->error != EUCLEAN)
 		fail(EXIT_REFUSED, "cannot use %s: %s", store->path, store->reason);
 	is_ours = !store->error && store->has_wheel && store->found.instance == stored->instance;
 	is_whole = is_ours && !*store->doubt && store->commits == commits &&
@@ -359,12 +364,14 @@ static bool reopen_store(struct keeper *keeper)
 	if (!is_ours)
 		store_disown(store);
 	stored->copying |= !is_whole;
-	if (!is_whole || store->is_damaged)
+	if (!is_whole)
 		stored->history_state = HISTORY_OWES_GAP;
 	keeper->now.upkeep = (struct history_upkeep){};
 	store->will_be_renewed = true;
 	if (store_open_to_write(store, stored))
 		fail(EXIT_REFUSED, "cannot use %s: %s", store->path, store->reason);
+	if (store->found.history_state == HISTORY_OWES_GAP)
+		stored->history_state = HISTORY_OWES_GAP;
 	return !is_whole || store->is_damaged;
 }
 
@@ -446,7 +453,9 @@ int keeper_run_round(struct keeper *keeper, enum round_kind kind)
 		*now = before;
 		restore_free(g_steal_pointer(&keeper->restore));
 	}
-	check_files(keeper, error ? error == EUCLEAN : miscounts(keeper, &status));
+	keeper->has_met_damage |= error ? error == EUCLEAN : miscounts(keeper, &status);
+	check_files(keeper, keeper->has_met_damage);
+	keeper->has_met_damage = false;
 	if (error && now->stored.restored && !keeper_has_lost_wheel(keeper))
 		copy_want(&now->copy);
 	tell_wheel(keeper, error);

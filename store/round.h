@@ -44,6 +44,7 @@ struct keeper {
 	struct store store;
 	struct keeper_progress now;
 	struct restore *restore;	/* NULL unless one is under way */
+	bool has_met_damage;		/* in this round */
 	GArray *leases;			/* that it has met, to resume at its end */
 	struct rewind rewind;
 	GQueue questions;		/* that it has heard, and not yet answered */

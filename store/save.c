@@ -30,7 +30,8 @@ int save_to_scratch(struct store *scratch, struct save *save)
 	save->stored.restored = true;
 	save->stored.copying = true;
 	/* A listing runs from the newest timer back, and a restore should set the oldest first. */
-	scratch->next_row = 2 * TIMEWHEEL_TIMERS_MAX;
+	scratch->last_number = 2 * TIMEWHEEL_TIMERS_MAX;
+	scratch->counts_down = true;
 	while (!scratch->error &&
 	       (count = timewheel_list_jobs(save->wheel, &cursor, &jobs, SIZE_MAX, 0)) > 0) {
 		for (int i = 0; i < count; i++) {
@@ -44,7 +45,7 @@ int save_to_scratch(struct store *scratch, struct save *save)
 	}
 	if (count < 0)
 		store_fail(scratch, -count, "the timers cannot be listed: %s", strerror(-count));
-	save->timers = scratch->timers;
+	save->timers = keys_count(&scratch->keys);
 	return store_commit(scratch, &save->stored);
 }
 

@@ -10,7 +10,7 @@
 #include <timewheel.h>
 
 #define APPLICATION_ID	1953982565	/* "twhe" */
-#define SCHEMA_VERSION	3
+#define SCHEMA_VERSION	4
 
 /*
  * A row's times on the wall clock, given the wheel's epoch and step_ns. A step of the
@@ -24,6 +24,11 @@
 	"      " STEP_OF_ROW(epoch, step) "),\n" \
 	"    " WALL_DEADLINE(epoch, step) ")"
 
+/* A roster is for 32 row numbers; see rosters.h. */
+#define GROUP_BITS	5
+#define PLACE_OF(number) "(" number " & ((1 << " G_STRINGIFY(GROUP_BITS) ") - 1))"
+
+/* A number is the rowid, under a name so that VACUUM keeps it. Our connections run no trigger. */
 #define SCHEMA \
 	"PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID) ";\n" \
 	"PRAGMA user_version = " G_STRINGIFY(SCHEMA_VERSION) ";\n" \
@@ -39,17 +44,25 @@
 	"  history_ns INT, history_rows INT, history_last INT, history_state INT,\n" \
 	"  rate_used_ns INT, checksum INT) STRICT;\n" \
 	"CREATE TABLE stored_timers (\n" \
-	"  key TEXT NOT NULL UNIQUE, state TEXT NOT NULL, deadline_ns INT NOT NULL,\n" \
+	"  key TEXT NOT NULL, state TEXT NOT NULL, deadline_ns INT NOT NULL,\n" \
 	"  due_ns INT, period_ns INT NOT NULL, data INT NOT NULL, count INT NOT NULL,\n" \
 	"  attempt INT NOT NULL, epoch INT NOT NULL, on_wall INT NOT NULL,\n" \
 	"  cron TEXT, zone TEXT, series_due_ns INT, series_next_ns INT,\n" \
 	"  series_count INT, series_flags INT, receipt INT, extra INT, error TEXT,\n" \
-	"  checksum INT, payload_checksum INT, payload BLOB NOT NULL) STRICT;\n" \
+	"  checksum INT, payload_checksum INT, payload BLOB NOT NULL,\n" \
+	"  number INTEGER PRIMARY KEY) STRICT;\n" \
+	"CREATE TABLE roster_names (number INTEGER PRIMARY KEY, names TEXT NOT NULL) STRICT;\n" \
+	"CREATE TABLE roster_marks (number INTEGER PRIMARY KEY, marks INT NOT NULL) STRICT;\n" \
+	"CREATE TRIGGER deleted_by_hand AFTER DELETE ON stored_timers BEGIN\n" \
+	"  UPDATE roster_marks SET marks = marks & ~(1 << " PLACE_OF("old.number") ")\n" \
+	"  WHERE number = old.number >> " G_STRINGIFY(GROUP_BITS) "; END;\n" \
 	"CREATE TABLE stored_history (\n" \
 	"  time_ns INT NOT NULL, key TEXT, outcome TEXT NOT NULL, attempt INT,\n" \
-	"  late_ns INT, ran_ns INT, error TEXT, checksum INT) STRICT;\n" \
+	"  late_ns INT, ran_ns INT, error TEXT, checksum INT,\n" \
+	"  number INTEGER PRIMARY KEY) STRICT;\n" \
 	"CREATE TABLE history_spans (\n" \
-	"  latest_ns INT NOT NULL, keys BLOB NOT NULL, checksum INT) STRICT;\n" \
+	"  latest_ns INT NOT NULL, keys BLOB NOT NULL, checksum INT,\n" \
+	"  number INTEGER PRIMARY KEY) STRICT;\n" \
 	"CREATE VIEW history AS SELECT\n" \
 	"  strftime('%Y-%m-%dT%H:%M:%fZ', time_ns / 1e9, 'unixepoch') AS time,\n" \
 	"  time_ns, key, outcome, attempt, late_ns, ran_ns, error FROM stored_history;\n" \
@@ -61,7 +74,7 @@
 	"  " WALL_DUE("wheel.epoch", "step_ns") " AS due_ns,\n" \
 	"  period_ns, data, count, attempt, cron, zone, payload FROM wheel, stored_timers;\n"
 
-/* The columns of each table, in order. */
+/* The columns of each table, in order, but for its number. */
 enum wheel_column {
 	WHEEL_NAME, WHEEL_WRITTEN, WHEEL_CLOCK, WHEEL_INSTANCE, WHEEL_TICK, WHEEL_SLOTS, WHEEL_MAX,
 	WHEEL_MAX_BYTES, WHEEL_LEASE, WHEEL_ATTEMPTS, WHEEL_BACKOFF, WHEEL_BACKOFF_MAX, WHEEL_UID,
@@ -94,6 +107,8 @@ enum history_column {
 	FIRST_WHEEL_COLUMNS ", origin_ns != 0 OR step_ns != 0, 0" NEWER_WHEEL_COLUMNS ", NULL"
 #define WHEEL_COLUMNS_FROM_2 \
 	FIRST_WHEEL_COLUMNS ", epoch, commits" NEWER_WHEEL_COLUMNS ", checksum"
+#define FIRST_WITH_HISTORY	3
+#define FIRST_WITH_ROSTERS	4
 #define TIMER_COLUMNS_FROM_1 \
 	"key, state, deadline_ns, due_ns, period_ns, data, count, attempt, " \
 	"coalesce((SELECT origin_ns != 0 OR step_ns != 0 FROM wheel), 0), on_wall, cron, zone, " \

@@ -101,6 +101,7 @@ int sql_connect(struct store *store, const char *parameters)
 	sqlite3_busy_timeout(store->db, BUSY_MS);
 	sqlite3_limit(store->db, SQLITE_LIMIT_LENGTH, 2 * TIMEWHEEL_PAYLOAD_MAX);
 	sqlite3_db_config(store->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+	sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
 	return 0;
 }
 
@@ -108,14 +109,21 @@ void sql_disconnect(struct store *store)
 {
 	for (int i = 0; i < NR_STATEMENTS; i++)
 		sqlite3_finalize(g_steal_pointer(&store->statements[i]));
+	bulk_free(&store->new_timers);
+	bulk_free(&store->new_history);
+	if (store->doomed) {
+		g_array_unref(g_steal_pointer(&store->doomed));
+		g_string_free(store->new_roster.names, true);
+	}
 	sqlite3_close(g_steal_pointer(&store->db));
 }
 
 sqlite3_stmt *sql_select_timers(struct store *store, const char *condition)
 {
-	const char *columns = store->version == 1 ? TIMER_COLUMNS_FROM_1 : "*";
-	g_autofree char *query = g_strdup_printf("SELECT %s, rowid FROM stored_timers WHERE %s",
-						 columns, condition);
+	const char *columns = store->version == 1 ? TIMER_COLUMNS_FROM_1 ", rowid" :
+			      store->version < FIRST_WITH_ROSTERS ? "*, rowid" : "*";
+	g_autofree char *query = g_strdup_printf("SELECT %s FROM stored_timers WHERE %s", columns,
+						 condition);
 
 	return sql_prepare(store, query);
 }

@@ -11,9 +11,8 @@
 #include "program/files.h"
 #include "store/store.h"
 
-/* 20 MB. Sorting may take as much again. */
-#define SET_CACHE	"PRAGMA cache_size = -20000;"
-#define SELECT_INDEX	"SELECT key, rowid FROM stored_timers ORDER BY key"
+/* 8 MB. Sorting may take as much again. */
+#define SET_CACHE	"PRAGMA cache_size = -8000;"
 #define BUSY_MS		2000
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)

@@ -10,11 +10,15 @@
 #ifndef STORE_STORE_H
 #define STORE_STORE_H
 
+#include "store/bulk.h"
+#include "store/keys.h"
+#include "store/rosters.h"
 #include "store/rows.h"
 
 enum store_statement {
-	PUT_TIMER, ADD_TIMER, UPDATE_TIMER, DELETE_TIMER, PUT_WHEEL, ADD_HISTORY, COUNT_PAGES,
-	BEGIN, COMMIT, NR_STATEMENTS
+	ADD_TIMER, REPLACE_TIMER, UPDATE_TIMER, DELETE_TIMERS,
+	READ_NAMES, WRITE_NAMES, DELETE_NAMES, READ_MARKS, WRITE_MARKS, DELETE_MARKS,
+	PUT_WHEEL, COUNT_PAGES, BEGIN, COMMIT, NR_STATEMENTS
 };
 
 struct store {
@@ -31,22 +35,33 @@ struct store {
 	bool has_wheel;		/* false for a file that is missing or new */
 	struct stored_wheel found;
 	bool is_damaged;
+	/* A restore reads every row anyway, and checks them then. This is set before the check. */
+	bool has_unchecked_rows;
 	/* Unless empty: why it may lack timers that cannot be named, or have wrong ones. */
 	char doubt[256];
 	bool will_be_renewed;	/* the writer says: a wheel has all the timers, so doubt is idle */
 
 	int64_t commits;	/* of a keeper that was current */
-	int64_t timers, timers_committed;
+	struct row_keys keys;
 	size_t timers_left_out;	/* by a rebuild, since they were damaged */
-	int64_t next_row;	/* unless 0, each new row goes before the last, from this rowid */
+	int64_t last_number;	/* that a row was given */
+
+	/* What store_flush() has yet to write. */
+	struct bulk new_timers, new_history;
+	struct roster new_roster;
+	GArray *doomed;		/* the numbers of rows to delete */
+
+	bool counts_down;	/* each new row goes before the last */
 	int error;		/* the errno of the first failure; all later SQL is skipped */
 	char reason[512];
 };
 
 /* open.c */
 
+enum depth { CHECK_ALL, CHECK_ALL_BUT_ROWS };
+
 /* For the one writer: locks and checks the file, and does not change it. It may be missing. */
-int store_claim(struct store *store, const char *path);
+int store_claim(struct store *store, const char *path, enum depth depth);
 /* Checks the file and shows it as of this moment, also under a keeper. It needs no write access. */
 int store_open_to_read(struct store *store, const char *path);
 /* An empty file in the temporary folder, which has no name and ends with the store. */
@@ -64,7 +79,7 @@ void store_close(struct store *store);
  */
 int store_open_to_write(struct store *store, const struct stored_wheel *wheel);
 /* Takes a store back to being claimed, and so shows what a new keeper would find. */
-int store_check_again(struct store *store);
+int store_check_again(struct store *store, enum depth depth);
 /* For a claimed store whose file is of no use: opening it to write will set that aside. */
 void store_disown(struct store *store);
 
@@ -84,16 +99,18 @@ int store_rebuild(struct store *to, struct store *from);
 int store_create_tables(struct store *store);
 int store_prepare_writes(struct store *store);
 
-/* These two return whether the key is new. If not, the second changes nothing. */
-bool store_put(struct store *store, const struct timer_row *row);
+void store_put(struct store *store, const struct timer_row *row);
+/* Returns whether the key is new. If not, it changes nothing. */
 bool store_add(struct store *store, const struct timer_row *row);
-/* For all but the payload. It leaves alone the rowids above @spared_after, up to @spared_last. */
+/* For all but the payload. It leaves alone the numbers above @spared_after, up to @spared_last. */
 void store_update(struct store *store, const struct timer_row *row, int64_t spared_after,
 		  int64_t spared_last);
 /* Returns whether it was there. */
 bool store_delete(struct store *store, const char *key);
 void store_add_history(struct store *store, int64_t number,
 		       const struct value row[NR_HISTORY_COLUMNS]);
+/* Changes gather in memory. Call this before a query or a statement of your own. */
+void store_flush(struct store *store);
 /* For a caller that writes by statements of its own. */
 void store_begin(struct store *store);
 /* Gives the rows of @wheel's epoch wall-clock times, so that no later step moves them. */

@@ -106,10 +106,12 @@ static void put_in_place(struct store *store, struct store *draft)
 	store->fd = draft->fd;
 	draft->fd = -1;
 	store->version = SCHEMA_VERSION;
+	store->has_unchecked_rows = false;
 	store->found.history_state = draft->found.history_state;
 	store->commits = draft->commits;
-	store->timers = draft->timers;
-	store->timers_committed = draft->timers;
+	store->last_number = draft->last_number;
+	store->keys = draft->keys;
+	draft->keys = (struct row_keys){};
 }
 
 static void replace_file(struct store *store)
@@ -158,11 +160,13 @@ int store_open_to_write(struct store *store, const struct stored_wheel *wheel)
 	return store_prepare_writes(store) ?: log_open(store);
 }
 
-int store_check_again(struct store *store)
+int store_check_again(struct store *store, enum depth depth)
 {
 	log_close(store);
 	sql_disconnect(store);
+	keys_free(&store->keys);
 	*store = (struct store){ store->path, store->real_path, store->fd };
+	store->has_unchecked_rows = depth == CHECK_ALL_BUT_ROWS;
 	return sql_connect(store, "mode=ro") ?: store_check(store);
 }
 

@@ -25,20 +25,25 @@ void values_read(sqlite3_stmt *row, struct value *values, int count)
 		values[i] = value_of(sqlite3_column_value(row, i));
 }
 
+void value_bind(sqlite3_stmt *statement, int parameter, const struct value *value)
+{
+	if (value->type == SQLITE_INTEGER)
+		sqlite3_bind_int64(statement, parameter, value->number);
+	else if (value->type == SQLITE_TEXT)
+		sqlite3_bind_text(statement, parameter, value->bytes, (int)value->number,
+				  SQLITE_STATIC);
+	else if (value->type)
+		sqlite3_bind_blob(statement, parameter, value->bytes, (int)value->number,
+				  SQLITE_STATIC);
+	else
+		sqlite3_bind_null(statement, parameter);
+}
+
 void values_bind(sqlite3_stmt *statement, const struct value *values, int count)
 {
-	for (int i = 0; i < count; i++) {
-		const struct value *value = &values[i];
-
-		if (value->type == SQLITE_INTEGER)
-			sqlite3_bind_int64(statement, i + 1, value->number);
-		else if (value->type == SQLITE_TEXT)
-			sqlite3_bind_text(statement, i + 1, value->bytes, (int)value->number,
-					  SQLITE_STATIC);
-		else if (value->type)
-			sqlite3_bind_blob(statement, i + 1, value->bytes, (int)value->number,
-					  SQLITE_STATIC);
-	}
+	for (int i = 0; i < count; i++)
+		if (values[i].type)
+			value_bind(statement, i + 1, &values[i]);
 }
 
 bool values_are_equal(const struct value *one, const struct value *other, int count)

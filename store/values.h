@@ -37,6 +37,7 @@ static inline const char *text_in(const struct value *value)
 
 /* They point into @row, until that is stepped or reset. */
 void values_read(struct sqlite3_stmt *row, struct value *values, int count);
+void value_bind(sqlite3_stmt *statement, int parameter, const struct value *value);
 /* To the first @count parameters, which must be NULL. */
 void values_bind(sqlite3_stmt *statement, const struct value *values, int count);
 bool values_are_equal(const struct value *one, const struct value *other, int count);

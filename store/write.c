@@ -1,28 +1,46 @@
 // SPDX-License-Identifier: MIT
 /* Writing to a store. */
+#include <errno.h>
+
 #include "store/log.h"
 #include "store/sql.h"
 
-/* A parameter's number is that of its column, from 1. Those after the columns are extra. */
-#define EXTRA		(NR_TIMER_COLUMNS + 1)
-#define INSERT_TIMER	"INSERT OR FAIL INTO stored_timers (key, state, deadline_ns, due_ns, " \
-			"period_ns, data, count, attempt, epoch, on_wall, cron, zone, " \
-			"series_due_ns, series_next_ns, series_count, series_flags, receipt, " \
-			"extra, error, checksum, payload_checksum, payload, rowid) VALUES " \
-			"(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+/* A parameter's number is that of its column, from 1. The row's own number comes after them. */
+#define NUMBER		(NR_TIMER_COLUMNS + 1)
 #define SET_STATE	"SET state = ?2, deadline_ns = ?3, due_ns = ?4, period_ns = ?5, " \
 			"data = ?6, count = ?7, attempt = ?8, epoch = ?9, on_wall = ?10, " \
 			"cron = ?11, zone = ?12, series_due_ns = ?13, series_next_ns = ?14, " \
 			"series_count = ?15, series_flags = ?16, receipt = ?17, " \
 			"extra = ?18, error = ?19, checksum = ?20"
 
+/* Most rows have NULL in all the others. */
+#define USUAL_COLUMNS	"key, state, deadline_ns, period_ns, data, count, attempt, epoch, " \
+			"on_wall, checksum, payload_checksum, payload, number"
+static const enum timer_column usual_columns[] = {
+	TIMER_KEY, TIMER_STATE, TIMER_DEADLINE, TIMER_PERIOD, TIMER_DATA, TIMER_COUNT,
+	TIMER_ATTEMPT, TIMER_EPOCH, TIMER_ON_WALL, TIMER_CHECKSUM, TIMER_PAYLOAD_CHECKSUM,
+	TIMER_PAYLOAD,
+};
+
+#define NR_USUAL_COLUMNS	G_N_ELEMENTS(usual_columns)
+
 static const char *const statement_texts[NR_STATEMENTS] = {
-	[PUT_TIMER] = INSERT_TIMER "ON CONFLICT (key) DO UPDATE " SET_STATE
-		      ", payload_checksum = ?21, payload = ?22",
-	[ADD_TIMER] = INSERT_TIMER "ON CONFLICT (key) DO NOTHING",
-	[UPDATE_TIMER] = "UPDATE OR FAIL stored_timers " SET_STATE
-			 " WHERE key = ?1 AND NOT (rowid > ?23 AND rowid <= ?24)",
-	[DELETE_TIMER] = "DELETE FROM stored_timers WHERE key = ?",
+	[ADD_TIMER] = "INSERT OR FAIL INTO stored_timers (" USUAL_COLUMNS ", due_ns, cron, zone, "
+		      "series_due_ns, series_next_ns, series_count, series_flags, receipt, extra, "
+		      "error) VALUES (?1, ?2, ?3, ?5, ?6, ?7, ?8, ?9, ?10, ?20, ?21, ?22, ?23, "
+		      "?4, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19)",
+	[REPLACE_TIMER] = "UPDATE OR FAIL stored_timers " SET_STATE
+			  ", payload_checksum = ?21, payload = ?22 WHERE number = ?23",
+	[UPDATE_TIMER] = "UPDATE OR FAIL stored_timers " SET_STATE " WHERE number = ?23",
+	[DELETE_TIMERS] = "DELETE FROM stored_timers WHERE number BETWEEN ? AND ?",
+	[READ_NAMES] = "SELECT names FROM roster_names WHERE number = ?",
+	[WRITE_NAMES] = "INSERT OR FAIL INTO roster_names VALUES (?1, ?2) "
+			"ON CONFLICT (number) DO UPDATE SET names = names || ?2",
+	[DELETE_NAMES] = "DELETE FROM roster_names WHERE number = ?",
+	[READ_MARKS] = "SELECT marks FROM roster_marks WHERE number = ?",
+	[WRITE_MARKS] = "INSERT OR FAIL INTO roster_marks VALUES (?1, ?2) "
+			"ON CONFLICT (number) DO UPDATE SET marks = ?2",
+	[DELETE_MARKS] = "DELETE FROM roster_marks WHERE number = ?",
 	[PUT_WHEEL] = "UPDATE wheel SET (name, written_ns, clock, instance, tick_ns, slots, max, "
 		      "max_bytes, lease_ns, attempts, backoff_ns, backoff_max_ns, uid, gid, mode, "
 		      "paused, restored, copying, change, origin_ns, step_ns, epoch, commits, "
@@ -30,9 +48,6 @@ static const char *const statement_texts[NR_STATEMENTS] = {
 		      "history_last, history_state, rate_used_ns, checksum) = "
 		      "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
 		      "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-	[ADD_HISTORY] = "REPLACE INTO stored_history (time_ns, key, outcome, attempt, late_ns, "
-			"ran_ns, error, checksum, rowid) "
-			"VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	[COUNT_PAGES] = "PRAGMA page_count",
 	[BEGIN] = "BEGIN IMMEDIATE",
 	[COMMIT] = "COMMIT",
@@ -42,6 +57,13 @@ int store_prepare_writes(struct store *store)
 {
 	for (int i = 0; i < NR_STATEMENTS; i++)
 		store->statements[i] = sql_prepare(store, statement_texts[i]);
+	bulk_prepare(store, &store->new_timers,
+		     "INSERT OR FAIL INTO stored_timers (" USUAL_COLUMNS ")", NR_USUAL_COLUMNS + 1);
+	bulk_prepare(store, &store->new_history, "REPLACE INTO stored_history (time_ns, key, "
+		     "outcome, attempt, late_ns, ran_ns, error, checksum, number)",
+		     NR_HISTORY_COLUMNS + 1);
+	store->new_roster.names = g_string_new(NULL);
+	store->doomed = g_array_new(false, false, sizeof(int64_t));
 	return -store->error;
 }
 
@@ -63,66 +85,159 @@ void store_begin(struct store *store)
 		sql_step(store, store->statements[BEGIN]);
 }
 
-/* Returns whether that changed a row. */
-static bool run(struct store *store, enum store_statement which, const struct value *values,
+static void run(struct store *store, enum store_statement which, const struct value *values,
 		int count)
 {
 	sqlite3_stmt *statement = store->statements[which];
 
-	if (store->error)
-		return false;
 	store_begin(store);
 	values_bind(statement, values, count);
 	sql_step(store, statement);
 	sqlite3_clear_bindings(statement);
-	return !store->error && sqlite3_changes(store->db);
 }
 
-static bool insert(struct store *store, enum store_statement which, const struct timer_row *row)
+static void expect_changes(struct store *store, int64_t rows)
 {
-	bool is_new;
-
-	if (store->next_row)
-		sqlite3_bind_int64(store->statements[which], EXTRA, store->next_row--);
-	sqlite3_set_last_insert_rowid(store->db, 0);
-	is_new = run(store, which, row->of, NR_TIMER_COLUMNS) &&
-		 sqlite3_last_insert_rowid(store->db);
-	store->timers += is_new;
-	return is_new;
+	if (sqlite3_changes(store->db) != rows)
+		store_fail(store, EUCLEAN, "it is damaged: it has lost a row");
 }
 
-bool store_put(struct store *store, const struct timer_row *row)
+static void write_row(struct store *store, enum store_statement which, int64_t number,
+		      const struct timer_row *row, int columns)
 {
-	return insert(store, PUT_TIMER, row);
+	sqlite3_bind_int64(store->statements[which], NUMBER, number);
+	run(store, which, row->of, columns);
+	expect_changes(store, 1);
+}
+
+static void insert(struct store *store, const struct timer_row *row)
+{
+	struct value usual[NR_USUAL_COLUMNS + 1] = {
+		[NR_USUAL_COLUMNS] = number_value(store->last_number)
+	};
+	int others = 0;
+
+	for (int i = 0; i < NR_TIMER_COLUMNS; i++)
+		others += !!row->of[i].type;
+	for (size_t i = 0; i < NR_USUAL_COLUMNS; i++) {
+		usual[i] = row->of[usual_columns[i]];
+		others -= !!usual[i].type;
+	}
+	store_begin(store);
+	if (!others) {
+		bulk_add(store, &store->new_timers, usual);
+		return;
+	}
+	bulk_write(store, &store->new_timers);
+	write_row(store, ADD_TIMER, store->last_number, row, NR_TIMER_COLUMNS);
+}
+
+/* The rows that have yet to be written are those with the latest numbers. */
+static void have_written(struct store *store, int64_t number)
+{
+	if (ABS(store->last_number - number) < store->new_timers.rows)
+		bulk_write(store, &store->new_timers);
+}
+
+/* Returns the row that has the key already, if any. */
+static int64_t add_if_new(struct store *store, const struct timer_row *row)
+{
+	int64_t number = store->last_number + (store->counts_down ? -1 : 1);
+	int64_t old = keys_add(&store->keys, text_in(&row->of[TIMER_KEY]), number);
+
+	if (old == NO_ROW) {
+		store->last_number = number;
+		insert(store, row);
+		rosters_enter(store, number, text_in(&row->of[TIMER_KEY]));
+	}
+	return old;
 }
 
 bool store_add(struct store *store, const struct timer_row *row)
 {
-	return insert(store, ADD_TIMER, row);
+	return !store->error && add_if_new(store, row) == NO_ROW;
+}
+
+void store_put(struct store *store, const struct timer_row *row)
+{
+	int64_t old = store->error ? NO_ROW : add_if_new(store, row);
+
+	if (old == NO_ROW)
+		return;
+	have_written(store, old);
+	write_row(store, REPLACE_TIMER, old, row, NR_TIMER_COLUMNS);
 }
 
 void store_update(struct store *store, const struct timer_row *row, int64_t spared_after,
 		  int64_t spared_last)
 {
-	sqlite3_bind_int64(store->statements[UPDATE_TIMER], EXTRA, spared_after);
-	sqlite3_bind_int64(store->statements[UPDATE_TIMER], EXTRA + 1, spared_last);
-	run(store, UPDATE_TIMER, row->of, TIMER_CHECKSUM + 1);
+	int64_t number = keys_find(&store->keys, text_in(&row->of[TIMER_KEY]));
+
+	if (store->error || number == NO_ROW || (number > spared_after && number <= spared_last))
+		return;
+	have_written(store, number);
+	write_row(store, UPDATE_TIMER, number, row, TIMER_CHECKSUM + 1);
 }
 
 bool store_delete(struct store *store, const char *key)
 {
-	struct value value = text_value(key);
-	bool was_there = run(store, DELETE_TIMER, &value, 1);
+	int64_t number = store->error ? NO_ROW : keys_remove(&store->keys, key);
 
-	store->timers -= was_there;
-	return was_there;
+	if (number == NO_ROW)
+		return false;
+	have_written(store, number);
+	g_array_append_val(store->doomed, number);
+	return true;
+}
+
+static int by_number(const void *one, const void *other)
+{
+	int64_t a = *(const int64_t *)one, b = *(const int64_t *)other;
+
+	return (a > b) - (a < b);
+}
+
+/* Jobs mostly end in the order they came, so one statement takes many. */
+static void delete_doomed(struct store *store)
+{
+	const int64_t *numbers = (const void *)store->doomed->data;
+
+	g_array_sort(store->doomed, by_number);
+	for (size_t first = 0, end = 1; first < store->doomed->len; first = end++) {
+		while (end < store->doomed->len && numbers[end] == numbers[end - 1] + 1)
+			end++;
+		run(store, DELETE_TIMERS, (struct value[]){
+			number_value(numbers[first]), number_value(numbers[end - 1])
+		}, 2);
+		expect_changes(store, (int64_t)(end - first));
+	}
+}
+
+/* A row may have been both added and deleted, so its mark is struck last. */
+void store_flush(struct store *store)
+{
+	if (!store->doomed)
+		return;
+	delete_doomed(store);
+	bulk_write(store, &store->new_timers);
+	bulk_write(store, &store->new_history);
+	rosters_flush(store);
+	rosters_strike(store, (const void *)store->doomed->data, store->doomed->len);
+	g_array_set_size(store->doomed, 0);
 }
 
 void store_add_history(struct store *store, int64_t number,
 		       const struct value row[NR_HISTORY_COLUMNS])
 {
-	sqlite3_bind_int64(store->statements[ADD_HISTORY], NR_HISTORY_COLUMNS + 1, number);
-	run(store, ADD_HISTORY, row, NR_HISTORY_COLUMNS);
+	struct value numbered[NR_HISTORY_COLUMNS + 1] = {
+		[NR_HISTORY_COLUMNS] = number_value(number)
+	};
+
+	if (store->error)
+		return;
+	store_begin(store);
+	bulk_add(store, &store->new_history,
+		 memcpy(numbered, row, NR_HISTORY_COLUMNS * sizeof(*row)));
 }
 
 void store_end_epoch(struct store *store, const struct stored_wheel *wheel)
@@ -136,6 +251,9 @@ void store_end_epoch(struct store *store, const struct stored_wheel *wheel)
 	sqlite3_bind_int64(rows, 1, wheel->epoch);
 	while (sql_step(store, rows)) {
 		timer_row_read(&row, rows);
+		/* A new checksum would hide the damage. */
+		if (store->has_unchecked_rows && !timer_row_is_sound(&row, wheel))
+			continue;
 		timer_row_end_epoch(&row, wheel);
 		timer_row_seal(&row);
 		store_update(store, &row, 0, 0);
@@ -147,7 +265,12 @@ void store_roll_back(struct store *store)
 {
 	if (!sqlite3_get_autocommit(store->db))
 		sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
-	store->timers = store->timers_committed;
+	keys_roll_back(&store->keys);
+	store->new_roster.marks = 0;
+	bulk_forget(&store->new_timers);
+	bulk_forget(&store->new_history);
+	if (store->doomed)
+		g_array_set_size(store->doomed, 0);
 }
 
 /* Amid a copy no sync returns, so those commits promise nothing and are not counted. */
@@ -158,6 +281,7 @@ int store_commit(struct store *store, const struct stored_wheel *wheel)
 	int error;
 
 	wheel_row_make(&row, wheel, commits);
+	store_flush(store);
 	run(store, PUT_WHEEL, row.of, NR_WHEEL_COLUMNS);
 	if (store->log)
 		log_prepare_commit(store);
@@ -171,7 +295,7 @@ int store_commit(struct store *store, const struct stored_wheel *wheel)
 	if (commits != store->commits)
 		log_promise_commits(store->fd, commits);
 	store->commits = commits;
-	store->timers_committed = store->timers;
+	keys_commit(&store->keys);
 	if (store->log)
 		log_note_commit(store);
 	return 0;

@@ -114,7 +114,7 @@ static void check_unit_files(const struct invocation *call, const char *name)
 static bool store_settings(const struct invocation *call, const char *name, const char *database)
 {
 	struct store store;
-	int err = store_claim_whole(&store, database, name);
+	int err = store_claim_whole(&store, database, name, CHECK_ALL_BUT_ROWS);
 	bool is_new = !err && store.fd < 0 && !*store.doubt;
 	struct stored_wheel stored = store.found;
 

@@ -50,7 +50,7 @@ static const struct timer_row *row_for(unsigned int key, unsigned int mark, size
 
 static void open_new(struct store *store, const char *path)
 {
-	require(!store_claim(store, path) && !store_open_to_write(store, &wheel));
+	require(!store_claim(store, path, CHECK_ALL) && !store_open_to_write(store, &wheel));
 }
 
 static const struct timer_row *numbered_row(unsigned int key)

@@ -17,7 +17,7 @@ PAGE = 4096
 
 
 def flip(text, path="a.db", table="stored_timers"):
-    """Changes a bit in the last byte of the text, in a table or an index that has one page."""
+    """Changes a bit in the last byte of the text, in a table that has one page."""
     start = (query(f"SELECT rootpage FROM sqlite_schema WHERE name = '{table}'", path)[0][0] - 1)
     with open(path, "r+b") as file:
         content = file.read()
@@ -26,8 +26,8 @@ def flip(text, path="a.db", table="stored_timers"):
         file.write(bytes([content[at] ^ 1]))
 
 
-def flip_in_index(key):
-    flip(key, table="sqlite_autoindex_stored_timers_1")
+def flip_in_roster(key):
+    flip(key, table="roster_names")
 
 
 def files_with(text):
@@ -105,14 +105,14 @@ class KeeperFiles(KeeperTest):
             with self.subTest(text):
                 self.shell("rm -f a.db*; cp sound a.db")
                 flip(text)
-                damaged = Path("a.db").read_bytes()
+                damaged = query("SELECT * FROM stored_timers")
                 self.assertIn("'job:m' is damaged", self.refusal("-w a restore a.db", 1))
                 self.assertCountEqual(jobs_in("a"), ["job:a", "job:z"])
                 destroy("a")
                 self.keep()
                 self.assertCountEqual(jobs_in("a"), ["job:a", "job:z"])
                 self.assertIn("'job:m' is damaged", self.stop())
-                self.assertEqual(Path("a.db.damaged-1").read_bytes(), damaged)
+                self.assertEqual(query("SELECT * FROM stored_timers", "a.db.damaged-1"), damaged)
                 destroy("a")
 
     def test_a_damaged_row_is_mended_from_a_wheel_that_lives(self):
@@ -136,9 +136,9 @@ class KeeperFiles(KeeperTest):
         self.keep()
         self.assertEqual([job.payload for job in jobs_in("a").values()], [b"!"] * 3)
 
-    def test_a_damaged_index_brings_no_cancelled_job_back(self):
+    def test_a_damaged_roster_brings_no_cancelled_job_back(self):
         self.store_three_jobs()
-        flip_in_index(b"job:m")
+        flip_in_roster(b"job:m")
         self.keep()
         self.assertCountEqual(jobs_in("a"), ["job:a", "job:m", "job:z"])
         send("cancel job:m\nsync\n")
@@ -150,7 +150,7 @@ class KeeperFiles(KeeperTest):
         self.wait_until(lambda: not os.path.getsize("a.db-wal"))
         self.keeper.send_signal(signal.SIGSTOP)
         before = os.stat("a.db")
-        flip_in_index(b"job:m")
+        flip_in_roster(b"job:m")
         # The keeper reads its pages again after another program's commit. A disk changes no date.
         with closing(sqlite3.connect("a.db", isolation_level=None)) as database:
             database.execute("UPDATE wheel SET name = 'other'")
@@ -255,7 +255,7 @@ class KeeperFiles(KeeperTest):
                         destroy("a")
                     self.keep()
                     self.assertEqual((len(jobs_in("a")), query("PRAGMA user_version")),
-                                     (count, [(3,)]))
+                                     (count, [(4,)]))
                     self.stop(signal.SIGTERM)
                     self.assertEqual((os.listdir(), modes()), (["a.db"], {0o600}))
                     destroy("a")

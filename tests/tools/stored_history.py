@@ -169,4 +169,21 @@ class StoredHistory(ServerTest):
         self.assertEqual(self.report("-w orders get retrying")["attempt"], 1)
         self.assertEqual(self.report("-w orders get far")["payload"], '{"sku":"A 1"}')
         self.assertEqual(self.history(), [])
-        self.assertEqual(self.sql("PRAGMA user_version"), [(3,)])
+        self.assertEqual(self.sql("PRAGMA user_version"), [(4,)])
+
+    def test_schema_3_opens_whole(self):
+        self.wheels.mkdir()
+        shutil.copy(TOP / "tests/fixtures/released/schema-3.db", self.wheels / "orders.db")
+        self.serve()
+        self.assertEqual(self.report("-w orders get dead")["error"], "refused")
+        self.assertEqual(self.report("-w orders get far")["payload"], '{"sku":"A 1"}')
+        self.assertEqual(self.history(), [("dead", "dead")])
+
+    def test_a_vacuum_hides_no_row_from_a_search(self):
+        self.serve()
+        self.tool("-w orders config --history-rows 2500")
+        self.churn(5000)
+        self.kill(signal.SIGTERM)
+        self.sql("VACUUM")
+        self.serve()
+        self.assertEqual(self.history("job:3000"), [("job:3000", "cancelled")])
