@@ -5,13 +5,31 @@
  */
 #include <errno.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "backend.h"
 #include "renewer.h"
 #include "served.h"
 #include "thread.h"
 #include "waiter.h"
+
+/* Counted, since getpid() would be three system calls for each job. */
+static unsigned int forks;
+static int fork_counting_error;
+
+static void count_fork(void)
+{
+	forks++;
+}
+
+static void start_counting_forks(void)
+{
+	fork_counting_error = -pthread_atfork(NULL, NULL, count_fork);
+}
+
+bool tw_worker_is_inherited(const struct timewheel_worker *worker)
+{
+	return worker->forks != forks;
+}
 
 int64_t tw_worker_now(const struct timewheel_worker *worker)
 {
@@ -300,7 +318,7 @@ static void hear(void *context, enum tw_call call, uint64_t value)
 {
 	struct timewheel_worker *worker = context;
 
-	if (worker->process != getpid())
+	if (tw_worker_is_inherited(worker))
 		return;
 	pthread_mutex_lock(&worker->lock);
 	if (call == TW_CALL_ADVANCE) {
@@ -317,12 +335,15 @@ static void hear(void *context, enum tw_call call, uint64_t value)
 
 int tw_renewer_start(struct timewheel_worker *worker)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	int err;
 
+	pthread_once(&once, start_counting_forks);
+	worker->forks = forks;
 	worker->renew_at = TW_NEVER;
 	worker->grace_ends = TW_NEVER;
 	worker->observer = (struct tw_observer){ hear, worker };
-	err = tw_start_thread(&worker->renewer, run_renewer, worker);
+	err = fork_counting_error ?: tw_start_thread(&worker->renewer, run_renewer, worker);
 	if (!err)
 		tw_observers_add(&worker->wheel->observers, &worker->observer);
 	return err;

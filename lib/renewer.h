@@ -3,8 +3,6 @@
 #ifndef TIMEWHEEL_RENEWER_H
 #define TIMEWHEEL_RENEWER_H
 
-#include <sys/types.h>
-
 #include "observers.h"
 #include "runs.h"
 
@@ -16,7 +14,7 @@ struct timewheel_worker {
 	struct timewheel_worker_settings settings;
 	struct timewheel_waiter *waiter;
 	struct tw_observer observer;
-	pid_t process;		/* a child of fork() has neither the threads nor the jobs */
+	unsigned int forks;	/* that had led to the process which made it */
 	pthread_t renewer;
 
 	/* Guards the rest. Only requests that no observer hears of are made under it. */
@@ -40,6 +38,9 @@ struct timewheel_worker {
 	int64_t renew_at, grace_ends, renewer_wakes_at;
 	uint64_t advancing_ns;	/* while a manual clock moves */
 };
+
+/* A child of fork() has neither the threads nor the jobs. This needs no lock. */
+bool tw_worker_is_inherited(const struct timewheel_worker *worker);
 
 /* These two take the lock. All others are called with it. */
 int tw_renewer_start(struct timewheel_worker *worker);

@@ -25,6 +25,7 @@ struct timewheel_waiter {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	bool armed, quitting;
+	bool is_ringing;	/* so that a busy worker makes no system calls for its bell */
 };
 
 static int duplicate(int fd)
@@ -43,6 +44,14 @@ static void pass_wake_up(const struct timewheel_waiter *waiter)
 		close(copy);
 }
 
+/* Called with the lock. */
+static void ring(struct timewheel_waiter *waiter)
+{
+	if (!waiter->is_ringing)
+		eventfd_write(waiter->bell, 1);
+	waiter->is_ringing = true;
+}
+
 /* Called with the lock, which it drops while it sleeps. */
 static void await_event(struct timewheel_waiter *waiter)
 {
@@ -55,7 +64,7 @@ static void await_event(struct timewheel_waiter *waiter)
 		return;
 	if (waiter->armed) {
 		waiter->armed = false;
-		tw_waiter_ring(waiter);
+		ring(waiter);
 		tw_wait_at_most(&waiter->changed, &waiter->lock, PATIENCE_NS);
 	}
 	if (!waiter->armed)
@@ -181,15 +190,28 @@ int timewheel_waiter_fd(const struct timewheel_waiter *waiter)
 
 void tw_waiter_ring(struct timewheel_waiter *waiter)
 {
-	eventfd_write(waiter->bell, 1);
+	pthread_mutex_lock(&waiter->lock);
+	ring(waiter);
+	pthread_mutex_unlock(&waiter->lock);
+}
+
+void tw_waiter_ring_unless_armed(struct timewheel_waiter *waiter)
+{
+	pthread_mutex_lock(&waiter->lock);
+	if (!waiter->armed)
+		ring(waiter);
+	pthread_mutex_unlock(&waiter->lock);
 }
 
 void tw_waiter_silence(struct timewheel_waiter *waiter)
 {
 	eventfd_t rings;
 
-	if (waiter->bell >= 0)
+	pthread_mutex_lock(&waiter->lock);
+	if (waiter->is_ringing)
 		eventfd_read(waiter->bell, &rings);
+	waiter->is_ringing = false;
+	pthread_mutex_unlock(&waiter->lock);
 }
 
 void tw_waiter_want_event(struct timewheel_waiter *waiter, bool wanted)

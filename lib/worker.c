@@ -5,14 +5,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "backend.h"
 #include "renewer.h"
 #include "served.h"
 #include "waiter.h"
+#include "worker.h"
 
-/* A look at a served wheel costs as much as taking a job, so one serves for this long. */
+/* A look at a wheel costs about as much as taking a job, so one serves for this long. */
 #define LOOK_LASTS_NS	(10 * (int64_t)TIMEWHEEL_MILLISECOND)
 
 static bool are_valid(const struct timewheel_worker_settings *settings)
@@ -43,7 +43,7 @@ int timewheel_worker_new(struct timewheel_worker **made, struct timewheel *wheel
 	if (!worker)
 		return -ENOMEM;
 	*worker = (struct timewheel_worker){
-		wheel, *settings, .process = getpid(),
+		wheel, *settings,
 		.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER,
 	};
 	limit_to_horizon(&worker->settings.time_limit_ns);
@@ -73,14 +73,18 @@ int timewheel_worker_fd(const struct timewheel_worker *worker)
 
 static bool lock(struct timewheel_worker *worker)
 {
-	return worker->process == getpid() && !pthread_mutex_lock(&worker->lock);
+	return !tw_worker_is_inherited(worker) && !pthread_mutex_lock(&worker->lock);
 }
 
-/* An upgrade leaves the old module loaded until a reboot, and that cannot be asked for a lease. */
+/*
+ * A wheel may have lost its own lease since we looked. But an upgrade leaves the old module
+ * loaded until a reboot, and that cannot be asked for one.
+ */
 static int lease_job(struct timewheel_worker *worker, struct timewheel_job **job)
 {
-	return worker->has_own_lease ? timewheel_take_jobs(worker->wheel, job, 1) :
-				       timewheel_lease_jobs(worker->wheel, job, 1);
+	if (worker->wheel->has_old_module && worker->has_own_lease)
+		return timewheel_take_jobs(worker->wheel, job, 1);
+	return timewheel_lease_jobs(worker->wheel, job, 1);
 }
 
 /* A server that is away is left for the take to find. */
@@ -88,7 +92,7 @@ static int look_before_taking(struct timewheel_worker *worker, int64_t now)
 {
 	int err;
 
-	if (worker->wheel->is_served && now - worker->looked_at < LOOK_LASTS_NS)
+	if (now - worker->looked_at < LOOK_LASTS_NS)
 		return 0;
 	err = tw_worker_look_at_wheel(worker);
 	return tw_server_is_away(err) ? 0 : err;
@@ -103,6 +107,9 @@ static int take_job(struct timewheel_worker *worker, struct timewheel_step *step
 	int result = look_before_taking(worker, now) ?: lease_job(worker, &job);
 	struct tw_run *run;
 
+	/* That is how a private wheel refuses, if it has lost its lease since we looked. */
+	if (result == -EINVAL)
+		return tw_worker_look_at_wheel(worker) ?: result;
 	if (!job)
 		return result == -EINTR ? -EAGAIN : result;
 	run = tw_runs_add(&worker->runs, job, limit ? now + limit : TW_NEVER);
@@ -136,13 +143,28 @@ static bool is_done(struct timewheel_worker *worker)
 	return false;
 }
 
+static bool takes_more(const struct timewheel_worker *worker)
+{
+	uint64_t most = worker->settings.most_jobs;
+
+	return !worker->stopping && (!most || worker->taken < most);
+}
+
+static bool has_room(const struct timewheel_worker *worker)
+{
+	return takes_more(worker) && worker->runs.count < worker->settings.concurrency;
+}
+
+static bool may_have_ended(const struct timewheel_worker *worker)
+{
+	return !worker->runs.count &&
+	       (!takes_more(worker) || worker->settings.flags & TIMEWHEEL_WORKER_UNTIL_IDLE);
+}
+
+/* The bell rings on while there are steps, so that a busy worker leaves it alone. */
 static int next_step(struct timewheel_worker *worker, struct timewheel_step *step,
 		     struct timewheel_job **unwanted)
 {
-	const struct timewheel_worker_settings *settings = &worker->settings;
-	bool takes_more = !worker->stopping &&
-			  (!settings->most_jobs || worker->taken < settings->most_jobs);
-	bool has_room = takes_more && worker->runs.count < settings->concurrency;
 	int result = worker->fault;
 
 	worker->fault = 0;
@@ -150,13 +172,24 @@ static int next_step(struct timewheel_worker *worker, struct timewheel_step *ste
 		return result;
 	if (tw_runs_take_news(&worker->runs, step))
 		return 1;
-	result = has_room ? take_job(worker, step, unwanted) : -EAGAIN;
-	tw_waiter_want_event(worker->waiter, has_room && result == -EAGAIN);
-	if (result < 0 && result != -EAGAIN)
+	result = has_room(worker) ? take_job(worker, step, unwanted) : -EAGAIN;
+	if (result == -EAGAIN)
+		tw_waiter_silence(worker->waiter);
+	else if (result < 0)
 		tw_worker_shut_down(worker, 0);
-	if (result != -EAGAIN || worker->runs.count)
+	tw_waiter_want_event(worker->waiter, result == -EAGAIN && has_room(worker));
+	if (result != -EAGAIN || !may_have_ended(worker))
 		return result;
-	return takes_more && !is_done(worker) ? -EAGAIN : 0;
+	return takes_more(worker) && !is_done(worker) ? -EAGAIN : 0;
+}
+
+static void unlock_and_hand_back(struct timewheel_worker *worker, struct timewheel_job *unwanted)
+{
+	pthread_mutex_unlock(&worker->lock);
+	if (!unwanted)
+		return;
+	tw_worker_answer(worker->wheel, unwanted, TIMEWHEEL_OUTCOME_HANDED_BACK, NULL);
+	free(unwanted);
 }
 
 int timewheel_worker_next(struct timewheel_worker *worker, struct timewheel_step *step)
@@ -166,13 +199,45 @@ int timewheel_worker_next(struct timewheel_worker *worker, struct timewheel_step
 
 	if (!lock(worker))
 		return 0;
-	tw_waiter_silence(worker->waiter);
 	result = next_step(worker, step, &unwanted);
-	pthread_mutex_unlock(&worker->lock);
-	if (unwanted)
-		tw_worker_answer(worker->wheel, unwanted, TIMEWHEEL_OUTCOME_HANDED_BACK, NULL);
-	free(unwanted);
+	unlock_and_hand_back(worker, unwanted);
 	return result;
+}
+
+/* A waiter that is armed will ring when there is a job for the place. */
+static void offer_place(struct timewheel_worker *worker)
+{
+	if (may_have_ended(worker))
+		tw_waiter_ring(worker->waiter);
+	else
+		tw_waiter_ring_unless_armed(worker->waiter);
+}
+
+void tw_worker_offer_place(struct timewheel_worker *worker)
+{
+	if (!lock(worker))
+		return;
+	offer_place(worker);
+	pthread_mutex_unlock(&worker->lock);
+}
+
+const struct timewheel_job *tw_worker_fill_place(struct timewheel_worker *worker)
+{
+	struct timewheel_job *unwanted = NULL;
+	struct timewheel_step step = {};
+	int result;
+
+	if (!lock(worker))
+		return NULL;
+	result = has_room(worker) ? take_job(worker, &step, &unwanted) : -EAGAIN;
+	if (result < 0 && result != -EAGAIN)
+		tw_worker_shut_down(worker, result);
+	if (!step.job || !has_room(worker))
+		tw_waiter_want_event(worker->waiter, has_room(worker));
+	if (may_have_ended(worker))
+		tw_waiter_ring(worker->waiter);
+	unlock_and_hand_back(worker, unwanted);
+	return step.job;
 }
 
 /* A handler that was asked to stop may have left its work undone, however it ends. */
@@ -247,7 +312,7 @@ static int settle(struct timewheel_worker *worker, struct tw_run *run, unsigned 
 }
 
 static int finish(struct timewheel_worker *worker, uint64_t receipt, unsigned int outcome,
-		  const char *error)
+		  const char *error, bool is_quiet)
 {
 	int result = TIMEWHEEL_OUTCOME_IGNORED;
 	struct tw_run *run;
@@ -259,22 +324,28 @@ static int finish(struct timewheel_worker *worker, uint64_t receipt, unsigned in
 		result = settle(worker, run, outcome_for(run, outcome), error);
 		if (run->phase != TW_OWED)
 			tw_runs_remove(&worker->runs, run);
-		tw_waiter_ring(worker->waiter);
+		if (!is_quiet)
+			offer_place(worker);
 	}
 	pthread_mutex_unlock(&worker->lock);
 	return result;
+}
+
+int tw_worker_finish_quietly(struct timewheel_worker *worker, uint64_t receipt)
+{
+	return finish(worker, receipt, TIMEWHEEL_OUTCOME_DONE, NULL, true);
 }
 
 int timewheel_worker_finish(struct timewheel_worker *worker, uint64_t receipt, unsigned int outcome)
 {
 	if (outcome < TIMEWHEEL_OUTCOME_DONE || outcome > TIMEWHEEL_OUTCOME_HANDED_BACK)
 		return -EINVAL;
-	return finish(worker, receipt, outcome, NULL);
+	return finish(worker, receipt, outcome, NULL, false);
 }
 
 int timewheel_worker_fail(struct timewheel_worker *worker, uint64_t receipt, const char *error)
 {
-	return finish(worker, receipt, TIMEWHEEL_OUTCOME_FAILED, error);
+	return finish(worker, receipt, TIMEWHEEL_OUTCOME_FAILED, error, false);
 }
 
 void timewheel_worker_stop(struct timewheel_worker *worker, unsigned int flags)
@@ -294,7 +365,7 @@ void timewheel_worker_free(struct timewheel_worker *worker)
 {
 	unsigned int outcome;
 
-	if (!worker || worker->process != getpid())
+	if (!worker || tw_worker_is_inherited(worker))
 		return;
 	tw_renewer_end(worker);
 	/* If nobody asked for this end, one of the jobs may have caused it. */
@@ -304,7 +375,7 @@ void timewheel_worker_free(struct timewheel_worker *worker)
 
 		while ((run = TAILQ_FIRST(&worker->runs.phases[phase])))
 			finish(worker, run->receipt, outcome,
-			       "the worker ended while the handler ran");
+			       "the worker ended while the handler ran", false);
 	}
 	timewheel_waiter_free(worker->waiter);
 	free(worker);
