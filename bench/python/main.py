@@ -56,7 +56,7 @@ def compare() -> None:
         to_set, to_work = costs(queue, JOBS)
         lives[name] = to_set + to_work
         print(f"| {name} | {to_set:,} | {to_work:,} | {lives[name]:,} "
-              f"| {lives[name] / lives['timewheel']:.1f} |", flush=True)
+              f"| {lives[name] / lives['timewheel']:.2f} |", flush=True)
 
 
 def main(servers: str) -> None:

@@ -11,6 +11,7 @@
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
@@ -23,7 +24,7 @@
 
 #define FIXED_TYPE	(Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE)
 
-enum { HANDLE_TYPE, EVENT_TYPE, WAITER_TYPE, WORKER_TYPE, CLOSED_ERROR, CLASSES };
+enum { HANDLE_TYPE, EVENT_TYPE, WAITER_TYPE, WORKER_TYPE, CLOSED_ERROR, INTERRUPTED, CLASSES };
 
 struct module_state {
 	void *classes[CLASSES];
@@ -69,6 +70,24 @@ struct event {
 	long long deadline_ns;
 	unsigned int attempt;
 	char lease_lost;
+	char is_told;		/* a worker has logged why its handler may fail */
+	/* For a handler in a thread. These change in a critical section. */
+	bool is_stopped;
+	unsigned long thread;	/* while it is in the handler */
+};
+
+/* The library's worker, for one run of Python's. */
+struct shift {
+	PyObject ob_base;
+	struct handle *handle;	/* borrowed for as long as there is a worker */
+	struct timewheel_worker *worker;
+	struct uses uses;
+	PyObject *events;	/* that have been taken and not finished, by receipt */
+	/* Held from a take until its event is in there, so that no step finds that missing. */
+	pthread_mutex_t taking;
+	atomic_uint queued;	/* events that next() has given, and run() has not yet had */
+	atomic_uint begun;	/* handlers, in threads */
+	atomic_bool last_ran_alone;
 };
 
 /* values.c */
@@ -87,6 +106,8 @@ bool is_tzinfo(PyObject *object);
 /* errors.c. Each that raises returns NULL. */
 #define RAISED	(-4096)	/* in place of an error of the library: an exception is set already */
 PyObject *new_closed_error(void);
+PyObject *new_interrupted(void);
+PyObject *take_exception(void);
 PyObject *raise_closed(const struct handle *handle);
 PyObject *raise_error(int err, const char *words, const char *subject);
 PyObject *raise_with_applied(size_t applied);
@@ -152,5 +173,12 @@ PyObject *handle_waiter(struct handle *handle, PyObject *unused);
 /* worker.c */
 PyObject *handle_worker(struct handle *handle, PyObject *arguments);
 PyObject *match_prefix(PyObject *module, PyObject *arguments);
+void end_use_of_shift(struct shift *shift);
+void lock_taking(struct shift *shift);
+PyObject *admit_job(struct shift *shift, const struct timewheel_job *job);
+
+/* threads.c */
+PyObject *shift_run(struct shift *shift, PyObject *arguments);
+PyObject *shift_interrupt(struct shift *shift, PyObject *event);
 
 #endif

@@ -19,6 +19,27 @@ PyObject *new_closed_error(void)
 	return class;
 }
 
+PyObject *new_interrupted(void)
+{
+	return PyErr_NewExceptionWithDoc("timewheel.Interrupted",
+		"Raised in a handler's thread to stop it, as CancelledError is in a task.",
+		PyExc_BaseException, NULL);
+}
+
+/* As PyErr_GetRaisedException(), which Python 3.11 lacks. */
+PyObject *take_exception(void)
+{
+	PyObject *type, *error, *traceback;
+
+	PyErr_Fetch(&type, &error, &traceback);
+	PyErr_NormalizeException(&type, &error, &traceback);
+	if (traceback)
+		PyException_SetTraceback(error, traceback);
+	Py_XDECREF(type);
+	Py_XDECREF(traceback);
+	return error;
+}
+
 PyObject *raise_closed(const struct handle *handle)
 {
 	PyObject *arguments = Py_BuildValue("is", EBADF, "the wheel is closed");

@@ -198,6 +198,7 @@ static PyMemberDef members[] = {
 	{ "receipt", T_ULONGLONG, offsetof(struct event, receipt), READONLY },
 	{ "deadline_ns", T_LONGLONG, offsetof(struct event, deadline_ns), READONLY },
 	{ "lease_lost", T_BOOL, offsetof(struct event, lease_lost) },
+	{ "_is_told", T_BOOL, offsetof(struct event, is_told) },
 	{}
 };
 

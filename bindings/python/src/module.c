@@ -8,17 +8,6 @@ static PyObject *seconds(PyObject *module, PyObject *duration)
 	return to_duration(duration, &ns) ? PyFloat_FromDouble((double)ns / 1e9) : NULL;
 }
 
-static PyObject *raise_in_thread(PyObject *module, PyObject *arguments)
-{
-	unsigned long thread;
-	PyObject *type;
-
-	if (!PyArg_ParseTuple(arguments, "kO!", &thread, &PyType_Type, &type))
-		return NULL;
-	PyThreadState_SetAsyncExc(thread, type);
-	Py_RETURN_NONE;
-}
-
 static int add_classes(PyObject *module)
 {
 	static void *const specs[CLASSES] = {
@@ -33,6 +22,7 @@ static int add_classes(PyObject *module)
 		return -1;
 	for (int i = 0; i < CLASSES; i++) {
 		PyObject *class = i == CLOSED_ERROR ? new_closed_error() :
+				  i == INTERRUPTED ? new_interrupted() :
 				  PyType_FromModuleAndSpec(module, specs[i], NULL);
 
 		state->classes[i] = class;
@@ -62,7 +52,6 @@ static void free_module(void *module)
 static PyMethodDef functions[] = {
 	{ "seconds", seconds, METH_O },
 	{ "match_prefix", match_prefix, METH_VARARGS },
-	{ "raise_in_thread", raise_in_thread, METH_VARARGS },
 	{}
 };
 

@@ -2,12 +2,7 @@
 /* The library's worker, for one run of Python's. Once closed it has ended, and does nothing. */
 #include "core.h"
 
-struct shift {
-	PyObject ob_base;
-	struct handle *handle;	/* borrowed for as long as there is a worker */
-	struct timewheel_worker *worker;
-	struct uses uses;
-};
+#include <structmember.h>
 
 PyObject *handle_worker(struct handle *handle, PyObject *arguments)
 {
@@ -21,8 +16,12 @@ PyObject *handle_worker(struct handle *handle, PyObject *arguments)
 		return NULL;
 	settings.flags = until_idle ? TIMEWHEEL_WORKER_UNTIL_IDLE : 0;
 	shift = (struct shift *)PyType_GenericAlloc(handle->state->classes[WORKER_TYPE], 0);
-	if (!shift || !borrow(handle)) {
-		Py_XDECREF(shift);
+	if (!shift)
+		return NULL;
+	shift->taking = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	shift->events = PyDict_New();
+	if (!shift->events || !borrow(handle)) {
+		Py_DECREF(shift);
 		return NULL;
 	}
 	err = (int)CALL_WHEEL(handle,
@@ -59,7 +58,7 @@ PyObject *match_prefix(PyObject *module, PyObject *arguments)
 	return place;
 }
 
-static void end_use(struct shift *shift)
+void end_use_of_shift(struct shift *shift)
 {
 	if (!end_use_was_last(&shift->uses))
 		return;
@@ -67,12 +66,33 @@ static void end_use(struct shift *shift)
 	give_back(shift->handle, 0);
 }
 
+/* The thread that has the lock may be waiting for the GIL. */
+void lock_taking(struct shift *shift)
+{
+	if (pthread_mutex_trylock(&shift->taking))
+		CALL(true, pthread_mutex_lock(&shift->taking));
+}
+
+/* Makes its event, and adds that to those in hand. */
+PyObject *admit_job(struct shift *shift, const struct timewheel_job *job)
+{
+	PyObject *receipt = PyLong_FromUnsignedLongLong(job->receipt);
+	PyObject *event = receipt ? new_event(shift->handle, job) : NULL;
+
+	if (event && PyDict_SetItem(shift->events, receipt, event))
+		Py_CLEAR(event);
+	Py_XDECREF(receipt);
+	return event;
+}
+
 static PyObject *describe_step(struct shift *shift, const struct timewheel_step *step)
 {
-	PyObject *event = step->job ? new_event(shift->handle, step->job) : Py_NewRef(Py_None);
+	PyObject *event = step->job ? admit_job(shift, step->job) : Py_NewRef(Py_None);
 	PyObject *described = Py_BuildValue("IKN", step->kind, step->receipt, event);
 
-	if (!described && step->job)
+	if (described && step->job)
+		shift->queued++;
+	else if (step->job)
 		timewheel_worker_finish(shift->worker, step->receipt,
 					TIMEWHEEL_OUTCOME_HANDED_BACK);
 	return described;
@@ -86,6 +106,7 @@ static PyObject *shift_next(struct shift *shift, PyObject *unused)
 
 	if (!begin_use(&shift->uses))
 		Py_RETURN_NONE;
+	lock_taking(shift);
 	result = (int)CALL_WHEEL(shift->handle, timewheel_worker_next(shift->worker, &step));
 	if (result > 0)
 		next = describe_step(shift, &step);
@@ -93,7 +114,8 @@ static PyObject *shift_next(struct shift *shift, PyObject *unused)
 		next = PyLong_FromLong(timewheel_worker_fd(shift->worker));
 	else
 		next = result ? raise_error(result, NULL, NULL) : Py_NewRef(Py_None);
-	end_use(shift);
+	pthread_mutex_unlock(&shift->taking);
+	end_use_of_shift(shift);
 	return next;
 }
 
@@ -118,7 +140,7 @@ static PyObject *shift_finish(struct shift *shift, PyObject *arguments)
 		return NULL;
 	if (begin_use(&shift->uses)) {
 		result = (int)CALL_WHEEL(shift->handle, finish(shift, receipt, outcome, text));
-		end_use(shift);
+		end_use_of_shift(shift);
 	}
 	Py_DECREF(owner);
 	return result < 0 ? raise_error(result, NULL, NULL) : PyLong_FromLong(result);
@@ -128,7 +150,7 @@ static PyObject *shift_stop(struct shift *shift, PyObject *now)
 {
 	if (begin_use(&shift->uses)) {
 		timewheel_worker_stop(shift->worker, now == Py_True ? TIMEWHEEL_STOP_NOW : 0);
-		end_use(shift);
+		end_use_of_shift(shift);
 	}
 	Py_RETURN_NONE;
 }
@@ -136,7 +158,7 @@ static PyObject *shift_stop(struct shift *shift, PyObject *now)
 static void close_shift(struct shift *shift)
 {
 	if (atomic_exchange(&shift->uses.is_open, false))
-		end_use(shift);
+		end_use_of_shift(shift);
 }
 
 static PyObject *shift_close(struct shift *shift, PyObject *unused)
@@ -148,6 +170,7 @@ static PyObject *shift_close(struct shift *shift, PyObject *unused)
 static void shift_dealloc(struct shift *shift)
 {
 	close_shift(shift);
+	Py_XDECREF(shift->events);
 	Py_XDECREF(shift->handle);
 	free_object(shift);
 }
@@ -156,12 +179,24 @@ static PyMethodDef methods[] = {
 	{ "next", (PyCFunction)shift_next, METH_NOARGS,
 	  "A step as (kind, receipt, event), a descriptor to wait for, or None at the end." },
 	{ "finish", (PyCFunction)shift_finish, METH_VARARGS },
+	{ "run", (PyCFunction)shift_run, METH_VARARGS },
+	{ "interrupt", (PyCFunction)shift_interrupt, METH_O },
 	{ "stop", (PyCFunction)shift_stop, METH_O },
 	{ "close", (PyCFunction)shift_close, METH_NOARGS },
 	{}
 };
 
-static PyType_Slot slots[] = { { Py_tp_dealloc, shift_dealloc }, { Py_tp_methods, methods }, {} };
+static PyMemberDef members[] = {
+	{ "events", T_OBJECT_EX, offsetof(struct shift, events), READONLY },
+	{}
+};
+
+static PyType_Slot slots[] = {
+	{ Py_tp_dealloc, shift_dealloc },
+	{ Py_tp_methods, methods },
+	{ Py_tp_members, members },
+	{}
+};
 
 PyType_Spec worker_spec = {
 	.name = "timewheel._core.NativeWorker",

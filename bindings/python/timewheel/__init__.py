@@ -6,8 +6,7 @@
         timewheel.Worker(wheel, cancel_order, concurrency=8).run()
 """
 from ._config import Config
-from ._core import ClosedError, Event
-from ._handlers import Interrupted
+from ._core import ClosedError, Event, Interrupted
 from ._records import HistoryEntry, Job, Status
 from ._wheel import Wheel, in_process, open, private
 from ._worker import AsyncWorker, Worker

@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: MIT
-"""An exception as the error of a job."""
+"""An exception as the error of a job, and an answer that did not count."""
+import logging
 import os
 import traceback
 
-from ._core import ERROR_MAX
+from ._core import ERROR_MAX, Event
 
 PACKAGE = os.path.dirname(__file__)
+
+log = logging.getLogger("timewheel")
 
 
 class NoHandler(Exception):
@@ -38,3 +41,10 @@ def describe(error: BaseException) -> str:
             break
         text = longer
     return text
+
+
+def warn_of_answer(event: Event, refusal: OSError | None) -> None:
+    if refusal:
+        log.warning("could not answer for %r: %s", event.key, refusal)
+    else:
+        log.warning("lost the lease on %r, so its result is ignored", event.key)

@@ -3,25 +3,18 @@
 import asyncio
 import inspect
 import sys
-import threading
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Mapping
 from concurrent.futures import Future
-from contextlib import suppress
-from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Protocol
 
-from ._core import NO_HANDLER, Event, match_prefix, raise_in_thread
-from ._failures import NoHandler
+from ._core import NO_HANDLER, Event, NativeWorker, match_prefix
+from ._failures import NoHandler, warn_of_answer
 from ._waiting import start_thread
 
 Handler = Callable[[Event], object]
-# Gets what the handler raised, or None.
-Report = Callable[[Event, BaseException | None], None]
-
-
-class Interrupted(BaseException):
-    """Raised in a handler's thread to stop it, as CancelledError is in a task."""
+# Gets what the handler raised, or None. Returns False if the handler had been left behind.
+Report = Callable[[Event, BaseException | None], bool]
 
 
 class NotToBlame(Exception):
@@ -32,6 +25,7 @@ class Handlers(Protocol):
     def start(self, event: Event) -> None: ...
     def tell_of_cancel(self, event: Event) -> None: ...
     def stop(self, event: Event) -> None: ...
+    def leave_behind(self) -> None: ...
     def close(self) -> None: ...
 
 
@@ -50,86 +44,56 @@ def by_prefix(handlers: Mapping[str, Handler]) -> Handler:
 
 
 def refuse_unfinished(result: object) -> None:
-    if isinstance(result, Awaitable | Generator | AsyncGenerator | Future):
+    if result is not None and isinstance(result, (Awaitable, Generator, AsyncGenerator, Future)):
         if inspect.iscoroutine(result):
             result.close()
         raise TypeError(f"the handler returned a {type(result).__name__}, so its work has not run "
                         "to its end; a handler cannot yield, and only an AsyncWorker awaits it")
 
 
-@dataclass
-class _Call:
-    event: Event
-    thread: int = 0  # while it is in the handler
-    is_stopped: bool = False
-
-
 class Threads:
-    """A thread starts whenever none is idle, so one that hangs takes no other's place."""
+    """There is one for each job in hand, and one that hangs takes no other's place.
 
-    def __init__(self, handler: Handler, report: Report) -> None:
-        self._handler, self._report = handler, report
-        self._queue: SimpleQueue[_Call | None] = SimpleQueue()
-        self._calls: dict[Event, _Call] = {}
-        self._lock = threading.RLock()
-        self._started = self._idle = 0
+    Only the worker's own thread calls the public methods.
+    """
+
+    def __init__(self, handler: Handler, report: Report, native: NativeWorker) -> None:
+        # Only Python code hands the GIL over, so a backlog for a built-in would keep it.
+        self._handler = handler if inspect.isfunction(handler) else lambda event: handler(event)
+        self._report, self._native = report, native
+        self._queue: SimpleQueue[Event | None] = SimpleQueue()
+        self._started = self._left_behind = 0
 
     def start(self, event: Event) -> None:
-        with self._lock:
-            if self._idle:
-                self._idle -= 1
-            else:
-                start_thread(self._serve, f"timewheel-{self._started}")
-                self._started += 1
-            call = self._calls[event] = _Call(event)
-        self._queue.put(call)
+        if self._started - self._left_behind < len(self._native.events):
+            start_thread(self._serve, f"timewheel-{self._started}")
+            self._started += 1
+        self._queue.put(event)
 
     def tell_of_cancel(self, event: Event) -> None:
         """An exception at any point is too rough for that. The thread has event.lease_lost."""
 
     def stop(self, event: Event) -> None:
-        with self._lock:
-            if (call := self._calls.get(event)) and not call.is_stopped:
-                call.is_stopped = True
-                if call.thread:
-                    raise_in_thread(call.thread, Interrupted)
+        self._native.interrupt(event)
+
+    def leave_behind(self) -> None:
+        self._left_behind += 1
 
     def close(self) -> None:
-        for event in self._calls.copy():
+        for event in self._native.events.copy().values():
             self.stop(event)
         for _ in range(self._started):
             self._queue.put(None)
 
-    def _call(self, call: _Call) -> None:
-        try:
-            with self._lock:
-                if call.is_stopped:
-                    raise Interrupted
-                call.thread = threading.get_ident()
-            refuse_unfinished(self._handler(call.event))
-        finally:
-            with self._lock:
-                call.thread = 0
-
     def _serve(self) -> None:
-        """Interrupted may still be on its way after a stop, so the thread then takes no more."""
-        with suppress(Interrupted):
-            while call := self._queue.get():
-                failure = None
-                try:
-                    self._call(call)
-                except BaseException as error:
-                    failure = error
-                with self._lock:
-                    del self._calls[call.event]
-                    self._idle += not call.is_stopped
-                self._report(call.event, failure)
-                if call.is_stopped:
-                    return
+        while event := self._queue.get():
+            unfinished = self._native.run(event, self._handler, refuse_unfinished, warn_of_answer)
+            if unfinished and not self._report(*unfinished):
+                return
 
 
 class Tasks:
-    def __init__(self, handler: Handler, report: Report) -> None:
+    def __init__(self, handler: Handler, report: Report, native: NativeWorker) -> None:
         self._handler, self._report = handler, report
         self._tasks: dict[Event, asyncio.Task[None]] = {}
         self._worker = asyncio.current_task()
@@ -144,6 +108,9 @@ class Tasks:
             task.cancel()
 
     tell_of_cancel = stop
+
+    def leave_behind(self) -> None:
+        """Every job gets a new task, so none has to be replaced."""
 
     def close(self) -> None:
         for task in self._tasks.values():

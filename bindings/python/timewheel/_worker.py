@@ -2,7 +2,6 @@
 """Workers. The C library has the rules and renews the leases; this does what its steps say."""
 import asyncio
 import inspect
-import logging
 import signal
 import threading
 from collections.abc import Awaitable, Callable, Iterator, Mapping
@@ -11,7 +10,7 @@ from typing import Generic, TypeVar
 
 from . import _signals
 from ._core import Event, NativeWorker, seconds
-from ._failures import NoHandler, describe
+from ._failures import NoHandler, describe, log, warn_of_answer
 from ._handlers import Handler, Handlers, NotToBlame, Report, Tasks, Threads, by_prefix
 from ._records import Duration
 from ._waiting import Bell, wait, wait_async
@@ -34,41 +33,39 @@ WARNINGS = {
     GIVE_UP: "the handler of %r does not stop, and is left behind",
 }
 
-log = logging.getLogger("timewheel")
+Form = Callable[[Handler, Report, NativeWorker], Handlers]
 Result = TypeVar("Result")
 
 
 class _Shift:
     """One run of a worker."""
 
-    def __init__(self, wheel: Wheel, native: NativeWorker, bell: Bell,
-                 form: Callable[[Handler, Report], Handlers], handler: Handler) -> None:
+    def __init__(self, wheel: Wheel, native: NativeWorker, bell: Bell, form: Form,
+                 handler: Handler) -> None:
         self.wheel, self.native, self.bell = wheel, native, bell
-        self.handlers = form(handler, self._finish)
-        self._events: dict[int, Event] = {}  # by receipt
-        self._told: set[int] = set()
+        self.handlers = form(handler, self._finish, native)
+        self._events = native.events
         self._raised: list[BaseException] = []
 
-    def _finish(self, event: Event, error: BaseException | None) -> None:
+    def _finish(self, event: Event, error: BaseException | None) -> bool:
         """It logs first, since the worker may end as soon as it has answered."""
         is_blameless = isinstance(error, NotToBlame)
         if self._events.pop(event.receipt, None) is None:
-            return
+            return False
         text = None if error is None or is_blameless else describe(error)
         if isinstance(error, NoHandler):
             log.error("%r failed at attempt %d: %s", event.key, event.attempt, text)
-        elif text is not None and event.receipt not in self._told:
+        elif text is not None and not event._is_told:
             log.error("%r failed at attempt %d", event.key, event.attempt, exc_info=error)
-        self._told.discard(event.receipt)
         outcome = DONE if error is None else HANDED_BACK if is_blameless else FAILED
         try:
             if self.native.finish(event.receipt, outcome, text) == WAS_LOST:
-                log.warning("lost the lease on %r, so its result is ignored", event.key)
+                warn_of_answer(event, None)
         except OSError as refusal:
-            log.warning("could not answer for %r: %s", event.key, refusal)
+            warn_of_answer(event, refusal)
+        return True
 
     def _start(self, event: Event) -> None:
-        self._events[event.receipt] = event
         try:
             self.handlers.start(event)
         except BaseException:
@@ -77,7 +74,7 @@ class _Shift:
             raise
 
     def _tell(self, kind: int, event: Event) -> None:
-        self._told.add(event.receipt)
+        event._is_told = True
         event.lease_lost |= kind in (CANCELLED, LOST)
         log.warning(WARNINGS[kind], event.key)
         if kind == CANCELLED:
@@ -91,8 +88,8 @@ class _Shift:
         elif event := self._events.get(receipt):
             self._tell(kind, event)
         if kind == GIVE_UP:
-            self._events.pop(receipt, None)
-            self._told.discard(receipt)
+            if self._events.pop(receipt, None):
+                self.handlers.leave_behind()
             self.native.finish(receipt, FAILED)
 
     def waits(self) -> Iterator[list[int]]:
@@ -155,8 +152,7 @@ class _Worker(Generic[Result]):
             self.stop()
 
     @contextmanager
-    def _shift(self, form: Callable[[Handler, Report], Handlers],
-               until_idle: bool) -> Iterator[_Shift]:
+    def _shift(self, form: Form, until_idle: bool) -> Iterator[_Shift]:
         if any(inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
                for function in self._functions):
             raise TypeError("the handler is a generator, so calling it would not run it")
