@@ -107,6 +107,46 @@ TEST(freeing_a_worker_costs_an_attempt_unless_it_was_stopped)
 	}
 }
 
+static void assert_no_step(struct timewheel_worker *worker)
+{
+	assert_int_equal(timewheel_worker_next(worker, &(struct timewheel_step){}), -EAGAIN);
+	assert_false(polls_readable(timewheel_worker_fd(worker), 0));
+}
+
+TEST(a_free_place_wakes_the_caller_only_if_a_job_may_be_waiting_for_it)
+{
+	struct timewheel_worker_settings settings = { 2 };
+	struct timewheel *wheel = manual_wheel(.lease_ns = HOUR);
+	struct timewheel_worker *worker = worker_with(wheel, &settings);
+	uint64_t first, second;
+
+	assert_ok(set_text(wheel, "a", 0, ""));
+	assert_ok(set_text(wheel, "b", 0, ""));
+	first = await_step(worker, TIMEWHEEL_STEP_RUN);
+	second = await_step(worker, TIMEWHEEL_STEP_RUN);
+	assert_no_step(worker);
+	assert_done_becomes(worker, first, TIMEWHEEL_OUTCOME_DONE);
+	assert_true(polls_readable(timewheel_worker_fd(worker), 0));
+	assert_no_step(worker);
+	assert_done_becomes(worker, second, TIMEWHEEL_OUTCOME_DONE);
+	assert_false(polls_readable(timewheel_worker_fd(worker), 0));
+	assert_ok(set_text(wheel, "c", 0, ""));
+	assert_true(polls_readable(timewheel_worker_fd(worker), 30000));
+	timewheel_worker_free(worker);
+}
+
+TEST(a_worker_takes_no_job_from_a_wheel_that_has_just_lost_its_lease)
+{
+	struct timewheel *wheel = manual_wheel(.lease_ns = HOUR);
+	struct timewheel_worker *worker = worker_with(wheel, NULL);
+
+	assert_ok(timewheel_tune(wheel, &(struct timewheel_tuning){ TIMEWHEEL_TUNE_LEASE }));
+	assert_ok(set_text(wheel, "a", 0, ""));
+	assert_int_equal(timewheel_worker_next(worker, &(struct timewheel_step){}), -ENOLCK);
+	assert_int_equal(counter(wheel, due), 1);
+	timewheel_worker_free(worker);
+}
+
 static void *work_to_the_end(void *worker)
 {
 	struct timewheel_step next;
