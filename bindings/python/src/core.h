@@ -71,7 +71,10 @@ struct event {
 	unsigned int attempt;
 	char lease_lost;
 	char is_told;		/* a worker has logged why its handler may fail */
-	/* For a handler in a thread. These change in a critical section. */
+	/* The rest is for a handler in a thread. */
+#ifdef Py_GIL_DISABLED
+	PyMutex lock;
+#endif
 	bool is_stopped;
 	unsigned long thread;	/* while it is in the handler */
 };
@@ -82,6 +85,7 @@ struct shift {
 	struct handle *handle;	/* borrowed for as long as there is a worker */
 	struct timewheel_worker *worker;
 	struct uses uses;
+	int fd;
 	PyObject *events;	/* that have been taken and not finished, by receipt */
 	/* Held from a take until its event is in there, so that no step finds that missing. */
 	pthread_mutex_t taking;

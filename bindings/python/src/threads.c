@@ -4,18 +4,28 @@
 
 #include "lib/worker.h"
 
-#if PY_VERSION_HEX < 0x030d0000	/* these always have a GIL */
-#define Py_BEGIN_CRITICAL_SECTION(object)	{
-#define Py_END_CRITICAL_SECTION()		}
-#endif
-
 struct runner {
 	struct shift *shift;
 	unsigned long thread;
 	PyObject *handler;
 	PyObject *check;	/* raises if what the handler returned is unfinished work */
-	PyObject *warn;		/* hears of an acknowledgement that did not count */
+	PyObject *warn;		/* hears of an answer that did not count */
 };
+
+/* Where there is a GIL, that does it. */
+static void lock_event(struct event *event)
+{
+#ifdef Py_GIL_DISABLED
+	PyMutex_Lock(&event->lock);
+#endif
+}
+
+static void unlock_event(struct event *event)
+{
+#ifdef Py_GIL_DISABLED
+	PyMutex_Unlock(&event->lock);
+#endif
+}
 
 static PyObject *interrupted(const struct shift *shift)
 {
@@ -28,11 +38,11 @@ PyObject *shift_interrupt(struct shift *shift, PyObject *object)
 
 	if (!Py_IS_TYPE(object, shift->handle->state->classes[EVENT_TYPE]))
 		return PyErr_Format(PyExc_TypeError, "only an event's handler can be interrupted");
-	Py_BEGIN_CRITICAL_SECTION(object);
+	lock_event(event);
 	if (event->thread && !event->is_stopped)
 		PyThreadState_SetAsyncExc(event->thread, interrupted(shift));
 	event->is_stopped = true;
-	Py_END_CRITICAL_SECTION();
+	unlock_event(event);
 	Py_RETURN_NONE;
 }
 
@@ -41,10 +51,10 @@ static bool set_thread(struct event *event, unsigned long thread)
 {
 	bool is_stopped;
 
-	Py_BEGIN_CRITICAL_SECTION(event);
+	lock_event(event);
 	event->thread = thread;
 	is_stopped = event->is_stopped;
-	Py_END_CRITICAL_SECTION();
+	unlock_event(event);
 	return is_stopped;
 }
 

@@ -33,6 +33,7 @@ PyObject *handle_worker(struct handle *handle, PyObject *arguments)
 				   "that fails would be lost; open the wheel with lease=30", NULL);
 	}
 	shift->handle = (struct handle *)Py_NewRef(handle);
+	shift->fd = timewheel_worker_fd(shift->worker);
 	shift->uses.count = 1;
 	shift->uses.is_open = true;
 	return (PyObject *)shift;
@@ -105,15 +106,15 @@ static PyObject *shift_next(struct shift *shift, PyObject *unused)
 	int result;
 
 	if (!begin_use(&shift->uses))
-		Py_RETURN_NONE;
+		Py_RETURN_FALSE;
 	lock_taking(shift);
 	result = (int)CALL_WHEEL(shift->handle, timewheel_worker_next(shift->worker, &step));
 	if (result > 0)
 		next = describe_step(shift, &step);
 	else if (result == -EAGAIN)
-		next = PyLong_FromLong(timewheel_worker_fd(shift->worker));
+		next = Py_NewRef(Py_True);
 	else
-		next = result ? raise_error(result, NULL, NULL) : Py_NewRef(Py_None);
+		next = result ? raise_error(result, NULL, NULL) : Py_NewRef(Py_False);
 	pthread_mutex_unlock(&shift->taking);
 	end_use_of_shift(shift);
 	return next;
@@ -177,7 +178,7 @@ static void shift_dealloc(struct shift *shift)
 
 static PyMethodDef methods[] = {
 	{ "next", (PyCFunction)shift_next, METH_NOARGS,
-	  "A step as (kind, receipt, event), a descriptor to wait for, or None at the end." },
+	  "A step as (kind, receipt, event), True to wait for fd, or False at the end." },
 	{ "finish", (PyCFunction)shift_finish, METH_VARARGS },
 	{ "run", (PyCFunction)shift_run, METH_VARARGS },
 	{ "interrupt", (PyCFunction)shift_interrupt, METH_O },
@@ -188,6 +189,7 @@ static PyMethodDef methods[] = {
 
 static PyMemberDef members[] = {
 	{ "events", T_OBJECT_EX, offsetof(struct shift, events), READONLY },
+	{ "fd", T_INT, offsetof(struct shift, fd), READONLY },
 	{}
 };
 

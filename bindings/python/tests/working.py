@@ -120,6 +120,84 @@ class Workers(WheelTest):
         self.gate.set()
         running.result(PATIENCE)
 
+    def test_blocking_handlers_run_at_once_amid_quick_ones(self) -> None:
+        def handler(event: timewheel.Event) -> None:
+            threads.add(threading.current_thread())
+            if event.payload:
+                barrier.wait()
+
+        threads: set[threading.Thread] = set()
+        wheel, barrier = self.open(lease=600), threading.Barrier(5, timeout=PATIENCE)
+        wheel.set_many((str(key), 0, b"" if key % 97 else b"block") for key in range(97 * 50))
+        self.wait_until(lambda: not wheel.status().pending)
+        timewheel.Worker(wheel, handler, concurrency=5).drain()
+        self.assertEqual((wheel.status().acked, len(threads)), (97 * 50, 5))
+
+    def test_one_thread_does_all_in_order_at_a_concurrency_of_one(self) -> None:
+        def handler(event: timewheel.Event) -> None:
+            calls.append((event.key, threading.current_thread()))
+            if event.key in "cd":
+                raise KeyError
+
+        calls: list[tuple[str, threading.Thread]] = []
+        timewheel.Worker(self.open("abcdef", lease=600), handler).drain()
+        self.assertEqual(calls, [(key, calls[0][1]) for key in "abcdef"])
+
+    def test_a_thread_takes_no_more_after_a_stop_or_a_close(self) -> None:
+        def handler(event: timewheel.Event) -> None:
+            keys.append(event.key)
+            if event.key == "b":
+                worker.stop()
+            if event.key == "d":
+                wheel.close()
+
+        keys: list[str] = []
+        wheel = self.open("abcdef", lease=600)
+        for expected in "ab", "abcd":
+            worker = timewheel.Worker(wheel, handler)
+            worker.run()
+            self.assertEqual(keys, list(expected))
+
+    def test_an_interruption_that_comes_too_late_spares_the_next_job(self) -> None:
+        def handler(event: timewheel.Event) -> None:
+            if event.key == "a":
+                # Unlike a call, an operator is not followed by a look for interruptions.
+                assert None in map(time.sleep, [0.5])
+
+        wheel = self.open("ab", lease=600, attempts=1)
+        timewheel.Worker(wheel, handler, time_limit=0.2).drain()
+        self.assertEqual([job.key for job in wheel.jobs()], ["a"])
+
+    def test_a_backlog_for_a_built_in_handler_leaves_other_threads_their_turn(self) -> None:
+        events: list[timewheel.Event] = []
+        wheel = self.open(lease=600)
+        wheel.set_many((str(key), 0) for key in range(200_000))
+        worker = timewheel.Worker(wheel, events.append)
+        running = self.in_thread(worker.run)
+        self.wait_until(lambda: events)
+        worker.stop()
+        running.result(PATIENCE)
+        self.assertLess(len(events), 200_000)
+
+    def test_in_a_child_of_a_handler_the_worker_answers_for_nothing(self) -> None:
+        process = self.start_program("""import os, threading
+def leave():
+    time.sleep(0.3)
+    print(wheel.status().acked)
+    os._exit(0)
+def handler(event):
+    print()
+    if child := os.fork():
+        os.waitpid(child, 0)
+        worker.stop()
+    else:
+        threading.Thread(target=leave).start()
+worker = timewheel.Worker(wheel, handler)
+worker.run()
+print(wheel.status().acked)""")
+        assert process.stdout
+        self.assertEqual(process.stdout.read(), "0\n1\n")
+
     def test_a_handler_of_the_wrong_form_loses_nothing(self) -> None:
         async def handler(event: timewheel.Event) -> None:
             pass
@@ -179,6 +257,28 @@ class Workers(WheelTest):
         wheel = self.open("a", lease=600, attempts=1)
         self.assertRaises(SystemExit, asyncio.run, timewheel.AsyncWorker(wheel, handler).run())
         self.assertEqual(wheel.status().dead, 1)
+
+    def test_a_task_that_ends_as_it_is_made_counts_as_it_ended(self) -> None:
+        """The factory does what asyncio.eager_task_factory does, from Python 3.12 on."""
+        def run_at_once(loop: asyncio.AbstractEventLoop, coroutine: Any, **options: Any) -> Any:
+            future = loop.create_future()
+            with self.assertRaises(StopIteration) as end:
+                coroutine.send(None)
+            future.set_result(end.exception.value)
+            return future
+
+        async def handler(event: timewheel.Event) -> None:
+            if event.key == "f":
+                raise KeyError
+
+        async def main() -> None:
+            asyncio.get_running_loop().set_task_factory(run_at_once)
+            await timewheel.AsyncWorker(wheel, handler).drain()
+            asyncio.get_running_loop().set_task_factory(None)
+
+        wheel = self.open("afb", lease=600)
+        asyncio.run(main())
+        self.assertEqual([job.key for job in wheel.jobs()], ["f"])
 
     def test_a_loop_that_closes_hands_back(self) -> None:
         async def main() -> None:

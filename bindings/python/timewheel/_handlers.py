@@ -15,6 +15,7 @@ from ._waiting import start_thread
 Handler = Callable[[Event], object]
 # Gets what the handler raised, or None. Returns False if the handler had been left behind.
 Report = Callable[[Event, BaseException | None], bool]
+Task = asyncio.Task[BaseException | None]
 
 
 class NotToBlame(Exception):
@@ -58,8 +59,10 @@ class Threads:
     """
 
     def __init__(self, handler: Handler, report: Report, native: NativeWorker) -> None:
+        self._handler = handler
         # Only Python code hands the GIL over, so a backlog for a built-in would keep it.
-        self._handler = handler if inspect.isfunction(handler) else lambda event: handler(event)
+        if not inspect.isfunction(handler):
+            self._handler = lambda event: handler(event)
         self._report, self._native = report, native
         self._queue: SimpleQueue[Event | None] = SimpleQueue()
         self._started = self._left_behind = 0
@@ -95,13 +98,15 @@ class Threads:
 class Tasks:
     def __init__(self, handler: Handler, report: Report, native: NativeWorker) -> None:
         self._handler, self._report = handler, report
-        self._tasks: dict[Event, asyncio.Task[None]] = {}
+        self._tasks: dict[Event, Task] = {}
+        self._events: dict[Task, Event] = {}
+        self._loop = asyncio.get_running_loop()
         self._worker = asyncio.current_task()
 
     def start(self, event: Event) -> None:
-        self._tasks[event] = asyncio.create_task(self._call(event))
-        # For a task that is cancelled before it has begun.
-        self._tasks[event].add_done_callback(lambda _: self._end(event, asyncio.CancelledError()))
+        task = self._tasks[event] = self._loop.create_task(self._call(event))
+        self._events[task] = event
+        task.add_done_callback(self._end_unreported)
 
     def stop(self, event: Event) -> None:
         if task := self._tasks.get(event):
@@ -116,7 +121,7 @@ class Tasks:
         for task in self._tasks.values():
             task.cancel()
 
-    async def _call(self, event: Event) -> None:
+    async def _call(self, event: Event) -> BaseException | None:
         """It raises nothing, since SystemExit from a task would end the whole loop."""
         failure = None
         try:
@@ -124,7 +129,15 @@ class Tasks:
             refuse_unfinished(await result if inspect.isawaitable(result) else result)
         except BaseException as error:
             failure = error
+        if event not in self._tasks:
+            return failure
         self._end(event, failure)
+        return None
+
+    def _end_unreported(self, task: Task) -> None:
+        """For one that was cancelled before it began, or that an eager factory ran to its end."""
+        self._end(self._events[task],
+                  asyncio.CancelledError() if task.cancelled() else task.result())
 
     def _is_loop_closing(self) -> bool:
         """If a SystemExit closes it, that may be from a task that the handler made."""
@@ -132,7 +145,8 @@ class Tasks:
                     and not isinstance(sys.exception(), SystemExit))
 
     def _end(self, event: Event, failure: BaseException | None) -> None:
-        if self._tasks.pop(event, None):
-            is_cut_short = isinstance(failure, asyncio.CancelledError | KeyboardInterrupt)
-            self._report(event, NotToBlame() if is_cut_short and self._is_loop_closing()
-                         else failure)
+        task = self._tasks.pop(event)
+        del self._events[task]
+        task.remove_done_callback(self._end_unreported)
+        is_cut_short = isinstance(failure, (asyncio.CancelledError, KeyboardInterrupt))
+        self._report(event, NotToBlame() if is_cut_short and self._is_loop_closing() else failure)

@@ -6,7 +6,7 @@ import os
 import select
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TypeVar
@@ -91,3 +91,43 @@ async def wait_async(descriptors: Sequence[int], seconds: float = math.inf) -> N
         timer.cancel()
         for fd in descriptors:
             loop.remove_reader(fd)
+
+
+def repeated_wait(bell: Bell, fd: int) -> Callable[[], None]:
+    """For many waits on the same two, each of which silences the bell."""
+    def wait_again() -> None:
+        if (bell.fd, select.POLLIN) in poll.poll():
+            bell.silence()
+
+    poll = select.poll()
+    poll.register(bell.fd, select.POLLIN)
+    poll.register(fd, select.POLLIN)
+    return wait_again
+
+
+@contextmanager
+def repeated_wait_async(bell: Bell, fd: int) -> Iterator[Callable[[], Awaitable[None]]]:
+    """The same in an event loop, which keeps the descriptors meanwhile."""
+    loop = asyncio.get_running_loop()
+    woken: asyncio.Future[None] = loop.create_future()
+
+    def wait_again() -> Awaitable[None]:
+        nonlocal woken
+        woken = loop.create_future()
+        return woken
+
+    def wake() -> None:
+        if not woken.done():
+            woken.set_result(None)
+
+    def hear_bell() -> None:
+        bell.silence()
+        wake()
+
+    try:
+        loop.add_reader(bell.fd, hear_bell)
+        loop.add_reader(fd, wake)
+        yield wait_again
+    finally:
+        loop.remove_reader(bell.fd)
+        loop.remove_reader(fd)

@@ -13,7 +13,7 @@ from ._core import Event, NativeWorker, seconds
 from ._failures import NoHandler, describe, log, warn_of_answer
 from ._handlers import Handler, Handlers, NotToBlame, Report, Tasks, Threads, by_prefix
 from ._records import Duration
-from ._waiting import Bell, wait, wait_async
+from ._waiting import Bell, repeated_wait, repeated_wait_async
 from ._wheel import Wheel
 
 MOST_CONCURRENCY = 10_000
@@ -92,19 +92,18 @@ class _Shift:
                 self.handlers.leave_behind()
             self.native.finish(receipt, FAILED)
 
-    def waits(self) -> Iterator[list[int]]:
-        """Works until the end, and yields the descriptors to wait for."""
+    def waits(self) -> Iterator[None]:
+        """Works until the end, and yields to wait for the bell or the native worker."""
         while True:
             if self.wheel.closed:
                 self.native.stop(False)
             step = self.native.next()
-            if step is None:
+            if not step:
                 return
             if isinstance(step, tuple):
                 self._take_step(*step)
             else:
-                yield [self.bell.fd, step]
-                self.bell.silence()
+                yield
 
     def interrupt(self, error: BaseException) -> None:
         self._raised.append(error)
@@ -195,10 +194,11 @@ class Worker(_Worker[object]):
         if any(map(inspect.iscoroutinefunction, self._functions)):
             raise TypeError("the handler is asynchronous, and needs an AsyncWorker")
         with self._shift(Threads, until_idle) as shift, shift.bell.rung_by_signals():
+            wait = repeated_wait(shift.bell, shift.native.fd)
             for _ in range(MOST_INTERRUPTIONS):
                 try:
-                    for descriptors in shift.waits():
-                        wait(descriptors)
+                    for _ in shift.waits():
+                        wait()
                     break
                 except BaseException as error:
                     shift.interrupt(error)
@@ -216,11 +216,12 @@ class AsyncWorker(_Worker[Awaitable[object]]):
         await self._work(until_idle=True)
 
     async def _work(self, until_idle: bool) -> None:
-        with self._shift(Tasks, until_idle) as shift:
+        with (self._shift(Tasks, until_idle) as shift,
+              repeated_wait_async(shift.bell, shift.native.fd) as wait):
             for _ in range(MOST_INTERRUPTIONS):
                 try:
-                    for descriptors in shift.waits():
-                        await wait_async(descriptors)
+                    for _ in shift.waits():
+                        await wait()
                     break
                 except (Exception, asyncio.CancelledError) as error:
                     shift.interrupt(error)
