@@ -12,7 +12,8 @@ void bulk_prepare(struct store *store, struct bulk *bulk, const char *insert, in
 	g_string_append(text, " SELECT * FROM (VALUES (?");
 	for (int i = 1; i < MOST_ROWS * columns; i++)
 		g_string_append(text, i % columns ? ", ?" : "), (?");
-	g_string_append(text, ")) LIMIT ?");
+	/* The sum keeps SQLite from planning the statement anew for each limit. */
+	g_string_append(text, ")) LIMIT ? + 0");
 	*bulk = (struct bulk){
 		sql_prepare(store, text->str), columns, 0, g_string_chunk_new(CHUNK_BYTES)
 	};

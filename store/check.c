@@ -107,12 +107,12 @@ static void check_pages(struct store *store, off_t length)
 /* Rows that cannot be read can be named by the rosters. But a backup may have more of them. */
 static void check_unreadable(struct store *store)
 {
-	struct roll roll = roll_begin(store);
+	struct name_walk walk = name_walk_begin(store);
 	g_autoptr(sqlite3_stmt) row = sql_select_timers(store, "rowid = ?");
 	int64_t readable = 0, all = 0;
 
-	for (; roll_next(&roll, store); all++) {
-		sqlite3_bind_int64(row, 1, roll.number);
+	for (; name_walk_next(&walk, store); all++) {
+		sqlite3_bind_int64(row, 1, walk.number);
 		readable += sql_step(store, row);
 		sqlite3_reset(row);
 		store_forgive_damage(store);
@@ -158,6 +158,9 @@ static void check_timers(struct store *store)
 		roll_call_see(&call, store, number);
 	}
 	store->is_damaged |= !roll_call_end(&call, store);
+	store->lacks_rosters = call.has_met_stranger;
+	/* A roster that got the same numbers at each start would grow for ever. */
+	store->last_number |= (1 << GROUP_BITS) - 1;
 	keys_commit(&store->keys);
 	if (!store_forgive_damage(store))
 		return;

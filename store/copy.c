@@ -8,7 +8,7 @@
 
 #define WAITS_ON_WALL	"count AND on_wall AND state = 'pending' AND epoch = ?"
 
-/* Changing a row may change a page of the table and one of the index. */
+/* Changing a row may change a page of the table and one of the rosters. */
 #define ROW_BYTES	8192
 
 /* What is left of one transaction. */

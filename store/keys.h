@@ -20,13 +20,13 @@ struct row_keys {
 #define NO_ROW	INT64_MIN
 
 int64_t keys_find(const struct row_keys *keys, const char *key);
-/* If the key has a row, this returns that and changes nothing. */
+/* Returns NO_ROW if the key was new. If not, it returns its row, and changes nothing. */
 int64_t keys_add(struct row_keys *keys, const char *key, int64_t number);
 /* Returns the row that it had. */
 int64_t keys_remove(struct row_keys *keys, const char *key);
 size_t keys_count(const struct row_keys *keys);
 
-/* What they are now is what a roll-back returns to. */
+/* What they are now is what a roll-back returns to. Before the first, none can be undone. */
 void keys_commit(struct row_keys *keys);
 void keys_roll_back(struct row_keys *keys);
 void keys_free(struct row_keys *keys);

@@ -12,7 +12,7 @@ struct rebuild {
 
 bool store_needs_rebuild(const struct store *store)
 {
-	return store->is_damaged || store->version != SCHEMA_VERSION;
+	return store->is_damaged || store->lacks_rosters || store->version != SCHEMA_VERSION;
 }
 
 static void leave_out(struct rebuild *rebuild, int64_t rowid, const char *key)
@@ -64,18 +64,18 @@ static void copy_by_names(struct rebuild *rebuild)
 {
 	struct store *from = rebuild->from, *to = rebuild->to;
 	sqlite3_stmt *found = sql_select_timers(from, "rowid = ?");
-	struct roll roll = roll_begin(from);
+	struct name_walk walk = name_walk_begin(from);
 
-	while (roll_next(&roll, from)) {
+	while (name_walk_next(&walk, from)) {
 		struct timer_row row;
 
-		if (to->error || keys_find(&to->keys, roll.key) != NO_ROW)
+		if (to->error || keys_find(&to->keys, walk.key) != NO_ROW)
 			continue;
-		sqlite3_bind_int64(found, 1, roll.number);
+		sqlite3_bind_int64(found, 1, walk.number);
 		if (sql_step(from, found) && read_sound_row(rebuild, found, &row))
 			store_add(to, &row);
 		else
-			leave_out(rebuild, roll.number, roll.key);
+			leave_out(rebuild, walk.number, walk.key);
 		sqlite3_reset(found);
 		store_forgive_damage(from);
 	}

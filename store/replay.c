@@ -150,6 +150,9 @@ int store_claim_whole(struct store *store, const char *path, const char *name, e
 
 	if (store_claim(store, path, depth) || *store->doubt)
 		return -store->error;
+	if (store->has_unchecked_rows && store_needs_replay(store) &&
+	    (store_check_again(store, CHECK_ALL) || *store->doubt))
+		return -store->error;
 	store->found.name = name;
 	if (store_needs_replay(store) &&
 	    !store_open_to_write(store, &store->found) && !store_replay(store, store))

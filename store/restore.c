@@ -92,6 +92,10 @@ static bool next_row(struct restore *restore)
 		if (sql_step(restore->store, restore->rows))
 			return true;
 		sqlite3_finalize(g_steal_pointer(&restore->rows));
+		if (restore->store->has_unchecked_rows && store_forgive_damage(restore->store)) {
+			restore->has_met_damage = true;
+			break;
+		}
 	}
 	return false;
 }

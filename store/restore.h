@@ -27,7 +27,7 @@ void restore_free(struct restore *restore);
  * Returns 1 while there are more, and 0 once every timer is set. An error is the
  * store's if store->error says so. Else it is the wheel's, and the next call tries
  * that timer again. A keeper reads all of its feed before each call. After -EBADMSG,
- * for a damaged row that the check left out, free the restore and check the store.
+ * for a damaged row that was not checked before, free the restore and check the store.
  */
 int restore_some(struct restore *restore);
 size_t restore_count(const struct restore *restore);

@@ -38,11 +38,11 @@ static uint32_t run(struct store *store, enum store_statement which, int64_t gro
 	return result;
 }
 
-static void write_names(struct store *store, int64_t group, const GString *names)
+static void append_names(struct store *store, int64_t group, const GString *names)
 {
-	sqlite3_bind_text(store->statements[WRITE_NAMES], 2, names->str, (int)names->len,
+	sqlite3_bind_text(store->statements[APPEND_NAMES], 2, names->str, (int)names->len,
 			  SQLITE_STATIC);
-	run(store, WRITE_NAMES, group, 0);
+	run(store, APPEND_NAMES, group, 0);
 }
 
 void rosters_enter(struct store *store, int64_t number, const char *key)
@@ -65,7 +65,7 @@ void rosters_flush(struct store *store)
 
 	if (!roster->marks)
 		return;
-	write_names(store, roster->group, roster->names);
+	append_names(store, roster->group, roster->names);
 	run(store, WRITE_MARKS, roster->group,
 	    run(store, READ_MARKS, roster->group, 0) | roster->marks);
 	roster->marks = 0;
@@ -90,7 +90,7 @@ static void keep_only(struct store *store, int64_t group, uint32_t marks)
 				g_string_append_c(g_string_append(kept, *line), '\n');
 	}
 	run(store, DELETE_NAMES, group, 0);
-	write_names(store, group, kept);
+	append_names(store, group, kept);
 	g_string_free(kept, true);
 }
 
@@ -146,8 +146,10 @@ static void go_on_to(struct roll_call *call, struct store *store, int64_t group)
 void roll_call_see(struct roll_call *call, struct store *store, int64_t number)
 {
 	go_on_to(call, store, group_of(number));
-	if (call->group == group_of(number))
+	if (call->group == group_of(number) && call->unseen & mark_of(number))
 		call->unseen &= ~mark_of(number);
+	else
+		call->has_met_stranger = true;
 }
 
 bool roll_call_end(struct roll_call *call, struct store *store)
@@ -157,30 +159,31 @@ bool roll_call_end(struct roll_call *call, struct store *store)
 	return !call->has_missed;
 }
 
-struct roll roll_begin(struct store *store)
+struct name_walk name_walk_begin(struct store *store)
 {
-	return (struct roll){ .rosters = sql_prepare(store, store->version < FIRST_WITH_ROSTERS ?
-							     SELECT_INDEX : SELECT_ROSTERS) };
+	const char *query = store->version < FIRST_WITH_ROSTERS ? SELECT_INDEX : SELECT_ROSTERS;
+
+	return (struct name_walk){ .rosters = sql_prepare(store, query) };
 }
 
-bool roll_next(struct roll *roll, struct store *store)
+bool name_walk_next(struct name_walk *walk, struct store *store)
 {
 	for (;;) {
-		while (!store->error && roll->lines && *roll->next) {
-			const char *line = *roll->next++;
-			uint64_t group = sqlite3_column_int64(roll->rosters, 0);
+		while (!store->error && walk->lines && *walk->next) {
+			const char *line = *walk->next++;
+			uint64_t group = sqlite3_column_int64(walk->rosters, 0);
 
-			roll->number = (int64_t)(group * GROUP_ROWS + *line - FIRST_PLACE);
-			roll->key = line + 1;
-			if (is_marked(line, sqlite3_column_int64(roll->rosters, 1)))
+			walk->number = (int64_t)(group * GROUP_ROWS + *line - FIRST_PLACE);
+			walk->key = line + 1;
+			if (is_marked(line, sqlite3_column_int64(walk->rosters, 1)))
 				return true;
 		}
-		g_strfreev(roll->lines);
-		if (!sql_step(store, roll->rosters))
+		g_strfreev(walk->lines);
+		if (!sql_step(store, walk->rosters))
 			break;
-		roll->lines = g_strsplit(sql_text(roll->rosters, 2), "\n", -1);
-		roll->next = roll->lines;
+		walk->lines = g_strsplit(sql_text(walk->rosters, 2), "\n", -1);
+		walk->next = walk->lines;
 	}
-	sqlite3_finalize(roll->rosters);
+	sqlite3_finalize(walk->rosters);
 	return false;
 }

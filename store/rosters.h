@@ -33,6 +33,7 @@ struct roll_call {
 	int64_t group;
 	uint32_t unseen;
 	bool is_over, has_missed;
+	bool has_met_stranger;	/* a row with no mark, as one that was added by hand */
 };
 
 struct roll_call roll_call_begin(struct store *store);
@@ -42,7 +43,7 @@ void roll_call_see(struct roll_call *call, struct store *store, int64_t number);
 bool roll_call_end(struct roll_call *call, struct store *store);
 
 /* Goes through the timers without reading their table. */
-struct roll {
+struct name_walk {
 	int64_t number;
 	const char *key;
 
@@ -50,8 +51,8 @@ struct roll {
 	char **lines, **next;
 };
 
-struct roll roll_begin(struct store *store);
-/* Returns whether there is one more. After the last, or a failure, it has freed the roll. */
-bool roll_next(struct roll *roll, struct store *store);
+struct name_walk name_walk_begin(struct store *store);
+/* Returns whether there is one more. After the last, or a failure, it has freed the walk. */
+bool name_walk_next(struct name_walk *walk, struct store *store);
 
 #endif

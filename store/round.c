@@ -248,6 +248,7 @@ static void restore_a_batch(struct keeper *keeper)
 	put_limits_back(keeper);
 	resume_leases(keeper);
 	keeper->now.stored.restored = true;
+	store->has_unchecked_rows = false;
 	restore_free(g_steal_pointer(&keeper->restore));
 }
 
@@ -331,7 +332,7 @@ static void note_settings(struct keeper *keeper, const struct timewheel_status *
 	}
 }
 
-/* Whatever the cause, a row too many or too few is mended. Only a quiet wheel can tell. */
+/* Whether the store knows of more or fewer timers than there are. Only a quiet wheel can tell. */
 static bool miscounts(const struct keeper *keeper, const struct timewheel_status *status)
 {
 	const struct timewheel_counters *counters = &status->counters;
@@ -388,7 +389,8 @@ static void check_files(struct keeper *keeper, bool suspects_damage)
 		}
 		if (state == LOG_SOUND && !suspects_damage)
 			return;
-		if (reopen_store(keeper) || suspects_damage)
+		/* Until it is restored, the wheel has less than the file. */
+		if ((reopen_store(keeper) || suspects_damage) && keeper->now.stored.restored)
 			copy_want(&keeper->now.copy);
 		suspects_damage = false;
 	}

@@ -24,7 +24,7 @@
 	"      " STEP_OF_ROW(epoch, step) "),\n" \
 	"    " WALL_DEADLINE(epoch, step) ")"
 
-/* A roster is for 32 row numbers; see rosters.h. */
+/* A roster is for a group of 32 row numbers, and has that group's number; see rosters.h. */
 #define GROUP_BITS	5
 #define PLACE_OF(number) "(" number " & ((1 << " G_STRINGIFY(GROUP_BITS) ") - 1))"
 

@@ -17,7 +17,7 @@
 
 enum store_statement {
 	ADD_TIMER, REPLACE_TIMER, UPDATE_TIMER, DELETE_TIMERS,
-	READ_NAMES, WRITE_NAMES, DELETE_NAMES, READ_MARKS, WRITE_MARKS, DELETE_MARKS,
+	READ_NAMES, APPEND_NAMES, DELETE_NAMES, READ_MARKS, WRITE_MARKS, DELETE_MARKS,
 	PUT_WHEEL, COUNT_PAGES, BEGIN, COMMIT, NR_STATEMENTS
 };
 
@@ -34,8 +34,8 @@ struct store {
 	int64_t version;
 	bool has_wheel;		/* false for a file that is missing or new */
 	struct stored_wheel found;
-	bool is_damaged;
-	/* A restore reads every row anyway, and checks them then. This is set before the check. */
+	bool is_damaged, lacks_rosters;
+	/* Only their keys were read, since a restore reads and checks every row anyway. */
 	bool has_unchecked_rows;
 	/* Unless empty: why it may lack timers that cannot be named, or have wrong ones. */
 	char doubt[256];

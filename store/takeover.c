@@ -107,6 +107,7 @@ static void put_in_place(struct store *store, struct store *draft)
 	draft->fd = -1;
 	store->version = SCHEMA_VERSION;
 	store->has_unchecked_rows = false;
+	store->lacks_rosters = false;
 	store->found.history_state = draft->found.history_state;
 	store->commits = draft->commits;
 	store->last_number = draft->last_number;

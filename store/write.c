@@ -34,7 +34,7 @@ static const char *const statement_texts[NR_STATEMENTS] = {
 	[UPDATE_TIMER] = "UPDATE OR FAIL stored_timers " SET_STATE " WHERE number = ?23",
 	[DELETE_TIMERS] = "DELETE FROM stored_timers WHERE number BETWEEN ? AND ?",
 	[READ_NAMES] = "SELECT names FROM roster_names WHERE number = ?",
-	[WRITE_NAMES] = "INSERT OR FAIL INTO roster_names VALUES (?1, ?2) "
+	[APPEND_NAMES] = "INSERT OR FAIL INTO roster_names VALUES (?1, ?2) "
 			"ON CONFLICT (number) DO UPDATE SET names = names || ?2",
 	[DELETE_NAMES] = "DELETE FROM roster_names WHERE number = ?",
 	[READ_MARKS] = "SELECT marks FROM roster_marks WHERE number = ?",
@@ -132,11 +132,28 @@ static void insert(struct store *store, const struct timer_row *row)
 	write_row(store, ADD_TIMER, store->last_number, row, NR_TIMER_COLUMNS);
 }
 
+/* With a damaged key, the row is another timer's. */
+static void check_row(struct store *store, int64_t number)
+{
+	sqlite3_stmt *rows = sql_select_timers(store, "rowid = ?");
+	struct timer_row row;
+
+	sqlite3_bind_int64(rows, 1, number);
+	if (sql_step(store, rows)) {
+		timer_row_read(&row, rows);
+		if (!timer_row_is_sound(&row, &store->found))
+			store_fail(store, EUCLEAN, "it has a damaged row");
+	}
+	sqlite3_finalize(rows);
+}
+
 /* The rows that have yet to be written are those with the latest numbers. */
-static void have_written(struct store *store, int64_t number)
+static void prepare_to_change(struct store *store, int64_t number)
 {
 	if (ABS(store->last_number - number) < store->new_timers.rows)
 		bulk_write(store, &store->new_timers);
+	else if (store->has_unchecked_rows)
+		check_row(store, number);
 }
 
 /* Returns the row that has the key already, if any. */
@@ -164,7 +181,7 @@ void store_put(struct store *store, const struct timer_row *row)
 
 	if (old == NO_ROW)
 		return;
-	have_written(store, old);
+	prepare_to_change(store, old);
 	write_row(store, REPLACE_TIMER, old, row, NR_TIMER_COLUMNS);
 }
 
@@ -175,7 +192,7 @@ void store_update(struct store *store, const struct timer_row *row, int64_t spar
 
 	if (store->error || number == NO_ROW || (number > spared_after && number <= spared_last))
 		return;
-	have_written(store, number);
+	prepare_to_change(store, number);
 	write_row(store, UPDATE_TIMER, number, row, TIMER_CHECKSUM + 1);
 }
 
@@ -185,7 +202,7 @@ bool store_delete(struct store *store, const char *key)
 
 	if (number == NO_ROW)
 		return false;
-	have_written(store, number);
+	prepare_to_change(store, number);
 	g_array_append_val(store->doomed, number);
 	return true;
 }

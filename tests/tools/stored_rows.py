@@ -75,3 +75,27 @@ class StoredRows(ServerTest):
         self.serve()
         self.assertEqual(self.keys(), ["job:001"])
         self.assertEqual(len(self.damaged_files()), 1)
+
+    def test_restarts_do_not_make_a_roster_grow(self):
+        self.store(JOBS[1:])
+        for _ in range(3):
+            self.serve()
+            self.say("set brief 1h\nsync\ncancel brief\nsync\n")
+            self.kill(signal.SIGTERM)
+        self.assertEqual([names[1:] for names, in self.sql("SELECT names FROM roster_names")],
+                         ["job:000\n"])
+
+    def test_a_row_that_is_too_long_to_read_is_left_out(self):
+        self.store(JOBS[2:])
+        self.sql("UPDATE stored_timers SET payload = zeroblob(200000) WHERE key = 'job:000'")
+        self.serve()
+        self.assertEqual(self.keys(), ["job:001"])
+
+    def test_a_row_that_is_added_by_hand_gets_its_place_in_a_roster(self):
+        self.store(JOBS[1:])
+        self.sql("INSERT INTO stored_timers (key, state, deadline_ns, period_ns, data, count, "
+                 "attempt, epoch, on_wall, payload) VALUES ('mine', 'pending', 1, 0, 0, 0, 0, 0, "
+                 "1, x'')")
+        self.serve()
+        self.assertEqual((self.keys(), self.damaged_files()), (["job:000", "mine"], []))
+        self.assertIn("mine", str(self.sql("SELECT names FROM roster_names")))
