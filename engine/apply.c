@@ -342,7 +342,7 @@ static __always_inline int apply(struct tw_engine *engine, const struct tw_offse
 				 struct tw_lookup lookup)
 {
 	struct tw_key key = full ? full->key : (struct tw_key){ "" };
-	struct tw_found found = tw_timer_find_in(engine, lookup.bucket, request->id, key);
+	struct tw_found found = tw_timer_find_in(engine, lookup, request->id, key);
 
 	if (request->reserved)
 		return -EINVAL;
@@ -376,11 +376,11 @@ static __always_inline int apply_plain(struct tw_engine *engine, const struct tw
 
 	if (likely(head == HEAD(TIMEWHEEL_OP_SET)))
 		return set(engine, offsets, request, 0, NULL,
-			   tw_timer_find_in(engine, lookup->bucket, request->id, none),
+			   tw_timer_find_in(engine, *lookup, request->id, none),
 			   lookup->hash);
 	if ((head & ~existing) == cancels)
 		return cancel(engine, request, none,
-			      tw_timer_find_in(engine, lookup->bucket, request->id, none));
+			      tw_timer_find_in(engine, *lookup, request->id, none));
 	return apply(engine, offsets, request, NULL, *lookup);
 }
 
@@ -408,6 +408,27 @@ static noinline int apply_answers(struct tw_engine *engine,
 	return err;
 }
 
+static __always_inline int apply_looked_up(struct tw_engine *engine,
+					   const struct tw_offsets *offsets,
+					   const struct timewheel_request *requests,
+					   const struct tw_lookup *lookups, unsigned int count,
+					   unsigned int *applied)
+{
+	const struct timewheel_request *request = requests + *applied, *end = requests + count;
+	const struct tw_lookup *lookup = lookups + *applied;
+	int err = 0;
+
+	if (tw_engine_is_remote_to(engine, offsets->caller))
+		return apply_answers(engine, requests, count, applied);
+	for (; request < end; request++, lookup++) {
+		err = apply_plain(engine, offsets, request, lookup);
+		if (unlikely(err))
+			break;
+	}
+	*applied = request - requests;
+	return err;
+}
+
 /**
  * tw_apply_batch() - apply plain records in order, up to the first that fails
  * @engine: the engine
@@ -422,27 +443,18 @@ int tw_apply_batch(struct tw_engine *engine, const struct tw_offsets *offsets,
 		   const struct timewheel_request *requests, unsigned int count,
 		   unsigned int *applied)
 {
-	const struct timewheel_request *first = requests + *applied, *end = requests + count;
-	struct tw_lookup lookups[TW_CHUNK], *lookup = lookups;
-	const struct timewheel_request *request;
-	int err = 0;
+	struct tw_lookup lookups[TW_CHUNK];
 
-	if (tw_engine_is_remote_to(engine, offsets->caller))
-		return apply_answers(engine, requests, count, applied);
-	/* All the buckets first, so that their cache misses overlap. */
-	for (request = first; request < end; request++, lookup++) {
-		*lookup = tw_index_look_up(&engine->index, request->id);
-		prefetch(lookup->bucket);
-	}
-	if (tw_index_is_large(&engine->index))
-		tw_prefetch_timers(engine, first, lookups, end - first);
-	for (request = first, lookup = lookups; request < end; request++, lookup++) {
-		err = apply_plain(engine, offsets, request, lookup);
-		if (unlikely(err))
-			break;
-	}
-	*applied = request - requests;
-	return err;
+	tw_look_up_batch(engine, requests + *applied, lookups + *applied, count - *applied);
+	return apply_looked_up(engine, offsets, requests, lookups, count, applied);
+}
+
+/* The same for a host that has called tw_look_up_batch(), and so keeps its work over a need. */
+int tw_apply_looked_up(struct tw_engine *engine, const struct tw_offsets *offsets,
+		       const struct timewheel_request *requests, const struct tw_lookup *lookups,
+		       unsigned int count, unsigned int *applied)
+{
+	return apply_looked_up(engine, offsets, requests, lookups, count, applied);
 }
 
 int tw_apply_plain(struct tw_engine *engine, const struct tw_offsets *offsets,

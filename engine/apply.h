@@ -20,6 +20,9 @@ int tw_apply_plain(struct tw_engine *engine, const struct tw_offsets *offsets,
 int tw_apply_batch(struct tw_engine *engine, const struct tw_offsets *offsets,
 		   const struct timewheel_request *requests, unsigned int count,
 		   unsigned int *applied);
+int tw_apply_looked_up(struct tw_engine *engine, const struct tw_offsets *offsets,
+		       const struct timewheel_request *requests, const struct tw_lookup *lookups,
+		       unsigned int count, unsigned int *applied);
 
 struct tw_timer;
 

@@ -65,57 +65,98 @@ void *tw_index_take_block(struct tw_index *index, u32 kept)
 	return block;
 }
 
-/* Shares the nodes of @low with the new bucket @high, by the bit @top of their hashes. */
+/* The chain of a bucket that is being split, and the last links of the two that it becomes. */
+struct fork {
+	u32 *ends[2];
+	u32 ref;
+};
+
+static __always_inline void begin_fork(struct fork *fork, u32 *low, u32 *high)
+{
+	*fork = (struct fork){ { low, high }, *low };
+}
+
+/* Gives the next node to one side, by the bit @top of its hash. */
+static __always_inline void step_fork(const struct tw_index *index, const struct tw_refs *refs,
+				      struct fork *fork, u32 top, bool rehash)
+{
+	struct tw_index_node *node = tw_index_node_at(refs, fork->ref);
+	bool is_high = (rehash ? tw_index_hash(index, node->id) : node->hash) & top;
+
+	*fork->ends[is_high] = fork->ref;
+	fork->ends[is_high] = &node->next;
+	fork->ref = node->next;
+}
+
+static __always_inline void end_fork(const struct fork *fork)
+{
+	*fork->ends[false] = TW_NONE;
+	*fork->ends[true] = TW_NONE;
+}
+
+/* Shares the nodes of @low with the new bucket @high. */
 static __always_inline void split(const struct tw_index *index, const struct tw_refs *refs,
 				  u32 *low, u32 *high, u32 top, bool rehash)
 {
-	u32 *ends[2] = { low, high }, ref;
-	struct tw_index_node *node;
+	struct fork fork;
 
-	for (ref = *low; ref; ref = node->next) {
-		bool is_high;
-
-		node = tw_index_node_at(refs, ref);
-		is_high = (rehash ? tw_index_hash(index, node->id) : node->hash) & top;
-		*ends[is_high] = ref;
-		ends[is_high] = &node->next;
-	}
-	*ends[false] = TW_NONE;
-	*ends[true] = TW_NONE;
+	for (begin_fork(&fork, low, high); fork.ref;)
+		step_fork(index, refs, &fork, top, rehash);
+	end_fork(&fork);
 }
 
-/* Walks the chains side by side, so that the misses of each step overlap. */
-static noinline void prefetch_chains(const struct tw_refs *refs, const u32 *buckets, u32 count)
+/* The same for @count buckets side by side, so that the misses of each step overlap. */
+static noinline void split_abreast(const struct tw_index *index, const struct tw_refs *refs,
+				   u32 *low, u32 *high, u32 top, size_t count)
 {
-	const u32 *links[TW_INDEX_RUN];
-	u32 i, kept;
+	struct fork forks[TW_INDEX_ABREAST], *open[TW_INDEX_ABREAST];
+	size_t i, walking, kept = 0;
 
-	for (i = 0; i < count; i++)
-		links[i] = &buckets[i];
-	for (; count; count = kept) {
-		for (i = 0, kept = 0; i < count; i++) {
-			u32 ref = *links[i];
+	for (i = 0; i < count; i++) {
+		begin_fork(&forks[i], &low[i], &high[i]);
+		open[kept] = &forks[i];
+		kept += !!forks[i].ref;
+	}
+	while ((walking = kept)) {
+		for (i = 0; i < walking; i++)
+			prefetch(&tw_index_node_at(refs, open[i]->ref)->next);
+		for (i = 0, kept = 0; i < walking; i++) {
+			struct fork *fork = open[i];
 
-			links[kept] = &tw_index_node_at(refs, ref)->next;
-			prefetch(links[kept]);
-			kept += !!ref;
+			step_fork(index, refs, fork, top, index->keeps_attempts);
+			open[kept] = fork;
+			kept += !!fork->ref;
 		}
 	}
+	for (i = 0; i < count; i++)
+		end_fork(&forks[i]);
 }
 
-/* Opens a run of buckets, each for half the nodes of the one without its top bit. */
-static void split_run(struct tw_index *index, const struct tw_refs *refs)
+/* The runs that are overdue, as far as they can be split together. */
+static u32 buckets_to_split(const struct tw_index *index, u32 top)
 {
-	u32 top = 1U << __fls(index->size), count = TW_INDEX_RUN - index->size % TW_INDEX_RUN, i;
+	u32 most = min(top, TW_INDEX_ABREAST), runs = 1;
+
+	if (TW_INDEX_ABREAST > TW_INDEX_RUN)
+		runs += (index->count - index->crowded) / load(TW_INDEX_RUN);
+	return min(runs * TW_INDEX_RUN - index->size % TW_INDEX_RUN, most - index->size % most);
+}
+
+/* Opens some buckets, each for half the nodes of the one without its top bit. */
+static void split_runs(struct tw_index *index, const struct tw_refs *refs)
+{
+	u32 top = 1U << __fls(index->size), count = buckets_to_split(index, top), i;
 	u32 *low = tw_index_bucket_at(index, index->size - top);
 	u32 *high = tw_index_bucket_at(index, index->size);
 
-	if (tw_index_is_large(index))
-		prefetch_chains(refs, low, count);
-	for (i = 0; i < count && index->keeps_attempts; i++)
-		split(index, refs, &low[i], &high[i], top, true);
-	for (; i < count; i++)
-		split(index, refs, &low[i], &high[i], top, false);
+	if (tw_index_is_large(index)) {
+		split_abreast(index, refs, low, high, top, count);
+	} else {
+		for (i = 0; i < count && index->keeps_attempts; i++)
+			split(index, refs, &low[i], &high[i], top, true);
+		for (; i < count; i++)
+			split(index, refs, &low[i], &high[i], top, false);
+	}
 	index->size += count;
 	index->mask = 2 * top - 1;
 }
@@ -155,7 +196,7 @@ void tw_index_resize(struct tw_index *index, const struct tw_refs *refs)
 	bool merged = true;
 
 	if (tw_index_is_crowded(index)) {
-		split_run(index, refs);
+		split_runs(index, refs);
 		set_thresholds(index);
 	}
 	while (merged && tw_index_is_sparse(index) && index->size + MERGES_AT_ONCE > before) {

@@ -15,6 +15,18 @@
 #define TW_INDEX_RUN		32U
 
 /*
+ * The most chains that are walked side by side, and whether a lookup then starts where its walk
+ * ended. Both save time, but cost stack and instructions, which the module's holds cannot spare.
+ */
+#ifdef __KERNEL__
+#define TW_INDEX_ABREAST	TW_INDEX_RUN
+#define TW_LOOKUPS_ADVANCE	false
+#else
+#define TW_INDEX_ABREAST	128U
+#define TW_LOOKUPS_ADVANCE	true
+#endif
+
+/*
  * Chance never fills a chain (under 10^-10 with 2^31 nodes), so the limit only
  * meets someone who has worked out the key. It bounds every walk.
  */
@@ -84,9 +96,11 @@ static __always_inline u32 *tw_index_bucket(const struct tw_index *index, u32 ha
 	return tw_index_bucket_at(index, number < index->size ? number : unsplit);
 }
 
+/* Where the search for an id starts: at its bucket, or further along the chain. */
 struct tw_lookup {
-	u32 *bucket;
+	u32 *link;
 	u32 hash;
+	u32 passed;	/* nodes before that */
 };
 
 static __always_inline struct tw_lookup tw_index_look_up(const struct tw_index *index, u64 id)

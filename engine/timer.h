@@ -201,10 +201,13 @@ struct tw_found {
 	unsigned int passed;	/* other timers */
 };
 
-static __always_inline struct tw_found tw_timer_find_in(const struct tw_engine *engine, u32 *bucket,
-							u64 id, struct tw_key key)
+static __always_inline struct tw_found tw_timer_find_in(const struct tw_engine *engine,
+							struct tw_lookup from, u64 id,
+							struct tw_key key)
 {
-	struct tw_found found = { .link = bucket };
+	struct tw_found found = {
+		.link = from.link, .passed = TW_LOOKUPS_ADVANCE ? from.passed : 0
+	};
 	u32 ref;
 
 	while ((ref = *found.link)) {
@@ -221,7 +224,7 @@ static __always_inline struct tw_found tw_timer_find_in(const struct tw_engine *
 static inline struct tw_timer *tw_timer_find(const struct tw_engine *engine, u64 id,
 					     struct tw_key key)
 {
-	return tw_timer_find_in(engine, tw_index_look_up(&engine->index, id).bucket, id, key).timer;
+	return tw_timer_find_in(engine, tw_index_look_up(&engine->index, id), id, key).timer;
 }
 
 /* The first tick that does not end before @when, which is above 0. */

@@ -2,6 +2,7 @@
 /* The back end for a wheel in the calling process: an engine behind a mutex. */
 #include "engine/apply.h"
 #include "engine/events.h"
+#include "engine/prefetch.h"
 #include "engine/query.h"
 #include "engine/sweep.h"
 #include "process_wheel.h"
@@ -25,20 +26,39 @@ static struct tw_offsets offsets_for(const struct process_wheel *own,
 	return needed ? offsets_of(own) : (struct tw_offsets){};
 }
 
-static int submit_chunk(struct process_wheel *own, const struct tw_offsets *offsets,
-			const struct timewheel_request *requests, size_t end, size_t *done)
+/* Each chunk of requests brings a step of resizing and a small turn, as it does on the device. */
+static void keep_up(struct process_wheel *own, unsigned int applied)
 {
-	unsigned int chunk = min_t(size_t, end - *done, TW_CHUNK), applied = 0;
+	for (unsigned int done = 0; done < applied; done += TW_CHUNK) {
+		free_all(free_blocks(own, tidy(&own->engine)));
+		tw_engine_turn(&own->engine, own->engine.now, TW_SMALL_BUDGET);
+	}
+}
+
+/* The lookups outlive most needs for memory, of which a batch of new timers has several. */
+static int apply_batch(struct process_wheel *own, const struct tw_offsets *offsets,
+		       const struct timewheel_request *requests, size_t end, size_t *done)
+{
+	unsigned int count = min_t(size_t, end - *done, TW_INDEX_ABREAST), applied = 0;
+	struct tw_lookup lookups[TW_INDEX_ABREAST];
+	struct tw_engine *engine = &own->engine;
+	u32 capacity = 0;
 	int err;
 
-	do
-		err = tw_apply_batch(&own->engine, offsets, requests + *done, chunk, &applied);
-	while (err > 0 && !(err = tw_process_grow(own, err)));
+	requests += *done;
+	do {
+		if (capacity != engine->index.capacity)
+			tw_look_up_batch(engine, requests + applied, lookups + applied,
+					 count - applied);
+		capacity = engine->index.capacity;
+		err = tw_apply_looked_up(engine, offsets, requests, lookups, count, &applied);
+	} while (err > 0 && !(err = tw_process_grow(own, err)));
+	keep_up(own, applied);
 	*done += applied;
 	return err;
 }
 
-static int process_write(struct timewheel *wheel, const struct timewheel_request *requests,
+static int write_batches(struct timewheel *wheel, const struct timewheel_request *requests,
 			 size_t count)
 {
 	size_t done = 0;
@@ -49,14 +69,42 @@ static int process_write(struct timewheel *wheel, const struct timewheel_request
 		struct process_wheel *own = enter(wheel);
 		struct tw_offsets offsets = offsets_for(own, requests + done, end - done);
 
-		while (!(err = submit_chunk(own, &offsets, requests, end, &done)) && done < end) {
-			free_all(free_blocks(own, tidy(&own->engine)));
-			tw_engine_turn(&own->engine, own->engine.now, TW_SMALL_BUDGET);
-		}
+		while (!err && done < end)
+			err = apply_batch(own, &offsets, requests, end, &done);
 		own->engine.counters.refused += !!err;
 		leave(own, 0);
 	}
 	return done ? (int)done : err;
+}
+
+/* As enter(), for one request. Threads may come with those as fast as they can. */
+static __always_inline struct process_wheel *enter_briefly(struct timewheel *wheel)
+{
+	struct process_wheel *own = (struct process_wheel *)wheel;
+
+	tw_turnstile_lock(&own->turnstile, &own->lock);
+	turn(own, TW_SMALL_BUDGET);
+	return own;
+}
+
+static int write_one(struct timewheel *wheel, const struct timewheel_request *request)
+{
+	struct process_wheel *own = enter_briefly(wheel);
+	struct tw_offsets offsets = offsets_for(own, request, 1);
+	int err;
+
+	do
+		err = tw_apply_plain(&own->engine, &offsets, request);
+	while (err > 0 && !(err = tw_process_grow(own, err)));
+	if (err)
+		own->engine.counters.refused++;
+	return leave(own, err ?: 1);
+}
+
+static int process_write(struct timewheel *wheel, const struct timewheel_request *requests,
+			 size_t count)
+{
+	return count == 1 ? write_one(wheel, requests) : write_batches(wheel, requests, count);
 }
 
 static int process_submit(struct timewheel *wheel, const struct timewheel_keyed_request *requests,
@@ -71,7 +119,7 @@ static int process_submit(struct timewheel *wheel, const struct timewheel_keyed_
 		struct tw_offsets offsets;
 
 		err = tw_process_prepare(&own->engine, &request, &requests[done]);
-		enter(wheel);
+		enter_briefly(wheel);
 		offsets = requests[done].series ? offsets_of(own) :
 						  offsets_for(own, &requests[done].request, 1);
 		while (!err && (err = tw_apply(&own->engine, &offsets, &request)) > 0)

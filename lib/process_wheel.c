@@ -37,6 +37,7 @@ int tw_process_wheel_new(struct process_wheel **made, u32 kind, struct timewheel
 		return -ENOMEM;
 	}
 	*own = (struct process_wheel){
+		.turnstile.queue = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.clocks.manual = flags & TIMEWHEEL_OPEN_MANUAL_CLOCK,
 		.clocks.manual_wall_offset = tw_time_on(CLOCK_REALTIME),
@@ -68,6 +69,7 @@ void tw_process_wheel_free(struct process_wheel *own)
 	}
 	tw_blocks_destroy(&own->blocks);
 	pthread_mutex_destroy(&own->lock);
+	pthread_mutex_destroy(&own->turnstile.queue);
 	close(own->wheel.fd);
 	free(own);
 }

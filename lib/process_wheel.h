@@ -10,9 +10,11 @@
 #include "backend.h"
 #include "blocks.h"
 #include "engine/record.h"
+#include "turnstile.h"
 
 struct process_wheel {
 	struct timewheel wheel;
+	struct tw_turnstile turnstile;
 
 	/* Guards the rest, and changes to the descriptor. */
 	pthread_mutex_t lock;

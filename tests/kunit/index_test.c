@@ -30,7 +30,7 @@ static int set_up(struct kunit *test)
 
 static u32 *link_of(struct fixture *fixture, u64 id)
 {
-	u32 *link = tw_index_look_up(&fixture->index, id).bucket;
+	u32 *link = tw_index_look_up(&fixture->index, id).link;
 
 	while (*link && tw_index_node_at(fixture->refs, *link)->id != id)
 		link = &tw_index_node_at(fixture->refs, *link)->next;
