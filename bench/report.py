@@ -130,8 +130,12 @@ def print_native(rows: Rows) -> None:
             *(f"{rows[IN_PROCESS, what, MILLION] / rows[name, what, MILLION]:.2f}"
               for name in LIBRARIES)] for what, label in labels.items()))
     batches = ["256 a call", "one a call"]
-    table("Threads on in-process wheels", ["nanoseconds a request", *batches],
-          ([name, *(f"{rows[name, what, timers]:,.0f}" for what in batches)]
+    table("Threads on in-process wheels",
+          ["nanoseconds a request", *batches,
+           *(f"times one thread's throughput, {what}" for what in batches)],
+          ([name, *(f"{rows[name, what, timers]:,.0f}" for what in batches),
+            *(f"{rows['one thread', what, timers] / rows[name, what, timers]:.2f}"
+              for what in batches)]
            for name, timers in runs(rows, batches[0])))
 
 
