@@ -107,51 +107,72 @@ static int claim(struct shift *shift, const struct event *event)
 	return is_claimed;
 }
 
-static void acknowledge(const struct runner *runner, struct event *event)
+static void warn_of_answer(const struct runner *runner, struct event *event, int fate)
 {
-	struct shift *shift = runner->shift;
-	int fate = (int)CALL_WHEEL(shift->handle,
-				   tw_worker_finish_quietly(shift->worker, event->receipt));
-	PyObject *refusal, *result;
+	PyObject *refusal = fate < 0 ? raise_error(fate, NULL, NULL) ?: take_exception() :
+				       Py_NewRef(Py_None);
+	PyObject *result = PyObject_CallFunction(runner->warn, "ON", event, refusal);
 
-	if (fate >= 0 && fate != TIMEWHEEL_OUTCOME_LOST)
-		return;
-	refusal = fate < 0 ? raise_error(fate, NULL, NULL) ?: take_exception() : Py_NewRef(Py_None);
-	result = PyObject_CallFunction(runner->warn, "ON", event, refusal);
 	if (!result)
 		PyErr_WriteUnraisable(runner->warn);
 	Py_XDECREF(result);
 }
 
 /* A job that waits for a thread comes first, and may be counting on this one. */
-static struct event *take_next(struct shift *shift, bool steps_aside)
+static const struct timewheel_job *fill_place(struct shift *shift, bool steps_aside)
 {
-	const struct timewheel_job *job = NULL;
-	PyThreadState *thread;
-	PyObject *event;
+	if (!steps_aside && !shift->queued && shift->handle->uses.is_open)
+		return tw_worker_fill_place(shift->worker);
+	tw_worker_offer_place(shift->worker);
+	return NULL;
+}
 
-	lock_taking(shift);
-	thread = tw_is_remote(shift->handle->wheel) ? PyEval_SaveThread() : NULL;
-	if (steps_aside || shift->queued || !shift->handle->uses.is_open)
-		tw_worker_offer_place(shift->worker);
-	else
-		job = tw_worker_fill_place(shift->worker);
-	if (thread)
-		PyEval_RestoreThread(thread);
-	event = job ? admit_job(shift, job) : NULL;
-	if (job && !event) {
-		PyErr_Clear();	/* next() will meet the lack of memory too, and raise it */
+/* With no memory the job goes back, for next() to meet that lack too, and raise it. */
+static struct event *admit_or_hand_back(struct shift *shift, const struct timewheel_job *job)
+{
+	PyObject *event = admit_job(shift, job);
+
+	if (!event) {
+		PyErr_Clear();
 		timewheel_worker_finish(shift->worker, job->receipt, TIMEWHEEL_OUTCOME_HANDED_BACK);
 	}
-	pthread_mutex_unlock(&shift->taking);
 	return (struct event *)event;
+}
+
+/* Getting the GIL back can cost as much as a call to a server, so both calls share one release. */
+static struct event *acknowledge_and_take(const struct runner *runner, struct event *done,
+					  bool steps_aside)
+{
+	struct shift *shift = runner->shift;
+	PyThreadState *thread = tw_is_remote(shift->handle->wheel) ? PyEval_SaveThread() : NULL;
+	int fate = tw_worker_finish_quietly(shift->worker, done->receipt);
+	const struct timewheel_job *job;
+	struct event *next;
+
+	if (fate < 0 || fate == TIMEWHEEL_OUTCOME_LOST) {
+		if (thread)
+			PyEval_RestoreThread(thread);
+		warn_of_answer(runner, done, fate);
+		tw_worker_offer_place(shift->worker);
+		return NULL;
+	}
+	if (thread)
+		pthread_mutex_lock(&shift->taking);
+	else
+		lock_taking(shift);
+	job = fill_place(shift, steps_aside);
+	if (thread)
+		PyEval_RestoreThread(thread);
+	next = job ? admit_or_hand_back(shift, job) : NULL;
+	pthread_mutex_unlock(&shift->taking);
+	return next;
 }
 
 /* Returns None, or an event that is left to the caller and what its handler raised, if anything. */
 PyObject *shift_run(struct shift *shift, PyObject *arguments)
 {
 	struct runner runner = { shift, PyThread_get_thread_ident() };
-	struct event *event;
+	struct event *event, *next;
 
 	if (!PyArg_ParseTuple(arguments, "O!OOO", shift->handle->state->classes[EVENT_TYPE], &event,
 			      &runner.handler, &runner.check, &runner.warn))
@@ -169,9 +190,9 @@ PyObject *shift_run(struct shift *shift, PyObject *arguments)
 		}
 		if (!begin_use(&shift->uses))
 			break;
-		acknowledge(&runner, event);
+		next = acknowledge_and_take(&runner, event, steps_aside);
 		Py_DECREF(event);
-		event = take_next(shift, steps_aside);
+		event = next;
 		end_use_of_shift(shift);
 	} while (event);
 	Py_XDECREF(event);
