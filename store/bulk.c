@@ -41,19 +41,3 @@ void bulk_write(struct store *store, struct bulk *bulk)
 	sql_step(store, bulk->statement);
 	bulk_forget(bulk);
 }
-
-/* The limit keeps the statement from the parameters that now point nowhere. */
-void bulk_forget(struct bulk *bulk)
-{
-	if (bulk->rows)
-		g_string_chunk_clear(bulk->bytes);
-	bulk->rows = 0;
-}
-
-void bulk_free(struct bulk *bulk)
-{
-	sqlite3_finalize(bulk->statement);
-	if (bulk->bytes)
-		g_string_chunk_free(bulk->bytes);
-	*bulk = (struct bulk){};
-}

@@ -3,25 +3,12 @@
 #ifndef STORE_BULK_H
 #define STORE_BULK_H
 
-#include <glib.h>
-
-#include "store/values.h"
-
-struct store;
-
-/* All zero until it is prepared. */
-struct bulk {
-	sqlite3_stmt *statement;
-	int columns, rows;
-	GStringChunk *bytes;	/* copies, for the statement */
-};
+#include "store/store.h"
 
 /* @insert is the statement up to its VALUES, and names that many @columns. */
 void bulk_prepare(struct store *store, struct bulk *bulk, const char *insert, int columns);
 /* These two are for a transaction. */
 void bulk_add(struct store *store, struct bulk *bulk, const struct value *row);
 void bulk_write(struct store *store, struct bulk *bulk);
-void bulk_forget(struct bulk *bulk);
-void bulk_free(struct bulk *bulk);
 
 #endif

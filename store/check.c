@@ -7,6 +7,7 @@
 
 #include "lib/vocabulary.h"
 #include "store/log.h"
+#include "store/rosters.h"
 #include "store/sql.h"
 
 /* The kernel cuts longer advice short. */

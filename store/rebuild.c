@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "program/messages.h"
+#include "store/rosters.h"
 #include "store/sql.h"
 
 struct rebuild {

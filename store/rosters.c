@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "store/rosters.h"
 #include "store/sql.h"
 
 #define GROUP_ROWS	(1 << GROUP_BITS)
@@ -47,7 +48,7 @@ static void append_names(struct store *store, int64_t group, const GString *name
 
 void rosters_enter(struct store *store, int64_t number, const char *key)
 {
-	struct roster *roster = &store->new_roster;
+	struct roster *roster = &store->pending.roster;
 
 	if (roster->group != group_of(number))
 		rosters_flush(store);
@@ -61,7 +62,7 @@ void rosters_enter(struct store *store, int64_t number, const char *key)
 
 void rosters_flush(struct store *store)
 {
-	struct roster *roster = &store->new_roster;
+	struct roster *roster = &store->pending.roster;
 
 	if (!roster->marks)
 		return;

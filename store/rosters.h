@@ -7,19 +7,7 @@
 #ifndef STORE_ROSTERS_H
 #define STORE_ROSTERS_H
 
-#include <glib.h>
-#include <sqlite3.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-struct store;
-
-/* The part of a roster that has yet to be written. */
-struct roster {
-	int64_t group;
-	uint32_t marks;
-	GString *names;
-};
+#include "store/store.h"
 
 /* These three are for a transaction. */
 void rosters_enter(struct store *store, int64_t number, const char *key);

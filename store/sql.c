@@ -109,12 +109,7 @@ void sql_disconnect(struct store *store)
 {
 	for (int i = 0; i < NR_STATEMENTS; i++)
 		sqlite3_finalize(g_steal_pointer(&store->statements[i]));
-	bulk_free(&store->new_timers);
-	bulk_free(&store->new_history);
-	if (store->doomed) {
-		g_array_unref(g_steal_pointer(&store->doomed));
-		g_string_free(store->new_roster.names, true);
-	}
+	pending_free(&store->pending);
 	sqlite3_close(g_steal_pointer(&store->db));
 }
 

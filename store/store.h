@@ -10,9 +10,8 @@
 #ifndef STORE_STORE_H
 #define STORE_STORE_H
 
-#include "store/bulk.h"
 #include "store/keys.h"
-#include "store/rosters.h"
+#include "store/pending.h"
 #include "store/rows.h"
 
 enum store_statement {
@@ -45,12 +44,7 @@ struct store {
 	struct row_keys keys;
 	size_t timers_left_out;	/* by a rebuild, since they were damaged */
 	int64_t last_number;	/* that a row was given */
-
-	/* What store_flush() has yet to write. */
-	struct bulk new_timers, new_history;
-	struct roster new_roster;
-	GArray *doomed;		/* the numbers of rows to delete */
-
+	struct pending pending;
 	bool counts_down;	/* each new row goes before the last */
 	int error;		/* the errno of the first failure; all later SQL is skipped */
 	char reason[512];

@@ -2,7 +2,9 @@
 /* Writing to a store. */
 #include <errno.h>
 
+#include "store/bulk.h"
 #include "store/log.h"
+#include "store/rosters.h"
 #include "store/sql.h"
 
 /* A parameter's number is that of its column, from 1. The row's own number comes after them. */
@@ -57,13 +59,13 @@ int store_prepare_writes(struct store *store)
 {
 	for (int i = 0; i < NR_STATEMENTS; i++)
 		store->statements[i] = sql_prepare(store, statement_texts[i]);
-	bulk_prepare(store, &store->new_timers,
+	bulk_prepare(store, &store->pending.timers,
 		     "INSERT OR FAIL INTO stored_timers (" USUAL_COLUMNS ")", NR_USUAL_COLUMNS + 1);
-	bulk_prepare(store, &store->new_history, "REPLACE INTO stored_history (time_ns, key, "
+	bulk_prepare(store, &store->pending.history, "REPLACE INTO stored_history (time_ns, key, "
 		     "outcome, attempt, late_ns, ran_ns, error, checksum, number)",
 		     NR_HISTORY_COLUMNS + 1);
-	store->new_roster.names = g_string_new(NULL);
-	store->doomed = g_array_new(false, false, sizeof(int64_t));
+	store->pending.roster.names = g_string_new(NULL);
+	store->pending.doomed = g_array_new(false, false, sizeof(int64_t));
 	return -store->error;
 }
 
@@ -125,10 +127,10 @@ static void insert(struct store *store, const struct timer_row *row)
 	}
 	store_begin(store);
 	if (!others) {
-		bulk_add(store, &store->new_timers, usual);
+		bulk_add(store, &store->pending.timers, usual);
 		return;
 	}
-	bulk_write(store, &store->new_timers);
+	bulk_write(store, &store->pending.timers);
 	write_row(store, ADD_TIMER, store->last_number, row, NR_TIMER_COLUMNS);
 }
 
@@ -150,8 +152,8 @@ static void check_row(struct store *store, int64_t number)
 /* The rows that have yet to be written are those with the latest numbers. */
 static void prepare_to_change(struct store *store, int64_t number)
 {
-	if (ABS(store->last_number - number) < store->new_timers.rows)
-		bulk_write(store, &store->new_timers);
+	if (ABS(store->last_number - number) < store->pending.timers.rows)
+		bulk_write(store, &store->pending.timers);
 	else if (store->has_unchecked_rows)
 		check_row(store, number);
 }
@@ -203,7 +205,7 @@ bool store_delete(struct store *store, const char *key)
 	if (number == NO_ROW)
 		return false;
 	prepare_to_change(store, number);
-	g_array_append_val(store->doomed, number);
+	g_array_append_val(store->pending.doomed, number);
 	return true;
 }
 
@@ -217,11 +219,12 @@ static int by_number(const void *one, const void *other)
 /* Jobs mostly end in the order they came, so one statement takes many. */
 static void delete_doomed(struct store *store)
 {
-	const int64_t *numbers = (const void *)store->doomed->data;
+	GArray *doomed = store->pending.doomed;
+	const int64_t *numbers = (const void *)doomed->data;
 
-	g_array_sort(store->doomed, by_number);
-	for (size_t first = 0, end = 1; first < store->doomed->len; first = end++) {
-		while (end < store->doomed->len && numbers[end] == numbers[end - 1] + 1)
+	g_array_sort(doomed, by_number);
+	for (size_t first = 0, end = 1; first < doomed->len; first = end++) {
+		while (end < doomed->len && numbers[end] == numbers[end - 1] + 1)
 			end++;
 		run(store, DELETE_TIMERS, (struct value[]){
 			number_value(numbers[first]), number_value(numbers[end - 1])
@@ -233,14 +236,16 @@ static void delete_doomed(struct store *store)
 /* A row may have been both added and deleted, so its mark is struck last. */
 void store_flush(struct store *store)
 {
-	if (!store->doomed)
+	GArray *doomed = store->pending.doomed;
+
+	if (!doomed)
 		return;
 	delete_doomed(store);
-	bulk_write(store, &store->new_timers);
-	bulk_write(store, &store->new_history);
+	bulk_write(store, &store->pending.timers);
+	bulk_write(store, &store->pending.history);
 	rosters_flush(store);
-	rosters_strike(store, (const void *)store->doomed->data, store->doomed->len);
-	g_array_set_size(store->doomed, 0);
+	rosters_strike(store, (const void *)doomed->data, doomed->len);
+	g_array_set_size(doomed, 0);
 }
 
 void store_add_history(struct store *store, int64_t number,
@@ -253,7 +258,7 @@ void store_add_history(struct store *store, int64_t number,
 	if (store->error)
 		return;
 	store_begin(store);
-	bulk_add(store, &store->new_history,
+	bulk_add(store, &store->pending.history,
 		 memcpy(numbered, row, NR_HISTORY_COLUMNS * sizeof(*row)));
 }
 
@@ -283,11 +288,7 @@ void store_roll_back(struct store *store)
 	if (!sqlite3_get_autocommit(store->db))
 		sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
 	keys_roll_back(&store->keys);
-	store->new_roster.marks = 0;
-	bulk_forget(&store->new_timers);
-	bulk_forget(&store->new_history);
-	if (store->doomed)
-		g_array_set_size(store->doomed, 0);
+	pending_forget(&store->pending);
 }
 
 /* Amid a copy no sync returns, so those commits promise nothing and are not counted. */
