@@ -163,9 +163,12 @@ static inline unsigned int tw_engine_chunk(const struct tw_engine *engine)
 	 * Without the lock these may be changing, but any of the answers will do. Replacing a
 	 * timer that is leased or has failed takes twice as long as replacing another.
 	 */
-	if (data_race(engine->feed || engine->leases || engine->failures))
+	if (data_race(engine->leases || engine->failures))
+		return TW_CHUNK / 4;
+	/* The same goes for this. */
+	if (data_race(engine->feed))
 		return TW_CHUNK / 8 * 3;
-	/* The same goes for these two. */
+	/* And for these two. */
 	if (data_race(engine->index.count > TW_INDEX_LARGE || engine->terms.lease_ns))
 		return TW_CHUNK / 4 * 3;
 	return TW_CHUNK;
