@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Usage, in a guest booted with --icount: jobs [NAME] | profile | lock PAYLOAD_SIZE
+ * Usage, in a guest booted with --icount: jobs [NAME] | profile NAME | lock PAYLOAD_SIZE
  *
  * What a job costs the whole machine: the client, the kernel and any server.
  * Prints rows as bench does, for all or for the names that begin with NAME.
@@ -12,6 +12,7 @@
 
 #define JOBS		20000
 #define PROFILED_JOBS	100000
+#define USAGE		"usage: jobs [NAME] | profile NAME | lock PAYLOAD_SIZE"
 
 static const struct contender {
 	const char *name;
@@ -145,6 +146,14 @@ static void measure(const struct contender *contender, size_t count)
 	release(&run);
 }
 
+static const struct contender *contender_named(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(contenders); i++)
+		if (strcmp(contenders[i].name, name) == 0)
+			return &contenders[i];
+	errx(2, USAGE);
+}
+
 static void profile(const struct contender *contender)
 {
 	struct run run = prepare(contender, PROFILED_JOBS);
@@ -168,7 +177,7 @@ static void measure_some(const char *prefix)
 		}
 	}
 	if (!found)
-		errx(2, "usage: jobs [NAME] | profile | lock PAYLOAD_SIZE");
+		errx(2, USAGE);
 }
 
 int main(int argc, char **argv)
@@ -177,8 +186,8 @@ int main(int argc, char **argv)
 
 	/* Booting leaves work behind for a few seconds. */
 	sleep_until(now() + 60 * SECOND);
-	if (strcmp(mode, "profile") == 0)
-		profile(contenders);
+	if (strcmp(mode, "profile") == 0 && argc == 3)
+		profile(contender_named(argv[2]));
 	else if (strcmp(mode, "lock") == 0 && argc == 3)
 		load_the_lock_with_jobs(atol(argv[2]));
 	else
