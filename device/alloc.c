@@ -33,9 +33,10 @@ static void *map_pages(size_t bytes, gfp_t gfp)
 	return NULL;
 }
 
+/* A whole page from kmalloc() would be cleared twice by a hardened kernel. */
 void *tw_alloc(size_t bytes, gfp_t gfp)
 {
-	if (bytes <= PAGE_SIZE)
+	if (bytes < PAGE_SIZE)
 		return kmalloc(bytes, gfp);
 	if (bytes <= MOST_CONTIGUOUS)
 		return alloc_pages_exact(bytes, gfp);
@@ -44,7 +45,7 @@ void *tw_alloc(size_t bytes, gfp_t gfp)
 
 void tw_free(void *memory, size_t bytes)
 {
-	if (bytes <= PAGE_SIZE)
+	if (bytes < PAGE_SIZE)
 		kfree(memory);
 	else if (bytes <= MOST_CONTIGUOUS)
 		free_pages_exact(memory, bytes);
