@@ -6,6 +6,9 @@
 #include "hold.h"
 #include "keeper_link.h"
 
+/* On the stack, for changes on their way to the keeper. */
+#define STAGE_BYTES	(BITS_PER_LONG * 24)
+
 /* Nothing but its keeper touches the feed of a destroyed wheel, so that needs no lock. */
 static bool lock_if_alive(struct tw_wheel *wheel)
 {
@@ -151,49 +154,102 @@ void tw_keeper_unfollow(struct tw_wheel *wheel)
 	wake_up_all(&wheel->syncers);
 }
 
-/* Returns the bytes written, or an error. */
-static int copy_entry(const struct tw_feed_entry *entry, char __user *to, size_t room)
+/* Of its change, as the keeper gets that. */
+static size_t size_of(const struct tw_feed_entry *entry)
 {
 	const struct timewheel_record *record = (const void *)(entry + 1);
-	size_t size = sizeof(entry->change) + record->size, tail_at = size - entry->tail;
 
-	if (size > room)
-		return -EMSGSIZE;
+	return sizeof(entry->change) + record->size;
+}
+
+static int copy_entry(const struct tw_feed_entry *entry, char __user *to)
+{
+	size_t tail_at = size_of(entry) - entry->tail;
+
 	if (copy_to_user(to, &entry->change, entry->packed) ||
 	    (entry->tail && copy_to_user(to + tail_at, tw_feed_entry_tail(entry), entry->tail)))
 		return -EFAULT;
-	if (entry->blob && tw_blob_copy_to_user(tw_blob_of(entry->blob), to + entry->packed,
-						tail_at - entry->packed))
+	if (!entry->blob)
+		return 0;
+	return tw_blob_copy_to_user(tw_blob_of(entry->blob), to + entry->packed,
+				    tail_at - entry->packed);
+}
+
+/* How far one read of the feed has come. */
+struct reading {
+	const struct tw_feed *feed;
+	u64 at, head;		/* in the ring */
+	u64 number;		/* of the last change that was given */
+	size_t used;		/* of the buffer */
+};
+
+/* Passes over fillers, which have no number, and what was given before. NULL at the head. */
+static __always_inline const struct tw_feed_entry *next_entry(struct reading *reading)
+{
+	while (reading->at < reading->head) {
+		const struct tw_feed_entry *entry = tw_feed_entry_at(reading->feed, reading->at);
+
+		if (entry->change.number > reading->number)
+			return entry;
+		reading->at += entry->bytes;
+	}
+	return NULL;
+}
+
+static __always_inline void pass_entry(struct reading *reading, const struct tw_feed_entry *entry)
+{
+	reading->at += entry->bytes;
+	reading->number = entry->change.number;
+	reading->used += size_of(entry);
+}
+
+/*
+ * Gives @entry, and those after it that fit the @stage too. For each copy straight from
+ * the ring, a hardened kernel would search for the ring among its mappings.
+ */
+static int give_some(struct reading *reading, const struct tw_feed_entry *entry, char *stage,
+		     const struct timewheel_changes *changes)
+{
+	char __user *to = u64_to_user_ptr(changes->buffer + reading->used);
+	size_t room = changes->size - reading->used, staged = 0;
+	struct reading after = *reading;
+
+	if (size_of(entry) > room)
+		return -EMSGSIZE;
+	room = min_t(size_t, room, STAGE_BYTES);
+	while (entry && !entry->blob && staged + size_of(entry) <= room) {
+		memcpy(stage + staged, tw_feed_entry_bytes(entry), size_of(entry));
+		staged += size_of(entry);
+		pass_entry(&after, entry);
+		entry = next_entry(&after);
+	}
+	if (staged ? copy_to_user(to, stage, staged) : copy_entry(entry, to))
 		return -EFAULT;
-	return (int)size;
+	if (!staged)
+		pass_entry(&after, entry);
+	*reading = after;
+	return 0;
 }
 
 /* From *@at towards @head. If it stops short, changes->last becomes the last number given. */
-static int copy_entries(struct tw_keeper_link *link, u64 *at, u64 head,
-			struct timewheel_changes *changes)
+static noinline_for_stack int copy_entries(const struct tw_feed *feed, u64 *at, u64 head,
+					   struct timewheel_changes *changes)
 {
-	char __user *to = u64_to_user_ptr(changes->buffer);
-	u64 number = link->keeper.feed.given;
-	int used = 0;
+	struct reading reading = { feed, *at, head, feed->given };
+	const struct tw_feed_entry *entry;
+	char stage[STAGE_BYTES];
+	int err = 0;
 
-	for (; *at < head; *at += tw_feed_entry_at(&link->keeper.feed, *at)->bytes) {
-		const struct tw_feed_entry *entry = tw_feed_entry_at(&link->keeper.feed, *at);
-		int size;
-
-		/* A filler has no number. */
-		if (entry->change.number <= number)
-			continue;
-		size = copy_entry(entry, to + used, changes->size - used);
-		if (size < 0) {
-			changes->last = number;
-			changes->flags |= TIMEWHEEL_FEED_MORE;
-			return used ?: size;
-		}
-		used += size;
-		number = entry->change.number;
+	while (!err && (entry = next_entry(&reading))) {
+		err = give_some(&reading, entry, stage, changes);
 		cond_resched();
 	}
-	return used;
+	*at = reading.at;
+	if (err) {
+		changes->last = reading.number;
+		changes->flags |= TIMEWHEEL_FEED_MORE;
+	}
+	return (int)reading.used ?: err;
 }
 
 int tw_keeper_read(struct tw_wheel *wheel, struct timewheel_changes *changes)
@@ -216,7 +272,7 @@ int tw_keeper_read(struct tw_wheel *wheel, struct timewheel_changes *changes)
 	unlock_if(wheel, alive);
 
 	at = link->cursor;
-	used = copy_entries(link, &at, head, changes);
+	used = copy_entries(feed, &at, head, changes);
 	if (used >= 0) {
 		alive = lock_if_alive(wheel);
 		link->cursor = at;
@@ -233,10 +289,14 @@ static void accept_report(struct tw_wheel *wheel, const struct timewheel_report 
 {
 	struct tw_keeper_link *link = tw_keeper_link_of(wheel);
 	struct tw_feed *feed = &link->keeper.feed;
-	u32 blob_bytes;
-	u64 tail = drop_entries(feed, link->cursor, report->done, &blob_bytes);
-	bool entered = !tw_wheel_enter(wheel);
+	u64 tail = link->cursor;
+	u32 blob_bytes = 0;
+	bool entered;
 
+	/* The blobs before the cursor were counted before the keeper read that far. */
+	if (report->done < feed->given || data_race(feed->blob_bytes))
+		tail = drop_entries(feed, link->cursor, report->done, &blob_bytes);
+	entered = !tw_wheel_enter(wheel);
 	feed->tail = tail;
 	feed->blob_bytes -= blob_bytes;
 	if (report->error)

@@ -114,9 +114,15 @@ static inline void tw_feed_rewind(struct tw_feed *feed, u64 number)
 	feed->announced = number;
 }
 
+/* Its change and all that follows. With no blob that is just what the keeper gets. */
+static inline char *tw_feed_entry_bytes(const struct tw_feed_entry *entry)
+{
+	return (char *)entry + offsetof(struct tw_feed_entry, change);
+}
+
 static inline char *tw_feed_entry_tail(const struct tw_feed_entry *entry)
 {
-	return (char *)entry + offsetof(struct tw_feed_entry, change) + entry->packed;
+	return tw_feed_entry_bytes(entry) + entry->packed;
 }
 
 static inline struct tw_feed_entry *tw_feed_entry_at(const struct tw_feed *feed, u64 offset)
