@@ -7,10 +7,10 @@
 #include "engine/apply.h"
 #include "hold.h"
 
-/* What one hold of the lock is to apply: one request, or a batch of plain ones. */
+/* What one hold of the lock is to apply: one request, or a batch. */
 struct tw_submission {
 	const struct timewheel_request *plain;
-	struct tw_request *full;	/* that @plain is part of; NULL with no key or payload */
+	struct tw_request *full;	/* that @plain is part of; NULL for plain records */
 	unsigned int *applied;		/* of a batch; NULL for one request */
 	unsigned int count;
 };
@@ -34,6 +34,8 @@ static __always_inline int tw_submit_entered(struct tw_wheel *wheel, const struc
 
 	if (what.applied || unlikely(what.plain->flags & TIMEWHEEL_WALL_CLOCK))
 		offsets.wall = tw_wheel_wall_offset(wheel);
+	if (what.applied && what.full)
+		return tw_apply_jobs(engine, &offsets, what.full, what.count, what.applied);
 	if (what.applied)
 		return tw_apply_batch(engine, &offsets, what.plain, what.count, what.applied);
 	if (!what.full)
@@ -72,6 +74,17 @@ static __always_inline int tw_submit_batch(struct tw_wheel *wheel, const struct 
 	*applied = 0;
 	return tw_submit(wheel, opener, (struct tw_submission){ requests, NULL, applied, count },
 			 may_sleep);
+}
+
+/* The same for up to TW_JOBS_A_HOLD requests that have no blob and no error. */
+static __always_inline int tw_submit_jobs(struct tw_wheel *wheel, const struct tw_opener *opener,
+					  struct tw_request *requests, unsigned int count,
+					  unsigned int *applied)
+{
+	struct tw_submission what = { &requests->plain, requests, applied, count };
+
+	*applied = 0;
+	return tw_submit(wheel, opener, what, true);
 }
 
 static __always_inline int tw_submit_plain(struct tw_wheel *wheel, const struct tw_opener *opener,

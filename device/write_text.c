@@ -17,7 +17,8 @@
 #include "lifetime.h"
 #include "submit.h"
 
-#define TINY_CHUNK	64
+#define TINY_CHUNK	80
+#define JOB_CHUNK	224
 #define SMALL_CHUNK	512
 /* Its last byte is beyond what any line can mean. */
 #define LARGE_CHUNK	(TW_TEXT_LINE_MAX + 2)
@@ -70,26 +71,44 @@ static int decode_error(struct tw_client *client, const char *text, struct tw_re
 	return 0;
 }
 
-static noinline_for_stack int run_request(struct tw_client *client,
-					  const struct tw_text_command *command, bool may_sleep)
+/* For a request with escapes, an error, a blob, or a key that has yet to be checked. */
+static noinline int decode_and_submit(struct tw_client *client,
+				      const struct tw_text_command *command,
+				      struct tw_request *request, bool may_sleep)
 {
 	char scratch[TW_INLINE_MAX];
-	struct tw_request request = {
-		.plain = command->request,
-		.key = { decoded(&command->key, scratch), command->key.decoded_size },
-		.payload_size = command->payload.decoded_size,
-	};
-	int err = tw_key_resolve(&client->wheel->engine, &request.key, &request.plain.id);
+	int err;
 
+	request->key.text = decoded(&command->key, scratch);
+	err = tw_key_resolve(&client->wheel->engine, &request->key, &request->plain.id);
 	if (err)
 		return err;
 	if (tw_text_has_error(command))
-		err = decode_error(client, command->payload.text, &request, may_sleep);
-	else if (tw_request_needs_blob(&request))
-		err = decode_into_blob(client, command->payload.text, &request, may_sleep);
+		err = decode_error(client, command->payload.text, request, may_sleep);
+	else if (tw_request_needs_blob(request))
+		err = decode_into_blob(client, command->payload.text, request, may_sleep);
 	else
-		request.payload = decoded(&command->payload, scratch + request.key.size);
-	return err ?: tw_submit_job(client->wheel, &client->opener, &request, may_sleep);
+		request->payload = decoded(&command->payload, scratch + request->key.size);
+	return err ?: tw_submit_job(client->wheel, &client->opener, request, may_sleep);
+}
+
+static noinline_for_stack int run_request(struct tw_client *client,
+					  const struct tw_text_command *command, bool may_sleep)
+{
+	const struct tw_encoded *payload = &command->payload;
+	struct tw_request request = {
+		.plain = command->request,
+		.key = { command->key.text, command->key.decoded_size },
+		.payload = payload->text,
+		.payload_size = payload->decoded_size,
+	};
+
+	if (!command->key_is_plain || payload->size != payload->decoded_size ||
+	    tw_text_has_error(command) || tw_request_needs_blob(&request))
+		return decode_and_submit(client, command, &request, may_sleep);
+	request.plain.id = tw_key_hash(&client->wheel->engine, request.key);
+	return tw_submit(client->wheel, &client->opener,
+			 (struct tw_submission){ &request.plain, &request }, may_sleep);
 }
 
 /* The file's other writers go on meanwhile. */
@@ -247,8 +266,10 @@ static __always_inline int run_whole_line(struct tw_client *client,
 					  const struct tw_text_command *command, bool may_sleep)
 {
 	client->was_sent_newline = true;
-	if (command->verb != TW_TEXT_REQUEST || command->key.size || command->payload.size)
+	if (command->verb != TW_TEXT_REQUEST)
 		return run_command(client, command, may_sleep);
+	if (command->key.size || command->payload.size)
+		return run_request(client, command, may_sleep);
 	return tw_submit_plain(client->wheel, &client->opener, &command->request, may_sleep);
 }
 
@@ -386,17 +407,30 @@ static noinline int write_lines(struct tw_write *write)
 	return write->may_sleep ? write_long_lines(write) : write_long_lines_nowait(write);
 }
 
+static noinline int write_job_chunk(struct tw_write *write)
+{
+	char chunk[JOB_CHUNK];
+
+	return write_chunk(write, chunk, sizeof(chunk));
+}
+
+static noinline int write_tiny_chunk(struct tw_write *write)
+{
+	char chunk[TINY_CHUNK];
+
+	return write_chunk(write, chunk, sizeof(chunk));
+}
+
 /* A hardened kernel clears the whole of a buffer, and most writes are one short line. */
 int tw_client_write_text(struct tw_write *write)
 {
 	size_t size = iov_iter_count(write->from);
-	char chunk[TINY_CHUNK];
 
 	if (tw_wheel_is_dead(write->client->wheel))
 		return -ENODEV;
-	if (size > sizeof(chunk))
-		return write_lines(write);
-	return size ? write_chunk(write, chunk, sizeof(chunk)) : 0;
+	if (size <= TINY_CHUNK)
+		return size ? write_tiny_chunk(write) : 0;
+	return size <= JOB_CHUNK ? write_job_chunk(write) : write_lines(write);
 }
 
 /* When the file is released. No caller is left to hear of an error, so it is only counted. */

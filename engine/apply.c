@@ -135,7 +135,8 @@ static noinline int replace_contents(struct tw_engine *engine, struct tw_timer *
 	} else if (with_body->series) {
 		tw_series_replace_body(engine, timer, with_body);
 	} else {
-		timer->body = tw_body_store(engine, old, with_body);
+		timer->body = tw_body_store(engine, old, with_body,
+					    tw_body_shape_for(with_body, false));
 		timer->entry.flags |= TW_HAS_BODY;
 	}
 	engine->counters.set++;
@@ -156,21 +157,25 @@ static __always_inline int check_room(const struct tw_engine *engine, unsigned i
 /*
  * Returns 0, -errno, or a positive need: memory for the host to fetch before it asks again.
  * @asked repeats the flags of @request, so that a caller who knows them can give a constant.
+ * The same goes for @is_bare, which may always be false.
  */
 static __always_inline int set(struct tw_engine *engine, const struct tw_offsets *offsets,
 			       const struct timewheel_request *request, u16 asked,
-			       struct tw_request *full, struct tw_found found, u32 hash)
+			       struct tw_request *full, bool is_bare, struct tw_found found,
+			       u32 hash)
 {
-	bool has_body = full && (full->key.size || full->payload_size || full->series);
+	bool has_series = !is_bare && full && full->series;
+	bool has_body = is_bare || has_series || (full && (full->key.size || full->payload_size));
 	s64 deadline = engine->now + request->when_ns;
 	struct tw_timer *timer = found.timer, *old = NULL;
+	struct tw_body_shape shape = {};
 	u32 ref = found.ref;
 	unsigned int flags = 0;
 	u64 lease_end = 0;
 	int err = 0;
 
 	/* A series has been checked, and the usual request is seen to be sound at a glance. */
-	if (full && unlikely(full->series)) {
+	if (unlikely(has_series)) {
 		err = check_presence(asked, timer);
 	} else if (unlikely(asked ||
 			    (request->when_ns | request->period_ns) > TIMEWHEEL_HORIZON_NS)) {
@@ -185,8 +190,10 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 		err = check_room(engine, found.passed);
 	if (has_body && timer && tw_timer_is(timer, TW_HAS_BODY))
 		old = timer;
-	if (!err && has_body)
-		err = tw_body_check_room(engine, old, full);
+	if (!err && has_body) {
+		shape = tw_body_shape_for(full, is_bare);
+		err = tw_body_check_room(engine, old, shape);
+	}
 	if (err)
 		return err;
 	if (unlikely(asked) && repeats_alike(timer, request, full))
@@ -203,8 +210,8 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 		tw_index_add(&engine->index, found.link, &timer->node, ref, request->id, hash);
 	}
 	if (has_body) {
-		timer->body = tw_body_store(engine, old, full);
-		flags = TW_HAS_BODY | (full->series ? TW_SERIES : 0);
+		timer->body = tw_body_store(engine, old, full, shape);
+		flags = TW_HAS_BODY | (has_series ? TW_SERIES : 0);
 	} else {
 		timer->data = request->data;
 	}
@@ -347,7 +354,8 @@ static __always_inline int apply(struct tw_engine *engine, const struct tw_offse
 	if (request->reserved)
 		return -EINVAL;
 	if (request->op == TIMEWHEEL_OP_SET || (full && request->op == TIMEWHEEL_OP_RESTORE))
-		return set(engine, offsets, request, request->flags, full, found, lookup.hash);
+		return set(engine, offsets, request, request->flags, full, false, found,
+			   lookup.hash);
 	if (full && request->op == TIMEWHEEL_OP_CANCEL && !(request->flags & ~TIMEWHEEL_EXISTING))
 		return cancel(engine, request, key, found);
 	if (full && request->op == TIMEWHEEL_OP_PLAN)
@@ -375,7 +383,7 @@ static __always_inline int apply_plain(struct tw_engine *engine, const struct tw
 	u64 existing = HEAD(0, TIMEWHEEL_EXISTING);
 
 	if (likely(head == HEAD(TIMEWHEEL_OP_SET)))
-		return set(engine, offsets, request, 0, NULL,
+		return set(engine, offsets, request, 0, NULL, false,
 			   tw_timer_find_in(engine, *lookup, request->id, none),
 			   lookup->hash);
 	if ((head & ~existing) == cancels)
@@ -486,8 +494,8 @@ static int check_room_for_error(const struct tw_engine *engine, const struct tw_
 	return engine->counters.stored_bytes + more > engine->settings.max_bytes ? -ENOSPC : 0;
 }
 
-int tw_apply(struct tw_engine *engine, const struct tw_offsets *offsets,
-	     struct tw_request *request)
+static noinline int apply_any_job(struct tw_engine *engine, const struct tw_offsets *offsets,
+				  struct tw_request *request)
 {
 	const struct timewheel_request *plain = &request->plain;
 	bool restores = plain->op == TIMEWHEEL_OP_RESTORE;
@@ -508,4 +516,51 @@ int tw_apply(struct tw_engine *engine, const struct tw_offsets *offsets,
 		return err;
 	tw_lease_restore(engine, tw_timer_find(engine, plain->id, request->key), due, request);
 	return 0;
+}
+
+/* As in apply_plain(), the requests of a job's usual life are told at a glance. */
+static __always_inline int apply_job(struct tw_engine *engine, const struct tw_offsets *offsets,
+				     struct tw_request *request)
+{
+	const struct timewheel_request *plain = &request->plain;
+	struct tw_lookup lookup = tw_index_look_up(&engine->index, plain->id);
+	u64 head = head_of(plain), existing = HEAD(0, TIMEWHEEL_EXISTING);
+	struct tw_key key = request->key;
+
+	if (unlikely(engine->is_relayed || !key.size))
+		return apply_any_job(engine, offsets, request);
+	if (head == HEAD(TIMEWHEEL_OP_SET) && tw_request_is_bare(request))
+		return set(engine, offsets, plain, 0, request, true,
+			   tw_timer_find_in(engine, lookup, plain->id, key), lookup.hash);
+	if ((head & ~existing) == HEAD(TIMEWHEEL_OP_CANCEL))
+		return cancel(engine, plain, key,
+			      tw_timer_find_in(engine, lookup, plain->id, key));
+	if ((head & ~existing) == HEAD(TIMEWHEEL_OP_ACK)) {
+		struct tw_found found = tw_timer_find_in(engine, lookup, plain->id, key);
+
+		return tw_lease_ack(engine, found.timer, found.link, request);
+	}
+	return apply_any_job(engine, offsets, request);
+}
+
+int tw_apply(struct tw_engine *engine, const struct tw_offsets *offsets,
+	     struct tw_request *request)
+{
+	return apply_job(engine, offsets, request);
+}
+
+/* As tw_apply_batch(), for up to TW_JOBS_A_HOLD requests that have no blob. */
+int tw_apply_jobs(struct tw_engine *engine, const struct tw_offsets *offsets,
+		  struct tw_request *requests, unsigned int count, unsigned int *applied)
+{
+	struct tw_request *request = requests + *applied, *end = requests + count;
+	int err = 0;
+
+	for (; request < end; request++) {
+		err = apply_job(engine, offsets, request);
+		if (unlikely(err))
+			break;
+	}
+	*applied = request - requests;
+	return err;
 }

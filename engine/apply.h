@@ -14,6 +14,8 @@ struct tw_offsets {
 /* Each returns 0, a refusal, or a need for memory (see TW_NEEDS_TIMER). */
 int tw_apply(struct tw_engine *engine, const struct tw_offsets *offsets,
 	     struct tw_request *request);
+int tw_apply_jobs(struct tw_engine *engine, const struct tw_offsets *offsets,
+		  struct tw_request *requests, unsigned int count, unsigned int *applied);
 /* The same rules, compiled apart for records with no key or payload: the fast path. */
 int tw_apply_plain(struct tw_engine *engine, const struct tw_offsets *offsets,
 		   const struct timewheel_request *request);

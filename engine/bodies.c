@@ -2,116 +2,44 @@
 /* A pool goes by how many of its bodies fit a block. That number is also its "need". */
 #include "bodies.h"
 
-#define HEADER_BYTES	offsetof(struct tw_body, bytes)
-#define FEWEST		(TW_BLOCK_ROOM / ((HEADER_BYTES + TW_BODY_MAX + 7) / 8 * 8))
-/* Its objects are 64 bytes, the least that a block can hold. */
-#define MOST		61U
-#define NR_POOLS	(MOST - FEWEST + 1)
+#define NR_POOLS	(TW_MOST_BODIES - TW_FEWEST_BODIES + 1)
 
 static_assert(NR_POOLS * sizeof(struct tw_pool) <= TW_BLOCK_BYTES, "the pools fit a block");
-static_assert(FEWEST > TW_NEEDS_TIMER && MOST < TW_NEEDS_ARRAY, "their needs are their own");
+static_assert(TW_FEWEST_BODIES > TW_NEEDS_TIMER && TW_MOST_BODIES < TW_NEEDS_ARRAY,
+	      "their needs are their own");
 
-static struct tw_pool *pool_of(const struct tw_engine *engine, unsigned int per_block)
+/* Out of line, so that callers need no room for a series. */
+noinline u32 tw_body_rule_size(const struct tw_timer *timer)
 {
-	return &engine->body_pools[per_block - FEWEST];
-}
-
-static unsigned int per_block_for(const struct tw_request *request)
-{
-	unsigned int bytes = HEADER_BYTES + tw_name_size(request->key.size) +
-			     (request->blob ? sizeof(void *) : request->payload_size) +
-			     tw_request_series_size(request) + (request->series ? sizeof(s64) : 0);
-
-	return min(TW_BLOCK_ROOM / ((bytes + 7) / 8 * 8), MOST);
-}
-
-/* What a timer counts for against max_bytes. @timer has a body, or is NULL. */
-static u32 stored_bytes(const struct tw_timer *timer)
-{
-	if (!timer)
-		return 0;
-	return timer->body->key_size + timer->body->payload_size +
-	       (tw_timer_is(timer, TW_SERIES) ? tw_series_of(timer).rule_size : 0);
-}
-
-u32 tw_body_stored_bytes(const struct tw_timer *timer)
-{
-	return stored_bytes(tw_timer_is(timer, TW_HAS_BODY) ? timer : NULL);
-}
-
-/* A body is used again even if it is too large, as then no limit can get in the way. */
-static bool fits_in(const struct tw_timer *old, unsigned int per_block)
-{
-	return old && old->body->per_block <= per_block;
-}
-
-/* Returns 0, an error or a need. */
-int tw_body_check_room(const struct tw_engine *engine, const struct tw_timer *old,
-		       const struct tw_request *request)
-{
-	u32 bytes = tw_request_stored_bytes(request), per_block = per_block_for(request);
-
-	if (bytes > stored_bytes(old) &&
-	    engine->counters.stored_bytes + bytes - stored_bytes(old) > engine->settings.max_bytes)
-		return -ENOSPC;
-	return fits_in(old, per_block) || !tw_bodies_want_block(engine, per_block) ? 0 : per_block;
-}
-
-static void spend_blob(struct tw_engine *engine, struct tw_piece *blob)
-{
-	if (!blob)
-		return;
-	blob->next = engine->spent;
-	engine->spent = blob;
-	engine->counters.bytes -= blob->bytes;
-}
-
-static void empty(struct tw_engine *engine, const struct tw_timer *timer)
-{
-	engine->counters.stored_bytes -= stored_bytes(timer);
-	spend_blob(engine, tw_body_blob(timer->body));
+	return tw_series_of(timer).rule_size;
 }
 
 void tw_body_free(struct tw_engine *engine, const struct tw_timer *timer)
 {
-	struct tw_body *body = timer->body;
-	struct tw_pool *pool = pool_of(engine, body->per_block);
-	void *block;
-
-	empty(engine, timer);
-	block = tw_pool_free(pool, body, tw_pool_ref_of(pool, body));
-	if (block)
-		tw_engine_spend_block(engine, block);
-	if (tw_pool_is_sparse(pool))
-		tw_engine_plan_compacting(engine);
+	__tw_body_free(engine, timer);
 }
 
-/* Once tw_body_check_room() has agreed. */
-struct tw_body *tw_body_store(struct tw_engine *engine, const struct tw_timer *old,
-			      struct tw_request *request)
+/* Memory for a body in place of that of @old: the same, or another. It knows its pool. */
+struct tw_body *tw_body_renew(struct tw_engine *engine, const struct tw_timer *old, u32 per_block)
 {
-	unsigned int per_block = per_block_for(request), name_size;
 	struct tw_body *body;
 	u32 place;
 
-	if (fits_in(old, per_block)) {
-		empty(engine, old);
-		body = old->body;
-		per_block = body->per_block;
-	} else {
-		body = tw_pool_alloc(pool_of(engine, per_block), &place);
-		if (old)
-			tw_body_free(engine, old);
+	if (tw_body_fits_in(old, per_block)) {
+		tw_body_empty(engine, old);
+		return old->body;
 	}
+	body = tw_pool_alloc(tw_body_pool(engine, per_block), &place);
+	body->per_block = per_block;
+	tw_body_free(engine, old);
+	return body;
+}
 
-	*body = (struct tw_body){
-		.data = request->plain.data,
-		.payload_size = request->payload_size,
-		.has_blob = !!request->blob,
-		.per_block = per_block,
-		.key_size = request->key.size,
-	};
-	name_size = tw_name_size(body->key_size);
+/* Copies in whatever parts @request has, and takes its blob. */
+void tw_body_fill(struct tw_engine *engine, struct tw_body *body, struct tw_request *request)
+{
+	unsigned int name_size = tw_name_size(body->key_size);
+
 	memcpy(body->bytes, body->key_size ? request->key.text : (char *)&request->plain.id,
 	       name_size);
 	if (request->blob) {
@@ -123,13 +51,6 @@ struct tw_body *tw_body_store(struct tw_engine *engine, const struct tw_timer *o
 	}
 	if (request->series)
 		memcpy(tw_body_end(body), request->series, tw_request_series_size(request));
-	engine->counters.stored_bytes += tw_request_stored_bytes(request);
-	return body;
-}
-
-bool tw_bodies_want_block(const struct tw_engine *engine, int need)
-{
-	return !engine->body_pools || !tw_pool_has_room(pool_of(engine, need));
 }
 
 /* The first block of all holds the pools themselves. */
@@ -138,12 +59,12 @@ void tw_bodies_give_block(struct tw_engine *engine, int need, void *block)
 	unsigned int per_block;
 
 	if (engine->body_pools) {
-		tw_pool_give_block(pool_of(engine, need), block);
+		tw_pool_give_block(tw_body_pool(engine, need), block);
 		return;
 	}
 	engine->body_pools = block;
-	for (per_block = FEWEST; per_block <= MOST; per_block++)
-		tw_pool_init(pool_of(engine, per_block), TW_BLOCK_ROOM / per_block / 8 * 8,
+	for (per_block = TW_FEWEST_BODIES; per_block <= TW_MOST_BODIES; per_block++)
+		tw_pool_init(tw_body_pool(engine, per_block), TW_BLOCK_ROOM / per_block / 8 * 8,
 			     engine->pool.key, NULL);
 }
 
@@ -193,7 +114,7 @@ void *tw_bodies_dismantle(struct tw_engine *engine)
 		if (!pool->nr_blocks)
 			continue;
 		for (found = tw_pool_peek_block(pool, bodies); found; found--)
-			spend_blob(engine, tw_body_blob(bodies[found - 1]));
+			tw_spend_blob(engine, tw_body_blob(bodies[found - 1]));
 		return tw_pool_take_block(pool);
 	}
 	engine->body_pools = NULL;

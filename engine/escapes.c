@@ -1,29 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "escapes.h"
 
-/*
- * All that is special, and also ! $ & and ', for half the work. The rest of ASCII
- * up to ' is special but for the common ", which the 5 swaps with that last one.
- */
-static __always_inline u64 mark_suspects(u64 word)
-{
-	return ((word ^ TW_EACH_BYTE(5)) - TW_EACH_BYTE('\'')) | (word + TW_EACH_BYTE(1));
-}
-
-static __always_inline const char *skip_plain(const char *at, const char *end)
-{
-	while ((at = tw_find_marked(at, end, mark_suspects)) < end &&
-	       (u8)*at > ' ' && (u8)*at <= '\'' && *at != '#' && *at != '%')
-		at++;
-	return at;
-}
-
-/* To the first byte that an event would encode: a space, a control, #, % or one beyond ASCII. */
-const char *tw_skip_plain(const char *at, const char *end)
-{
-	return skip_plain(at, end);
-}
-
 static __always_inline int hex_value(char digit)
 {
 	if (digit >= '0' && digit <= '9')
@@ -38,7 +15,7 @@ const char *tw_find_word_end(const char *at, const char *end, size_t *decoded_si
 	const char *start = at;
 	size_t escapes = 0;
 
-	while ((at = skip_plain(at, end)) < end && (u8)*at > ' ') {
+	while ((at = tw_skip_plain(at, end)) < end && (u8)*at > ' ') {
 		if (*at & 0x80) {
 			at++;
 			continue;

@@ -35,6 +35,17 @@ static __always_inline u64 tw_marks_at(const char *at, u64 (*mark)(u64 word))
 	return mark(tw_word_at(at)) & TW_EACH_BYTE(0x80);
 }
 
+/* Whether @mark marks one of @size bytes, which are at least eight. */
+static __always_inline bool tw_any_marked(const char *at, size_t size, u64 (*mark)(u64 word))
+{
+	const char *last = at + size - 8;
+	u64 marks = mark(tw_word_at(last));
+
+	for (; at < last; at += 8)
+		marks |= mark(tw_word_at(at));
+	return marks & TW_EACH_BYTE(0x80);
+}
+
 /* The first byte that @mark marks, or @end. */
 static __always_inline const char *tw_find_marked(const char *at, const char *end,
 						  u64 (*mark)(u64 word))
@@ -57,7 +68,24 @@ static __always_inline const char *tw_find_marked(const char *at, const char *en
 	return marks ? last + __ffs64(marks) / 8 : end;
 }
 
-const char *tw_skip_plain(const char *at, const char *end);
+/*
+ * All that is special, and also ! $ & and ', for half the work. The rest of ASCII
+ * up to ' is special but for the common ", which the 5 swaps with that last one.
+ */
+static __always_inline u64 tw_mark_suspects(u64 word)
+{
+	return ((word ^ TW_EACH_BYTE(5)) - TW_EACH_BYTE('\'')) | (word + TW_EACH_BYTE(1));
+}
+
+/* To the first byte that an event would encode: a space, a control, #, % or one beyond ASCII. */
+static __always_inline const char *tw_skip_plain(const char *at, const char *end)
+{
+	while ((at = tw_find_marked(at, end, tw_mark_suspects)) < end &&
+	       (u8)*at > ' ' && (u8)*at <= '\'' && *at != '#' && *at != '%')
+		at++;
+	return at;
+}
+
 const char *tw_find_word_end(const char *at, const char *end, size_t *decoded_size);
 const char *tw_decode(const char *from, char *to, size_t size);
 

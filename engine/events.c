@@ -24,7 +24,7 @@ static __always_inline bool is_simple(const struct tw_timer *timer)
 }
 
 /* The grid points that a due timer stands for; a redelivery keeps its first. */
-static u64 periods_due(const struct tw_engine *engine, const struct tw_timer *timer)
+static __always_inline u64 periods_due(const struct tw_engine *engine, const struct tw_timer *timer)
 {
 	return tw_timer_is(timer, TW_TRIED) ? tw_timer_periods_tried(timer) :
 					      tw_timer_periods_until(engine, timer, engine->now);
@@ -98,16 +98,27 @@ static bool leases(const struct tw_engine *engine, bool asks_lease)
 	return engine->settings.lease_ns || asks_lease;
 }
 
-/* Shows the next event, or returns -EAGAIN. */
-int tw_events_peek_record(const struct tw_engine *engine, s64 caller_offset,
-			  bool asks_lease, struct tw_record *record)
+/* The first receipt that a delivery would give, or 0; and how long that would hold. */
+struct offer {
+	u64 receipt;
+	u32 lease_ms;
+};
+
+static __always_inline struct offer offer_for(const struct tw_engine *engine, bool asks_lease)
+{
+	if (!leases(engine, asks_lease))
+		return (struct offer){};
+	return (struct offer){
+		tw_next_receipt(engine), min_t(u64, div_u64(engine->terms.lease_ns, MS), U32_MAX)
+	};
+}
+
+static __always_inline void describe_record(const struct tw_engine *engine, s64 caller_offset,
+					    const struct tw_timer *timer, struct offer offer,
+					    struct tw_record *record)
 {
 	struct timewheel_record *head = &record->head;
-	const struct tw_timer *timer;
 
-	if (!tw_engine_has_event(engine))
-		return -EAGAIN;
-	timer = first_due(engine);
 	tw_record_describe(engine, caller_offset, timer, record);
 	head->count = periods_due(engine, timer);
 	if (unlikely(tw_timer_is(timer, TW_EXTRA))) {
@@ -117,13 +128,47 @@ int tw_events_peek_record(const struct tw_engine *engine, s64 caller_offset,
 		head->count = tw_series_of(timer).count ?: 1;
 	}
 	head->attempt = next_attempt(timer);
-	head->flags |= engine->is_relayed ? TIMEWHEEL_RECORD_RELAYED : 0;
-	head->receipt = 0;
-	if (leases(engine, asks_lease)) {
-		head->receipt = tw_next_receipt(engine);
-		head->lease_ms = min_t(u64, div_u64(engine->terms.lease_ns, MS), U32_MAX);
-	}
+	if (unlikely(engine->is_relayed))
+		head->flags |= TIMEWHEEL_RECORD_RELAYED;
+	head->receipt = offer.receipt;
+	head->lease_ms = offer.lease_ms;
+}
+
+/* Shows the next event, or returns -EAGAIN. */
+int tw_events_peek_record(const struct tw_engine *engine, s64 caller_offset,
+			  bool asks_lease, struct tw_record *record)
+{
+	if (!tw_engine_has_event(engine))
+		return -EAGAIN;
+	describe_record(engine, caller_offset, first_due(engine), offer_for(engine, asks_lease),
+			record);
 	return 0;
+}
+
+/* Shows the next events as users get them, up to one that has a blob or a series. */
+void tw_events_pack(const struct tw_engine *engine, s64 caller_offset, bool asks_lease,
+		    struct tw_packing *packing)
+{
+	unsigned int most = min(packing->most, tw_throttle_passable(engine)), count;
+	char *to = packing->buffer, *end = to + packing->room;
+	struct offer offer = offer_for(engine, asks_lease);
+	u32 ref = engine->rings->due.first;
+	struct tw_record record;
+
+	if (!tw_engine_has_event(engine))
+		most = 0;
+	for (count = 0; count < most; count++) {
+		const struct tw_timer *timer = tw_timer_at(engine, ref);
+
+		describe_record(engine, caller_offset, timer, offer, &record);
+		if (record.blob || record.series || record.head.size > end - to)
+			break;
+		to += tw_record_pack(&record, to);
+		offer.receipt += !!offer.receipt;
+		ref = timer->entry.link.next;
+	}
+	packing->count = count;
+	packing->bytes = to - (char *)packing->buffer;
 }
 
 /* Whether the next event, which exists, must wait for a plan from a reader that can make one. */
@@ -173,7 +218,7 @@ static noinline void deliver(struct tw_engine *engine, struct tw_timer *timer, b
 	if (with_lease)
 		tw_lease_grant(engine, timer, periods_due(engine, timer), next_attempt(timer));
 	else
-		tw_occurrence_finish(engine, timer, periods_due(engine, timer),
+		tw_occurrence_finish(engine, timer, NULL, periods_due(engine, timer),
 				     TIMEWHEEL_CAUSE_DELIVERY);
 }
 

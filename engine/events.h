@@ -8,10 +8,19 @@
 
 #include "record.h"
 
+/* Room for several records, and what tw_events_pack() has put there. */
+struct tw_packing {
+	void *buffer;
+	u32 room, most;
+	u32 bytes, count;
+};
+
 int tw_events_peek(const struct tw_engine *engine, s64 caller_offset,
 		   struct timewheel_event *events, unsigned int most);
 int tw_events_peek_record(const struct tw_engine *engine, s64 caller_offset,
 			  bool asks_lease, struct tw_record *record);
+void tw_events_pack(const struct tw_engine *engine, s64 caller_offset, bool asks_lease,
+		    struct tw_packing *packing);
 bool tw_events_need_plan(const struct tw_engine *engine, const void *reader);
 void tw_events_deliver(struct tw_engine *engine, unsigned int count, bool asks_lease);
 

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-#include "escapes.h"
 #include "key.h"
-#include "words.h"
 
 /* The bytes of the character at @at; or 0 if that is bad UTF-8, or a control character. */
 static size_t character_size(const u8 *at, size_t left)
@@ -24,7 +22,7 @@ static size_t character_size(const u8 *at, size_t left)
 	return size;
 }
 
-bool tw_key_is_valid(struct tw_key key)
+bool tw_key_has_valid_characters(struct tw_key key)
 {
 	const char *at = key.text, *end = at + key.size;
 
@@ -36,29 +34,4 @@ bool tw_key_is_valid(struct tw_key key)
 		at += size;
 	}
 	return true;
-}
-
-/* Strangers choose keys, so the hash is one that they cannot make collide. */
-u64 tw_key_hash(const struct tw_engine *engine, struct tw_key key)
-{
-	return siphash(key.text, key.size, &engine->text_key);
-}
-
-/*
- * Checks a key from a user, and leaves in @id what the index knows it by. A key
- * that is a number becomes no key. It needs no hold, and 0 bytes are left alone.
- */
-int tw_key_resolve(const struct tw_engine *engine, struct tw_key *key, u64 *id)
-{
-	if (!key->size)
-		return 0;
-	if (key->size > TIMEWHEEL_KEY_MAX)
-		return -EMSGSIZE;
-	if (*id || !tw_key_is_valid(*key))
-		return -EINVAL;
-	if (tw_key_is_number(key->text, key->size, id))
-		key->size = 0;
-	else
-		*id = tw_key_hash(engine, *key);
-	return 0;
 }

@@ -41,8 +41,8 @@ static void give_up(struct tw_engine *engine, struct tw_timer *timer, unsigned i
 	give_up_at(engine, timer, engine->now, kept);
 }
 
-static void add_to_lease_rings(struct tw_engine *engine, struct tw_timer *timer, u64 tick,
-			       unsigned int flags)
+static __always_inline void add_to_lease_rings(struct tw_engine *engine, struct tw_timer *timer,
+					       u64 tick, unsigned int flags)
 {
 	struct tw_rings *rings = engine->lease_rings;
 
@@ -104,7 +104,7 @@ static void run_out(struct tw_engine *engine, struct tw_timer *timer)
 			     tw_timer_unschedule(engine, timer) | kept);
 }
 
-static void lease_until(struct tw_engine *engine, struct tw_timer *timer, s64 when)
+static __always_inline void lease_until(struct tw_engine *engine, struct tw_timer *timer, s64 when)
 {
 	add_to_lease_rings(engine, timer, tw_tick_for(engine, when),
 			   tw_timer_unschedule(engine, timer) | TW_TRIED | TW_HAS_RECEIPT);
@@ -196,10 +196,10 @@ static void try_again_at(struct tw_engine *engine, struct tw_timer *timer, s64 w
 		wait_to_retry(engine, timer, when);
 }
 
-static int check_settlement(const struct timewheel_request *request)
+static __always_inline int check_settlement(const struct timewheel_request *request, u16 op)
 {
-	bool has_default = request->op == TIMEWHEEL_OP_EXTEND || request->op == TIMEWHEEL_OP_RETRY;
-	bool has_delay = (has_default || request->op == TIMEWHEEL_OP_SNOOZE) &&
+	bool has_default = op == TIMEWHEEL_OP_EXTEND || op == TIMEWHEEL_OP_RETRY;
+	bool has_delay = (has_default || op == TIMEWHEEL_OP_SNOOZE) &&
 			 !(request->flags & TIMEWHEEL_DEFAULT_DELAY);
 
 	if (request->flags & ~(TIMEWHEEL_EXISTING | (has_default ? TIMEWHEEL_DEFAULT_DELAY : 0)) ||
@@ -243,19 +243,20 @@ static void settle_late(struct tw_engine *engine, struct tw_timer *timer, u16 op
 	timer->node.lapsed = 0;
 }
 
-static bool has_receipt(const struct tw_engine *engine, const struct tw_timer *timer, u64 receipt)
+static __always_inline bool has_receipt(const struct tw_engine *engine,
+					const struct tw_timer *timer, u64 receipt)
 {
 	return (tw_timer_is(timer, TW_HAS_RECEIPT | TW_IN_LEASE) ||
 		tw_timer_lapsed(engine, timer)) && timer->lease->receipt == receipt;
 }
 
-static bool may_settle(const struct tw_engine *engine, const struct tw_timer *timer,
-		       const struct timewheel_request *request)
+static __always_inline bool may_settle(const struct tw_engine *engine, const struct tw_timer *timer,
+				       u16 op, u64 receipt)
 {
-	if (!timer || !has_receipt(engine, timer, request->data))
+	if (!timer || !has_receipt(engine, timer, receipt))
 		return false;
 	/* A lease that has run out has given up its place under max_running. */
-	return request->op != TIMEWHEEL_OP_EXTEND || tw_timer_is(timer, TW_IN_LEASE) ||
+	return op != TIMEWHEEL_OP_EXTEND || tw_timer_is(timer, TW_IN_LEASE) ||
 	       tw_throttle_has_room_to_run(engine);
 }
 
@@ -279,46 +280,47 @@ static void note_outcome(struct tw_engine *engine, struct tw_timer *timer, u32 o
 		tw_failure_note(engine, timer, full ?: &(struct tw_request){});
 }
 
-/* The requests that have a receipt. @full is NULL for a plain record. */
-int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
-		    const struct timewheel_request *request, struct tw_request *full)
+/* @op repeats that of @request, so that a caller who knows it can give a constant. */
+static __always_inline int settle(struct tw_engine *engine, struct tw_timer *timer, u32 *link,
+				  const struct timewheel_request *request, u16 op,
+				  struct tw_request *full)
 {
 	bool by_default = request->flags & TIMEWHEEL_DEFAULT_DELAY;
 	s64 when = engine->now + request->when_ns;
-	u32 outcome = outcome_of(request->op);
-	int err = check_settlement(request);
+	u32 outcome = outcome_of(op);
+	int err = check_settlement(request, op);
 
 	if (err)
 		return err;
-	if (!may_settle(engine, timer, request))
+	if (!may_settle(engine, timer, op, request->data))
 		return request->flags & TIMEWHEEL_EXISTING ? -ENOENT : 0;
 
-	engine->counters.acked += request->op == TIMEWHEEL_OP_ACK;
-	engine->counters.retried += request->op == TIMEWHEEL_OP_RETRY;
-	if (request->op == TIMEWHEEL_OP_EXTEND && by_default)
+	engine->counters.acked += op == TIMEWHEEL_OP_ACK;
+	engine->counters.retried += op == TIMEWHEEL_OP_RETRY;
+	if (op == TIMEWHEEL_OP_EXTEND && by_default)
 		when += engine->terms.lease_ns;
 	if (tw_timer_lapsed(engine, timer)) {
 		note_outcome(engine, timer, outcome, full);
-		settle_late(engine, timer, request->op, when);
-		tw_feed_note(engine, request->op, 0, timer);
+		settle_late(engine, timer, op, when);
+		tw_feed_note(engine, op, 0, timer);
 		return 0;
 	}
 	if (tw_timer_is_held_back(timer)) {
 		if (outcome)
 			tw_feed_note_replaced(engine, outcome, timer,
 					      full ?: &(struct tw_request){});
-		settle_for_replaced(engine, timer, request->op, when);
+		settle_for_replaced(engine, timer, op, when);
 		if (engine->saves_leases)
-			tw_feed_note(engine, request->op, 0, timer);
+			tw_feed_note(engine, op, 0, timer);
 		return 0;
 	}
-	if (request->op == TIMEWHEEL_OP_ACK) {
-		tw_occurrence_finish(engine, timer, tw_timer_periods_tried(timer), request->op);
+	if (op == TIMEWHEEL_OP_ACK) {
+		tw_occurrence_finish(engine, timer, link, tw_timer_periods_tried(timer), op);
 		return 0;
 	}
 
 	note_outcome(engine, timer, outcome, full);
-	switch (request->op) {
+	switch (op) {
 	case TIMEWHEEL_OP_EXTEND:
 		lease_until(engine, timer, when);
 		break;
@@ -332,8 +334,22 @@ int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
 	default:
 		give_up(engine, timer, TW_TRIED);
 	}
-	note_change(engine, request->op, timer);
+	note_change(engine, op, timer);
 	return 0;
+}
+
+/* The requests that have a receipt. @full is NULL for a plain record. */
+int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
+		    const struct timewheel_request *request, struct tw_request *full)
+{
+	return settle(engine, timer, NULL, request, request->op, full);
+}
+
+/* The same for an ack, from a caller who has found the @link in the index that holds @timer. */
+int tw_lease_ack(struct tw_engine *engine, struct tw_timer *timer, u32 *link,
+		 struct tw_request *request)
+{
+	return settle(engine, timer, link, &request->plain, TIMEWHEEL_OP_ACK, request);
 }
 
 int tw_lease_revive(struct tw_engine *engine, struct tw_timer *timer,

@@ -13,6 +13,8 @@ void tw_lease_hold_back(struct tw_engine *engine, struct tw_timer *timer, u64 ti
 /* @timer is the one that @request names, or NULL. */
 int tw_lease_settle(struct tw_engine *engine, struct tw_timer *timer,
 		    const struct timewheel_request *request, struct tw_request *full);
+int tw_lease_ack(struct tw_engine *engine, struct tw_timer *timer, u32 *link,
+		 struct tw_request *request);
 int tw_lease_revive(struct tw_engine *engine, struct tw_timer *timer,
 		    const struct timewheel_request *request);
 void tw_lease_restore(struct tw_engine *engine, struct tw_timer *timer, s64 due,

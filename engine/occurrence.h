@@ -8,15 +8,18 @@
 #include "series.h"
 #include "waiting.h"
 
-/* Ends an occurrence of @periods grid points: a one-shot timer goes for good. */
+/*
+ * Ends an occurrence of @periods grid points: a one-shot timer goes for good. @link is the
+ * one in the index that holds it, or NULL if the caller has not been that way.
+ */
 static __always_inline void tw_occurrence_finish(struct tw_engine *engine, struct tw_timer *timer,
-						 u64 periods, u32 cause)
+						 u32 *link, u64 periods, u32 cause)
 {
 	tw_feed_note_fate(engine, TIMEWHEEL_FATE_DONE, timer);
 	tw_failure_forget(engine, timer);
 	if (!tw_timer_repeats(timer) || engine->is_relayed) {
 		tw_feed_note(engine, cause, TIMEWHEEL_CHANGE_GONE, timer);
-		tw_timer_remove(engine, timer, tw_timer_link(engine, timer));
+		tw_timer_remove(engine, timer, link ?: tw_timer_link(engine, timer));
 		return;
 	}
 	tw_timer_forget_try(timer);

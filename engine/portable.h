@@ -52,6 +52,7 @@ typedef long long s64;
 #define check_add_overflow	__builtin_add_overflow
 #define check_mul_overflow	__builtin_mul_overflow
 #define le64_to_cpu		le64toh
+#define cpu_to_le64		htole64
 
 #define __ffs(word)		__builtin_ctzl(word)
 #define __ffs64(word)		__builtin_ctzll(word)

@@ -3,7 +3,6 @@
  * Listings go by the pool, not the index. Ids in hash order would give away which
  * of them collide, and would all land in a few chains if set again in that order.
  */
-#include "events.h"
 #include "keeper_state.h"
 #include "query.h"
 #include "running.h"
@@ -54,6 +53,11 @@ int tw_fetch_begin(const struct tw_engine *engine, struct tw_fetch *fetch, unsig
 	return tw_key_resolve(engine, &fetch->key, &fetch->id);
 }
 
+static bool asks_lease_in_vain(const struct tw_engine *engine, const struct tw_fetch *fetch)
+{
+	return fetch->flags & TIMEWHEEL_WITH_LEASE && !engine->terms.lease_ns;
+}
+
 static int peek_event(const struct tw_engine *engine, s64 caller_offset, struct tw_fetch *fetch,
 		      struct tw_record *record)
 {
@@ -61,7 +65,7 @@ static int peek_event(const struct tw_engine *engine, s64 caller_offset, struct 
 	int err;
 
 	fetch->needs_plan = false;
-	if (asks_lease && !engine->terms.lease_ns)
+	if (asks_lease_in_vain(engine, fetch))
 		return -EINVAL;
 	err = tw_events_peek_record(engine, caller_offset, asks_lease, record);
 	if (err || likely(!record->series))
@@ -125,6 +129,24 @@ void tw_fetch_accept(struct tw_engine *engine, struct tw_fetch *fetch)
 		tw_events_deliver(engine, 1, fetch->flags & TIMEWHEEL_WITH_LEASE);
 	fetch->cursor = fetch->next_cursor;
 	fetch->count++;
+}
+
+/* A cheaper way for events, several at a time. If it shows none, tw_fetch_peek() knows more. */
+bool tw_fetch_peek_many(const struct tw_engine *engine, s64 caller_offset,
+			const struct tw_fetch *fetch, struct tw_packing *packing)
+{
+	if (fetch->command != TIMEWHEEL_IOC_TAKE || asks_lease_in_vain(engine, fetch))
+		return false;
+	packing->most = min(packing->most, fetch->most - fetch->count);
+	tw_events_pack(engine, caller_offset, fetch->flags & TIMEWHEEL_WITH_LEASE, packing);
+	return packing->count;
+}
+
+void tw_fetch_accept_many(struct tw_engine *engine, struct tw_fetch *fetch,
+			  const struct tw_packing *packing)
+{
+	tw_events_deliver(engine, packing->count, fetch->flags & TIMEWHEEL_WITH_LEASE);
+	fetch->count += packing->count;
 }
 
 /* What the call returns, having stopped for @err. */

@@ -3,7 +3,7 @@
 #ifndef TIMEWHEEL_QUERY_H
 #define TIMEWHEEL_QUERY_H
 
-#include "record.h"
+#include "events.h"
 #include "selection.h"
 
 void tw_query_status(const struct tw_engine *engine, struct timewheel_status *status);
@@ -30,6 +30,10 @@ int tw_fetch_begin(const struct tw_engine *engine, struct tw_fetch *fetch, unsig
 int tw_fetch_peek(const struct tw_engine *engine, s64 caller_offset, struct tw_fetch *fetch,
 		  struct tw_record *record);
 void tw_fetch_accept(struct tw_engine *engine, struct tw_fetch *fetch);
+bool tw_fetch_peek_many(const struct tw_engine *engine, s64 caller_offset,
+			const struct tw_fetch *fetch, struct tw_packing *packing);
+void tw_fetch_accept_many(struct tw_engine *engine, struct tw_fetch *fetch,
+			  const struct tw_packing *packing);
 int tw_fetch_result(const struct tw_fetch *fetch, int err);
 
 #endif

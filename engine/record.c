@@ -2,7 +2,7 @@
 #include "bodies.h"
 #include "record.h"
 
-static void set_size(struct tw_record *record)
+static __always_inline void set_size(struct tw_record *record)
 {
 	size_t bytes = sizeof(record->head) + record->head.series_size +
 		       record->head.key_size + 1 + record->payload_bytes + 1;
@@ -56,56 +56,80 @@ static void describe_lease(const struct tw_engine *engine, const struct tw_timer
 		       (tw_timer_is(timer, TW_WALL) ? engine->wall_offset : 0);
 }
 
-/* All but the text of its error, which an event goes without. */
+static noinline void describe_further(const struct tw_engine *engine, s64 caller_offset,
+				      const struct tw_timer *timer, struct tw_record *record)
+{
+	tw_rings_locate(engine->rings, &timer->entry, &record->head.slot, &record->head.rounds);
+	if (tw_timer_is(timer, TW_WALL))
+		describe_wall(engine, caller_offset, timer, record);
+	if (engine->saves_leases && caller_offset == TW_AS_HELD)
+		describe_lease(engine, timer, &record->head);
+	set_size(record);
+}
+
+/* Such a timer is due at the end of its tick, and not at its deadline. */
+static bool was_abandoned(const struct tw_engine *engine, const struct tw_timer *timer,
+			  s64 deadline, s64 tick_end)
+{
+	return timer->period && !tw_timer_is_held_back(timer) && tick_end > engine->now &&
+	       tick_end - (s64)engine->settings.tick_ns >= deadline;
+}
+
+static __always_inline void describe_contents(const struct tw_timer *timer,
+					      struct tw_record *__restrict record)
+{
+	bool has_body = tw_timer_is(timer, TW_HAS_BODY);
+	const struct tw_body *body = timer->body;
+	struct timewheel_record *head = &record->head;
+
+	head->id = tw_timer_id(timer);
+	head->data = has_body ? body->data : timer->data;
+	head->key_size = has_body ? body->key_size : 0;
+	head->payload_size = tw_timer_payload_size(timer);
+	record->key = has_body ? body->bytes : "";
+	record->payload = has_body ? tw_body_payload(body) : "";
+	record->blob = has_body ? tw_body_blob(body) : NULL;
+	record->payload_bytes = head->payload_size;
+}
+
+/*
+ * All but the text of its error, which an event goes without. Field by field, since gcc
+ * would first clear the whole with a slow "rep stos".
+ */
 void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
-			const struct tw_timer *timer, struct tw_record *record)
+			const struct tw_timer *timer, struct tw_record *__restrict record)
 {
 	s64 deadline = tw_timer_deadline(engine, timer);
 	s64 tick_end = tw_timer_tick_end(engine, timer);
 	s64 offset = tw_engine_offset_for(engine, caller_offset);
 	struct timewheel_record *head = &record->head;
-	bool abandoned;
+	bool tried = tw_timer_is(timer, TW_TRIED);
 
-	*record = (struct tw_record){
-		.head = {
-			.state = tw_timer_state(engine, timer),
-			.id = tw_timer_id(timer),
-			.deadline_ns = deadline + offset,
-			.period_ns = tw_timer_period(timer),
-			.flags = (tw_timer_has_failed(engine, timer) ?
-				  TIMEWHEEL_RECORD_FAILED : 0) |
-				 (tw_timer_is(timer, TW_EXTRA) ? TIMEWHEEL_RECORD_EXTRA : 0),
-		},
-		.key = "",
-		.payload = "",
-	};
-	abandoned = timer->period && !tw_timer_is_held_back(timer) && tick_end > engine->now &&
-		    tick_end - (s64)engine->settings.tick_ns >= deadline;
-	head->due_ns = tw_timer_is(timer, TW_TRIED | TW_DEAD) || abandoned ?
-		       tick_end + offset : head->deadline_ns;
-	if (tw_timer_is(timer, TW_TRIED)) {
-		head->attempt = timer->node.attempt;
-		head->count = tw_timer_periods_tried(timer);
-	}
-	if (tw_timer_is(timer, TW_HAS_BODY)) {
-		const struct tw_body *body = timer->body;
-
-		head->data = body->data;
-		head->key_size = body->key_size;
-		head->payload_size = body->payload_size;
-		record->key = body->bytes;
-		record->payload = tw_body_payload(body);
-		record->blob = tw_body_blob(body);
-		record->payload_bytes = body->payload_size;
-	} else {
-		head->data = timer->data;
-	}
-	tw_rings_locate(engine->rings, &timer->entry, &head->slot, &head->rounds);
-	if (unlikely(tw_timer_is(timer, TW_WALL)))
-		describe_wall(engine, caller_offset, timer, record);
-	if (unlikely(engine->saves_leases) && caller_offset == TW_AS_HELD)
-		describe_lease(engine, timer, head);
+	describe_contents(timer, record);
+	head->state = tw_timer_state(engine, timer);
+	head->deadline_ns = deadline + offset;
+	head->due_ns = head->deadline_ns;
+	if (tw_timer_is(timer, TW_TRIED | TW_DEAD) ||
+	    was_abandoned(engine, timer, deadline, tick_end))
+		head->due_ns = tick_end + offset;
+	head->period_ns = tw_timer_period(timer);
+	head->attempt = tried ? timer->node.attempt : 0;
+	head->count = tried ? tw_timer_periods_tried(timer) : 0;
+	head->receipt = 0;
+	head->flags = (tw_timer_has_failed(engine, timer) ? TIMEWHEEL_RECORD_FAILED : 0) |
+		      (tw_timer_is(timer, TW_EXTRA) ? TIMEWHEEL_RECORD_EXTRA : 0);
+	head->series_size = 0;
+	head->error_size = 0;
+	head->reserved = 0;
+	head->lease_ms = 0;
+	record->series = NULL;
+	record->series_bytes = 0;
+	record->error = NULL;
 	set_size(record);
+	if (unlikely(tw_timer_is(timer, TW_WALL) || engine->saves_leases))
+		describe_further(engine, caller_offset, timer, record);
+	else
+		tw_rings_locate(engine->rings, &timer->entry, &head->slot, &head->rounds);
 }
 
 /* For a timer of which nothing else is known. */
@@ -162,6 +186,7 @@ size_t tw_record_pack(const struct tw_record *record, void *to)
 	bytes[payload_at - 1] = '\0';
 	if (record->blob)
 		return payload_at;
-	memcpy(bytes + payload_at, record->payload, record->payload_bytes);
+	if (record->payload_bytes)
+		memcpy(bytes + payload_at, record->payload, record->payload_bytes);
 	return error_at;
 }

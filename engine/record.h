@@ -24,7 +24,7 @@ struct tw_record {
 };
 
 void tw_record_describe(const struct tw_engine *engine, s64 caller_offset,
-			const struct tw_timer *timer, struct tw_record *record);
+			const struct tw_timer *timer, struct tw_record *__restrict record);
 void tw_record_name(struct tw_record *record, u64 id, struct tw_key key);
 void tw_record_set_error(struct tw_record *record, struct tw_error_text error);
 void tw_record_skip_payload(struct tw_record *record);

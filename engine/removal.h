@@ -62,7 +62,7 @@ static __always_inline void tw_timer_remove(struct tw_engine *engine, struct tw_
 {
 	tw_failure_forget(engine, timer);
 	if (tw_timer_unschedule(engine, timer) & TW_HAS_BODY)
-		tw_body_free(engine, timer);
+		__tw_body_free(engine, timer);
 	tw_timer_free(engine, timer, link);
 }
 

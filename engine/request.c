@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 #include "request.h"
 
-static bool is_sound_restore(const struct timewheel_keyed_request *keyed)
+bool tw_is_sound_restore(const struct timewheel_keyed_request *keyed)
 {
 	bool repeats = keyed->request.period_ns || keyed->series;
 	u32 marks = TIMEWHEEL_RECORD_FAILED |
@@ -11,41 +11,6 @@ static bool is_sound_restore(const struct timewheel_keyed_request *keyed)
 		return false;
 	return !(keyed->marks & ~marks) &&
 	       (keyed->marks & TIMEWHEEL_RECORD_FAILED || !(keyed->error | keyed->error_size));
-}
-
-/* Whether any other request has only the parts that its op uses. */
-static bool has_right_parts(const struct timewheel_keyed_request *keyed)
-{
-	u16 op = keyed->request.op;
-
-	if (keyed->due_ns | keyed->count | keyed->attempt | keyed->state | keyed->marks ||
-	    (keyed->error | keyed->error_size &&
-	     op != TIMEWHEEL_OP_RETRY && op != TIMEWHEEL_OP_BURY))
-		return false;
-	return op == TIMEWHEEL_OP_SET ||
-	       (!keyed->payload_size && (!keyed->series || op == TIMEWHEEL_OP_PLAN));
-}
-
-/* Checks and copies all but the key, payload, series and error, which the host fetches. */
-int tw_request_from(struct tw_request *request, const struct timewheel_keyed_request *keyed)
-{
-	*request = (struct tw_request){
-		.plain = keyed->request,
-		.key.size = keyed->key_size,
-		.payload_size = keyed->payload_size,
-		.error_size = keyed->error_size,
-		.attempt = keyed->attempt,
-		.state = keyed->state,
-		.marks = keyed->marks,
-		.due_ns = keyed->due_ns,
-		.count = keyed->count,
-	};
-	if (keyed->request.op == TIMEWHEEL_OP_RESTORE ? !is_sound_restore(keyed) :
-							!has_right_parts(keyed))
-		return -EINVAL;
-	if (keyed->key_size > TIMEWHEEL_KEY_MAX || keyed->payload_size > TIMEWHEEL_PAYLOAD_MAX)
-		return -EMSGSIZE;
-	return 0;
 }
 
 static bool is_time(s64 ns)

@@ -10,6 +10,8 @@
 
 /* Most bytes of key and payload that the engine holds itself, and copies in a hold. */
 #define TW_INLINE_MAX	436
+/* Room for them in each request of a batch, at a guess. */
+#define TW_USUAL_PARTS	176
 #define TW_SERIES_MAX	(sizeof(struct timewheel_series) + TIMEWHEEL_RULE_MAX)
 /* A series is held too, however long the key, and one more time after it. */
 #define TW_BODY_MAX	(TIMEWHEEL_KEY_MAX + sizeof(u64) + TW_SERIES_MAX + sizeof(s64))
@@ -27,18 +29,18 @@ struct tw_request {
 	struct timewheel_request plain;	/* as tw_key_resolve() leaves it and the key */
 	struct tw_key key;
 	u32 payload_size;
+	u32 error_size;		/* as it was sent */
 	const void *payload;
 	/* In place of @payload. If the engine takes it, it leaves NULL. */
 	struct tw_piece *blob;
 	const struct timewheel_series *series;	/* with its rule; or NULL */
 	/* NULL if the host had no memory for it. If the engine takes it, it leaves NULL. */
 	struct tw_error *error;
-	u32 error_size;		/* as it was sent */
-	bool from_keeper;
 	const void *mere_reader;	/* tells who sent it, if that one may not write; or NULL */
 	/* See struct timewheel_keyed_request. */
-	u32 attempt, state, marks;
 	u64 due_ns, count;
+	u32 attempt, state, marks;
+	bool from_keeper;
 };
 
 /* A body holds the id where there is no key. */
@@ -57,6 +59,12 @@ static inline u32 tw_request_stored_bytes(const struct tw_request *request)
 {
 	return request->key.size + request->payload_size +
 	       (request->series ? request->series->rule_size : 0);
+}
+
+/* As most jobs are: a key, and any payload that the engine holds itself. */
+static inline bool tw_request_is_bare(const struct tw_request *request)
+{
+	return request->key.size && !request->blob && !request->series;
 }
 
 static inline bool tw_request_needs_blob(const struct tw_request *request)
@@ -89,7 +97,68 @@ static inline struct tw_error *tw_request_add_error(struct tw_request *request, 
 	return request->error;
 }
 
-int tw_request_from(struct tw_request *request, const struct timewheel_keyed_request *keyed);
+/* With no other part. Field by field, since gcc would first clear it with a slow "rep stos". */
+static __always_inline void tw_request_init(struct tw_request *request,
+					    const struct timewheel_request *plain, u32 key_size,
+					    u32 payload_size)
+{
+	request->plain = *plain;
+	request->key = (struct tw_key){ NULL, key_size };
+	request->payload_size = payload_size;
+	request->payload = NULL;
+	request->blob = NULL;
+	request->series = NULL;
+	request->error = NULL;
+	request->error_size = 0;
+	request->mere_reader = NULL;
+	request->due_ns = 0;
+	request->count = 0;
+	request->attempt = 0;
+	request->state = 0;
+	request->marks = 0;
+	request->from_keeper = false;
+}
+
+bool tw_is_sound_restore(const struct timewheel_keyed_request *keyed);
+
+/* Whether any other request has only the parts that its op uses. */
+static __always_inline bool tw_has_right_parts(const struct timewheel_keyed_request *keyed)
+{
+	u16 op = keyed->request.op;
+
+	if (keyed->due_ns | keyed->count | keyed->attempt | keyed->state | keyed->marks ||
+	    (keyed->error | keyed->error_size &&
+	     op != TIMEWHEEL_OP_RETRY && op != TIMEWHEEL_OP_BURY))
+		return false;
+	return op == TIMEWHEEL_OP_SET ||
+	       (!keyed->payload_size && (!keyed->series || op == TIMEWHEEL_OP_PLAN));
+}
+
+/* Checks and copies all but the key, payload, series and error, which the host fetches. */
+static __always_inline int tw_request_from(struct tw_request *request,
+					   const struct timewheel_keyed_request *keyed)
+{
+	bool is_sound;
+
+	tw_request_init(request, &keyed->request, keyed->key_size, keyed->payload_size);
+	request->error_size = keyed->error_size;
+	if (unlikely(keyed->request.op == TIMEWHEEL_OP_RESTORE)) {
+		request->due_ns = keyed->due_ns;
+		request->count = keyed->count;
+		request->attempt = keyed->attempt;
+		request->state = keyed->state;
+		request->marks = keyed->marks;
+		is_sound = tw_is_sound_restore(keyed);
+	} else {
+		is_sound = tw_has_right_parts(keyed);
+	}
+	if (!is_sound)
+		return -EINVAL;
+	if (keyed->key_size > TIMEWHEEL_KEY_MAX || keyed->payload_size > TIMEWHEEL_PAYLOAD_MAX)
+		return -EMSGSIZE;
+	return 0;
+}
+
 int tw_request_add_series(struct tw_request *request, const struct timewheel_series *series);
 
 #endif

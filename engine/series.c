@@ -37,7 +37,7 @@ void tw_series_replace_body(struct tw_engine *engine, struct tw_timer *timer,
 	s64 sequel;
 
 	memcpy(&sequel, sequel_of(timer), sizeof(sequel));
-	timer->body = tw_body_store(engine, timer, request);
+	timer->body = tw_body_store(engine, timer, request, tw_body_shape_for(request, false));
 	store(timer, &series);
 	memcpy(sequel_of(timer), &sequel, sizeof(sequel));
 }

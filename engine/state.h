@@ -10,6 +10,8 @@
 
 /* Most timers handled in one hold. Their records sit on the stack. */
 #define TW_CHUNK	(BITS_PER_LONG / 2)
+/* The same for requests with keys or payloads, which take longer and are larger. */
+#define TW_JOBS_A_HOLD	(TW_CHUNK / 5)
 
 /* Entries for a turn to move when it is made for that, and when made in passing. */
 #define TW_FULL_BUDGET	576

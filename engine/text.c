@@ -79,6 +79,11 @@ static bool is_blank(char byte)
 /* Returns whether a word follows on this line. */
 static __always_inline bool skip_blanks(struct span *span)
 {
+	/* Nearly always there is one space. */
+	if (likely(span->end - span->at > 1 && *span->at == ' ' && (u8)span->at[1] > ' ')) {
+		span->at++;
+		return true;
+	}
 	for (; span->at < span->end; span->at++)
 		if (!is_blank(*span->at))
 			return *span->at != '\n';
@@ -178,14 +183,21 @@ static bool parse_clock(struct span word, u32 *clock)
 	return false;
 }
 
-static __always_inline bool take_encoded(struct span *span, struct tw_encoded *word)
+static __always_inline bool take_encoded(struct span *span, struct tw_encoded *word, bool *is_plain)
 {
-	size_t decoded_size;
-	const char *end = tw_find_word_end(span->at, span->end, &decoded_size);
+	const char *plain_end = tw_skip_plain(span->at, span->end), *end = plain_end;
+	size_t rest = 0;
 
-	if (!end)
-		return false;
-	*word = (struct tw_encoded){ span->at, end - span->at, decoded_size };
+	*is_plain = tw_word_ends_at(end, span->end);
+	if (unlikely(!*is_plain)) {
+		size_t decoded_size;
+
+		end = tw_find_word_end(plain_end, span->end, &decoded_size);
+		if (!end)
+			return false;
+		rest = decoded_size;
+	}
+	*word = (struct tw_encoded){ span->at, end - span->at, plain_end - span->at + rest };
 	span->at = end;
 	return true;
 }
@@ -228,8 +240,10 @@ static bool parse_value(enum option option, struct span value, struct tw_text_co
 
 static bool take_value(enum option option, struct span *rest, struct tw_text_command *command)
 {
+	bool is_plain;
+
 	if (option == PAYLOAD || option == ERROR)
-		return take_encoded(rest, &command->payload);
+		return take_encoded(rest, &command->payload, &is_plain);
 	if (option == RECEIPT || option == DATA)
 		return take_number(rest, &command->request.data);
 	return parse_value(option, take_word(rest), command);
@@ -277,9 +291,10 @@ static bool parse_key(struct span *rest, struct tw_text_command *command)
 	if (!skip_blanks(rest))
 		return false;
 	/* 007 is a key, and not the id 7. */
-	if (*rest->at == '0' && !tw_word_ends_at(rest->at + 1, rest->end))
-		return take_encoded(rest, &command->key);
-	return take_number(rest, &command->request.id) || take_encoded(rest, &command->key);
+	if ((*rest->at != '0' || tw_word_ends_at(rest->at + 1, rest->end)) &&
+	    take_number(rest, &command->request.id))
+		return true;
+	return take_encoded(rest, &command->key, &command->key_is_plain);
 }
 
 static bool parse_command(struct span *rest, struct tw_text_command *command)
@@ -311,7 +326,13 @@ long tw_text_parse_first(const char *line, const char *end, struct tw_text_comma
 {
 	struct span rest = { line, end };
 
-	memset(command, 0, offsetof(struct tw_text_command, settings));
+	/* Field by field, since gcc would clear them all with a slow "rep stos". */
+	command->verb = TW_TEXT_BLANK;
+	command->key_is_plain = false;
+	command->given = 0;
+	command->request = (struct timewheel_request){};
+	command->key = (struct tw_encoded){};
+	command->payload = (struct tw_encoded){};
 	if ((skip_blanks(&rest) && !parse_command(&rest, command)) ||
 	    rest.at - line - command->key.size - command->payload.size > TW_TEXT_REQUEST_MAX)
 		return -EINVAL;

@@ -26,7 +26,8 @@ struct tw_encoded {
 };
 
 struct tw_text_command {
-	enum tw_text_verb verb;
+	u8 verb;		/* enum tw_text_verb */
+	bool key_is_plain;	/* so it is valid as it stands; and it is no number */
 	unsigned int given;	/* which options the line had */
 	struct timewheel_request request;
 	struct tw_encoded key;	/* empty for a number */

@@ -27,30 +27,51 @@ bool tw_parse_number(const char *text, size_t length, u64 *value)
 {
 	u64 number;
 
-	/* Many long keys begin with digits. */
-	if (!length || !is_digit(*text) || (length > TW_DIGITS_MAX && *text != '0') ||
+	if (!length || !is_digit(*text) ||
 	    tw_take_digits(text, text + length, &number) != text + length)
 		return false;
 	*value = number;
 	return true;
 }
 
+#define EIGHT_DIGITS	100000000
+
+/* One in each byte, the first lowest. Each step splits all parts at once: fours, pairs, digits. */
+static __always_inline u64 eight_digits_of(u32 value)
+{
+	u64 parts = value / 10000 | (u64)(value % 10000) << 32;
+	u64 high = (parts * 10486 >> 20) & 0x0000007f0000007fULL;
+
+	parts = high | (parts - 100 * high) << 16;
+	high = (parts * 103 >> 10) & 0x000f000f000f000fULL;
+	return high | (parts - 10 * high) << 8;
+}
+
+static __always_inline char *put_last_digits(char *to, u64 digits, unsigned int count)
+{
+	__le64 text = cpu_to_le64((digits | TW_EACH_BYTE('0')) >> (64 - 8 * count));
+
+	memcpy(to, &text, sizeof(text));
+	return to + count;
+}
+
+/* For a @value above 0. */
 static char *put_digits(char *to, u64 value)
 {
-	/* Twice the room, as a copy of a fixed size is the cheapest. */
-	char digits[2 * TW_DIGITS_MAX] = "", *end = digits + TW_DIGITS_MAX, *first = end;
+	u32 groups[2], count = 0;
+	u64 first;
 
-	do {
-		u64 hundreds = div_u64(value, 100);
-		u32 pair = value - 100 * hundreds;
+	while (value >= EIGHT_DIGITS) {
+		u64 higher = div_u64(value, EIGHT_DIGITS);
 
-		*--first = '0' + pair % 10;
-		*--first = '0' + pair / 10;
-		value = hundreds;
-	} while (value);
-	first += *first == '0';
-	memcpy(to, first, TW_DIGITS_MAX);
-	return to + (end - first);
+		groups[count++] = value - higher * EIGHT_DIGITS;
+		value = higher;
+	}
+	first = eight_digits_of(value);
+	to = put_last_digits(to, first, 8 - __ffs64(first) / 8);
+	while (count)
+		to = put_last_digits(to, eight_digits_of(groups[--count]), 8);
+	return to;
 }
 
 char *tw_put_number(char *to, u64 value)

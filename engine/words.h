@@ -94,7 +94,8 @@ bool tw_parse_number(const char *text, size_t length, u64 *value);
 /* The same, with no needless zero in front. */
 static inline bool tw_key_is_number(const char *key, size_t length, u64 *id)
 {
-	return (length < 2 || *key != '0') && tw_parse_number(key, length, id);
+	return length <= TW_DIGITS_MAX && (length < 2 || *key != '0') &&
+	       tw_parse_number(key, length, id);
 }
 
 /* Returns the end of the digits. It may overwrite all of TW_DIGITS_MAX bytes. */

@@ -35,6 +35,8 @@ struct tw_backend {
 	void (*close)(struct timewheel *wheel);
 	/* Unless NULL: someone is about to poll the descriptor. */
 	void (*watch)(const struct timewheel *wheel);
+	/* It copies all that a request points to from another address space. */
+	bool is_in_kernel;
 };
 
 /* The first member of each back end's own structure. */

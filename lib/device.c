@@ -143,6 +143,7 @@ static const struct tw_backend device_backend = {
 	.read = device_read,
 	.control = device_control,
 	.close = device_close,
+	.is_in_kernel = true,
 };
 
 static int open_flags(unsigned int flags)

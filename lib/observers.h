@@ -4,6 +4,7 @@
 #define TIMEWHEEL_OBSERVERS_H
 
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/queue.h>
 
@@ -39,6 +40,16 @@ static inline void tw_observers_remove(struct tw_observers *observers, struct tw
 	pthread_rwlock_wrlock(&observers->lock);
 	LIST_REMOVE(observer, link);
 	pthread_rwlock_unlock(&observers->lock);
+}
+
+static inline bool tw_observers_are_there(struct tw_observers *observers)
+{
+	bool are_there;
+
+	pthread_rwlock_rdlock(&observers->lock);
+	are_there = !LIST_EMPTY(&observers->list);
+	pthread_rwlock_unlock(&observers->lock);
+	return are_there;
 }
 
 static inline void tw_observers_tell(struct tw_observers *observers, enum tw_call call,

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Requests for jobs. Each becomes a struct timewheel_keyed_request here, and nowhere else. */
-#include "engine/words.h"
+#include "engine/request.h"
 #include "series.h"
 
 #define BATCH	64
 /* A call to a server costs as much as dozens of requests, which is worth more stack. */
 #define SERVED_BATCH	256
+/* A multiple of what the module takes in one hold of its lock, for jobs and for plain records. */
+#define KERNEL_BATCH	96
 
 static bool keeps_the_job(uint16_t op)
 {
@@ -29,10 +31,12 @@ static int fit_old_module(struct timewheel_keyed_request *keyed)
 }
 
 /* Sizes saturate, for the wheel to refuse. A key that is a number becomes that id. */
-static int convert(const struct timewheel *wheel, const struct timewheel_job_request *job,
-		   struct timewheel_keyed_request *keyed)
+static __always_inline int convert(const struct timewheel *wheel,
+				   const struct timewheel_job_request *restrict job,
+				   struct timewheel_keyed_request *restrict keyed)
 {
 	size_t key_size = job->key ? strnlen(job->key, TIMEWHEEL_KEY_MAX + 1) : 0;
+	size_t error_size = job->error ? strnlen(job->error, TIMEWHEEL_ERROR_MAX + 1) : 0;
 
 	*keyed = (struct timewheel_keyed_request){
 		.request = { job->op, job->flags, 0, job->id, job->when_ns, job->period_ns,
@@ -47,7 +51,7 @@ static int convert(const struct timewheel *wheel, const struct timewheel_job_req
 		.state = job->state,
 		.series = (uintptr_t)job->series,
 		.error = (uintptr_t)job->error,
-		.error_size = job->error ? strnlen(job->error, TIMEWHEEL_ERROR_MAX + 1) : 0,
+		.error_size = error_size,
 		.marks = job->marks,
 	};
 	if ((job->key && (!key_size || job->id)) || (job->zone && !job->cron) ||
@@ -69,7 +73,7 @@ static int convert(const struct timewheel *wheel, const struct timewheel_job_req
 }
 
 /* Such requests go as plain records, which cost a third as much. */
-static bool is_plain(const struct timewheel_keyed_request *keyed)
+static __always_inline bool is_plain(const struct timewheel_keyed_request *keyed)
 {
 	return keyed->request.op <= TIMEWHEEL_OP_ACK && !keyed->key_size && !keyed->payload_size &&
 	       !keyed->due_ns && !keyed->count && !keyed->attempt && !keyed->state &&
@@ -86,24 +90,51 @@ static int submit_series(struct timewheel *wheel, const struct timewheel_job_req
 	       wheel->backend->submit(wheel, &keyed, 1);
 }
 
+/* Room in which keys and payloads are laid side by side. */
+struct parts {
+	char *to;
+	size_t room;
+};
+
+static __always_inline void move_parts(struct parts *parts, struct timewheel_keyed_request *keyed)
+{
+	size_t key_size = keyed->key_size, payload_size = keyed->payload_size;
+	char *to = parts->to;
+
+	if (payload_size > TW_INLINE_MAX || key_size + payload_size >= parts->room)
+		return;
+	parts->to += key_size + payload_size;
+	parts->room -= key_size + payload_size;
+	if (key_size)
+		keyed->key = (uintptr_t)memcpy(to, tw_pointer(keyed->key), key_size);
+	if (payload_size)
+		keyed->payload = (uintptr_t)memcpy(to + key_size, tw_pointer(keyed->payload),
+						   payload_size);
+}
+
 /* Sends the first few that go the same way. Returns how many were applied, as write() does. */
 static __always_inline int submit_some(struct timewheel *wheel,
 				       const struct timewheel_job_request *requests, size_t most,
 				       struct timewheel_keyed_request *keyed,
-				       struct timewheel_request *plain)
+				       struct timewheel_request *plain, struct parts parts)
 {
 	int result = convert(wheel, requests, keyed);
-	size_t count = 1;
+	size_t count;
+	bool are_plain;
 
 	if (result)
 		return result;
 	if (requests->cron)
 		return submit_series(wheel, requests, *keyed);
-	while (count < most && !requests[count].cron &&
-	       !convert(wheel, &requests[count], &keyed[count]) &&
-	       is_plain(&keyed[count]) == is_plain(keyed))
-		count++;
-	if (!is_plain(keyed))
+	are_plain = is_plain(keyed);
+	move_parts(&parts, keyed);
+	for (count = 1; count < most; count++) {
+		if (requests[count].cron || convert(wheel, &requests[count], &keyed[count]) ||
+		    is_plain(&keyed[count]) != are_plain)
+			break;
+		move_parts(&parts, &keyed[count]);
+	}
+	if (!are_plain)
 		return wheel->backend->submit(wheel, keyed, count);
 	for (size_t i = 0; i < count; i++)
 		plain[i] = keyed[i].request;
@@ -116,7 +147,23 @@ static int submit_few(struct timewheel *wheel, const struct timewheel_job_reques
 	struct timewheel_keyed_request keyed[BATCH];
 	struct timewheel_request plain[BATCH];
 
-	return submit_some(wheel, requests, min_t(size_t, most, BATCH), keyed, plain);
+	return submit_some(wheel, requests, min_t(size_t, most, BATCH), keyed, plain,
+			   (struct parts){});
+}
+
+/* The module fetches parts that lie side by side with one copy, and each of its copies is dear. */
+static noinline int submit_to_kernel(struct timewheel *wheel,
+				     const struct timewheel_job_request *requests, size_t most)
+{
+	struct timewheel_keyed_request keyed[KERNEL_BATCH];
+	/* Plain records have no parts. */
+	union {
+		struct timewheel_request plain[KERNEL_BATCH];
+		char parts[KERNEL_BATCH * TW_USUAL_PARTS];
+	} room;
+
+	return submit_some(wheel, requests, min_t(size_t, most, KERNEL_BATCH), keyed, room.plain,
+			   (struct parts){ room.parts, sizeof(room.parts) });
 }
 
 static noinline int submit_many(struct timewheel *wheel,
@@ -125,7 +172,18 @@ static noinline int submit_many(struct timewheel *wheel,
 	struct timewheel_keyed_request keyed[SERVED_BATCH];
 	struct timewheel_request plain[SERVED_BATCH];
 
-	return submit_some(wheel, requests, min_t(size_t, most, SERVED_BATCH), keyed, plain);
+	return submit_some(wheel, requests, min_t(size_t, most, SERVED_BATCH), keyed, plain,
+			   (struct parts){});
+}
+
+static void tell_of_answers(struct timewheel *wheel, const struct timewheel_job_request *requests,
+			    size_t count)
+{
+	if (count > 1 && !tw_observers_are_there(&wheel->observers))
+		return;
+	for (size_t i = 0; i < count; i++)
+		if (requests[i].op == TIMEWHEEL_OP_ACK || keeps_the_job(requests[i].op))
+			tw_observers_tell(&wheel->observers, TW_CALL_ANSWER, requests[i].data);
 }
 
 int tw_submit_jobs_at_once(struct timewheel *wheel, const struct timewheel_job_request *requests,
@@ -134,12 +192,12 @@ int tw_submit_jobs_at_once(struct timewheel *wheel, const struct timewheel_job_r
 	size_t done = 0;
 	int result = 0;
 
-	for (size_t i = 0; i < count; i++)
-		if (requests[i].op == TIMEWHEEL_OP_ACK || keeps_the_job(requests[i].op))
-			tw_observers_tell(&wheel->observers, TW_CALL_ANSWER, requests[i].data);
+	tell_of_answers(wheel, requests, count);
 	for (; done < count; done += result) {
 		if (count - done > BATCH && tw_is_remote(wheel))
 			result = submit_many(wheel, requests + done, count - done);
+		else if (count - done > 1 && wheel->backend->is_in_kernel)
+			result = submit_to_kernel(wheel, requests + done, count - done);
 		else
 			result = submit_few(wheel, requests + done, count - done);
 		if (result < 0)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* All that can happen to a payload, for lock-probe.h to watch. */
 #include <fcntl.h>
+#include <string.h>
 #include <timewheel.h>
 #include <unistd.h>
 
@@ -27,6 +28,35 @@ static void set_all(struct timewheel *wheel, int64_t delay, size_t size)
 	for (int i = 0; i < JOBS; i++)
 		require(timewheel_set_job(wheel, key_of(i), first + i * MS / 100, bytes, size,
 					  TIMEWHEEL_ABSOLUTE) == 0);
+}
+
+/* That request for each job, in one call. */
+static void submit_all(struct timewheel *wheel, struct timewheel_job_request request)
+{
+	static struct timewheel_job_request requests[JOBS];
+	static char keys[JOBS][KEY_SIZE + 1];
+
+	for (int i = 0; i < JOBS; i++) {
+		requests[i] = request;
+		requests[i].key = memcpy(keys[i], key_of(i), sizeof(keys[i]));
+	}
+	require(timewheel_submit_jobs(wheel, requests, JOBS, NULL) == 0);
+}
+
+/* The dearest sets and restores replace jobs that are leased. */
+static void replace_leased(struct timewheel *wheel, uint16_t op, size_t size)
+{
+	struct timewheel_job_request request = { op, .payload = bytes, .payload_size = size };
+	struct timewheel_job *jobs;
+
+	submit_all(wheel, request);
+	for (int left = JOBS, count; left; left -= count) {
+		count = timewheel_take_jobs(wheel, &jobs, left);
+		require(count > 0);
+		free(jobs);
+	}
+	submit_all(wheel, request);
+	submit_all(wheel, (struct timewheel_job_request){ TIMEWHEEL_OP_CANCEL });
 }
 
 static void list_all(struct timewheel *wheel)
@@ -70,6 +100,9 @@ void load_the_lock_with_jobs(size_t payload_size)
 	set_all(wheel, 40 * SECOND, payload_size);
 	list_all(wheel);
 	take_all(wheel);
+	require(timewheel_clear(wheel) == 0);
+	replace_leased(wheel, TIMEWHEEL_OP_SET, payload_size);
+	replace_leased(wheel, TIMEWHEEL_OP_RESTORE, payload_size);
 
 	/* Holes, and time for them to be compacted. */
 	set_all(wheel, 600 * SECOND, payload_size);

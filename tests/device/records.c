@@ -129,6 +129,70 @@ TEST(a_submit_stops_at_the_first_refusal)
 	assert_int_equal(submit(fd, REQUEST(TIMEWHEEL_OP_RESTORE)), -EINVAL);
 }
 
+#define BATCH	20
+
+/* With the keys and payloads side by side, and apart. */
+TEST(a_batch_is_applied_up_to_any_request_that_fails)
+{
+	static const int errors[] = { -EFAULT, -EFAULT, -EINVAL, -EEXIST };
+	char *hole = bytes_before_a_hole(0);
+
+	for (size_t i = 0; i < BATCH * ARRAY_SIZE(errors) * 2; i++) {
+		size_t bad = i % BATCH, how = i / BATCH / 2, gap = i / BATCH % 2;
+		struct timewheel_keyed_request requests[BATCH];
+		char parts[BATCH * 128], *at = parts;
+		int fd = private_wheel();
+
+		for (size_t job = 0; job < BATCH; job++) {
+			size_t key_size = sprintf(at, "job:%zu", job), size = job * 5;
+			char *payload = memcpy(at + key_size + gap, noise() + job, size);
+
+			requests[job] = (struct timewheel_keyed_request){
+				SET(0, 0), (uintptr_t)at, (uintptr_t)payload, key_size, size
+			};
+			at = payload + size + gap;
+		}
+		assert_ok(set_keyed(fd, "taken", HOUR, "", 0));
+		if (how == 0) {
+			requests[bad].key = (uintptr_t)hole - 1;
+		} else if (how == 1) {
+			requests[bad].payload = (uintptr_t)hole;
+			requests[bad].payload_size = 1;
+		} else {
+			requests[bad].key = (uintptr_t)(how == 2 ? "ta\nen" : "taken");
+			requests[bad].key_size = 5;
+			requests[bad].request.flags = TIMEWHEEL_NEW;
+		}
+		assert_int_equal(control(fd, TIMEWHEEL_IOC_SUBMIT, &(struct timewheel_submit){
+			(uintptr_t)requests, BATCH }), (int)bad ?: errors[how]);
+		assert_int_equal(counter(fd, refused), errors[how] != -EFAULT);
+		assert_int_equal(timers_in(fd), bad + 1);
+
+		at = buffer.bytes;
+		for (size_t job = 0; job < bad; job++, at += ((struct timewheel_record *)at)->size) {
+			size_t key_size = requests[job].key_size;
+
+			if (!job)
+				assert_int_equal(take(fd, &buffer, sizeof(buffer)), bad);
+			assert_int_equal(atoi(at + HEAD + 4), job);
+			assert_ok(memcmp(at + HEAD + key_size + 1, noise() + job, job * 5));
+		}
+		close(fd);
+	}
+}
+
+TEST(a_take_keeps_the_events_before_a_hole_in_its_buffer)
+{
+	size_t size = record_size(1, 100);
+	int fd = private_wheel();
+
+	for (char key[] = "a"; *key < 'a' + BATCH; ++*key)
+		assert_ok(set_keyed(fd, key, 0, noise(), 100));
+	assert_int_equal(take(fd, bytes_before_a_hole(11 * size - 1), BATCH * size), 10);
+	assert_int_equal(take(fd, &buffer, sizeof(buffer)), BATCH - 10);
+	assert_string_equal(buffer.bytes + HEAD, "k");
+}
+
 TEST(bad_fetches_are_refused)
 {
 	static const struct timewheel_fetch bad[] = {

@@ -111,6 +111,31 @@ static void digits_are_taken_exactly(struct kunit *test)
 }
 
 /* The first bytes of 0, 1, 2..., as "openssl mac SIPHASH" hashes them. */
+static void numbers_are_put_exactly(struct kunit *test)
+{
+	u64 power = 1;
+
+	for (int digits = 1; digits <= TW_DIGITS_MAX; digits++, power *= 10) {
+		const u64 values[] = { power - 1, power, power + power / 7, U64_MAX / power };
+
+		for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
+			char text[TW_DIGITS_MAX + 1], wanted[TW_DIGITS_MAX + 1];
+
+			*tw_put_number(text, values[i]) = '\0';
+			snprintf(wanted, sizeof(wanted), "%llu", (unsigned long long)values[i]);
+			KUNIT_EXPECT_EQ_MSG(test, strcmp(text, wanted), 0, "%s", wanted);
+		}
+	}
+	/* Each half of a group of eight is split by multiplications that hold only so far. */
+	for (u32 half = 0; half < 10000; half++) {
+		char text[TW_DIGITS_MAX];
+		u64 value = EIGHT_DIGITS + half * 10001ULL, back = 0;
+
+		tw_parse_number(text, tw_put_number(text, value) - text, &back);
+		KUNIT_EXPECT_EQ(test, back, value);
+	}
+}
+
 static void keys_are_hashed_with_siphash(struct kunit *test)
 {
 	static const siphash_key_t key = { { 0x0706050403020100, 0x0f0e0d0c0b0a0908 } };
@@ -219,6 +244,7 @@ static struct kunit_case text_cases[] = {
 	KUNIT_CASE(an_event_is_the_same_in_pieces_of_any_size),
 	KUNIT_CASE(plain_bytes_are_skipped_exactly),
 	KUNIT_CASE(digits_are_taken_exactly),
+	KUNIT_CASE(numbers_are_put_exactly),
 	KUNIT_CASE(keys_are_hashed_with_siphash),
 	KUNIT_CASE(only_two_hex_digits_make_an_escape),
 	KUNIT_CASE(decoding_stops_at_the_end_of_its_room),

@@ -43,6 +43,21 @@ TEST(a_key_is_utf8_with_no_control_character)
 	assert_int_equal(timers_in(wheel), 0);
 }
 
+TEST(a_bad_byte_is_found_anywhere_in_a_long_key)
+{
+	struct timewheel *wheel = new_wheel();
+
+	for (size_t size = 7; size <= 25; size++) {
+		for (size_t i = 0; i < 4 * size; i++) {
+			char key[32];
+
+			strcpy(key, key_of_size(size));
+			key[i / 4] = "\x1f\x7f\x80\xff"[i % 4];
+			assert_int_equal(set_sized(wheel, key, 0), -EINVAL);
+		}
+	}
+}
+
 TEST(too_long_a_key_or_payload_changes_nothing)
 {
 	struct timewheel *wheel = new_wheel();
