@@ -79,6 +79,16 @@ static __always_inline const char *tw_take_keyword(const char *text, const char 
 {
 	unsigned int shift;
 
+	/* Most are in lower case, and have more of the line after them. */
+	if (end - text >= 8) {
+		u64 word = tw_word_at(text);
+		u64 others = (tw_bytes_below(word, 'a') | word) & TW_EACH_BYTE(0x80);
+
+		if (likely(others && (u8)text[__ffs64(others) / 8] <= '9')) {
+			*name = word & ((others & -others) / 0x80 - 1);
+			return text + __ffs64(others) / 8;
+		}
+	}
 	*name = 0;
 	for (shift = 0; text < end && (u8)*text > '9' && shift < 64; shift += 8, text++) {
 		u64 byte = (u8)*text;
