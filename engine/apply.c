@@ -154,16 +154,23 @@ static __always_inline int check_room(const struct tw_engine *engine, unsigned i
 	return 0;
 }
 
+/* What the caller of set() knows, as a constant, so that the compiler drops the rest. */
+enum known {
+	NOTHING,
+	BARE_REQUEST,	/* see tw_request_is_bare() */
+	SIMPLE_WHEEL,	/* it cannot lease, and has no feed */
+};
+
 /*
  * Returns 0, -errno, or a positive need: memory for the host to fetch before it asks again.
  * @asked repeats the flags of @request, so that a caller who knows them can give a constant.
- * The same goes for @is_bare, which may always be false.
  */
 static __always_inline int set(struct tw_engine *engine, const struct tw_offsets *offsets,
 			       const struct timewheel_request *request, u16 asked,
-			       struct tw_request *full, bool is_bare, struct tw_found found,
+			       struct tw_request *full, enum known known, struct tw_found found,
 			       u32 hash)
 {
+	bool is_bare = known == BARE_REQUEST, is_simple = known == SIMPLE_WHEEL;
 	bool has_series = !is_bare && full && full->series;
 	bool has_body = is_bare || has_series || (full && (full->key.size || full->payload_size));
 	s64 deadline = engine->now + request->when_ns;
@@ -200,7 +207,7 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 		return replace_contents(engine, timer, request->data, has_body ? full : NULL);
 
 	if (ref) {
-		if (unlikely(timer->entry.flags))
+		if (!is_simple && unlikely(timer->entry.flags))
 			lease_end = tw_lease_running_until(engine, timer);
 		if (unlikely(tw_timer_unschedule(engine, timer) & TW_HAS_BODY) && !has_body)
 			tw_body_free(engine, timer);
@@ -215,7 +222,7 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 	} else {
 		timer->data = request->data;
 	}
-	if (engine->terms.lease_ns) {
+	if (!is_simple && engine->terms.lease_ns) {
 		if (found.ref)
 			tw_failure_forget(engine, timer);
 		timer->node.lapsed = 0;
@@ -232,7 +239,7 @@ static __always_inline int set(struct tw_engine *engine, const struct tw_offsets
 		tw_lease_hold_back(engine, timer, lease_end);
 	engine->counters.set++;
 	trace_timewheel_set(engine, timer);
-	if (!full || request->op == TIMEWHEEL_OP_SET)
+	if (!is_simple && (!full || request->op == TIMEWHEEL_OP_SET))
 		tw_feed_note(engine, TIMEWHEEL_OP_SET, TIMEWHEEL_CHANGE_WHOLE, timer);
 	return 0;
 }
@@ -354,7 +361,7 @@ static __always_inline int apply(struct tw_engine *engine, const struct tw_offse
 	if (request->reserved)
 		return -EINVAL;
 	if (request->op == TIMEWHEEL_OP_SET || (full && request->op == TIMEWHEEL_OP_RESTORE))
-		return set(engine, offsets, request, request->flags, full, false, found,
+		return set(engine, offsets, request, request->flags, full, NOTHING, found,
 			   lookup.hash);
 	if (full && request->op == TIMEWHEEL_OP_CANCEL && !(request->flags & ~TIMEWHEEL_EXISTING))
 		return cancel(engine, request, key, found);
@@ -383,7 +390,7 @@ static __always_inline int apply_plain(struct tw_engine *engine, const struct tw
 	u64 existing = HEAD(0, TIMEWHEEL_EXISTING);
 
 	if (likely(head == HEAD(TIMEWHEEL_OP_SET)))
-		return set(engine, offsets, request, 0, NULL, false,
+		return set(engine, offsets, request, 0, NULL, NOTHING,
 			   tw_timer_find_in(engine, *lookup, request->id, none),
 			   lookup->hash);
 	if ((head & ~existing) == cancels)
@@ -416,19 +423,41 @@ static noinline int apply_answers(struct tw_engine *engine,
 	return err;
 }
 
+/* Returns how many it has applied. It leaves any that fails, to be tried again by its caller. */
+static noinline unsigned int apply_simple_sets(struct tw_engine *engine,
+					       const struct tw_offsets *offsets,
+					       const struct timewheel_request *first,
+					       const struct timewheel_request *end,
+					       const struct tw_lookup *lookup)
+{
+	const struct timewheel_request *request = first;
+	const struct tw_key none = { "" };
+
+	for (; request < end && head_of(request) == HEAD(TIMEWHEEL_OP_SET); request++, lookup++)
+		if (set(engine, offsets, request, 0, NULL, SIMPLE_WHEEL,
+			tw_timer_find_in(engine, *lookup, request->id, none), lookup->hash))
+			break;
+	return request - first;
+}
+
 static __always_inline int apply_looked_up(struct tw_engine *engine,
 					   const struct tw_offsets *offsets,
 					   const struct timewheel_request *requests,
 					   const struct tw_lookup *lookups, unsigned int count,
 					   unsigned int *applied)
 {
-	const struct timewheel_request *request = requests + *applied, *end = requests + count;
-	const struct tw_lookup *lookup = lookups + *applied;
+	const struct timewheel_request *request, *end = requests + count;
+	const struct tw_lookup *lookup;
 	int err = 0;
 
 	if (tw_engine_is_remote_to(engine, offsets->caller))
 		return apply_answers(engine, requests, count, applied);
-	for (; request < end; request++, lookup++) {
+	if (*applied < count && requests[*applied].op == TIMEWHEEL_OP_SET &&
+	    !engine->terms.lease_ns && !engine->feed)
+		*applied += apply_simple_sets(engine, offsets, requests + *applied, end,
+					      lookups + *applied);
+	request = requests + *applied;
+	for (lookup = lookups + *applied; request < end; request++, lookup++) {
 		err = apply_plain(engine, offsets, request, lookup);
 		if (unlikely(err))
 			break;
@@ -530,7 +559,7 @@ static __always_inline int apply_job(struct tw_engine *engine, const struct tw_o
 	if (unlikely(engine->is_relayed || !key.size))
 		return apply_any_job(engine, offsets, request);
 	if (head == HEAD(TIMEWHEEL_OP_SET) && tw_request_is_bare(request))
-		return set(engine, offsets, plain, 0, request, true,
+		return set(engine, offsets, plain, 0, request, BARE_REQUEST,
 			   tw_timer_find_in(engine, lookup, plain->id, key), lookup.hash);
 	if ((head & ~existing) == HEAD(TIMEWHEEL_OP_CANCEL))
 		return cancel(engine, plain, key,

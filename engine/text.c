@@ -325,6 +325,7 @@ static bool parse_command(struct span *rest, struct tw_text_command *command)
 long tw_text_parse_first(const char *line, const char *end, struct tw_text_command *command)
 {
 	struct span rest = { line, end };
+	bool has_words;
 
 	/* Field by field, since gcc would clear them all with a slow "rep stos". */
 	command->verb = TW_TEXT_BLANK;
@@ -333,7 +334,8 @@ long tw_text_parse_first(const char *line, const char *end, struct tw_text_comma
 	command->request = (struct timewheel_request){};
 	command->key = (struct tw_encoded){};
 	command->payload = (struct tw_encoded){};
-	if ((skip_blanks(&rest) && !parse_command(&rest, command)) ||
+	has_words = likely(!tw_word_ends_at(line, end)) || skip_blanks(&rest);
+	if ((has_words && !parse_command(&rest, command)) ||
 	    rest.at - line - command->key.size - command->payload.size > TW_TEXT_REQUEST_MAX)
 		return -EINVAL;
 	if (command->key.decoded_size > TIMEWHEEL_KEY_MAX ||

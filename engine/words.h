@@ -82,7 +82,7 @@ static __always_inline const char *tw_take_keyword(const char *text, const char 
 	/* Most are in lower case, and have more of the line after them. */
 	if (end - text >= 8) {
 		u64 word = tw_word_at(text);
-		u64 others = (tw_bytes_below(word, 'a') | word) & TW_EACH_BYTE(0x80);
+		u64 others = ((word - TW_EACH_BYTE('a')) | word) & TW_EACH_BYTE(0x80);
 
 		if (likely(others && (u8)text[__ffs64(others) / 8] <= '9')) {
 			*name = word & ((others & -others) / 0x80 - 1);
