@@ -89,10 +89,10 @@ TEST(opening_survives_faults)
 
 static int write_records(int fd)
 {
-	struct timewheel_request batch[200];
+	struct timewheel_request batch[300];
 	long bytes;
 
-	for (int i = 0; i < 200; i++)
+	for (int i = 0; i < 300; i++)
 		batch[i] = SET(EARLIER + i, HOUR);
 	bytes = failing(write(fd, batch, sizeof(batch)));
 	assert_int_equal(timers_in(fd), EARLIER + (bytes < 0 ? 0 : bytes / sizeof(*batch)));
@@ -101,16 +101,16 @@ static int write_records(int fd)
 
 static int write_lines(int fd)
 {
-	char text[200 * 12 + 1], *rest = text + 5;
+	char text[300 * 12 + 1], *rest = text + 5;
 	long bytes;
 
-	for (int i = 0; i < 200; i++)
+	for (int i = 0; i < 300; i++)
 		sprintf(text + i * 12L, "set %d 10h\n", EARLIER + i);
 	assert_ok(set_format(fd, TIMEWHEEL_FORMAT_TEXT));
 	assert_int_equal(write(fd, text, 5), 5);
 	bytes = failing(write(fd, rest, strlen(rest)));
 	assert_said(fd, rest + (bytes < 0 ? 0 : bytes));
-	assert_int_equal(timers_in(fd), EARLIER + 200);
+	assert_int_equal(timers_in(fd), EARLIER + 300);
 	assert_int_equal(counter(fd, replaced), 0);
 	return bytes < 0 ? (int)bytes : 0;
 }
