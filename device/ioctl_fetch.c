@@ -14,7 +14,7 @@
 /* For one hold of the lock. */
 #define RECORDS_A_HOLD	(TW_CHUNK / 4)
 /* Bytes for each on the stack, which has no room for more. */
-#define USUAL_RECORD	240
+#define USUAL_RECORD	232
 
 /* Where records are packed before they are copied out. */
 struct stage {

@@ -185,8 +185,8 @@ static unsigned int gather(struct tw_client *client,
 }
 
 /* With no @group, each request has a hold of its own. */
-static __always_inline int submit_all(struct file *file, const struct timewheel_submit *submit,
-				      bool plans_only, union scratch *scratch, struct group *group)
+static noinline int submit_all(struct file *file, const struct timewheel_submit *submit,
+			       bool plans_only, union scratch *scratch, struct group *group)
 {
 	const struct timewheel_keyed_request __user *requests = u64_to_user_ptr(submit->requests);
 	struct tw_client *client = file->private_data;

@@ -38,7 +38,7 @@ class Costs(unittest.TestCase):
         return self.rows[f"timewheel, {how}", what] / self.rows["/dev/null", "write"]
 
     def test_batched_set(self) -> None:
-        self.holds(self.beside_the_best_peer("set"), 0.123)
+        self.holds(self.beside_the_best_peer("set"), 0.119)
 
     def test_batched_reset(self) -> None:
         self.holds(self.beside_the_best_peer("reset"), 0.131)
