@@ -11,7 +11,7 @@
 /* Most bytes of key and payload that the engine holds itself, and copies in a hold. */
 #define TW_INLINE_MAX	436
 /* Room for them in each request of a batch, at a guess. */
-#define TW_USUAL_PARTS	176
+#define TW_USUAL_PARTS	160
 #define TW_SERIES_MAX	(sizeof(struct timewheel_series) + TIMEWHEEL_RULE_MAX)
 /* A series is held too, however long the key, and one more time after it. */
 #define TW_BODY_MAX	(TIMEWHEEL_KEY_MAX + sizeof(u64) + TW_SERIES_MAX + sizeof(s64))

@@ -169,13 +169,14 @@ TEST(a_batch_is_applied_up_to_any_request_that_fails)
 		assert_int_equal(timers_in(fd), bad + 1);
 
 		at = buffer.bytes;
-		for (size_t job = 0; job < bad; job++, at += ((struct timewheel_record *)at)->size) {
+		for (size_t job = 0; job < bad; job++) {
 			size_t key_size = requests[job].key_size;
 
 			if (!job)
 				assert_int_equal(take(fd, &buffer, sizeof(buffer)), bad);
 			assert_int_equal(atoi(at + HEAD + 4), job);
 			assert_ok(memcmp(at + HEAD + key_size + 1, noise() + job, job * 5));
+			at += record_size(key_size, job * 5);
 		}
 		close(fd);
 	}

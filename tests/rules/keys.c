@@ -51,7 +51,7 @@ TEST(a_bad_byte_is_found_anywhere_in_a_long_key)
 		for (size_t i = 0; i < 4 * size; i++) {
 			char key[32];
 
-			strcpy(key, key_of_size(size));
+			memcpy(key, key_of_size(size), size + 1);
 			key[i / 4] = "\x1f\x7f\x80\xff"[i % 4];
 			assert_int_equal(set_sized(wheel, key, 0), -EINVAL);
 		}
