@@ -28,7 +28,14 @@
 #define GROUP_BITS	5
 #define PLACE_OF(number) "(" number " & ((1 << " G_STRINGIFY(GROUP_BITS) ") - 1))"
 
-/* A number is the rowid, under a name so that VACUUM keeps it. Our connections run no trigger. */
+/*
+ * rows.h says what the columns of "wheel" mean, and values.c how checksums are made. A timer with
+ * on_wall follows the system clock, its series_ columns are those of struct timewheel_series, and
+ * extra marks the extra run of one that repeats. Only a server stores a receipt; with an attempt
+ * of 0 that is the lease of a timer which this one replaced.
+ *
+ * A number is the rowid, under a name so that VACUUM keeps it. Our connections run no trigger.
+ */
 #define SCHEMA \
 	"PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID) ";\n" \
 	"PRAGMA user_version = " G_STRINGIFY(SCHEMA_VERSION) ";\n" \

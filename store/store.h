@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A store: the SQLite file that holds a wheel, whether a keeper or a save wrote it.
- * docs/durable.md has its schema.
+ * schema.h has its tables.
  *
  * Nothing here exits, and only a rebuild prints. A function that returns int gives 0 or
  * -errno, and leaves words for the user in store->reason. -EUCLEAN means that the file is

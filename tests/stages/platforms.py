@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The stages of make test-platforms, longest first. docs/platforms.md has them as a table."""
+"""The stages of make test-platforms, longest first. docs/reliability.md has them as a table."""
 import shlex
 from dataclasses import dataclass
 

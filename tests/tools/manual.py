@@ -54,19 +54,18 @@ class Manual(GuestTest):
 
     def test_the_command(self):
         Path("letter.pdf").write_bytes(b"%PDF\0")
-        output = self.follow("key=-x receipt=1", *(text.replace(" shop ", " users ")
-                                                   for text in blocks("command")))
-        self.assertIn("\n43 data=0 count=1\n", output)
-        self.assertEqual(sorted(self.keys()), ["007", "7", "report", "sweep"])
-        self.assertEqual(self.keys("-w orders"), ["42", "order:1001", "order:1002"])
+        output = self.follow("key=order:1001", *(text.replace(" shop ", " users ")
+                                                 for text in blocks("command")))
+        self.assertIn("\norder:1001 ", output)
+        self.assertEqual(self.keys("-w orders"), ["order:1002"])
 
     def test_workers(self):
-        first, handler, bury, series = blocks("workers")
+        first, handler, bury = blocks("workers")
         shop = self.enterContext(http.server.HTTPServer(("127.0.0.1", 8080), Shop))
         shop.posts = []
         threading.Thread(target=shop.handle_request, daemon=True).start()
         self.program("cancel-order", handler)
-        self.follow(first.replace(" 30m ", " 0 ").replace(" watch ", " watch -n 1 "), series)
+        self.follow(first.replace(" 30m ", " 0 ").replace(" watch ", " watch -n 1 "))
         self.assertEqual(shop.posts, [("/cancel?key=order%3a1001", b'{"sku":"A 1"}')])
         self.program("give-up", f"#!/bin/sh\n{bury}")
         self.follow("timewheel -w orders set x 0; timewheel -w orders watch -n 1 -- ./give-up")
@@ -78,8 +77,9 @@ class Manual(GuestTest):
         self.follow(*blocks("calendars"))
         self.assertEqual(self.report("get report")["cron"], "0 9 * * 1-5")
 
-    def test_the_wall_clock(self):
-        self.follow(*blocks("wall-clock"))
+    def test_jobs(self):
+        self.follow("timewheel create orders --transient", *blocks("jobs"))
+        self.assertEqual(self.keys("-w orders"), ["sweep"])
         self.assertEqual(sorted(self.keys()), ["opening", "reminder"])
 
     def test_the_device(self):
@@ -87,25 +87,23 @@ class Manual(GuestTest):
                          "order:1001 data=0 count=1 payload=hello%20world\n")
 
     def test_files(self):
-        load, dump, numbered, as_json = blocks("files")
-        Path("jobs.csv").write_text("note,1h,hello\n")
+        load, dumps = blocks("files")
         Path("rules.csv").write_text(blocks("files", "csv")[0])
         output = self.follow(
-            "timewheel create orders --transient; timewheel load rules.csv",
-            r"psql() { printf 'order_no,created_at\nA-7,2027-01-31 09:00:00+00\n'; }", load, dump,
-            """sqlite3() { echo '[{"id":8,"due":"2100-01-01 09:00:00"}]'; }""", numbered,
-            "timewheel create new --transient", as_json.replace("-w old", "-w orders"))
+            "timewheel create orders --transient; timewheel load rules.csv", load,
+            r"psql() { printf 'order_no,created_at\nA-7,2027-01-31 09:00:00+00\n'; }",
+            """sqlite3() { echo '[{"id":8,"due":"2100-01-01 09:00:00"}]'; }""",
+            "timewheel create new --transient", dumps.replace("-w old", "-w orders"))
         self.assertRegex(output, "A-7.*2027-01-31T09:30")
         self.assertEqual(sorted(self.keys("-w orders")), ["order:1001", "order:1002"])
         self.assertEqual(sorted(self.keys("-w new")), ["order:1001", "order:1002"])
-        self.assertEqual(sorted(self.keys()),
-                         ["8", "launch", "note", "order:1001", "reminder:ann", "report"])
+        self.assertEqual(sorted(self.keys()), ["8", "launch", "reminder:ann", "report"])
 
     def test_keeping_without_systemd(self):
-        _, keep, save, query, _ = blocks("durable")
+        _, keep, save, _, query = blocks("durable")
         self.follow(keep, "timewheel -w orders set x 1h --no-sync", keep, save, query,
                     "timewheel destroy orders --force; rm -f orders.db*",
-                    "mv orders-backup.db orders.db", keep)
+                    "mv backup.db orders.db", keep)
         self.assertEqual((self.keys("-w orders"), self.keys("-w copy")), (["x"], ["x"]))
 
     def test_the_library(self):

@@ -61,14 +61,13 @@ class Nodes(GuestTest):
         self.assertIn("write access", self.refusal("-w a watch -- true", 1, user=1000, group=1000))
         self.assertEqual(self.report("-w a get 7")["attempt"], 0)
 
-    def test_the_first_examples_in_the_manuals(self):
-        """As they stand, but sooner, and watch stops after its first event."""
+    def test_the_queue_of_the_readme(self):
+        """As it stands, but sooner, and watch stops after its first event."""
         Path("cancel-order").write_text('#!/bin/sh\necho "$TIMEWHEEL_KEY $(cat)"\n')
         Path("cancel-order").chmod(0o755)
-        for page in ("README.md", "docs/jobs.md"):
-            script = re.search(r"```sh\n(.*?)```", (TOP / page).read_text(), re.S)[1]
-            for old, new in (("sudo ", ""), (" 30m ", " 0 "), (" watch ", " watch -n 1 ")):
-                script = script.replace(old, new)
-            output = self.shell(f"USER=root PATH=.:$PATH\n{script}timewheel destroy orders",
-                                shell="bash -e")
-            self.assertIn('order:1001 {"sku":"A 1"}\n', output, page)
+        script = re.search(r"```sh\n(sudo .*?)```", (TOP / "README.md").read_text(), re.S)[1]
+        for old, new in (("sudo ", ""), (" 30m ", " 0 "), (" watch ", " watch -n 1 ")):
+            script = script.replace(old, new)
+        output = self.shell(f"USER=root PATH=.:$PATH\n{script}timewheel destroy orders",
+                            shell="bash -e")
+        self.assertIn('order:1001 {"sku":"A 1"}\n', output)

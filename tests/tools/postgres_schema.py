@@ -5,7 +5,7 @@ import itertools
 import json
 import select
 
-from postgres import EXAMPLES, TOP, DatabaseTest
+from postgres import EXAMPLES, DatabaseTest
 from psycopg2 import errors
 
 VERSIONS = itertools.count(1)
@@ -323,9 +323,3 @@ class Schema(DatabaseTest):
         before = self.operator("TABLE timewheel.timers")
         shop("UPDATE t_order SET status = status")
         self.assertEqual(self.operator("TABLE timewheel.timers"), before)
-
-    def test_the_manual_shows_the_examples_as_they_are(self):
-        manual = (TOP / "docs/postgres.md").read_text()
-        for name in "orders.sql", "roles.sql":
-            text = (EXAMPLES / name).read_text()
-            self.assertTrue(text[text.index("CREATE"):] in manual, name)

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # Runs: test on host
-"""The README's first lines, with no option added. tests/install types them under systemd."""
+"""The README's lines for the module, with no option added."""
 import os
 import re
 import signal
@@ -11,8 +11,8 @@ import unittest
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
-CREATE, SET, CANCEL, WATCH = re.search(r"```sh\n(.*?)```", (TOP / "README.md").read_text(),
-                                       re.S)[1].splitlines()
+DEVICE, _, _, QUEUE = re.findall(r"```sh\n(.*?)```", (TOP / "README.md").read_text(), re.S)
+CREATE, SET, CANCEL, WATCH = QUEUE.splitlines()
 WATCH = WATCH.partition("#")[0]
 # It fails once for one key, and for another takes longer than the lease and the back-off.
 HANDLER = r"""cat >/tmp/cancel-order <<'END'
@@ -21,6 +21,13 @@ echo "$TIMEWHEEL_KEY $TIMEWHEEL_ATTEMPT" >>/tmp/runs
 case $TIMEWHEEL_KEY:$TIMEWHEEL_ATTEMPT in failing:1) exit 1 ;; slow:*) sleep 45 ;; esac
 END
 chmod +x /tmp/cancel-order; PATH=/tmp:$PATH"""
+
+
+def in_guest(script):
+    """Its clock skips the waits. Returns the lines that it printed."""
+    return subprocess.run(["tests/guest/run", "--kernel", os.environ.get("KERNEL", "stock"),
+                           "--icount", "bash", "-ec", script], cwd=TOP, text=True,
+                          stdout=subprocess.PIPE, check=True).stdout.splitlines()
 
 
 class Shell:
@@ -84,8 +91,13 @@ class Readme(unittest.TestCase):
             self.assertEqual(re.findall(r'"key": ?"(.*?)"', listing), ["order:1001"])
             self.assertIn("A 1", listing)
 
+    def test_the_device_gives_what_the_comment_says(self):
+        echo, cat = DEVICE.splitlines()
+        command, said = cat.split("# two seconds later: ")
+        self.assertEqual(in_guest(f"{echo}\ntimeout 1.9 {command}|| echo later\n"
+                                  f"timeout 0.2 {command}|| true"), ["later", said])
+
     def test_jobs_outlast_five_minutes_with_no_mail_server(self):
-        """The guest's clock skips the waits."""
         script = f"""USER=0; sudo() {{ "$@"; }}; cd /tmp; PATH=/tmp:$PATH
             printf '%s\\n' '#!/bin/sh' '[ -e mail-is-up ]' >cancel-order
             chmod +x cancel-order
@@ -95,7 +107,4 @@ class Readme(unittest.TestCase):
             count() {{ (cd /sys/class/timewheel/wheel-orders; echo $1 $(cat acked dead)); }}
             sleep 5m; count outage; : >mail-is-up
             sleep 6m; count mended"""
-        output = subprocess.run(["tests/guest/run", "--kernel", os.environ.get("KERNEL", "stock"),
-                                 "--icount", "bash", "-ec", script], cwd=TOP, text=True,
-                                stdout=subprocess.PIPE, check=True).stdout
-        self.assertEqual(output.splitlines(), ["outage 0 0", "mended 2 0"])
+        self.assertEqual(in_guest(script), ["outage 0 0", "mended 2 0"])

@@ -70,7 +70,11 @@ class Installed(unittest.TestCase):
         blocks = re.findall(r"```sh\n(.*?)```", (TOP / "README.md").read_text(), re.S)
         build, *trial = next(block for block in blocks if "TIMEWHEEL_DIR" in block).splitlines()
         self.assertIn("make", build)
-        self.assertEqual(self.as_ordinary_user("\n".join(trial[:-1])), ["Hello"])
+        # Only the first worker fails. The test itself ends the server.
+        trial[3] = f"! {trial[3]}"
+        lines = self.as_ordinary_user("\n".join(trial[:-1]))
+        self.assertRegex(lines[-2], r"^greeting +dead .* exit status 1: cat: /no/such/file")
+        self.assertEqual(lines[-1], "Hello")
         self.assertEqual(trial[-1].split()[:3], ["timewheel", "destroy", "orders"])
 
     def test_a_database_moves_between_a_killed_server_and_the_module(self):
