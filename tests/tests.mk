@@ -2,20 +2,16 @@
 # The test programs, and the targets that run them through tests/run.
 
 .PHONY: check test test-all test-install test-programs lint user-flags cli-libraries
-.PHONY: quick asan-programs tsan-programs asan-served tsan-served asan-relayed device-programs
+.PHONY: check asan-programs tsan-programs asan-served tsan-served asan-relayed device-programs
 
 FUZZ_TARGETS := $(shell grep -ls LLVMFuzzerTestOneInput tests/fuzz/*.c </dev/null)
 FUZZERS := $(FUZZ_TARGETS:tests/fuzz/%.c=$(BUILD)/tests/fuzz-%)
 OWN_KERNEL = $(if $(filter /%,$(KERNEL)),--kernel $(KERNEL))
 RUN_TESTS = @$(MAKE) -s $(JOBS) test-programs && tests/run $(OWN_KERNEL)
 
-quick: ## the engine, library and parsers under sanitizers, with no guest
-	@scripts/packages quick
-	@tests/run quick
-
-check: ## a few of the tests, in under a minute
-	@scripts/packages guest examples test
-	@tests/run $(OWN_KERNEL) check
+check: ## the rules, the engine and the command, in a minute and with no guest
+	@scripts/packages check
+	@tests/run check
 
 test: ## KUnit, the device, the server, the tools and the examples
 	@scripts/packages guest examples test hosts dashboard browser go java
@@ -34,7 +30,7 @@ lint: ## checkpatch, W=1, sparse, clang-tidy, and the linters of the other langu
 	@scripts/lint
 
 test-programs: tools examples postgres asan-programs tsan-programs device-programs go-programs \
-	java-programs asan-served tsan-served asan-relayed $(FUZZERS) \
+	java-programs asan-served asan-relayed $(FUZZERS) \
 	$(addprefix $(BUILD)/,tests/storm tests/power-cut bench/bench prometheus timewheel-dashboard)
 
 device-programs: $(addprefix $(BUILD)/tests/,device frozen frozen-32)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Runs: test on stock+icount; all on 6.1+icount rt+icount */
+/* Runs: all on stock+icount 6.1+icount rt+icount */
 /* The worst that a permitted user can do, with --icount and a bystander. */
 #include "timing.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Runs: test on stock+icount; all on 6.1+icount rt+icount */
+/* Runs: all on stock+icount 6.1+icount rt+icount */
 /* One user with thousands of wheels, within the default quota, beside another. With --icount. */
 #include <sys/resource.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Runs: check on stock+icount; all on 6.1+icount rt+icount */
+/* Runs: test on stock+icount; all on 6.1+icount rt+icount */
 #include "timing.h"
 
 TEST(thirty_minutes_is_exact_to_a_tick)

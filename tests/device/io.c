@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Also runs: check on stock */
+/* Also runs: test on stock */
 /* read, write, poll and their relatives. */
 #include <liburing.h>
 #include <sys/select.h>

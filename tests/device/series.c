@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Runs: test on stock+icount debug+icount */
+/* Runs: test on stock+icount; all on debug+icount */
 /* Series in the kernel. Stepping the clock of a realtime wheel spares the waits. */
 #include "steps.h"
 

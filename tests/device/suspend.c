@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Runs: test on stock+suspend */
+/* Runs: all on stock+suspend */
 /* Needs a guest booted with --suspend. */
 #include "harness.h"
 

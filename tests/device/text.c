@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Also runs: check on stock */
+/* Also runs: test on stock */
 /* The text protocol. */
 #include "harness.h"
 

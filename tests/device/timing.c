@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Runs: check on stock+icount; test on debug+icount; all on 6.1+icount rt+icount */
+/* Runs: test on stock+icount; all on debug+icount 6.1+icount rt+icount */
 /* On time: never early, and at most a tick late. */
 #include "timing.h"
 

@@ -2,7 +2,7 @@
 /*
  * A text file is refused with a reason, or else a wheel takes every timer that it holds.
  * Each input makes a database, which takes milliseconds.
- * Runs: quick on host with -runs=3000; all on host with -max_total_time=60
+ * Runs: test on host with -runs=3000; all on host with -max_total_time=60
  */
 #include <assert.h>
 #include <errno.h>

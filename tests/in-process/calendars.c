@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Also runs: quick on tsan */
+/* Also runs: test on tsan */
 /* Calendars under the sanitizers. tests/tools/calendars.py checks their arithmetic. */
 #include <glib.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Also runs: quick on tsan */
+/* Also runs: test on tsan */
 /* Many threads on one in-process wheel. These run under ThreadSanitizer too. */
 #include "../rules/wheels.h"
 

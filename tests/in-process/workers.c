@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Also runs: quick on tsan */
+/* Also runs: test on tsan */
 /* The library's worker, as a C program uses it. bindings/tests/contract.py has the rules. */
 #include <pthread.h>
 

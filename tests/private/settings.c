@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Also runs: check on stock */
+/* Also runs: test on stock */
 /* The settings of a private wheel, which are its owner's to change. */
 #include "../rules/bad_settings.h"
 #include "../rules/jobs.h"

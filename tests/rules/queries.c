@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Also runs: check on stock; quick on tsan; test on tsan+served */
+/* Also runs: test on tsan; all on tsan+served */
 /* Settings, counters and listings. */
 #include "bad_settings.h"
 #include "wheels.h"

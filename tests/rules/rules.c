@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Also runs: check on stock; quick on tsan; test on tsan+served */
+/* Also runs: test on tsan; all on tsan+served */
 /* The eight rules for timers, as far as they show without an exact clock. */
 #include "wheels.h"
 

@@ -45,7 +45,7 @@ class Harness(ABC):
 
 
 class KUnit(Harness):
-    files = {"tests/kunit/*_test.c": "quick on asan; test on debug; all on newest"}
+    files = {"tests/kunit/*_test.c": "check on asan; test on debug; all on newest"}
     suffix, definition = "_test.c", r"KUNIT_CASE\((\w+)\)"
 
     def needs(self, path: Path, place: Place) -> list[str]:
@@ -58,13 +58,13 @@ class KUnit(Harness):
 
 
 class Cmocka(Harness):
-    files = {"tests/rules/*.c": "quick on asan; test on asan+served asan+relayed; "
+    files = {"tests/rules/*.c": "check on asan; test on asan+served asan+relayed; "
                                 f"{ON_THE_DEVICE}",
-             "tests/private/*.c": f"quick on asan; {ON_THE_DEVICE}",
+             "tests/private/*.c": f"check on asan; {ON_THE_DEVICE}",
              "tests/served/*.c": "test on asan+served",
              "tests/relayed/*.c": "test on asan+relayed",
              "tests/device/*.c": ON_THE_DEVICE,
-             "tests/in-process/*.c": "quick on asan"}
+             "tests/in-process/*.c": "check on asan"}
     suffix, definition = ".c", r"^TEST\((\w+)\)"
 
     def needs(self, path: Path, place: Place) -> list[str]:
@@ -153,7 +153,7 @@ class JUnit(Harness):
 
 
 class LibFuzzer(Harness):
-    files = {"tests/fuzz/*.c": "quick on host with -runs=100000; "
+    files = {"tests/fuzz/*.c": "test on host with -runs=100000; "
                                "all on host with -max_total_time=60"}
     suffix, definition = ".c", r"^int (LLVMFuzzerTestOneInput)\(.*\)$"
     shares_the_host = False

@@ -106,7 +106,7 @@ def split(runs: list[Run]) -> Iterator[list[Run]]:
 
 def likely_longest_first(runs: list[Run]) -> tuple[bool, ...]:
     first = runs[0]
-    return (all(run.level == "quick" for run in runs), first.place != Place("debug"),
+    return (all(run.level == "check" for run in runs), first.place != Place("debug"),
             not isinstance(first.suite.harness, Program), not first.place.is_guest)
 
 

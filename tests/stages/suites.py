@@ -9,8 +9,8 @@ from .harnesses import HARNESSES, Harness
 from .places import Place
 
 # Each level, and the levels whose suites it runs.
-LEVELS = {"quick": ["quick"], "check": ["check"], "test": ["quick", "check", "test"],
-          "all": ["quick", "check", "test", "all"], "platforms": ["platforms"]}
+LEVELS = {"check": ["check"], "test": ["check", "test"], "all": ["check", "test", "all"],
+          "platforms": ["platforms"]}
 SEARCHED = "tests", "bindings", "examples"
 NOT_SEARCHED = {"build", "node_modules", "__pycache__", "fixtures"}
 

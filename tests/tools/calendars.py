@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# Runs: quick on host
+# Runs: check on host
 """Calendars, through the command and against a naive cron. These run on the host."""
 import itertools
 import json

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# Runs: test on host; all on stock
+# Runs: check on host; all on stock
 """The command: wheels, requests, reports and refusals."""
 import re
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# Runs: test on host
+# Runs: all on host
 """The demos, each in a guest of its own, with their output checked on the host."""
 import os
 import re

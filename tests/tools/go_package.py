@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# Runs: test on host
+# Runs: all on host
 """The Go package as a user gets it, with no network."""
 import os
 import re

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# Runs: test on host
+# Runs: all on host
 """Building, installing and the guest runner. These run on the host, and load nothing there."""
 import os
 import re

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# Runs: test on host; all on stock
+# Runs: check on host; all on stock
 """The command with keys, payloads, retries, dead timers and pauses."""
 import base64
 import json

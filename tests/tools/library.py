@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# Runs: quick on host
+# Runs: check on host
 """The library's manual and its example of a unit test. These run on the host."""
 import os
 import re

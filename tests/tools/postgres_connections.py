@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# Runs: test on host+postgres
+# Runs: all on host+postgres
 # Needs: python-package
 """A relay whose database is away, silent, behind a pool, or waiting for its standby."""
 import contextlib

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# Runs: quick on host
+# Runs: check on host
 """What finds and judges the tests, and the lint's own checks, on small trees of their own."""
 import os
 import subprocess
@@ -34,9 +34,9 @@ class Suites(Tree):
 
     def test_a_file_runs_where_its_folder_or_its_line_says(self) -> None:
         name = "tests/in-process/new.c"
-        self.assertEqual(self.runs(name, C_TEST), ["quick asan"])
+        self.assertEqual(self.runs(name, C_TEST), ["check asan"])
         self.assertEqual(self.runs(name, "/* Also runs: all on tsan */\n" + C_TEST),
-                         ["quick asan", "all tsan"])
+                         ["check asan", "all tsan"])
         self.assertEqual(self.runs(name, "/* Runs: test on asan; all on tsan */\n" + C_TEST),
                          ["test asan", "all tsan"])
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# Runs: test on host; all on stock
+# Runs: check on host; all on stock
 """timewheel save and restore."""
 import base64
 import os

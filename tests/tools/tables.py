@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# Runs: quick on host
+# Runs: check on host
 """What load understands, seen through --dry-run, and what restore refuses; on the host."""
 import csv
 import io

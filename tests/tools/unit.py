@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+# Runs: all on stock
 """The script of the two units, in systemd's order. tests/install has systemd itself.
 
 Each folder in tests/fixtures/state is a state folder as a release's own script left it. Its wheel

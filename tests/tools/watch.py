@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# Runs: test on host; all on stock
+# Runs: check on host; all on stock
 """timewheel watch."""
 import pty
 import signal
