@@ -2,7 +2,7 @@
 # The test programs, and the targets that run them through tests/run.
 
 .PHONY: check test test-all test-install test-programs lint user-flags cli-libraries
-.PHONY: check asan-programs tsan-programs asan-served tsan-served asan-relayed device-programs
+.PHONY: asan-programs tsan-programs asan-served tsan-served asan-relayed device-programs
 
 FUZZ_TARGETS := $(shell grep -ls LLVMFuzzerTestOneInput tests/fuzz/*.c </dev/null)
 FUZZERS := $(FUZZ_TARGETS:tests/fuzz/%.c=$(BUILD)/tests/fuzz-%)
