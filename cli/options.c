@@ -210,8 +210,8 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 	},
 	[OPTION_CLOCK] = {
 		.name = "clock", .value = "C", .by_default = "monotonic",
-		.purpose = "monotonic; boottime to count time in suspend; or realtime for times to "
-			   "follow steps of the system clock",
+		.purpose = "monotonic; boottime to count time in suspend; or realtime to show "
+			   "deadlines as wall-clock times",
 		.choices = "monotonic boottime realtime",
 	},
 	[OPTION_MAX] = {
@@ -220,7 +220,7 @@ const struct option_spec option_specs[NR_OPTIONS] = {
 	},
 	[OPTION_MAX_BYTES] = {
 		.name = "max-bytes", .value = "N", .by_default = "1073741824",
-		.purpose = "the most bytes of keys and payloads that the wheel may hold",
+		.purpose = "the most bytes of keys, payloads, rules and errors to hold",
 	},
 	[OPTION_LEASE] = {
 		.name = "lease", .value = "D", .by_default = "30s",

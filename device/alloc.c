@@ -33,10 +33,19 @@ static void *map_pages(size_t bytes, gfp_t gfp)
 	return NULL;
 }
 
-/* A whole page from kmalloc() would be cleared twice by a hardened kernel. */
+/*
+ * A whole page from kmalloc() would be cleared twice by a hardened kernel. But kmemleak and
+ * KASAN see more of it there.
+ */
+static bool is_for_kmalloc(size_t bytes)
+{
+	return bytes < PAGE_SIZE || (bytes == PAGE_SIZE && (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) ||
+							    IS_ENABLED(CONFIG_KASAN)));
+}
+
 void *tw_alloc(size_t bytes, gfp_t gfp)
 {
-	if (bytes < PAGE_SIZE)
+	if (is_for_kmalloc(bytes))
 		return kmalloc(bytes, gfp);
 	if (bytes <= MOST_CONTIGUOUS)
 		return alloc_pages_exact(bytes, gfp);
@@ -45,7 +54,7 @@ void *tw_alloc(size_t bytes, gfp_t gfp)
 
 void tw_free(void *memory, size_t bytes)
 {
-	if (bytes < PAGE_SIZE)
+	if (is_for_kmalloc(bytes))
 		kfree(memory);
 	else if (bytes <= MOST_CONTIGUOUS)
 		free_pages_exact(memory, bytes);

@@ -144,6 +144,7 @@ static struct tw_request *copy_in_group(const struct timewheel_keyed_request *ke
 	struct run run = { group->bytes, group->bytes };
 
 	for (; request < end; request++, keyed++) {
+		/* NOLINTNEXTLINE(clang-analyzer-core.Undef*): it misses the copy from the user */
 		u32 size = keyed->key_size + keyed->payload_size;
 
 		if (tw_request_from(request, keyed) || keyed->series || keyed->error_size ||

@@ -212,16 +212,17 @@ static int give_some(struct reading *reading, const struct tw_feed_entry *entry,
 {
 	char __user *to = u64_to_user_ptr(changes->buffer + reading->used);
 	size_t room = changes->size - reading->used, staged = 0;
+	const struct tw_feed_entry *next;
 	struct reading after = *reading;
 
 	if (size_of(entry) > room)
 		return -EMSGSIZE;
 	room = min_t(size_t, room, STAGE_BYTES);
-	while (entry && !entry->blob && staged + size_of(entry) <= room) {
-		memcpy(stage + staged, tw_feed_entry_bytes(entry), size_of(entry));
-		staged += size_of(entry);
-		pass_entry(&after, entry);
-		entry = next_entry(&after);
+	for (next = entry; next && !next->blob && staged + size_of(next) <= room;
+	     next = next_entry(&after)) {
+		memcpy(stage + staged, tw_feed_entry_bytes(next), size_of(next));
+		staged += size_of(next);
+		pass_entry(&after, next);
 	}
 	if (staged ? copy_to_user(to, stage, staged) : copy_entry(entry, to))
 		return -EFAULT;

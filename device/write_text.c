@@ -74,8 +74,9 @@ static int decode_error(struct tw_client *client, const char *text, struct tw_re
 /* For a request with escapes, an error, a blob, or a key that has yet to be checked. */
 static noinline int decode_and_submit(struct tw_client *client,
 				      const struct tw_text_command *command,
-				      struct tw_request *request, bool may_sleep)
+				      const struct tw_request *encoded, bool may_sleep)
 {
+	struct tw_request copy = *encoded, *request = &copy;
 	char scratch[TW_INLINE_MAX];
 	int err;
 

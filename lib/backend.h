@@ -51,6 +51,7 @@ struct timewheel {
 	_Atomic bool is_relayed;
 	/* One more than a shared wheel's clock, which never changes; or 0 if that is not known. */
 	_Atomic unsigned int known_clock;
+	_Atomic bool may_be_another;	/* since a server was dialled again */
 	struct tw_observers observers;
 };
 

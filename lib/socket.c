@@ -27,6 +27,7 @@ static int send_call(struct tw_client *client, struct tw_connection *connection,
 		err = tw_send(connection, call->kind, call->body, call->size);
 	if (err != -ECONNRESET)
 		return err;
+	client->wheel.may_be_another = true;
 	return tw_dial(connection, &client->address) ?:
 	       tw_send(connection, call->kind, call->body, call->size);
 }

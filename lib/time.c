@@ -19,6 +19,8 @@ int64_t timewheel_get_time(struct timewheel *wheel)
 	struct process_wheel *own;
 	s64 now;
 
+	if (wheel->may_be_another && !tw_describe_at_once(wheel, &status))
+		wheel->may_be_another = false;
 	if (wheel->known_clock)
 		return timewheel_now(wheel->known_clock - 1);
 	if (!wheel->has_manual_clock)

@@ -319,7 +319,7 @@ int timewheel_read_history(struct timewheel *wheel, struct timewheel_history_que
 
 /*
  * Waiters: for an event loop that shares its wheel with other processes. An event wakes all
- * who poll timewheel_fd(), but only one waiter. On such a wheel a waiter has a thread.
+ * who poll timewheel_fd(), but only one waiter. On the module's a waiter has a thread.
  */
 
 struct timewheel_waiter;
@@ -445,7 +445,10 @@ int64_t timewheel_calendar_next(const struct timewheel_calendar *calendar, int64
 int64_t timewheel_calendar_count(const struct timewheel_calendar *calendar, int64_t after_ns,
 				 int64_t until_ns);
 
-/* Administration, with CAP_SYS_ADMIN. -ENOENT is for the wheel; no device is -ENODEV. */
+/*
+ * Administration, with CAP_SYS_ADMIN, or as a server's own user. -ENOENT is for the wheel; no
+ * device is -ENODEV.
+ */
 
 /* @settings may be NULL. A @mode of 0 means 0600. */
 int timewheel_create_named(const char *name, const struct timewheel_settings *settings,

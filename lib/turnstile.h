@@ -10,7 +10,12 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#if __GLIBC_PREREQ(2, 32)
 #include <sys/single_threaded.h>
+#define TW_IS_SINGLE_THREADED	__libc_single_threaded
+#else
+#define TW_IS_SINGLE_THREADED	0
+#endif
 
 struct tw_turnstile {
 	pthread_mutex_t queue;	/* held by the first waiter; adaptive, to spare a wake-up a turn */
@@ -22,7 +27,7 @@ void tw_turnstile_wait(struct tw_turnstile *turnstile, pthread_mutex_t *mutex);
 /* Locks @mutex, which others may still lock directly. */
 static inline void tw_turnstile_lock(struct tw_turnstile *turnstile, pthread_mutex_t *mutex)
 {
-	if (__libc_single_threaded)
+	if (TW_IS_SINGLE_THREADED)
 		pthread_mutex_lock(mutex);	/* which then needs no atomic instruction */
 	else if (atomic_load_explicit(&turnstile->claimed, memory_order_relaxed) ||
 		 pthread_mutex_trylock(mutex))

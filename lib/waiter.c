@@ -44,12 +44,21 @@ static void pass_wake_up(const struct timewheel_waiter *waiter)
 		close(copy);
 }
 
-/* Called with the lock. */
-static void ring(struct timewheel_waiter *waiter)
+/* Called with the lock, which a thread that is cancelled must not take with it. */
+static void set_bell(struct timewheel_waiter *waiter, bool rings)
 {
-	if (!waiter->is_ringing)
+	int cancellation;
+	eventfd_t count;
+
+	if (waiter->is_ringing == rings)
+		return;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+	if (rings)
 		eventfd_write(waiter->bell, 1);
-	waiter->is_ringing = true;
+	else
+		eventfd_read(waiter->bell, &count);
+	pthread_setcancelstate(cancellation, NULL);
+	waiter->is_ringing = rings;
 }
 
 /* Called with the lock, which it drops while it sleeps. */
@@ -64,7 +73,7 @@ static void await_event(struct timewheel_waiter *waiter)
 		return;
 	if (waiter->armed) {
 		waiter->armed = false;
-		ring(waiter);
+		set_bell(waiter, true);
 		tw_wait_at_most(&waiter->changed, &waiter->lock, PATIENCE_NS);
 	}
 	if (!waiter->armed)
@@ -191,7 +200,7 @@ int timewheel_waiter_fd(const struct timewheel_waiter *waiter)
 void tw_waiter_ring(struct timewheel_waiter *waiter)
 {
 	pthread_mutex_lock(&waiter->lock);
-	ring(waiter);
+	set_bell(waiter, true);
 	pthread_mutex_unlock(&waiter->lock);
 }
 
@@ -199,18 +208,14 @@ void tw_waiter_ring_unless_armed(struct timewheel_waiter *waiter)
 {
 	pthread_mutex_lock(&waiter->lock);
 	if (!waiter->armed)
-		ring(waiter);
+		set_bell(waiter, true);
 	pthread_mutex_unlock(&waiter->lock);
 }
 
 void tw_waiter_silence(struct timewheel_waiter *waiter)
 {
-	eventfd_t rings;
-
 	pthread_mutex_lock(&waiter->lock);
-	if (waiter->is_ringing)
-		eventfd_read(waiter->bell, &rings);
-	waiter->is_ringing = false;
+	set_bell(waiter, false);
 	pthread_mutex_unlock(&waiter->lock);
 }
 

@@ -109,6 +109,9 @@ static PyObject *shift_next(struct shift *shift, PyObject *unused)
 		Py_RETURN_FALSE;
 	lock_taking(shift);
 	result = (int)CALL_WHEEL(shift->handle, timewheel_worker_next(shift->worker, &step));
+	/* Or a thread that has just finished could still take a job. */
+	if (!result)
+		timewheel_worker_stop(shift->worker, 0);
 	if (result > 0)
 		next = describe_step(shift, &step);
 	else if (result == -EAGAIN)

@@ -56,7 +56,7 @@
  * On a wheel with a lease, a delivered timer stays until it is acknowledged,
  * and is due again one lease after each delivery. A receipt holds until its
  * timer is delivered again or cancelled, or an ack, retry, snooze or bury uses
- * it up.
+ * it up. Once its lease has run out, any change to the timer ends it too.
  *
  * A timer that is set again while its lease runs is a new one, and is held back
  * until that lease ends or is answered. So no two readers have one key at once.
@@ -124,7 +124,8 @@
 /*
  * These two give EBUSY for a timer that is leased or dead. A move takes a time as a
  * set does, changes nothing else, and gives EDOM for a timer that repeats. Run-now
- * makes a timer due; for one that repeats that is an extra event, beside its schedule.
+ * makes a timer due. For one that repeats and has nothing to retry or make up, that is
+ * an extra event, beside its schedule.
  */
 #define TIMEWHEEL_OP_MOVE		25
 #define TIMEWHEEL_OP_RUN_NOW		26

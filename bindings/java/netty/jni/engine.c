@@ -78,5 +78,5 @@ jint Java_timewheel_netty_Engine_take(JNIEnv *env, jclass class, jlong address, 
 
 jstring Java_timewheel_netty_Engine_describe(JNIEnv *env, jclass class, jint err)
 {
-	return (*env)->NewStringUTF(env, strerrordesc_np(-err));
+	return (*env)->NewStringUTF(env, strerror(-err));
 }
