@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Also runs: quick on tsan */
+/* Also runs: test on tsan */
 #include "../rules/wheels.h"
 #include "lib/turnstile.h"
 
