@@ -249,11 +249,23 @@ static uint64_t id_of(const struct timewheel_job *job)
 	return id;
 }
 
+/* Gives equal texts one address. No step tells why a job failed, so only the wheel does. */
+static const char *comparable_error(const char *error)
+{
+	static const char *const known[] = { "", "the lease ran out before the worker answered" };
+
+	if (!error)
+		return NULL;
+	assert_string_equal(error, known[!!*error]);
+	return known[!!*error];
+}
+
 /* The bytes are checked here, so only their sizes are left to compare. */
 static struct timewheel_job comparable_job(struct timewheel_job job)
 {
 	assert_true(job.has_id || strcmp(job.key, keys[id_of(&job)]) == 0);
 	assert_ok(memcmp(job.payload, noise() + job.data, job.payload_size));
+	job.error = comparable_error(job.error);
 	job.id = id_of(&job);
 	job.key = NULL;
 	job.payload = NULL;
