@@ -94,8 +94,11 @@ class Readme(unittest.TestCase):
     def test_the_device_gives_what_the_comment_says(self):
         echo, cat = DEVICE.splitlines()
         command, said = cat.split("# two seconds later: ")
-        self.assertEqual(in_guest(f"{echo}\ntimeout 1.9 {command}|| echo later\n"
-                                  f"timeout 0.2 {command}|| true"), ["later", said])
+        script = f"""{echo}
+            {command} >/tmp/events &
+            sleep 1.9; cat /tmp/events; echo later
+            sleep 0.2; cat /tmp/events; kill $!"""
+        self.assertEqual(in_guest(script), ["later", said])
 
     def test_jobs_outlast_five_minutes_with_no_mail_server(self):
         script = f"""USER=0; sudo() {{ "$@"; }}; cd /tmp; PATH=/tmp:$PATH
