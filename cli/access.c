@@ -11,7 +11,8 @@
 static noreturn void fail_without_device(void)
 {
 	fail(EXIT_NO_DEVICE, DEVICE_PATH " is missing or not the device; load the module with "
-	     "'sudo modprobe timewheel', or run 'timewheel doctor'");
+	     "'sudo modprobe timewheel', or set TIMEWHEEL_DIR to use a server; "
+	     "'timewheel doctor' tells more");
 }
 
 static noreturn void fail_without_wheel(const char *name)

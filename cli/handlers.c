@@ -12,8 +12,9 @@ static void add_handler(struct handlers *handlers, const char *prefix, char **co
 
 	if (!path)
 		fail(EXIT_BAD_INPUT, "cannot run '%s': no such program, or it is not executable; "
-		     "%s", command[0], *prefix ? "for one with arguments, write a script" :
-						 "for a shell line use: -- sh -c '...'");
+		     "one in this folder needs ./ before its name; %s", command[0],
+		     *prefix ? "for one with arguments, write a script" :
+			       "for a shell line use: -- sh -c '...'");
 	if (g_ptr_array_find_with_equal_func(handlers->prefixes, prefix, g_str_equal, NULL))
 		fail(EXIT_BAD_INPUT, "the prefix '%s' has two handlers; give one", prefix);
 	g_ptr_array_add(handlers->prefixes, g_strdup(prefix));

@@ -29,8 +29,8 @@ static void explain_absence(unsigned int op, const char *key)
 		note("there is no timer %s: it was delivered, cancelled or never set; 'timewheel "
 		     "history' shows what became of it", key);
 	else if (op == TIMEWHEEL_OP_REVIVE)
-		note("there is no dead timer %s; 'timewheel list --state dead' shows those there "
-		     "are", key);
+		note("there is no dead timer %s, so nothing was revived; 'list' shows each state, "
+		     "and 'run-now' ends the wait for a retry", key);
 	else
 		note("that receipt is stale: timer %s has been answered, delivered again, replaced "
 		     "or removed; use the receipt of its latest event", key);
@@ -155,8 +155,8 @@ int send_for_keys(const struct invocation *call, size_t count,
 	request.flags |= (call->options[OPTION_NEW] ? TIMEWHEEL_NEW : 0) |
 			 (call->options[OPTION_EXISTING] ? TIMEWHEEL_EXISTING : 0);
 	may_be_gone = !(request.flags & TIMEWHEEL_EXISTING);
-	/* Only so does the wheel tell of a stale receipt. */
-	if (call->options[OPTION_JSON])
+	/* Only so does the wheel tell of a stale receipt, or that nothing was revived. */
+	if (call->options[OPTION_JSON] || request.op == TIMEWHEEL_OP_REVIVE)
 		request.flags |= TIMEWHEEL_EXISTING;
 	/* All before the first request, so that a bad one changes nothing. */
 	for (size_t i = 0; i < count; i++)
@@ -172,6 +172,9 @@ int send_for_keys(const struct invocation *call, size_t count,
 			/* A timer that is still there matters more than one that is gone. */
 			if (status != EXIT_REFUSED)
 				status = refusal;
+		} else if (err && request.op == TIMEWHEEL_OP_REVIVE) {
+			/* No error, but silence would pass for a job that runs again. */
+			explain_refusal(&request, err, action);
 		}
 	}
 	if (tw_op_has_receipt(request.op))

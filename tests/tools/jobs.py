@@ -133,6 +133,7 @@ class Jobs(AnyWheelTest):
         self.tool(f"-w a retry job {self.take()['receipt']}")
         self.assertEqual(state(), ("dead", 2))
         self.tool("-w a revive job")
+        self.assertIn("no dead timer job", self.refusal("-w a revive job", 0))
         self.assertIn("no dead timer job", self.refusal("-w a revive job --existing", 3))
         self.tool(f"-w a bury job {self.take()['receipt']}")
         self.assertEqual(state(), ("dead", 1))
