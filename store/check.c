@@ -161,7 +161,7 @@ static void check_timers(struct store *store)
 	store->is_damaged |= !roll_call_end(&call, store);
 	store->lacks_rosters = call.has_met_stranger;
 	/* A roster that got the same numbers at each start would grow for ever. */
-	store->last_number |= (1 << GROUP_BITS) - 1;
+	store->last_number |= GROUP_ROWS - 1;
 	keys_commit(&store->keys);
 	if (!store_forgive_damage(store))
 		return;

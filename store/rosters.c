@@ -2,7 +2,6 @@
 #include "store/rosters.h"
 #include "store/sql.h"
 
-#define GROUP_ROWS	(1 << GROUP_BITS)
 /* A roster that falls to this many rows is rid of the other names. */
 #define FEW_ROWS	(GROUP_ROWS / 4)
 /* A name is a line: a character for the row's place in its group, and the key. */

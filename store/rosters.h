@@ -9,6 +9,8 @@
 
 #include "store/store.h"
 
+#define GROUP_ROWS	(1 << GROUP_BITS)
+
 /* These three are for a transaction. */
 void rosters_enter(struct store *store, int64_t number, const char *key);
 void rosters_flush(struct store *store);
