@@ -69,14 +69,13 @@ def arm64(runs: list[Run], page_kib: int, release: str) -> Stage:
 
 def at_32_bits(label: str, kernel: str, *steps: Step) -> Stage:
     encodings = Step("export GCONV_PATH=$PWD/build/i386/gconv", [])
-    return Rebuilt(f"32 bits, {label}", [command_from("build/i386"), encodings, *steps], kernel,
-                   programs="i386")
+    return Rebuilt(f"32 bits, {label}", [encodings, *steps], kernel, programs="i386")
 
 
 def platform_stages(runs: list[Run], stock: str) -> list[Stage]:
     return [
         Stage("packages under systemd", [single("the_packages_work", "tests/install/run")]),
-        at_32_bits("the command", stock, really(command_bits=32),
+        at_32_bits("the command", stock, command_from("build/i386"), really(command_bits=32),
                    *steps_of(choose(runs, "platforms", [], None)),
                    *python(runs, "load saving saving_on_the_module keeper series")),
         arm64(runs, 4, "6.1.*"),
@@ -84,8 +83,9 @@ def platform_stages(runs: list[Run], stock: str) -> list[Stage]:
         Stage("8 CPUs in two nodes",
               [really(cpus="0-7", nodes="0-3 4-7", nodes_with_memory="0-1"),
                *device_and_storm(runs)], stock, ("--numa",)),
+        # Its servers have 64 bits, since Debian's GLib for i386 finds no folder made after 2038.
         at_32_bits("the library in 2040", stock, Step("date -u -s 2040-06-01", []),
-                   really(command_bits=32, year=2040),
+                   really(command_bits=64, year=2040),
                    c_suites("build/i386/tests/device", runs, "stock"),
                    in_process_without_sanitizer(runs, "build/i386")),
         Stage("Linux 5.10", [really(release="5.10.*"), *device_and_storm(runs)], "5.10",
