@@ -7,6 +7,7 @@ import time
 from typing import Any
 
 from contract import FEW, Scenario, scenario
+from relays import sql
 from rig import WHEEL, Rig
 from scenarios import HOUR, Step, config, do, due, event
 from wheels import Home, command, named_wheel
@@ -20,6 +21,13 @@ def open_with_history(rig: Rig) -> None:
         rig.open(lease=HOUR)
     else:
         open_kept(rig)
+
+
+def historys_now_ms(rig: Rig) -> float:
+    """A relayed wheel's history goes by the database's clock, which a guest does not share."""
+    if rig.home is Home.RELAY:
+        return float(sql("SELECT extract(epoch FROM clock_timestamp())")) * 1000
+    return time.time() * 1000
 
 
 def start_keeper(rig: Rig) -> subprocess.Popen[bytes]:
@@ -59,7 +67,7 @@ def followed(**fields: Any) -> Step:
 @scenario(ALL, FEW)
 def it_tells_what_became_of_jobs(rig: Rig) -> None:
     open_with_history(rig)
-    began = time.time() * 1000
+    began = historys_now_ms(rig)
     for step in (do("set", "a", delay=0), event("a"), do("retry", "a", delay=0, error="否\n"),
                  event("a"), do("bury", "a", error="no"), do("set", "b", delay=HOUR),
                  do("cancel", "b"), do("set", "c", delay=0), event("c")):
@@ -76,7 +84,7 @@ def it_tells_what_became_of_jobs(rig: Rig) -> None:
     rig.take(do("history", "k" * 256).fails("EMSGSIZE"))
     last = rig.driver.ask({"op": "history"})["ok"][-1]
     rig.expect(last["ran"] >= 190 and last["late"] >= 0
-               and began + last["late"] + last["ran"] - 20 <= last["time"] <= time.time() * 1000,
+               and began + last["late"] + last["ran"] - 20 <= last["time"] <= historys_now_ms(rig),
                f"the times fit in {last}")
     rig.take(do("history", since=last["time"] - 100).gives(done("c")))
 

@@ -11,8 +11,8 @@ ROLE = f"relay_{os.getpid()}"
 numbers = itertools.count()
 
 
-def sql(statement: str) -> None:
-    subprocess.run([*PSQL, "-c", statement], check=True, stdout=subprocess.DEVNULL)
+def sql(statement: str) -> str:
+    return subprocess.check_output([*PSQL, "-c", statement], text=True)
 
 
 def prepare_database() -> None:

@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: MIT
-"""Usage: server.py [--guest] COMMAND [ARGUMENT...]
+"""Usage: server.py [--guest SECONDS] COMMAND [ARGUMENT...]
 
 Runs COMMAND beside a throwaway PostgreSQL server, which libpq's environment names. The server
-listens only on a Unix socket and trusts every role. With --guest, COMMAND runs in a guest.
+listens only on a Unix socket and trusts every role. With --guest, COMMAND runs in a guest,
+for at most so long.
 """
 import os
 import pwd
@@ -114,11 +115,11 @@ def in_guest(sockets: list[Path], *options: str) -> list[str]:
 
 
 def main(command: list[str]) -> int:
-    if command in ([], ["--guest"]):
+    if len(command) < (3 if command[:1] == ["--guest"] else 1):
         sys.exit(__doc__)
     with Server() as server:
         if command[0] == "--guest":
-            command = in_guest([server.socket]) + command[1:]
+            command = in_guest([server.socket], "--timeout", command[1]) + command[2:]
         return subprocess.call(command, env=server.environment)
 
 

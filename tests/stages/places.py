@@ -8,6 +8,7 @@ TOP = Path(__file__).resolve().parents[2]
 ON_THE_HOST = "host", "asan", "tsan"
 KERNELS = "stock", "debug", "6.1", "rt", "newest", "kcsan"
 OPTIONS = "icount", "suspend", "postgres", "served", "relayed"
+GUESTS_SECONDS = "2400"
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,11 @@ class Stage:
         start = []
         if self.beside_postgres:
             start = ["tests/hosts/server.py"]
-            start = ["env", f"KERNEL={self.kernel}", *start, "--guest"] if self.kernel else start
+            if self.kernel:
+                start = ["env", f"KERNEL={self.kernel}", *start, "--guest", GUESTS_SECONDS]
         elif self.kernel:
             start = ["tests/guest/run", "--kernel", self.kernel, "--out", str(self.folder()),
-                     "--timeout", "2400", *self.options]
+                     "--timeout", GUESTS_SECONDS, *self.options]
         return [*start, "/bin/bash", "-c", script]
 
     def folder(self) -> Path:
