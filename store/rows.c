@@ -241,6 +241,9 @@ static bool has_right_types(const struct value *of)
 	for (int i = TIMER_DEADLINE; i <= TIMER_ON_WALL; i++)
 		if (of[i].type != SQLITE_INTEGER && (i != TIMER_DUE || of[i].type))
 			return false;
+	/* One bit makes the payload's checksum NULL, and SQLite then reads it as payload. */
+	if (of[TIMER_CHECKSUM].type && !of[TIMER_PAYLOAD_CHECKSUM].type)
+		return false;
 	return of[TIMER_KEY].type == SQLITE_TEXT && of[TIMER_PAYLOAD].type == SQLITE_BLOB &&
 	       (!of[TIMER_ERROR].type || of[TIMER_ERROR].type == SQLITE_TEXT) &&
 	       of[TIMER_CRON].type == rule_type &&

@@ -13,7 +13,7 @@
 			"data = ?6, count = ?7, attempt = ?8, epoch = ?9, on_wall = ?10, " \
 			"cron = ?11, zone = ?12, series_due_ns = ?13, series_next_ns = ?14, " \
 			"series_count = ?15, series_flags = ?16, receipt = ?17, " \
-			"extra = ?18, error = ?19, checksum = ?20"
+			"extra = ?18, error = ?19"
 
 /* Most rows have NULL in all the others. */
 #define USUAL_COLUMNS	"key, state, deadline_ns, period_ns, data, count, attempt, epoch, " \
@@ -32,8 +32,10 @@ static const char *const statement_texts[NR_STATEMENTS] = {
 		      "error) VALUES (?1, ?2, ?3, ?5, ?6, ?7, ?8, ?9, ?10, ?20, ?21, ?22, ?23, "
 		      "?4, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19)",
 	[REPLACE_TIMER] = "UPDATE OR FAIL stored_timers " SET_STATE
-			  ", payload_checksum = ?21, payload = ?22 WHERE number = ?23",
-	[UPDATE_TIMER] = "UPDATE OR FAIL stored_timers " SET_STATE " WHERE number = ?23",
+			  ", checksum = ?20, payload_checksum = ?21, payload = ?22 WHERE number = ?23",
+	/* A row that was written by hand has no checksums, and must not get only one. */
+	[UPDATE_TIMER] = "UPDATE OR FAIL stored_timers " SET_STATE
+			 ", checksum = iif(payload_checksum ISNULL, NULL, ?20) WHERE number = ?23",
 	[DELETE_TIMERS] = "DELETE FROM stored_timers WHERE number BETWEEN ? AND ?",
 	[READ_NAMES] = "SELECT names FROM roster_names WHERE number = ?",
 	[APPEND_NAMES] = "INSERT OR FAIL INTO roster_names VALUES (?1, ?2) "

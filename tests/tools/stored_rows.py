@@ -68,6 +68,26 @@ class StoredRows(ServerTest):
         self.say("cancel job:000\nsync\n")
         self.assertEqual(self.sql("SELECT key FROM timers"), [])
 
+    def test_a_payload_that_has_lost_its_checksum_is_not_believed(self):
+        """One bit makes that column NULL, and the payload then begins with its bytes."""
+        self.store(JOBS[2:])
+        self.sql("UPDATE stored_timers SET payload = CAST(payload_checksum || payload AS BLOB), "
+                 "payload_checksum = NULL WHERE key = 'job:000'")
+        self.serve()
+        self.assertEqual((self.keys(), len(self.damaged_files())), (["job:001"], 1))
+
+    def test_a_row_that_was_changed_by_hand_stays_sound_when_its_job_changes(self):
+        self.store(JOBS[2:])
+        self.sql("UPDATE stored_timers SET payload = x'21', checksum = NULL, "
+                 "payload_checksum = NULL")
+        self.serve()
+        self.tool("-w orders move job:000 2h")
+        self.say("set job:001 2h payload=new\nsync\n")
+        self.kill(signal.SIGTERM)
+        self.assertEqual(self.sql("SELECT key FROM stored_timers WHERE checksum"), [("job:001",)])
+        self.serve()
+        self.assertEqual((self.keys(), self.damaged_files()), (JOBS[:2], []))
+
     def test_a_step_of_the_clock_gives_no_damaged_row_a_new_checksum(self):
         self.store(JOBS[2:])
         self.sql("UPDATE wheel SET step_ns = step_ns + 1000, checksum = NULL")
