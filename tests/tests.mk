@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The test programs, and the targets that run them through tests/run.
 
-.PHONY: check test test-all test-install test-programs lint user-flags cli-libraries
+.PHONY: check test test-all test-install test-programs lint user-flags
 .PHONY: asan-programs tsan-programs asan-served tsan-served asan-relayed device-programs
 
 FUZZ_TARGETS := $(shell grep -ls LLVMFuzzerTestOneInput tests/fuzz/*.c </dev/null)
@@ -134,6 +134,3 @@ $(BUILD)/tests:
 user-flags:
 	@echo $(filter-out -DVERSION%,$(USER_FLAGS)) -DVERSION=__VERSION__ $(CLI_FLAGS) \
 		$(patsubst -I%,-isystem %,$(shell pkg-config --cflags python3))
-
-cli-libraries:
-	@echo $(CLI_LIBS)

@@ -402,10 +402,13 @@ TEST(a_sync_wakes_a_keeper_that_lets_changes_gather)
 	assert_ok(set(fd, 1, HOUR));
 	IN_CHILD(child) {
 		int64_t start = now();
+		int ready = poll(&(struct pollfd){ keeper, POLLPRI }, 1, 20000);
+		int64_t waited = now() - start;
 
-		assert_int_equal(poll(&(struct pollfd){ keeper, POLLPRI }, 1, 20000), 1);
-		assert_between(now() - start, 0, 19 * SECOND);
+		/* First, or a failure would leave the parent in its sync for good. */
 		save_all(keeper);
+		assert_int_equal(ready, 1);
+		assert_between(waited, 0, 19 * SECOND);
 	}
 	await_sleep(child);
 	assert_ok(fsync(open_text(NODE, O_RDONLY)));

@@ -285,3 +285,14 @@ TEST(a_private_wheel_belongs_to_its_open_file)
 	assert_int_not_equal(status_of(copy).instance, status_of(other).instance);
 	assert_int_equal(next_event(pass_through_socket(copy)).id, 1);
 }
+
+/* One hrtimer serves a user's wheels. KASAN reports it if that reaches the wheel that is gone. */
+TEST(a_closed_wheel_is_not_woken_with_its_users_others)
+{
+	int fd = private_wheel(), closed = private_wheel();
+
+	assert_ok(set(closed, 1, SECOND / 2));
+	assert_ok(close(closed));
+	assert_ok(set(fd, 2, SECOND));
+	assert_int_equal(next_event(fd).id, 2);
+}

@@ -109,7 +109,16 @@ TEST(io_uring_clears_through_a_keepers_file)
 	assert_int_equal(timers_in(fd), 0);
 }
 
-/* On one CPU and at a higher priority, so that the thread is woken but killed before it runs. */
+static void *spin(void *unused)
+{
+	while (true)
+		sched_yield();
+}
+
+/*
+ * On one CPU and at a higher priority, so that the thread is woken but killed before it runs.
+ * Another thread keeps the CPU from it while the exec waits for files.
+ */
 static void wake_a_thread_and_exec(int ready, int go)
 {
 	int fd = dup(open_text(NODE, O_RDWR));
@@ -127,6 +136,7 @@ static void wake_a_thread_and_exec(int ready, int go)
 	say(ready, "ready");
 	read_once(go);
 	assert_ok(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
+	assert_ok(pthread_create(&thread, NULL, spin, NULL));
 	assert_said(fd, "set 1 0\n");
 	execlp("sleep", "sleep", "60", NULL);
 }
@@ -136,7 +146,7 @@ TEST(a_woken_reader_that_dies_in_an_exec_passes_its_wake_up_on)
 	int fd = named_wheel(), ready[2], go[2];
 	pid_t execer, reader;
 
-	/* Into the page cache, or the exec would wait for the disk. */
+	/* Into the page cache, as the kernel lets other threads run if the spinning is long. */
 	IN_CHILD(execer) {
 		execlp("sleep", "sleep", "0", NULL);
 	}

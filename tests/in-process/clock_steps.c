@@ -92,9 +92,9 @@ TEST(periods_are_counted_over_a_step_forward_and_do_not_repeat_after_one_back)
 	struct timewheel *wheel = realtime_wheel();
 
 	assert_ok(set(wheel, 1, NEW_YEAR + HOUR, .period_ns = HOUR, .flags = TIMEWHEEL_WALL_CLOCK));
-	step(wheel, 3 * HOUR);
+	step(wheel, 3 * HOUR + 20 * MINUTE);
 	assert_next(wheel, 1, 3);
-	step(wheel, -3 * HOUR);
+	step(wheel, -3 * HOUR - 20 * MINUTE);
 	advance(wheel, 4 * HOUR - 1);
 	assert_quiet(wheel);
 	advance(wheel, 1);
@@ -152,6 +152,8 @@ TEST(timers_can_be_cancelled_while_they_wait_for_a_rewind)
 		struct timewheel *wheel = realtime_wheel();
 		struct timewheel_request batch[5];
 
+		/* The wall's rings come with its first timer. */
+		assert_ok(set(wheel, 9, NEW_YEAR + YEAR, .flags = TIMEWHEEL_WALL_CLOCK));
 		assert_quiet(wheel);
 		step(wheel, -HOUR);
 		for (uint64_t id = 0; id < 3; id++)

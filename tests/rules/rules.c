@@ -240,17 +240,23 @@ TEST(the_count_of_periods_saturates)
 	assert_between(timer_of(wheel, 1).deadline_ns, before, now());
 }
 
-TEST(a_wall_clock_deadline_shows_on_the_wheels_clock)
+static void assert_shows_on_the_wheels_clock(uint32_t flags)
 {
 	struct timewheel *wheel = new_wheel();
 	int64_t before = now(), wall = time_on(CLOCK_REALTIME), after = now(), deadline;
 
-	assert_ok(set(wheel, 1, wall + HOUR, .flags = TIMEWHEEL_WALL_CLOCK));
+	assert_ok(set(wheel, 1, wall + HOUR, .flags = flags));
 	deadline = timer_of(wheel, 1).deadline_ns;
 	assert_deadline(deadline, before + HOUR, after + HOUR);
 	sleep_for(20 * MS);
 	assert_quiet(wheel);
 	assert_int_equal(timer_of(wheel, 1).deadline_ns, deadline);
+}
+
+TEST(a_wall_clock_deadline_shows_on_the_wheels_clock)
+{
+	assert_shows_on_the_wheels_clock(TIMEWHEEL_WALL_CLOCK);
+	assert_shows_on_the_wheels_clock(TIMEWHEEL_WALL_CLOCK | TIMEWHEEL_CONVERT_ONCE);
 }
 
 TEST(beyond_a_hundred_years_is_refused)

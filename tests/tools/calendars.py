@@ -80,6 +80,8 @@ class Calendars(OracleTest):
             times = expected.split()
             self.assertEqual(self.command(rule, "--after", "2027-05-01", f"-n{len(times)}").split(),
                              [f"2027-{time}:00+00:00" for time in times], rule)
+        ends_on_a_sunday = self.command("0 9 LW * *", "--after", "2027-02-01", "-n1")
+        self.assertEqual(ends_on_a_sunday, "2027-02-26T09:00:00+00:00\n")
 
     def test_what_dialects_read_differently_is_refused(self) -> None:
         for rule, spelling in [
