@@ -158,6 +158,23 @@ TEST(receipts_differ_within_a_batch_and_between_wheels)
 	}
 }
 
+TEST(each_job_of_a_batch_has_its_own_receipt)
+{
+	struct timewheel *wheel = new_wheel(.lease_ns = HOUR);
+	struct timewheel_job *jobs;
+
+	set_many(wheel, 100, 0, 0);
+	for (int left = 100, count; left; left -= count) {
+		await_readable(wheel);
+		count = timewheel_take_jobs(wheel, &jobs, 100);
+		assert_between(count, 1, left);
+		for (int i = 0; i < count; i++)
+			assert_ok(timewheel_ack_job(wheel, &jobs[i], TIMEWHEEL_EXISTING));
+		free(jobs);
+	}
+	assert_int_equal(timers_in(wheel), 0);
+}
+
 /* The period and the count share a word meanwhile. */
 TEST(a_redelivery_keeps_its_count_and_the_timer_its_period)
 {
