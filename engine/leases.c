@@ -33,7 +33,8 @@ static void give_up_at(struct tw_engine *engine, struct tw_timer *timer, s64 mom
 		return;
 	}
 	engine->counters.abandoned++;
-	timer->node.lapsed = kept & TW_HAS_RECEIPT ? min_t(u64, periods, U32_MAX) : 0;
+	/* The receipt ends here if a late ack could not take out all that it stands for. */
+	timer->node.lapsed = kept & TW_HAS_RECEIPT && periods <= U32_MAX ? periods : 0;
 }
 
 static void give_up(struct tw_engine *engine, struct tw_timer *timer, unsigned int kept)

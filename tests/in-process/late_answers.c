@@ -53,6 +53,24 @@ TEST(a_late_ack_takes_its_occurrence_out_of_the_next_event)
 	}
 }
 
+TEST(a_late_ack_takes_out_all_of_its_periods_or_is_stale)
+{
+	for (uint64_t periods = UINT32_MAX; periods <= UINT32_MAX + 1ULL; periods++) {
+		struct timewheel *wheel = strict_wheel();
+		const struct timewheel_job *job;
+		int err;
+
+		assert_ok(set(wheel, 1, MS, .period_ns = MS));
+		advance(wheel, (int64_t)periods * MS);
+		job = next_job(wheel);
+		assert_int_equal(job->count, periods);
+		advance(wheel, 2 * MINUTE);
+		err = timewheel_ack_job(wheel, job, EXISTING);
+		assert_int_equal(timer_of(wheel, 1).deadline_ns, MS + (err ? 0 : periods * MS));
+		assert_int_equal(err, periods > UINT32_MAX ? -ENOENT : 0);
+	}
+}
+
 TEST(a_late_failure_or_none_leaves_it_in)
 {
 	for_each_kind(kind) {
