@@ -19,11 +19,6 @@
 
 #define OPEN_FLAGS	(READ_WRITE | TIMEWHEEL_OPEN_NONBLOCK)
 #define LEDGER_USER	1000
-/*
- * Nothing in a scene or the mirror has a timeout, so a wake-up that they lose ends here.
- * Under KCSAN on a busy host, the round that fills a large wheel takes minutes.
- */
-#define ROUND_SECONDS	400
 
 /* Of the ledger's wheel and its traffic. A user wheel has no settings. */
 enum trait {

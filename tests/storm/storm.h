@@ -18,6 +18,11 @@
 
 /* After so long with no progress, a wake-up was lost. Nothing retries before that. */
 #define STALL_SECONDS 15
+/*
+ * Nothing in a scene or the mirror has a timeout, so a wake-up that they lose ends here.
+ * Under KCSAN on a busy host, the round that fills a large wheel takes minutes.
+ */
+#define ROUND_SECONDS	400
 
 #define require(condition) do {							\
 	if (!(condition))							\

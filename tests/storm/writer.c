@@ -6,6 +6,8 @@
 #define SCATTERED	2048
 /* Each range has ids that are used only once: one for scattering, and one for each writer. */
 #define RANGE		(1ULL << 32)
+/* Some counts of periods stop at 32 bits, and the ledger needs exact ones for a whole round. */
+#define LEAST_PERIOD_NS	(ROUND_SECONDS * TIMEWHEEL_SECOND / UINT32_MAX + 1)
 
 static struct timewheel_job_request new_timer(struct traffic *traffic, uint64_t id,
 					      uint64_t delay, uint64_t period)
@@ -31,7 +33,7 @@ static int send_if_existing(struct traffic *traffic, uint16_t op, uint64_t id)
 /* Short ones are rare, or readers would never run out of events and sleep. */
 static uint64_t any_period(unsigned int *seed)
 {
-	return 1 + (below(seed, 32) ? below(seed, 300000000) : any_duration(seed));
+	return LEAST_PERIOD_NS + (below(seed, 32) ? below(seed, 300000000) : any_duration(seed));
 }
 
 static void revive_timer(struct traffic *traffic, uint64_t id, uint64_t serial)
