@@ -113,6 +113,7 @@ static void *spin(void *unused)
 {
 	while (true)
 		sched_yield();
+	return NULL;
 }
 
 /*
